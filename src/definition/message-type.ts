@@ -1,0 +1,33 @@
+import type { Formula } from '../formula/formula.js';
+import type { SourceDefinition } from './source-definition.js';
+import type { Location, Named, RetryPolicy, Step } from './step.js';
+
+export type CommitLevel = 'step' | 'row' | 'message';
+
+/** A checked, compiled and immutable definition of a message type. */
+export interface MessageType {
+  readonly name: string;
+  readonly description: string | undefined;
+  readonly location: Location;
+  readonly queue: string;
+  readonly bind: readonly { readonly exchange: string; readonly routingKey: string }[];
+  readonly accept: Formula<boolean | null> | undefined;
+  readonly id: Formula | undefined;
+  readonly key: Formula | undefined;
+  readonly commit: CommitLevel;
+  readonly retry: RetryPolicy;
+  /** Infinity for `forever`. */
+  readonly retentionMs: number;
+  readonly statementTimeoutMs: number;
+  /** False keeps only the error entry of a rejected row. */
+  readonly rejectedRows: boolean;
+  /** The most backward jumps that a row may take; undefined where the type allows none. */
+  readonly maxLoops: number | undefined;
+  readonly timezone: string;
+  readonly source: SourceDefinition;
+  /** By slot. Each formula's `reads` includes what it reads through other variables. */
+  readonly variables: readonly Named[];
+  readonly steps: readonly Step[];
+  /** Every step, nested ones too, by slot. */
+  readonly allSteps: readonly Step[];
+}

@@ -1,0 +1,48 @@
+import type { Value } from '../values/value.js';
+
+export type ScalarType = 'text' | 'integer' | 'decimal' | 'boolean' | 'date' | 'timestamp' | 'json';
+
+export type FieldShape =
+  | { readonly kind: 'scalar'; readonly type: ScalarType; readonly format: string | undefined }
+  | { readonly kind: 'object'; readonly fields: readonly Field[] }
+  | { readonly kind: 'list'; readonly element: FieldShape };
+
+export interface Field {
+  readonly name: string;
+  readonly shape: FieldShape;
+  readonly required: boolean;
+  /** Already of the field's type. */
+  readonly default: Value | undefined;
+  /** Another name, else a dotted path; from the top of the body if it starts with `/`. */
+  readonly from: string | undefined;
+  readonly sensitive: boolean;
+}
+
+export type SourceFormat = 'json' | 'jsonl' | 'csv' | 'xml';
+
+export interface CsvOptions {
+  readonly delimiter?: string | undefined;
+  /** The header's line, from 1; `false` where there is none and the columns are the fields in order. */
+  readonly header?: number | boolean | undefined;
+  readonly decimal?: '.' | ',' | undefined;
+  readonly thousands?: string | undefined;
+}
+
+/** Limits on one message. Files and tables have no limit on bytes or rows. */
+export interface Limits {
+  readonly bodyBytes: number;
+  readonly depth: number;
+  readonly rows: number;
+}
+
+export interface SourceDefinition {
+  readonly fields: readonly Field[];
+  readonly format: SourceFormat;
+  readonly encoding: string | undefined;
+  readonly root: string | undefined;
+  readonly rows: string | undefined;
+  readonly empty: 'ignore' | 'unreadable';
+  readonly csv: CsvOptions;
+  readonly timezone: string;
+  readonly limits: Limits;
+}

@@ -1,0 +1,169 @@
+import type { Columns, ExitStatus, Formula, Outcome, Reads, SetFormula, Steering } from '../formula/formula.js';
+import type { AfterHook, BeforeHook, Script } from './extensions.js';
+
+/** A place in a definition file. Lines and columns count from 1. */
+export interface Location {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+export type Action =
+  | { readonly kind: 'continue' }
+  | { readonly kind: 'nextItem' }
+  | { readonly kind: 'nextRow' }
+  /** `stepIndex` counts from 0 within the step's own list. */
+  | { readonly kind: 'goto'; readonly stepIndex: number }
+  | { readonly kind: 'endJob'; readonly status: ExitStatus };
+
+/** What follows an outcome, with every default filled in. */
+export interface OutcomeRule {
+  readonly action: Action;
+  /** `true` logs in Rowgate's own words. */
+  readonly log: boolean | Formula<string>;
+  readonly transaction: 'commit' | 'rollback' | 'none';
+}
+
+export interface RetryPolicy {
+  /** Tries in all, the first included. */
+  readonly attempts: number;
+  /** Never empty. The last delay repeats. */
+  readonly delaysMs: readonly number[];
+}
+
+export interface TableName {
+  /** Undefined where the search path decides. */
+  readonly schema: string | undefined;
+  readonly name: string;
+  readonly location: Location;
+}
+
+export type MatchOperator = 'eq' | 'ne' | 'lt' | 'lte' | 'gt' | 'gte' | 'like' | 'ignoreCase' | 'isNull' | 'isNotNull';
+
+export interface MatchTerm {
+  readonly column: string;
+  readonly operator: MatchOperator;
+  /** Gives NULL for `isNull` and `isNotNull`, which take no value. */
+  readonly formula: Formula;
+  readonly location: Location;
+}
+
+/** A column, parameter, header or body field, and the formula for its value. */
+export interface Named<F = Formula> {
+  readonly name: string;
+  readonly formula: F;
+  readonly location: Location;
+}
+
+export interface Setting {
+  readonly set: readonly Named<SetFormula>[];
+  readonly setFrom: { readonly object: Formula; readonly except: readonly string[] } | undefined;
+}
+
+export interface Changing {
+  readonly table: TableName;
+  readonly match: readonly MatchTerm[];
+  readonly onlyIf: Formula<boolean | null> | undefined;
+  readonly multiple: boolean;
+}
+
+export interface OrderTerm {
+  readonly column: string;
+  readonly descending: boolean;
+  readonly location: Location;
+}
+
+/** What the formulas of the whole type read of one step. */
+export interface StepUse {
+  /** Some formula reads `$step` or passes it to a step function. */
+  readonly read: boolean;
+  readonly columns: Columns;
+  /** A `forEach` runs over its rows, so `columns` includes what is read of the elements. */
+  readonly allRows: boolean;
+}
+
+interface StepBase {
+  readonly name: string;
+  /** The step's place among all the type's steps, depth first, from 0. */
+  readonly slot: number;
+  readonly description: string | undefined;
+  readonly location: Location;
+  readonly when: Formula<Steering> | undefined;
+  readonly outcomes: Readonly<Record<Outcome, OutcomeRule>>;
+  readonly retry: RetryPolicy | undefined;
+  readonly before: BeforeHook | undefined;
+  readonly after: AfterHook | undefined;
+  /** The user vouches that the step's SQL, or its table's triggers, touch nothing that another row's steps touch. */
+  readonly independent: boolean;
+  /** What the step's values (not its `when` or log texts) read, directly or through variables. */
+  readonly reads: Reads;
+  readonly use: StepUse;
+}
+
+export interface SeekStep extends StepBase {
+  readonly kind: 'seek';
+  readonly table: TableName;
+  readonly match: readonly MatchTerm[];
+  readonly orderBy: readonly OrderTerm[];
+  readonly limit: number | undefined;
+}
+
+export interface InsertStep extends StepBase, Setting {
+  readonly kind: 'insert';
+  readonly table: TableName;
+}
+
+export interface UpdateStep extends StepBase, Setting, Changing {
+  readonly kind: 'update';
+}
+
+export interface DeleteStep extends StepBase, Changing {
+  readonly kind: 'delete';
+}
+
+export interface UpsertStep extends StepBase, Setting, Changing {
+  readonly kind: 'upsert';
+  readonly setOnInsert: readonly Named<SetFormula>[];
+}
+
+export interface SqlStep extends StepBase {
+  readonly kind: 'sql';
+  /** One statement, with `$1`, `$2`, … in place of each `:name`, in the order of `params`. */
+  readonly text: string;
+  readonly params: readonly Named[];
+}
+
+export interface PublishStep extends StepBase {
+  readonly kind: 'publish';
+  /** The name of the message; for one of Rowgate's own types, the type. */
+  readonly type: string;
+  readonly destination: { readonly queue: string } | { readonly exchange: string; readonly routingKey: string };
+  readonly body: readonly Named[];
+  readonly id: Formula | undefined;
+  readonly headers: readonly Named[];
+}
+
+export interface ScriptStep extends StepBase {
+  readonly kind: 'script';
+  readonly scriptName: string;
+  readonly script: Script;
+  readonly params: readonly Named[];
+}
+
+export interface ForEachStep extends StepBase {
+  readonly kind: 'forEach';
+  /** Gives a list, or NULL for no elements. For `forEach: $seek`, the rows that it found. */
+  readonly list: Formula;
+  /** Slots of `Scope.locals`. The index counts from 1. */
+  readonly elementSlot: number;
+  readonly indexSlot: number;
+  readonly steps: readonly Step[];
+}
+
+export type ChangeStep = UpdateStep | DeleteStep | UpsertStep;
+export type TableStep = SeekStep | InsertStep | ChangeStep;
+export type Step = TableStep | SqlStep | PublishStep | ScriptStep | ForEachStep;
+
+export function isTableStep(step: Step): step is TableStep {
+  return 'table' in step;
+}

@@ -1,0 +1,79 @@
+import type { Value, ValueObject } from '../values/value.js';
+
+export type Outcome = 'failure' | 'zero' | 'one' | 'many';
+export type ExitStatus = 'success' | 'retry' | 'failed' | 'disable';
+
+/** What `$message` reads. */
+export interface MessageInfo {
+  readonly id: string | null;
+  readonly type: string;
+  readonly name: string | null;
+  readonly routingKey: string | null;
+  readonly timestamp: Value;
+  readonly attempt: number;
+  readonly headers: ValueObject;
+  /** The parsed body. */
+  readonly body: Value;
+}
+
+/** What `$step` and the step functions read. */
+export interface StepState {
+  readonly outcome: Outcome;
+  /** `$step.column` reads the first. Empty after a rollback. Holds only the columns that some formula reads. */
+  readonly rows: readonly ValueObject[];
+  readonly rowCount: number;
+  /** Rows matched before `onlyIf`. */
+  readonly matched: number;
+  readonly inserted: boolean;
+  readonly error?: { readonly code?: string | undefined; readonly message: string };
+}
+
+/** Everything that a formula can see. Names are turned into slots when it is compiled. */
+export interface Scope {
+  readonly fields: ValueObject;
+  readonly rowNumber: number;
+  readonly message: MessageInfo;
+  readonly target: ValueObject | null;
+  /** The elements and indexes of the enclosing `forEach` steps. */
+  readonly locals: readonly Value[];
+  /** Undefined for a step that has not run. */
+  readonly steps: readonly (StepState | undefined)[];
+  variable(slot: number): Value;
+}
+
+/** Columns of a row; `all` where the row is used whole. */
+export type Columns = ReadonlySet<string> | 'all';
+
+/** What a formula depends on. */
+export interface Reads {
+  /** By step slot. A step function such as `ROWCOUNT($step)` reads a step and none of its columns. */
+  readonly steps: ReadonlyMap<number, Columns>;
+  readonly target: Columns;
+  readonly variables: ReadonlySet<number>;
+  readonly locals: ReadonlySet<number>;
+  /** It calls `NOW`, `TODAY`, `UUID` or a function of the user's. */
+  readonly volatile: boolean;
+}
+
+export interface Formula<Result = Value> {
+  readonly text: string;
+  readonly reads: Reads;
+  /** Throws `ValueError`, and nothing else. */
+  readonly evaluate: (scope: Scope) => Result;
+}
+
+/** The result of `KEEP()`. */
+export const KEEP: unique symbol = Symbol('keep');
+
+/** A value of `set` or `setOnInsert`. */
+export type SetFormula = Formula<Value | typeof KEEP>;
+
+/** What a step's `when` decides: TRUE is `run`; FALSE, NULL and `SKIPSTEP()` are `skip`. */
+export type Steering =
+  | { readonly kind: 'run' }
+  | { readonly kind: 'skip' }
+  | { readonly kind: 'goto'; readonly step: string | number }
+  | { readonly kind: 'nextRow' }
+  | { readonly kind: 'failStep'; readonly text: string }
+  | { readonly kind: 'failRow'; readonly text: string }
+  | { readonly kind: 'endJob'; readonly status: ExitStatus; readonly text?: string };

@@ -1,0 +1,11 @@
+/** What became of a message in Postgres, and so what its broker is to be told. */
+export type Settlement =
+  /** Acknowledge it. A `duplicate` was already settled and changed nothing. */
+  | { readonly kind: 'succeeded' | 'duplicate' }
+  | { readonly kind: 'retry'; readonly delayMs: number }
+  /** The reason may quote the message, so it belongs in no log; `step` and `code` may be logged. */
+  | { readonly kind: 'dead'; readonly reason: string; readonly step?: string; readonly code?: string }
+  /** It disabled its type, or came after the one that did. It stays in its queue. */
+  | { readonly kind: 'disabled' }
+  /** The batch ended before it. It goes first in the next one. */
+  | { readonly kind: 'postponed' };

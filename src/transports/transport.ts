@@ -1,0 +1,82 @@
+/** A message as a broker hands it over. */
+export interface ReceivedMessage {
+  /** The producer's id: AMQP's message id, or BullMQ's job id. */
+  readonly id: string | undefined;
+  /** Tells apart messages for which the broker reused an id: a BullMQ job's creation time. */
+  readonly idScope: string | undefined;
+  /** What the worker passed to `retry` or `release` when it last had this message. */
+  readonly mark: string | undefined;
+  readonly body: Buffer;
+  readonly contentType: string | undefined;
+  /** BullMQ's job name, AMQP's type property. */
+  readonly name: string | undefined;
+  /** As first published, whatever delay queues the message has been through. */
+  readonly routingKey: string | undefined;
+  readonly timestampMs: number | undefined;
+  readonly headers: Readonly<Record<string, unknown>>;
+  /** A worker may have had it and never settled it. */
+  readonly redelivered: boolean;
+}
+
+/**
+ * A message held by this worker. Settle it once. Settling does not throw or wait: if the broker cannot be told, it
+ * delivers the message again.
+ */
+export interface Delivery extends ReceivedMessage {
+  ack(): void;
+  /** Back in its queue after the delay. */
+  retry(delayMs: number, mark: string): void;
+  dead(reason: string): void;
+  /** Back in its queue, unhandled. With a mark it comes back with that mark, and may lose its place. */
+  release(mark?: string): void;
+}
+
+export interface QueueSpec {
+  readonly name: string;
+  readonly bind: readonly { readonly exchange: string; readonly routingKey: string }[];
+  /** How long the broker keeps its copy of a dead letter. Infinity is for ever. */
+  readonly retentionMs: number;
+}
+
+export interface ConsumeOptions {
+  /** The most unsettled deliveries at once. */
+  readonly prefetch: number;
+  /** Called in queue order. */
+  readonly onDelivery: (delivery: Delivery) => void;
+}
+
+export interface Consumer {
+  /** False while the link, the channel or the queue is gone. The consumer mends all three by itself. */
+  readonly attached: boolean;
+  /** Takes no more deliveries. Those already handed over can still be settled. */
+  stop(): Promise<void>;
+  /** After `stop`: waits until the broker has every settlement, and gives back what was not settled. */
+  close(): Promise<void>;
+}
+
+export interface OutgoingMessage {
+  readonly destination: { readonly queue: string } | { readonly exchange: string; readonly routingKey: string };
+  /** Arrives as `id` with no `idScope`, so that a second copy is known as one. */
+  readonly id: string;
+  readonly name: string;
+  readonly body: Buffer;
+  readonly contentType?: string | undefined;
+  readonly headers?: Readonly<Record<string, unknown>> | undefined;
+}
+
+export interface QueueDepth {
+  readonly waiting: number;
+  readonly dead: number;
+}
+
+export interface Transport {
+  readonly kind: 'rabbitmq' | 'bullmq' | 'embedded';
+  /** Makes the queue and its bindings. A queue that exists is used as found. */
+  declare(queue: QueueSpec): Promise<void>;
+  /** Declares the queue, and resolves once the consumer is attached. */
+  consume(queue: QueueSpec, options: ConsumeOptions): Promise<Consumer>;
+  /** Resolves once the broker has confirmed every message. Rejects if one was refused or has nowhere to go. */
+  publish(messages: readonly OutgoingMessage[]): Promise<void>;
+  depth(queue: string): Promise<QueueDepth>;
+  close(): Promise<void>;
+}

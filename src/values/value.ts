@@ -1,0 +1,33 @@
+import type { Decimal } from 'decimal.js';
+import type { CalendarDate } from './calendar-date.js';
+import type { Timestamp } from './timestamp.js';
+
+/**
+ * What fields, formulas and columns hold. A `number` stands for exactly the decimal that it prints as, so `19.99` is
+ * 19.99; what a double cannot print is a `Decimal`.
+ */
+export type Value = null | boolean | string | number | Decimal | CalendarDate | Timestamp | ValueList | ValueObject;
+
+export type ValueList = readonly Value[];
+
+/** Lists the keys of an object that hold a field's default because the body did not have them. */
+export const DEFAULTED: unique symbol = Symbol('defaulted');
+
+/** An absent field is an absent key. Only own keys count. */
+export interface ValueObject {
+  readonly [name: string]: Value;
+  readonly [DEFAULTED]?: ReadonlySet<string>;
+}
+
+/** A value that does not fit, or a formula that cannot be evaluated: the fault of the data, not of Rowgate. */
+export class ValueError extends Error {
+  override readonly name: string = 'ValueError';
+
+  /** @param code the SQLSTATE that Postgres gives for the same fault, if there is one */
+  constructor(
+    message: string,
+    readonly code?: string,
+  ) {
+    super(message);
+  }
+}
