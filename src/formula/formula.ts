@@ -50,7 +50,8 @@ export interface Reads {
   readonly steps: ReadonlyMap<number, Columns>;
   readonly target: Columns;
   readonly variables: ReadonlySet<number>;
-  readonly locals: ReadonlySet<number>;
+  /** By slot: the fields or columns that are read of a `forEach` element. */
+  readonly locals: ReadonlyMap<number, Columns>;
   /** It calls `NOW`, `TODAY`, `UUID` or a function of the user's. */
   readonly volatile: boolean;
 }

@@ -1,0 +1,95 @@
+import type { Value } from '../values/value.js';
+import { toText } from '../values/text.js';
+import { Compiler } from './compiler.js';
+import type { Formula, SetFormula, Steering } from './formula.js';
+import { FormulaError } from './formula-error.js';
+import { type Jump, steeringOf } from './functions/steering.js';
+import type { Names, Shape } from './names.js';
+import { asCondition, asList } from './operands.js';
+import { parse } from './parse.js';
+import { NO_COLUMNS, NO_READS } from './reads.js';
+import { splitTemplate } from './template.js';
+
+export { isBuiltIn } from './functions/table.js';
+
+export interface SteeringFormula extends Formula<Steering> {
+  /** The target of each `GOTOSTEP`, which is always written out, so that it can be checked at load. */
+  readonly jumps: readonly Jump[];
+}
+
+export interface ListFormula extends Formula {
+  /** For the `LocalName` of an element. */
+  readonly element: Shape | undefined;
+  /** Set where the formula is `$step` alone, and so gives that step's rows. */
+  readonly stepSlot: number | undefined;
+}
+
+/** Each of these throws `FormulaError`. */
+export function compileFormula(text: string, names: Names): Formula {
+  const compiler = new Compiler(names);
+  const evaluate = compiler.value(parse(text));
+  return { text, reads: compiler.reads(), evaluate };
+}
+
+export function compileCondition(text: string, names: Names): Formula<boolean | null> {
+  const { reads, evaluate } = compileFormula(text, names);
+  return { text, reads, evaluate: (scope) => asCondition(evaluate(scope)) };
+}
+
+/** A value of `set`, which may give `KEEP()`. */
+export function compileSet(text: string, names: Names): SetFormula {
+  const compiler = new Compiler(names);
+  const evaluate = compiler.result(parse(text), 'keep') as SetFormula['evaluate'];
+  return { text, reads: compiler.reads(), evaluate };
+}
+
+/** A step's `when`. */
+export function compileSteering(text: string, names: Names): SteeringFormula {
+  const compiler = new Compiler(names);
+  const evaluate = compiler.result(parse(text), 'steering');
+  return { text, reads: compiler.reads(), jumps: compiler.jumps, evaluate: (scope) => steeringOf(evaluate(scope)) };
+}
+
+/** A text with `{FORMULA}` placeholders. NULL is empty, and `{{` and `}}` stand for braces. */
+export function compileTemplate(text: string, names: Names): Formula<string> {
+  const compiler = new Compiler(names);
+  const parts = splitTemplate(text).map((part) => compiler.value(part));
+  const evaluate: Formula<string>['evaluate'] = (scope) =>
+    parts.map((part) => toText(part(scope), names.timezone)).join('');
+  return { text, reads: compiler.reads(), evaluate };
+}
+
+/** What a `forEach` runs over: a list, NULL, or the rows of `$step`. */
+export function compileList(text: string, names: Names): ListFormula {
+  const tree = parse(text);
+  const compiler = new Compiler(names);
+
+  const stepSlot = tree.kind === 'dollar' ? names.steps?.get(tree.name)?.slot : undefined;
+  if (stepSlot !== undefined) return { ...rowsOfStep(stepSlot, text), element: undefined, stepSlot };
+
+  const { evaluate, shape } = compiler.shaped(tree);
+  if (shape && shape.kind !== 'list' && !(shape.kind === 'scalar' && shape.type === 'json')) {
+    throw new FormulaError(`${text.trim()} is not a list. Declare the field with "list".`, 0);
+  }
+  return {
+    text,
+    reads: compiler.reads(),
+    evaluate: (scope) => asList(evaluate(scope)),
+    element: shape?.kind === 'list' ? shape.element : undefined,
+    stepSlot,
+  };
+}
+
+export function constant<Result extends Value>(value: Result): Formula<Result> {
+  const text = typeof value === 'string' ? `'${value.replaceAll("'", "''")}'` : toText(value) || 'NULL';
+  return { text, reads: NO_READS, evaluate: () => value };
+}
+
+/** The rows that a step found. It reads none of their columns itself: those show in `Reads.locals` of the loop. */
+export function rowsOfStep(slot: number, text = ''): Formula {
+  return {
+    text,
+    reads: { ...NO_READS, steps: new Map([[slot, NO_COLUMNS]]) },
+    evaluate: (scope) => scope.steps[slot]?.rows ?? null,
+  };
+}

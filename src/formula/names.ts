@@ -1,0 +1,68 @@
+import type { Value } from '../values/value.js';
+import type { Reads, Scope } from './formula.js';
+
+/** What is known of a value before it is there, so that a misspelt name inside it is found when compiling. */
+export type Shape =
+  /** Nothing can be reached inside a scalar, unless its type is `json`. */
+  | { readonly kind: 'scalar'; readonly type: string }
+  | { readonly kind: 'object'; readonly fields: readonly FieldName[] }
+  | { readonly kind: 'list'; readonly element: Shape };
+
+/** A key of `Scope.fields`. A definition's `Field` is one. */
+export interface FieldName {
+  readonly name: string;
+  /** Undefined where it may hold anything. */
+  readonly shape?: Shape | undefined;
+}
+
+/** A step or a workflow's task: `$name`. */
+export interface StepName {
+  /** In `Scope.steps`. */
+  readonly slot: number;
+  /** The keys of its row, where they are known (a task's `Status`, …). Otherwise a column is read as it is written. */
+  readonly columns?: readonly string[] | undefined;
+}
+
+/** `$$name`. */
+export interface VariableName {
+  /** For `Scope.variable`. */
+  readonly slot: number;
+  /**
+   * What the variable's own formula reads; it is merged into the `reads` of each formula that names the variable.
+   * It is asked for only then, so a getter may compile the variable on demand and notice a cycle.
+   */
+  readonly reads?: Reads | undefined;
+}
+
+/** The element or the index of an enclosing `forEach`. It hides a field of the same name. */
+export interface LocalName {
+  /** In `Scope.locals`. */
+  readonly slot: number;
+  /** `compileList` gives an element's. */
+  readonly shape?: Shape | undefined;
+}
+
+/** A function from `extensions`. What it returns goes through `fromNative`. */
+export type UserFunction = (...values: Value[]) => unknown;
+
+/** What a formula may name. Whatever is left out is an error to name. */
+export interface Names {
+  readonly timezone: string;
+  /** In order, for `S1`, `S2`, …. */
+  readonly fields?: readonly FieldName[] | undefined;
+  /** Without the `$`. */
+  readonly steps?: ReadonlyMap<string, StepName> | undefined;
+  /** Without the `$$`. */
+  readonly variables?: ReadonlyMap<string, VariableName> | undefined;
+  readonly locals?: ReadonlyMap<string, LocalName> | undefined;
+  /** Whether `$target` may be read. */
+  readonly target?: boolean | undefined;
+  /** Whether `$message` may be read. */
+  readonly message?: boolean | undefined;
+  /** Whether `$row` may be read. */
+  readonly row?: boolean | undefined;
+  /** Their names ignore case. A built-in function of the same name wins; see `isBuiltIn`. */
+  readonly functions?: Readonly<Record<string, UserFunction>> | undefined;
+  /** Bare words, in capitals, such as a workflow's `SUCCEEDED` and `WORKFLOWSTARTTIME`. They ignore case. */
+  readonly words?: ReadonlyMap<string, (scope: Scope) => Value> | undefined;
+}
