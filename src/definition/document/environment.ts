@@ -1,0 +1,42 @@
+import { isMapping, type Key, type Place } from './place.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+const REFERENCE = /\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
+
+/** The settings that take a number or a truth value. The environment holds only text, and a queue may be named 42. */
+const NOT_TEXT = new Set<Key>(['attempts', 'max', 'depth', 'rows', 'bodyBytes', 'rejectedRows']);
+
+/** Replaces `${NAME}` and `${NAME:-fallback}` in a text. */
+export function expandText(text: string, place: Place, env: Environment): string {
+  return text.replace(REFERENCE, (reference, name: string, fallback: string | undefined, offset: number) => {
+    const value = (Object.hasOwn(env, name) && env[name]) || fallback;
+    if (value !== undefined) return value;
+
+    place.report(`The environment variable ${name} is not set. Set it, or write \${${name}:-fallback}.`, offset);
+    return reference;
+  });
+}
+
+/** Expands every text under the given keys of a mapping, in place. A setting that cannot be expanded is dropped. */
+export function expandSettings(mapping: unknown, keys: readonly string[], place: Place, env: Environment): void {
+  if (!isMapping(mapping) && !Array.isArray(mapping)) return;
+
+  for (const name of keys) {
+    const key = Array.isArray(mapping) ? Number(name) : name;
+    const value: unknown = Reflect.get(mapping, key);
+
+    if (typeof value !== 'string') {
+      expandSettings(value, Object.keys(Object(value)), place.at(key), env);
+    } else if (value.includes('${')) {
+      const text = expandText(value, place.at(key), env);
+
+      if (text === value && text.search(REFERENCE) >= 0 && isMapping(mapping)) {
+        delete mapping[key];
+        place.origin.incomplete = true;
+      } else {
+        Reflect.set(mapping, key, NOT_TEXT.has(key) && /^(0|[1-9]\d*|true|false)$/.test(text) ? JSON.parse(text) : text);
+      }
+    }
+  }
+}

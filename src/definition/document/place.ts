@@ -1,0 +1,90 @@
+import type { Location } from '../step.js';
+import type { Problems } from './problems.js';
+import type { WrittenScalar } from './written-scalar.js';
+
+export type Key = string | number;
+
+/** Where a value stands in its file, and how it was written. */
+export interface Origin {
+  readonly location: Location;
+  readonly keyLocation?: Location | undefined;
+  readonly scalar?: WrittenScalar | undefined;
+  /** In the file's order. */
+  readonly children?: Map<Key, Origin> | undefined;
+  /** A child was dropped after its problem was reported, so that whatever seems to be missing here is no news. */
+  incomplete?: boolean;
+}
+
+/** Plain data, and the place of its top. */
+export interface Document {
+  readonly value: unknown;
+  readonly place: Place;
+}
+
+/** A path into a document, at which problems can be reported. A path that the file lacks stands at its parent. */
+export class Place {
+  constructor(
+    readonly origin: Origin,
+    private readonly problems: Problems,
+    /** Set for data that has no text, where the path is all that tells one place from another. */
+    private readonly path?: string,
+  ) {}
+
+  get location(): Location {
+    return this.origin.location;
+  }
+
+  get keyLocation(): Location {
+    return this.origin.keyLocation ?? this.origin.location;
+  }
+
+  get scalar(): WrittenScalar | undefined {
+    return this.origin.scalar;
+  }
+
+  at(...keys: readonly Key[]): Place {
+    let { origin, path } = this;
+
+    for (const key of keys) {
+      origin = origin.children?.get(key) ?? { location: origin.location };
+      if (path !== undefined) path = path === '' ? String(key) : `${path}.${key}`;
+    }
+    return new Place(origin, this.problems, path);
+  }
+
+  /** The entries of the mapping that stands here, in the file's order: an object would put keys like `2027` first. */
+  entries<Entry>(mapping: Readonly<Record<string, Entry>> = {}): [name: string, value: Entry, place: Place][] {
+    const written = [...(this.origin.children?.keys() ?? [])].map(String);
+    const names = [...new Set([...written, ...Object.keys(mapping)])].filter((name) => Object.hasOwn(mapping, name));
+
+    return names.map((name) => [name, mapping[name] as Entry, this.at(name)]);
+  }
+
+  /** @param offset a position within the text that stands here */
+  report(message: string, offset?: number): void {
+    const inside = offset === undefined ? undefined : this.scalar?.locate(offset);
+    this.#add(inside ?? this.location, message);
+  }
+
+  reportKey(message: string): void {
+    this.#add(this.keyLocation, message);
+  }
+
+  /** Reports that the mapping here lacks something, unless that may be a key which was refused already. */
+  reportMissing(message: string): void {
+    if (!this.origin.incomplete) this.reportKey(message);
+  }
+
+  #add(location: Location, message: string): void {
+    this.problems.add(location, this.path ? `${this.path}: ${message}` : message);
+  }
+}
+
+/** A document for data that was built in code. Its problems name their path. */
+export function plainDocument(value: unknown, file: string, problems: Problems): Document {
+  return { value, place: new Place({ location: { file, line: 1, column: 1 } }, problems, '') };
+}
+
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
