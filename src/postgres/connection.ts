@@ -1,0 +1,117 @@
+import { createHash } from 'node:crypto';
+import type pg from 'pg';
+import { classify, DatabaseFault, fromClient } from './error-class.js';
+
+export interface QueryResult<Row> {
+  readonly rows: Row[];
+  readonly rowCount: number;
+}
+
+export interface Queryable {
+  query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>>;
+}
+
+/** A statement that each connection prepares once. */
+export interface Statement {
+  readonly name: string;
+  readonly text: string;
+}
+
+export type TextRow = readonly (string | null)[];
+
+export interface TextResult {
+  readonly rows: readonly TextRow[];
+  /** Null for a statement that has no count. */
+  readonly rowCount: number | null;
+  readonly command: string;
+  readonly fields: readonly { readonly name: string; readonly dataTypeID: number }[];
+}
+
+/** @param epoch tells apart equal texts that were prepared against different tables */
+export function statement(text: string, epoch = ''): Statement {
+  return { name: createHash('sha1').update(epoch).update(text).digest('base64url'), text };
+}
+
+const asText = (text: string): string => text;
+const TEXT_TYPES = { getTypeParser: () => asText };
+
+/** A pooled connection, lent to one caller. Queries are pipelined: each is sent without waiting for the last. */
+export class Connection implements Queryable {
+  /** It may hold state that would spoil the next caller's work, so it is closed instead of being lent again. */
+  spoiled = false;
+  /** Queries sent and not yet answered. */
+  inFlight = 0;
+  /** Rises with each answer. */
+  answers = 0;
+  private corked = false;
+
+  /** @param prepares false behind a pooler, where the next transaction may reach another server process */
+  constructor(
+    private readonly client: pg.PoolClient,
+    private readonly prepares: boolean,
+  ) {}
+
+  async query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
+    const result = await this.send<pg.QueryResult>({ text, values });
+    return { rows: result.rows as Row[], rowCount: result.rowCount ?? 0 };
+  }
+
+  /** Runs one statement, and gives every column as Postgres wrote it. */
+  execute({ name, text }: Statement, values: readonly unknown[] = []): Promise<TextResult> {
+    return this.send({
+      name: this.prepares ? name : undefined,
+      text,
+      values,
+      rowMode: 'array',
+      types: TEXT_TYPES,
+      queryMode: 'extended',
+    });
+  }
+
+  async commit(): Promise<void> {
+    const result = await this.send<pg.QueryResult>({ text: 'commit' });
+    // Postgres answers COMMIT with the tag ROLLBACK, and no error, when an earlier statement failed.
+    if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
+  }
+
+  /** Fails every query in flight. A link that has gone silent would never fail them itself. */
+  cut(): void {
+    this.spoiled = true;
+    this.stream.destroy();
+  }
+
+  private get stream(): { destroy(): void; cork?(): void; uncork?(): void } {
+    return (this.client as unknown as pg.Client).connection.stream;
+  }
+
+  private send<Result>(config: object): Promise<Result> {
+    this.gatherWrites();
+    this.inFlight++;
+
+    return new Promise((resolve, reject) => {
+      // With a callback, pg captures no stack trace for each query.
+      this.client.query(config as pg.QueryConfig, (error: Error | null, result: unknown) => {
+        this.inFlight--;
+        this.answers++;
+        if (!error) return resolve(result as Result);
+
+        const fault = fromClient(error);
+        const errorClass = classify(fault);
+        if (errorClass === 'unavailable' || errorClass === 'stale') this.spoiled = true;
+        reject(fault);
+      });
+    });
+  }
+
+  /** Queries sent in one go leave in one packet. */
+  private gatherWrites(): void {
+    if (this.corked) return;
+
+    this.corked = true;
+    this.stream.cork?.();
+    process.nextTick(() => {
+      this.corked = false;
+      this.stream.uncork?.();
+    });
+  }
+}
