@@ -1,0 +1,16 @@
+const MOST_KEPT = 500;
+
+/** Remembers what was compiled from a text. The texts may come from messages, so the memory is bounded. */
+export function memoize<Result>(compile: (text: string) => Result): (text: string) => Result {
+  const kept = new Map<string, Result>();
+
+  return (text) => {
+    let result = kept.get(text);
+    if (result === undefined) {
+      result = compile(text);
+      if (kept.size >= MOST_KEPT) kept.clear();
+      kept.set(text, result);
+    }
+    return result;
+  };
+}

@@ -1,0 +1,28 @@
+import { CalendarDate } from './calendar-date.js';
+import { stringifyJson } from './json.js';
+import { isList, isObject } from './kinds.js';
+import { isNumeric, numberText } from './number.js';
+import { Timestamp } from './timestamp.js';
+import type { Value } from './value.js';
+
+const LONGEST_SHOWN = 100;
+
+/** NULL is empty; a list or an object is JSON. */
+export function toText(value: Value, timezone = 'UTC'): string {
+  if (typeof value === 'string') return value;
+  if (value === null) return '';
+  if (isNumeric(value)) return numberText(value);
+  if (value instanceof Timestamp) return value.toString(timezone);
+  return value instanceof CalendarDate ? value.toString() : stringifyJson(value);
+}
+
+/** For the start of an error. It shows a value whole or not at all, since a part of a sensitive one escapes its mask. */
+export function describe(value: Value): string {
+  if (value === null) return 'NULL';
+  if (isList(value)) return 'A list';
+  if (isObject(value)) return 'An object';
+
+  const text = toText(value);
+  if (text.length > LONGEST_SHOWN) return `A value of ${text.length} characters`;
+  return typeof value === 'string' ? `"${text}"` : text;
+}
