@@ -1,0 +1,104 @@
+import type { Field, FieldShape, SourceDefinition } from '../definition/source-definition.js';
+import { isList, isObject } from '../values/kinds.js';
+import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';
+import { compileScalar, readJsonCell, type Typer } from './compile-scalar.js';
+import { compilePath, setKey } from './paths.js';
+import { TEXT } from './row-notes.js';
+import type { RowTyping } from './row-typing.js';
+import { rowIsTop } from './top-fields.js';
+
+type FieldReader = (object: ValueObject, typing: RowTyping) => Value | undefined;
+type ObjectTyper = (object: ValueObject, typing: RowTyping) => ValueObject;
+
+export function compileFields(source: SourceDefinition, fields: readonly Field[], sensitive: boolean): ObjectTyper {
+  const compiled = fields.map((field) => ({
+    name: field.name,
+    required: field.required,
+    fallback: field.default,
+    isOwn: !field.from?.startsWith('/') || rowIsTop(source),
+    read: compileRead(source, field),
+    type: compileShape(source, field.shape, sensitive || field.sensitive),
+  }));
+
+  return (object, typing) => {
+    const typed: { [name: string]: Value; [DEFAULTED]?: Set<string> } = {};
+    let found = 0;
+
+    for (const field of compiled) {
+      const problemCount = typing.problemCount;
+      const raw = field.read(object, typing);
+      let value = field.fallback;
+
+      if (raw !== undefined) {
+        if (field.isOwn) found++;
+        value = raw === null ? null : field.type(raw, typing);
+      } else if (value !== undefined) {
+        typed[DEFAULTED] = (typed[DEFAULTED] ?? new Set<string>()).add(field.name);
+      }
+
+      if (value !== undefined) setKey(typed, field.name, value);
+      if (field.required && (value ?? null) === null && typing.problemCount === problemCount) {
+        typing.reject(' is required');
+      }
+      if (typing.problemCount > problemCount) typing.placeSince(problemCount, `.${field.name}`);
+    }
+
+    typing.found = found;
+    return typed;
+  };
+}
+
+function compileRead(source: SourceDefinition, { name, from = name }: Field): FieldReader {
+  if (!from.startsWith('/')) return compilePath(from);
+  if (!rowIsTop(source)) return (_object, typing) => typing.row[from];
+
+  const read = compilePath(from.slice(1));
+  return (_object, typing) => read(typing.row);
+}
+
+function compileShape(source: SourceDefinition, shape: FieldShape, sensitive: boolean): Typer {
+  if (shape.kind === 'scalar') return compileScalar(source, shape, sensitive);
+
+  const type =
+    shape.kind === 'object'
+      ? compileObject(compileFields(source, shape.fields, sensitive))
+      : compileList(shape.element, compileShape(source, shape.element, sensitive));
+
+  return (value, typing) => {
+    const nested = typing.isCsv && typeof value === 'string' ? readJsonCell(source, value, typing) : value;
+    return nested === null ? null : type(nested, typing);
+  };
+}
+
+function compileObject(typeFields: ObjectTyper): Typer {
+  return (value, typing) => {
+    if (isObject(value)) return typeFields(value, typing);
+    if (typing.isXml && typeof value === 'string') return typeFields({ [TEXT]: value }, typing);
+    return typing.reject(` is ${describeKind(value)}, not an object`);
+  };
+}
+
+function compileList(element: FieldShape, typeElement: Typer): Typer {
+  return (value, typing) => {
+    if (!isList(value) && !typing.isXml) return typing.reject(` is ${describeKind(value)}, not a list`);
+
+    const typed = (isList(value) ? value : [value]).map((item, index) => {
+      const problemCount = typing.problemCount;
+      const typedItem = item === null ? null : typeElement(item, typing);
+      if (typing.problemCount > problemCount) typing.placeSince(problemCount, `[${index + 1}]`);
+      return typedItem;
+    });
+
+    // <lines><line/><line/></lines> would otherwise load as one line of NULLs.
+    if (element.kind === 'object' && isObject(value) && typing.found === 0) {
+      return typing.reject(' has none of its declared fields. If it wraps the elements, name them: from: WRAPPER.NAME');
+    }
+    return typed;
+  };
+}
+
+export function describeKind(value: Value): string {
+  if (value === null) return 'null';
+  if (isList(value)) return 'a list';
+  return typeof value === 'string' ? 'text' : isObject(value) ? 'an object' : 'a single value';
+}

@@ -1,0 +1,99 @@
+import type { Field, SourceDefinition } from '../../definition/source-definition.js';
+import type { Value } from '../../values/value.js';
+import { normalPath, setKey } from '../paths.js';
+import { FAULT, SPELLING, type Spelling } from '../row-notes.js';
+import { UnreadableSource } from '../source-row.js';
+import { columnNameOf } from './layout.js';
+import { respellerOf } from './respell.js';
+import { readsTwoWays, showsDecimalComma } from './respell-number.js';
+
+/** A column whose cells may need more than JSON's rules. */
+interface TypedColumn {
+  readonly index: number;
+  readonly plain: RegExp | undefined;
+  readonly isNumber: boolean;
+}
+
+/** Turns the cells under one header into rows, and watches how their numbers are written. */
+export class Columns {
+  hasDecimalCommas = false;
+  hasTwoWayNumbers = false;
+
+  private readonly keys: readonly string[];
+  private readonly typed: readonly TypedColumn[];
+  /** Unnamed columns at the end of the header need no cells. */
+  private readonly minWidth: number;
+
+  constructor(
+    private readonly source: SourceDefinition,
+    header: readonly string[],
+    line: number,
+  ) {
+    const names = header.map((name) => name.trim());
+    const seen = new Set<string>();
+
+    this.minWidth = names.findLastIndex((name) => name !== '') + 1;
+    this.keys = names.map((name, index) => {
+      const isUsable = name !== '' && !seen.has(name);
+      seen.add(name);
+      return isUsable ? name : `#${index + 1}`;
+    });
+    this.typed = source.fields.flatMap((field) => this.typedColumn(field, indexOfField(field, names, line)));
+  }
+
+  rowOf(cells: readonly string[], line: number): Value {
+    const row: Record<string, Value> = {};
+    for (let index = 0; index < cells.length; index++) {
+      const cell = cells[index] as string;
+      if (cell !== '' || index < this.minWidth) setKey(row, this.keys[index] ?? `#${index + 1}`, cell || null);
+    }
+
+    if (cells.length < this.minWidth || cells.length > this.keys.length) {
+      row[FAULT] = this.ragged(cells.length, line);
+      row[SPELLING] = 'csv' satisfies Spelling;
+      return row;
+    }
+
+    for (const { index, plain, isNumber } of this.typed) {
+      const cell = cells[index];
+      if (!cell || plain?.test(cell)) continue;
+
+      row[SPELLING] = 'csv' satisfies Spelling;
+      if (isNumber) {
+        this.hasDecimalCommas ||= showsDecimalComma(cell);
+        this.hasTwoWayNumbers ||= readsTwoWays(cell);
+      }
+    }
+    return row;
+  }
+
+  private typedColumn({ shape }: Field, index: number): TypedColumn[] {
+    if (index === -1 || (shape.kind === 'scalar' && shape.type === 'text')) return [];
+    if (shape.kind !== 'scalar') return [{ index, plain: undefined, isNumber: false }];
+
+    const isNumber = shape.type === 'integer' || shape.type === 'decimal';
+    return [{ index, plain: respellerOf(shape, this.source.csv)?.plain, isNumber }];
+  }
+
+  private ragged(width: number, line: number): string {
+    const expected = `${this.source.csv.header === false ? 'the type declares' : 'the header has'} ${this.minWidth}`;
+    const advice = width > this.minWidth ? 'Put a value that holds the separator in quotes' : 'Add the missing cells';
+    return `Line ${line} has ${width} ${width === 1 ? 'cell' : 'cells'}, but ${expected}. ${advice}, or set source.csv.delimiter`;
+  }
+}
+
+function indexOfField(field: Field, names: readonly string[], line: number): number {
+  const wanted = columnNameOf(field);
+  const matches = names.includes(wanted)
+    ? (name: string) => name === wanted
+    : (name: string) => normalPath(name) === normalPath(wanted);
+
+  const first = names.findIndex(matches);
+  const last = names.findLastIndex(matches);
+  if (first === last) return first;
+
+  throw new UnreadableSource(
+    `Columns ${first + 1} and ${last + 1} of the header on line ${line} could both be the field "${field.name}". ` +
+      'Rename one, or give its exact name with "from"',
+  );
+}

@@ -1,0 +1,86 @@
+import Papa from 'papaparse';
+import type { SourceDefinition } from '../../definition/source-definition.js';
+import { type EmitRow, type Findings, PIECE_LENGTH, type RowReader } from '../row-reader.js';
+import { UnreadableSource } from '../source-row.js';
+import { countLineBreaks } from '../text-decoding.js';
+import { Columns } from './columns.js';
+import { columnNameOf, findLayout, type Layout } from './layout.js';
+
+export class CsvReader implements RowReader {
+  private unparsed = '';
+  private line = 1;
+  private layout: Layout | undefined;
+  private columns: Columns | undefined;
+
+  constructor(
+    private readonly source: SourceDefinition,
+    private readonly emit: EmitRow,
+  ) {
+    if (source.csv.header === false) this.columns = new Columns(source, source.fields.map(columnNameOf), 0);
+  }
+
+  get needsFindings(): boolean {
+    return this.source.csv.decimal === undefined && this.columns?.hasTwoWayNumbers === true;
+  }
+
+  write(text: string): void {
+    this.unparsed += text;
+    if (this.layout !== undefined || this.unparsed.length > PIECE_LENGTH) this.parse(false);
+  }
+
+  end(): Findings {
+    this.parse(true);
+    if (this.unparsed !== '') throw this.badQuote('opens a quote that is never closed');
+
+    return { decimalCommas: this.columns?.hasDecimalCommas === true };
+  }
+
+  private parse(isLast: boolean): void {
+    const { delimiter, lineBreak } = this.layout ?? this.skipTitle();
+    const text = isLast ? this.unparsed + lineBreak : this.unparsed;
+
+    // The core parser is what papaparse's own streams call: it leaves an unfinished last row for the next piece.
+    const parser = new Papa.Parser({ delimiter, newline: lineBreak });
+    const { data, errors, meta }: Papa.ParseResult<string[]> = parser.parse(text, 0, true);
+    const badRow = errors[0]?.row;
+    const mayBreakLines = text.includes('"');
+
+    for (const [index, cells] of data.entries()) {
+      if (index === badRow) throw this.badQuote('has text after a closing quote');
+
+      this.takeRow(cells);
+      this.line++;
+      if (mayBreakLines) for (const cell of cells) this.line += countLineBreaks(cell, lineBreak);
+    }
+
+    if (isLast && badRow !== undefined) throw this.badQuote('has text after a closing quote');
+    this.unparsed = text.slice(meta.cursor);
+  }
+
+  private skipTitle(): Layout {
+    this.layout = findLayout(this.source, this.unparsed);
+    this.unparsed = this.unparsed.slice(this.layout.start);
+    this.line = this.layout.firstLine;
+    return this.layout;
+  }
+
+  private takeRow(cells: string[]): void {
+    const last = cells[cells.length - 1];
+    if (last?.endsWith('\r')) cells[cells.length - 1] = last.slice(0, -1);
+    if (cells.every(isBlank)) return;
+
+    if (this.columns === undefined) this.columns = new Columns(this.source, cells, this.line);
+    else this.emit(this.columns.rowOf(cells, this.line), this.line);
+  }
+
+  /** After a stray quote there is no telling where rows begin, so it stops the whole source. */
+  private badQuote(fault: string): UnreadableSource {
+    return new UnreadableSource(
+      `The row on line ${this.line} ${fault}. Write a quote inside a quoted value twice (""), or set source.csv.delimiter`,
+    );
+  }
+}
+
+function isBlank(cell: string): boolean {
+  return cell.trim() === '';
+}

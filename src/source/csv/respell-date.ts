@@ -1,0 +1,66 @@
+import { cleanText } from '../../values/clean-text.js';
+import { ValueError } from '../../values/value.js';
+
+const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+
+const DATE = /^(\d{1,4}|[a-z]{3,9})([-/.]|\.? )(\d{1,2}|[a-z]{3,9})(?:[-/.]|[.,]? )(\d{1,4})(?:(?:T|,? +)(\d.*))?$/i;
+const TIME = /^(\d\d?)(:\d\d)(:\d\d(?:[.,]\d+)?)?\s?(?:([ap])m)?\s?(Z|[-+][\d:]+)?$/i;
+
+type DateParts = readonly [year: string, month: string, day: string];
+
+/** Writes a date or a time as ISO 8601. What it does not know is left for the conversion to refuse. */
+export function respellDate(cell: string, type: 'date' | 'timestamp'): string {
+  const match = DATE.exec(cell);
+  if (match === null) return cell;
+
+  const [, first = '', mark = '', second = '', third = '', timeText] = match;
+  const [year, month, day] = orderParts(cell, first, mark, second, third);
+  const date = `${year}-${monthNumber(month).padStart(2, '0')}-${day.padStart(2, '0')}`;
+  if (!/^\d{4}-\d\d-\d\d$/.test(date)) return cell;
+  if (timeText === undefined) return date;
+
+  const time = respellTime(timeText);
+  if (time === undefined) return cell;
+
+  // Spreadsheets write a date as its midnight.
+  return type === 'date' && /^[0:.]+$/.test(time) ? date : `${date}T${time}`;
+}
+
+function orderParts(cell: string, first: string, mark: string, second: string, third: string): DateParts {
+  if (/^\d{4}$/.test(first)) return [first, second, third];
+  if (third.length !== 4) throw twoWays(cell, 'has no four-digit year', 'DD.MM.YY or MM/DD/YY');
+
+  if (isName(first)) return [third, first, second];
+  if (isName(second) || mark.startsWith('.') || Number(first) > 12) return [third, second, first];
+  if (Number(second) > 12 || Number(first) === Number(second)) return [third, first, second];
+
+  throw twoWays(cell, 'could have the day or the month first', `DD${mark}MM${mark}YYYY or MM${mark}DD${mark}YYYY`);
+}
+
+function twoWays(cell: string, cause: string, formats: string): ValueError {
+  return new ValueError(`"${cleanText(cell, 60)}" ${cause}. Set the field's format, such as ${formats}`);
+}
+
+function isName(part: string): boolean {
+  return !/^\d/.test(part);
+}
+
+function monthNumber(month: string): string {
+  if (!isName(month)) return month;
+
+  const index = MONTHS.findIndex((name) => name.startsWith(month.toLowerCase()));
+  return index === -1 ? month : String(index + 1);
+}
+
+function respellTime(text: string): string | undefined {
+  const match = TIME.exec(text);
+  if (match === null) return undefined;
+
+  const [, hourText, minutes, seconds = ':00', half, offset = ''] = match;
+  let hour = Number(hourText);
+  if (half !== undefined) {
+    if (hour > 12) return undefined;
+    hour = (hour % 12) + (half.toLowerCase() === 'p' ? 12 : 0);
+  }
+  return `${String(hour).padStart(2, '0')}${minutes}${seconds.replace(',', '.')}${offset}`;
+}

@@ -1,0 +1,30 @@
+import type { CsvOptions, FieldShape } from '../../definition/source-definition.js';
+import { respellDate } from './respell-date.js';
+import { respellNumber } from './respell-number.js';
+
+export interface Respeller {
+  /** Matches cells that mean what the same text means in JSON, whatever file they stand in. */
+  readonly plain: RegExp;
+  /** Writes a trimmed cell as JSON would. Throws `ValueError` if it could be read two ways. */
+  respell(cell: string, hasDecimalCommas: boolean): string;
+}
+
+const UNPADDED = /^\S(.*\S)?$/;
+
+/** How spreadsheets' spellings of a type are read. Text is taken as it is. */
+export function respellerOf(shape: Extract<FieldShape, { kind: 'scalar' }>, csv: CsvOptions): Respeller | undefined {
+  const { type, format } = shape;
+  if (type === 'text' || type === 'json') return undefined;
+  if (type === 'boolean' || format !== undefined) return { plain: UNPADDED, respell: (cell) => cell };
+
+  if (type === 'date' || type === 'timestamp') {
+    return { plain: /^\d{4}-\d\d-\d\d(T\S+)?$/, respell: (cell) => respellDate(cell, type) };
+  }
+
+  const decimal = csv.decimal ?? (csv.thousands === '.' ? ',' : csv.thousands === ',' ? '.' : undefined);
+  return {
+    plain: decimal === ',' ? /^-?\d+$/ : /^-?\d+(\.(\d\d?|\d{4,}))?$/,
+    respell: (cell, hasDecimalCommas) =>
+      respellNumber(cell, { decimal, thousands: csv.thousands, hasDecimalCommas, isInteger: type === 'integer' }),
+  };
+}

@@ -1,0 +1,45 @@
+import type { SourceDefinition } from '../../definition/source-definition.js';
+import type { Value } from '../../values/value.js';
+import { FAULT, TEXT } from '../row-notes.js';
+import type { EmitRow, Findings, RowReader } from '../row-reader.js';
+import { selectRows } from '../select-rows.js';
+import { UnreadableSource } from '../source-row.js';
+import { readJson } from './read-json.js';
+
+/** Each line is read like a JSON body. One that cannot be read is a rejected row, and the others go on. */
+export class JsonLinesReader implements RowReader {
+  readonly needsFindings = false;
+  private unfinished = '';
+  private line = 0;
+
+  constructor(
+    private readonly source: SourceDefinition,
+    private readonly emit: EmitRow,
+  ) {}
+
+  write(text: string): void {
+    const lines = text.split('\n');
+    lines[0] = this.unfinished + lines[0];
+    this.unfinished = lines.pop() ?? '';
+
+    for (const lineText of lines) {
+      this.line++;
+      if (!/\S/.test(lineText)) continue;
+      for (const data of this.rowsOf(lineText)) this.emit(data, this.line);
+    }
+  }
+
+  end(): Findings {
+    this.write('\n');
+    return {};
+  }
+
+  private rowsOf(text: string): readonly Value[] {
+    try {
+      return selectRows(this.source, readJson(this.source, text));
+    } catch (error) {
+      if (!(error instanceof UnreadableSource)) throw error;
+      return [{ [FAULT]: `Line ${this.line}: ${error.message}`, [TEXT]: text }];
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import type { Limits, SourceDefinition } from '../../definition/source-definition.js';
+import { cleanText } from '../../values/clean-text.js';
+import { parseJson } from '../../values/json.js';
+import type { Value } from '../../values/value.js';
+import { checkDepth } from '../limits.js';
+import { hasSensitiveFields } from '../mask.js';
+import { UnreadableSource } from '../source-row.js';
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+
+export function readJson(source: SourceDefinition, text: string): Value {
+  checkNesting(source.limits, text);
+
+  try {
+    return parseJson(text);
+  } catch (error) {
+    throw malformed(source, 'Not valid JSON', error);
+  }
+}
+
+/** A parser's own words may quote the text, in which a sensitive value cannot be told from the rest. */
+export function malformed(source: SourceDefinition, what: string, error: unknown): UnreadableSource {
+  if (error instanceof UnreadableSource) return error;
+
+  const detail = error instanceof Error && !hasSensitiveFields(source) ? `: ${cleanText(error.message, 200)}` : '';
+  return new UnreadableSource(what + detail);
+}
+
+/** Before parsing, because the parser recurses. */
+function checkNesting(limits: Limits, text: string): void {
+  let depth = 0;
+
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code === QUOTE) {
+      while (++index < text.length && text.charCodeAt(index) !== QUOTE) {
+        if (text.charCodeAt(index) === BACKSLASH) index++;
+      }
+    } else if (code === OPEN_LIST || code === OPEN_OBJECT) {
+      checkDepth(limits, ++depth);
+    } else if (code === CLOSE_LIST || code === CLOSE_OBJECT) {
+      depth--;
+    }
+  }
+}

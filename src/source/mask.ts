@@ -1,0 +1,84 @@
+import type { Field, SourceDefinition } from '../definition/source-definition.js';
+import { isList, isObject } from '../values/kinds.js';
+import { toText } from '../values/text.js';
+import type { Value } from '../values/value.js';
+import { hideSecrets, MASK } from './hide-secrets.js';
+import { normalPath } from './paths.js';
+import { perSource } from './per-source.js';
+import { FAULT } from './row-notes.js';
+import type { SourceRow } from './source-row.js';
+import { fieldsWithin } from './top-fields.js';
+
+/** Where sensitive values stand, by the names in the body and by the declared ones. */
+const sensitivePathsOf = perSource((source) => [
+  ...new Set([
+    ...sensitivePaths(source.fields, '', (field) => field.from ?? field.name),
+    ...sensitivePaths(source.fields, '', (field) => field.name),
+  ]),
+]);
+
+function sensitivePaths(fields: readonly Field[], parent: string, nameOf: (field: Field) => string): string[] {
+  return fields.flatMap((field) => {
+    const name = nameOf(field);
+    const path = `${name.startsWith('/') ? '' : parent}.${normalPath(name)}`;
+    return field.sensitive ? [path] : sensitivePaths(fieldsWithin(field.shape), path, nameOf);
+  });
+}
+
+export function hasSensitiveFields(source: SourceDefinition): boolean {
+  return sensitivePathsOf(source).length > 0;
+}
+
+/** Masks the sensitive values of a row's data, of its fields or of a whole body. */
+export function maskData(source: SourceDefinition, data: Value): Value {
+  return hasSensitiveFields(source) ? mapSecrets(source, data, () => MASK) : data;
+}
+
+/** Masks the row's sensitive values wherever a text, such as an error from Postgres, quotes them. */
+export function maskText(source: SourceDefinition, row: SourceRow, text: string): string {
+  if (!hasSensitiveFields(source)) return text;
+
+  const secrets = new Set<string>();
+  const collect = (value: Value): null => {
+    if (isList(value) || isObject(value)) Object.values(value).forEach(collect);
+    else secrets.add(toText(value, source.timezone));
+    return null;
+  };
+  mapSecrets(source, row.data, collect);
+  mapSecrets(source, row.fields, collect);
+
+  return hideSecrets(text, secrets);
+}
+
+/** A path counts wherever it ends, so that it is also found under an envelope, or under one that was not expected. */
+function mapSecrets(source: SourceDefinition, data: Value, replace: (secret: Value) => Value): Value {
+  const paths = sensitivePathsOf(source);
+
+  function visit(value: Value, path: string, inFault: boolean): Value {
+    if (value === null) return null;
+    if (inFault || paths.some((sensitive) => path.endsWith(sensitive))) return replace(value);
+    if (isList(value)) return value.map((item) => visit(item, path, false));
+
+    if (!isObject(value)) {
+      // Text in place of a row, or of an object that has a sensitive part, may hold that part.
+      const standsForParent = path === '' || paths.some((sensitive) => isInside(sensitive, path));
+      return standsForParent ? replace(value) : value;
+    }
+
+    // In a row that could not be taken apart, any value may be in any place.
+    const hasFault = Object.hasOwn(value, FAULT);
+    const entries = Object.entries(value).map(([key, item]) => {
+      return [key, key === FAULT ? item : visit(item, `${path}.${normalPath(key)}`, hasFault)];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  return visit(data, '', false);
+}
+
+function isInside(sensitive: string, path: string): boolean {
+  for (let dot = sensitive.indexOf('.', 1); dot !== -1; dot = sensitive.indexOf('.', dot + 1)) {
+    if (path.endsWith(sensitive.slice(0, dot))) return true;
+  }
+  return false;
+}

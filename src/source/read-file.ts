@@ -1,0 +1,113 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import type { SourceDefinition, SourceFormat } from '../definition/source-definition.js';
+import type { Value } from '../values/value.js';
+import { CsvReader } from './csv/csv-reader.js';
+import { withFindings } from './findings.js';
+import { formatOfPath } from './formats.js';
+import { JsonLinesReader } from './json/json-lines-reader.js';
+import { JsonReader } from './json/json-reader.js';
+import { checkBytes } from './limits.js';
+import { type EmitRow, type Findings, PIECE_LENGTH, type RowReaderClass } from './row-reader.js';
+import { noRows } from './select-rows.js';
+import { type SourceRow, UnreadableSource } from './source-row.js';
+import { countLineBreaks, decodeText, openDecoder } from './text-decoding.js';
+import { typeRow } from './type-row.js';
+import { XmlReader } from './xml/xml-reader.js';
+
+export interface ReadFileOptions {
+  /** `totalBytes` is 0 for a pipe. */
+  readonly onProgress?: ((bytesRead: number, totalBytes: number) => void) | undefined;
+}
+
+interface Piece {
+  readonly bytesRead: number;
+  readonly needsFindings: boolean;
+  /** On the last piece. */
+  readonly findings?: Findings;
+}
+
+const READERS: Record<SourceFormat, RowReaderClass> = {
+  json: JsonReader,
+  jsonl: JsonLinesReader,
+  csv: CsvReader,
+  xml: XmlReader,
+};
+
+/** Streams a file's typed rows, in lists that are never empty. Throws `UnreadableSource`, perhaps after some rows. */
+export async function* readFile(
+  source: SourceDefinition,
+  path: string,
+  { onProgress }: ReadFileOptions = {},
+): AsyncIterable<SourceRow[]> {
+  const received: { data: Value; line: number | undefined }[] = [];
+  let findings: Findings | undefined;
+  let number = 0;
+
+  try {
+    const file = await stat(path);
+
+    for await (const piece of readPieces(source, path, (data, line) => received.push({ data, line }))) {
+      if (piece.needsFindings) findings ??= piece.findings ?? (await readAhead(source, path, file.isFile()));
+
+      const rows = received.splice(0).map(({ data, line }) => {
+        return typeRow(source, findings ? withFindings(source, data, findings) : data, ++number, line);
+      });
+      onProgress?.(piece.bytesRead, file.size);
+      if (rows.length > 0) yield rows;
+    }
+  } catch (error) {
+    if (!(error instanceof Error && 'syscall' in error)) throw error;
+    throw new UnreadableSource(`The file cannot be read: ${error.message}`, { cause: error });
+  }
+}
+
+/** A second pass costs time; holding the rows back until the end would cost memory. */
+async function readAhead(source: SourceDefinition, path: string, canReadTwice: boolean): Promise<Findings> {
+  if (!canReadTwice) {
+    throw new UnreadableSource(
+      'These rows depend on the rest of the input (for "from: /PATH", or to tell what source.csv.decimal is), ' +
+        'and a pipe cannot be read twice. Save it as a file',
+    );
+  }
+
+  let findings: Findings | undefined;
+  for await (const piece of readPieces(source, path, () => {})) findings = piece.findings;
+  return findings ?? {};
+}
+
+async function* readPieces(source: SourceDefinition, path: string, emit: EmitRow): AsyncIterable<Piece> {
+  let bytesRead = 0;
+  let bytesAtLastRow = 0;
+  let line = 1;
+  let lineAtLastRow = 1;
+  let isBlank = true;
+
+  const decoder = openDecoder(source.encoding);
+  const reader = new READERS[formatOfPath(path) ?? source.format](source, (data, rowLine) => {
+    bytesAtLastRow = bytesRead;
+    lineAtLastRow = rowLine ?? line;
+    emit(data, rowLine);
+  });
+
+  for await (const bytes of createReadStream(path, { highWaterMark: PIECE_LENGTH }) as AsyncIterable<Buffer>) {
+    const text = decodeText(decoder, bytes, line, true);
+    bytesRead += bytes.length;
+    isBlank &&= !/\S/.test(text);
+    reader.write(text);
+    line += countLineBreaks(text);
+
+    // A quote left open, or a missing source.rows, would otherwise draw the whole file into memory.
+    checkBytes(source.limits, bytesRead - bytesAtLastRow, `A single row, from line ${lineAtLastRow} on,`);
+    yield { bytesRead, needsFindings: reader.needsFindings };
+  }
+
+  decodeText(decoder, undefined, line, false);
+  if (isBlank) {
+    noRows(source, 'The file is empty');
+    return;
+  }
+
+  const findings = reader.end();
+  yield { bytesRead, needsFindings: reader.needsFindings, findings };
+}

@@ -1,0 +1,12 @@
+// A rejected row is typed again with no file around it, so what its reader knew travels in keys of the row itself.
+
+/** Holds a `Spelling`, on a row that JSON's rules would read differently. */
+export const SPELLING = '#format';
+
+export type Spelling = 'xml' | 'csv' | 'csv with decimal commas';
+
+/** Says why the row could not be taken apart. It is rejected for as long as it has this key. */
+export const FAULT = '#fault';
+
+/** The text of an XML element that also has attributes or children. */
+export const TEXT = '#text';

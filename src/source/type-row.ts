@@ -1,0 +1,48 @@
+import type { SourceDefinition } from '../definition/source-definition.js';
+import { cleanText } from '../values/clean-text.js';
+import { isObject } from '../values/kinds.js';
+import { toText } from '../values/text.js';
+import type { Value, ValueObject } from '../values/value.js';
+import { compileFields, describeKind } from './compile-fields.js';
+import { maskText } from './mask.js';
+import { perSource } from './per-source.js';
+import { FAULT, SPELLING } from './row-notes.js';
+import { RowTyping } from './row-typing.js';
+import type { SourceRow } from './source-row.js';
+
+const NO_FIELDS: ValueObject = Object.freeze({});
+const MAX_ERROR_LENGTH = 2000;
+
+const typerOf = perSource((source) => compileFields(source, source.fields, false));
+
+/** Gives a row its declared fields. A rejected row still has those that fit, so that its key can be read. */
+export function typeRow(source: SourceDefinition, data: Value, number: number, line?: number): SourceRow {
+  if (!isObject(data)) {
+    const error = source.fields.length > 0 ? `The row is ${describeKind(data)}, not an object with fields` : undefined;
+    return { number, fields: NO_FIELDS, data, error, line };
+  }
+
+  const fault = data[FAULT];
+  if (fault !== undefined && fault !== null) {
+    const error = `${cleanText(toText(fault), MAX_ERROR_LENGTH)}. To mend the rejected row, also remove its "${FAULT}"`;
+    return { number, fields: NO_FIELDS, data, error, line };
+  }
+
+  const typing = new RowTyping(data, data[SPELLING]);
+  const fields = typerOf(source)(data, typing);
+  const error = typing.found === 0 && hasOtherFields(source, data) ? noFields(source, typing) : typing.error();
+
+  const row = { number, fields, data, error, line };
+  return error === undefined ? row : { ...row, error: cleanText(maskText(source, row, error), MAX_ERROR_LENGTH) };
+}
+
+function hasOtherFields(source: SourceDefinition, data: ValueObject): boolean {
+  const ownFields = source.fields.filter((field) => !field.from?.startsWith('/'));
+  return ownFields.length > 0 && Object.keys(data).some((key) => key !== SPELLING && !key.startsWith('/'));
+}
+
+function noFields(source: SourceDefinition, typing: RowTyping): string {
+  const names = source.fields.map((field) => field.from ?? field.name).join(', ');
+  const setting = typing.isXml ? 'source.rows' : 'source.root or source.rows';
+  return `The row has none of the declared fields (${names}). If they lie deeper, set ${setting}`;
+}
