@@ -113,7 +113,8 @@ function soleStatement(tokens: readonly Token[]): readonly Token[] {
     .join(' ');
 
   if (TRANSACTION_CONTROL.test(opening)) {
-    const message = 'A statement cannot control the transaction. Use "commit" on the type, or "transaction" on an outcome.';
+    const message =
+      'A statement cannot control the transaction. Use "commit" on the type, or "transaction" on an outcome.';
     throw new SqlTextError(message, first.offset);
   }
   if (SESSION_CHANGE.test(opening)) {

@@ -167,3 +167,6 @@ export type Step = TableStep | SqlStep | PublishStep | ScriptStep | ForEachStep;
 export function isTableStep(step: Step): step is TableStep {
   return 'table' in step;
 }
+
+/** What a step does, without its name and its flow control. */
+export type Operation<Of extends Step = Step> = Of extends Step ? Omit<Of, keyof StepBase> : never;

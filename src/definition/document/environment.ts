@@ -35,7 +35,11 @@ export function expandSettings(mapping: unknown, keys: readonly string[], place:
         delete mapping[key];
         place.origin.incomplete = true;
       } else {
-        Reflect.set(mapping, key, NOT_TEXT.has(key) && /^(0|[1-9]\d*|true|false)$/.test(text) ? JSON.parse(text) : text);
+        Reflect.set(
+          mapping,
+          key,
+          NOT_TEXT.has(key) && /^(0|[1-9]\d*|true|false)$/.test(text) ? JSON.parse(text) : text,
+        );
       }
     }
   }

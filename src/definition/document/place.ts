@@ -60,6 +60,17 @@ export class Place {
     return names.map((name) => [name, mapping[name] as Entry, this.at(name)]);
   }
 
+  /** Whether the file has this key here, even if its value was refused. */
+  has(key: Key): boolean {
+    return this.origin.children?.has(key) ?? false;
+  }
+
+  /** The mapping that stands here, with a stand-in for each refused value, so that its name is still known. */
+  withRefused<Entry>(mapping: Readonly<Record<string, Entry>> | undefined, standIn: Entry): Record<string, Entry> {
+    const written = [...(this.origin.children?.keys() ?? [])];
+    return mapping ? { ...Object.fromEntries(written.map((name) => [name, standIn])), ...mapping } : {};
+  }
+
   /** @param offset a position within the text that stands here */
   report(message: string, offset?: number): void {
     const inside = offset === undefined ? undefined : this.scalar?.locate(offset);

@@ -12,9 +12,14 @@ export class Problems {
     this.#found.set(`${describeLocation(location)} ${oneLine}`, { location, message: oneLine });
   }
 
+  addToFile(file: string, message: string): void {
+    this.add({ file, line: 1, column: 1 }, message);
+  }
+
   /** Gives back the result of work that found no problem. Work may give no result only if it reported one. */
   orThrow<Result>(result: Result | undefined): Result {
-    if (this.#found.size > 0 || result === undefined) throw new DefinitionError([...this.#found.values()].sort(byPlace));
+    if (this.#found.size > 0 || result === undefined)
+      throw new DefinitionError([...this.#found.values()].sort(byPlace));
     return result;
   }
 }

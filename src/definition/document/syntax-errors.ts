@@ -13,8 +13,10 @@ const ADVICE: readonly (readonly [line: RegExp, advice: string])[] = [
 
 /** YAML's complaint, in words that say what to do. */
 export function describeSyntaxError(error: YAMLError, line: string): string {
-  if (error.code === 'TAB_AS_INDENT' || /^ *\t/.test(line)) return 'YAML does not allow tabs as indentation. Use spaces.';
-  if (error.code === 'MULTIPLE_DOCS') return 'A file holds one definition. Move what follows "---" to a file of its own.';
+  if (error.code === 'TAB_AS_INDENT' || /^ *\t/.test(line))
+    return 'YAML does not allow tabs as indentation. Use spaces.';
+  if (error.code === 'MULTIPLE_DOCS')
+    return 'A file holds one definition. Move what follows "---" to a file of its own.';
   if (error.code === 'RESOURCE_EXHAUSTION') return 'This is nested too deeply.';
   if (error.code === 'BAD_DQ_ESCAPE') {
     return `${error.message}. Within double quotes, write a backslash as \\\\, or use a "|" block.`;

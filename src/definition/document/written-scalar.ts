@@ -6,6 +6,7 @@ export interface SourceFile {
   locate(offset: number): Location;
 }
 
+const PLAIN_NUMBER = /^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d{1,2})?$/i;
 const SPACE = /[ \t\r\n]/;
 const ESCAPE_LENGTHS: Readonly<Record<string, number>> = { x: 4, u: 6, U: 10 };
 const ESCAPED_SPACE = /[nrt \t\r\n]/;
@@ -25,6 +26,11 @@ export class WrittenScalar {
 
   get isPlain(): boolean {
     return this.node.type === 'PLAIN';
+  }
+
+  /** Not `007`, `0x1F`, `+49` or `.inf`, which YAML reads as numbers too. */
+  get isPlainNumber(): boolean {
+    return PLAIN_NUMBER.test(this.text);
   }
 
   get isQuoted(): boolean {

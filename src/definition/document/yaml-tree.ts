@@ -7,7 +7,6 @@ import { type SourceFile, WrittenScalar } from './written-scalar.js';
 const MAX_VALUES = 100_000;
 const MAX_CHARACTERS = 4 * 1024 * 1024;
 const MAX_DEPTH = 64;
-const PLAIN_NUMBER = /^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d{1,2})?$/i;
 
 interface Located {
   readonly value: unknown;
@@ -87,7 +86,7 @@ export class YamlTree {
     const scalar = new WrittenScalar(node, this.file);
     const origin = { location: this.file.locate(node.range[0]), scalar };
 
-    if (typeof node.value === 'number' && !PLAIN_NUMBER.test(scalar.text)) {
+    if (typeof node.value === 'number' && !scalar.isPlainNumber) {
       this.problems.add(
         origin.location,
         `YAML reads ${scalar.text} as the number ${node.value}. Write a number in plain digits, and a text in quotes: ` +
@@ -147,9 +146,15 @@ export class YamlTree {
     if (/^\w+:\S/.test(text)) {
       this.#refuse(key, `YAML needs a space after the colon in "${text}".`);
     } else if (isScalar(before)) {
-      this.#refuse(before, `Within { }, YAML ends this value at the comma before "${text}". Put it all in double quotes.`);
+      this.#refuse(
+        before,
+        `Within { }, YAML ends this value at the comma before "${text}". Put it all in double quotes.`,
+      );
     } else {
-      this.#refuse(mapping, `YAML reads {${text}} as a mapping. Quote a text, as in "{${text}}", or give the key a value.`);
+      this.#refuse(
+        mapping,
+        `YAML reads {${text}} as a mapping. Quote a text, as in "{${text}}", or give the key a value.`,
+      );
     }
   }
 
@@ -161,5 +166,7 @@ export class YamlTree {
 
 function childrenOf({ value, origin }: Located): Map<string, Located> {
   const children = [...(origin.children ?? [])];
-  return new Map(children.map(([key, child]) => [String(key), { value: Reflect.get(Object(value), key), origin: child }]));
+  return new Map(
+    children.map(([key, child]) => [String(key), { value: Reflect.get(Object(value), key), origin: child }]),
+  );
 }

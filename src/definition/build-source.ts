@@ -1,0 +1,88 @@
+import type { Value } from '../values/value.js';
+import type { Settings } from './config.js';
+import type { Place } from './document/place.js';
+import { convertAt, literalAt } from './literal.js';
+import type { FieldOptions, FieldSpec, SourceSpec } from './schema/source-schema.js';
+import type { Field, FieldShape, SourceDefinition } from './source-definition.js';
+
+const ANYTHING: FieldShape = { kind: 'scalar', type: 'json', format: undefined };
+
+export function buildSource(spec: SourceSpec, place: Place, { timezone, limits }: Settings): SourceDefinition {
+  const csv = spec.csv ?? {};
+
+  if (csv.decimal !== undefined && csv.decimal === csv.thousands) {
+    place.at('csv', 'thousands').report('"thousands" must differ from "decimal".');
+  }
+  if (csv.delimiter === '\\t') place.at('csv', 'delimiter').report('For a tab, write "\\t" in double quotes.');
+
+  return {
+    fields: buildFields(spec.fields, place.at('fields'), timezone),
+    format: spec.format ?? 'json',
+    encoding: spec.encoding,
+    root: spec.root,
+    rows: spec.rows,
+    empty: spec.empty ?? 'unreadable',
+    csv,
+    timezone,
+    limits,
+  };
+}
+
+function buildFields(specs: Record<string, FieldSpec> | undefined, place: Place, timezone: string): Field[] {
+  return place.entries(place.withRefused(specs, 'json')).map(([name, spec, at]) => {
+    const options = optionsOf(spec);
+    const shape = buildShape(options, at, timezone);
+
+    return {
+      name,
+      shape,
+      required: options.required ?? false,
+      default: buildDefault(options.default, shape, at.at('default'), timezone),
+      from: options.from,
+      sensitive: options.sensitive ?? false,
+    };
+  });
+}
+
+function optionsOf(spec: FieldSpec): FieldOptions {
+  return typeof spec === 'string' ? { type: spec } : spec;
+}
+
+function buildShape(options: FieldOptions, place: Place, timezone: string): FieldShape {
+  const { type, fields, list, format } = options;
+
+  if ([type, fields, list].filter(Boolean).length > 1) {
+    place.reportKey('A field has only one of "type", "fields" and "list".');
+  }
+  if (format !== undefined && type !== 'date' && type !== 'timestamp' && !place.origin.incomplete) {
+    place.at('format').reportKey('"format" goes only with the types date and timestamp.');
+  }
+
+  if (type) return { kind: 'scalar', type, format };
+  if (fields) return { kind: 'object', fields: buildFields(fields, place.at('fields'), timezone) };
+  if (list) return { kind: 'list', element: buildElement(optionsOf(list), place.at('list'), timezone) };
+
+  place.reportMissing('A field needs "type", "fields" or "list".');
+  return ANYTHING;
+}
+
+function buildElement(options: FieldOptions, place: Place, timezone: string): FieldShape {
+  for (const key of ['required', 'default', 'from', 'sensitive'] as const) {
+    if (options[key] !== undefined) place.at(key).reportKey(`"${key}" belongs beside "list", not within it.`);
+  }
+  return buildShape(options, place, timezone);
+}
+
+function buildDefault(written: unknown, shape: FieldShape, place: Place, timezone: string): Value | undefined {
+  if (written === undefined || written === null) return undefined;
+
+  if (shape.kind === 'scalar') {
+    // `default: 1.10` on a text is those four characters.
+    const asWritten = shape.type === 'text' && typeof written !== 'string' ? place.scalar?.text : undefined;
+    return convertAt(asWritten ?? literalAt(written, place), shape.type, { timezone, format: shape.format }, place);
+  }
+  if (shape.kind === 'list' && Array.isArray(written) && written.length === 0) return [];
+
+  place.report(shape.kind === 'list' ? 'The only default of a list is [].' : 'Give each nested field its own default.');
+  return undefined;
+}

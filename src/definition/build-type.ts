@@ -1,0 +1,92 @@
+import type { Formula } from '../formula/formula.js';
+import type { Names } from '../formula/names.js';
+import type { BuildContext } from './build-context.js';
+import { buildSource } from './build-source.js';
+import { checkSchema } from './document/check-schema.js';
+import { type Environment, expandSettings } from './document/environment.js';
+import type { Document, Place } from './document/place.js';
+import { conditionAt, valueAt } from './formula-at.js';
+import type { MessageType } from './message-type.js';
+import { sharedSettings, typeDefaults } from './schema/common.js';
+import { type TypeSpec, typeSchema } from './schema/type-schema.js';
+import { overrideSettings } from './settings.js';
+import type { Step } from './step.js';
+import { StepBuilder } from './steps/step-builder.js';
+import { nameSteps } from './steps/step-names.js';
+import { buildVariables } from './variables.js';
+
+/** The keys under which `${NAME}` reads the environment. */
+const SETTING_KEYS = ['queue', 'bind', 'loops', ...Object.keys(typeDefaults), ...Object.keys(sharedSettings)];
+const CHANGING_CALL = /\b(UUID|NOW|TODAY)\s*\(|\bSYSDATE\b/i;
+
+/** A type whose keys and values fit the schema. Its name and queue are known before any type is built. */
+export interface CheckedType {
+  readonly spec: TypeSpec;
+  readonly queue: string;
+  readonly place: Place;
+}
+
+/** Changes the document's data as it goes. */
+export function checkType(document: Document, env: Environment): CheckedType | undefined {
+  expandSettings(document.value, SETTING_KEYS, document.place, env);
+
+  const spec = checkSchema(typeSchema, document, isVital);
+  return spec && { spec, queue: spec.queue ?? spec.type, place: document.place };
+}
+
+/** Without these, every formula that reads a field or a variable would be reported too. */
+function isVital(path: readonly unknown[]): boolean {
+  return ['source', 'source.fields', 'variables'].includes(path.join('.'));
+}
+
+/** The result is sound only if no problem was reported at the type's places. */
+export function buildType({ spec, queue, place }: CheckedType, context: BuildContext): MessageType {
+  const settings = overrideSettings(context.settings, { ...spec, defaults: spec });
+  const source = buildSource(spec.source ?? {}, place.at('source'), settings);
+
+  const messageNames: Names = { timezone: settings.timezone, functions: context.extensions.functions, message: true };
+  const { variables, names } = buildVariables(spec.variables, place.at('variables'), {
+    ...messageNames,
+    row: true,
+    fields: source.fields,
+    steps: nameSteps(spec.steps, place.at('steps')),
+  });
+
+  const allowsLoops = spec.loops !== undefined || place.has('loops');
+  const steps = new StepBuilder(context, allowsLoops).list(spec.steps, place.at('steps'), names);
+
+  return {
+    name: spec.type,
+    description: spec.description,
+    location: place.at('type').location,
+    queue,
+    bind: (spec.bind ?? []).map(({ exchange, routingKey }) => ({ exchange, routingKey: routingKey ?? spec.type })),
+    accept: spec.accept === undefined ? undefined : conditionAt(spec.accept, place.at('accept'), messageNames),
+    id: identityAt(spec.id, place.at('id'), names),
+    key: identityAt(spec.key, place.at('key'), names),
+    ...settings.defaults,
+    retentionMs: settings.retentionMs,
+    maxLoops: spec.loops?.max,
+    timezone: settings.timezone,
+    source,
+    variables,
+    steps,
+    allSteps: flatten(steps),
+  };
+}
+
+/** `id` and `key` are computed before any step, and must come out the same for each delivery. */
+function identityAt(text: string | undefined, place: Place, names: Names): Formula | undefined {
+  if (text === undefined) return undefined;
+
+  const formula = valueAt(text, place, names);
+  if (formula.reads.steps.size > 0) place.report('This is computed before any step runs, so it cannot read one.');
+  if (formula.reads.volatile && CHANGING_CALL.test(text)) {
+    place.report('This must be the same each time a message is delivered, so it cannot use UUID or the clock.');
+  }
+  return formula;
+}
+
+function flatten(steps: readonly Step[]): Step[] {
+  return steps.flatMap((step) => (step.kind === 'forEach' ? [step, ...flatten(step.steps)] : step));
+}

@@ -1,0 +1,33 @@
+import type { Extensions } from './extensions.js';
+import type { CommitLevel, MessageType } from './message-type.js';
+import type { Limits } from './source-definition.js';
+import type { RetryPolicy } from './step.js';
+
+/** What a type inherits from rowgate.yaml unless it says otherwise. */
+export interface TypeDefaults {
+  readonly commit: CommitLevel;
+  readonly retry: RetryPolicy;
+  readonly statementTimeoutMs: number;
+  readonly rejectedRows: boolean;
+}
+
+/** rowgate.yaml, with every default filled in. */
+export interface Settings {
+  readonly timezone: string;
+  /** Infinity for `forever`. */
+  readonly retentionMs: number;
+  readonly limits: Limits;
+  /** Only the queues that the file names. */
+  readonly queues: ReadonlyMap<string, { readonly unaccepted: 'dead' | 'ignore' }>;
+  readonly defaults: TypeDefaults;
+}
+
+/** A config folder, checked and compiled. */
+export interface Config {
+  readonly dir: string;
+  /** In the order of their files' names. */
+  readonly types: readonly MessageType[];
+  readonly settings: Settings;
+  readonly extensions: Extensions;
+  readonly schemaSql: string | undefined;
+}

@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import { isBuiltIn } from '../../formula/compile.js';
+import { isMapping } from '../document/place.js';
+import type { Extensions } from '../extensions.js';
+import type { Location } from '../step.js';
+import type { ConfigFolder } from './config-folder.js';
+
+const GROUPS = ['functions', 'scripts', 'hooks'] as const;
+
+/** Runs the folder's `extensions.ts` or `.js`, afresh each time. Undefined where it cannot be used. */
+export async function loadExtensions(folder: ConfigFolder): Promise<Extensions | undefined> {
+  const file = folder.find('extensions.ts', 'extensions.js');
+  if (file === undefined) return {};
+
+  let exported: Record<string, unknown>;
+  try {
+    exported = await evaluate(resolve(file), (await folder.text(file)) ?? '');
+  } catch (error) {
+    const reason = error instanceof Error ? error.message : String(error);
+    folder.problems.add(locationOf(error, file), `This cannot be loaded: ${reason}`);
+    return undefined;
+  }
+
+  const groups = GROUPS.map((group) => [group, exported[group] ?? Object(exported.default)[group] ?? {}] as const);
+  const faults = groups.flatMap(([group, members]) => faultsOf(group, members));
+
+  for (const fault of faults) folder.problems.addToFile(file, fault);
+  return faults.length > 0 ? undefined : Object.fromEntries(groups);
+}
+
+async function evaluate(filename: string, source: string): Promise<Record<string, unknown>> {
+  const { createJiti } = await import('jiti');
+  const jiti = createJiti(filename, { moduleCache: false, fsCache: false, interopDefault: false });
+
+  // Left to Node, a plain .js file would stay cached as it was first read.
+  return Object(await jiti.evalModule(source, { filename, async: true, forceTranspile: true }));
+}
+
+function faultsOf(group: string, members: unknown): string[] {
+  if (!isMapping(members)) return [`"${group}" must be an object of functions.`];
+
+  return Object.entries(members).flatMap(([name, member]) => {
+    if (typeof member !== 'function') return `${group}.${name} is not a function.`;
+    if (group !== 'functions') return [];
+
+    if (isBuiltIn(name)) return `functions.${name} has the name of a built-in function. Give it another.`;
+    if (member.constructor.name !== 'AsyncFunction') return [];
+    return `functions.${name} is async, but a formula cannot wait. Make it one of the "scripts".`;
+  });
+}
+
+function locationOf(error: unknown, file: string): Location {
+  const afterPath = error instanceof Error ? error.stack?.split(`${resolve(file)}:`)[1] : undefined;
+  const [, line = 1, column = 1] = /^(\d+):(\d+)/.exec(afterPath ?? '') ?? [];
+
+  return { file, line: Number(line), column: Math.max(Number(column), 1) };
+}

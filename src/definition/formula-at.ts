@@ -1,0 +1,99 @@
+import { compileCondition, compileFormula, compileSet, compileTemplate, constant } from '../formula/compile.js';
+import type { Formula, SetFormula } from '../formula/formula.js';
+import { FormulaError } from '../formula/formula-error.js';
+import type { Names } from '../formula/names.js';
+import { refuseCutText, refuseFoldedComments } from './document/lost-text.js';
+import type { Place } from './document/place.js';
+import { literalAt } from './literal.js';
+import type { FormulaSpec } from './schema/common.js';
+import type { Named } from './step.js';
+
+type Compile<Compiled> = (text: string, names: Names) => Compiled;
+
+/** Stands in for a formula whose problem was reported, so that the rest of the file can still be checked. */
+export const REFUSED = constant(null);
+
+/** A date, a telephone number or a code: as a formula it would be worked out to some other number. */
+const LOOKS_LIKE_TEXT = /^(\d+([-/]\d+){2,}|\d{3,}[-/]\d{2,}(?<!\/10+)|0\d+|\+\d[\d -]*)$/;
+const QUOTED_OR_COMMENT = /'[^']*'|"[^"]*"|(--|\/\/).*/g;
+
+/** Compiles the formula that stands at a place. Undefined, and a problem at the very character, where it is wrong. */
+export function compileAt<Compiled>(
+  compile: Compile<Compiled>,
+  written: string | boolean,
+  place: Place,
+  names: Names,
+): Compiled | undefined {
+  const text = String(written);
+
+  if (LOOKS_LIKE_TEXT.test(text.trim())) {
+    const meant = text.trim();
+    place.report(`As a formula, ${meant} is a number or a calculation. For the text, write { value: "${meant}" }.`);
+    return undefined;
+  }
+
+  const comments = [...text.matchAll(QUOTED_OR_COMMENT)].filter((match) => match[1]).map((match) => match.index);
+  refuseFoldedComments(text, comments, place);
+
+  return reporting(place, adviceFor(text, place), () => compile(text, names));
+}
+
+export function conditionAt(written: string | boolean, place: Place, names: Names): Formula<boolean | null> {
+  return compileAt(compileCondition, written, place, names) ?? REFUSED;
+}
+
+/** A text with `{FORMULA}` placeholders. */
+export function templateAt(text: string, place: Place, names: Names): Formula<string> {
+  refuseCutText(place);
+  return reporting(place, '', () => compileTemplate(text, names)) ?? constant(text);
+}
+
+/** A formula, a YAML number, boolean or null, or `{ value: LITERAL }`. */
+export function valueAt(spec: FormulaSpec, place: Place, names: Names): Formula {
+  return typeof spec === 'string'
+    ? (compileAt(compileFormula, spec, place, names) ?? REFUSED)
+    : constantAt(spec, place);
+}
+
+/** As `valueAt`, and it may give `KEEP()`. */
+export function setValueAt(spec: FormulaSpec, place: Place, names: Names): SetFormula {
+  return typeof spec === 'string' ? (compileAt(compileSet, spec, place, names) ?? REFUSED) : constantAt(spec, place);
+}
+
+/** A mapping of names to values, in the file's order. */
+export function namedAt<Compiled>(
+  compile: (spec: FormulaSpec, place: Place, names: Names) => Compiled,
+  specs: Readonly<Record<string, FormulaSpec>> | undefined,
+  place: Place,
+  names: Names,
+): Named<Compiled>[] {
+  return place
+    .entries(specs)
+    .map(([name, spec, at]) => ({ name, formula: compile(spec, at, names), location: at.keyLocation }));
+}
+
+function constantAt(spec: Exclude<FormulaSpec, string>, place: Place): Formula {
+  const isWrapped = typeof spec === 'object' && spec !== null;
+  return constant(isWrapped ? literalAt(spec.value, place.at('value')) : literalAt(spec, place));
+}
+
+function reporting<Compiled>(place: Place, advice: string, compile: () => Compiled): Compiled | undefined {
+  try {
+    return compile();
+  } catch (error) {
+    if (!(error instanceof FormulaError)) throw error;
+    place.report(`${error.message}${advice}`, error.offset);
+    return undefined;
+  }
+}
+
+/** What YAML may have done to a formula that then does not compile. */
+function adviceFor(text: string, { scalar }: Place): string {
+  if (scalar?.comment !== undefined && text.split("'").length % 2 === 0) {
+    return ' YAML ends the value at " #": put the whole formula in double quotes.';
+  }
+  if (scalar?.isQuoted && /^[^'"()$&|]{0,60}$/.test(text)) {
+    return ` YAML removes the outer quotes. For a text, write { value: ${scalar.text} }.`;
+  }
+  return '';
+}

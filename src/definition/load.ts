@@ -1,0 +1,43 @@
+import { buildType, checkType } from './build-type.js';
+import type { Config } from './config.js';
+import { type Environment, expandText } from './document/environment.js';
+import type { Document } from './document/place.js';
+import { Problems, unknownName } from './document/problems.js';
+import { ConfigFolder } from './folder/config-folder.js';
+import { loadExtensions } from './folder/load-extensions.js';
+import { checkRouting } from './folder/routing.js';
+import { buildSettings } from './settings.js';
+
+/** Reads a config folder. Throws one `DefinitionError` with the problems of all its files. */
+export async function loadConfig(dir: string, env: Environment): Promise<Config> {
+  const problems = new Problems();
+  const folder = await ConfigFolder.open(dir, problems);
+
+  const settingsFile = folder.find('rowgate.yaml', 'rowgate.yml');
+  const settingsDocument = settingsFile === undefined ? undefined : await folder.document(settingsFile);
+  const settings = buildSettings(settingsDocument, env);
+
+  const schemaFile = folder.find('schema.sql');
+  const schemaSql = schemaFile && (await folder.text(schemaFile));
+  const extensions = await loadExtensions(folder);
+
+  const documents = await folder.documents('types');
+  const checked = documents.flatMap((document) => (document && checkType(document, env)) ?? []);
+  checkRouting(checked);
+
+  // A name that seems unknown may be that of a type which could not be read.
+  const allKnown = checked.length === documents.length;
+  const queues = allKnown ? new Map(checked.map(({ spec, queue }) => [spec.type, queue])) : undefined;
+  if (queues && settingsDocument) checkQueueNames(settingsDocument, new Set(queues.values()), env);
+
+  // Without the extensions, each use of them would be reported too.
+  const types = extensions ? checked.map((type) => buildType(type, { settings, extensions, env, queues })) : [];
+  return problems.orThrow(extensions && { dir, types, settings, extensions, schemaSql });
+}
+
+function checkQueueNames({ value, place }: Document, known: ReadonlySet<string>, env: Environment): void {
+  for (const [written, , at] of place.at('queues').entries(Object(value).queues)) {
+    const queue = expandText(written, at, env);
+    if (!known.has(queue)) at.reportKey(unknownName('queue', queue, known));
+  }
+}

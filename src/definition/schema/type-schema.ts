@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { condition, count, description, formulas, name, sharedSettings, text, typeDefaults } from './common.js';
+import { sourceSchema } from './source-schema.js';
+import { stepSchema } from './step-schema.js';
+
+const MAX_VARIABLES = 200;
+
+const binding = z.strictObject({
+  exchange: name.describe('The exchange.'),
+  routingKey: z.string().optional().describe('The key or pattern. Default: the name of the type.'),
+});
+
+export const typeSchema = z.strictObject({
+  type: name.describe('The name of the message type.'),
+  description: description.optional(),
+  queue: name.optional().describe('The queue to consume. Default: the name of the type.'),
+  bind: z.array(binding).optional().describe('The RabbitMQ exchanges that feed the queue.'),
+  accept: condition.optional().describe('A formula over $message that picks this type on a shared queue.'),
+  id: text.optional().describe("A formula over the first row that gives the message's id. Default: the broker's id."),
+  key: text.optional().describe('A formula over the first row. Messages with the same key take effect in order.'),
+  ...typeDefaults,
+  ...sharedSettings,
+  loops: z
+    .strictObject({ max: count.describe('The most backward jumps that a row may take.') })
+    .optional()
+    .describe('Allows jumps backward.'),
+  source: sourceSchema.optional().describe('How a body becomes rows.'),
+  variables: formulas
+    .refine((variables) => Object.keys(variables).length <= MAX_VARIABLES, `At most ${MAX_VARIABLES} variables fit.`)
+    .optional()
+    .describe('Formulas that others read as $$name, each computed at most once per row.'),
+  steps: z.array(stepSchema).min(1).describe('What each row runs through.'),
+  anchors: z.unknown().optional().describe('Not read: a place for YAML anchors that the rest of the file uses.'),
+});
+
+export type TypeSpec = z.output<typeof typeSchema>;

@@ -1,0 +1,56 @@
+import type { Settings } from './config.js';
+import { checkSchema } from './document/check-schema.js';
+import { type Environment, expandSettings, expandText } from './document/environment.js';
+import type { Document } from './document/place.js';
+import { type SettingsSpec, settingsSchema } from './schema/settings-schema.js';
+
+export const DEFAULT_SETTINGS: Settings = {
+  timezone: 'UTC',
+  retentionMs: 7 * 86_400_000,
+  limits: { bodyBytes: 16 * 1024 * 1024, depth: 64, rows: 100_000 },
+  queues: new Map(),
+  defaults: {
+    commit: 'row',
+    retry: { attempts: 12, delaysMs: [1000, 5000, 30_000, 120_000, 600_000] },
+    statementTimeoutMs: 30_000,
+    rejectedRows: true,
+  },
+};
+
+/** Reads rowgate.yaml. What it gets wrong is reported and left at its default. */
+export function buildSettings(document: Document | undefined, env: Environment): Settings {
+  if (document === undefined || document.value === null) return DEFAULT_SETTINGS;
+
+  const { value, place } = document;
+  expandSettings(value, Object.keys(settingsSchema.shape), place, env);
+  const spec = checkSchema(settingsSchema, document) ?? {};
+
+  const queues = place.at('queues').entries(spec.queues);
+  return {
+    ...overrideSettings(DEFAULT_SETTINGS, spec),
+    queues: new Map(queues.map(([name, queue, at]) => [expandText(name, at, env), queue])),
+  };
+}
+
+/** Key by key, so that `retry: { attempts: 3 }` keeps the inherited delays. */
+export function overrideSettings(base: Settings, { timezone, retention, limits, defaults }: SettingsSpec): Settings {
+  return {
+    timezone: timezone ?? base.timezone,
+    retentionMs: retention ?? base.retentionMs,
+    limits: {
+      bodyBytes: limits?.bodyBytes ?? base.limits.bodyBytes,
+      depth: limits?.depth ?? base.limits.depth,
+      rows: limits?.rows ?? base.limits.rows,
+    },
+    queues: base.queues,
+    defaults: {
+      commit: defaults?.commit ?? base.defaults.commit,
+      retry: {
+        attempts: defaults?.retry?.attempts ?? base.defaults.retry.attempts,
+        delaysMs: defaults?.retry?.delays ?? base.defaults.retry.delaysMs,
+      },
+      statementTimeoutMs: defaults?.timeout ?? base.defaults.statementTimeoutMs,
+      rejectedRows: defaults?.rejectedRows ?? base.defaults.rejectedRows,
+    },
+  };
+}

@@ -1,0 +1,110 @@
+import type { Names } from '../../formula/names.js';
+import type { BuildContext } from '../build-context.js';
+import { expandText } from '../document/environment.js';
+import { refuseCutText, refuseFoldedComments } from '../document/lost-text.js';
+import type { Place } from '../document/place.js';
+import { unknownName } from '../document/problems.js';
+import { namedAt, valueAt } from '../formula-at.js';
+import type { StepSpec } from '../schema/step-schema.js';
+import { bindStatement, SqlTextError } from '../sql-text.js';
+import type { Operation, PublishStep, ScriptStep, SqlStep } from '../step.js';
+
+type ParamsSpec = Pick<StepSpec, 'params'>;
+type PublishSpec = Pick<StepSpec, 'body' | 'id' | 'headers' | 'queue' | 'exchange' | 'routingKey'>;
+
+/** @param place that of the mapping which holds `sql` and `params` */
+export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Names): Operation<SqlStep> {
+  const params = namedAt(valueAt, place.at('params').withRefused(spec.params, null), place.at('params'), names);
+  const declared = params.map((param) => param.name);
+  const at = place.at('sql');
+  refuseCutText(at);
+
+  try {
+    const { text, parameters, lineComments } = bindStatement(sql, declared);
+    refuseFoldedComments(sql, lineComments, at);
+
+    const unknown = parameters.filter(({ name }) => !declared.includes(name));
+    for (const { name, offset } of place.origin.incomplete ? [] : unknown) {
+      at.report(`${unknownName('parameter', name, declared)} Each :name needs an entry under "params".`, offset);
+    }
+
+    const used = new Set(parameters.map(({ name }) => name));
+    for (const name of unknown.length > 0 ? [] : declared.filter((each) => !used.has(each))) {
+      place.at('params', name).reportKey(`The statement does not use :${name}. Within quotes it is only text.`);
+    }
+    return { kind: 'sql', text, params };
+  } catch (error) {
+    if (!(error instanceof SqlTextError)) throw error;
+    at.report(error.message, error.offset);
+    return { kind: 'sql', text: sql, params };
+  }
+}
+
+export function buildPublish(
+  type: string,
+  spec: PublishSpec,
+  place: Place,
+  names: Names,
+  context: BuildContext,
+): Operation<PublishStep> {
+  return {
+    kind: 'publish',
+    type,
+    destination: destinationOf(type, spec, place, context),
+    body: namedAt(valueAt, spec.body, place.at('body'), names),
+    id: spec.id === undefined ? undefined : valueAt(spec.id, place.at('id'), names),
+    headers: namedAt(valueAt, spec.headers, place.at('headers'), names),
+  };
+}
+
+function destinationOf(
+  type: string,
+  spec: PublishSpec,
+  place: Place,
+  { env, queues }: BuildContext,
+): PublishStep['destination'] {
+  const [queue, exchange, routingKey] = (['queue', 'exchange', 'routingKey'] as const).map((key) => {
+    const text = spec[key];
+    return text && expandText(text, place.at(key), env);
+  });
+
+  if (exchange !== undefined) {
+    if (queue !== undefined) place.at('queue').reportKey('A message goes to a "queue" or an "exchange", not both.');
+    return { exchange, routingKey: routingKey ?? type };
+  }
+  if (routingKey !== undefined) place.at('routingKey').reportKey('"routingKey" goes only with "exchange".');
+  if (queue === '') place.at('queue').report('This must not be empty.');
+  if (queue !== undefined) return { queue };
+
+  if (queues && !queues.has(type) && !place.origin.incomplete) {
+    const advice = 'For another consumer, add "queue" or "exchange".';
+    place.at('publish').report(`${unknownName('type', type, queues.keys())} ${advice}`);
+  }
+  return { queue: queues?.get(type) ?? type };
+}
+
+export function buildScript(
+  scriptName: string,
+  spec: ParamsSpec,
+  place: Place,
+  names: Names,
+  { extensions }: BuildContext,
+): Operation<ScriptStep> | undefined {
+  const params = namedAt(valueAt, spec.params, place.at('params'), names);
+  const script = extensionAt('script', scriptName, extensions.scripts, place.at('script'));
+
+  return script && { kind: 'script', scriptName, script, params };
+}
+
+export function extensionAt<Extension>(
+  what: 'script' | 'hook',
+  name: string | undefined,
+  exported: Readonly<Record<string, Extension>> = {},
+  place: Place,
+): Extension | undefined {
+  if (name === undefined) return undefined;
+  if (Object.hasOwn(exported, name)) return exported[name];
+
+  place.report(`${unknownName(what, name, Object.keys(exported))} It must be among the "${what}s" of extensions.ts.`);
+  return undefined;
+}

@@ -1,0 +1,132 @@
+import { compileList } from '../../formula/compile.js';
+import type { Formula, Reads } from '../../formula/formula.js';
+import type { Names } from '../../formula/names.js';
+import { mergeReads } from '../../formula/reads.js';
+import type { BuildContext } from '../build-context.js';
+import type { Place } from '../document/place.js';
+import type { AfterHook, BeforeHook } from '../extensions.js';
+import { compileAt, REFUSED } from '../formula-at.js';
+import { outcomeRules } from '../outcome-rules.js';
+import type { StepSpec } from '../schema/step-schema.js';
+import type { ForEachStep, Operation, Step } from '../step.js';
+import { buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
+import { outcomesAt, type Position, whenAt } from './flow.js';
+import { operationOf } from './operation-kind.js';
+import { StepUses } from './step-uses.js';
+import { buildTableOperation } from './table-operations.js';
+
+const STEP_ATTEMPTS = 3;
+const STEP_DELAYS_MS = [1000];
+
+/** Builds the steps of one type. A step that cannot be built is reported and left out. */
+export class StepBuilder {
+  readonly #uses = new StepUses();
+  #nextSlot = 0;
+  #nextLocalSlot = 0;
+
+  constructor(
+    private readonly context: BuildContext,
+    private readonly allowsLoops: boolean,
+  ) {}
+
+  list(specs: readonly StepSpec[], place: Place, names: Names, inForEach = false): Step[] {
+    const list = { siblings: specs.map((spec) => spec.name), inForEach, allowsLoops: this.allowsLoops };
+    return specs.flatMap((spec, index) => this.#step(spec, place.at(index), names, { ...list, index }) ?? []);
+  }
+
+  #step(spec: StepSpec, place: Place, names: Names, position: Position): Step | undefined {
+    const slot = this.#nextSlot++;
+    const { hooks } = this.context.extensions;
+
+    const when = whenAt(spec.when, place.at('when'), names, position);
+    const on = outcomesAt(spec.on, place.at('on'), names, position);
+    const before = extensionAt('hook', spec.before, hooks, place.at('before')) as BeforeHook | undefined;
+    const after = extensionAt('hook', spec.after, hooks, place.at('after')) as AfterHook | undefined;
+    const operation = this.#operation(spec, place, names);
+    if (operation === undefined) return undefined;
+
+    const outcomes = outcomeRules(operation.kind, spec.multiple ?? false, on);
+    const reads = readsOf(operation);
+    const logs = Object.values(outcomes).map(({ log }) => log);
+
+    this.#uses.note(reads);
+    for (const formula of [when, ...logs]) {
+      if (typeof formula === 'object') this.#uses.note(formula.reads);
+    }
+    if (after) this.#uses.noteColumns(slot, 'all');
+
+    return {
+      name: spec.name,
+      slot,
+      description: spec.description,
+      location: place.location,
+      when,
+      outcomes,
+      retry: spec.retry && {
+        attempts: spec.retry.attempts ?? STEP_ATTEMPTS,
+        delaysMs: spec.retry.delays ?? STEP_DELAYS_MS,
+      },
+      before,
+      after,
+      independent: spec.independent ?? false,
+      reads,
+      use: this.#uses.of(slot),
+      ...operation,
+    };
+  }
+
+  #operation(spec: StepSpec, place: Place, names: Names): Operation | undefined {
+    const operation = operationOf(spec, place);
+    if (operation === undefined) return undefined;
+
+    const { kind, subject } = operation;
+    switch (kind) {
+      case 'sql':
+        return buildSql(subject, spec, place, names);
+      case 'publish':
+        return buildPublish(subject, spec, place, names, this.context);
+      case 'script':
+        return buildScript(subject, spec, place, names, this.context);
+      case 'forEach':
+        return this.#forEach(subject, spec, place, names);
+      default:
+        return buildTableOperation(kind, subject, spec, place, names);
+    }
+  }
+
+  #forEach(listText: string, spec: StepSpec, place: Place, names: Names): Operation<ForEachStep> {
+    const { as = 'item', index } = spec;
+    const list = compileAt(compileList, listText, place.at('forEach'), names);
+    const elementSlot = this.#nextLocalSlot++;
+    const indexSlot = this.#nextLocalSlot++;
+
+    if (list?.stepSlot !== undefined) this.#uses.noteLoop(elementSlot, list.stepSlot);
+    if (spec.steps === undefined) place.reportMissing('A forEach needs "steps".');
+    if (index === as) place.at('index').report(`"${index}" is already the name of the element.`);
+
+    const locals = new Map(names.locals).set(as, { slot: elementSlot, shape: list?.element });
+    if (index !== undefined) locals.set(index, { slot: indexSlot, shape: { kind: 'scalar', type: 'integer' } });
+
+    const steps = this.list(spec.steps ?? [], place.at('steps'), { ...names, locals }, true);
+    return { kind: 'forEach', list: list ?? REFUSED, elementSlot, indexSlot, steps };
+  }
+}
+
+function readsOf(operation: Operation): Reads {
+  const named: (readonly { readonly formula: Formula<unknown> }[])[] = [];
+  const single: (Formula<unknown> | undefined)[] = [];
+
+  if ('match' in operation) named.push(operation.match);
+  if ('set' in operation) named.push(operation.set);
+  if ('setOnInsert' in operation) named.push(operation.setOnInsert);
+  if ('params' in operation) named.push(operation.params);
+  if ('body' in operation) named.push(operation.body, operation.headers);
+
+  if ('setFrom' in operation) single.push(operation.setFrom?.object);
+  if ('onlyIf' in operation) single.push(operation.onlyIf);
+  if ('id' in operation) single.push(operation.id);
+  if ('list' in operation) single.push(operation.list);
+
+  const formulas = [...named.flat().map(({ formula }) => formula), ...single];
+  return mergeReads(formulas.flatMap((formula) => formula?.reads ?? []));
+}
