@@ -1,0 +1,103 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { DeadLetter, DeadLetterDetail } from '../../admin/find-dead.js';
+import type { DeadChange } from '../../admin/resolve-dead.js';
+import { cleanText } from '../../values/clean-text.js';
+import { counted, printResult, table } from '../output.js';
+import { withAdmin } from '../with-admin.js';
+
+const NONE = 'No dead letter matches.';
+const LISTED_REASON_LENGTH = 120;
+
+export function define(dead: Command): void {
+  choosing(dead, 'list', 'List dead letters, newest first (50 unless --limit says otherwise)', list);
+  choosing(dead, 'show', 'Show dead letters with their errors and bodies (10 unless --limit says otherwise)', show);
+
+  choosing(dead, 'replay', 'Have the workers run dead letters again, oldest first', replay)
+    .option('--all', 'every dead letter')
+    .option('--rate <n>', 'at most this many a second', positiveNumber);
+
+  choosing(dead, 'discard', 'Give up dead letters, and erase their bodies', discard).option(
+    '--all',
+    'every dead letter',
+  );
+}
+
+type Choice = DeadChange & { readonly rate?: number };
+
+function choosing(
+  dead: Command,
+  name: string,
+  summary: string,
+  act: (command: Command, choice: Choice) => Promise<void>,
+): Command {
+  return dead
+    .command(name)
+    .description(summary)
+    .option('--type <type>', 'of this type')
+    .option('--id <ids...>', 'with these message ids')
+    .option('--search <text>', 'with this text in the id, reason or body')
+    .option('--since <when>', 'that died since a time (2027-01-31T08:00:00Z) or within an age (2h)')
+    .option('--limit <n>', 'at most this many', positiveInteger)
+    .action(({ id, ...choice }, command) => act(command, { ...choice, ids: id }));
+}
+
+async function list(command: Command, choice: Choice): Promise<void> {
+  const result = await withAdmin(command, (admin) => admin('listDead', choice));
+  const { total, deadLetters } = result;
+
+  const lines = total === 0 ? [NONE] : table(['DIED', 'TYPE', 'ID', 'ATTEMPTS', 'REASON'], deadLetters.map(cellsOf));
+  if (total > deadLetters.length) lines.push('', `The newest ${deadLetters.length} of ${total}. --limit shows more.`);
+  printResult(command, result, lines);
+}
+
+async function show(command: Command, choice: Choice): Promise<void> {
+  const result = await withAdmin(command, (admin) => admin('showDead', choice));
+  printOutcome(command, result, result.deadLetters.length, result.deadLetters.flatMap(describe));
+}
+
+async function replay(command: Command, choice: Choice): Promise<void> {
+  const result = await withAdmin(command, (admin) => admin('replayDead', choice));
+  const pace = choice.rate ? `, ${choice.rate} a second` : '';
+  const line = `Handed ${counted(result.replayed, 'dead letter')} back to the workers${pace}.`;
+  printOutcome(command, result, result.replayed, [line]);
+}
+
+async function discard(command: Command, choice: Choice): Promise<void> {
+  const result = await withAdmin(command, (admin) => admin('discardDead', choice));
+  printOutcome(command, result, result.discarded, [`Discarded ${counted(result.discarded, 'dead letter')}.`]);
+}
+
+/** Finding nothing to act on is a failure, so that a script notices a misspelt type or id. */
+function printOutcome(command: Command, result: unknown, count: number, lines: readonly string[]): void {
+  printResult(command, result, count === 0 ? [NONE] : lines);
+  if (count === 0) process.exitCode = 1;
+}
+
+function cellsOf({ deadAt, type, id, attempts, reason }: DeadLetter): unknown[] {
+  return [deadAt.replace(/\.\d+/, ''), type, id, attempts, cleanText(reason, LISTED_REASON_LENGTH)];
+}
+
+function describe(letter: DeadLetterDetail): string[] {
+  const errors = letter.errors.map(({ attempt, row, step, code, message }) => [attempt, row, step, code, message]);
+  const errorLines = errors.length > 0 ? table(['ATTEMPT', 'ROW', 'STEP', 'CODE', 'ERROR'], errors) : [];
+
+  return [
+    `${letter.type} ${letter.id}`,
+    `Died ${letter.deadAt}, after ${counted(letter.attempts, 'attempt')}`,
+    `Reason: ${letter.reason}`,
+    ...errorLines.map((line) => `  ${line}`),
+    letter.bodyEncoding === 'utf8' ? 'Body:' : 'Body, in base64:',
+    ...letter.body.split(/\r?\n/).map((line) => `  ${line}`),
+    '',
+  ];
+}
+
+function positiveInteger(text: string): number {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number above 0.');
+}
+
+function positiveNumber(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError('It must be a number above 0.');
+}

@@ -1,0 +1,75 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import type { Logger } from 'pino';
+import type { Admin } from '../../admin/operations.js';
+import { loadConfig } from '../../definition/load.js';
+import { claimFolder } from '../../embedded/dev-socket.js';
+import { devFolder } from '../../embedded/folder.js';
+import { type Sandbox, startSandbox } from '../../embedded/sandbox.js';
+import { watchConfig } from '../../embedded/watch-config.js';
+import { errorText } from '../../worker/error-text.js';
+import { createHttpServer, listen } from '../../worker/http.js';
+import { readSettings } from '../../worker/settings.js';
+import { type GlobalOptions, globalOptions } from '../global-options.js';
+import { jsonLog, readableLog } from '../logs.js';
+import { shutdownSignal, whenAborted } from '../shutdown.js';
+
+export function define(command: Command): void {
+  command
+    .option('--reset', 'delete the embedded database and its queue first')
+    .action(({ reset = false }: { reset?: boolean }) => develop(globalOptions(command), reset));
+}
+
+async function develop({ config: configDir, json }: GlobalOptions, reset: boolean): Promise<void> {
+  const settings = readSettings(process.env);
+  const log = (json ? jsonLog : readableLog)(settings.logLevel ?? 'debug');
+  const shutdown = shutdownSignal(log, settings.drainMs);
+  const config = await loadConfig(configDir, process.env);
+
+  if (settings.databaseUrl || settings.brokerUrl) {
+    log.warn('`dev` ignores DATABASE_URL and BROKER_URL, but other commands use them. Unset both to reach this `dev`');
+  }
+
+  const folder = devFolder(configDir, settings);
+  const dataDir = join(folder, 'postgres');
+  let serve: (admin: Admin) => void = () => {};
+  const socket = await claimFolder(folder, new Promise((resolve) => (serve = resolve)));
+
+  let sandbox: Sandbox | undefined;
+  const server = createHttpServer({ problems: () => sandbox?.problems() ?? ['Starting'] });
+
+  try {
+    const address = await listen(server, settings);
+    log.info({ folder }, 'Starting the embedded database');
+    if (reset) await rm(dataDir, { recursive: true, force: true });
+
+    const started = await startSandbox({
+      config,
+      log,
+      dataDir,
+      schema: settings.schema,
+      batchSize: settings.batchSize,
+    });
+    sandbox = started;
+    serve(started.admin);
+
+    const stopWatching = watchConfig(configDir, () => reload(started, configDir, log));
+    log.info({ address }, 'Running. Send messages with `rowgate publish TYPE FILE`');
+    await whenAborted(shutdown);
+    await stopWatching();
+  } finally {
+    await sandbox?.stop();
+    await server.close();
+    socket.close();
+  }
+}
+
+async function reload(sandbox: Sandbox, configDir: string, log: Logger): Promise<void> {
+  try {
+    await sandbox.reload(await loadConfig(configDir, process.env));
+    log.info('Reloaded the definitions');
+  } catch (error) {
+    log.error({ reason: errorText(error) }, 'The previous definitions stay in use');
+  }
+}

@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import type { TypeStatus } from '../../admin/status.js';
+import { counted, printResult, table } from '../output.js';
+import { withAdmin } from '../with-admin.js';
+
+const HEADER = ['TYPE', 'STATE', 'QUEUED', 'RETRYING', 'WAITING', 'DEAD', 'REASON'];
+
+export function define(command: Command): void {
+  command.action(async () => {
+    const status = await withAdmin(command, (admin) => admin('status'));
+    const lines = table(HEADER, status.types.map(cellsOf));
+
+    if (status.outbox > 0) lines.push('', `The outbox holds ${counted(status.outbox, 'message')}.`);
+    if (status.brokerProblem) {
+      lines.push('', `The broker could not be asked: ${status.brokerProblem}`);
+      process.exitCode = 1;
+    }
+    printResult(command, status, lines);
+  });
+}
+
+function cellsOf({ type, queue, enabled, queued, retrying, waiting, dead, reason }: TypeStatus): unknown[] {
+  const state = enabled ? 'enabled' : 'disabled';
+  return [type, queue === null ? 'undefined' : state, queued ?? '-', retrying, waiting, dead, reason];
+}

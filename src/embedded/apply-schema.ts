@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { UsageError } from '../admin/usage-error.js';
+import type { Config } from '../definition/config.js';
+import type { Database } from '../postgres/database.js';
+import { errorText } from '../worker/error-text.js';
+
+/** Runs `schema.sql` when it is new or has changed, all or nothing. It never drops what an earlier version made. */
+export async function applySchema(db: Database, { dir, schemaSql }: Config): Promise<void> {
+  if (schemaSql === undefined) return;
+
+  const applied = `${db.schema}.applied_schema`;
+  await db.query(`create table if not exists ${applied} (script text not null)`);
+  const previous = (await db.query<{ script: string }>(`select script from ${applied}`)).rows[0]?.script;
+  if (previous === schemaSql) return;
+
+  try {
+    await db.transaction(async (tx) => {
+      await tx.query(schemaSql);
+      // pg_dump's scripts empty the search path, and this session is the only one.
+      await tx.query('reset search_path');
+      await tx.query(`delete from ${applied}`);
+      await tx.query(`insert into ${applied} values ($1)`, [schemaSql]);
+    });
+  } catch (error) {
+    const { position } = error as { position?: string };
+    const line = position ? `:${schemaSql.slice(0, Number(position)).split('\n').length}` : '';
+    const hint = previous === undefined ? '' : '\nTo start again from an empty database, run `rowgate dev --reset`.';
+    throw new UsageError(`${join(dir, 'schema.sql')}${line}  ${errorText(error)}${hint}`);
+  }
+}

@@ -1,0 +1,28 @@
+import { PGlite } from '@electric-sql/pglite';
+import { createPgConfig } from '@electric-sql/pglite/node-postgres';
+import pg from 'pg';
+import { Database, POOL_OPTIONS } from '../postgres/database.js';
+
+export interface EmbeddedDatabase {
+  readonly db: Database;
+  close(): Promise<void>;
+}
+
+/** Postgres inside this process. With no `dataDir` it is kept in memory. */
+export async function openEmbeddedDatabase(dataDir: string | undefined, schema: string): Promise<EmbeddedDatabase> {
+  const pglite = await PGlite.create(dataDir === undefined ? {} : { dataDir });
+  // PGlite takes the zone of its first start, whatever that was.
+  await pglite.exec("set timezone = 'UTC'");
+
+  // There is one session. It is never given up, and waiting for it is no sign of an outage.
+  const single = { max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 0, ssl: false };
+  const db = new Database(new pg.Pool({ ...POOL_OPTIONS, ...createPgConfig(pglite), ...single }), { schema });
+
+  return {
+    db,
+    async close() {
+      await db.close();
+      await pglite.close();
+    },
+  };
+}

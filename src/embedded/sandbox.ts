@@ -1,0 +1,59 @@
+import type { Logger } from 'pino';
+import { type Admin, createAdmin } from '../admin/operations.js';
+import type { Config } from '../definition/config.js';
+import type { Database } from '../postgres/database.js';
+import { migrate } from '../postgres/store/migrate.js';
+import { openEmbeddedTransport } from '../transports/embedded/embedded-transport.js';
+import { startWorker, type Worker } from '../worker/worker.js';
+import { applySchema } from './apply-schema.js';
+import { openEmbeddedDatabase } from './embedded-database.js';
+
+export interface SandboxOptions {
+  readonly config: Config;
+  readonly log: Logger;
+  readonly schema: string;
+  /** With none, nothing outlives the process. */
+  readonly dataDir?: string;
+  readonly batchSize?: number;
+}
+
+/** A database, a queue and a worker, all in this process. `stop` closes all three. */
+export interface Sandbox extends Worker {
+  readonly db: Database;
+  readonly admin: Admin;
+  /** Goes on with other definitions. If their schema cannot be applied, the present ones stay. */
+  reload(config: Config): Promise<void>;
+}
+
+export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const { db, close } = await openEmbeddedDatabase(options.dataDir, options.schema);
+  let { config } = options;
+
+  try {
+    await migrate(db);
+    await applySchema(db, config);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  const transport = await openEmbeddedTransport(db, db.schema);
+  let worker = startWorker({ ...options, db, transport });
+
+  return {
+    db,
+    admin: createAdmin({ config: async () => config, database: async () => db, transport: async () => transport }),
+    problems: () => worker.problems(),
+    async reload(next) {
+      await applySchema(db, next);
+      await worker.stop();
+      config = next;
+      worker = startWorker({ ...options, config, db, transport });
+    },
+    async stop() {
+      await worker.stop();
+      await transport.close();
+      await close();
+    },
+  };
+}

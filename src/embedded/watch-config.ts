@@ -1,0 +1,28 @@
+import { watch } from 'node:fs';
+import { Chore } from '../worker/chore.js';
+
+/** Editors save a file in several steps. */
+const QUIET_MS = 150;
+
+/** Calls `onChange`, which must not reject, after files have changed. Returns the way to stop. */
+export function watchConfig(dir: string, onChange: () => Promise<void>): () => Promise<void> {
+  const chore = new Chore(onChange);
+  let timer: NodeJS.Timeout | undefined;
+
+  function changed(): void {
+    clearTimeout(timer);
+    timer = setTimeout(() => chore.request(), QUIET_MS);
+  }
+
+  const watcher = watch(dir, { recursive: true }, (_event, file) => {
+    if (file === null || /\.(ya?ml|sql|[jt]s)$/.test(file)) changed();
+  });
+  // An editor's temporary file can vanish before the watcher has looked at it.
+  watcher.on('error', changed);
+
+  return async () => {
+    watcher.close();
+    clearTimeout(timer);
+    await chore.idle();
+  };
+}

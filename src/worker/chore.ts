@@ -1,0 +1,29 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+/** Work that runs when asked, one run at a time. Any number of requests during a run lead to one more. */
+export class Chore {
+  #isRequested = false;
+  #running: Promise<void> | undefined;
+
+  /** @param work must not reject */
+  constructor(private readonly work: () => Promise<void>) {}
+
+  request(): void {
+    this.#isRequested = true;
+    this.#running ??= this.#run();
+  }
+
+  async idle(): Promise<void> {
+    while (this.#running) await this.#running;
+  }
+
+  async #run(): Promise<void> {
+    while (this.#isRequested) {
+      // Lets in whatever has reached the sockets, and gives other chores their turn.
+      await nextTurn();
+      this.#isRequested = false;
+      await this.work();
+    }
+    this.#running = undefined;
+  }
+}

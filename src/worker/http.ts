@@ -1,0 +1,28 @@
+import { type FastifyInstance, fastify } from 'fastify';
+import { UsageError } from '../admin/usage-error.js';
+import { errorText } from './error-text.js';
+import type { Settings } from './settings.js';
+import type { Worker } from './worker.js';
+
+/** The worker's one HTTP server. Further routes are registered on it before `listen`. */
+export function createHttpServer(worker: Pick<Worker, 'problems'>): FastifyInstance {
+  const server = fastify({ forceCloseConnections: true });
+
+  server.get('/healthz', async () => ({ alive: true }));
+  server.get('/readyz', async (_request, reply) => {
+    const problems = worker.problems();
+    const ready = problems.length === 0;
+    return reply.code(ready ? 200 : 503).send({ ready, problems });
+  });
+
+  return server;
+}
+
+/** Resolves to the server's address. */
+export async function listen(server: FastifyInstance, { host, port }: Settings): Promise<string> {
+  try {
+    return await server.listen({ host, port });
+  } catch (error) {
+    throw new UsageError(`Cannot listen on ${host}:${port}. Choose another HOST or PORT. (${errorText(error)})`);
+  }
+}

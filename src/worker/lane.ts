@@ -1,0 +1,164 @@
+import type { Logger } from 'pino';
+import type { MessageType } from '../definition/message-type.js';
+import { storeJobs, takeStored } from '../jobs/stored.js';
+import { TypeRunner } from '../jobs/type-runner.js';
+import { classify } from '../postgres/error-class.js';
+import type { Delivery } from '../transports/transport.js';
+import { Backlog, type Entry } from './backlog.js';
+import { Chore } from './chore.js';
+import type { WorkerContext } from './context.js';
+import type { News } from './poll.js';
+import { release, settle } from './settle.js';
+import { discreetErrorText, Trouble } from './trouble.js';
+
+/** RabbitMQ closes a channel that leaves a delivery unsettled for 30 minutes. */
+const LONGEST_HOLD_MS = 10 * 60_000;
+
+export interface LaneOptions {
+  /** False for a type that `--only` leaves to other workers. */
+  readonly runsHere: boolean;
+  /** On a shared queue, messages that cannot run wait in Postgres, out of the other types' way. */
+  readonly sharesQueue: boolean;
+  onPublished(): void;
+  /** `wantsDeliveries` may have changed. */
+  onChange(): void;
+}
+
+/** Runs the messages of one type, a batch at a time. After an error it keeps them, and tries again at the next poll. */
+export class Lane {
+  readonly #log: Logger;
+  readonly #runner: TypeRunner;
+  readonly #backlog: Backlog;
+  readonly #trouble: Trouble;
+  readonly #chore = new Chore(() => this.#work());
+
+  #isPrepared = false;
+  #isEnabled = true;
+  #disabledAt = 0;
+  #hasStored = false;
+  #isDatabaseDown = false;
+  #isPaused = false;
+  #isDraining = false;
+
+  constructor(
+    readonly type: MessageType,
+    private readonly context: WorkerContext,
+    private readonly options: LaneOptions,
+  ) {
+    this.#log = context.log.child({ type: type.name });
+    this.#runner = new TypeRunner(context.db, type, { onPublished: options.onPublished });
+    this.#backlog = new Backlog(type);
+    this.#trouble = new Trouble(`Type ${type.name}`, this.#log);
+  }
+
+  get wantsDeliveries(): boolean {
+    return this.#mayRun && this.#isPrepared && this.#trouble.ageMs < LONGEST_HOLD_MS;
+  }
+
+  get problems(): string[] {
+    const isStarting = this.#mayRun && !this.#isPrepared && !this.#trouble.isPresent;
+    return isStarting ? [`Type ${this.type.name}: starting`] : this.#trouble.problems;
+  }
+
+  get #mayRun(): boolean {
+    return this.options.runsHere && this.#isEnabled;
+  }
+
+  add(delivery: Delivery): void {
+    this.#backlog.add(delivery);
+    if (!this.#trouble.isPresent) this.#chore.request();
+  }
+
+  hear(news: News): void {
+    // A poll that began before this lane's own message disabled the type cannot know of it.
+    if (news.askedAt > this.#disabledAt) this.#setEnabled(!news.disabled.has(this.type.name));
+    if (news.due.has(this.type.name)) this.#hasStored = true;
+    this.#chore.request();
+  }
+
+  /** Runs what the broker has handed over, unless the type is held or `giveBack` cuts it short. */
+  async drain(): Promise<void> {
+    this.#isDraining = true;
+    await this.#chore.idle();
+  }
+
+  /** Finishes the batch under way and releases the rest. The consumer must have stopped, or they would come back. */
+  async giveBack(): Promise<void> {
+    this.#isPaused = true;
+    await this.#chore.idle();
+
+    while (!this.#backlog.isEmpty) this.#backlog.take(Infinity).forEach(release);
+    this.#isPaused = false;
+  }
+
+  #setEnabled(isEnabled: boolean): void {
+    if (isEnabled === this.#isEnabled) return;
+
+    this.#isEnabled = isEnabled;
+    if (isEnabled) this.#log.info('The type is enabled');
+    else this.#log.warn('The type is disabled. `rowgate status` gives the reason');
+  }
+
+  async #work(): Promise<void> {
+    if (this.#isPaused) return;
+
+    try {
+      const isUnfit = this.#trouble.isPresent && !this.#isDatabaseDown;
+      if (this.options.sharesQueue && (!this.#mayRun || isUnfit)) await this.#storeBacklog();
+      if (this.#mayRun) await this.#runBatch();
+      this.#trouble.clear();
+    } catch (error) {
+      this.#isDatabaseDown = classify(error) === 'unavailable';
+      this.#trouble.report(discreetErrorText(error));
+    }
+    this.options.onChange();
+  }
+
+  async #runBatch(): Promise<void> {
+    if (!this.#isPrepared || this.#trouble.isPresent) await this.#runner.prepare();
+    this.#isPrepared = true;
+
+    // Stored messages are older than any that the broker hands over now.
+    if (this.#hasStored && !this.#isDraining && !this.#backlog.startsWithStored) await this.#takeStored();
+
+    await this.#withBatch(async (batch) => {
+      const settlements = await this.#runner.run(batch.map((entry) => entry.job));
+      this.#backlog.putFirst(settle(batch, settlements, this.#log));
+
+      if (settlements.some((settlement) => settlement.kind === 'disabled')) {
+        this.#disabledAt = performance.now();
+        this.#setEnabled(false);
+      }
+      if (!this.#backlog.isEmpty || this.#hasStored) this.#chore.request();
+    });
+  }
+
+  async #takeStored(): Promise<void> {
+    const jobs = await takeStored(this.context.db, this.type, this.context.batchSize);
+    this.#hasStored = jobs.length > 0;
+    this.#backlog.putFirst(jobs.map((job) => ({ job, delivery: undefined })));
+  }
+
+  async #storeBacklog(): Promise<void> {
+    while (!this.#backlog.isEmpty && !this.#isPaused) {
+      await this.#withBatch(async (batch) => {
+        const jobs = batch.filter((entry) => entry.delivery).map((entry) => entry.job);
+        if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
+
+        for (const entry of batch) entry.delivery?.ack();
+        this.#hasStored = true;
+      });
+    }
+  }
+
+  /** Lends out the next batch, if there is one, and takes it back if the work fails. */
+  async #withBatch(work: (batch: Entry[]) => Promise<void>): Promise<void> {
+    const batch = this.#backlog.take(this.context.batchSize);
+    try {
+      if (batch.length > 0) await work(batch);
+    } catch (error) {
+      this.#backlog.putFirst(batch);
+      throw error;
+    }
+  }
+}

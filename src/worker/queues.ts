@@ -1,0 +1,29 @@
+import type { Config } from '../definition/config.js';
+import type { MessageType } from '../definition/message-type.js';
+import type { QueueSpec } from '../transports/transport.js';
+
+/** A queue and the types that read it. */
+export interface Queue extends QueueSpec {
+  readonly types: readonly MessageType[];
+  readonly ignoresUnaccepted: boolean;
+  /** Stands as the type of a dead letter that has none. It is never the name of a real type. */
+  readonly strayType: string;
+}
+
+export function queueNamed(config: Config, name: string): Queue {
+  const types = config.types.filter((type) => type.queue === name);
+
+  return {
+    name,
+    types,
+    bind: types.flatMap((type) => type.bind),
+    retentionMs: Math.max(...types.map((type) => type.retentionMs)),
+    ignoresUnaccepted: config.settings.queues.get(name)?.unaccepted === 'ignore',
+    strayType: config.types.some((type) => type.name === name) ? `queue:${name}` : name,
+  };
+}
+
+export function queuesOf(config: Config): Queue[] {
+  const names = new Set(config.types.map((type) => type.queue));
+  return [...names].map((name) => queueNamed(config, name));
+}

@@ -1,0 +1,44 @@
+import { relayOutbox } from '../jobs/outbox.js';
+import { Chore } from './chore.js';
+import type { WorkerContext } from './context.js';
+import { errorText } from './error-text.js';
+import type { News } from './poll.js';
+import { Trouble } from './trouble.js';
+
+/** Sends what committed transactions have published. */
+export class Relay {
+  readonly trouble: Trouble;
+  readonly #chore = new Chore(() => this.#work());
+  #isStopping = false;
+
+  constructor(private readonly context: WorkerContext) {
+    this.trouble = new Trouble('The outbox', context.log);
+  }
+
+  wake(): void {
+    if (!this.trouble.isPresent) this.#chore.request();
+  }
+
+  hear(news: News): void {
+    if (news.hasOutbox) this.#chore.request();
+    else this.trouble.clear();
+  }
+
+  /** What is left stays in the outbox for the next worker. */
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    await this.#chore.idle();
+  }
+
+  async #work(): Promise<void> {
+    const { db, transport } = this.context;
+
+    try {
+      const sent = await relayOutbox(db, (messages) => transport.publish(messages));
+      this.trouble.clear();
+      if (sent > 0 && !this.#isStopping) this.#chore.request();
+    } catch (error) {
+      this.trouble.report(errorText(error));
+    }
+  }
+}

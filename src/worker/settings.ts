@@ -1,0 +1,91 @@
+import { readFileSync } from 'node:fs';
+import { UsageError } from '../admin/usage-error.js';
+
+export const DEFAULT_BATCH_SIZE = 1000;
+
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
+
+export interface Settings {
+  readonly databaseUrl: string | undefined;
+  readonly brokerUrl: string | undefined;
+  readonly schema: string;
+  readonly host: string;
+  readonly port: number;
+  readonly logLevel: string | undefined;
+  readonly batchSize: number;
+  readonly connections: number | undefined;
+  readonly drainMs: number;
+  readonly devDir: string | undefined;
+}
+
+/** An empty variable counts as unset. No error quotes a URL, which may hold a password. */
+export function readSettings(env: NodeJS.ProcessEnv): Settings {
+  return {
+    databaseUrl: readUrl(env, 'DATABASE_URL', ['postgres', 'postgresql']),
+    brokerUrl: readUrl(env, 'BROKER_URL', ['amqp', 'amqps', 'redis', 'rediss']),
+    schema: env.ROWGATE_SCHEMA || 'rowgate',
+    host: env.HOST || '127.0.0.1',
+    port: readInteger(env, 'PORT', 0, 65_535) ?? 8080,
+    logLevel: readLogLevel(env),
+    // AMQP counts the prefetch, which is twice this, in 16 bits.
+    batchSize: readInteger(env, 'ROWGATE_BATCH_SIZE', 1, 30_000) ?? DEFAULT_BATCH_SIZE,
+    connections: readInteger(env, 'ROWGATE_CONNECTIONS', 1, 1000),
+    drainMs: (readInteger(env, 'ROWGATE_DRAIN_SECONDS', 1, 86_400) ?? 25) * 1000,
+    devDir: env.ROWGATE_DEV_DIR || undefined,
+  };
+}
+
+export function requireDatabaseUrl({ databaseUrl }: Settings): string {
+  if (databaseUrl) return databaseUrl;
+  throw new UsageError('DATABASE_URL is not set. Set it to postgres://USER:PASSWORD@HOST/DATABASE.');
+}
+
+export function requireBrokerUrl({ brokerUrl }: Settings): string {
+  if (brokerUrl) return brokerUrl;
+  throw new UsageError('BROKER_URL is not set. Set it to amqp://HOST for RabbitMQ or redis://HOST for BullMQ.');
+}
+
+function readSecret(env: NodeJS.ProcessEnv, name: string): string | undefined {
+  const path = env[`${name}_FILE`];
+  if (!path) return env[name] || undefined;
+  if (env[name]) throw new UsageError(`Both ${name} and ${name}_FILE are set. Keep one.`);
+
+  let secret: string;
+  try {
+    secret = readFileSync(path, 'utf8').trim();
+  } catch (error) {
+    throw new UsageError(`The file that ${name}_FILE names cannot be read (${(error as NodeJS.ErrnoException).code}).`);
+  }
+
+  if (!secret) throw new UsageError(`The file that ${name}_FILE names is empty.`);
+  return secret;
+}
+
+function readUrl(env: NodeJS.ProcessEnv, name: string, schemes: readonly string[]): string | undefined {
+  const url = readSecret(env, name);
+  const starts = schemes.map((scheme) => `${scheme}://`);
+  if (url === undefined) return undefined;
+
+  if (!starts.some((start) => url.startsWith(start))) {
+    throw new UsageError(`${name} must start with one of ${starts.join(', ')}`);
+  }
+  // Postgres allows a user with no host, for a Unix socket.
+  if (!URL.canParse(url.replace('@/', '@localhost/'))) {
+    throw new UsageError(`${name} is not a valid URL. In a password, write # as %23, / as %2F and ? as %3F.`);
+  }
+  return url;
+}
+
+function readInteger(env: NodeJS.ProcessEnv, name: string, min: number, max: number): number | undefined {
+  const text = env[name];
+  if (!text) return undefined;
+
+  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+  throw new UsageError(`${name} must be a whole number from ${min} to ${max}, not "${text}".`);
+}
+
+function readLogLevel(env: NodeJS.ProcessEnv): string | undefined {
+  const level = env.LOG_LEVEL?.toLowerCase() || undefined;
+  if (level === undefined || LOG_LEVELS.includes(level)) return level;
+  throw new UsageError(`LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}, not "${env.LOG_LEVEL}".`);
+}

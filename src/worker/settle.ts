@@ -1,0 +1,43 @@
+import type { Logger } from 'pino';
+import type { Settlement } from '../jobs/settlement.js';
+import type { Entry } from './backlog.js';
+
+/** Tells the broker what became of a committed batch. Returns the entries that have yet to run. */
+export function settle(batch: readonly Entry[], settlements: readonly Settlement[], log: Logger): Entry[] {
+  const unfinished: Entry[] = [];
+
+  batch.forEach((entry, index) => {
+    const settlement = settlements[index] as Settlement;
+
+    switch (settlement.kind) {
+      case 'succeeded':
+      case 'duplicate':
+        entry.delivery?.ack();
+        break;
+      case 'retry':
+        entry.delivery?.retry(settlement.delayMs, entry.job.mark);
+        break;
+      case 'dead':
+        entry.delivery?.dead(settlement.reason);
+        log.warn({ step: settlement.step, code: settlement.code }, 'A message became a dead letter');
+        break;
+      case 'disabled':
+      case 'postponed':
+        unfinished.push(entry);
+    }
+  });
+
+  if (log.isLevelEnabled('debug')) log.debug(countKinds(settlements), 'Ran a batch');
+  return unfinished;
+}
+
+/** A message with an id keeps its place in the queue. One with none needs its mark to be known again. */
+export function release({ delivery, job }: Entry): void {
+  delivery?.release(delivery.id === undefined ? job.mark : undefined);
+}
+
+function countKinds(settlements: readonly Settlement[]): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const { kind } of settlements) counts[kind] = (counts[kind] ?? 0) + 1;
+  return counts;
+}

@@ -1,0 +1,85 @@
+import type { MessageType } from '../definition/message-type.js';
+import { type Job, prepareJob } from '../jobs/job.js';
+import { buryMessage, storeJobs, takeStored } from '../jobs/stored.js';
+import type { Delivery } from '../transports/transport.js';
+import { Chore } from './chore.js';
+import type { WorkerContext } from './context.js';
+import type { News } from './poll.js';
+import type { Queue } from './queues.js';
+import { route } from './route.js';
+import { discreetErrorText, Trouble } from './trouble.js';
+
+/** Makes dead letters of the messages of a queue that belong to no one type, and routes them anew once replayed. */
+export class Strays {
+  readonly trouble: Trouble;
+  readonly #chore = new Chore(() => this.#work());
+  readonly #waiting: { delivery: Delivery; reason: string }[] = [];
+  #hasReplayed = false;
+
+  constructor(
+    private readonly queue: Queue,
+    private readonly context: WorkerContext,
+  ) {
+    this.trouble = new Trouble(`Routing on queue ${queue.name}`, context.log);
+  }
+
+  add(delivery: Delivery, reason: string): void {
+    this.#waiting.push({ delivery, reason });
+    if (!this.trouble.isPresent) this.#chore.request();
+  }
+
+  hear(news: News): void {
+    this.#hasReplayed = news.due.has(this.queue.strayType);
+    if (this.#hasReplayed || this.trouble.isPresent) this.#chore.request();
+  }
+
+  async giveBack(): Promise<void> {
+    await this.#chore.idle();
+    for (const { delivery } of this.#waiting.splice(0)) delivery.release();
+  }
+
+  async #work(): Promise<void> {
+    try {
+      await this.#buryWaiting();
+      if (this.#hasReplayed) await this.#routeReplayed();
+      this.trouble.clear();
+    } catch (error) {
+      this.trouble.report(discreetErrorText(error));
+    }
+  }
+
+  async #buryWaiting(): Promise<void> {
+    const { db, log } = this.context;
+
+    for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
+      await buryMessage(db, this.queue.strayType, next.delivery, next.reason);
+      next.delivery.dead(next.reason);
+      this.#waiting.shift();
+      log.warn({ queue: this.queue.name }, 'A message that belongs to no one type became a dead letter');
+    }
+  }
+
+  async #routeReplayed(): Promise<void> {
+    const filedAs = { ...(this.queue.types[0] as MessageType), name: this.queue.strayType, id: undefined };
+    for (const job of await takeStored(this.context.db, filedAs, this.context.batchSize)) await this.#routeAgain(job);
+  }
+
+  async #routeAgain({ incoming, key, mark }: Job): Promise<void> {
+    const { db } = this.context;
+    const found = route(this.queue.types, incoming);
+    const record = [this.queue.strayType, key];
+
+    if (found.kind === 'accepted') {
+      // With its mark, the message is stored under the same key if a crash makes this happen twice.
+      await storeJobs(db, found.type, [prepareJob(found.type, { ...incoming, mark })]);
+      await db.query(`delete from ${db.schema}.message_records where type = $1 and key = $2`, record);
+    } else {
+      await db.query(
+        `update ${db.schema}.message_records
+         set status = 'dead', stored = false, due_at = null, version = version + 1, updated_at = now()
+         where type = $1 and key = $2 and stored`,
+        record,
+      );
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Config } from '../definition/config.js';
+import type { MessageType } from '../definition/message-type.js';
+import type { Database } from '../postgres/database.js';
+import { migrate } from '../postgres/store/migrate.js';
+import type { Transport } from '../transports/transport.js';
+import { errorText } from './error-text.js';
+import { Intake } from './intake.js';
+import { poll } from './poll.js';
+import { queuesOf } from './queues.js';
+import { Relay } from './relay.js';
+import { DEFAULT_BATCH_SIZE } from './settings.js';
+import { Trouble } from './trouble.js';
+
+const POLL_MS = 500;
+/** A half-open link gives no error, only silence. */
+const LONGEST_SILENCE_MS = 5000;
+
+export interface WorkerOptions {
+  readonly config: Config;
+  readonly db: Database;
+  readonly transport: Transport;
+  readonly log: Logger;
+  readonly batchSize?: number;
+  /** The names of the types to run. The default is all. */
+  readonly only?: readonly string[] | undefined;
+}
+
+export interface Worker {
+  /** Why it is not ready. Empty when every enabled type is attached to its queue and able to run. */
+  problems(): string[];
+  /** Finishes or gives back every message that it holds. The database and the transport stay open. */
+  stop(): Promise<void>;
+}
+
+/** Returns at once. The worker migrates its schema and attaches to its queues as soon as the servers let it. */
+export function startWorker(options: WorkerOptions): Worker {
+  const { config, db, transport, log, batchSize = DEFAULT_BATCH_SIZE, only } = options;
+  const context = { db, transport, log, batchSize };
+  const runsHere = (type: MessageType) => only?.includes(type.name) ?? true;
+
+  const queues = queuesOf(config);
+  const relay = new Relay(context);
+  const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
+  const polledTypes = [
+    ...config.types.filter(runsHere).map((type) => type.name),
+    ...queues.filter((queue) => queue.types.some((type) => type.accept)).map((queue) => queue.strayType),
+  ];
+
+  const database = new Trouble('The database', log);
+  const stopping = new AbortController();
+  let heardAt: number | undefined;
+
+  async function pollOnce(): Promise<void> {
+    if (heardAt === undefined) {
+      const versions = await migrate(db);
+      if (versions.from !== versions.to) log.info(versions, 'Migrated the schema');
+    }
+
+    const news = await poll(db, polledTypes);
+    heardAt = performance.now();
+    database.clear();
+    if (!stopping.signal.aborted) for (const part of [...intakes, relay]) part.hear(news);
+  }
+
+  async function keepPolling(): Promise<void> {
+    while (!stopping.signal.aborted) {
+      await pollOnce().catch((error) => database.report(errorText(error)));
+      for (const intake of intakes) intake.checkHold();
+      await sleep(POLL_MS, undefined, { signal: stopping.signal }).catch(() => {});
+    }
+  }
+
+  function problems(): string[] {
+    if (stopping.signal.aborted) return ['Stopping'];
+    if (database.isPresent) return database.problems;
+    if (heardAt === undefined) return ['Starting'];
+    if (performance.now() - heardAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
+    return [...intakes, relay.trouble].flatMap((part) => part.problems);
+  }
+
+  async function stop(): Promise<void> {
+    stopping.abort();
+    await Promise.all(intakes.map((intake) => intake.stop()));
+    await Promise.all([relay.stop(), polling]);
+  }
+
+  const polling = keepPolling();
+  return { problems, stop };
+}
