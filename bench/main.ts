@@ -1,0 +1,33 @@
+import { availableParallelism, cpus } from 'node:os';
+import { parseOptions } from './options.js';
+import { printSummary } from './report.js';
+import { Servers } from './servers.js';
+import type { Finding, Suite } from './suite.js';
+import { growth } from './suites/growth.js';
+import { latency } from './suites/latency.js';
+import { resources } from './suites/resources.js';
+import { throughput } from './suites/throughput.js';
+
+const SUITES: readonly Suite[] = [throughput, growth, latency, resources];
+
+const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));
+const isChosen = ({ name }: { name: string }) => options.only?.includes(name) ?? true;
+const chosen = SUITES.flatMap((suite) => suite.measurements.filter((each) => isChosen(suite) || isChosen(each)));
+
+const servers = new Servers();
+const findings: Finding[] = [];
+console.log(`${availableParallelism()} cores (${cpus()[0]?.model}), Node ${process.versions.node}`);
+
+for (const measurement of chosen) {
+  console.log(`\n${measurement.name}`);
+  try {
+    findings.push(...(await measurement.measure({ options, servers })));
+  } catch (error) {
+    console.error(error);
+    findings.push({ what: measurement.name, figure: 'failed', target: { text: 'see the error above', met: false } });
+  }
+}
+
+await servers.remove();
+printSummary(findings);
+process.exitCode = findings.some(({ target }) => target?.met === false) ? 1 : 0;

@@ -1,0 +1,68 @@
+import { fileURLToPath } from 'node:url';
+import { makeWorkerUtils, runMigrations } from 'graphile-worker';
+import { startDaemon } from '../../test/support/launch/daemon.js';
+import { ID_TABLE } from '../baselines/apply.js';
+import { quietLogger } from '../baselines/quiet-logger.js';
+import type { Settings } from '../baselines/settings.js';
+import { TYPE } from '../workloads/workload.js';
+import { inChunks, publishToBroker, type Side, type Start, type Worker } from './side.js';
+
+const SUCCESSES = 'select handled_at as at from handled_messages';
+const RETRY_QUEUE = 'retry';
+const GRAPHILE_CONCURRENCY = 16;
+
+export const handWritten: Side = {
+  name: 'hand-written',
+  usesBroker: true,
+  successes: SUCCESSES,
+  prepare: async (site) => void (await site.sql(ID_TABLE)),
+  enqueue: publishToBroker,
+  start: (start) => startBaseline(start.workload.broker, start, start.workload.concurrency),
+  retrying: (site) => site.waiting(RETRY_QUEUE),
+};
+
+/** Graphile Worker around the hand-written handler. */
+export const graphile: Side = {
+  name: 'graphile',
+  usesBroker: false,
+  successes: SUCCESSES,
+
+  async prepare(site) {
+    await site.sql(ID_TABLE);
+    await runMigrations({ connectionString: site.database.url, logger: quietLogger });
+  },
+
+  async enqueue(site, messages) {
+    const utils = await makeWorkerUtils({ connectionString: site.database.url, logger: quietLogger });
+    for (const chunk of inChunks(messages)) {
+      await utils.addJobs(chunk.map((message) => ({ identifier: 'handle', payload: message })));
+    }
+    await utils.release();
+    await site.sql('analyze graphile_worker._private_jobs');
+  },
+
+  start: (start) => startBaseline('graphile', start, GRAPHILE_CONCURRENCY),
+
+  async retrying(site) {
+    return Number(await site.rows('select count(*) from graphile_worker.jobs where last_error is not null'));
+  },
+};
+
+async function startBaseline(program: string, start: Start, concurrency: number): Promise<Worker> {
+  const { site, workload, options, databaseUrl } = start;
+  const settings: Settings = {
+    workload: workload.name,
+    databaseUrl,
+    brokerUrl: site.env.BROKER_URL as string,
+    queue: site.queue(TYPE),
+    retryQueue: site.queue(RETRY_QUEUE),
+    concurrency: options.concurrency ?? concurrency,
+  };
+
+  const daemon = await startDaemon({
+    file: process.execPath,
+    args: ['--import', 'tsx', fileURLToPath(new URL(`../baselines/${program}-worker.ts`, import.meta.url))],
+    options: { env: { ...process.env, BASELINE_SETTINGS: JSON.stringify(settings) } },
+  });
+  return Object.assign(daemon, { stop: () => daemon.end('SIGTERM') });
+}

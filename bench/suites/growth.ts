@@ -1,0 +1,83 @@
+import { drain } from '../measure/drain.js';
+import { medianRatio } from '../measure/statistics.js';
+import { type Trial, withTrial } from '../measure/trial.js';
+import { printDrain, printRun } from '../report.js';
+import { rowgate } from '../sides/rowgate.js';
+import { type Context, ratioAtLeast, type Suite } from '../suite.js';
+import { EMPTY_ORDER_TABLES, existingOrders, orderFlow } from '../workloads/order-flow.js';
+import { TYPE } from '../workloads/workload.js';
+
+const MESSAGES = 40_000;
+const FULL_ROWS = 200_000;
+const IDS = 5_000_000;
+/** "As fast", allowing for the difference between two runs of the same thing. */
+const AS_FAST = 0.9;
+
+interface Condition {
+  readonly label: string;
+  readonly schema: string;
+  /** Runs before the worker starts. What it returns runs after the worker has stopped. */
+  arrange?(trial: Trial): Promise<() => Promise<void>>;
+}
+
+export const growth: Suite = {
+  name: 'growth',
+  measurements: [
+    {
+      name: 'empty-tables',
+      async measure(context) {
+        // Analysed while empty, which is when the planner is most inclined to scan. No message names the full tables'
+        // rows, so the work is the same.
+        const empty = { label: 'empty', schema: `${EMPTY_ORDER_TABLES} analyze customers, orders, ledger;` };
+        const full = { label: 'full', schema: EMPTY_ORDER_TABLES + existingOrders('other', FULL_ROWS) };
+        return [
+          ratioAtLeast('empty-tables: rate to that on full ones', await rateRatio(context, empty, full), AS_FAST),
+        ];
+      },
+    },
+    {
+      name: 'many-ids',
+      async measure(context) {
+        const none = { label: 'no ids', schema: orderFlow.schema };
+        const many = { label: '5 million ids', schema: orderFlow.schema, arrange: recordIds };
+        return [ratioAtLeast('many-ids: rate to that with none', await rateRatio(context, many, none), AS_FAST)];
+      },
+    },
+  ],
+};
+
+async function rateRatio(context: Context, condition: Condition, baseline: Condition): Promise<number> {
+  const backlog = orderFlow.backlog(context.options.messages ?? MESSAGES);
+
+  const rateUnder = ({ label, schema, arrange }: Condition) =>
+    withTrial(context, { side: rowgate, workload: { ...orderFlow, schema } }, async (trial) => {
+      const conclude = await arrange?.(trial);
+      const result = await drain(trial, backlog);
+      printDrain(label, result);
+      await conclude?.();
+      return result.rate;
+    });
+
+  const rates: number[] = [];
+  const baselineRates: number[] = [];
+  for (let run = 0; run < context.options.runs; run++) {
+    baselineRates.push(await rateUnder(baseline));
+    rates.push(await rateUnder(condition));
+  }
+  return medianRatio(rates, baselineRates);
+}
+
+/** Ids from the last eight days, so that an eighth are past the default retention. The backlog's fall among them. */
+async function recordIds({ site }: Trial): Promise<() => Promise<void>> {
+  await site.sql(`
+    insert into rowgate.message_records (type, key, status, attempts, body_hash, updated_at)
+    select '${TYPE}', lpad(to_hex(n * (2 ^ 32 / ${IDS + 1})::bigint), 8, '0') || left(md5(n::text), 24), 'succeeded', 1,
+      md5(n::text)::uuid, now() - interval '8 days 2 hours' + interval '8 days' * (n::float8 / ${IDS})
+    from generate_series(1, ${IDS}) n`);
+  await site.sql('vacuum analyze rowgate.message_records');
+
+  return async () => {
+    const left = await site.rows(`select count(*) from rowgate.messages where updated_at < now() - interval '1 hour'`);
+    printRun('', `retention purged ${(IDS - Number(left)).toLocaleString('en-US')} ids meanwhile`);
+  };
+}

@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BROKERS } from '../../test/support/producer.js';
+import { cpuWatch, peakMebibytes } from '../measure/processes.js';
+import { untilSucceeded, withTrial } from '../measure/trial.js';
+import { rowgate } from '../sides/rowgate.js';
+import { type Context, type Finding, type Suite, under } from '../suite.js';
+import { orderFlow } from '../workloads/order-flow.js';
+
+const SETTLE_SECONDS = 5;
+const IDLE_SECONDS = 15;
+const WAITING = 1_000_000;
+/** The share of the waiting messages that the worker handles before its memory is read. */
+const HANDLED = 0.2;
+
+/** Each figure is from one run, and is read from Linux's /proc. */
+export const resources: Suite = {
+  name: 'resources',
+  measurements: [
+    { name: 'idle', measure: idleCpu },
+    { name: 'memory', measure: memory },
+  ],
+};
+
+async function idleCpu(context: Context): Promise<Finding[]> {
+  const findings: Finding[] = [];
+
+  for (const broker of BROKERS) {
+    const seconds = await withTrial(context, { side: rowgate, workload: { ...orderFlow, broker } }, async (trial) => {
+      await rowgate.enqueue(trial.site, orderFlow.backlog(1));
+      const worker = await trial.start();
+      await untilSucceeded(trial, worker, 1);
+      await sleep(SETTLE_SECONDS * 1000);
+
+      const readCpu = cpuWatch(worker.pid);
+      await sleep(IDLE_SECONDS * 1000);
+      if (worker.exit !== undefined) throw new Error(`The worker ended while idle:\n${worker.output}`);
+      return readCpu() ?? Number.NaN;
+    });
+    findings.push(under(`idle: share of a core on ${broker}`, (seconds / IDLE_SECONDS) * 100, 1, '%'));
+  }
+  return findings;
+}
+
+function memory(context: Context): Promise<Finding[]> {
+  const waiting = context.options.messages ?? WAITING;
+
+  return withTrial(context, { side: rowgate, workload: orderFlow }, async (trial) => {
+    await rowgate.enqueue(trial.site, orderFlow.backlog(waiting));
+    const worker = await trial.start();
+    await untilSucceeded(trial, worker, waiting * HANDLED);
+
+    const what = `memory: peak with ${waiting.toLocaleString('en-US')} waiting`;
+    return [under(what, peakMebibytes(worker.pid), 300, ' MiB')];
+  });
+}

@@ -1,0 +1,15 @@
+import { hotCounters } from './hot-counters.js';
+import { orderFlow } from './order-flow.js';
+import { orderLines } from './order-lines.js';
+import * as variants from './order-variants.js';
+import { wideUpsert } from './wide-upsert.js';
+import type { Workload } from './workload.js';
+
+/** A hand-written worker, which is a process of its own, finds its handler here by name. */
+export const WORKLOADS: readonly Workload[] = [
+  orderFlow,
+  wideUpsert,
+  orderLines,
+  hotCounters,
+  ...Object.values(variants),
+];
