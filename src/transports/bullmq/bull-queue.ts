@@ -1,0 +1,134 @@
+import { randomUUID } from 'node:crypto';
+import type { Logger } from 'pino';
+import { reasonOf } from '../broker-error.js';
+import type { PullQueue, Settled, Taken } from '../pull/pull-queue.js';
+import type { QueueSpec } from '../transport.js';
+import { keyPrefix, type RedisConnection } from './connection.js';
+import { receive } from './job-envelope.js';
+import { scheduleNext } from './job-scheduler.js';
+import { SETTLE } from './scripts/settle.js';
+import { type JobHead, TAKE, type TakeReply } from './scripts/take.js';
+import { EXPIRE_DEAD, RECLAIM, RENEW_LOCKS } from './scripts/upkeep.js';
+
+const LOCK_MS = 6000;
+
+/** Below the connection's timeout. It also bounds the cost of a wake-up that went to a worker which then died. */
+const LONGEST_WAIT_MS = 2000;
+
+/** What a plain BullMQ worker leaves on a job that has stalled twice. */
+const STALLED_TOO_OFTEN = 'job stalled more than allowable limit';
+
+interface Lock {
+  readonly id: string;
+  /** New for each take, so that an old delivery cannot settle a job that this worker has since taken again. */
+  readonly token: string;
+}
+
+export interface BullLinks {
+  readonly commands: RedisConnection;
+  /** For this queue alone, since waiting blocks a connection. */
+  readonly waiting: RedisConnection;
+  readonly log: Logger;
+}
+
+export class BullQueue implements PullQueue<Lock> {
+  /** The token of a take that got no answer. Its jobs are locked, and must not be overtaken by later ones. */
+  #unansweredToken: string | undefined;
+  #nextTryAt = 0;
+  #foreignFailures = 0;
+
+  constructor(
+    private readonly links: BullLinks,
+    private readonly spec: QueueSpec,
+  ) {}
+
+  /** Gives back the jobs of workers that have died. */
+  async reclaim(token = ''): Promise<void> {
+    await this.links.commands.run(RECLAIM, this.spec.name, [token]);
+  }
+
+  async take(limit: number): Promise<Taken<Lock>[]> {
+    if (this.#unansweredToken) await this.reclaim(this.#unansweredToken);
+
+    const token = randomUUID();
+    this.#unansweredToken = token;
+    const reply = await this.links.commands.run<TakeReply>(TAKE, this.spec.name, [limit, token, LOCK_MS]);
+    const [limitedForMs, nextDueAt, headsJson, bodies = []] = reply;
+    this.#nextTryAt = limitedForMs > 0 ? Date.now() + limitedForMs : nextDueAt || Number.POSITIVE_INFINITY;
+
+    const heads: JobHead[] = headsJson ? JSON.parse(headsJson.toString()) : [];
+    const taken: Taken<Lock>[] = [];
+
+    for (const [index, head] of heads.entries()) {
+      const [id, , , , , , schedulerId, failure] = head;
+      const receipt = { id, token };
+      if (schedulerId) await this.#scheduleNext(head);
+
+      // A flow's parent is told that a child has failed it by a note, on which its worker must act.
+      if (failure && failure !== STALLED_TOO_OFTEN) await this.#fail(receipt, failure);
+      else taken.push({ receipt, message: receive(head, bodies[index] as Buffer) });
+    }
+
+    this.#unansweredToken = undefined;
+    return taken;
+  }
+
+  async waitForWork(): Promise<void> {
+    const waitMs = Math.min(this.#nextTryAt - Date.now(), LONGEST_WAIT_MS);
+    if (waitMs <= 0) return;
+
+    const client = await this.links.waiting.client();
+    await client.bzpopmin(`${keyPrefix(this.spec.name)}marker`, Math.max(waitMs, 10) / 1000);
+  }
+
+  stopWaiting(): void {
+    void this.links.waiting.close();
+  }
+
+  async settle(settled: readonly Settled<Lock>[]): Promise<void> {
+    const ids: string[] = [];
+    const tokens: string[] = [];
+    const others: object[] = [];
+
+    for (const { receipt, verdict } of settled) {
+      if (verdict.kind === 'ack') {
+        ids.push(receipt.id);
+        tokens.push(receipt.token);
+      } else {
+        others.push({ ...receipt, ...verdict });
+      }
+    }
+
+    const args = [ids, tokens, others].map((list) => JSON.stringify(list));
+    await this.links.commands.run(SETTLE, this.spec.name, args);
+  }
+
+  async upkeep(held: readonly Lock[]): Promise<void> {
+    const { commands } = this.links;
+    const { name, retentionMs } = this.spec;
+
+    if (held.length > 0) await commands.run(RENEW_LOCKS, name, [LOCK_MS, JSON.stringify(held)]);
+    await this.reclaim();
+
+    if (Number.isFinite(retentionMs)) {
+      this.#foreignFailures = await commands.run(EXPIRE_DEAD, name, [Date.now() - retentionMs, this.#foreignFailures]);
+    }
+  }
+
+  #fail(receipt: Lock, reason: string): Promise<void> {
+    return this.settle([{ receipt, verdict: { kind: 'dead', reason } }]);
+  }
+
+  async #scheduleNext(head: JobHead): Promise<void> {
+    const { commands, log } = this.links;
+    const client = await commands.client();
+
+    try {
+      await scheduleNext(commands, this.spec.name, head);
+    } catch (error) {
+      // After a lost link the whole take is made again. Any other failure would repeat, and hold up the queue.
+      if (client.status !== 'ready') throw error;
+      log.error({ queue: this.spec.name, reason: reasonOf(error) }, "A job scheduler's next job could not be added");
+    }
+  }
+}

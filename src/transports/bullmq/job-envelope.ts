@@ -1,0 +1,52 @@
+import { isUtf8 } from 'node:buffer';
+import type { OutgoingMessage, ReceivedMessage } from '../transport.js';
+import type { JobHead } from './scripts/take.js';
+
+/** What a job has no place for, kept in its options as `rowgate`. BullMQ refuses many ids, and drops repeated ones. */
+type Envelope = Pick<OutgoingMessage, 'id' | 'contentType' | 'headers'>;
+
+const NO_HEADERS = Object.freeze({});
+
+/** The arguments of the ADD script for one message. */
+export function jobArguments({ id, name, body, contentType, headers }: OutgoingMessage): (string | Buffer)[] {
+  const rowgate: Envelope = { id, contentType, headers };
+  // BullMQ's tools parse every job's data, so a body that is not JSON is shown to them as a string.
+  const data = isJson(body) ? '' : JSON.stringify(body.toString());
+
+  return [name, JSON.stringify({ attempts: 0, rowgate }), body, data];
+}
+
+export function receive([jobId, name, timestamp, redelivered, mark, options]: JobHead, body: Buffer): ReceivedMessage {
+  const envelope = options ? envelopeIn(options) : undefined;
+
+  return {
+    id: envelope ? envelope.id : jobId,
+    idScope: envelope ? undefined : timestamp || undefined,
+    mark: mark || undefined,
+    body,
+    contentType: envelope ? envelope.contentType : 'application/json',
+    name: name || undefined,
+    routingKey: undefined,
+    timestampMs: Number(timestamp) || undefined,
+    headers: envelope?.headers ?? NO_HEADERS,
+    redelivered,
+  };
+}
+
+function envelopeIn(options: string): Envelope | undefined {
+  try {
+    const { rowgate } = JSON.parse(options);
+    return typeof rowgate?.id === 'string' ? rowgate : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isJson(body: Buffer): boolean {
+  try {
+    JSON.parse(body.toString());
+    return isUtf8(body);
+  } catch {
+    return false;
+  }
+}

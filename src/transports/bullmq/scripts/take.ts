@@ -1,0 +1,71 @@
+import { bullFunction, defineScript } from './script.js';
+
+/** An absent field is `false`. The options are sent only for jobs whose options matter to the consumer. */
+export type JobHead = [
+  id: string,
+  name: string | false,
+  timestamp: string | false,
+  redelivered: boolean,
+  mark: string | false,
+  options: string | false,
+  schedulerId: string | false,
+  deferredFailure: string | false,
+];
+
+/** With no job to give: how long a rate limit still holds, and when the next delayed job is due. Either may be 0. */
+export type TakeReply = [limitedForMs: number, nextDueAt: number, headsJson?: Buffer, bodies?: Buffer[]];
+
+/** Moves up to `limit` jobs to active. Arguments: limit, lock token, lock duration. */
+export const TAKE = defineScript(
+  'rowgateTake',
+  bullFunction('moveToActive', 11),
+  `
+local limit, token, lockMs = tonumber(ARGV[3]), ARGV[4], ARGV[5]
+local bullKeys = { wait, active, prioritized, events, stalled, limiter, delayed, paused, meta, counter, marker }
+local bullArgs = { prefix, now, cmsgpack.pack({ token = token, lockDuration = lockMs }) }
+local heads, bodies = {}, {}
+
+-- Returns how often the job has been started, this time included.
+local function read(id, uncountedStarts)
+  local job = call('HMGET', prefix .. id,
+    'name', 'timestamp', 'data', 'opts', 'ats', 'rjk', 'defa', 'rowgateMark', 'rowgateSettled', 'rowgateBody')
+  local starts = (tonumber(job[5]) or 0) + uncountedStarts
+  local redelivered = starts > (tonumber(job[9]) or 0) + 1
+  local options = job[4] and (job[6] or string.find(job[4], '"rowgate"', 1, true)) and job[4]
+
+  heads[#heads + 1] = { id, job[1], job[2], redelivered, job[8], options or false, job[6], job[7] }
+  bodies[#bodies + 1] = job[10] or job[3] or ''
+  return starts
+end
+
+-- What moveToActive does for a waiting job, without asking again for each whether the queue allows it.
+local function takeWaiting(count)
+  local ids = call('RPOP', wait, count)
+  if not ids then return end
+
+  call('LPUSH', active, unpack(ids))
+  for _, id in ipairs(ids) do
+    local job = prefix .. id
+    call('SET', job .. ':lock', token, 'PX', lockMs)
+    call('HSET', job, 'processedOn', now, 'ats', string.format('%d', read(id, 1)))
+    call('XADD', events, '*', 'event', 'active', 'jobId', id, 'prev', 'waiting')
+  end
+end
+
+local limits = call('HMGET', meta, 'concurrency', 'max')
+local isUnlimited = not limits[1] and not limits[2]
+
+while #heads < limit do
+  local reply = moveToActive(bullKeys, bullArgs)
+  if reply[1] == 0 then
+    if #heads == 0 then return { reply[3], reply[4] } end
+    break
+  end
+
+  read(reply[2], 0)
+  if isUnlimited and #heads < limit then takeWaiting(limit - #heads) end
+end
+
+return { 0, 0, cjson.encode(heads), bodies }
+`,
+);

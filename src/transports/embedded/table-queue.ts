@@ -1,0 +1,106 @@
+import type { PullQueue, Settled, Taken } from '../pull/pull-queue.js';
+import type { QueueSpec, ReceivedMessage } from '../transport.js';
+import { Bell } from '../waiting.js';
+
+export interface SqlClient {
+  query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
+}
+
+export interface QueueTable {
+  readonly db: SqlClient;
+  readonly name: string;
+  /** One for each consumer. Whoever makes a message ready calls them all, so that nobody has to poll. */
+  readonly wakers: Set<() => void>;
+}
+
+export type Envelope = Pick<ReceivedMessage, 'id' | 'name' | 'contentType' | 'headers' | 'timestampMs'>;
+
+interface QueueRow {
+  readonly receipt: string;
+  readonly envelope: string;
+  readonly body: string;
+  readonly mark: string | null;
+  readonly redelivered: boolean;
+}
+
+const LONGEST_SLEEP_MS = 3_600_000;
+
+export class TableQueue implements PullQueue<string> {
+  readonly #bell = new Bell();
+  readonly #wake = () => this.#bell.ring();
+
+  constructor(
+    private readonly table: QueueTable,
+    private readonly spec: QueueSpec,
+  ) {
+    table.wakers.add(this.#wake);
+  }
+
+  async take(limit: number): Promise<Taken<string>[]> {
+    const { db, name } = this.table;
+    const { rows } = await db.query(
+      `with taken as (
+         update ${name} set state = 'held'
+         where position = any (array(
+           select position from ${name} where queue = $1 and state = 'ready' and due_at <= now()
+           order by due_at, position limit $2 for update skip locked))
+         returning *)
+       select position::text as receipt, envelope, encode(body, 'base64') as body, mark, redelivered
+       from taken order by due_at, position`,
+      [this.spec.name, limit],
+    );
+
+    return (rows as QueueRow[]).map(({ receipt, envelope, body, mark, redelivered }) => ({
+      receipt,
+      message: {
+        ...(JSON.parse(envelope) as Envelope),
+        idScope: undefined,
+        routingKey: undefined,
+        mark: mark ?? undefined,
+        body: Buffer.from(body, 'base64'),
+        redelivered,
+      },
+    }));
+  }
+
+  async waitForWork(): Promise<void> {
+    const { rows } = await this.table.db.query(
+      `select ceil(1000 * extract(epoch from greatest(due_at, now()) - now()))::float8 as ms
+       from ${this.table.name} where queue = $1 and state = 'ready' order by due_at limit 1`,
+      [this.spec.name],
+    );
+    const [next] = rows as { ms: number }[];
+    await this.#bell.sleep(next && Math.min(next.ms, LONGEST_SLEEP_MS));
+  }
+
+  stopWaiting(): void {
+    this.table.wakers.delete(this.#wake);
+    this.#bell.ring();
+  }
+
+  async settle(settled: readonly Settled<string>[]): Promise<void> {
+    const { db, name, wakers } = this.table;
+    const verdicts = settled.map(({ receipt, verdict }) => ({ receipt, ...verdict }));
+
+    await db.query(
+      `with verdicts as (
+         select * from json_to_recordset($1::text::json)
+           as verdict (receipt bigint, kind text, "delayMs" float8, mark text, reason text)),
+       acknowledged as (
+         delete from ${name} where position = any (array(select receipt from verdicts where kind = 'ack')))
+       update ${name} as message set
+         state = case kind when 'dead' then 'dead' else 'ready' end,
+         due_at = case kind
+           when 'retry' then now() + "delayMs" * interval '1 ms'
+           when 'dead' then coalesce(now() + $2::float8 * interval '1 ms', 'infinity')
+           else due_at end,
+         mark = coalesce(verdicts.mark, message.mark),
+         redelivered = kind = 'abandon' or (redelivered and verdicts.mark is null),
+         reason = verdicts.reason
+       from verdicts where position = receipt and kind <> 'ack'`,
+      [JSON.stringify(verdicts), Number.isFinite(this.spec.retentionMs) ? this.spec.retentionMs : null],
+    );
+
+    if (verdicts.some(({ kind }) => kind !== 'ack')) for (const wake of wakers) wake();
+  }
+}

@@ -1,0 +1,132 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { type Outage, RETRY_MS } from '../outage.js';
+import { SettlingDelivery } from '../settling-delivery.js';
+import type { ConsumeOptions, Consumer } from '../transport.js';
+import { Bell, bestEffort } from '../waiting.js';
+import type { PullQueue, Settled, Taken } from './pull-queue.js';
+
+const UPKEEP_MS = 1000;
+
+/** Keeps each call short, since a broker that runs one serves nobody else meanwhile. */
+const MOST_PER_CALL = 500;
+
+/** Takes and settles messages in bulk, for the brokers that do not push them. */
+export class PullConsumer<Receipt> implements Consumer {
+  readonly #held = new Set<Receipt>();
+  readonly #unsent: Settled<Receipt>[] = [];
+  readonly #room = new Bell();
+  #taking: Promise<void> | undefined;
+  #sending: Promise<void> | undefined;
+  #upkeepTimer: NodeJS.Timeout | undefined;
+  #state: 'running' | 'stopping' | 'stopped' | 'closed' = 'running';
+
+  constructor(
+    private readonly queue: PullQueue<Receipt>,
+    private readonly options: ConsumeOptions,
+    private readonly outage: Outage,
+  ) {}
+
+  get attached(): boolean {
+    return this.#state === 'running' && !this.outage.isOn;
+  }
+
+  start(): this {
+    // The caller has the consumer in hand before the first delivery.
+    this.#taking = nextTurn().then(() => this.#keepTaking());
+    this.#scheduleUpkeep();
+    return this;
+  }
+
+  async stop(): Promise<void> {
+    if (this.#state === 'running') this.#state = 'stopping';
+    this.queue.stopWaiting();
+    this.#room.ring();
+
+    await bestEffort(this.#taking);
+    if (this.#state === 'stopping') this.#state = 'stopped';
+  }
+
+  async close(): Promise<void> {
+    await this.stop();
+    for (const receipt of this.#held) this.#settle(receipt, { kind: 'abandon' });
+
+    await bestEffort(this.#sending);
+    this.#state = 'closed';
+    clearTimeout(this.#upkeepTimer);
+  }
+
+  async #keepTaking(): Promise<void> {
+    while (this.#state === 'running') {
+      const room = this.options.prefetch - this.#held.size - this.#unsent.length;
+      if (room <= 0) await this.#room.sleep();
+      else this.#handOver(await this.#takeOrWait(Math.min(room, MOST_PER_CALL)));
+    }
+  }
+
+  async #takeOrWait(limit: number): Promise<Taken<Receipt>[]> {
+    try {
+      const taken = await this.queue.take(limit);
+      this.outage.end();
+      if (taken.length === 0) await this.queue.waitForWork();
+      return taken;
+    } catch (error) {
+      if (this.#state !== 'running') return [];
+
+      this.outage.report(error);
+      await this.#room.sleep(RETRY_MS);
+      return [];
+    }
+  }
+
+  #handOver(taken: readonly Taken<Receipt>[]): void {
+    const isWanted = this.#state === 'running' || this.#state === 'stopping';
+
+    for (const { message, receipt } of taken) {
+      this.#held.add(receipt);
+      if (isWanted) this.options.onDelivery(new SettlingDelivery(message, receipt, this.#settle));
+      else this.#settle(receipt, { kind: 'release', mark: undefined });
+    }
+  }
+
+  readonly #settle = (receipt: Receipt, verdict: Settled<Receipt>['verdict']): void => {
+    if (!this.#held.delete(receipt)) return;
+
+    this.#unsent.push({ receipt, verdict });
+    this.#sending ??= this.#sendAll();
+  };
+
+  async #sendAll(): Promise<void> {
+    // The rest of the caller's batch is settled in this same turn.
+    await Promise.resolve();
+
+    while (this.#unsent.length > 0 && this.#state !== 'closed') {
+      // Newest first, so that what goes back to the head of the queue ends up in its old order.
+      const batch = this.#unsent.splice(-MOST_PER_CALL);
+      try {
+        const sent = this.queue.settle(batch);
+        this.#room.ring();
+        await sent;
+      } catch (error) {
+        this.outage.report(error);
+        this.#unsent.push(...batch);
+        await sleep(RETRY_MS);
+      }
+    }
+    this.#sending = undefined;
+  }
+
+  #scheduleUpkeep(): void {
+    if (!this.queue.upkeep || this.#state === 'closed') return;
+
+    this.#upkeepTimer = setTimeout(async () => {
+      try {
+        await this.queue.upkeep?.([...this.#held]);
+        // With no room there is no `take` to show that the broker is back.
+        if (this.#held.size >= this.options.prefetch) this.outage.end();
+      } catch (error) {
+        this.outage.report(error);
+      }
+      this.#scheduleUpkeep();
+    }, UPKEEP_MS);
+  }
+}

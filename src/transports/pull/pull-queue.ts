@@ -1,0 +1,26 @@
+import type { Verdict } from '../settling-delivery.js';
+import type { ReceivedMessage } from '../transport.js';
+
+export interface Taken<Receipt> {
+  readonly message: ReceivedMessage;
+  readonly receipt: Receipt;
+}
+
+export interface Settled<Receipt> {
+  readonly receipt: Receipt;
+  /** `abandon` gives back a message that was never settled, which then counts as redelivered. */
+  readonly verdict: Verdict | { readonly kind: 'abandon' };
+}
+
+/** One consumer's view of a queue that hands over messages only when asked. */
+export interface PullQueue<Receipt> {
+  /** In queue order. */
+  take(limit: number): Promise<Taken<Receipt>[]>;
+  /** After a `take` that gave nothing: resolves when another is worth trying. */
+  waitForWork(): Promise<void>;
+  /** Ends the present wait and every later one. */
+  stopWaiting(): void;
+  settle(settled: readonly Settled<Receipt>[]): Promise<void>;
+  /** Called every second, with what the consumer holds. */
+  upkeep?(held: readonly Receipt[]): Promise<void>;
+}

@@ -1,0 +1,84 @@
+import { type Channel, type ChannelModel, connect } from 'amqplib';
+import { attempt } from '../broker-error.js';
+import { Reopening } from '../reopening.js';
+import { bestEffort } from '../waiting.js';
+
+const CONNECT_TIMEOUT_MS = 4000;
+
+/** Each side gives up on a silent link after two to three of these. RabbitMQ's own default is a minute. */
+const HEARTBEAT_SECONDS = 3;
+
+interface OpenConnection {
+  readonly model: ChannelModel;
+  readonly socket: AbortController;
+}
+
+/** A connection that is made again when it is next needed. amqplib's own recovery would not mend channels. */
+export class RabbitConnection {
+  /** Why RabbitMQ has stopped reading from this connection, while it is short of memory or disk. */
+  blockedBy: string | undefined;
+  onBlocked: (() => void) | undefined;
+
+  readonly #url: URL;
+  readonly #connection = new Reopening((onLost) =>
+    attempt(`connect to RabbitMQ at ${this.#url.host}`, () => this.#connect(onLost)),
+  );
+
+  constructor(
+    url: string,
+    private readonly purpose: string,
+  ) {
+    this.#url = new URL(url);
+    if (!this.#url.searchParams.has('heartbeat')) this.#url.searchParams.set('heartbeat', String(HEARTBEAT_SECONDS));
+  }
+
+  async model(): Promise<ChannelModel> {
+    return (await this.#connection.get()).model;
+  }
+
+  /** Lends a channel of its own to an operation that RabbitMQ may refuse, which closes the channel. */
+  async withChannel<T>(operation: (channel: Channel) => Promise<T>): Promise<T> {
+    const channel = await (await this.model()).createChannel();
+    channel.on('error', () => {});
+    try {
+      return await operation(channel);
+    } finally {
+      await channel.close().catch(() => {});
+    }
+  }
+
+  async close(): Promise<void> {
+    const connection = await this.#connection.end();
+    await bestEffort(connection?.model.close());
+    connection?.socket.abort();
+  }
+
+  async #connect(onLost: () => void): Promise<OpenConnection> {
+    const socket = new AbortController();
+    const options = {
+      noDelay: true,
+      timeout: CONNECT_TIMEOUT_MS,
+      signal: socket.signal,
+      clientProperties: { connection_name: `rowgate ${this.purpose}` },
+    };
+    const model = await connect(this.#url.href, options);
+
+    // An error is followed by 'close', and whatever was under way rejects.
+    model.on('error', () => {});
+    model.on('blocked', (reason: string) => {
+      this.blockedBy = reason;
+      this.onBlocked?.();
+    });
+    model.on('unblocked', () => {
+      this.blockedBy = undefined;
+    });
+    model.on('close', () => {
+      this.blockedBy = undefined;
+      onLost();
+      // amqplib only half-closes the socket, which would stay for good on a link that has gone silent.
+      setImmediate(() => socket.abort());
+    });
+
+    return { model, socket };
+  }
+}

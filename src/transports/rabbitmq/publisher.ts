@@ -1,0 +1,110 @@
+import type { ConfirmChannel, Message, Options } from 'amqplib';
+import { attempt } from '../broker-error.js';
+import { Reopening } from '../reopening.js';
+import { RabbitConnection } from './connection.js';
+
+export interface Publication {
+  readonly routingKey: string;
+  readonly body: Buffer;
+  readonly options: Options.Publish;
+  /** Sent instead if amqplib cannot encode the options. */
+  readonly fallback?: () => Pick<Publication, 'body' | 'options'>;
+}
+
+interface Sending {
+  readonly channel: ConfirmChannel;
+  readonly routingKeys: ReadonlySet<string>;
+  fail(error: Error): void;
+}
+
+/**
+ * Publishes on a connection of its own: RabbitMQ stops reading from one that publishes while it is short of memory,
+ * and that must not hold up the acknowledgements that would free some.
+ */
+export class Publisher {
+  readonly #connection: RabbitConnection;
+  /** By exchange, because publishing to one that is missing closes the channel. */
+  readonly #channels = new Map<string, Reopening<ConfirmChannel>>();
+  readonly #sendings = new Set<Sending>();
+
+  constructor(url: string) {
+    this.#connection = new RabbitConnection(url, 'publisher');
+    this.#connection.onBlocked = () => {
+      for (const sending of this.#sendings) sending.fail(this.#blockedError());
+    };
+  }
+
+  get isBlocked(): boolean {
+    return this.#connection.blockedBy !== undefined;
+  }
+
+  /** Resolves once every message is confirmed to be in a queue. */
+  send(exchange: string, publications: readonly Publication[]): Promise<void> {
+    return attempt(exchange ? `publish to the exchange "${exchange}"` : 'publish to RabbitMQ', async () => {
+      if (this.isBlocked) throw this.#blockedError();
+
+      const channel = await this.#channelFor(exchange);
+      const routingKeys = new Set(publications.map(({ routingKey }) => routingKey));
+      let sending: Sending | undefined;
+
+      await new Promise<void>((resolve, fail) => {
+        sending = { channel, routingKeys, fail };
+        this.#sendings.add(sending);
+
+        let unconfirmed = publications.length;
+        const onConfirm = (error: Error | null) => {
+          if (error) fail(error);
+          else if (--unconfirmed === 0) resolve();
+        };
+        for (const publication of publications) publishOne(channel, exchange, publication, onConfirm);
+      }).finally(() => sending && this.#sendings.delete(sending));
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  #channelFor(exchange: string): Promise<ConfirmChannel> {
+    const channel = this.#channels.get(exchange) ?? new Reopening((onLost) => this.#openChannel(onLost));
+    this.#channels.set(exchange, channel);
+    return channel.get();
+  }
+
+  async #openChannel(onLost: () => void): Promise<ConfirmChannel> {
+    const channel = await (await this.#connection.model()).createConfirmChannel();
+    const sendings = () => [...this.#sendings].filter((sending) => sending.channel === channel);
+
+    channel.on('close', onLost);
+    channel.on('error', (error: Error) => {
+      for (const sending of sendings()) sending.fail(error);
+    });
+    // A message with nowhere to go is returned first, and then confirmed like any other.
+    channel.on('return', ({ fields: { exchange, routingKey } }: Message) => {
+      const reason = exchange ? 'no queue is bound for its routing key' : `there is no queue "${routingKey}"`;
+      for (const sending of sendings()) if (sending.routingKeys.has(routingKey)) sending.fail(new Error(reason));
+    });
+    return channel;
+  }
+
+  #blockedError(): Error {
+    return new Error(`RabbitMQ is blocking publishers (${this.#connection.blockedBy})`);
+  }
+}
+
+function publishOne(
+  channel: ConfirmChannel,
+  exchange: string,
+  publication: Publication,
+  onConfirm: (error: Error | null) => void,
+): void {
+  const publish = ({ body, options }: Pick<Publication, 'body' | 'options'>) =>
+    channel.publish(exchange, publication.routingKey, body, { ...options, persistent: true, mandatory: true }, onConfirm);
+
+  try {
+    publish(publication);
+  } catch (error) {
+    if (!publication.fallback) throw error;
+    publish(publication.fallback());
+  }
+}

@@ -1,0 +1,91 @@
+import type { Logger } from 'pino';
+import { attempt } from '../broker-error.js';
+import { Outage, RETRY_MS } from '../outage.js';
+import type { ConsumeOptions, Consumer, QueueSpec } from '../transport.js';
+import { Bell, bestEffort } from '../waiting.js';
+import type { RabbitConnection } from './connection.js';
+import { Copier } from './copier.js';
+import type { Publisher } from './publisher.js';
+import { Subscription } from './subscription.js';
+import type { Topology } from './topology.js';
+
+export interface RabbitBroker {
+  readonly connection: RabbitConnection;
+  readonly topology: Topology;
+  readonly publisher: Publisher;
+  readonly log: Logger;
+}
+
+/** Stays subscribed to a queue, whatever happens to the connection, the channel or the queue. */
+export class RabbitConsumer implements Consumer {
+  readonly #copier: Copier;
+  readonly #outage: Outage;
+  readonly #stopping = new Bell();
+  #subscription: Subscription | undefined;
+  #isStopped = false;
+
+  constructor(
+    private readonly broker: RabbitBroker,
+    private readonly queue: QueueSpec,
+    private readonly options: ConsumeOptions,
+  ) {
+    const { topology, publisher, log } = broker;
+    this.#outage = new Outage(log, queue.name, 'Consuming');
+    this.#copier = new Copier(topology, publisher, new Outage(log, queue.name, 'Moving retries and dead letters'));
+  }
+
+  get attached(): boolean {
+    const isSubscribed = !this.#isStopped && !this.#outage.isOn && this.#subscription?.isOpen === true;
+    return isSubscribed && !this.#copier.isFailing && !this.broker.publisher.isBlocked;
+  }
+
+  async start(): Promise<this> {
+    await this.#subscribe();
+    void this.#staySubscribed();
+    return this;
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    this.#stopping.ring();
+    await this.#subscription?.cancel();
+  }
+
+  async close(): Promise<void> {
+    await this.stop();
+    await bestEffort(this.#copier.finished());
+    await this.#subscription?.close();
+  }
+
+  async #staySubscribed(): Promise<void> {
+    let failure: unknown = await this.#subscription?.ended;
+
+    while (!this.#isStopped) {
+      this.#outage.report(failure);
+      await this.#stopping.sleep(RETRY_MS);
+      if (this.#isStopped) return;
+
+      try {
+        await this.#subscribe();
+        this.#outage.end();
+        failure = await this.#subscription?.ended;
+      } catch (error) {
+        failure = error;
+      }
+    }
+  }
+
+  #subscribe(): Promise<void> {
+    const { broker, queue, options } = this;
+
+    return attempt(`consume from the queue "${queue.name}"`, async () => {
+      const mayLimitDeliveries = !(await broker.topology.declare(queue));
+      const channel = await (await broker.connection.model()).createChannel();
+      const subscription = new Subscription(channel, { queue, options, copier: this.#copier, mayLimitDeliveries });
+      if (this.#isStopped) return subscription.close();
+
+      this.#subscription = subscription;
+      await subscription.start();
+    });
+  }
+}

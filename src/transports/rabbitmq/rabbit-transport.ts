@@ -1,0 +1,57 @@
+import type { Logger } from 'pino';
+import { attempt } from '../broker-error.js';
+import { groupBy } from '../group-by.js';
+import { OpenConsumers } from '../open-consumers.js';
+import type { ConsumeOptions, Consumer, OutgoingMessage, QueueDepth, QueueSpec, Transport } from '../transport.js';
+import { RabbitConnection } from './connection.js';
+import { type Publication, Publisher } from './publisher.js';
+import { type RabbitBroker, RabbitConsumer } from './rabbit-consumer.js';
+import { deadQueue, Topology } from './topology.js';
+
+export class RabbitTransport implements Transport {
+  readonly kind = 'rabbitmq';
+  readonly #broker: RabbitBroker;
+  readonly #consumers = new OpenConsumers();
+
+  constructor(url: string, log: Logger) {
+    const connection = new RabbitConnection(url, 'consumer');
+    this.#broker = { connection, topology: new Topology(connection), publisher: new Publisher(url), log };
+  }
+
+  async declare(queue: QueueSpec): Promise<void> {
+    await this.#broker.topology.declare(queue);
+  }
+
+  async consume(queue: QueueSpec, options: ConsumeOptions): Promise<Consumer> {
+    return this.#consumers.add(await new RabbitConsumer(this.#broker, queue, options).start());
+  }
+
+  async publish(messages: readonly OutgoingMessage[]): Promise<void> {
+    const byExchange = groupBy(messages, ({ destination }) => ('exchange' in destination ? destination.exchange : ''));
+    const { publisher } = this.#broker;
+
+    await Promise.all([...byExchange].map(([exchange, group]) => publisher.send(exchange, group.map(publicationOf))));
+  }
+
+  depth(queue: string): Promise<QueueDepth> {
+    const { topology } = this.#broker;
+
+    return attempt(`count the queue "${queue}"`, async () => ({
+      waiting: await topology.count(queue),
+      dead: await topology.count(deadQueue(queue).name),
+    }));
+  }
+
+  async close(): Promise<void> {
+    await this.#consumers.closeAll();
+    await Promise.all([this.#broker.connection.close(), this.#broker.publisher.close()]);
+  }
+}
+
+function publicationOf({ destination, id, name, body, contentType, headers }: OutgoingMessage): Publication {
+  return {
+    routingKey: 'queue' in destination ? destination.queue : destination.routingKey,
+    body,
+    options: { messageId: id, type: name, contentType, headers, timestamp: Math.floor(Date.now() / 1000) },
+  };
+}

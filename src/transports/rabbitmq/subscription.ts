@@ -1,0 +1,115 @@
+import type { Channel, Message } from 'amqplib';
+import { SettlingDelivery, type Verdict } from '../settling-delivery.js';
+import type { ConsumeOptions, QueueSpec } from '../transport.js';
+import { bestEffort } from '../waiting.js';
+import { Acknowledger } from './acknowledger.js';
+import type { Copier } from './copier.js';
+import { deadCopy, deliveryCount, receive, workingCopy } from './envelope.js';
+import type { Publication } from './publisher.js';
+import { deadQueue, delayQueue, mainQueue, type QueueDeclaration } from './topology.js';
+
+const CONSUMER_TAG = 'rowgate';
+const HIGHEST_PREFETCH = 65_535;
+
+/** Half of RabbitMQ 4's default delivery limit. A fresh copy starts the count again. */
+const RENEW_AFTER_DELIVERIES = 10;
+
+export interface SubscriptionSetup {
+  readonly queue: QueueSpec;
+  readonly options: ConsumeOptions;
+  readonly copier: Copier;
+  readonly mayLimitDeliveries: boolean;
+}
+
+/** Consuming on one channel, for as long as that lasts. A delivery can be settled only on the channel it came from. */
+export class Subscription {
+  /** Resolves to the reason, once the channel has closed. */
+  readonly ended: Promise<Error>;
+  isOpen = true;
+
+  readonly #acknowledger: Acknowledger;
+  #reason = new Error('The connection to RabbitMQ was lost');
+  #isCancelled = false;
+
+  constructor(
+    private readonly channel: Channel,
+    private readonly setup: SubscriptionSetup,
+  ) {
+    this.#acknowledger = new Acknowledger(channel);
+
+    channel.on('error', (error: Error) => {
+      this.#reason = error;
+    });
+    this.ended = new Promise((resolve) => {
+      channel.on('close', () => {
+        this.isOpen = false;
+        resolve(this.#reason);
+      });
+    });
+  }
+
+  async start(): Promise<void> {
+    const { queue, options } = this.setup;
+    await this.channel.prefetch(Math.min(options.prefetch, HIGHEST_PREFETCH));
+    await this.channel.consume(queue.name, (message) => this.#onMessage(message), { consumerTag: CONSUMER_TAG });
+  }
+
+  /** What is already on its way is still handed over, since giving it back would mark it as redelivered. */
+  async cancel(): Promise<void> {
+    if (!this.#isCancelled) await bestEffort(this.channel.cancel(CONSUMER_TAG));
+    this.#isCancelled = true;
+  }
+
+  async close(): Promise<void> {
+    this.#acknowledger.flush();
+    this.isOpen = false;
+    await bestEffort(this.channel.close());
+  }
+
+  #onMessage(message: Message | null): void {
+    if (message === null) {
+      this.#reason = new Error('RabbitMQ cancelled the consumer, as it does when the queue is deleted');
+      void this.close();
+      return;
+    }
+
+    this.#acknowledger.hold(message);
+    if (this.#isCancelled) return;
+
+    if (this.setup.mayLimitDeliveries && deliveryCount(message) >= RENEW_AFTER_DELIVERIES) {
+      this.#sendBack(message, 0, undefined);
+    } else {
+      this.setup.options.onDelivery(new SettlingDelivery(receive(message), message, this.#settle));
+    }
+  }
+
+  readonly #settle = (message: Message, verdict: Verdict): void => {
+    if (!this.isOpen) return;
+
+    if (verdict.kind === 'ack') this.#acknowledger.ack(message);
+    else if (verdict.kind === 'dead') this.#bury(message, verdict.reason);
+    else if (verdict.kind === 'retry') this.#sendBack(message, verdict.delayMs, verdict.mark);
+    else if (verdict.mark === undefined) this.#acknowledger.requeue(message);
+    else this.#sendBack(message, 0, verdict.mark);
+  };
+
+  #bury(message: Message, reason: string): void {
+    const { name, retentionMs } = this.setup.queue;
+    const target = deadQueue(name);
+    this.#move(message, target, deadCopy(message, target.name, reason, retentionMs));
+  }
+
+  #sendBack(message: Message, delayMs: number, mark: string | undefined): void {
+    const { name } = this.setup.queue;
+    const target = delayMs > 0 ? delayQueue(name, delayMs) : mainQueue(name);
+    this.#move(message, target, workingCopy(message, target.name, mark));
+  }
+
+  #move(original: Message, target: QueueDeclaration, publication: Publication): void {
+    this.setup.copier.add(target, {
+      publication,
+      isWanted: () => this.isOpen,
+      onConfirmed: () => this.#acknowledger.ack(original),
+    });
+  }
+}

@@ -1,0 +1,104 @@
+import type { Channel } from 'amqplib';
+import { attempt } from '../broker-error.js';
+import type { QueueSpec } from '../transport.js';
+import type { RabbitConnection } from './connection.js';
+
+const ACCESS_REFUSED = 403;
+const NOT_FOUND = 404;
+const PRECONDITION_FAILED = 406;
+
+/** RabbitMQ 4 drops a message after 20 deliveries by default, and 3.x does not read -1 as "no limit". */
+const NO_DELIVERY_LIMIT = 2 ** 31 - 1;
+
+/** RabbitMQ refuses a time to live of more than ten years. */
+export const LONGEST_TTL_MS = 315_360_000_000;
+
+/** In hundredths of a power of ten. Delays with jitter would otherwise each make a queue. */
+const DELAY_STEPS = [100, 120, 150, 200, 250, 300, 400, 500, 600, 800, 1000];
+
+const QUORUM = { 'x-queue-type': 'quorum', 'x-delivery-limit': NO_DELIVERY_LIMIT };
+
+export interface QueueDeclaration {
+  readonly name: string;
+  readonly arguments: Readonly<Record<string, unknown>>;
+}
+
+export function mainQueue(queue: string): QueueDeclaration {
+  // A policy can still impose a delivery limit or a time to live. What it removes is then kept.
+  return { name: queue, arguments: { ...QUORUM, ...deadLetteringTo(deadQueue(queue).name) } };
+}
+
+export function deadQueue(queue: string): QueueDeclaration {
+  return { name: `${queue}.dead`, arguments: QUORUM };
+}
+
+/** Each holds one fixed delay, because RabbitMQ expires messages only at the head of a queue. */
+export function delayQueue(queue: string, delayMs: number): QueueDeclaration {
+  const scale = 10 ** Math.max(0, Math.floor(Math.log10(delayMs)) - 2);
+  const step = DELAY_STEPS.find((candidate) => candidate * scale >= delayMs) as number;
+  const ttl = Math.min(step * scale, LONGEST_TTL_MS);
+
+  return { name: `${queue}.delay.${ttl}`, arguments: { ...QUORUM, ...deadLetteringTo(queue), 'x-message-ttl': ttl } };
+}
+
+function deadLetteringTo(queue: string) {
+  return {
+    'x-dead-letter-exchange': '',
+    'x-dead-letter-routing-key': queue,
+    'x-dead-letter-strategy': 'at-least-once',
+    // Without this, RabbitMQ silently falls back to at-most-once.
+    'x-overflow': 'reject-publish',
+  };
+}
+
+export class Topology {
+  constructor(private readonly connection: RabbitConnection) {}
+
+  /** Resolves to whether the queue has Rowgate's arguments, and so no delivery limit. */
+  async declare({ name, bind }: QueueSpec): Promise<boolean> {
+    const isOurs = await this.ensure(mainQueue(name));
+    if (isOurs) await this.ensure(deadQueue(name));
+
+    for (const { exchange, routingKey } of bind) {
+      await attempt(`bind the queue "${name}" to the exchange "${exchange}"`, async () => {
+        const found = await this.#unlessMissing((channel) => channel.checkExchange(exchange));
+        await this.connection.withChannel(async (channel) => {
+          if (!found) await channel.assertExchange(exchange, 'topic', { durable: true });
+          await channel.bindQueue(name, exchange, routingKey);
+        });
+      });
+    }
+    return isOurs;
+  }
+
+  /** Resolves to false for a queue that was there with other arguments, or that this user may not configure. */
+  ensure({ name, arguments: args }: QueueDeclaration): Promise<boolean> {
+    return attempt(`declare the queue "${name}"`, async () => {
+      try {
+        await this.connection.withChannel((channel) => channel.assertQueue(name, { durable: true, arguments: args }));
+        return true;
+      } catch (error) {
+        const mayExist = codeOf(error) === PRECONDITION_FAILED || codeOf(error) === ACCESS_REFUSED;
+        if (mayExist && (await this.#unlessMissing((channel) => channel.checkQueue(name)))) return false;
+        throw error;
+      }
+    });
+  }
+
+  async count(queue: string): Promise<number> {
+    return (await this.#unlessMissing((channel) => channel.checkQueue(queue)))?.messageCount ?? 0;
+  }
+
+  async #unlessMissing<T>(check: (channel: Channel) => Promise<T>): Promise<T | undefined> {
+    try {
+      return await this.connection.withChannel(check);
+    } catch (error) {
+      if (codeOf(error) === NOT_FOUND) return undefined;
+      throw error;
+    }
+  }
+}
+
+function codeOf(error: unknown): unknown {
+  return (error as { code?: unknown }).code;
+}

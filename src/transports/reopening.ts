@@ -1,0 +1,28 @@
+import { BrokerError } from './broker-error.js';
+
+/** A connection or a channel that is opened when first needed, and again after it has been lost. */
+export class Reopening<T> {
+  #current: Promise<T> | undefined;
+  #ended = false;
+
+  constructor(private readonly open: (onLost: () => void) => Promise<T>) {}
+
+  get(): Promise<T> {
+    if (this.#ended) return Promise.reject(new BrokerError('The connection to the broker has been closed.'));
+    if (this.#current) return this.#current;
+
+    const forget = () => {
+      if (this.#current === opening) this.#current = undefined;
+    };
+    const opening = this.open(forget);
+    opening.catch(forget);
+    this.#current = opening;
+    return opening;
+  }
+
+  /** Opens no more, and gives what is open for the caller to close. */
+  async end(): Promise<T | undefined> {
+    this.#ended = true;
+    return this.#current?.catch(() => undefined);
+  }
+}

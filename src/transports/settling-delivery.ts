@@ -1,0 +1,66 @@
+import type { Delivery, ReceivedMessage } from './transport.js';
+
+export type Verdict =
+  | { readonly kind: 'ack' }
+  | { readonly kind: 'retry'; readonly delayMs: number; readonly mark: string }
+  | { readonly kind: 'dead'; readonly reason: string }
+  | { readonly kind: 'release'; readonly mark: string | undefined };
+
+const ACK: Verdict = { kind: 'ack' };
+
+/** A broker keeps only the start of a reason. The whole of it is in Postgres. */
+const REASON_LENGTH = 2000;
+
+/** A delivery that passes its verdict on, with the receipt by which its broker knows it. */
+export class SettlingDelivery<Receipt> implements Delivery {
+  readonly id: string | undefined;
+  readonly idScope: string | undefined;
+  readonly mark: string | undefined;
+  readonly body: Buffer;
+  readonly contentType: string | undefined;
+  readonly name: string | undefined;
+  readonly routingKey: string | undefined;
+  readonly timestampMs: number | undefined;
+  readonly headers: Readonly<Record<string, unknown>>;
+  readonly redelivered: boolean;
+
+  readonly #receipt: Receipt;
+  #settle: ((receipt: Receipt, verdict: Verdict) => void) | undefined;
+
+  constructor(message: ReceivedMessage, receipt: Receipt, settle: (receipt: Receipt, verdict: Verdict) => void) {
+    this.id = message.id;
+    this.idScope = message.idScope;
+    this.mark = message.mark;
+    this.body = message.body;
+    this.contentType = message.contentType;
+    this.name = message.name;
+    this.routingKey = message.routingKey;
+    this.timestampMs = message.timestampMs;
+    this.headers = message.headers;
+    this.redelivered = message.redelivered;
+    this.#receipt = receipt;
+    this.#settle = settle;
+  }
+
+  ack(): void {
+    this.#decide(ACK);
+  }
+
+  retry(delayMs: number, mark: string): void {
+    this.#decide({ kind: 'retry', delayMs: Math.ceil(delayMs), mark });
+  }
+
+  dead(reason: string): void {
+    this.#decide({ kind: 'dead', reason: reason.slice(0, REASON_LENGTH).toWellFormed().replaceAll('\0', '\uFFFD') });
+  }
+
+  release(mark?: string): void {
+    this.#decide({ kind: 'release', mark });
+  }
+
+  #decide(verdict: Verdict): void {
+    const settle = this.#settle;
+    this.#settle = undefined;
+    settle?.(this.#receipt, verdict);
+  }
+}
