@@ -73,7 +73,10 @@ function compileShape(source: SourceDefinition, shape: FieldShape, sensitive: bo
 function compileObject(typeFields: ObjectTyper): Typer {
   return (value, typing) => {
     if (isObject(value)) return typeFields(value, typing);
-    if (typing.isXml && typeof value === 'string') return typeFields({ [TEXT]: value }, typing);
+    if (typing.isXml && typeof value === 'string') {
+      const typed = typeFields({ [TEXT]: value }, typing);
+      if (typing.found > 0) return typed;
+    }
     return typing.reject(` is ${describeKind(value)}, not an object`);
   };
 }

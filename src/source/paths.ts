@@ -1,24 +1,55 @@
-import { fieldOf, isObject, normalName } from '../values/kinds.js';
+import { isObject, normalName } from '../values/kinds.js';
 import type { Value, ValueObject } from '../values/value.js';
 
 export type PathReader = (object: ValueObject) => Value | undefined;
 
+const MAX_REMEMBERED_KEYS = 2000;
+const MAX_REMEMBERED_LENGTH = 100;
+const normalNames = new Map<string, string>();
+
 /** Reads a name as a whole, else as a dotted path. */
 export function compilePath(path: string): PathReader {
-  const names = path.split('.');
-  if (names.length === 1) return (object) => fieldOf(object, path);
+  const readWhole = compileName(path);
+  if (!path.includes('.')) return readWhole;
 
+  const steps = path.split('.').map(compileName);
   return (object) => {
-    let value = fieldOf(object, path);
+    let value = readWhole(object);
     if (value !== undefined) return value;
 
     value = object;
-    for (const name of names) {
+    for (const read of steps) {
       if (value === undefined || value === null) return value;
-      value = isObject(value) ? fieldOf(value, name) : undefined;
+      value = isObject(value) ? read(value) : undefined;
     }
     return value;
   };
+}
+
+function compileName(name: string): PathReader {
+  const wanted = normalName(name);
+
+  return (object) => {
+    if (Object.hasOwn(object, name)) return object[name];
+
+    // Of several loose matches the least wins, not the first: jsonb reorders the keys of a rejected row.
+    let match: string | undefined;
+    for (const key in object) {
+      if (normalKey(key) === wanted && (match === undefined || key < match)) match = key;
+    }
+    return match === undefined ? undefined : object[match];
+  };
+}
+
+/** The same few keys come in every row. */
+function normalKey(key: string): string {
+  let normal = normalNames.get(key);
+  if (normal === undefined) {
+    normal = normalName(key);
+    if (normalNames.size >= MAX_REMEMBERED_KEYS) normalNames.clear();
+    if (key.length <= MAX_REMEMBERED_LENGTH) normalNames.set(key, normal);
+  }
+  return normal;
 }
 
 /** One spelling for all the ways to write a path. */

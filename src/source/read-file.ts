@@ -27,6 +27,8 @@ interface Piece {
   readonly findings?: Findings;
 }
 
+const HEADER_ALLOWANCE = 4 * PIECE_LENGTH;
+
 const READERS: Record<SourceFormat, RowReaderClass> = {
   json: JsonReader,
   jsonl: JsonLinesReader,
@@ -98,7 +100,12 @@ async function* readPieces(source: SourceDefinition, path: string, emit: EmitRow
     line += countLineBreaks(text);
 
     // A quote left open, or a missing source.rows, would otherwise draw the whole file into memory.
-    checkBytes(source.limits, bytesRead - bytesAtLastRow, `A single row, from line ${lineAtLastRow} on,`);
+    // The CSV reader holds its first piece back to find the header, hence the allowance.
+    checkBytes(
+      source.limits,
+      bytesRead - bytesAtLastRow - HEADER_ALLOWANCE,
+      `A single row, from line ${lineAtLastRow} on,`,
+    );
     yield { bytesRead, needsFindings: reader.needsFindings };
   }
 

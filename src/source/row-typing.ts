@@ -38,7 +38,7 @@ export class RowTyping {
   error(): string | undefined {
     if (this.problems === undefined) return undefined;
 
-    const texts = this.problems.map(({ place, text }) => `Field "${place.slice(1)}"${text}`);
+    const texts = this.problems.map(({ place, text }) => `Field "${place.slice(1)}"${text.replace(/\.$/, '')}`);
     if (this.problemCount > MAX_PROBLEMS) texts.push(`and ${this.problemCount - MAX_PROBLEMS} more`);
     return texts.join('; ');
   }

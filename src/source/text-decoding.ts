@@ -10,10 +10,12 @@ export function openDecoder(encoding = 'utf-8'): TextDecoder {
   }
 }
 
-/** Decodes the next bytes, which start on `line`. With no bytes, checks that the text did not end in a character. */
+/** Decodes the next bytes, which start on `line`. `stream` says that more may follow. */
 export function decodeText(decoder: TextDecoder, bytes: Uint8Array | undefined, line: number, stream: boolean): string {
   try {
-    return decoder.decode(bytes, { stream });
+    if (stream || decoder.encoding === 'utf-8') return decoder.decode(bytes, { stream });
+    // Unless it streams, Node 20 reads windows-1252 as Latin-1, and € as a control character.
+    return decoder.decode(bytes, { stream: true }) + decoder.decode();
   } catch {
     const lenient = new TextDecoder(decoder.encoding).decode(bytes);
     const badLine = line + countLineBreaks(/^\uFFFD*[^\uFFFD]*(?=\uFFFD)/.exec(lenient)?.[0] ?? '');

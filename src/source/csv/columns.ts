@@ -3,6 +3,7 @@ import type { Value } from '../../values/value.js';
 import { normalPath, setKey } from '../paths.js';
 import { FAULT, SPELLING, type Spelling } from '../row-notes.js';
 import { UnreadableSource } from '../source-row.js';
+import { rowIsTop } from '../top-fields.js';
 import { columnNameOf } from './layout.js';
 import { respellerOf } from './respell.js';
 import { readsTwoWays, showsDecimalComma } from './respell-number.js';
@@ -19,8 +20,8 @@ export class Columns {
   hasDecimalCommas = false;
   hasTwoWayNumbers = false;
 
-  private readonly keys: readonly string[];
-  private readonly typed: readonly TypedColumn[];
+  private readonly keys: string[];
+  private readonly typed: TypedColumn[] = [];
   /** Unnamed columns at the end of the header need no cells. */
   private readonly minWidth: number;
 
@@ -38,7 +39,15 @@ export class Columns {
       seen.add(name);
       return isUsable ? name : `#${index + 1}`;
     });
-    this.typed = source.fields.flatMap((field) => this.typedColumn(field, indexOfField(field, names, line)));
+
+    for (const field of source.fields) {
+      const index = indexOfField(field, names, line);
+      if (index === -1) continue;
+
+      // A table has no top: what other formats read from there is a column like the rest.
+      if (field.from?.startsWith('/') && !rowIsTop(source)) this.keys[index] = field.from;
+      this.typed.push(...this.typedColumn(field, index));
+    }
   }
 
   rowOf(cells: readonly string[], line: number): Value {
@@ -68,7 +77,7 @@ export class Columns {
   }
 
   private typedColumn({ shape }: Field, index: number): TypedColumn[] {
-    if (index === -1 || (shape.kind === 'scalar' && shape.type === 'text')) return [];
+    if (shape.kind === 'scalar' && shape.type === 'text') return [];
     if (shape.kind !== 'scalar') return [{ index, plain: undefined, isNumber: false }];
 
     const isNumber = shape.type === 'integer' || shape.type === 'decimal';
