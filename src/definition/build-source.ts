@@ -1,7 +1,10 @@
+import { convert } from '../values/convert.js';
+import { checkFormat } from '../values/convert-time.js';
 import type { Value } from '../values/value.js';
 import type { Settings } from './config.js';
 import type { Place } from './document/place.js';
-import { convertAt, literalAt } from './literal.js';
+import { literalAt } from './literal.js';
+import { reporting } from './reporting.js';
 import type { FieldOptions, FieldSpec, SourceSpec } from './schema/source-schema.js';
 import type { Field, FieldShape, SourceDefinition } from './source-definition.js';
 
@@ -56,6 +59,8 @@ function buildShape(options: FieldOptions, place: Place, timezone: string): Fiel
   }
   if (format !== undefined && type !== 'date' && type !== 'timestamp' && !place.origin.incomplete) {
     place.at('format').reportKey('"format" goes only with the types date and timestamp.');
+  } else if (format !== undefined) {
+    reporting(place.at('format'), () => checkFormat(format));
   }
 
   if (type) return { kind: 'scalar', type, format };
@@ -79,7 +84,8 @@ function buildDefault(written: unknown, shape: FieldShape, place: Place, timezon
   if (shape.kind === 'scalar') {
     // `default: 1.10` on a text is those four characters.
     const asWritten = shape.type === 'text' && typeof written !== 'string' ? place.scalar?.text : undefined;
-    return convertAt(asWritten ?? literalAt(written, place), shape.type, { timezone, format: shape.format }, place);
+    const value = asWritten ?? literalAt(written, place);
+    return reporting(place, () => convert(value, shape.type, { timezone, format: shape.format }));
   }
   if (shape.kind === 'list' && Array.isArray(written) && written.length === 0) return [];
 

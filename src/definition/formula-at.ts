@@ -1,10 +1,10 @@
 import { compileCondition, compileFormula, compileSet, compileTemplate, constant } from '../formula/compile.js';
 import type { Formula, SetFormula } from '../formula/formula.js';
-import { FormulaError } from '../formula/formula-error.js';
 import type { Names } from '../formula/names.js';
 import { refuseCutText, refuseFoldedComments } from './document/lost-text.js';
 import type { Place } from './document/place.js';
 import { literalAt } from './literal.js';
+import { reporting } from './reporting.js';
 import type { FormulaSpec } from './schema/common.js';
 import type { Named } from './step.js';
 
@@ -14,7 +14,7 @@ type Compile<Compiled> = (text: string, names: Names) => Compiled;
 export const REFUSED = constant(null);
 
 /** A date, a telephone number or a code: as a formula it would be worked out to some other number. */
-const LOOKS_LIKE_TEXT = /^(\d+([-/]\d+){2,}|\d{3,}[-/]\d{2,}(?<!\/10+)|0\d+|\+\d[\d -]*)$/;
+const LOOKS_LIKE_TEXT = /^(\d+([-/]\d+){2,}|\d{3,}-\d{2,}|0\d[\d/-]*|\+\d[\d -]*)$/;
 const QUOTED_OR_COMMENT = /'[^']*'|"[^"]*"|(--|\/\/).*/g;
 
 /** Compiles the formula that stands at a place. Undefined, and a problem at the very character, where it is wrong. */
@@ -35,7 +35,7 @@ export function compileAt<Compiled>(
   const comments = [...text.matchAll(QUOTED_OR_COMMENT)].filter((match) => match[1]).map((match) => match.index);
   refuseFoldedComments(text, comments, place);
 
-  return reporting(place, adviceFor(text, place), () => compile(text, names));
+  return reporting(place, () => compile(text, names), adviceFor(text, place));
 }
 
 export function conditionAt(written: string | boolean, place: Place, names: Names): Formula<boolean | null> {
@@ -45,7 +45,7 @@ export function conditionAt(written: string | boolean, place: Place, names: Name
 /** A text with `{FORMULA}` placeholders. */
 export function templateAt(text: string, place: Place, names: Names): Formula<string> {
   refuseCutText(place);
-  return reporting(place, '', () => compileTemplate(text, names)) ?? constant(text);
+  return reporting(place, () => compileTemplate(text, names)) ?? constant(text);
 }
 
 /** A formula, a YAML number, boolean or null, or `{ value: LITERAL }`. */
@@ -75,16 +75,6 @@ export function namedAt<Compiled>(
 function constantAt(spec: Exclude<FormulaSpec, string>, place: Place): Formula {
   const isWrapped = typeof spec === 'object' && spec !== null;
   return constant(isWrapped ? literalAt(spec.value, place.at('value')) : literalAt(spec, place));
-}
-
-function reporting<Compiled>(place: Place, advice: string, compile: () => Compiled): Compiled | undefined {
-  try {
-    return compile();
-  } catch (error) {
-    if (!(error instanceof FormulaError)) throw error;
-    place.report(`${error.message}${advice}`, error.offset);
-    return undefined;
-  }
 }
 
 /** What YAML may have done to a formula that then does not compile. */

@@ -66,7 +66,10 @@ export class Place {
   }
 
   /** The mapping that stands here, with a stand-in for each refused value, so that its name is still known. */
-  withRefused<Entry>(mapping: Readonly<Record<string, Entry>> | undefined, standIn: Entry): Record<string, Entry> {
+  withRefused<Entry>(
+    mapping: Readonly<Record<string, Entry>> | undefined,
+    standIn: NoInfer<Entry>,
+  ): Record<string, Entry> {
     const written = [...(this.origin.children?.keys() ?? [])];
     return mapping ? { ...Object.fromEntries(written.map((name) => [name, standIn])), ...mapping } : {};
   }

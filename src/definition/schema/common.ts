@@ -12,7 +12,10 @@ export const name = text.max(200).regex(/^(?!\s)\P{Cc}*(?<!\s)$/u, 'A name is on
 
 export const scalarFormula = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 export const literal = z.unknown().describe('Taken as it is written, not as a formula.');
-export const formula = z.union([scalarFormula, z.strictObject({ value: literal })]);
+export const formula = z.union([scalarFormula, z.strictObject({ value: literal })], {
+  error: ({ input }) =>
+    Array.isArray(input) ? 'Expected a formula. For a list as it stands, write { value: […] }.' : undefined,
+});
 export const formulas = z.record(z.string(), formula);
 export const condition = z.union([z.string(), z.boolean()]);
 

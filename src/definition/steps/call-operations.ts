@@ -5,8 +5,9 @@ import { refuseCutText, refuseFoldedComments } from '../document/lost-text.js';
 import type { Place } from '../document/place.js';
 import { unknownName } from '../document/problems.js';
 import { namedAt, valueAt } from '../formula-at.js';
+import { reporting } from '../reporting.js';
 import type { StepSpec } from '../schema/step-schema.js';
-import { bindStatement, SqlTextError } from '../sql-text.js';
+import { bindStatement, type Statement } from '../sql-text.js';
 import type { Operation, PublishStep, ScriptStep, SqlStep } from '../step.js';
 
 type ParamsSpec = Pick<StepSpec, 'params'>;
@@ -19,24 +20,29 @@ export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Nam
   const at = place.at('sql');
   refuseCutText(at);
 
-  try {
-    const { text, parameters, lineComments } = bindStatement(sql, declared);
-    refuseFoldedComments(sql, lineComments, at);
+  const statement = reporting(at, () => bindStatement(sql, declared));
+  if (statement) {
+    refuseFoldedComments(sql, statement.lineComments, at);
+    checkParameters(statement, declared, place);
+  }
+  return { kind: 'sql', text: statement?.text ?? sql, params };
+}
 
-    const unknown = parameters.filter(({ name }) => !declared.includes(name));
-    for (const { name, offset } of place.origin.incomplete ? [] : unknown) {
-      at.report(`${unknownName('parameter', name, declared)} Each :name needs an entry under "params".`, offset);
-    }
+function checkParameters({ parameters }: Statement, declared: readonly string[], place: Place): void {
+  const used = new Set(parameters.map(({ name }) => name));
+  const unknown = parameters.filter(({ name }) => !declared.includes(name));
+  if (place.origin.incomplete) return;
 
-    const used = new Set(parameters.map(({ name }) => name));
-    for (const name of unknown.length > 0 ? [] : declared.filter((each) => !used.has(each))) {
-      place.at('params', name).reportKey(`The statement does not use :${name}. Within quotes it is only text.`);
-    }
-    return { kind: 'sql', text, params };
-  } catch (error) {
-    if (!(error instanceof SqlTextError)) throw error;
-    at.report(error.message, error.offset);
-    return { kind: 'sql', text: sql, params };
+  for (const { name, offset } of unknown) {
+    const advice = 'Each :name needs an entry under "params".';
+    place.at('sql').report(`${unknownName('parameter', name, declared)} ${advice}`, offset);
+  }
+
+  // A misspelt parameter would also show as an unused one.
+  if (unknown.length > 0) return;
+
+  for (const name of declared.filter((each) => !used.has(each))) {
+    place.at('params', name).reportKey(`The statement does not use :${name}. Within quotes it is only text.`);
   }
 }
 

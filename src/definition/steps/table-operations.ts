@@ -29,7 +29,10 @@ export function buildTableOperation(
       return { kind, ...changing(table, spec, place, names), ...setting(spec, place, withTarget) };
     case 'upsert': {
       const setOnInsert = namedAt(setValueAt, spec.setOnInsert, place.at('setOnInsert'), withTarget);
-      return { kind, ...changing(table, spec, place, names), ...setting(spec, place, withTarget), setOnInsert };
+      const change = changing(table, spec, place, names);
+
+      requireInsertable(change.match, place.at('match'));
+      return { kind, ...change, ...setting(spec, place, withTarget), setOnInsert };
     }
   }
 }
@@ -54,6 +57,15 @@ function changing(table: TableName, spec: StepSpec, place: Place, names: Names):
     onlyIf: onlyIf === undefined ? undefined : conditionAt(onlyIf, place.at('onlyIf'), { ...names, target: true }),
     multiple: spec.multiple ?? false,
   };
+}
+
+function requireInsertable(match: Changing['match'], place: Place): void {
+  for (const { column, operator } of match) {
+    if (operator === 'eq' || operator === 'ignoreCase' || operator === 'isNull') continue;
+
+    const advice = 'Use equality, ignoreCase or isNull: true, and put other conditions in "onlyIf".';
+    place.at(column).report(`An upsert inserts its "match", but this gives "${column}" no value. ${advice}`);
+  }
 }
 
 function requireEntries(key: 'set' | 'match', spec: StepSpec, place: Place, message: string): void {
