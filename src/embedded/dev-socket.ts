@@ -47,7 +47,8 @@ async function answer(socket: Socket, admin: Promise<Admin>): Promise<void> {
   let reply: DevReply;
   try {
     const { name, request } = JSON.parse(await text(socket.iterator({ destroyOnReturn: false })));
-    reply = { result: await (await admin)(name, request) };
+    const perform = (await admin) as (name: string, request: unknown) => Promise<unknown>;
+    reply = { result: await perform(name, request) };
   } catch (error) {
     reply = { error: errorText(error), isUsage: error instanceof UsageError };
   }

@@ -1,4 +1,7 @@
-import type { Database } from '../postgres/database.js';
+import type { Database, Queryable } from '../postgres/database.js';
+
+/** A half-open link gives no error, only silence. */
+export const LONGEST_SILENCE_MS = 4000;
 
 /** What Postgres has for a worker to act on. */
 export interface News {
@@ -11,27 +14,30 @@ export interface News {
 }
 
 /** One statement for all types. It returns no rows when there is nothing to do. */
-export async function poll(db: Database, typeNames: readonly string[]): Promise<News> {
+export function poll(db: Database, typeNames: readonly string[]): Promise<News> {
+  return db.withConnection(async (connection) => {
+    const watchdog = setTimeout(() => connection.cut(), LONGEST_SILENCE_MS);
+    return ask(connection, db.schema, typeNames).finally(() => clearTimeout(watchdog));
+  });
+}
+
+async function ask(connection: Queryable, schema: string, typeNames: readonly string[]): Promise<News> {
   const askedAt = performance.now();
-  const { rows } = await db.query<{ fact: string; type: string }>(
-    `select 'disabled' as fact, type collate "C" as type from ${db.schema}.message_types where not enabled
+  const { rows } = await connection.query<{ fact: string; type: string }>(
+    `select 'disabled' as fact, type from ${schema}.message_types where not enabled
      union all
      select 'due', wanted from unnest($1::text[]) wanted
-     where (select min(due_at) from ${db.schema}.message_records where type = wanted collate "C" and stored) <= now()
+     where (select min(due_at) from ${schema}.message_records where type = wanted and stored) <= now()
      union all
-     select 'outbox', '' where (select min(position) from ${db.schema}.outbox) is not null
+     select 'outbox', '' where (select min(position) from ${schema}.outbox) is not null
      union all
      select 'readOnly', '' where current_setting('transaction_read_only') = 'on'`,
     [typeNames],
   );
-
   const typesWith = (fact: string) => new Set(rows.filter((row) => row.fact === fact).map((row) => row.type));
-  if (typesWith('readOnly').size > 0) await failAsWritesDo(db);
+
+  // The server's refusal says why, and has the connection replaced, so that after a failover the new primary is found.
+  if (typesWith('readOnly').size > 0) await connection.query(`delete from ${schema}.outbox where false`);
 
   return { askedAt, disabled: typesWith('disabled'), due: typesWith('due'), hasOutbox: typesWith('outbox').size > 0 };
-}
-
-/** The server's own error makes the pool drop its connections, so that after a failover it finds the new primary. */
-async function failAsWritesDo(db: Database): Promise<void> {
-  await db.transaction((tx) => tx.query(`delete from ${db.schema}.outbox where false`));
 }

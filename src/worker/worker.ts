@@ -7,15 +7,13 @@ import { migrate } from '../postgres/store/migrate.js';
 import type { Transport } from '../transports/transport.js';
 import { errorText } from './error-text.js';
 import { Intake } from './intake.js';
-import { poll } from './poll.js';
+import { LONGEST_SILENCE_MS, poll } from './poll.js';
 import { queuesOf } from './queues.js';
 import { Relay } from './relay.js';
 import { DEFAULT_BATCH_SIZE } from './settings.js';
 import { Trouble } from './trouble.js';
 
 const POLL_MS = 500;
-/** A half-open link gives no error, only silence. */
-const LONGEST_SILENCE_MS = 5000;
 
 export interface WorkerOptions {
   readonly config: Config;
