@@ -1,0 +1,85 @@
+import type { ChangeStep, InsertStep, MatchTerm, Named, UpsertStep } from '../definition/step.js';
+import { type Formula, KEEP, type SetFormula } from '../formula/formula.js';
+import { fieldOf, isObject } from '../values/kinds.js';
+import { type Value, ValueError } from '../values/value.js';
+import type { Assignment } from './requests.js';
+import type { RowRun } from './row-run.js';
+
+export const NO_ASSIGNMENT: Assignment = { columns: [], values: [] };
+
+const nameLists = new WeakMap<object, readonly string[]>();
+
+/** Always the same array, so that a driver can tell rows that share a statement without comparing names. */
+export function namesOf(entries: readonly Named<unknown>[]): readonly string[] {
+  let names = nameLists.get(entries);
+  if (!names) {
+    names = entries.map(({ name }) => name);
+    nameLists.set(entries, names);
+  }
+  return names;
+}
+
+export function evaluateAll(row: RowRun, entries: readonly { readonly formula: Formula }[]): Value[] {
+  return entries.map(({ formula }) => formula.evaluate(row));
+}
+
+export function evaluateNamed(row: RowRun, entries: readonly Named<SetFormula>[]): Assignment {
+  const columns = namesOf(entries);
+  const values = entries.map(({ formula }) => formula.evaluate(row));
+  if (!values.includes(KEEP)) return { columns, values: values as Value[] };
+
+  return {
+    columns: columns.filter((_, index) => values[index] !== KEEP),
+    values: values.filter((value) => value !== KEEP),
+  };
+}
+
+/** What a step's `set` and `setFrom` write. */
+export function assignmentOf(row: RowRun, step: InsertStep | ChangeStep): Assignment {
+  if (step.kind === 'delete') return NO_ASSIGNMENT;
+
+  const set = evaluateNamed(row, step.set);
+  if (!step.setFrom) return set;
+
+  const object = step.setFrom.object.evaluate(row);
+  if (object === null) return set;
+  if (!isObject(object)) throw new ValueError(`"setFrom" needs an object, and ${step.setFrom.object.text} is none.`);
+
+  const left = [...step.setFrom.except, ...namesOf(step.set)];
+  const columns = (row.program.tables[step.slot]?.columns ?? []).filter(
+    (column) => !left.includes(column) && fieldOf(object, column) !== undefined,
+  );
+  return merge({ columns, values: columns.map((column) => fieldOf(object, column) ?? null) }, set);
+}
+
+/** The terms that say what an upsert's new row holds. */
+export function isKeyTerm({ operator }: MatchTerm): boolean {
+  return operator === 'eq' || operator === 'ignoreCase';
+}
+
+/** The row that an upsert inserts: its `match`, then `set`, then `setOnInsert`. */
+export function insertionOf(row: RowRun, step: UpsertStep, match: readonly Value[], set: Assignment): Assignment {
+  const keys = {
+    columns: step.match.filter(isKeyTerm).map(({ column }) => column),
+    values: match.filter((_, index) => isKeyTerm(step.match[index] as MatchTerm)),
+  };
+  return merge(merge(keys, set), evaluateNamed(row, step.setOnInsert));
+}
+
+/** The second wins where both have a column. */
+function merge(first: Assignment, second: Assignment): Assignment {
+  if (second.columns.length === 0) return first;
+
+  const columns = [...second.columns];
+  const values = [...second.values];
+  for (const [index, column] of first.columns.entries()) {
+    if (second.columns.includes(column)) continue;
+    columns.push(column);
+    values.push(first.values[index] ?? null);
+  }
+  return { columns, values };
+}
+
+export function toObject({ columns, values }: Assignment): Record<string, Value> {
+  return Object.fromEntries(columns.map((column, index) => [column, values[index] ?? null]));
+}

@@ -1,0 +1,150 @@
+import type { MessageType } from '../definition/message-type.js';
+import { isTableStep, type Step } from '../definition/step.js';
+import type { StepState } from '../formula/formula.js';
+import { fromStored, toStored } from '../values/stored.js';
+import type { Value, ValueObject } from '../values/value.js';
+import type { RowRun, Taken } from './row-run.js';
+import { succeeded } from './step-state.js';
+
+/** A row's journal as it is stored. */
+interface Journal {
+  /** By step name, iteration and visit. */
+  readonly steps: Record<string, StoredStep>;
+  readonly variables: Record<string, unknown>;
+}
+
+interface StoredStep {
+  readonly name: string;
+  readonly kind: Step['kind'];
+  readonly rows: unknown;
+  readonly rowCount: number;
+  readonly matched: number;
+  readonly inserted: boolean;
+}
+
+export const EMPTY_JOURNAL = JSON.stringify({ steps: {}, variables: {} } satisfies Journal);
+
+/** Names each time that a run of a row takes a step: by the step, the iteration and the visit. */
+class Visits {
+  private readonly counts = new Map<string, number>();
+  total = 0;
+
+  upcoming(step: Step, iteration: string): string {
+    return `${step.name}@${iteration}#${(this.counts.get(`${step.name}@${iteration}`) ?? 0) + 1}`;
+  }
+
+  add({ step, iteration }: Taken): void {
+    const place = `${step.name}@${iteration}`;
+    this.counts.set(place, (this.counts.get(place) ?? 0) + 1);
+    this.total++;
+  }
+}
+
+/** What a row committed in earlier attempts, and what fed it. */
+export class Recorded {
+  readonly variables: ReadonlyMap<string, Value>;
+  readonly journal: Journal;
+  private readonly visits = new WeakMap<RowRun, Visits>();
+
+  constructor(text: string) {
+    this.journal = JSON.parse(text) as Journal;
+    this.variables = new Map(Object.entries(this.journal.variables).map(([name, value]) => [name, fromStored(value)]));
+  }
+
+  /** The result that the row got when it last took the step that it is about to take. */
+  next(row: RowRun, step: Step): StepState | undefined {
+    const visits = this.visits.get(row) ?? new Visits();
+    this.visits.set(row, visits);
+    for (const taken of row.trail.slice(visits.total)) visits.add(taken);
+
+    const stored = this.journal.steps[visits.upcoming(step, row.iteration)];
+    return stored && succeeded(rowsOf(stored), stored.rowCount, stored.matched, stored.inserted);
+  }
+
+  /** Why the type, as it is now defined, cannot go on from here. */
+  misfit(type: MessageType): string | undefined {
+    for (const stored of Object.values(this.journal.steps)) {
+      const step = type.allSteps.find(({ name, kind }) => name === stored.name && kind === stored.kind);
+      if (!step) return `its recorded ${stored.kind} step "${stored.name}" is no longer in the definition`;
+
+      const [first] = rowsOf(stored);
+      const read = isTableStep(step) && step.use.columns !== 'all' ? [...step.use.columns] : [];
+      const missing = first && read.find((column) => !Object.hasOwn(first, column));
+      if (missing) return `the definition now reads $${step.name}.${missing}, which was not recorded`;
+    }
+    return undefined;
+  }
+}
+
+function rowsOf(stored: StoredStep): ValueObject[] {
+  return fromStored(stored.rows) as ValueObject[];
+}
+
+/** What must be kept so that another run of the row repeats no committed write. Undefined if there is nothing. */
+export function journalOf(row: RowRun): string | undefined {
+  const earlier = row.input.recorded?.journal;
+  const writes = row.writes();
+  if (writes.length === 0) return earlier && JSON.stringify(earlier);
+
+  const { steps: kept, variables: read } = withFeeders(row, writes);
+  const steps = { ...earlier?.steps };
+  const visits = new Visits();
+
+  for (const taken of row.trail) {
+    const key = visits.upcoming(taken.step, taken.iteration);
+    visits.add(taken);
+    if (!kept.has(taken)) continue;
+
+    const { rows, rowCount, matched, inserted } = taken.state;
+    steps[key] = { name: taken.step.name, kind: taken.step.kind, rows: toStored(rows), rowCount, matched, inserted };
+  }
+
+  const variables = row.program.type.variables.flatMap(({ name }, slot) => {
+    const value = row.variables[slot];
+    return read.has(slot) && value !== undefined ? [[name, toStored(value)] as const] : [];
+  });
+  return JSON.stringify({ steps, variables: { ...earlier?.variables, ...Object.fromEntries(variables) } });
+}
+
+/** Goes back through the trail, keeping each write, what it read, and the earlier lookups of its table. */
+function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>; variables: Set<number> } {
+  const { allSteps } = row.program.type;
+  const committed = new Set(writes);
+  const steps = new Set<Taken>();
+  const variables = new Set<number>();
+  const wanted = new Set<number>();
+  const writers = new Set<Step>();
+
+  for (const taken of row.trail.toReversed()) {
+    const { step } = taken;
+    const feeds = wanted.delete(step.slot);
+    // A failure is tried again, and so is a write that was undone.
+    if (taken.state.outcome === 'failure' || step.kind === 'forEach') continue;
+    if (!committed.has(taken) && (taken.effect === 'write' || taken.effect === 'undone')) continue;
+    if (!committed.has(taken) && !feeds && ![...writers].some((writer) => changesTableOf(writer, step))) continue;
+
+    steps.add(taken);
+    if (committed.has(taken)) writers.add(step);
+
+    for (const { reads } of [step, ...allSteps.filter((loop) => encloses(loop, step))]) {
+      for (const slot of reads.steps.keys()) wanted.add(slot);
+      for (const slot of reads.variables) variables.add(slot);
+    }
+  }
+  return { steps, variables };
+}
+
+function encloses(loop: Step, step: Step): boolean {
+  return loop.kind === 'forEach' && loop.steps.some((inner) => inner === step || encloses(inner, step));
+}
+
+/** What an `sql` step changes or looks up is judged by the words of its text. */
+function changesTableOf(writer: Step, lookup: Step): boolean {
+  const written = tablesOf(writer, /\b(?:into|update|delete\s+from|truncate)\s+(?:\S+\.)?"?([\w$]+)/gi);
+  return tablesOf(lookup, /\b(?:from|join|update)\s+(?:\S+\.)?"?([\w$]+)/gi).some((name) => written.includes(name));
+}
+
+function tablesOf(step: Step, inText: RegExp): string[] {
+  if (isTableStep(step)) return [step.table.name.toLowerCase()];
+  return step.kind === 'sql' ? [...step.text.matchAll(inText)].map(([, name = '']) => name.toLowerCase()) : [];
+}

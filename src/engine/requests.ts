@@ -1,0 +1,81 @@
+import type {
+  ChangeStep,
+  DeleteStep,
+  InsertStep,
+  SeekStep,
+  SqlStep,
+  Step,
+  UpdateStep,
+  UpsertStep,
+} from '../definition/step.js';
+import type { Value, ValueObject } from '../values/value.js';
+
+/** Columns to write, and a value for each. A column that is kept as it is does not appear. */
+export interface Assignment {
+  readonly columns: readonly string[];
+  readonly values: readonly Value[];
+}
+
+/** The driver's own note of which row a `find` gave. */
+export type RowHandle = readonly (string | null)[];
+
+export interface RowChange {
+  readonly handle: RowHandle;
+  readonly assignment: Assignment;
+}
+
+/** What a row wants of the database. `match` has a value for each of the step's match terms. */
+export type Operation =
+  | { readonly kind: 'find'; readonly step: SeekStep | ChangeStep; readonly match: readonly Value[] }
+  | { readonly kind: 'insert'; readonly step: InsertStep | UpsertStep; readonly assignment: Assignment }
+  /** Changes whatever matches, with no `find` before it. */
+  | {
+      readonly kind: 'changeMatches';
+      readonly step: ChangeStep;
+      readonly match: readonly Value[];
+      readonly assignment: Assignment;
+    }
+  | {
+      readonly kind: 'changeFound';
+      readonly step: UpdateStep | UpsertStep | DeleteStep;
+      readonly match: readonly Value[];
+      readonly changes: readonly RowChange[];
+    }
+  | { readonly kind: 'sql'; readonly step: SqlStep; readonly params: readonly Value[] };
+
+export type Request =
+  | Operation
+  /** Resume the row once this has settled. It never rejects. */
+  | { readonly kind: 'wait'; readonly step: Step; readonly until: Promise<unknown> }
+  /** `closing` is the commit that ends the row, or the job where it commits as a whole. */
+  | { readonly kind: 'commit'; readonly writes: boolean; readonly closing: boolean }
+  | { readonly kind: 'rollback'; readonly writes: boolean }
+  /** Undo what the current step wrote, and nothing before it. */
+  | { readonly kind: 'undoStep' };
+
+export interface Reply {
+  readonly rows: readonly ValueObject[];
+  /** May be more than `rows` holds, where only the first is read. */
+  readonly count: number;
+  /** From a `find`: one for each row. */
+  readonly handles: readonly RowHandle[];
+  readonly wrote: boolean;
+}
+
+export const NOTHING: Reply = { rows: [], count: 0, handles: [], wrote: false };
+
+/** A driver answers each request with `next`, or throws a `ValueError` or a `TimedOut` into the flow. */
+export type Flow<Result = void> = Generator<Request, Result, Reply>;
+
+/** A statement or a script ran out of time. The job is to be retried. */
+export class TimedOut extends Error {
+  override readonly name: string = 'TimedOut';
+}
+
+/** What the engine must know of a table step's table. */
+export interface TableFacts {
+  /** The columns that `setFrom` may set. */
+  readonly columns: readonly string[];
+  /** The step's rows can be changed with no `find` first: it cannot match too many. */
+  readonly changesDirectly: boolean;
+}

@@ -1,0 +1,124 @@
+import type { MessageType } from '../definition/message-type.js';
+import type { PublishStep, Step } from '../definition/step.js';
+import type { ExitStatus, MessageInfo, Scope, StepState } from '../formula/formula.js';
+import type { SourceRow } from '../source/source-row.js';
+import type { Value, ValueObject } from '../values/value.js';
+import type { Recorded } from './journal.js';
+import type { TableFacts } from './requests.js';
+
+/** What all the rows of a type run with. */
+export interface Program {
+  readonly type: MessageType;
+  /** By step slot. */
+  readonly tables: readonly (TableFacts | undefined)[];
+  /** The top-level step that rows begin at, from 0. */
+  readonly firstStep?: number | undefined;
+}
+
+/** Why a row is rejected before any step. */
+export interface Objection {
+  readonly message: string;
+  readonly code?: string | undefined;
+  readonly check?: { readonly name: string; readonly kind: string } | undefined;
+}
+
+export interface RowError extends Objection {
+  readonly step: string | undefined;
+}
+
+/** A row to run. It may be run any number of times; only the last run counts. */
+export interface RowInput {
+  readonly source: SourceRow;
+  readonly message: MessageInfo;
+  /** What earlier attempts committed. */
+  readonly recorded?: Recorded | undefined;
+  readonly objections?: readonly Objection[] | undefined;
+  /** What its scripts gave in earlier runs of this attempt, by their parameters. */
+  scriptResults?: Map<string, Promise<Value>>;
+}
+
+export interface Publication {
+  readonly step: PublishStep;
+  readonly id: string;
+  readonly body: ValueObject;
+  readonly headers: ValueObject;
+}
+
+/** One step as one row took it. */
+export interface Taken {
+  readonly step: Step;
+  /** The indexes of the enclosing `forEach` steps, such as `/2/1`. */
+  readonly iteration: string;
+  readonly state: StepState;
+  /** `recorded` gave the result of an earlier attempt. */
+  effect: 'none' | 'write' | 'undone' | 'recorded';
+  readonly publication: Publication | undefined;
+}
+
+export interface JobEnd {
+  readonly status: ExitStatus;
+  readonly step: string | undefined;
+  readonly reason: string;
+  readonly code?: string | undefined;
+}
+
+/** One run of one row: what its formulas see, and what it has done. */
+export class RowRun implements Scope {
+  readonly fields: ValueObject;
+  readonly rowNumber: number;
+  readonly message: MessageInfo;
+  target: ValueObject | null = null;
+  readonly locals: Value[] = [];
+  readonly steps: (StepState | undefined)[] = [];
+  readonly variables: (Value | undefined)[] = [];
+
+  iteration = '';
+  backwardJumps = 0;
+  readonly trail: Taken[] = [];
+  /** How much of the trail is committed or undone. */
+  settled = 0;
+  readonly errors: RowError[] = [];
+  /** Set if the row ended its job. */
+  jobEnd: JobEnd | undefined;
+  /** `ended` has left its steps, with its work still pending. */
+  stage: 'running' | 'ended' | 'committed' = 'running';
+
+  constructor(
+    readonly program: Program,
+    readonly input: RowInput,
+  ) {
+    this.fields = input.source.fields;
+    this.rowNumber = input.source.number;
+    this.message = input.message;
+  }
+
+  variable(slot: number): Value {
+    const known = this.variables[slot];
+    if (known !== undefined) return known;
+
+    const variable = this.program.type.variables[slot];
+    if (!variable) return null;
+
+    const recorded = this.input.recorded?.variables.get(variable.name);
+    const value = recorded === undefined ? variable.formula.evaluate(this) : recorded;
+    this.variables[slot] = value;
+    return value;
+  }
+
+  /** It logged an error, and is not about to run again. */
+  get rejected(): boolean {
+    const status = this.jobEnd?.status;
+    return this.errors.length > 0 && status !== 'retry' && status !== 'disable';
+  }
+
+  /** It will never run again. */
+  get finished(): boolean {
+    const endedWell = this.jobEnd === undefined || this.jobEnd.status === 'success';
+    return this.stage === 'committed' && this.errors.length === 0 && endedWell;
+  }
+
+  /** The committed writes of this run. */
+  writes(): Taken[] {
+    return this.trail.filter((taken, index) => index < this.settled && taken.effect === 'write');
+  }
+}
