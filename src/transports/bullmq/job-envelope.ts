@@ -6,6 +6,7 @@ import type { JobHead } from './scripts/take.js';
 type Envelope = Pick<OutgoingMessage, 'id' | 'contentType' | 'headers'>;
 
 const NO_HEADERS = Object.freeze({});
+const QUOTE = 0x22;
 
 /** The arguments of the ADD script for one message. */
 export function jobArguments({ id, name, body, contentType, headers }: OutgoingMessage): (string | Buffer)[] {
@@ -16,21 +17,28 @@ export function jobArguments({ id, name, body, contentType, headers }: OutgoingM
   return [name, JSON.stringify({ attempts: 0, rowgate }), body, data];
 }
 
-export function receive([jobId, name, timestamp, redelivered, mark, options]: JobHead, body: Buffer): ReceivedMessage {
+export function receive([jobId, name, timestamp, redelivered, mark, options]: JobHead, data: Buffer): ReceivedMessage {
   const envelope = options ? envelopeIn(options) : undefined;
+  const { body, contentType } = envelope ? { body: data, contentType: envelope.contentType } : contentOf(data);
 
   return {
     id: envelope ? envelope.id : jobId,
     idScope: envelope ? undefined : timestamp || undefined,
     mark: mark || undefined,
     body,
-    contentType: envelope ? envelope.contentType : 'application/json',
+    contentType,
     name: name || undefined,
     routingKey: undefined,
     timestampMs: Number(timestamp) || undefined,
     headers: envelope?.headers ?? NO_HEADERS,
     redelivered,
   };
+}
+
+/** A job's data is always JSON, so a producer of CSV, XML or ready-made JSON sends it as one string. */
+function contentOf(data: Buffer): Pick<ReceivedMessage, 'body' | 'contentType'> {
+  if (data[0] !== QUOTE || !isJson(data)) return { body: data, contentType: 'application/json' };
+  return { body: Buffer.from(JSON.parse(data.toString())), contentType: 'text/plain; charset=utf-8' };
 }
 
 function envelopeIn(options: string): Envelope | undefined {

@@ -1,3 +1,4 @@
+import type { JobSchedulerJobOptions } from 'bullmq';
 import type { RedisConnection } from './connection.js';
 import type { JobHead } from './scripts/take.js';
 
@@ -13,11 +14,12 @@ export async function scheduleNext(connection: RedisConnection, queueName: strin
 
   try {
     const job = await queue.getJob(jobId);
-    if (!job?.opts.repeat) return;
+    const repeat = (job?.opts as JobSchedulerJobOptions | undefined)?.repeat;
+    if (!job || !repeat) return;
 
     const scheduler = await queue.jobScheduler;
     const options = { override: false, producerId: jobId };
-    await scheduler.upsertJobScheduler(schedulerId, job.opts.repeat, job.name, job.data, job.opts, options);
+    await scheduler.upsertJobScheduler(schedulerId, repeat, job.name, job.data, job.opts, options);
   } finally {
     await queue.close();
   }

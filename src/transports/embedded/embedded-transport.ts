@@ -11,7 +11,7 @@ export async function openEmbeddedTransport(db: SqlClient, quotedSchema: string)
   const consumers = new OpenConsumers();
   await prepareTable(table, quotedSchema);
 
-  return {
+  const transport: Transport = {
     kind: 'embedded',
 
     async declare({ name }) {
@@ -19,7 +19,7 @@ export async function openEmbeddedTransport(db: SqlClient, quotedSchema: string)
     },
 
     async consume(queue, options) {
-      await this.declare(queue);
+      await transport.declare(queue);
       const outage = new Outage(undefined, queue.name, 'Consuming');
       return consumers.add(new PullConsumer(new TableQueue(table, queue), options, outage).start());
     },
@@ -52,6 +52,7 @@ export async function openEmbeddedTransport(db: SqlClient, quotedSchema: string)
 
     close: () => consumers.closeAll(),
   };
+  return transport;
 }
 
 async function prepareTable({ db, name }: QueueTable, quotedSchema: string): Promise<void> {

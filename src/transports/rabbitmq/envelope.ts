@@ -43,7 +43,11 @@ export function deliveryCount({ properties }: Message): number {
 /** A copy that comes back to a worker. Without a new mark it counts as the same delivery over again. */
 export function workingCopy(message: Message, queue: string, mark: string | undefined): Publication {
   const received = receive(message);
-  const options = copyOptions(message, received, mark ? { [MARK]: mark } : { [MARK]: received.mark, [REDELIVERED]: true });
+  const options = copyOptions(
+    message,
+    received,
+    mark ? { [MARK]: mark } : { [MARK]: received.mark, [REDELIVERED]: true },
+  );
 
   const fallback = () => {
     const packed = Buffer.from(JSON.stringify(options));

@@ -99,7 +99,13 @@ function publishOne(
   onConfirm: (error: Error | null) => void,
 ): void {
   const publish = ({ body, options }: Pick<Publication, 'body' | 'options'>) =>
-    channel.publish(exchange, publication.routingKey, body, { ...options, persistent: true, mandatory: true }, onConfirm);
+    channel.publish(
+      exchange,
+      publication.routingKey,
+      body,
+      { ...options, persistent: true, mandatory: true },
+      onConfirm,
+    );
 
   try {
     publish(publication);

@@ -1,0 +1,191 @@
+import type { EventEmitter } from 'node:events';
+import { type Channel, type ConfirmChannel, connect, type Message } from 'amqplib';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
+import { describeWith, serverUrl } from '../support/servers.js';
+import { uniqueName } from '../support/unique-name.js';
+import { until } from '../support/wait.js';
+import { itConforms } from './conformance.js';
+import { connectTo, listen, messageTo, send, specOf, untilDepth } from './support.js';
+
+const SUFFIXES = ['.delay.100', '.delay.200', '.delay.600000', '', '.dead', '.other'];
+
+async function open() {
+  const queue = uniqueName();
+  const connection = await connect(serverUrl('rabbitmq'), { noDelay: true });
+  const channel = await connection.createConfirmChannel();
+
+  onTestFinished(async () => {
+    for (const suffix of SUFFIXES) await channel.deleteQueue(queue + suffix);
+    await channel.deleteExchange(queue);
+    await connection.close();
+  });
+  return { transport: await connectTo(serverUrl('rabbitmq')), queue, channel };
+}
+
+/** The channel on which the transport next calls the method. */
+function watchFor(method: 'consume' | 'publish', anyChannel: ConfirmChannel): () => Channel {
+  const spy = vi.spyOn(Object.getPrototypeOf(Object.getPrototypeOf(anyChannel)), method);
+  onTestFinished(() => spy.mockRestore());
+  return () => spy.mock.contexts[0] as Channel;
+}
+
+function firstIn(channel: ConfirmChannel, queue: string) {
+  return until(`${queue} holds a message`, async () => (await channel.get(queue, { noAck: true })) || undefined);
+}
+
+describeWith(['rabbitmq'], 'RabbitMQ', () => {
+  itConforms(open);
+
+  it('uses a queue as found, though it was declared with other arguments', async () => {
+    const { transport, queue, channel } = await open();
+    await channel.assertQueue(queue, { durable: true, maxPriority: 5 });
+    channel.sendToQueue(queue, Buffer.from('{}'), { timestamp: 1_700_000_000 });
+
+    const delivery = await (await listen(transport, queue)).next();
+    expect(delivery).toMatchObject({ id: undefined, timestampMs: 1_700_000_000_000 });
+    delivery.dead('bad');
+    await untilDepth(transport, queue, 0, 1);
+  });
+
+  it('loses nothing to the delivery limit of a queue that it found', async () => {
+    const { transport, queue, channel } = await open();
+    await channel.assertQueue(queue, { arguments: { 'x-queue-type': 'quorum', 'x-delivery-limit': 20 } });
+    await send(transport, queue, ['stubborn']);
+    const inbox = await listen(transport, queue);
+
+    for (let round = 0; round < 25; round++) {
+      const delivery = await inbox.next();
+      expect(delivery).toMatchObject({ id: 'stubborn', redelivered: round > 0 });
+      delivery.release();
+    }
+  });
+
+  it('binds a queue, and keeps the first routing key through a retry', async () => {
+    const { transport, queue } = await open();
+    const inbox = await listen(transport, specOf(queue, { bind: [{ exchange: queue, routingKey: 'order.*' }] }));
+    const sendWith = (routingKey: string) =>
+      transport.publish([messageTo(queue, 'a', { destination: { exchange: queue, routingKey } })]);
+
+    const [unbound, bound] = await Promise.allSettled([sendWith('invoice.paid'), sendWith('order.placed')]);
+    expect(unbound).toMatchObject({ reason: { message: expect.stringContaining('no queue is bound') } });
+    expect(bound.status).toBe('fulfilled');
+
+    (await inbox.next()).retry(100, 'mark');
+    expect((await inbox.next()).routingKey).toBe('order.placed');
+  });
+
+  it('refuses a message for a queue that is missing or full', async () => {
+    const { transport, queue, channel } = await open();
+    await expect(send(transport, queue, ['a'])).rejects.toThrow(`there is no queue "${queue}"`);
+
+    await channel.assertQueue(queue, { maxLength: 1, overflow: 'reject-publish' });
+    await expect(send(transport, queue, ['a', 'b'])).rejects.toThrow('nacked');
+  });
+
+  it("gives a dead letter its reason and expiry, without the producer's user, expiration or CC", async () => {
+    const { transport, queue, channel } = await open();
+    await channel.assertQueue(`${queue}.other`);
+    const inbox = await listen(transport, specOf(queue, { retentionMs: 90 * 86_400_000 }));
+    const userId = new URL(serverUrl('rabbitmq')).username || 'guest';
+    const options = { userId, expiration: 60_000, CC: `${queue}.other`, correlationId: 'c', headers: { tenant: 'a' } };
+    channel.sendToQueue(queue, Buffer.from([0xff]), options);
+
+    (await inbox.next()).dead('No such product');
+    const { content, properties } = await firstIn(channel, `${queue}.dead`);
+    expect(content).toEqual(Buffer.from([0xff]));
+    expect(properties).toMatchObject({ userId: undefined, expiration: '7776000000', correlationId: 'c' });
+    expect(properties.headers).toMatchObject({ tenant: 'a', 'x-rowgate-reason': 'No such product' });
+    expect((await channel.checkQueue(`${queue}.other`)).messageCount).toBe(1);
+  });
+
+  it('retries and buries a message whose headers leave no room for more', async () => {
+    const { transport, queue } = await open();
+    const inbox = await listen(transport, queue);
+    const headers = { big: 'x'.repeat(65_500) };
+    await transport.publish([messageTo(queue, 'a', { headers })]);
+
+    const first = await inbox.next();
+    first.retry(100, 'mark');
+    const second = await inbox.next();
+    expect({ ...second }).toEqual({ ...first, headers, mark: 'mark' });
+
+    second.dead('bad');
+    await untilDepth(transport, queue, 0, 1);
+  });
+
+  it('keeps the original until its copy is confirmed', async () => {
+    const { transport, queue, channel } = await open();
+    await channel.assertQueue(`${queue}.dead`, { maxLength: 0, overflow: 'reject-publish' });
+    const inbox = await listen(transport, queue, 1);
+    await send(transport, queue, ['bad', 'next']);
+
+    (await inbox.next()).dead('bad');
+    await until('the refusal shows', () => !inbox.consumer.attached);
+    expect(inbox.arrived).toEqual([]);
+
+    await channel.deleteQueue(`${queue}.dead`);
+    expect((await inbox.next()).id).toBe('next');
+    await untilDepth(transport, queue, 0, 1);
+    expect(inbox.consumer.attached).toBe(true);
+  });
+
+  it('subscribes again after RabbitMQ closes its channel, and settles nothing of the old one there', async () => {
+    const { transport, queue, channel } = await open();
+    const consuming = watchFor('consume', channel);
+    const inbox = await listen(transport, queue);
+    await send(transport, queue, ['a']);
+    const stale = await inbox.next();
+
+    consuming().ack({ fields: { deliveryTag: 999 } } as Message);
+    expect(await inbox.next()).toMatchObject({ id: 'a', redelivered: true });
+
+    stale.ack();
+    await inbox.consumer.close();
+    await untilDepth(transport, queue, 1, 0);
+  });
+
+  it('refuses to publish while it is blocked, but still acknowledges, and moves its dead letters afterwards', async () => {
+    const { transport, queue, channel } = await open();
+    const publishing = watchFor('publish', channel);
+    const inbox = await listen(transport, queue, 2);
+    await send(transport, queue, ['bad', 'good', 'next']);
+    const [bad, good] = await inbox.take(2);
+
+    // A real alarm would block every other test's connections too.
+    const connection = publishing().connection as unknown as EventEmitter;
+    connection.emit('blocked', 'low on memory');
+    await expect(send(transport, queue, ['refused'])).rejects.toThrow('blocking publishers (low on memory)');
+    bad?.dead('bad');
+    good?.ack();
+    expect((await inbox.next()).id).toBe('next');
+    expect(inbox.consumer.attached).toBe(false);
+
+    connection.emit('unblocked');
+    await untilDepth(transport, queue, 0, 1);
+    await until('it is attached again', () => inbox.consumer.attached);
+  });
+
+  it('makes a deleted queue again, with its bindings', async () => {
+    const { transport, queue, channel } = await open();
+    const inbox = await listen(transport, specOf(queue, { bind: [{ exchange: queue, routingKey: '#' }] }));
+
+    await channel.deleteQueue(queue);
+    await until('the consumer notices', () => !inbox.consumer.attached);
+    await until('it is attached again', () => inbox.consumer.attached);
+
+    channel.publish(queue, 'any', Buffer.from('{}'), { messageId: 'after' });
+    expect((await inbox.next()).id).toBe('after');
+  });
+});
+
+describe('a delay queue', () => {
+  it('is never early, at most a third late, and one of few', () => {
+    const delays = Array.from({ length: 1101 }, (_, index) => 100 + 9 * index);
+    const ttlOf = (delayMs: number) => delayQueue('q', delayMs).arguments['x-message-ttl'] as number;
+
+    expect(delays.filter((delayMs) => ttlOf(delayMs) < delayMs || ttlOf(delayMs) > (delayMs * 4) / 3)).toEqual([]);
+    expect(new Set(delays.map(ttlOf)).size).toBe(21);
+    expect(delayQueue('q', 30_000).name).toBe('q.delay.30000');
+  });
+});
