@@ -1,4 +1,6 @@
-import { TYPE } from '../workloads/workload.js';
+import { connect } from 'amqplib';
+import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
+import { RETRY_DELAY_SECONDS, TYPE } from '../workloads/workload.js';
 import { publishToBroker, type Side } from './side.js';
 
 /** The built worker, with no setting but the two URLs. */
@@ -26,5 +28,15 @@ export const rowgate: Side = {
 
   async retrying(site) {
     return Number(await site.rows(`select count(*) from rowgate.messages where status = 'retrying'`));
+  },
+
+  async cleanUp(site) {
+    const url = site.env.BROKER_URL as string;
+    if (!url.startsWith('amqp')) return;
+
+    const connection = await connect(url);
+    const channel = await connection.createChannel();
+    await channel.deleteQueue(delayQueue(site.queue(TYPE), RETRY_DELAY_SECONDS * 1000).name);
+    await connection.close();
   },
 };
