@@ -28,7 +28,7 @@ export function decodeBody(source: SourceDefinition, body: Buffer, contentType?:
 }
 
 function decodeJson(source: SourceDefinition, text: string): DecodedBody {
-  const body = readJson(source, text);
+  const body = readJson(source, text, true);
   const rows = selectRows(source, body);
   checkRows(source.limits, rows.length);
 

@@ -8,5 +8,8 @@ export type Spelling = 'xml' | 'csv' | 'csv with decimal commas';
 /** Says why the row could not be taken apart. It is rejected for as long as it has this key. */
 export const FAULT = '#fault';
 
-/** The text of an XML element that also has attributes or children. */
+/** The cells of a CSV row beyond its header. */
+export const EXTRA = '#extra';
+
+/** The text of an XML element that also has attributes or children, or of a line that is not JSON. */
 export const TEXT = '#text';

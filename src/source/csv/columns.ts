@@ -1,12 +1,15 @@
 import type { Field, SourceDefinition } from '../../definition/source-definition.js';
 import type { Value } from '../../values/value.js';
 import { normalPath, setKey } from '../paths.js';
-import { FAULT, SPELLING, type Spelling } from '../row-notes.js';
+import { EXTRA, FAULT, SPELLING, type Spelling } from '../row-notes.js';
 import { UnreadableSource } from '../source-row.js';
 import { rowIsTop } from '../top-fields.js';
 import { columnNameOf } from './layout.js';
 import { respellerOf } from './respell.js';
 import { readsTwoWays, showsDecimalComma } from './respell-number.js';
+
+/** As in a spreadsheet. */
+const MAX_COLUMNS = 16_384;
 
 /** A column whose cells may need more than JSON's rules. */
 interface TypedColumn {
@@ -30,6 +33,10 @@ export class Columns {
     header: readonly string[],
     line: number,
   ) {
+    if (header.length > MAX_COLUMNS) {
+      throw new UnreadableSource(`The header on line ${line} has more columns than the limit of ${MAX_COLUMNS}`);
+    }
+
     const names = header.map((name) => name.trim());
     const seen = new Set<string>();
 
@@ -52,12 +59,13 @@ export class Columns {
 
   rowOf(cells: readonly string[], line: number): Value {
     const row: Record<string, Value> = {};
-    for (let index = 0; index < cells.length; index++) {
+    for (let index = 0; index < Math.min(cells.length, this.keys.length); index++) {
       const cell = cells[index] as string;
-      if (cell !== '' || index < this.minWidth) setKey(row, this.keys[index] ?? `#${index + 1}`, cell || null);
+      if (cell !== '' || index < this.minWidth) setKey(row, this.keys[index] as string, cell || null);
     }
 
     if (cells.length < this.minWidth || cells.length > this.keys.length) {
+      if (cells.length > this.keys.length) row[EXTRA] = cells.slice(this.keys.length);
       row[FAULT] = this.ragged(cells.length, line);
       row[SPELLING] = 'csv' satisfies Spelling;
       return row;

@@ -8,6 +8,8 @@ import { columnNameOf, findLayout, type Layout } from './layout.js';
 
 export class CsvReader implements RowReader {
   private unparsed = '';
+  /** The first wait is for enough text to find the header in. */
+  private parseAtLength = PIECE_LENGTH;
   private line = 1;
   private layout: Layout | undefined;
   private columns: Columns | undefined;
@@ -25,7 +27,7 @@ export class CsvReader implements RowReader {
 
   write(text: string): void {
     this.unparsed += text;
-    if (this.layout !== undefined || this.unparsed.length > PIECE_LENGTH) this.parse(false);
+    if (this.unparsed.length > this.parseAtLength) this.parse(false);
   }
 
   end(): Findings {
@@ -37,24 +39,25 @@ export class CsvReader implements RowReader {
 
   private parse(isLast: boolean): void {
     const { delimiter, lineBreak } = this.layout ?? this.skipTitle();
-    const text = isLast ? this.unparsed + lineBreak : this.unparsed;
+    // A piece that ends in a quote and a CR would look like a quoting mistake.
+    const text = isLast ? this.unparsed + lineBreak : this.unparsed.trimEnd();
 
     // The core parser is what papaparse's own streams call: it leaves an unfinished last row for the next piece.
     const parser = new Papa.Parser({ delimiter, newline: lineBreak });
     const { data, errors, meta }: Papa.ParseResult<string[]> = parser.parse(text, 0, true);
-    const badRow = errors[0]?.row;
     const mayBreakLines = text.includes('"');
 
-    for (const [index, cells] of data.entries()) {
-      if (index === badRow) throw this.badQuote('has text after a closing quote');
-
+    for (const cells of data.slice(0, errors[0]?.row)) {
       this.takeRow(cells);
       this.line++;
       if (mayBreakLines) for (const cell of cells) this.line += countLineBreaks(cell, lineBreak);
     }
 
-    if (isLast && badRow !== undefined) throw this.badQuote('has text after a closing quote');
-    this.unparsed = text.slice(meta.cursor);
+    if (errors.length > 0) throw this.badQuote('has text after a closing quote');
+
+    // An unfinished row is parsed again from its start, so wait until it has doubled.
+    this.unparsed = this.unparsed.slice(meta.cursor);
+    this.parseAtLength = Math.min(2 * this.unparsed.length, this.source.limits.bodyBytes);
   }
 
   private skipTitle(): Layout {

@@ -12,6 +12,12 @@ import { malformed } from './read-json.js';
 const LINE_FEED = 0x0a;
 
 class ExactTokenizer extends Tokenizer {
+  constructor() {
+    super();
+    // Its own decoder drops a U+FEFF inside a string, and no option replaces it.
+    Reflect.get(this, 'bufferedString').decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+  }
+
   // The library passes on whatever this returns.
   protected override parseNumber(text: string): number {
     return parseJson(text) as number;

@@ -2,19 +2,21 @@ import type { Limits, SourceDefinition } from '../../definition/source-definitio
 import { cleanText } from '../../values/clean-text.js';
 import { parseJson } from '../../values/json.js';
 import type { Value } from '../../values/value.js';
-import { checkDepth } from '../limits.js';
+import { checkDepth, checkRows } from '../limits.js';
 import { hasSensitiveFields } from '../mask.js';
 import { UnreadableSource } from '../source-row.js';
 
 const QUOTE = 0x22;
+const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
 const OPEN_LIST = 0x5b;
 const CLOSE_LIST = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 
-export function readJson(source: SourceDefinition, text: string): Value {
-  checkNesting(source.limits, text);
+/** @param isRowList whether the elements of a list at the top count against the limit on rows */
+export function readJson(source: SourceDefinition, text: string, isRowList = false): Value {
+  checkLimits(source.limits, text, isRowList && /^\s*\[/.test(text));
 
   try {
     return parseJson(text);
@@ -31,9 +33,10 @@ export function malformed(source: SourceDefinition, what: string, error: unknown
   return new UnreadableSource(what + detail);
 }
 
-/** Before parsing, because the parser recurses. */
-function checkNesting(limits: Limits, text: string): void {
+/** Before parsing, which recurses and is the costly part. */
+function checkLimits(limits: Limits, text: string, countRows: boolean): void {
   let depth = 0;
+  let rows = 1;
 
   for (let index = 0; index < text.length; index++) {
     const code = text.charCodeAt(index);
@@ -45,6 +48,8 @@ function checkNesting(limits: Limits, text: string): void {
       checkDepth(limits, ++depth);
     } else if (code === CLOSE_LIST || code === CLOSE_OBJECT) {
       depth--;
+    } else if (code === COMMA && depth === 1 && countRows) {
+      checkRows(limits, ++rows);
     }
   }
 }

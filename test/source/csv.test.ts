@@ -1,0 +1,148 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import type { CsvOptions, FieldShape, ScalarType } from '../../src/definition/source-definition.js';
+import { typeRow } from '../../src/source/type-row.js';
+import type { ValueObject } from '../../src/values/value.js';
+import { bodyRows, expectUnreadable, field, fileRows, list, read, scalar, sourceOf } from './sources.js';
+
+const SPECTRUM = new URL('../../node_modules/csv-spectrum/', import.meta.url);
+
+const staff = sourceOf([field('fullName'), field('pay', 'decimal')], { format: 'csv' });
+const ANN_AND_BOB = [
+  { fullName: 'Ann', pay: 12.5 },
+  { fullName: 'Bob', pay: null },
+];
+
+async function readCells(type: ScalarType | FieldShape, cells: string[], csv: CsvOptions = {}): Promise<unknown[]> {
+  const source = sourceOf([field('k'), field('v', type)], { format: 'csv', csv });
+  const rows = await read(source, `k;v\n${cells.map((cell) => `k;${cell}\n`).join('')}`);
+  return rows.map((row) => (typeof row === 'string' ? row : (row as { v: unknown }).v));
+}
+
+test.each(readdirSync(new URL('csvs', SPECTRUM)))("csv-spectrum's %s is read as it expects", async (name) => {
+  const content = readFileSync(new URL(`csvs/${name}`, SPECTRUM));
+  const json = readFileSync(new URL(`json/${name.replace('.csv', '.json')}`, SPECTRUM), 'utf8');
+  const expected: Record<string, string>[] = [JSON.parse(json)].flat();
+  // The package's own two files disagree on this value.
+  if (name === 'location_coordinates.csv') Object.assign(expected[0] ?? {}, { 'Contact Phone Number': '2095257564' });
+
+  const fields = Object.keys(expected[0] ?? {}).map((key) => field(key));
+  expect(await read(sourceOf(fields, { format: 'csv' }), content)).toEqual(
+    expected.map((row) => Object.fromEntries(Object.entries(row).map(([key, cell]) => [key, cell || null]))),
+  );
+});
+
+test.each([
+  ['commas', 'fullName,pay\nAnn,12.5\nBob,'],
+  ['a byte order mark and CRLF', '\uFEFF"fullName","pay"\r\n"Ann","12.5"\r\n"Bob",""\r\n'],
+  ['mixed line ends', 'pay,fullName\r\n12.5,Ann\n,Bob\r\n'],
+  ['CR alone', 'fullName,pay\rAnn,12.5\rBob,\r'],
+  ['semicolons and decimal commas', 'Full Name ; PAY\nAnn;12,5\nBob; \n'],
+  ['tabs', 'full_name\tpay\nAnn\t12.5\nBob\t\n'],
+  ['a title and empty rows', 'Pay, by "name\nPay\n\nfullName;pay\n;\nAnn;12,5\n\nBob;\n;\n'],
+  ['unnamed columns', 'fullName,pay,,\nAnn,12.5,,\nBob,\n'],
+])('a file with %s loads like a clean one', async (_, text) => {
+  expect(await read(staff, text)).toEqual(ANN_AND_BOB);
+});
+
+test('settings say where the header is, or that there is none', async () => {
+  expect(await read({ ...staff, csv: { header: false } }, '\nAnn;12,5\nBob;\n')).toEqual(ANN_AND_BOB);
+  expect(
+    await read({ ...staff, csv: { header: 2, delimiter: '~' } }, 'pay~fullName\nfullName~pay\nAnn~12.5\nBob~'),
+  ).toEqual(ANN_AND_BOB);
+});
+
+test('rows know their lines, across titles, quoted line breaks and pieces', async () => {
+  const rows = await fileRows(staff, `Title\n\nfullName,pay\n${'"é\r\n""b""",1\r\n\r\n'.repeat(10_000)}`);
+
+  expect(rows).toHaveLength(10_000);
+  expect(rows.filter((row, index) => row.line !== 4 + index * 3 || row.fields.fullName !== 'é\r\n"b"')).toEqual([]);
+});
+
+test('numbers are read as spreadsheets write them', async () => {
+  const cells = ['12,5', '1.234,5', '1,234.5', '1\u00a0234,5', "1'234.5", '1.234.567', '−0,125', '1,234', '12,34,567'];
+
+  expect(await readCells('decimal', cells)).toEqual([
+    12.5, 1234.5, 1234.5, 1234.5, 1234.5, 1234567, -0.125, 1.234, 1234567,
+  ]);
+  expect(await readCells('decimal', ['1.234', '1,2,3'])).toEqual([1.234, expect.stringContaining('not a number')]);
+});
+
+test('a number that reads two ways is rejected until a setting decides', async () => {
+  const twoWays = expect.stringMatching(/"1[.,]234" could be .*source\.csv\.decimal/);
+
+  expect(await readCells('decimal', ['1.234', '12,5'])).toEqual([twoWays, 12.5]);
+  expect(await readCells('decimal', ['1,234'])).toEqual([twoWays]);
+  expect(await readCells('integer', ['1.234'])).toEqual([twoWays]);
+  expect(await readCells('decimal', ['1.234', '1.5'], { decimal: ',' })).toEqual([
+    1234,
+    expect.stringContaining('1.5'),
+  ]);
+  expect(await readCells('integer', ['1,234'], { thousands: ',' })).toEqual([1234]);
+});
+
+test('a decimal comma at the end of a long file casts doubt on its first row', async () => {
+  const [first] = await fileRows(staff, `fullName;pay\nAnn;1.234\n${`${'B'.repeat(100)};1\n`.repeat(2500)}Cy;1,5\n`);
+
+  expect(first?.error).toContain('source.csv.decimal');
+  expect(typeRow({ ...staff, csv: { decimal: ',' } }, first?.data ?? null, 1).fields.pay).toBe(1234);
+});
+
+test('dates are read in any spelling that has one meaning', async () => {
+  const cells = [
+    '31.12.2026',
+    '31/12/2026',
+    '12/31/2026',
+    '2026/12/31',
+    '31-Dec-2026',
+    'December 31, 2026',
+    '31.12.2026 00:00',
+  ];
+
+  expect(await readCells('date', cells)).toEqual(cells.map(() => '2026-12-31'));
+  expect(await readCells('timestamp', ['12/31/2026 12:05 AM', '3.4.2026 9:05:01'])).toEqual([
+    '2026-12-31T00:05:00Z',
+    '2026-04-03T09:05:01Z',
+  ]);
+});
+
+test("a date that reads two ways needs the field's format", async () => {
+  expect(await readCells('date', ['03/04/2026', '31.12.26', '31.02.2026'])).toEqual([
+    expect.stringMatching(/"03\/04\/2026".*format/),
+    expect.stringMatching(/"31.12.26".*format/),
+    expect.stringContaining('Field "v"'),
+  ]);
+  expect(await readCells(scalar('date', 'MM/DD/YYYY'), ['03/04/2026'])).toEqual(['2026-03-04']);
+});
+
+test('a cell holds a nested value as JSON', async () => {
+  expect(await readCells(list(scalar('integer')), ['[1,2]', 'x'])).toEqual([[1, 2], expect.stringContaining('JSON')]);
+  expect(await readCells('json', ['{"a":1}'])).toEqual([{ a: 1 }]);
+});
+
+test('what other formats read from the top of the body is a column', async () => {
+  const source = sourceOf([field('id'), field('batch', 'text', { from: '/batch' })], { format: 'csv', rows: 'lines' });
+
+  expect(await read(source, 'id,batch\na,b\n')).toEqual([{ id: 'a', batch: 'b' }]);
+});
+
+test('a ragged row keeps its cells and stays rejected until it is mended', async () => {
+  const text = 'fullName,pay\nAnn,12,5\nBob\n';
+  expect(await read(staff, text)).toEqual([
+    expect.stringContaining('Line 2 has 3 cells, but the header has 2'),
+    expect.stringContaining('Line 3 has 1 cell,'),
+  ]);
+
+  const { '#fault': _, ...data } = (bodyRows(staff, text)[0]?.data ?? {}) as ValueObject;
+  expect(data).toMatchObject({ fullName: 'Ann', pay: '12', '#extra': ['5'] });
+  expect(typeRow(staff, { ...data, pay: '12,5' }, 1).fields).toEqual(ANN_AND_BOB[0]);
+});
+
+test.each([
+  ['a,b\n1,2\n', /none of the declared fields \(fullName, pay\).*source\.csv\.header/],
+  ['full name,FULL_NAME\n1,2\n', /Columns 1 and 2 .* line 1/],
+  ['fullName,pay\nAnn,1\n"Bob,2\nCy,3\n', /line 3 opens a quote/],
+  ['fullName,pay\n"Ann" B,1\n"Bob",2\n', /line 2 has text after a closing quote/],
+])('%j is unreadable', async (text, message) => {
+  await expectUnreadable(staff, text, message);
+});
