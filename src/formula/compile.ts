@@ -1,5 +1,5 @@
-import type { Value } from '../values/value.js';
 import { toText } from '../values/text.js';
+import type { Value } from '../values/value.js';
 import { Compiler } from './compiler.js';
 import type { Formula, SetFormula, Steering } from './formula.js';
 import { FormulaError } from './formula-error.js';

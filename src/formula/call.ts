@@ -1,0 +1,73 @@
+import { fromNative } from '../values/native.js';
+import { didYouMean } from '../values/nearest.js';
+import { ValueError } from '../values/value.js';
+import type { Evaluate } from './compiled.js';
+import type { Compiler } from './compiler.js';
+import { FormulaError } from './formula-error.js';
+import type { BuiltIn, Result, ResultKind } from './functions/definition.js';
+import { BUILT_INS, findBuiltIn } from './functions/table.js';
+import type { NodeOf } from './tree.js';
+
+const PLACES: Readonly<Record<ResultKind, string>> = { keep: 'a value in "set"', steering: 'a step\'s "when"' };
+
+export function compileCall(
+  node: NodeOf<'call'>,
+  compiler: Compiler,
+  allowed: ResultKind | undefined,
+): Evaluate<Result> {
+  const builtIn = findBuiltIn(node.name);
+  if (!builtIn) return compileUserCall(node, compiler);
+
+  checkArity(builtIn, node);
+  if (builtIn.gives && builtIn.gives !== allowed) {
+    throw new FormulaError(
+      `${node.name.toUpperCase()} can only be the result of ${PLACES[builtIn.gives]}.`,
+      node.offset,
+    );
+  }
+  if (builtIn.volatile) compiler.log.add({ volatile: true });
+
+  return builtIn.compile(
+    {
+      compiler,
+      timezone: compiler.names.timezone,
+      value: (arg) => compiler.value(arg),
+      result: (arg) => compiler.result(arg, allowed),
+    },
+    ...node.args,
+  );
+}
+
+function checkArity({ least, most, signature }: BuiltIn, { name, args, offset }: NodeOf<'call'>): void {
+  if (args.length >= least && args.length <= most) return;
+
+  const range = most === least ? least : Number.isFinite(most) ? `${least} to ${most}` : `${least} or more`;
+  const takes = `${name.toUpperCase()} takes ${range} argument${range === 1 ? '' : 's'}`;
+  throw new FormulaError(`${takes}, not ${args.length}: ${signature}.`, offset);
+}
+
+function compileUserCall({ name, args, offset }: NodeOf<'call'>, compiler: Compiler): Evaluate {
+  const functions = compiler.names.functions ?? {};
+  const known = Object.keys(functions);
+  const declared = known.includes(name) ? name : known.find((other) => other.toUpperCase() === name.toUpperCase());
+  const userFunction = declared === undefined ? undefined : functions[declared];
+  if (!userFunction) {
+    const builtIn = BUILT_INS.flatMap((definition) => definition.names);
+    throw new FormulaError(`Unknown function "${name}".${didYouMean(name, [...known, ...builtIn])}`, offset);
+  }
+
+  compiler.log.add({ volatile: true });
+  const evaluators = args.map((arg) => compiler.value(arg));
+
+  return (scope) => {
+    const values = evaluators.map((evaluate) => evaluate(scope));
+    try {
+      const result = userFunction(...values);
+      // A promise is refused below. Were it then to reject unheard, that would end the process.
+      if (result instanceof Promise) result.catch(() => {});
+      return fromNative(result);
+    } catch (error) {
+      throw new ValueError(`${declared}: ${error instanceof Error ? error.message : String(error)}`);
+    }
+  };
+}

@@ -1,0 +1,13 @@
+import type { Value } from '../values/value.js';
+import type { Scope } from './formula.js';
+import type { Shape } from './names.js';
+
+export type Evaluate<Result = Value> = (scope: Scope) => Result;
+
+/** A part of a formula, ready to run. */
+export interface Compiled {
+  readonly evaluate: Evaluate;
+  readonly shape?: Shape | undefined;
+  /** For `ISPRESENT`, where the part names a field. */
+  readonly isPresent?: Evaluate<boolean>;
+}

@@ -1,0 +1,91 @@
+import { compileIndex, compileMember } from './access.js';
+import { compileLocal, compileName, findLocal } from './bare-names.js';
+import { compileCall } from './call.js';
+import type { Compiled, Evaluate } from './compiled.js';
+import { compileDollar, compileVariable } from './dollar-names.js';
+import type { Reads } from './formula.js';
+import { FormulaError } from './formula-error.js';
+import type { Result, ResultKind } from './functions/definition.js';
+import type { Jump } from './functions/steering.js';
+import type { Names } from './names.js';
+import { compileBinary, compileNegation } from './operators.js';
+import { ReadLog } from './read-log.js';
+import type { Node, NodeOf } from './tree.js';
+
+/** The parser bounds parentheses. This bounds chains such as `a + b + …`, which also take stack to evaluate. */
+const MAX_DEPTH = 500;
+
+/** Turns the tree of one formula into closures, and notes what they read. */
+export class Compiler {
+  readonly log = new ReadLog();
+  readonly jumps: Jump[] = [];
+  private depth = 0;
+
+  constructor(readonly names: Names) {}
+
+  reads(): Reads {
+    return this.log.total();
+  }
+
+  value(node: Node): Evaluate {
+    return this.shaped(node).evaluate;
+  }
+
+  /** A part whose result is the whole formula's, and so may be `KEEP()` or a steering function if that is `allowed`. */
+  result(node: Node, allowed: ResultKind | undefined): Evaluate<Result> {
+    return node.kind === 'call' ? this.deeper(node, () => compileCall(node, this, allowed)) : this.value(node);
+  }
+
+  shaped(node: Node): Compiled {
+    return this.deeper(node, () => this.compile(node));
+  }
+
+  private compile(node: Node): Compiled {
+    const { names, log } = this;
+
+    switch (node.kind) {
+      case 'literal':
+        return { evaluate: () => node.value };
+      case 'name':
+        return compileName(node, names, log);
+      case 'dollar':
+        return compileDollar(node, undefined, names, log);
+      case 'variable':
+        return compileVariable(node, names, log);
+      case 'member':
+        return this.member(node);
+      case 'index':
+        return compileIndex(this.shaped(node.object), this.value(node.index), node);
+      case 'negate':
+        return { evaluate: compileNegation(this.value(node.operand)) };
+      case 'binary':
+        return {
+          evaluate: compileBinary(node.operator, this.value(node.left), this.value(node.right), names.timezone),
+        };
+      case 'call':
+        // With no other kind of result allowed, a call gives a value.
+        return { evaluate: compileCall(node, this, undefined) as Evaluate };
+    }
+  }
+
+  private member(node: NodeOf<'member'>): Compiled {
+    const { object } = node;
+    if (object.kind === 'dollar') return compileDollar(object, node, this.names, this.log);
+
+    const local = object.kind === 'name' ? findLocal(object.name, this.names) : undefined;
+    if (!local) return compileMember(this.shaped(object), node);
+
+    const member = compileMember(compileLocal(local), node);
+    this.log.local(local.slot, new Set([member.key]));
+    return member;
+  }
+
+  private deeper<Inner>(node: Node, compile: () => Inner): Inner {
+    if (++this.depth > MAX_DEPTH) {
+      throw new FormulaError(`The formula chains more than ${MAX_DEPTH} operations.`, node.offset);
+    }
+    const inner = compile();
+    this.depth--;
+    return inner;
+  }
+}

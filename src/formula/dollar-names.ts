@@ -1,0 +1,106 @@
+import { didYouMean } from '../values/nearest.js';
+import { declaredName, hasField, keyReader } from './access.js';
+import type { Compiled, Evaluate } from './compiled.js';
+import type { Columns, Scope } from './formula.js';
+import { FormulaError } from './formula-error.js';
+import type { Names, StepName } from './names.js';
+import type { ReadLog } from './read-log.js';
+import type { NodeOf } from './tree.js';
+
+type Member = NodeOf<'member'>;
+
+const PROPERTIES = {
+  message: new Map<string, Evaluate>([
+    ['id', (scope) => scope.message.id],
+    ['type', (scope) => scope.message.type],
+    ['name', (scope) => scope.message.name],
+    ['routingKey', (scope) => scope.message.routingKey],
+    ['timestamp', (scope) => scope.message.timestamp],
+    ['attempt', (scope) => scope.message.attempt],
+    ['headers', (scope) => scope.message.headers],
+    ['body', (scope) => scope.message.body],
+  ]),
+  row: new Map<string, Evaluate>([['number', (scope) => scope.rowNumber]]),
+};
+
+const UNAVAILABLE = new Map([
+  ['target', '$target can be read only where a step updates or deletes a row.'],
+  ['message', '$message cannot be read here.'],
+  ['row', '$row cannot be read here.'],
+]);
+
+/** `$name`, or `$name.member`: these are compiled as one, so that only the named column counts as read. */
+export function compileDollar(
+  node: NodeOf<'dollar'>,
+  member: Member | undefined,
+  names: Names,
+  log: ReadLog,
+): Compiled {
+  const { name } = node;
+  if ((name === 'message' || name === 'row') && names[name]) return property(node, member, PROPERTIES[name]);
+
+  if (name === 'target' && names.target) {
+    log.add({ target: columnsOf(member?.name) });
+    return column((scope) => scope.target, member?.name);
+  }
+
+  const { slot, columns } = findStep(node, names);
+  const key = member && (columns ? knownName(node, member, columns) : member.name);
+  log.step(slot, columnsOf(key));
+  return column((scope) => scope.steps[slot]?.rows[0] ?? null, key);
+}
+
+export function findStep({ name, offset }: NodeOf<'dollar'>, names: Names): StepName {
+  const step = names.steps?.get(name);
+  if (step) return step;
+  if (names.variables?.has(name)) throw new FormulaError(`Unknown step "$${name}". Did you mean "$$${name}"?`, offset);
+
+  const builtIn = (['target', 'message', 'row'] as const).filter((other) => names[other]);
+  const advice = didYouMean(name, [...(names.steps?.keys() ?? []), ...builtIn], '$');
+  const unavailable = builtIn.some((other) => other === name) ? `$${name} is not a step.` : UNAVAILABLE.get(name);
+  throw new FormulaError(unavailable ?? `Unknown step "$${name}".${advice}`, offset);
+}
+
+export function compileVariable({ name, offset }: NodeOf<'variable'>, { variables }: Names, log: ReadLog): Compiled {
+  const variable = variables?.get(name);
+  if (!variable) {
+    throw new FormulaError(`Unknown variable "$$${name}".${didYouMean(name, variables?.keys() ?? [], '$$')}`, offset);
+  }
+
+  const { slot, reads } = variable;
+  log.add({ variables: new Set([slot]) });
+  if (reads) log.add(reads);
+  return { evaluate: (scope) => scope.variable(slot) };
+}
+
+function column(row: Evaluate<Scope['target']>, key: string | undefined): Compiled {
+  if (key === undefined) return { evaluate: row };
+
+  const read = keyReader(key);
+  return {
+    evaluate(scope) {
+      const found = row(scope);
+      return found && read(found);
+    },
+    isPresent: (scope) => hasField(row(scope), key),
+  };
+}
+
+function columnsOf(key: string | undefined): Columns {
+  return key === undefined ? 'all' : new Set([key]);
+}
+
+function property(node: NodeOf<'dollar'>, member: Member | undefined, all: ReadonlyMap<string, Evaluate>): Compiled {
+  const known = [...all.keys()];
+  const evaluate = member && all.get(knownName(node, member, known));
+  if (evaluate) return { evaluate };
+  throw new FormulaError(`Name a part of $${node.name}, as in $${node.name}.${known[0]}.`, node.offset);
+}
+
+function knownName(node: NodeOf<'dollar'>, { name, offset }: Member, known: readonly string[]): string {
+  const declared = declaredName(name, known);
+  if (declared !== undefined) return declared;
+
+  const advice = didYouMean(name, known) || ` It has ${known.join(', ')}.`;
+  throw new FormulaError(`$${node.name} has no "${name}".${advice}`, offset);
+}

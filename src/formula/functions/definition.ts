@@ -1,0 +1,93 @@
+import type { Value } from '../../values/value.js';
+import { atLoad } from '../at-load.js';
+import type { Evaluate } from '../compiled.js';
+import type { Compiler } from '../compiler.js';
+import type { KEEP } from '../formula.js';
+import type { Node } from '../tree.js';
+import type { Parameter } from './parameters.js';
+import type { Steer } from './steering.js';
+
+/** What a formula may give besides a value, in the one place where each has a meaning. */
+export type ResultKind = 'keep' | 'steering';
+export type Result = Value | typeof KEEP | Steer;
+
+export interface CallSite {
+  readonly compiler: Compiler;
+  readonly timezone: string;
+  value(arg: Node): Evaluate;
+  /** For an argument that is handed on as the call's own result, such as a branch of `IF`. */
+  result(arg: Node): Evaluate<Result>;
+}
+
+interface Traits {
+  readonly aliases?: readonly string[];
+  readonly volatile?: boolean;
+  readonly gives?: ResultKind;
+}
+
+export interface BuiltIn extends Traits {
+  /** As in the manual. `?` marks an optional argument and `…` any number more; the arity follows from it. */
+  readonly signature: string;
+  readonly names: readonly string[];
+  readonly least: number;
+  readonly most: number;
+  readonly compile: (site: CallSite, ...args: Node[]) => Evaluate<Result>;
+}
+
+/** A function that decides for itself which arguments to evaluate, and what NULL means. */
+export function define(signature: string, compile: BuiltIn['compile'], traits: Traits = {}): BuiltIn {
+  const [name = '', ...parameters] = signature.match(/[\w?…]+/g) ?? [];
+  return {
+    ...traits,
+    signature,
+    compile,
+    names: [name, ...(traits.aliases ?? [])],
+    least: parameters.filter((parameter) => /^\w+$/.test(parameter)).length,
+    most: parameters.includes('…') ? Number.POSITIVE_INFINITY : parameters.length,
+  };
+}
+
+/** A function of all its arguments, NULL or not. */
+export function ofValues(signature: string, apply: (values: Value[], timezone: string) => Value): BuiltIn {
+  return define(signature, ({ value, timezone }, ...args) => {
+    const evaluators = args.map(value);
+    return (scope) => {
+      const values = evaluators.map((evaluate) => evaluate(scope));
+      return apply(values, timezone);
+    };
+  });
+}
+
+/**
+ * A function that is NULL if any argument is. `apply` gets each argument as its parameter converts it (undefined for
+ * one that was left out), and then the time zone.
+ */
+export function strict<Args extends unknown[]>(
+  signature: string,
+  parameters: { readonly [Index in keyof Args]: Parameter<Args[Index]> },
+  apply: NoInfer<(...args: [...Args, timezone: string]) => Value>,
+  traits?: Traits,
+): BuiltIn {
+  const compile: BuiltIn['compile'] = ({ value, timezone }, ...args) => {
+    const readers = parameters.map((parameter, index) => {
+      const arg = args[index];
+      if (parameter.checkedAtLoad && arg?.kind === 'literal' && arg.value !== null) {
+        atLoad(arg.offset, () => parameter.convert(arg.value, timezone));
+      }
+      return { evaluate: arg && value(arg), convert: parameter.convert };
+    });
+
+    return (scope) => {
+      const converted: unknown[] = [];
+      for (const { evaluate, convert } of readers) {
+        const argument = evaluate?.(scope);
+        converted.push(argument === undefined || argument === null ? argument : convert(argument, timezone));
+      }
+      if (converted.includes(null)) return null;
+
+      converted.push(timezone);
+      return apply(...(converted as [...Args, string]));
+    };
+  };
+  return define(signature, compile, traits);
+}

@@ -1,0 +1,20 @@
+import type { Value } from '../values/value.js';
+
+export type Operator = '+' | '-' | '*' | '/' | '&' | '=' | '<>' | '<' | '<=' | '>' | '>=';
+
+/** `AND`, `OR` and `NOT` are calls, however they were written. */
+export type Node = { readonly offset: number } & (
+  | { readonly kind: 'literal'; readonly value: Value }
+  /** `name`, `$name` and `$$name`. */
+  | { readonly kind: 'name'; readonly name: string }
+  | { readonly kind: 'dollar'; readonly name: string }
+  | { readonly kind: 'variable'; readonly name: string }
+  /** `a.b` and `a["b"]`. */
+  | { readonly kind: 'member'; readonly object: Node; readonly name: string }
+  | { readonly kind: 'index'; readonly object: Node; readonly index: Node }
+  | { readonly kind: 'negate'; readonly operand: Node }
+  | { readonly kind: 'binary'; readonly operator: Operator; readonly left: Node; readonly right: Node }
+  | { readonly kind: 'call'; readonly name: string; readonly args: readonly Node[] }
+);
+
+export type NodeOf<Kind extends Node['kind']> = Extract<Node, { readonly kind: Kind }>;
