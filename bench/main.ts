@@ -1,4 +1,5 @@
 import { availableParallelism, cpus } from 'node:os';
+import { givenUrl } from '../test/support/server-names.js';
 import { parseOptions } from './options.js';
 import { printSummary } from './report.js';
 import { Servers } from './servers.js';
@@ -14,7 +15,7 @@ const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurem
 const isChosen = ({ name }: { name: string }) => options.only?.includes(name) ?? true;
 const chosen = SUITES.flatMap((suite) => suite.measurements.filter((each) => isChosen(suite) || isChosen(each)));
 
-const servers = new Servers();
+const servers = new Servers(givenUrl);
 const findings: Finding[] = [];
 console.log(`${availableParallelism()} cores (${cpus()[0]?.model}), Node ${process.versions.node}`);
 

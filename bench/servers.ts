@@ -2,7 +2,7 @@ import { connect } from 'amqplib';
 import { Redis } from 'ioredis';
 import { createDatabase } from '../test/support/database.js';
 import { startLocalServer } from '../test/support/launch/local-server.js';
-import { givenUrl, type ServerName } from '../test/support/server-names.js';
+import type { ServerName } from '../test/support/server-names.js';
 import { listenerPid } from './measure/processes.js';
 
 export interface Server {
@@ -36,15 +36,17 @@ const DESCRIBE: Record<ServerName, (url: string) => Promise<string>> = {
   },
 };
 
-/** Starts each server, durable, when it is first needed, unless the environment names a running one. */
+/** Starts each server, durable, when it is first needed, unless `givenUrl` names a running one. */
 export class Servers {
   readonly #known = new Map<ServerName, Server>();
+
+  constructor(private readonly givenUrl: (name: ServerName) => string | undefined) {}
 
   async get(name: ServerName): Promise<Server> {
     const known = this.#known.get(name);
     if (known) return known;
 
-    const url = givenUrl(name);
+    const url = this.givenUrl(name);
     const server = url ? await givenServer(name, url) : await startLocalServer(name, { durable: true });
     this.#known.set(name, server);
     console.log(`  (${await DESCRIBE[name](server.url)})`);
