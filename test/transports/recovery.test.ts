@@ -82,23 +82,37 @@ for (const kind of BROKERS) {
   });
 }
 
-describeWith(['redis'], 'a Redis that takes no writes', () => {
-  it('shows as detached, and work resumes when it takes them again', async () => {
+describeWith(['redis'], 'a Redis in trouble', () => {
+  async function openOwnRedis() {
     const broker = await startLocalServer('redis');
     const admin = new Redis(broker.url);
     onTestFinished(() => admin.quit().then(() => broker.remove()));
+
     const transport = await connectTo(broker.url);
-    const inbox = await listen(transport, 'orders', 1);
     await send(transport, 'orders', ['first', 'second']);
+    return { admin, transport };
+  }
+
+  it('shows as detached while it takes no writes, and work resumes afterwards', async () => {
+    const { admin, transport } = await openOwnRedis();
+    const inbox = await listen(transport, 'orders', 1);
     const first = await inbox.next();
 
     await admin.config('SET', 'min-replicas-to-write', 1);
     first.ack();
     await until('the consumer notices', () => !inbox.consumer.attached);
-    await expect(send(transport, 'orders', ['refused'])).rejects.toThrow('NOREPLICAS');
 
     await admin.config('SET', 'min-replicas-to-write', 0);
     expect((await inbox.next()).id).toBe('second');
     await until('the first is completed', async () => (await admin.zcard('bull:orders:completed')) === 1);
+  });
+
+  it('refuses new jobs while it is full, but can still be emptied', async () => {
+    const { admin, transport } = await openOwnRedis();
+    await admin.config('SET', 'maxmemory', 1);
+    await expect(send(transport, 'orders', ['refused'])).rejects.toThrow('OOM');
+
+    ackAll(await (await listen(transport, 'orders')).take(2));
+    await until('both are completed', async () => (await admin.zcard('bull:orders:completed')) === 2);
   });
 });

@@ -33,7 +33,9 @@ export class BullTransport implements Transport {
   declare({ name }: QueueSpec): Promise<void> {
     return attempt(`declare the queue "${name}"`, async () => {
       const client = await this.#commands.client();
-      await client.hsetnx(`${keyPrefix(name)}meta`, 'opts.maxLenEvents', EVENTS_KEPT);
+      const meta = `${keyPrefix(name)}meta`;
+      // Asks first, because a full Redis refuses the write and needs its consumers most.
+      if (!(await client.exists(meta))) await client.hsetnx(meta, 'opts.maxLenEvents', EVENTS_KEPT);
     });
   }
 

@@ -52,6 +52,9 @@ local function takeWaiting(count)
   end
 end
 
+-- Also lets the script run on a Redis that is full, which stops a script only at a first write that needs memory.
+trimEvents()
+
 local limits = call('HMGET', meta, 'concurrency', 'max')
 local isUnlimited = not limits[1] and not limits[2]
 

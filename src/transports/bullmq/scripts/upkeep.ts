@@ -23,8 +23,8 @@ export const RECLAIM = defineScript(
 for _, id in ipairs(call('LRANGE', active, 0, -1)) do
   local holder = call('GET', prefix .. id .. ':lock')
   if holder == ARGV[3] then
-    call('HINCRBY', prefix .. id, 'ats', -1)
     giveBack(id, holder)
+    call('HINCRBY', prefix .. id, 'ats', -1)
   elseif not holder then
     giveBack(id, '0')
     call('XADD', events, '*', 'event', 'stalled', 'jobId', id)
