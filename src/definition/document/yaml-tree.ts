@@ -87,6 +87,7 @@ export class YamlTree {
     const origin = { location: this.file.locate(node.range[0]), scalar };
 
     if (typeof node.value === 'number' && !scalar.isPlainNumber) {
+      if (!Number.isFinite(node.value)) this.#sound = false;
       this.problems.add(
         origin.location,
         `YAML reads ${scalar.text} as the number ${node.value}. Write a number in plain digits, and a text in quotes: ` +
