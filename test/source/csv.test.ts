@@ -38,6 +38,7 @@ test.each([
   ['mixed line ends', 'pay,fullName\r\n12.5,Ann\n,Bob\r\n'],
   ['CR alone', 'fullName,pay\rAnn,12.5\rBob,\r'],
   ['semicolons and decimal commas', 'Full Name ; PAY\nAnn;12,5\nBob; \n'],
+  ['a space after each separator', 'pay, fullName\n12.5, "Ann"\n, Bob\n'],
   ['tabs', 'full_name\tpay\nAnn\t12.5\nBob\t\n'],
   ['a title and empty rows', 'Pay, by "name\nPay\n\nfullName;pay\n;\nAnn;12,5\n\nBob;\n;\n'],
   ['unnamed columns', 'fullName,pay,,\nAnn,12.5,,\nBob,\n'],

@@ -27,6 +27,8 @@ export class Columns {
   private readonly typed: TypedColumn[] = [];
   /** Unnamed columns at the end of the header need no cells. */
   private readonly minWidth: number;
+  /** Whether the header shows that the file was typed with a space after each separator. */
+  private readonly isSpaced: boolean;
 
   constructor(
     private readonly source: SourceDefinition,
@@ -40,6 +42,7 @@ export class Columns {
     const names = header.map((name) => name.trim());
     const seen = new Set<string>();
 
+    this.isSpaced = header.length > 1 && header.slice(1).every((name) => name.startsWith(' '));
     this.minWidth = names.findLastIndex((name) => name !== '') + 1;
     this.keys = names.map((name, index) => {
       const isUsable = name !== '' && !seen.has(name);
@@ -57,7 +60,8 @@ export class Columns {
     }
   }
 
-  rowOf(cells: readonly string[], line: number): Value {
+  rowOf(received: readonly string[], line: number): Value {
+    const cells = this.isSpaced ? received.map(withoutLeadingSpace) : received;
     const row: Record<string, Value> = {};
     for (let index = 0; index < Math.min(cells.length, this.keys.length); index++) {
       const cell = cells[index] as string;
@@ -97,6 +101,11 @@ export class Columns {
     const advice = width > this.minWidth ? 'Put a value that holds the separator in quotes' : 'Add the missing cells';
     return `Line ${line} has ${width} ${width === 1 ? 'cell' : 'cells'}, but ${expected}. ${advice}, or set source.csv.delimiter`;
   }
+}
+
+/** The parser sees no quote that stands behind a space. */
+function withoutLeadingSpace(cell: string): string {
+  return /^ +".*"$/.test(cell) ? cell.trim().slice(1, -1).replaceAll('""', '"') : cell.trimStart();
 }
 
 function indexOfField(field: Field, names: readonly string[], line: number): number {
