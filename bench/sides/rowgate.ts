@@ -3,7 +3,7 @@ import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
 import { RETRY_DELAY_SECONDS, TYPE } from '../workloads/workload.js';
 import { publishToBroker, type Side } from './side.js';
 
-/** The built worker, with no setting but the two URLs. */
+/** The built worker, with default settings. */
 export const rowgate: Side = {
   name: 'rowgate',
   usesBroker: true,
@@ -19,9 +19,12 @@ export const rowgate: Side = {
 
   enqueue: publishToBroker,
 
-  start: ({ site, options, databaseUrl }) =>
+  start: ({ site, workload, options, databaseUrl }) =>
     site.startWorker({
-      env: { DATABASE_URL: databaseUrl },
+      env: {
+        DATABASE_URL: databaseUrl,
+        ROWGATE_CONNECTIONS: workload.equalConnections ? String(workload.concurrency) : undefined,
+      },
       nodeArgs: options.profile ? ['--cpu-prof', `--cpu-prof-dir=${process.cwd()}`] : [],
       ready: false,
     }),

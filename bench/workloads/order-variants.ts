@@ -23,7 +23,13 @@ export const commitPerStep: Workload<Order> = {
   commitsEachStatement: true,
 };
 
-export const overSlowLink: Workload<Order> = { ...orderFlow, name: 'slow-link', roundTripMs: 1, concurrency: 8 };
+export const overSlowLink: Workload<Order> = {
+  ...orderFlow,
+  name: 'slow-link',
+  roundTripMs: 1,
+  concurrency: 8,
+  equalConnections: true,
+};
 
 export const withTrigger: Workload<Order> = {
   ...orderFlow,

@@ -35,6 +35,8 @@ export interface Workload<Body = unknown> {
   readonly definition: string;
   /** The hand-written worker's number of connections: the fastest that `--concurrency` has found. */
   readonly concurrency: number;
+  /** Gives Rowgate the same number of connections, in place of its default. */
+  readonly equalConnections?: boolean;
   readonly commitsEachStatement?: boolean;
   /** Added to each round trip between the worker and Postgres. */
   readonly roundTripMs?: number;
