@@ -90,6 +90,24 @@ describeWith(['redis'], 'BullMQ', () => {
     expect(await redis.keys(`bull:${queue}:m[0-9]*`)).toHaveLength(1000);
   });
 
+  it.each([
+    [true, 0],
+    [false, 10],
+    [0, 0],
+    [3, 3],
+    [{ count: 0 }, 0],
+    [{ age: 3600, count: 4 }, 4],
+  ])('with removeOnComplete: %j, keeps %i of 10 jobs completed together', async (removeOnComplete, kept) => {
+    const { transport, queue, redis, bull } = await open();
+    await bull.addBulk(numbered(10).map((jobId) => ({ name: 'job', data: {}, opts: { jobId, removeOnComplete } })));
+    const inbox = await listen(transport, queue);
+
+    ackAll(await inbox.take(10));
+    await inbox.consumer.close();
+    expect(await bull.getJobCounts('active', 'completed')).toEqual({ active: 0, completed: kept });
+    expect(await redis.keys(`bull:${queue}:m[0-9]*`)).toHaveLength(kept);
+  });
+
   it("follows the producer's removal rules and deduplication", async () => {
     const { transport, queue, bull } = await open();
     await bull.add('job', {}, { removeOnComplete: true });

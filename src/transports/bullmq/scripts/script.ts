@@ -37,15 +37,16 @@ export function bullFunction(name: string, keyCount: number): string {
 
 /** Deletes finished jobs, with the keys that BullMQ keeps beside them. */
 export const DELETE_JOBS = `
+local function addKeysOf(job, keys)
+  local n = #keys
+  keys[n + 1], keys[n + 2], keys[n + 3], keys[n + 4] = job, job .. ':logs', job .. ':processed', job .. ':failed'
+end
+
 local function deleteJobs(set, ids)
   if #ids == 0 then return end
 
   local keys = {}
-  for i, id in ipairs(ids) do
-    local job = prefix .. id
-    keys[4 * i - 3], keys[4 * i - 2] = job, job .. ':logs'
-    keys[4 * i - 1], keys[4 * i] = job .. ':processed', job .. ':failed'
-  end
+  for _, id in ipairs(ids) do addKeysOf(prefix .. id, keys) end
   call('DEL', unpack(keys))
   call('ZREM', set, unpack(ids))
 end

@@ -1,7 +1,5 @@
-import { bullFunction, DELETE_JOBS, defineScript, GIVE_BACK } from './script.js';
-
-/** Kept for BullMQ's dashboards, unless the producer set `removeOnComplete`. */
-const COMPLETED_KEPT = 1000;
+import { COMPLETE } from './complete.js';
+import { bullFunction, defineScript, GIVE_BACK } from './script.js';
 
 const FINISH = `
 ${bullFunction('moveToFinished', 14)}
@@ -25,60 +23,6 @@ local function finish(id, token, state, field, value, removalOption)
 end
 `;
 
-const COMPLETE = `
-local function removeFromActive(ids)
-  -- LREM scans past every job that other workers hold, so for many jobs one pass over the list is cheaper.
-  if #ids * 20 < call('LLEN', active) then
-    for _, id in ipairs(ids) do call('LREM', active, -1, id) end
-    return
-  end
-
-  local isLeaving, staying = {}, {}
-  for _, id in ipairs(ids) do isLeaving[id] = true end
-  for _, id in ipairs(call('LRANGE', active, 0, -1)) do
-    if not isLeaving[id] then staying[#staying + 1] = id end
-  end
-
-  call('DEL', active)
-  for from = 1, #staying, 5000 do call('RPUSH', active, unpack(staying, from, math.min(from + 4999, #staying))) end
-end
-
--- What moveToFinished does for a job with no parent, deduplication or removal rule, shared between such jobs.
-local function complete(ids, tokens)
-  local locks, plain, plainLocks, scored = {}, {}, {}, {}
-  for i, id in ipairs(ids) do locks[i] = prefix .. id .. ':lock' end
-  local holders = call('MGET', unpack(locks))
-  local hasDefaultRemoval = false
-
-  for i, id in ipairs(ids) do
-    if holders[i] == tokens[i] then
-      local job = call('HMGET', prefix .. id, 'parentKey', 'deid', 'opts', 'atm')
-      local hasRemoval = job[3] and string.find(job[3], '"removeOnComplete"', 1, true)
-      hasDefaultRemoval = hasDefaultRemoval or not hasRemoval
-
-      if job[1] or job[2] or hasRemoval then
-        finish(id, tokens[i], 'completed', 'returnvalue', 'null', 'removeOnComplete')
-      else
-        call('HSET', prefix .. id, 'returnvalue', 'null', 'finishedOn', now, 'atm', job[4] and job[4] + 1 or '1')
-        call('XADD', events, '*', 'event', 'completed', 'jobId', id, 'returnvalue', 'null', 'prev', 'active')
-        local n = #plain + 1
-        plain[n], plainLocks[n], scored[2 * n - 1], scored[2 * n] = id, locks[i], now, id
-      end
-    end
-  end
-
-  if #plain > 0 then
-    call('DEL', unpack(plainLocks))
-    call('ZADD', completed, unpack(scored))
-    removeFromActive(plain)
-    if call('EXISTS', wait, active, prioritized) == 0 then call('XADD', events, '*', 'event', 'drained') end
-  end
-
-  local surplus = math.min(call('ZCARD', completed) - ${COMPLETED_KEPT}, 2 * #ids)
-  if hasDefaultRemoval and surplus > 0 then deleteJobs(completed, call('ZRANGE', completed, 0, surplus - 1)) end
-end
-`;
-
 /**
  * Arguments, as JSON: the ids of the jobs to complete, their tokens, and `{ id, token, ...verdict }` for the others.
  * A job whose lock is no longer the token's is left alone, so the call can be repeated.
@@ -86,7 +30,6 @@ end
 export const SETTLE = defineScript(
   'rowgateSettle',
   bullFunction('moveToDelayed', 11),
-  DELETE_JOBS,
   GIVE_BACK,
   FINISH,
   COMPLETE,

@@ -1,0 +1,86 @@
+import { DELETE_JOBS } from './script.js';
+
+/** Kept for BullMQ's dashboards, unless the producer set `removeOnComplete`. */
+const COMPLETED_KEPT = 1000;
+
+/** Defines `complete(ids, tokens)`: what BullMQ's moveToFinished does, shared between jobs. Needs `finish`. */
+export const COMPLETE = `
+${DELETE_JOBS}
+
+local function removeFromActive(ids)
+  -- LREM scans past every job that other workers hold, so for many jobs one pass over the list is cheaper.
+  if #ids * 20 < call('LLEN', active) then
+    for _, id in ipairs(ids) do call('LREM', active, -1, id) end
+    return
+  end
+
+  local isLeaving, staying = {}, {}
+  for _, id in ipairs(ids) do isLeaving[id] = true end
+  for _, id in ipairs(call('LRANGE', active, 0, -1)) do
+    if not isLeaving[id] then staying[#staying + 1] = id end
+  end
+
+  call('DEL', active)
+  for from = 1, #staying, 5000 do call('RPUSH', active, unpack(staying, from, math.min(from + 4999, #staying))) end
+end
+
+-- The producer's removeOnComplete as JSON text, found without parsing the options.
+local function removalRule(options)
+  local _, last = string.find(options or '', '"removeOnComplete":', 1, true)
+  return last and (string.match(options, '^%b{}', last + 1) or string.match(options, '^%w+', last + 1))
+end
+
+local function complete(ids, tokens)
+  local locks = {}
+  for i, id in ipairs(ids) do locks[i] = prefix .. id .. ':lock' end
+  local holders = call('MGET', unpack(locks))
+
+  local shared, scored, doomedKeys, alone, isRuleApplied = {}, {}, {}, {}, {}
+  local hasDefaultRule = false
+
+  local function completeShared(i, attemptsMade, isRemoved)
+    local id, job = ids[i], prefix .. ids[i]
+    shared[#shared + 1], doomedKeys[#doomedKeys + 1] = id, locks[i]
+
+    if isRemoved then
+      addKeysOf(job, doomedKeys)
+    else
+      call('HSET', job, 'returnvalue', 'null', 'finishedOn', now, 'atm', attemptsMade and attemptsMade + 1 or '1')
+      scored[#scored + 1], scored[#scored + 2] = now, id
+    end
+    call('XADD', events, '*', 'event', 'completed', 'jobId', id, 'returnvalue', 'null', 'prev', 'active')
+  end
+
+  for i, id in ipairs(ids) do
+    if holders[i] == tokens[i] then
+      local parent, deduplication, options, attemptsMade =
+        unpack(call('HMGET', prefix .. id, 'parentKey', 'deid', 'opts', 'atm'))
+      local rule = removalRule(options)
+      hasDefaultRule = hasDefaultRule or not rule
+
+      if parent or deduplication then
+        alone[#alone + 1] = i
+      elseif rule == 'true' or rule == '0' then
+        completeShared(i, attemptsMade, true)
+      elseif not rule or isRuleApplied[rule] then
+        completeShared(i, attemptsMade, false)
+      else
+        -- A rule that keeps a count or an age trims the whole set, so one job can apply it for all that share it.
+        isRuleApplied[rule] = not string.find(rule, '"count":0') and not string.find(rule, '"limit"')
+        alone[#alone + 1] = i
+      end
+    end
+  end
+
+  if #shared > 0 then
+    call('DEL', unpack(doomedKeys))
+    if #scored > 0 then call('ZADD', completed, unpack(scored)) end
+    removeFromActive(shared)
+    if call('EXISTS', wait, active, prioritized) == 0 then call('XADD', events, '*', 'event', 'drained') end
+  end
+  for _, i in ipairs(alone) do finish(ids[i], tokens[i], 'completed', 'returnvalue', 'null', 'removeOnComplete') end
+
+  local surplus = math.min(call('ZCARD', completed) - ${COMPLETED_KEPT}, 2 * #ids)
+  if hasDefaultRule and surplus > 0 then deleteJobs(completed, call('ZRANGE', completed, 0, surplus - 1)) end
+end
+`;
