@@ -13,8 +13,9 @@ type Compile<Compiled> = (text: string, names: Names) => Compiled;
 /** Stands in for a formula whose problem was reported, so that the rest of the file can still be checked. */
 export const REFUSED = constant(null);
 
-/** A date, a telephone number or a code: as a formula it would be worked out to some other number. */
-const LOOKS_LIKE_TEXT = /^(\d+([-/]\d+){2,}|\d{3,}-\d{2,}|0\d[\d/-]*|\+\d[\d -]*)$/;
+/** A telephone number, a code or a version: as a formula it would be worked out to some other number. */
+const LOOKS_LIKE_TEXT = /^(\d+(-\d+){2,}|\d{3,}-\d{2,}|0\d[\d/-]*|\+\d[\d -]*|\d+\.\d*0)$/;
+const BARE_DATE = /(?<![\w.])((19|20)\d\d([-/.]\d\d?){2}|(\d\d?[-/.]){2}(19|20)\d\d)(?!\d)/;
 const QUOTED_OR_COMMENT = /'[^']*'|"[^"]*"|(--|\/\/).*/g;
 
 /** Compiles the formula that stands at a place. Undefined, and a problem at the very character, where it is wrong. */
@@ -25,12 +26,7 @@ export function compileAt<Compiled>(
   names: Names,
 ): Compiled | undefined {
   const text = String(written);
-
-  if (LOOKS_LIKE_TEXT.test(text.trim())) {
-    const meant = text.trim();
-    place.report(`As a formula, ${meant} is a number or a calculation. For the text, write { value: "${meant}" }.`);
-    return undefined;
-  }
+  if (refuseUnquoted(text, place)) return undefined;
 
   const comments = [...text.matchAll(QUOTED_OR_COMMENT)].filter((match) => match[1]).map((match) => match.index);
   refuseFoldedComments(text, comments, place);
@@ -75,6 +71,23 @@ export function namedAt<Compiled>(
 function constantAt(spec: Exclude<FormulaSpec, string>, place: Place): Formula {
   const isWrapped = typeof spec === 'object' && spec !== null;
   return constant(isWrapped ? literalAt(spec.value, place.at('value')) : literalAt(spec, place));
+}
+
+/** True where a date or a text stands in the formula without quotes, and would be taken for arithmetic. */
+function refuseUnquoted(text: string, place: Place): boolean {
+  const date = BARE_DATE.exec(text.replace(QUOTED_OR_COMMENT, (skipped) => ' '.repeat(skipped.length)));
+  const whole = text.trim();
+
+  if (LOOKS_LIKE_TEXT.test(whole) || (date && /^[\d\s./:+TZ-]+$/.test(whole))) {
+    place.report(`As a formula, ${whole} is a number or a calculation. For the text, write { value: "${whole}" }.`);
+    return true;
+  }
+  if (date)
+    place.report(
+      `In a formula, ${date[0]} is arithmetic. For the date, write TO_DATE('${date[0]}', FORMAT).`,
+      date.index,
+    );
+  return date !== null;
 }
 
 /** What YAML may have done to a formula that then does not compile. */

@@ -11,40 +11,34 @@ export function buildVariables(
   place: Place,
   outer: Names,
 ): { variables: Named[]; names: Names } {
-  const byName = new Map<string, VariableName>();
+  const entries = place.entries(place.withRefused(specs, null));
+  const byName = new Map<string, VariableName>(entries.map(([name], slot) => [name, { slot }]));
   const names = { ...outer, variables: byName };
   const compiled = new Map<string, Formula>();
-  const compiling: string[] = [];
 
-  function formulaOf(name: string, spec: FormulaSpec, at: Place): Formula {
-    if (compiling.includes(name)) {
-      const circle = [...compiling.slice(compiling.indexOf(name)), name].map((each) => `$$${each}`);
+  function compile([name, spec, at]: (typeof entries)[number], readers: readonly string[]): Formula {
+    const known = compiled.get(name);
+    if (known) return known;
+
+    if (readers.includes(name)) {
+      const circle = [...readers.slice(readers.indexOf(name)), name].map((each) => `$$${each}`);
       at.reportKey(`This variable depends on itself: ${circle.join(' reads ')}.`);
       return REFUSED;
     }
 
-    compiling.push(name);
-    const formula = compiled.get(name) ?? valueAt(spec, at, names);
-    compiling.pop();
+    // A first pass tells which variables it names. With those compiled, a second takes in what they read.
+    const named = valueAt(spec, at, names).reads.variables;
+    for (const entry of entries.filter((_, slot) => named.has(slot))) compile(entry, [...readers, name]);
 
+    const formula = valueAt(spec, at, names);
     compiled.set(name, formula);
+    byName.set(name, { ...(byName.get(name) as VariableName), reads: formula.reads });
     return formula;
   }
 
-  const entries = place.entries(place.withRefused(specs, null));
-  for (const [name, spec, at] of entries) {
-    byName.set(name, {
-      slot: byName.size,
-      get reads() {
-        return formulaOf(name, spec, at).reads;
-      },
-    });
-  }
-
-  const variables = entries.map(([name, spec, at]) => ({
-    name,
-    formula: formulaOf(name, spec, at),
-    location: at.keyLocation,
-  }));
+  const variables = entries.map((entry) => {
+    const [name, , at] = entry;
+    return { name, formula: compile(entry, []), location: at.keyLocation };
+  });
   return { variables, names };
 }

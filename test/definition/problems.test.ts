@@ -42,6 +42,9 @@ describe('what YAML or arithmetic would silently change', () => {
   test.each([
     ['2027-01-31', '{ value: "2027-01-31" }'],
     ['"1/31/2027"', '{ value: "1/31/2027" }'],
+    ['sku > 2027-01-31', "TO_DATE('2027-01-31'"],
+    ['2027-01-31T10:00:00Z', '{ value: "2027-01-31T10:00:00Z" }'],
+    ['"1.10"', '{ value: "1.10" }'],
     ['007', '{ value: "007" }'],
     ['"007"', '{ value: "007" }'],
     ['0x1F', '{ value: "0x1F" }'],
@@ -57,9 +60,14 @@ describe('what YAML or arithmetic would silently change', () => {
     expectOnly(withSteps(`name: s\n    insert: x\n    set:\n      a: ${value}`), words);
   });
 
-  test.each(['|\n        quantity -- ordered\n        * 2', "sku & '--'\n        & sku", '100/3', 'sku #note'])(
-    'does not include %j',
-    (value) => expect(problemsOf(withSteps(`name: s\n    insert: x\n    set:\n      a: ${value}`))).toEqual([]),
+  test.each([
+    '|\n        quantity -- ordered\n        * 2',
+    "sku & '--'\n        & sku",
+    'quantity/60/60/1000',
+    "sku > '2027-01-31'",
+    'sku #note',
+  ])('does not include %j', (value) =>
+    expect(problemsOf(withSteps(`name: s\n    insert: x\n    set:\n      a: ${value}`))).toEqual([]),
   );
 
   test.each([
@@ -103,6 +111,7 @@ test.each([
   ['{ name: s, seek: x, on: { one: { goto: s } } }', 'loops: { max: N }'],
   ['{ name: s, seek: x, when: GOTOSTEP(1) }', 'loops: { max: N }'],
   ['{ name: s, seek: x, when: "GOTOSTEP(\'nowhere\')" }', 'Unknown step "nowhere"'],
+  ['{ name: s, seek: x, on: { one: nextRow } }', '{ then: nextRow }'],
   ['{ name: s, seek: x, on: { one: { goto: 2 } } }', 'no step 2'],
   ['{ name: s, seek: x, on: { one: { then: nextItem } } }', 'only within a forEach'],
   ['{ name: s, seek: x, on: { one: { then: nextRow, endJob: failed } } }', 'one action'],
@@ -136,4 +145,11 @@ test.each([
 test('aliases that multiply are refused at a limit', () => {
   const levels = Array.from({ length: 30 }, (_, level) => `  - &a${level + 1} [*a${level}, *a${level}]`);
   expectOnly(['anchors:', '  - &a0 x', ...levels].join('\n'), '100,000 values');
+});
+
+test('a long chain of variables loads without exhausting the stack', () => {
+  const link = (n: number) => `  v${n}: ${'ABS('.repeat(90)}$$v${n + 1}${')'.repeat(90)}`;
+  const variables = Array.from({ length: 199 }, (_, n) => link(n)).join('\n');
+
+  expect(problemsOf(`type: t\nvariables:\n${variables}\n  v199: 1\n${STEPS}`)).toEqual([]);
 });

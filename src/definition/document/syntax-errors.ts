@@ -4,6 +4,8 @@ const QUOTE_IT = 'put the whole value in double quotes';
 
 /** What a line of a definition usually looks like when YAML cannot read it, and what to write instead. */
 const ADVICE: readonly (readonly [line: RegExp, advice: string])[] = [
+  [/^```/, 'Remove the ``` lines around the definition.'],
+  [/:\u00A0/, 'A no-break space follows the colon. Use a plain one.'],
   [/\$\{\w/, `Within { } or [ ], a value with \${…} needs quotes around it.`],
   [/\blog:\s+[^"']*\{/, `YAML reads { } as a mapping: ${QUOTE_IT}, as in log: "{sku} is unknown".`],
   [/:\s+('[^']*'|"[^"]*")\s*[^\s,}\]#'"]/, `If a formula starts with a quote, ${QUOTE_IT}, as in "'No. ' & id".`],

@@ -12,13 +12,21 @@ import {
   text,
 } from './common.js';
 
-const outcome = z.strictObject({
-  then: z.enum(['continue', 'nextRow', 'nextItem']).optional().describe('Where the row goes next.'),
-  goto: z.union([text, z.int()]).optional().describe('The name or number of a step in the same list.'),
-  endJob: z.enum(['success', 'retry', 'failed', 'disable']).optional().describe('Ends the job with this exit status.'),
-  log: z.union([z.boolean(), text]).optional().describe('Logs an error. A text may hold {FORMULA} placeholders.'),
-  transaction: z.enum(['commit', 'rollback', 'none']).optional().describe('What happens to the pending work.'),
-});
+const outcome = z.strictObject(
+  {
+    then: z.enum(['continue', 'nextRow', 'nextItem']).optional().describe('Where the row goes next.'),
+    goto: z.union([text, z.int()]).optional().describe('The name or number of a step in the same list.'),
+    endJob: z
+      .enum(['success', 'retry', 'failed', 'disable'])
+      .optional()
+      .describe('Ends the job with this exit status.'),
+    log: z.union([z.boolean(), text]).optional().describe('Logs an error. A text may hold {FORMULA} placeholders.'),
+    transaction: z.enum(['commit', 'rollback', 'none']).optional().describe('What happens to the pending work.'),
+  },
+  {
+    error: (issue) => (issue.code === 'invalid_type' ? 'Expected a mapping, such as { then: nextRow }.' : undefined),
+  },
+);
 
 const outcomes = z.strictObject({
   failure: outcome.optional().describe('The database refused the step, or a formula or hook failed.'),
