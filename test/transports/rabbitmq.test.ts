@@ -6,7 +6,7 @@ import { describeWith, serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';
 import { until } from '../support/wait.js';
 import { itConforms } from './conformance.js';
-import { connectTo, listen, messageTo, send, specOf, untilDepth } from './support.js';
+import { ackAll, connectTo, listen, messageTo, numbered, send, specOf, untilDepth } from './support.js';
 
 const SUFFIXES = ['.delay.100', '.delay.200', '.delay.600000', '', '.dead', '.other'];
 
@@ -23,11 +23,10 @@ async function open() {
   return { transport: await connectTo(serverUrl('rabbitmq')), queue, channel };
 }
 
-/** The channel on which the transport next calls the method. */
-function watchFor(method: 'consume' | 'publish', anyChannel: ConfirmChannel): () => Channel {
+function spyOnChannels(method: 'ack' | 'consume' | 'publish', anyChannel: ConfirmChannel) {
   const spy = vi.spyOn(Object.getPrototypeOf(Object.getPrototypeOf(anyChannel)), method);
   onTestFinished(() => spy.mockRestore());
-  return () => spy.mock.contexts[0] as Channel;
+  return spy;
 }
 
 function firstIn(channel: ConfirmChannel, queue: string) {
@@ -114,6 +113,18 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     await untilDepth(transport, queue, 0, 1);
   });
 
+  it('acknowledges a run of messages with one frame, which stops short of one that is held', async () => {
+    const { transport, queue, channel } = await open();
+    const inbox = await listen(transport, queue);
+    await send(transport, queue, numbered(5));
+    const deliveries = await inbox.take(5);
+    const ack = spyOnChannels('ack', channel);
+
+    ackAll(deliveries.filter(({ id }) => id !== 'm3'));
+    await inbox.consumer.close();
+    expect(ack.mock.calls).toMatchObject([[{ fields: { deliveryTag: 5 } }], [{ fields: { deliveryTag: 3 } }, true]]);
+  });
+
   it('keeps the original until its copy is confirmed', async () => {
     const { transport, queue, channel } = await open();
     await channel.assertQueue(`${queue}.dead`, { maxLength: 0, overflow: 'reject-publish' });
@@ -132,12 +143,12 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
 
   it('subscribes again after RabbitMQ closes its channel, and settles nothing of the old one there', async () => {
     const { transport, queue, channel } = await open();
-    const consuming = watchFor('consume', channel);
+    const consuming = spyOnChannels('consume', channel);
     const inbox = await listen(transport, queue);
     await send(transport, queue, ['a']);
     const stale = await inbox.next();
 
-    consuming().ack({ fields: { deliveryTag: 999 } } as Message);
+    (consuming.mock.contexts[0] as Channel).ack({ fields: { deliveryTag: 999 } } as Message);
     expect(await inbox.next()).toMatchObject({ id: 'a', redelivered: true });
 
     stale.ack();
@@ -147,13 +158,13 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
 
   it('refuses to publish while it is blocked, but still acknowledges, and moves its dead letters afterwards', async () => {
     const { transport, queue, channel } = await open();
-    const publishing = watchFor('publish', channel);
+    const publishing = spyOnChannels('publish', channel);
     const inbox = await listen(transport, queue, 2);
     await send(transport, queue, ['bad', 'good', 'next']);
     const [bad, good] = await inbox.take(2);
 
     // A real alarm would block every other test's connections too.
-    const connection = publishing().connection as unknown as EventEmitter;
+    const connection = (publishing.mock.contexts[0] as Channel).connection as unknown as EventEmitter;
     connection.emit('blocked', 'low on memory');
     await expect(send(transport, queue, ['refused'])).rejects.toThrow('blocking publishers (low on memory)');
     bad?.dead('bad');

@@ -73,7 +73,7 @@ export class Copier {
     this.#declared.add(queue.name);
 
     const publications = copies.map((copy) => copy.publication);
-    await this.publisher.send('', publications);
+    await this.publisher.send('', publications, { outwaitsBlock: true });
     for (const copy of copies) copy.onConfirmed();
   }
 }

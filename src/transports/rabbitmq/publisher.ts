@@ -14,6 +14,7 @@ export interface Publication {
 interface Sending {
   readonly channel: ConfirmChannel;
   readonly routingKeys: ReadonlySet<string>;
+  readonly outwaitsBlock: boolean;
   fail(error: Error): void;
 }
 
@@ -30,7 +31,7 @@ export class Publisher {
   constructor(url: string) {
     this.#connection = new RabbitConnection(url, 'publisher');
     this.#connection.onBlocked = () => {
-      for (const sending of this.#sendings) sending.fail(this.#blockedError());
+      for (const sending of this.#sendings) if (!sending.outwaitsBlock) sending.fail(this.#blockedError());
     };
   }
 
@@ -38,8 +39,11 @@ export class Publisher {
     return this.#connection.blockedBy !== undefined;
   }
 
-  /** Resolves once every message is confirmed to be in a queue. */
-  send(exchange: string, publications: readonly Publication[]): Promise<void> {
+  /**
+   * Resolves once every message is confirmed to be in a queue. What is on its way when RabbitMQ blocks the connection
+   * still arrives afterwards, so a caller that can wait avoids a second copy with `outwaitsBlock`.
+   */
+  send(exchange: string, publications: readonly Publication[], { outwaitsBlock = false } = {}): Promise<void> {
     return attempt(exchange ? `publish to the exchange "${exchange}"` : 'publish to RabbitMQ', async () => {
       if (this.isBlocked) throw this.#blockedError();
 
@@ -48,7 +52,7 @@ export class Publisher {
       let sending: Sending | undefined;
 
       await new Promise<void>((resolve, fail) => {
-        sending = { channel, routingKeys, fail };
+        sending = { channel, routingKeys, outwaitsBlock, fail };
         this.#sendings.add(sending);
 
         let unconfirmed = publications.length;
