@@ -40,6 +40,7 @@ export interface PostgresError extends Error {
 const CLASSES: Readonly<Record<string, ErrorClass>> = {
   '08': 'unavailable',
   '25006': 'unavailable',
+  '25P02': 'contention',
   '25P03': 'unavailable',
   '26000': 'stale',
   '28': 'unavailable',

@@ -1,0 +1,56 @@
+import type { Operation, Reply } from '../engine/requests.js';
+import type { TextResult, TextRow } from '../postgres/connection.js';
+import { codecFor } from '../postgres/target/column-codec.js';
+import type { Value, ValueObject } from '../values/value.js';
+import type { Plan, Returned, SqlPlan, TablePlan } from './plan/plan.js';
+import type { Answer } from './send.js';
+
+const NO_COLUMNS: ValueObject = {};
+const TEXT = { name: 'text', category: 'S', isArray: false };
+const COUNTS_WRITES = new Set(['INSERT', 'UPDATE', 'DELETE', 'MERGE']);
+
+/** An answer as the engine takes it. */
+export function decode(plan: Plan, operation: Operation, answer: Answer): Reply {
+  if (operation.kind === 'sql') return decodeSql(plan, plan.steps[operation.step.slot] as SqlPlan, answer);
+
+  const step = plan.steps[operation.step.slot] as TablePlan;
+  const isFind = operation.kind === 'find';
+  const { read } = isFind ? step.found : step.written;
+
+  return {
+    rows: answer.rows.map((row) => decodeRow(read, row)),
+    count: isFind && step.lookup?.count ? Number(answer.rows[0]?.at(-1) ?? 0) : answer.count,
+    handles: answer.rows,
+    // A trigger that drops a row may have put it elsewhere.
+    wrote: !isFind && (answer.count > 0 || operation.kind !== 'changeMatches'),
+  };
+}
+
+function decodeRow(read: Returned['read'], row: TextRow): ValueObject {
+  if (read.length === 0) return NO_COLUMNS;
+
+  const values: Record<string, Value> = {};
+  for (const { name, index, codec } of read) {
+    const text = row[index] ?? null;
+    const value = text === null ? null : codec.read(text);
+
+    if (name !== '__proto__') values[name] = value;
+    else Object.defineProperty(values, name, { value, enumerable: true });
+  }
+  return values;
+}
+
+function decodeSql(plan: Plan, { step, readOnly, dataTypes }: SqlPlan, answer: Answer): Reply {
+  const { rows, fields, command } = answer.result as TextResult;
+  const wanted = step.use.allRows ? rows : step.use.read || step.after ? rows.slice(0, 1) : [];
+
+  const read = (wanted.length > 0 ? fields : []).map(({ name, dataTypeID }, index) => ({
+    name,
+    index,
+    codec: codecFor(dataTypes.get(dataTypeID) ?? TEXT, plan.type.timezone),
+  }));
+
+  const changedNothing = answer.count === 0 && COUNTS_WRITES.has(command) && !/^\s*with\b/i.test(step.text);
+  const wrote = !readOnly && !changedNothing;
+  return { rows: wanted.map((row) => decodeRow(read, row)), count: answer.count, handles: [], wrote };
+}

@@ -1,0 +1,88 @@
+import { createHash } from 'node:crypto';
+import { DefinitionError } from '../definition/definition-error.js';
+import type { MessageType } from '../definition/message-type.js';
+import { isTableStep } from '../definition/step.js';
+import type { Queryable } from '../postgres/connection.js';
+import { classify, isPostgresError } from '../postgres/error-class.js';
+import {
+  readDataTypes,
+  readDeferredConstraints,
+  readTableNames,
+  readTables,
+  readWritingFunctions,
+} from '../postgres/target/catalog.js';
+import type { Table } from '../postgres/target/table.js';
+import { missingNames, type Problem } from './plan/check-names.js';
+import { type Catalog, calledFunctions, makePlan } from './plan/make-plan.js';
+import type { Plan } from './plan/plan.js';
+import { usualStatements } from './shapes.js';
+
+/**
+ * Checks a type against the catalog, and plans it. Throws `DefinitionError`. Gives `current` back if nothing that it
+ * rests on has changed.
+ */
+export async function loadPlan(db: Queryable, type: MessageType, current?: Plan): Promise<Plan> {
+  const catalog = await readCatalog(db, type);
+  const epoch = epochOf(catalog);
+  if (epoch === current?.epoch) return current;
+
+  if (missingNames(type, catalog.tables, []).length > 0) {
+    throw new DefinitionError(missingNames(type, catalog.tables, await readTableNames(db)));
+  }
+
+  const plan = makePlan(type, catalog, epoch);
+  const problems = await refusedStatements(db, plan);
+  if (problems.length > 0) throw new DefinitionError(problems);
+  return plan;
+}
+
+export async function isCurrent(db: Queryable, plan: Plan): Promise<boolean> {
+  return epochOf(await readCatalog(db, plan.type)) === plan.epoch;
+}
+
+function epochOf(catalog: Catalog): string {
+  return createHash('sha1').update(JSON.stringify(catalog)).digest('base64url');
+}
+
+async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
+  const tableSteps = type.allSteps.filter(isTableStep);
+  const sqlSteps = type.allSteps.filter((step) => step.kind === 'sql');
+
+  const [found, deferred, dataTypes, writingFunctions] = await Promise.all([
+    readTables(
+      db,
+      tableSteps.map(({ table }) => table),
+    ),
+    readDeferredConstraints(db),
+    sqlSteps.some(({ use, after }) => use.read || after) ? readDataTypes(db) : [],
+    sqlSteps.length > 0 ? readWritingFunctions(db, sqlSteps.flatMap(calledFunctions)) : [],
+  ]);
+
+  const tables: (Table | undefined)[] = [];
+  for (const [index, { slot }] of tableSteps.entries()) tables[slot] = found[index];
+  return { tables, deferred, dataTypes, writingFunctions };
+}
+
+/** Lets Postgres find what only it knows: a privilege, a generated column, a type with no `=`. */
+async function refusedStatements(db: Queryable, plan: Plan): Promise<Problem[]> {
+  const problems: Problem[] = [];
+
+  for (const stepPlan of plan.steps) {
+    if (stepPlan?.kind !== 'table') continue;
+
+    try {
+      for (const { statement, width } of usualStatements(stepPlan, plan)) {
+        await db.query(`explain ${statement.text}`, Array(width).fill('{}'));
+      }
+    } catch (error) {
+      if (!isPostgresError(error) || !['data', 'mismatch'].includes(classify(error))) throw error;
+
+      const { name, location } = stepPlan.step;
+      problems.push({
+        location,
+        message: `Postgres refuses step "${name}": ${error.message}. ${error.detail ?? ''}`.trim(),
+      });
+    }
+  }
+  return problems;
+}

@@ -1,0 +1,53 @@
+import type { MessageType } from '../../definition/message-type.js';
+import { isTableStep, type Location, type TableStep } from '../../definition/step.js';
+import type { Columns } from '../../formula/formula.js';
+import type { Table } from '../../postgres/target/table.js';
+import { nearest } from '../../values/nearest.js';
+
+export interface Problem {
+  readonly location: Location;
+  readonly message: string;
+}
+
+/** The tables and columns that a type names and the catalog lacks. */
+export function missingNames(
+  type: MessageType,
+  tables: readonly (Table | undefined)[],
+  tableNames: readonly string[],
+): Problem[] {
+  return type.allSteps.filter(isTableStep).flatMap((step) => {
+    const table = tables[step.slot];
+    if (table) return missingColumns(step, table);
+
+    const name = [step.table.schema, step.table.name].filter(Boolean).join('.');
+    return [{ location: step.table.location, message: `There is no table "${name}".${hint(name, tableNames)}` }];
+  });
+}
+
+function missingColumns(step: TableStep, table: Table): Problem[] {
+  const read = (columns: Columns): string[] => (columns === 'all' ? [] : [...columns]);
+  const at = (names: readonly string[]) => names.map((name) => ({ name, location: step.location }));
+
+  const named = [
+    ...('match' in step ? step.match : []).map(({ column, location }) => ({ name: column, location })),
+    ...('orderBy' in step ? step.orderBy : []).map(({ column, location }) => ({ name: column, location })),
+    ...('set' in step ? step.set : []),
+    ...('setOnInsert' in step ? step.setOnInsert : []),
+    ...at(read(step.reads.target)),
+    // An `after` hook may add columns of its own.
+    ...at(step.after ? [] : read(step.use.columns)),
+  ];
+
+  const columns = table.columns.map(({ name }) => name);
+  return named
+    .filter(({ name }) => !columns.includes(name))
+    .map(({ name, location }) => ({
+      location,
+      message: `${table.name} has no column "${name}".${hint(name, columns)}`,
+    }));
+}
+
+function hint(name: string, candidates: readonly string[]): string {
+  const meant = nearest(name, candidates);
+  return meant === undefined ? '' : ` Did you mean "${meant}"?`;
+}

@@ -1,0 +1,60 @@
+import type { MatchOperator } from '../../definition/step.js';
+import { codecFor } from '../../postgres/target/column-codec.js';
+import type { Column } from '../../postgres/target/table.js';
+import { toText } from '../../values/text.js';
+import { ValueError } from '../../values/value.js';
+
+/**
+ * Gives one key for all the texts that Postgres counts as equal, whether it prints them or reads them. Unequal ones
+ * may share a key too, which costs only speed. Undefined where it cannot tell.
+ */
+export type Coarsen = (text: string) => string | number | undefined;
+
+const exact: Coarsen = (text) => text;
+const unpadded: Coarsen = (text) => text.trimEnd();
+const hexDigits: Coarsen = (text) => text.toLowerCase().replace(/[^0-9a-f]/g, '');
+
+// Wide enough for the case rules of any locale, the Turkish i included.
+const caseless: Coarsen = (text) => text.toLowerCase().toUpperCase().normalize('NFD').replace(/\p{M}/gu, '').trimEnd();
+
+const numeric: Coarsen = (text) => {
+  const number = Number(text);
+  return Number.isNaN(number) && text !== 'NaN' ? undefined : number;
+};
+
+function asValue(name: string): Coarsen {
+  const codec = codecFor({ name, category: 'D', isArray: false }, 'UTC');
+  return (text) => {
+    try {
+      return toText(codec.read(text), 'UTC');
+    } catch (error) {
+      if (error instanceof ValueError) return undefined;
+      throw error;
+    }
+  };
+}
+
+const BY_TYPE: Readonly<Record<string, Coarsen>> = {
+  text: exact,
+  varchar: exact,
+  bpchar: unpadded,
+  citext: caseless,
+  uuid: hexDigits,
+  int2: numeric,
+  int4: numeric,
+  int8: numeric,
+  numeric,
+  date: asValue('date'),
+  timestamp: asValue('timestamp'),
+  timestamptz: asValue('timestamptz'),
+};
+
+/** Undefined where the term is no equality, or the column's idea of equal is not known. It then narrows no key. */
+export function coarsenFor(column: Column, operator: MatchOperator = 'eq'): Coarsen | undefined {
+  const { name, category, isArray } = column.type;
+  if (isArray || !column.deterministic) return undefined;
+
+  if (operator === 'ignoreCase') return category === 'S' ? caseless : undefined;
+  if (operator !== 'eq') return undefined;
+  return category === 'E' ? exact : Object.hasOwn(BY_TYPE, name) ? BY_TYPE[name] : undefined;
+}

@@ -1,0 +1,138 @@
+import type { MessageType } from '../../definition/message-type.js';
+import type { SqlStep, Step, TableStep } from '../../definition/step.js';
+import { needsTarget } from '../../engine/change.js';
+import type { TableFacts } from '../../engine/requests.js';
+import type { Columns } from '../../formula/formula.js';
+import { mergeColumns } from '../../formula/reads.js';
+import { type ColumnCodec, codecFor } from '../../postgres/target/column-codec.js';
+import type { Lookup } from '../../postgres/target/statements.js';
+import type { Column, DataType, Table } from '../../postgres/target/table.js';
+import { type KeySpaces, keySpaces } from './key-spaces.js';
+import type { Plan, Returned, SqlPlan, StepPlan, TablePlan } from './plan.js';
+import { rowByRowReasons } from './row-by-row.js';
+import { columnOf, isChange, isWritten, matchesOneAtMost, type TableUse, tableUses } from './table-use.js';
+import { turnsNeeded } from './turns-needed.js';
+
+/** What a plan needs to know of the database. */
+export interface Catalog {
+  /** By step slot. */
+  readonly tables: readonly (Table | undefined)[];
+  readonly dataTypes: readonly { readonly oid: number; readonly type: DataType }[];
+  readonly deferred: readonly string[];
+  readonly writingFunctions: readonly string[];
+}
+
+export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Plan {
+  const uses = tableUses(type, catalog.tables);
+  const runsUserCode =
+    type.allSteps.some(({ kind }) => kind === 'sql') ||
+    uses.some((use) => !use.table.stored || (isWritten(use) && use.table.userCode.length > 0));
+
+  const rowByRow = rowByRowReasons(type, uses);
+  const spaces = keySpaces(type, rowByRow.length > 0 ? [] : uses);
+  const steps: (StepPlan | undefined)[] = [];
+  const tables: (TableFacts | undefined)[] = [];
+
+  for (const use of uses) {
+    const codecs = new Map(use.table.columns.map((column) => [column.name, codecFor(column.type, type.timezone)]));
+    const columns = use.table.columns.filter(({ generated }) => !generated).map(({ name }) => name);
+
+    for (const step of use.steps) {
+      steps[step.slot] = planTableStep(use, step, codecs, spaces);
+      tables[step.slot] = { columns, changesDirectly: changesDirectly(use, step, spaces) };
+    }
+  }
+  for (const step of type.allSteps) if (step.kind === 'sql') steps[step.slot] = planSql(step, catalog);
+
+  const deferred = rowByRow.length > 0 ? catalog.deferred : [];
+  const turns = turnsNeeded(type, uses);
+  return { type, tables, epoch, steps, rowByRow, runsUserCode, deferred, turns, commitsEarly: commitsEarly(type) };
+}
+
+function planTableStep(
+  use: TableUse,
+  step: TableStep,
+  codecs: ReadonlyMap<string, ColumnCodec>,
+  spaces: KeySpaces,
+): TablePlan {
+  const { table } = use;
+  const keys = step.kind === 'seek' ? [] : spaces.keyColumns(use);
+  const read: Columns = step.after ? 'all' : step.use.columns;
+
+  const returned = (wanted: Columns): Returned => {
+    const named = table.columns.filter(({ name }) => wanted === 'all' || wanted.has(name));
+    const columns = [...new Set<Column>([...keys, ...named])];
+    const readers = named.map((column) => ({
+      name: column.name,
+      index: columns.indexOf(column),
+      codec: codecs.get(column.name) as ColumnCodec,
+    }));
+    return { columns, read: readers };
+  };
+
+  return {
+    kind: 'table',
+    step,
+    table,
+    codecs,
+    lookup: step.kind === 'insert' ? undefined : lookupOf(use, step),
+    found: returned(mergeColumns(read, step.reads.target)),
+    written: returned(read),
+    order: spaces.orderOf(use, step),
+    blind: step.kind === 'insert' && isBlind(step),
+  };
+}
+
+function lookupOf(use: TableUse, step: Exclude<TableStep, { kind: 'insert' }>): Lookup {
+  const { table } = use;
+  const terms = step.match.map(({ column, operator }) => ({ column: columnOf(table, column), operator }));
+  if (step.kind !== 'seek') {
+    return { terms, orderBy: [], limit: step.multiple ? undefined : 2, lock: true, identify: true, count: false };
+  }
+
+  // Two rows tell "many" from "one". Only a formula or a hook can ask for more.
+  const readsCount = step.use.read || step.after !== undefined;
+  const limit = readsCount ? step.limit : Math.min(step.limit ?? 2, 2);
+  const count = readsCount && !step.use.allRows && step.limit !== 1 && !matchesOneAtMost(table, step);
+  return { terms, orderBy: step.orderBy, limit, lock: use.steps.some(isChange), identify: false, count };
+}
+
+function changesDirectly(use: TableUse, step: TableStep, spaces: KeySpaces): boolean {
+  if (!isChange(step) || needsTarget(step) || spaces.losesKeys(use, step)) return false;
+  return step.multiple || matchesOneAtMost(use.table, step);
+}
+
+const WRITING_WORDS = /\b(?:insert|update|delete|merge|into)\b/i;
+
+export function calledFunctions({ text }: SqlStep): string[] {
+  return [...text.matchAll(/([\p{L}\d_$]+)"?\s*\(/gu)].map(([, name = '']) => name.toLowerCase());
+}
+
+function planSql(step: SqlStep, catalog: Catalog): SqlPlan {
+  const readOnly =
+    /^[\s(]*(?:select|with|values|table)\b/i.test(step.text) &&
+    !WRITING_WORDS.test(step.text) &&
+    !calledFunctions(step).some((name) => catalog.writingFunctions.includes(name));
+
+  const dataTypes = new Map(catalog.dataTypes.map(({ oid, type }) => [oid, type]));
+  return { kind: 'sql', step, readOnly, dataTypes, blind: isBlind(step) };
+}
+
+function isBlind({ use, after, outcomes }: Step): boolean {
+  const rules = [outcomes.zero, outcomes.one, outcomes.many];
+  const alike = new Set(rules.map((rule) => JSON.stringify([rule.action, rule.transaction]))).size === 1;
+  return !use.read && !after && alike && rules.every(({ log, action }) => log === false && action.kind !== 'endJob');
+}
+
+function commitsEarly(type: MessageType): Plan['commitsEarly'] {
+  const commits = (step: Step): boolean =>
+    (type.commit === 'step' && step.kind !== 'script' && step.kind !== 'seek') ||
+    Object.values(step.outcomes).some(({ transaction }) => transaction === 'commit');
+
+  const first = type.allSteps.findIndex(commits);
+  if (first < 0) return 'never';
+
+  const later = type.allSteps.slice(first + 1);
+  if (type.maxLoops !== undefined || later.some(({ kind, retry }) => kind === 'script' || retry)) return 'always';
+  return later.some(({ kind }) => kind === 'sql') ? 'whenAlone' : 'never';
+}

@@ -1,0 +1,80 @@
+import type { Connection, TextResult, TextRow } from '../postgres/connection.js';
+import { arrayLiteral } from '../postgres/quote.js';
+import type { Element } from './encode.js';
+import type { Shape } from './shapes.js';
+
+/** What Postgres gave for one operation. */
+export interface Answer {
+  /** The returned columns, without the element's number. */
+  readonly rows: TextRow[];
+  count: number;
+  /** Only for an `sql` step. */
+  result?: TextResult;
+}
+
+/** A trigger dropped some rows of a shared insert, and nothing tells whose. */
+export class RowsDropped extends Error {
+  override readonly name: string = 'RowsDropped';
+}
+
+interface Share {
+  readonly elements: Element[];
+  readonly answers: Answer[];
+}
+
+/** Runs operations of one step, a statement for each shape. All are on their way when it returns. */
+export async function send(connection: Connection, operations: readonly (readonly Element[])[]): Promise<Answer[]> {
+  const shares = new Map<Shape, Share>();
+
+  const answers = operations.map((elements) => {
+    const answer: Answer = { rows: [], count: 0 };
+    for (const element of elements) {
+      let share = shares.get(element.shape);
+      if (!share) {
+        share = { elements: [], answers: [] };
+        shares.set(element.shape, share);
+      }
+      share.elements.push(element);
+      share.answers.push(answer);
+    }
+    return answer;
+  });
+
+  // Answers come in order, so the first error is the one that caused the rest.
+  await Promise.all([...shares].flatMap(([shape, share]) => sendShare(connection, shape, share)));
+  return answers;
+}
+
+function sendShare(connection: Connection, shape: Shape, { elements, answers }: Share): Promise<void>[] {
+  if (shape.kind === 'sql') {
+    return elements.map(({ texts }, index) =>
+      connection.execute(shape.statement, texts).then((result) => {
+        Object.assign(answers[index] as Answer, { result, count: result.rowCount ?? 1 });
+      }),
+    );
+  }
+
+  const arrays = Array.from({ length: shape.width }, (_, column) =>
+    arrayLiteral(elements.map(({ texts }) => texts[column] ?? null)),
+  );
+  const deal = shape.kind === 'insert' ? dealByPosition : dealByNumber;
+  return [connection.execute(shape.statement, arrays).then((result) => deal(result, answers))];
+}
+
+function dealByNumber({ rows }: TextResult, answers: readonly Answer[]): void {
+  for (const row of rows) {
+    const answer = answers[Number(row[0]) - 1] as Answer;
+    answer.rows.push(row.slice(1));
+    answer.count++;
+  }
+}
+
+function dealByPosition({ rows, rowCount }: TextResult, answers: readonly Answer[]): void {
+  if (rowCount === 0) return;
+  if (rowCount !== answers.length && answers.length > 1) throw new RowsDropped();
+
+  for (const [index, answer] of answers.entries()) {
+    answer.rows.push(rows[index] ?? []);
+    answer.count++;
+  }
+}
