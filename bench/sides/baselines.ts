@@ -9,7 +9,7 @@ import { inChunks, publishToBroker, type Side, type Start, type Worker } from '.
 
 const SUCCESSES = 'select handled_at as at from handled_messages';
 const RETRY_QUEUE = 'retry';
-const GRAPHILE_CONCURRENCY = 16;
+const GRAPHILE_CONCURRENCY = 8;
 
 export const handWritten: Side = {
   name: 'hand-written',

@@ -132,7 +132,7 @@ export const orderFlow: Workload<Order> = {
   broker: 'rabbitmq',
   schema: EMPTY_ORDER_TABLES + existingOrders('known', KNOWN),
   definition: ORDER_SOURCE + STEPS,
-  concurrency: 16,
+  concurrency: 8,
   backlog,
   handle,
 

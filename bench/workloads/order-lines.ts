@@ -9,7 +9,7 @@ interface OrderWithLines {
 export const orderLines: Workload<OrderWithLines> = {
   name: 'order-lines',
   broker: 'rabbitmq',
-  concurrency: 16,
+  concurrency: 8,
 
   schema: `
     ${PRODUCT_TABLE}

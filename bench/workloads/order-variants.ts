@@ -21,6 +21,7 @@ export const commitPerStep: Workload<Order> = {
   name: 'commit-step',
   definition: `commit: step\n${orderFlow.definition}`,
   commitsEachStatement: true,
+  concurrency: 16,
 };
 
 export const overSlowLink: Workload<Order> = {

@@ -29,7 +29,7 @@ const UPSERT = `
 export const wideUpsert: Workload<Item> = {
   name: 'upsert',
   broker: 'rabbitmq',
-  concurrency: 16,
+  concurrency: 8,
 
   schema: `
     create table items (code text primary key, ${eachDetail(({ name, type }) => `${name} ${type}`)});

@@ -33,7 +33,7 @@ export interface Workload<Body = unknown> {
   readonly schema: string;
   /** The message type, without its name. */
   readonly definition: string;
-  /** The hand-written worker's number of connections: the fastest that `--concurrency` has found. */
+  /** The hand-written worker's number of connections: as fast as any from 4 to 32 on two cores. */
   readonly concurrency: number;
   /** Gives Rowgate the same number of connections, in place of its default. */
   readonly equalConnections?: boolean;
