@@ -1,0 +1,91 @@
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import type { DeadSelection } from '../../src/admin/dead-selection.js';
+import type { Installation } from '../../src/admin/installation.js';
+import { type Admin, createAdmin } from '../../src/admin/operations.js';
+import { type Database, openDatabase } from '../../src/postgres/database.js';
+import { createDatabase, type TestDatabase } from '../support/database.js';
+
+let database: TestDatabase;
+let db: Database;
+let admin: Admin;
+
+beforeAll(async () => {
+  database = await createDatabase();
+  db = openDatabase(database.url, { schema: 'rowgate' });
+  admin = createAdmin({ database: async () => db } as Installation);
+  await admin('migrate');
+});
+
+afterAll(async () => {
+  await db.close();
+  await database.drop();
+});
+
+beforeEach(async () => {
+  await database.sql(`
+    truncate rowgate.message_records, rowgate.rejections, rowgate.journal, rowgate.error_log;
+    insert into rowgate.message_records (type, key, status, attempts, updated_at, reason, body) values
+      ('order', 'o1', 'dead', 3, now() - interval '3 days', 'No such Product', '{"sku":"100%"}'),
+      ('order', 'o2' || chr(31) || '17', 'dead', 1, now() - interval '1 hour', 'Unreadable', '\\xff00'),
+      ('payment', 'p1', 'dead', 1, now(), 'No such order', '{}'),
+      ('order', 'done', 'succeeded', 1, now(), null, null);
+    insert into rowgate.rejections (type, key, data, reason) values ('order', 'o1', '{}', ''), ('payment', 'p1', '{}', '');
+    insert into rowgate.journal values ('order', 'o1', 1, '[]');
+    insert into rowgate.error_log (type, key, severity, message) values ('order', 'o1', 'error', 'First try')`);
+});
+
+test.each<[DeadSelection, string[]]>([
+  [{}, ['p1', 'o2', 'o1']],
+  [{ type: 'order' }, ['o2', 'o1']],
+  [{ ids: ['o2', 'done'] }, ['o2']],
+  [{ search: 'product' }, ['o1']],
+  [{ search: '%' }, ['o1']],
+  [{ search: "' or true --" }, []],
+  [{ since: '2h' }, ['p1', 'o2']],
+  [{ since: '2000-01-31', type: 'payment' }, ['p1']],
+  [{ since: '2999-01-31T08:00:00+01:00' }, []],
+])('%j lists %j', async (selection, ids) => {
+  const { deadLetters } = await admin('listDead', selection);
+  expect(deadLetters.map((letter) => letter.id)).toEqual(ids);
+});
+
+test('a limited list says how many there are', async () => {
+  expect(await admin('listDead', { limit: 1 })).toMatchObject({ total: 3, deadLetters: [{ id: 'p1' }] });
+});
+
+test('a dead letter is shown with its errors, and with its bytes unchanged', async () => {
+  expect((await admin('showDead', { type: 'order' })).deadLetters).toMatchObject([
+    { body: '/wA=', bodyEncoding: 'base64', errors: [] },
+    { body: '{"sku":"100%"}', bodyEncoding: 'utf8', errors: [{ message: 'First try' }] },
+  ]);
+});
+
+test('a replay takes the oldest, resets their attempts, and spaces them by the rate', async () => {
+  expect(await admin('replayDead', { all: true, limit: 2, rate: 4 })).toEqual({ replayed: 2 });
+
+  const waiting = `select left(key, 2), attempts, due_at - updated_at from rowgate.message_records
+    where status = 'waiting' and stored order by due_at`;
+  expect(await database.rows(waiting)).toEqual([
+    ['o1', '0', '00:00:00'],
+    ['o2', '0', '00:00:00.25'],
+  ]);
+});
+
+test('discarding erases the body, rejected rows and journal of the chosen ones only', async () => {
+  expect(await admin('discardDead', { ids: ['o1'] })).toEqual({ discarded: 1 });
+
+  expect(await database.rows("select status, body from rowgate.message_records where key = 'o1'")).toEqual([
+    ['discarded', null],
+  ]);
+  expect(await database.rows('select key from rowgate.rejections union all select key from rowgate.journal')).toEqual([
+    ['p1'],
+  ]);
+});
+
+test.each([{}, { limit: 1 }, { search: '' }, { since: 'lately' }, { since: '' }])(
+  'a change chosen by %j is refused',
+  async (selection) => {
+    await expect(admin('discardDead', selection)).rejects.toMatchObject({ name: 'UsageError' });
+    expect((await admin('listDead', {})).total).toBe(3);
+  },
+);
