@@ -115,7 +115,12 @@ function planSql(step: SqlStep, catalog: Catalog): SqlPlan {
     !calledFunctions(step).some((name) => catalog.writingFunctions.includes(name));
 
   const dataTypes = new Map(catalog.dataTypes.map(({ oid, type }) => [oid, type]));
-  return { kind: 'sql', step, readOnly, dataTypes, blind: isBlind(step) };
+  return { kind: 'sql', step, readOnly, dataTypes, blind: !readOnly && isBlind(step) && countsNothing(step) };
+}
+
+/** An update or delete that reaches no row is no write, which only its result tells. */
+function countsNothing({ text }: SqlStep): boolean {
+  return !/^\s*(?:update|delete|merge)\b/i.test(text);
 }
 
 function isBlind({ use, after, outcomes }: Step): boolean {

@@ -1,0 +1,70 @@
+import type { KeyState } from './ledger.js';
+import type { StepOrder } from './plan/plan.js';
+import type { Runner } from './runner.js';
+
+/** The keys that one row has claimed in one table. */
+export interface Holding {
+  readonly runner: Runner;
+  readonly lastSlot: number;
+  readonly keys: KeyState<Holding>[];
+  /** It has been first in line for this many of them. */
+  cleared: number;
+  parked: boolean;
+  done: boolean;
+}
+
+/** Makes rows with an equal key take a table one after another, in the order that they arrived. */
+export class Claims {
+  /** By row, then by table. */
+  private readonly holdings: (Holding | undefined)[][] = [];
+
+  claim(runner: Runner, order: StepOrder, key: KeyState<Holding>): void {
+    this.holdings[runner.index] ??= [];
+    const own = this.holdings[runner.index] as Holding[];
+    own[order.table] ??= { runner, lastSlot: order.lastSlot, keys: [], cleared: 0, parked: false, done: false };
+    const holding = own[order.table] as Holding;
+
+    const { claims } = key;
+    if (claims[key.head] === holding) return;
+
+    let place = claims.length;
+    while (place > key.head && (claims[place - 1] as Holding).runner.index > runner.index) place--;
+    if (claims[place - 1] === holding) return;
+
+    if (place === claims.length) claims.push(holding);
+    else claims.splice(place, 0, holding);
+    holding.keys.push(key);
+  }
+
+  /** False if an earlier row is not done with one of its keys. `release` will then hand it back. */
+  admit(runner: Runner, order: StepOrder): boolean {
+    const holding = this.holdings[runner.index]?.[order.table];
+    if (!holding) return true;
+
+    for (; holding.cleared < holding.keys.length; holding.cleared++) {
+      const key = holding.keys[holding.cleared] as KeyState<Holding>;
+      holding.parked = key.claims[key.head] !== holding;
+      if (holding.parked) return false;
+    }
+    return true;
+  }
+
+  /** Gives up the tables that the row has left behind, and wakes whoever is next for each key. */
+  release(runner: Runner, wake: (next: Runner) => void): void {
+    const slot = runner.request?.step.slot ?? Number.POSITIVE_INFINITY;
+
+    for (const holding of this.holdings[runner.index] ?? []) {
+      if (!holding || holding.done || slot <= holding.lastSlot) continue;
+      holding.done = true;
+
+      for (const key of holding.keys) {
+        while (key.claims[key.head]?.done) key.head++;
+
+        const next = key.claims[key.head];
+        if (!next?.parked) continue;
+        next.parked = false;
+        wake(next.runner);
+      }
+    }
+  }
+}

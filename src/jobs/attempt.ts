@@ -1,0 +1,136 @@
+import type { MessageType } from '../definition/message-type.js';
+import { type JobResult, resultOf } from '../engine/job-result.js';
+import { delayAfter } from '../engine/operations.js';
+import type { RowInput, RowRun } from '../engine/row-run.js';
+import type { MessageRecord, RecordChange } from '../postgres/store/records.js';
+import { envelopeText } from './envelope.js';
+import type { Job } from './job.js';
+import { type RowRecords, storable } from './row-records.js';
+import type { Settlement } from './settlement.js';
+
+/** How long a message that a worker has taken from Postgres is left to it. */
+export const LEASE_MS = 8000;
+
+const SUCCEEDED: Settlement = { kind: 'succeeded' };
+
+/** One attempt at one job: turns the rows that ran into its record and its settlement. */
+export class Attempt {
+  readonly inputs: readonly RowInput[];
+  /** Of its record. */
+  version: number;
+  private readonly number: number;
+  private readonly refusal: string | undefined;
+  private reached: number;
+  /** The rows before this one are on record. */
+  private saved = 0;
+
+  /** @param rows those to run, or why the job is a dead letter at once */
+  constructor(
+    private readonly type: MessageType,
+    readonly job: Job,
+    readonly record: MessageRecord | undefined,
+    rows: readonly RowInput[] | string,
+    private readonly rowRecords: RowRecords,
+  ) {
+    this.inputs = typeof rows === 'string' ? [] : rows;
+    this.refusal = typeof rows === 'string' ? rows : undefined;
+    this.number = (record?.attempts ?? 0) + 1;
+    this.reached = record?.reached ?? 0;
+    this.version = record?.version ?? 1;
+  }
+
+  /** The record at a commit in mid-flow, as a crash would find it. The last row is still under way. */
+  checkpoint(rows: readonly RowRun[]): RecordChange {
+    this.saveRows(rows.slice(0, -1));
+    this.rowRecords.addProgress(this.job.key, rows.at(-1) as RowRun);
+    this.version++;
+
+    const stored = this.job.storedVersion !== undefined;
+    return this.change({
+      status: 'retrying',
+      attempts: this.number - 1,
+      stored,
+      dueInMs: stored ? LEASE_MS : undefined,
+    });
+  }
+
+  /** No change is needed where the claim already says it all. */
+  finish(rows: readonly RowRun[]): { settlement: Settlement; change?: RecordChange } {
+    this.saveRows(rows);
+    const result = this.resultOf(rows);
+    const { status, step, code, row } = result;
+
+    if (result.ended && (status === 'success' || status === 'failed')) {
+      this.rowRecords.addError(this.job.key, this.number, row, 'fatal', { step, code, message: result.reason });
+    }
+    if (status === 'success') return this.succeed(rows);
+
+    const reason = storable(this.type, row, result.reason);
+    const cause = { reason, step, code };
+    if (status === 'failed') {
+      const settlement = { kind: 'dead', reason, ...(step && { step }), ...(code && { code }) } as const;
+      return { settlement, change: this.change({ status: 'dead', ...cause }) };
+    }
+
+    const stored = this.job.storedVersion !== undefined;
+    if (status === 'disable') {
+      const change = this.change({ status: 'waiting', attempts: this.number - 1, stored, dueInMs: 0, ...cause });
+      return { settlement: { kind: 'disabled' }, change };
+    }
+
+    const delayMs = delayAfter(this.type.retry, this.number);
+    return {
+      settlement: { kind: 'retry', delayMs },
+      change: this.change({ status: 'retrying', stored, dueInMs: delayMs, ...cause }),
+    };
+  }
+
+  private resultOf(rows: readonly RowRun[]): JobResult {
+    if (this.refusal !== undefined) {
+      return { status: 'failed', step: undefined, reason: this.refusal, row: undefined, ended: true };
+    }
+
+    const result = resultOf(rows);
+    if (result.status !== 'retry' || this.number < this.type.retry.attempts) return result;
+    return { ...result, status: 'failed', reason: `Gave up after ${this.number} attempts: ${result.reason}` };
+  }
+
+  private succeed(rows: readonly RowRun[]): { settlement: Settlement; change?: RecordChange } {
+    // A rejected row may be recycled, and may then read its message.
+    if (rows.some(({ rejected }) => rejected))
+      return { settlement: SUCCEEDED, change: this.change({ status: 'succeeded' }) };
+    if (!this.record && this.version === 1) return { settlement: SUCCEEDED };
+
+    return {
+      settlement: SUCCEEDED,
+      change: this.change({ status: 'succeeded', body: undefined, envelope: undefined }),
+    };
+  }
+
+  private saveRows(rows: readonly RowRun[]): void {
+    const ranBefore = this.record !== undefined || this.version > 1;
+    this.reached = Math.max(this.reached, rows.findLast(({ finished }) => finished)?.rowNumber ?? 0);
+
+    for (; this.saved < rows.length; this.saved++) {
+      const row = rows[this.saved] as RowRun;
+      // Until the job ends, any later row may yet finish.
+      const passed = row.rowNumber <= this.reached || rows.length < this.inputs.length;
+      this.rowRecords.addRow(this.job.key, this.number, row, { ranBefore, passed });
+    }
+  }
+
+  private change(values: Partial<RecordChange> & Pick<RecordChange, 'status'>): RecordChange {
+    const { key, bodyHash, incoming } = this.job;
+    const { number: attempts, reached } = this;
+    return {
+      key,
+      bodyHash,
+      attempts,
+      reached,
+      stored: false,
+      body: incoming.body,
+      envelope: envelopeText(incoming),
+      ...values,
+    };
+  }
+}

@@ -1,0 +1,176 @@
+import { drive } from '../batch/driver.js';
+import type { Session } from '../batch/session.js';
+import type { MessageType } from '../definition/message-type.js';
+import type { RowRun } from '../engine/row-run.js';
+import { DatabaseFault } from '../postgres/error-class.js';
+import type { MessageRecord, RecordChange, Records } from '../postgres/store/records.js';
+import { Attempt } from './attempt.js';
+import type { Job } from './job.js';
+import { keyRange } from './record-key.js';
+import { RowRecords } from './row-records.js';
+import type { Settlement } from './settlement.js';
+import { conflictRecord } from './stored.js';
+import { CONFLICT, DUPLICATE, rowsToRun, triage } from './triage.js';
+
+const DISABLED: Settlement = { kind: 'disabled' };
+const IN_DOUBT =
+  'This message has no id and was delivered again after a crash, and an equal body has been applied. ' +
+  'It may be the same message: replay it if it is not, and discard it if it is.';
+
+export interface BatchOptions {
+  readonly carefully: boolean;
+  /** Sees the rows before they commit. It may throw to undo them. */
+  readonly review: (rows: readonly RowRun[][]) => Promise<void>;
+}
+
+/** One transaction: claims some jobs, runs those that should run, and records what became of them. */
+export class BatchRun {
+  /** By job. One that has none is still to run. */
+  readonly settlements = new Map<Job, Settlement>();
+  ran: readonly RowRun[][] = [];
+  published = false;
+
+  private readonly type: MessageType;
+  private readonly rowRecords: RowRecords;
+  private readonly attempts: Attempt[] = [];
+  /** Copies of a job that runs in this batch. */
+  private readonly copies = new Map<Job, Job>();
+  private readonly conflicts: RecordChange[] = [];
+
+  constructor(
+    private readonly session: Session,
+    private readonly records: Records,
+    schema: string,
+  ) {
+    this.type = session.plan.type;
+    this.rowRecords = new RowRecords(schema, this.type);
+  }
+
+  async run(jobs: readonly Job[], options: BatchOptions): Promise<void> {
+    const { session, attempts } = this;
+    session.begin();
+
+    if (!(await this.claim(jobs))) {
+      await session.connection.query('rollback');
+      for (const job of jobs) this.settlements.set(job, DISABLED);
+      return;
+    }
+
+    const commitsEarly = attempts.length === 1 && session.plan.commitsEarly !== 'never';
+    const checkpoint = commitsEarly ? (rows: readonly RowRun[]) => this.checkpoint(rows) : undefined;
+    const inputs = attempts.map((attempt) => attempt.inputs);
+
+    this.ran = await drive(session, inputs, { carefully: options.carefully, checkpoint });
+    await this.record(options);
+    await session.commit();
+  }
+
+  /** False if the type is disabled. */
+  private async claim(jobs: readonly Job[]): Promise<boolean> {
+    const { connection } = this.session;
+    const hashes = new Map<string, string>();
+    for (const { key, bodyHash } of jobs) if (!hashes.has(key)) hashes.set(key, bodyHash);
+
+    const { enabled, known } = await this.session.checked(this.records.claim(connection, hashes));
+    if (!enabled) return false;
+
+    const found = known.length > 0 ? await this.records.lock(connection, known) : [];
+    if (found.length < known.length) throw new DatabaseFault('contention', 'A record was purged as it was claimed.');
+
+    this.sort(jobs, new Map(found.map((record) => [record.key, record])), await this.inDoubt(jobs));
+    return true;
+  }
+
+  private async inDoubt(jobs: readonly Job[]): Promise<Set<Job>> {
+    const nameless = jobs.filter(({ idFrom, storedVersion }) => idFrom === 'nowhere' && storedVersion === undefined);
+    const suspects = nameless.filter(({ incoming }) => incoming.redelivered);
+    if (suspects.length === 0) return new Set();
+
+    const ranges = suspects.map(({ bodyHash }) => keyRange(bodyHash));
+    const own = jobs.map(({ key }) => key);
+    const applied = new Set(await this.records.applied(this.session.connection, ranges, own));
+    return new Set(suspects.filter(({ bodyHash }) => applied.has(keyRange(bodyHash)[0])));
+  }
+
+  private sort(jobs: readonly Job[], known: ReadonlyMap<string, MessageRecord>, inDoubt: ReadonlySet<Job>): void {
+    const running = new Map<string, Job>();
+
+    for (const job of jobs) {
+      const record = known.get(job.key);
+      const verdict = record ? triage(job, record) : 'run';
+      const first = running.get(job.key);
+
+      if (verdict === 'conflict') {
+        this.conflicts.push(conflictRecord(job));
+        this.settlements.set(job, { kind: 'dead', reason: CONFLICT });
+      } else if (verdict !== 'run') this.settlements.set(job, verdict);
+      else if (!first) {
+        running.set(job.key, job);
+        const rows = inDoubt.has(job) ? IN_DOUBT : rowsToRun(this.type, job, record);
+        this.attempts.push(new Attempt(this.type, job, record, rows, this.rowRecords));
+      } else if (first.bodyHash === job.bodyHash) this.copies.set(job, first);
+      // With another body, it waits for the next transaction to see what became of the first.
+    }
+  }
+
+  private async checkpoint(rows: readonly RowRun[]): Promise<void> {
+    const { session } = this;
+    const attempt = this.attempts[0] as Attempt;
+
+    await this.write([attempt.checkpoint(rows)], []);
+    await session.commit();
+
+    session.begin();
+    const held = await session.checked(this.records.relock(session.connection, attempt.job.key, attempt.version));
+    if (!held) throw new DatabaseFault('contention', 'Another worker has taken the message over.');
+  }
+
+  private async record({ review }: BatchOptions): Promise<void> {
+    const changes: RecordChange[] = [];
+    const unclaimed: string[] = [];
+    let disabling: string | undefined;
+
+    for (const [index, attempt] of this.attempts.entries()) {
+      const rows = this.ran[index];
+      if (!rows) {
+        if (!attempt.record) unclaimed.push(attempt.job.key);
+        if (disabling !== undefined) this.settlements.set(attempt.job, DISABLED);
+        continue;
+      }
+
+      const { settlement, change } = attempt.finish(rows);
+      this.settlements.set(attempt.job, settlement);
+      if (change) changes.push(change);
+      if (settlement.kind === 'disabled') disabling = change?.reason ?? '';
+    }
+
+    for (const [copy, first] of this.copies) {
+      const settlement = this.settlements.get(first);
+      if (settlement) this.settlements.set(copy, settlement.kind === 'disabled' ? settlement : DUPLICATE);
+    }
+
+    if (changes.length + unclaimed.length + this.conflicts.length === 0 && this.rowRecords.empty) return;
+    await this.write(changes, unclaimed, disabling);
+    await review(this.ran);
+  }
+
+  private async write(
+    changes: readonly RecordChange[],
+    unclaimed: readonly string[],
+    disabling?: string,
+  ): Promise<void> {
+    const { session, records } = this;
+    session.liftLimits();
+
+    const [published] = await session.checked(
+      Promise.all([
+        this.rowRecords.write(session.connection),
+        records.write(session.connection, changes),
+        records.write(session.connection, this.conflicts, 'keep'),
+        records.unclaim(session.connection, unclaimed),
+        disabling !== undefined && records.disableType(session.connection, disabling),
+      ]),
+    );
+    this.published ||= published;
+  }
+}

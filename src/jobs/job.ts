@@ -1,0 +1,102 @@
+import { hash, randomUUID } from 'node:crypto';
+import type { MessageType } from '../definition/message-type.js';
+import { RowRun } from '../engine/row-run.js';
+import type { Formula, MessageInfo } from '../formula/formula.js';
+import { decodeBody } from '../source/decode-body.js';
+import { maskText } from '../source/mask.js';
+import { type DecodedBody, type SourceRow, UnreadableSource } from '../source/source-row.js';
+import type { ReceivedMessage } from '../transports/transport.js';
+import { parseJson } from '../values/json.js';
+import { toText } from '../values/text.js';
+import { type Value, ValueError } from '../values/value.js';
+import { ReceivedInfo } from './message-info.js';
+import { keyFor, suffixed } from './record-key.js';
+
+export type Incoming = ReceivedMessage;
+
+/** A message of a known type, decoded and ready to run. */
+export interface Job {
+  readonly incoming: Incoming;
+  /** The key of its record. */
+  readonly key: string;
+  /** Lets a message with no id be known again when it comes back. */
+  readonly mark: string;
+  /** What `$message.id` reads. */
+  readonly id: string | null;
+  readonly idFrom: 'formula' | 'broker' | 'mark' | 'nowhere';
+  readonly bodyHash: string;
+  readonly decoded: DecodedBody;
+  /** Why it is a dead letter at once. */
+  readonly refusal: string | undefined;
+  /** Set if it was taken from Postgres and not from a broker: the version of its record then. */
+  readonly storedVersion?: number | undefined;
+}
+
+const NO_BODY: DecodedBody = { body: null, rows: [] };
+const NO_ROW: SourceRow = { number: 0, fields: {}, data: null, error: undefined, line: undefined };
+
+export function prepareJob(type: MessageType, incoming: Incoming): Job {
+  let decoded = NO_BODY;
+  let ownId: string | undefined;
+  let refusal: string | undefined;
+
+  try {
+    decoded = decodeBody(type.source, incoming.body, incoming.contentType);
+    if (type.id) ownId = textOf(type, type.id, incoming, decoded);
+  } catch (error) {
+    if (error instanceof UnreadableSource) refusal = error.message;
+    else if (!(error instanceof ValueError)) refusal = `The body cannot be read: ${String(error)}`;
+    else refusal = maskText(type.source, decoded.rows[0] ?? NO_ROW, `The formula of "id" failed: ${error.message}`);
+  }
+  return identify(incoming, ownId, decoded, refusal);
+}
+
+/** A message that is to be a dead letter without being read. */
+export function refusedJob(incoming: Incoming, reason: string): Job {
+  return identify(incoming, undefined, NO_BODY, reason);
+}
+
+/** A formula of the type over the message's first row, as text. Undefined for NULL. Throws `ValueError`. */
+export function textOf(
+  type: MessageType,
+  formula: Formula,
+  incoming: Incoming,
+  { body, rows }: DecodedBody,
+): string | undefined {
+  const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => body);
+  const row = new RowRun({ type, tables: [] }, { source: rows[0] ?? NO_ROW, message });
+  return toText(formula.evaluate(row), type.timezone) || undefined;
+}
+
+function identify(
+  incoming: Incoming,
+  ownId: string | undefined,
+  decoded: DecodedBody,
+  refusal: string | undefined,
+): Job {
+  const bodyHash = hash('sha256', incoming.body).slice(0, 32);
+  const id = ownId ?? (incoming.id || null);
+  const idFrom = ownId ? 'formula' : id ? 'broker' : incoming.mark?.startsWith(bodyHash) ? 'mark' : 'nowhere';
+
+  const mark = id ? bodyHash : idFrom === 'mark' ? (incoming.mark as string) : `${bodyHash}${randomUUID()}`;
+  const key = id ? keyFor(id, ownId ? undefined : incoming.idScope) : suffixed(bodyHash, mark.slice(bodyHash.length));
+  return { incoming, key, mark, id, idFrom, bodyHash, decoded, refusal };
+}
+
+/** What `accept` reads, before any type has decoded the message. A body that is not JSON is NULL. */
+export function messageInfoOf(typeName: string, incoming: Incoming): MessageInfo {
+  let body: Value | undefined;
+
+  return new ReceivedInfo(typeName, incoming, incoming.id ?? null, 1, () => {
+    if (body === undefined) body = jsonOrNull(incoming.body);
+    return body;
+  });
+}
+
+function jsonOrNull(body: Buffer): Value {
+  try {
+    return parseJson(new TextDecoder().decode(body));
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,23 @@
+import { hash } from 'node:crypto';
+import { cleanText } from '../values/clean-text.js';
+
+const SEPARATOR = '\u001f';
+/** Well within what a btree entry holds. */
+const LONGEST_ID = 500;
+const PLAIN = /^[ -~]{1,500}$/;
+
+/** The key of a message's record: its id, then whatever else it takes to tell it from others. */
+export function keyFor(id: string, scope: string | undefined): string {
+  const shown = PLAIN.test(id) ? id : cleanText(id.replaceAll(SEPARATOR, '\ufffd'), LONGEST_ID);
+  const key = shown === id ? id : suffixed(shown, hash('sha256', Buffer.from(id, 'utf16le')));
+  return scope === undefined ? key : `${key}${SEPARATOR}${scope}`;
+}
+
+export function suffixed(key: string, suffix: string): string {
+  return `${key}${SEPARATOR}${cleanText(suffix, 100)}`;
+}
+
+/** All keys that begin with this id and have a suffix lie strictly between these two. */
+export function keyRange(id: string): [string, string] {
+  return [`${id}${SEPARATOR}`, `${id} `];
+}

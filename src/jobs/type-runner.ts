@@ -1,0 +1,107 @@
+import type { MessageType } from '../definition/message-type.js';
+import type { RowRun } from '../engine/row-run.js';
+import type { Outcome } from '../formula/formula.js';
+import type { Database } from '../postgres/database.js';
+import { classify } from '../postgres/error-class.js';
+import { Records } from '../postgres/store/records.js';
+import { BatchRun } from './batch-run.js';
+import type { Job } from './job.js';
+import { PlannedType } from './planned-type.js';
+import type { Settlement } from './settlement.js';
+
+/** A call gives back the jobs that it has not reached by then, so that the others can be acknowledged. */
+const CALL_BUDGET_MS = 500;
+const POSTPONED: Settlement = { kind: 'postponed' };
+
+export interface RunnerEvents {
+  /** A transaction has left messages in the outbox. */
+  readonly onPublished?: (() => void) | undefined;
+  /** Once for each step that a row took, after the commit. */
+  readonly onStep?: ((step: string, outcome: Outcome) => void) | undefined;
+}
+
+/** Runs the jobs of one type, exactly once each and in the order given. */
+export class TypeRunner {
+  private readonly planned: PlannedType;
+  private readonly records: Records;
+  private last: Promise<unknown> = Promise.resolve();
+  /** The most jobs to try in one transaction. It follows what the last one got through. */
+  private size = Number.POSITIVE_INFINITY;
+  /** Jobs of a transaction that timed out. Each runs alone, so that only the slow one spends an attempt. */
+  private readonly slow = new WeakSet<Job>();
+
+  constructor(
+    private readonly db: Database,
+    type: MessageType,
+    private readonly events: RunnerEvents = {},
+  ) {
+    this.planned = new PlannedType(db, type);
+    this.records = new Records(db.schema, type.name);
+  }
+
+  /** Checks the type against the catalog. Throws `DefinitionError`. */
+  async prepare(): Promise<void> {
+    await this.planned.refresh();
+  }
+
+  /** Gives a settlement for each job. If it throws, the fault is no message's, and the same jobs can be run again. */
+  run(jobs: readonly Job[]): Promise<Settlement[]> {
+    const running = this.last.then(() => this.runAll(jobs));
+    this.last = running.catch(() => {});
+    return running;
+  }
+
+  private async runAll(jobs: readonly Job[]): Promise<Settlement[]> {
+    const deadline = performance.now() + CALL_BUDGET_MS;
+    const settlements: (Settlement | undefined)[] = [];
+
+    for (let left = jobs; left.length > 0 && (left.length === jobs.length || performance.now() < deadline); ) {
+      let settled: ReadonlyMap<Job, Settlement>;
+      try {
+        settled = await this.runSome(left);
+      } catch (error) {
+        // What has committed is reported first. The fault will show again with the rest.
+        if (left.length < jobs.length) break;
+        throw error;
+      }
+
+      for (const [index, job] of jobs.entries()) settlements[index] ??= settled.get(job);
+      left = left.filter((job) => !settled.has(job));
+    }
+    return jobs.map((_, index) => settlements[index] ?? POSTPONED);
+  }
+
+  /** Runs the first of the jobs, as many as suit one transaction. */
+  private async runSome(jobs: readonly Job[]): Promise<ReadonlyMap<Job, Settlement>> {
+    const carefully = this.slow.has(jobs[0] as Job);
+    const alone = carefully || (await this.planned.current()).commitsEarly === 'always';
+    const batch = jobs.slice(0, alone ? 1 : this.size);
+
+    try {
+      const { settlements, ran, published } = await this.planned.withSession(async (session) => {
+        const run = new BatchRun(session, this.records, this.db.schema);
+        await run.run(batch, { carefully, review: (rows) => this.planned.review(session, rows.flat()) });
+        return run;
+      });
+
+      this.size = settlements.size < batch.length ? Math.max(settlements.size, 1) : Math.ceil(this.size * 1.25);
+      if (published) this.events.onPublished?.();
+      this.reportSteps(ran);
+      return settlements;
+    } catch (error) {
+      if (classify(error) !== 'timeout' || carefully) throw error;
+
+      for (const job of batch) this.slow.add(job);
+      return new Map();
+    }
+  }
+
+  private reportSteps(jobs: readonly RowRun[][]): void {
+    const { onStep } = this.events;
+    if (!onStep) return;
+
+    for (const rows of jobs) {
+      for (const { trail } of rows) for (const { step, state } of trail) onStep(step.name, state.outcome);
+    }
+  }
+}

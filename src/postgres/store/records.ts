@@ -1,0 +1,169 @@
+import { type Connection, type Queryable, type Statement, statement } from '../connection.js';
+import { arrayLiteral } from '../quote.js';
+
+export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
+
+/** A message's record, locked. */
+export interface MessageRecord {
+  readonly key: string;
+  readonly status: RecordStatus;
+  readonly attempts: number;
+  readonly version: number;
+  readonly bodyHash: string | null;
+  readonly reached: number;
+  readonly stored: boolean;
+  /** Negative once it is due. */
+  readonly dueInMs: number | null;
+  readonly reason: string | null;
+  /** The journal of each unfinished row, by row number. */
+  readonly journal: Readonly<Record<string, string>> | null;
+}
+
+/** What a record is to say. */
+export interface RecordChange {
+  readonly key: string;
+  readonly status: RecordStatus;
+  readonly attempts: number;
+  readonly bodyHash: string;
+  readonly reached: number;
+  readonly stored: boolean;
+  readonly dueInMs?: number | undefined;
+  readonly reason?: string | undefined;
+  readonly step?: string | undefined;
+  readonly code?: string | undefined;
+  readonly body?: Buffer | undefined;
+  readonly envelope?: string | undefined;
+}
+
+export interface Claimed {
+  readonly enabled: boolean;
+  /** The keys that had a record already. */
+  readonly known: readonly string[];
+}
+
+/** The table `message_records`, for one type. */
+export class Records {
+  private readonly claiming: Statement;
+
+  constructor(
+    private readonly schema: string,
+    private readonly type: string,
+  ) {
+    this.claiming = statement(`
+      with fresh as (
+        insert into ${schema}.message_records (type, key, status, attempts, body_hash)
+        select $1, key, 'succeeded', 1, hash from unnest($2::text[], $3::uuid[]) as given (key, hash)
+        on conflict do nothing returning key)
+      select not exists (select from ${schema}.message_types where type = $1 and not enabled),
+        case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
+      from fresh`);
+  }
+
+  /**
+   * Records each new key as succeeded, which most will have by the commit. It waits for any other transaction that is
+   * handling one of them; taking keys in order keeps two such from waiting on each other.
+   */
+  async claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
+    const keys = [...hashes.keys()].sort();
+    const values = [this.type, arrayLiteral(keys), `{${keys.map((key) => hashes.get(key)).join()}}`];
+    const [enabled, inserted] = (await connection.execute(this.claiming, values)).rows[0] ?? [];
+
+    const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
+    return { enabled: enabled === 't', known: fresh ? keys.filter((key) => !fresh.has(key)) : [] };
+  }
+
+  async lock(db: Queryable, keys: readonly string[]): Promise<MessageRecord[]> {
+    const given = [this.type, arrayLiteral(keys)];
+    // The journal is read by a second statement, whose snapshot is taken once the locks are held.
+    const [records, journals] = await Promise.all([
+      db.query<MessageRecord>(
+        `select key, status, attempts, version, replace(body_hash::text, '-', '') as "bodyHash", reached, stored, reason,
+           (extract(epoch from due_at - clock_timestamp()) * 1000)::float8 as "dueInMs"
+         from ${this.schema}.message_records where type = $1 and key = any ($2) order by key for update`,
+        given,
+      ),
+      db.query<Pick<MessageRecord, 'key' | 'journal'>>(
+        `select key, json_object_agg(row_number, entries) as journal
+         from ${this.schema}.journal where type = $1 and key = any ($2) group by key`,
+        given,
+      ),
+    ]);
+
+    const byKey = new Map(journals.rows.map(({ key, journal }) => [key, journal]));
+    return records.rows.map((record) => ({ ...record, journal: byKey.get(record.key) ?? null }));
+  }
+
+  /** Locks the record again after a commit in mid-flow. False if another worker or an operator has changed it. */
+  async relock(db: Queryable, key: string, version: number): Promise<boolean> {
+    const { rowCount } = await db.query(
+      `select from ${this.schema}.message_records where type = $1 and key = $2 and version = $3 for update`,
+      [this.type, key, version],
+    );
+    return rowCount === 1;
+  }
+
+  /** Those of the ranges that hold a record whose work, or some of it, has been applied. */
+  async applied(
+    db: Queryable,
+    ranges: readonly (readonly [string, string])[],
+    except: readonly string[],
+  ): Promise<string[]> {
+    const { rows } = await db.query<{ low: string }>(
+      `select low from unnest($2::text[], $3::text[]) as given (low, high) where exists (
+         select from ${this.schema}.message_records r
+         where type = $1 and key > low and key < high and key <> all ($4) and (status = 'succeeded' or reached > 0
+           or exists (select from ${this.schema}.journal j where j.type = $1 and j.key = r.key)))`,
+      [this.type, ranges.map(([low]) => low), ranges.map(([, high]) => high), except],
+    );
+    return rows.map(({ low }) => low);
+  }
+
+  /** Writes records. With `keep`, one that exists is left as it is. */
+  async write(
+    db: Queryable,
+    changes: readonly RecordChange[],
+    existing: 'replace' | 'keep' = 'replace',
+  ): Promise<void> {
+    if (changes.length === 0) return;
+
+    const column = <Name extends keyof RecordChange>(name: Name): unknown[] =>
+      changes.map((change) => change[name] ?? null);
+    const replace = `update set
+      (status, attempts, reached, stored, due_at, reason, step, code, body, envelope, updated_at, version) = (
+        excluded.status, excluded.attempts, excluded.reached, excluded.stored, excluded.due_at, excluded.reason,
+        excluded.step, excluded.code, excluded.body, excluded.envelope, excluded.updated_at, r.version + 1)`;
+
+    await db.query(
+      `insert into ${this.schema}.message_records as r
+         (type, key, status, attempts, body_hash, reached, stored, due_at, reason, step, code, body, envelope)
+       select $1, key, status, attempts, hash, reached, stored,
+         statement_timestamp() + due_in * interval '1 ms' + place * interval '1 microsecond', reason, step, code, body, envelope
+       from unnest($2::text[], $3::text[], $4::int[], $5::uuid[], $6::int[], $7::bool[], $8::float8[], $9::text[],
+         $10::text[], $11::text[], $12::bytea[], $13::jsonb[]) with ordinality
+         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, body, envelope, place)
+       order by key
+       on conflict (type, key) do ${existing === 'keep' ? 'nothing' : replace}`,
+      [
+        this.type,
+        ...(['key', 'status', 'attempts', 'bodyHash', 'reached', 'stored', 'dueInMs'] as const).map(column),
+        ...(['reason', 'step', 'code', 'body', 'envelope'] as const).map(column),
+      ],
+    );
+  }
+
+  /** Takes back the claims of messages that did not run. */
+  async unclaim(db: Queryable, keys: readonly string[]): Promise<void> {
+    if (keys.length === 0) return;
+
+    const text = `delete from ${this.schema}.message_records where type = $1 and key = any ($2)`;
+    await db.query(text, [this.type, arrayLiteral(keys)]);
+  }
+
+  async disableType(db: Queryable, reason: string): Promise<void> {
+    await db.query(
+      `insert into ${this.schema}.message_types (type, enabled, reason) values ($1, false, $2)
+       on conflict (type) do update set enabled = false, reason = $2, changed_at = now()`,
+      [this.type, reason],
+    );
+  }
+}
