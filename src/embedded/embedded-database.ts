@@ -1,5 +1,5 @@
 import { PGlite } from '@electric-sql/pglite';
-import { createPgConfig } from '@electric-sql/pglite/node-postgres';
+import { createPgConfig, type PGlitePgConfig } from '@electric-sql/pglite/node-postgres';
 import pg from 'pg';
 import { Database, POOL_OPTIONS } from '../postgres/database.js';
 
@@ -16,7 +16,7 @@ export async function openEmbeddedDatabase(dataDir: string | undefined, schema: 
 
   // There is one session. It is never given up, and waiting for it is no sign of an outage.
   const single = { max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 0, ssl: false };
-  const db = new Database(new pg.Pool({ ...POOL_OPTIONS, ...createPgConfig(pglite), ...single }), { schema });
+  const db = new Database(new pg.Pool({ ...POOL_OPTIONS, ...adapterFor(pglite), ...single }), { schema });
 
   return {
     db,
@@ -25,4 +25,13 @@ export async function openEmbeddedDatabase(dataDir: string | undefined, schema: 
       await pglite.close();
     },
   };
+}
+
+function adapterFor(pglite: PGlite): PGlitePgConfig {
+  const config = createPgConfig(pglite);
+  const parse = config.connection.parse.bind(config.connection);
+
+  // pg passes a query's result parsers as `types`, and the adapter mistakes them for a list of parameter types.
+  config.connection.parse = ({ name, text }) => parse({ name, text });
+  return config;
 }

@@ -33,7 +33,7 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
 
 /** A message with an id keeps its place in the queue. One with none needs its mark to be known again. */
 export function release({ delivery, job }: Entry): void {
-  delivery?.release(delivery.id === undefined ? job.mark : undefined);
+  delivery?.release(job.id === null ? job.mark : undefined);
 }
 
 function countKinds(settlements: readonly Settlement[]): Record<string, number> {

@@ -64,14 +64,15 @@ export class Strays {
     for (const job of await takeStored(this.context.db, filedAs, this.context.batchSize)) await this.#routeAgain(job);
   }
 
-  async #routeAgain({ incoming, key, mark }: Job): Promise<void> {
+  async #routeAgain({ incoming, key }: Job): Promise<void> {
     const { db } = this.context;
     const found = route(this.queue.types, incoming);
     const record = [this.queue.strayType, key];
 
     if (found.kind === 'accepted') {
-      // With its mark, the message is stored under the same key if a crash makes this happen twice.
-      await storeJobs(db, found.type, [prepareJob(found.type, { ...incoming, mark })]);
+      // It keeps its key, so that it is stored only once even if it has no id and a crash makes this happen twice.
+      const job = prepareJob(found.type, incoming);
+      await storeJobs(db, found.type, [job.idFrom === 'formula' ? job : { ...job, key }]);
       await db.query(`delete from ${db.schema}.message_records where type = $1 and key = $2`, record);
     } else {
       await db.query(

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { parseType } from '../../src/definition/parse-type.js';
+import type { Delivery } from '../../src/transports/transport.js';
+import { Backlog, type Entry } from '../../src/worker/backlog.js';
+
+const type = parseType(
+  '{ type: t, source: { fields: { k: text } }, steps: [{ name: add, insert: t, set: { k: k } }] }',
+);
+
+function backlogOf(sizes: Record<string, number>): Backlog {
+  const backlog = new Backlog(type);
+  for (const [id, size] of Object.entries(sizes)) {
+    backlog.add({ id, body: Buffer.from('{"k":"v"}'.padEnd(size)), headers: {} } as Delivery);
+  }
+  return backlog;
+}
+
+const idsOf = (entries: Entry[]) => entries.map((entry) => entry.delivery?.id);
+
+test('what a batch left over goes first in the next', () => {
+  const backlog = backlogOf({ a: 0, b: 0, c: 0, d: 0 });
+  backlog.putFirst(backlog.take(3).slice(1));
+
+  expect(idsOf(backlog.take(10))).toEqual(['b', 'c', 'd']);
+  expect(backlog.isEmpty).toBe(true);
+});
+
+test('large bodies make smaller batches, in their order, and a body of any size gets one', () => {
+  const mebibyte = 1024 * 1024;
+  const backlog = backlogOf({ a: 7 * mebibyte, b: 7 * mebibyte, c: 7 * mebibyte, d: 20 * mebibyte, e: 0 });
+
+  expect([1, 2, 3, 4].map(() => idsOf(backlog.take(10)))).toEqual([['a', 'b'], ['c'], ['d'], ['e']]);
+});
