@@ -78,6 +78,8 @@ async function recordIds({ site }: Trial): Promise<() => Promise<void>> {
 
   return async () => {
     const left = await site.rows(`select count(*) from rowgate.messages where updated_at < now() - interval '1 hour'`);
-    printRun('', `retention purged ${(IDS - Number(left)).toLocaleString('en-US')} ids meanwhile`);
+    const purged = IDS - Number(left);
+    if (purged === 0) throw new Error('Retention purged nothing during the run, so its cost was not measured.');
+    printRun('', `retention purged ${purged.toLocaleString('en-US')} ids meanwhile`);
   };
 }
