@@ -87,7 +87,7 @@ export function keySpaces(type: MessageType, uses: readonly TableUse[]): KeySpac
 
   const touch = (use: TableUse, member: Membership, of: Touch['of']): Touch[] => {
     const access = of === 'new' ? member.gains : member.loses;
-    const parts = member.parts.map(({ column, coarsen }) => ({ index: keyColumns(use).indexOf(column), coarsen }));
+    const parts = member.parts.map((part) => ({ ...part, index: keyColumns(use).indexOf(part.column) }));
     return access ? [{ space: member.space, parts, access, of }] : [];
   };
 

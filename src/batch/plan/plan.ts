@@ -57,7 +57,7 @@ export interface Returned {
 export interface KeyForm {
   readonly space: number;
   /** `index` is a place among the values of a lookup, or among the returned columns. */
-  readonly parts: readonly { readonly index: number; readonly coarsen: Coarsen }[];
+  readonly parts: readonly { readonly column: Column; readonly index: number; readonly coarsen: Coarsen }[];
 }
 
 export interface Touch extends KeyForm {
