@@ -1,5 +1,6 @@
 import { migrate } from '../postgres/store/migrate.js';
 import { checkCatalog } from './check-catalog.js';
+import { explainType } from './explain-type.js';
 import { listDead, showDead } from './find-dead.js';
 import type { Installation } from './installation.js';
 import { publish } from './publish.js';
@@ -18,6 +19,7 @@ const OPERATIONS = {
   replayDead,
   discardDead,
   checkCatalog,
+  explainType,
   migrate: async (installation: Installation) => migrate(await installation.database()),
 };
 

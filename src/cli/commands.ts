@@ -4,6 +4,7 @@ export const COMMANDS = {
   dev: 'Run the worker on an embedded database and queue, reloading definitions on change',
   publish: 'Send a message for each JSON value of a file or of standard input',
   validate: 'Check the definitions, and their tables if there is a database',
+  explain: "Show a type's statements, which of them a batch shares, and lookups with no index",
   status: 'Show the state, backlog and dead letters of each type',
   enable: 'Let a disabled type run again',
   disable: 'Stop a type on every worker, keeping its messages',

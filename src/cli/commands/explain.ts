@@ -1,0 +1,23 @@
+import type { Command } from 'commander';
+import { typeNamed } from '../../admin/installation.js';
+import { explanationText } from '../../batch/explain/explanation-text.js';
+import { mermaidOf } from '../../batch/explain/mermaid.js';
+import { loadConfig } from '../../definition/load.js';
+import { globalOptions } from '../global-options.js';
+import { printResult } from '../output.js';
+import { withAdmin } from '../with-admin.js';
+
+export function define(command: Command): void {
+  command
+    .argument('<type>')
+    .option('--mermaid', "print the type's flow as a Mermaid diagram instead")
+    .action(async (type: string, options: { mermaid?: boolean }) => {
+      if (options.mermaid) {
+        const lines = mermaidOf(typeNamed(await loadConfig(globalOptions(command).config, process.env), type));
+        return printResult(command, { mermaid: lines.join('\n') }, lines);
+      }
+
+      const explanation = await withAdmin(command, (admin) => admin('explainType', { type }));
+      printResult(command, explanation, explanationText(explanation));
+    });
+}

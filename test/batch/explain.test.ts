@@ -1,0 +1,44 @@
+import { expect, test } from 'vitest';
+import { explainPlan } from '../../src/batch/explain/explain-plan.js';
+import { explanationText } from '../../src/batch/explain/explanation-text.js';
+import { mermaidOf } from '../../src/batch/explain/mermaid.js';
+import { loadPlan } from '../../src/batch/load-plan.js';
+import { describeWith } from '../support/servers.js';
+import { useTarget } from './target.js';
+
+describeWith(['postgres'], 'explain', () => {
+  const target = useTarget();
+  const explain = async (steps) => explainPlan(target.db, await loadPlan(target.db, target.type(steps)));
+
+  test('it names the lookups that no index serves', async () => {
+    await target.database.sql(
+      'create table people (id int primary key, email text, name text); create index on people (lower(email))',
+    );
+    const matches = [{ id: 'v' }, { email: { ignoreCase: 'k' } }, { email: 'k' }, { name: 'k' }];
+    const { steps } = await explain(matches.map((match, index) => ({ name: `s${index}`, seek: 'people', match })));
+
+    expect(steps.map(({ unindexed }) => unindexed)).toEqual([undefined, undefined, ['email'], ['name']]);
+    expect(steps[0]).toMatchObject({ shared: true, statements: [expect.stringContaining('unnest')] });
+  });
+
+  test('it says why rows run one after another, until the type vouches for the cause', async () => {
+    await target.database.sql(`
+      create table stamped (k text);
+      create function stamp() returns trigger language plpgsql as 'begin return new; end';
+      create trigger stamp before insert on stamped for each row execute function stamp()`);
+    const add = { name: 'add', insert: 'stamped', set: { k: 'k' } };
+
+    expect(explanationText(await explain([add])).join('\n')).toContain('step "add" runs the trigger stamp of stamped');
+    expect(await explain([{ ...add, independent: true }])).toMatchObject({ rowByRow: [], steps: [{ shared: true }] });
+  });
+
+  test('the diagram has an edge for each way out of a step, and keeps names as text', () => {
+    const find = { name: 'find', seek: 'a"<b>', match: { k: 'k' }, on: { zero: { endJob: 'retry' } } };
+    expect(mermaidOf(target.type([find])).slice(2, 6)).toEqual([
+      '  s0["find: seek a#34;#60;b#62;"]',
+      '  s0 -->|zero| job_retry',
+      '  s0 -->|one| done',
+      '  s0 -->|many, failure| rejected',
+    ]);
+  });
+});
