@@ -5,6 +5,7 @@ import { isTableStep } from '../definition/step.js';
 import type { Queryable } from '../postgres/connection.js';
 import { classify, isPostgresError } from '../postgres/error-class.js';
 import {
+  haveSameColumns,
   readDataTypes,
   readDeferredConstraints,
   readTableNames,
@@ -36,8 +37,9 @@ export async function loadPlan(db: Queryable, type: MessageType, current?: Plan)
   return plan;
 }
 
-export async function isCurrent(db: Queryable, plan: Plan): Promise<boolean> {
-  return epochOf(await readCatalog(db, plan.type)) === plan.epoch;
+/** Whether the columns that the plan converts values for are as they were. */
+export function isCurrent(db: Queryable, { steps }: Plan): Promise<boolean> {
+  return haveSameColumns(db, [...new Set(steps.flatMap((step) => (step?.kind === 'table' ? [step.table] : [])))]);
 }
 
 function epochOf(catalog: Catalog): string {

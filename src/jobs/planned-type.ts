@@ -6,9 +6,8 @@ import type { RowRun } from '../engine/row-run.js';
 import type { Database } from '../postgres/database.js';
 import { classify, DatabaseFault } from '../postgres/error-class.js';
 
-/** How often a busy type looks for changes to its tables, and how fresh its plan must be to reject a row. */
+/** How often a busy type looks for changes to its tables. */
 const PLAN_AGE_MS = 5000;
-const PLAN_AGE_TO_REJECT_MS = 1000;
 /** After a clash with another transaction, a type runs beside none for this long. */
 const CONTENDED_MS = 10_000;
 const MOST_TRIES = 50;
@@ -57,10 +56,8 @@ export class PlannedType {
 
   /** Call before committing rows. A row must not be rejected for the type that a column used to have. */
   async review(session: Session, rows: readonly RowRun[]): Promise<void> {
-    if (performance.now() - this.checkedAt < PLAN_AGE_TO_REJECT_MS || rows.every(({ errors }) => errors.length === 0))
-      return;
+    if (rows.every(({ errors }) => errors.length === 0)) return;
 
     if (!(await isCurrent(session.connection, session.plan))) throw new DatabaseFault('stale', 'A table has changed.');
-    this.checkedAt = performance.now();
   }
 }

@@ -35,6 +35,14 @@ export function statement(text: string, epoch = ''): Statement {
 const asText = (text: string): string => text;
 const TEXT_TYPES = { getTypeParser: () => asText };
 
+const preparedNames = new WeakMap<pg.PoolClient, Map<string, 'preparing' | 'prepared'>>();
+
+function namesOf(client: pg.PoolClient): Map<string, 'preparing' | 'prepared'> {
+  const names = preparedNames.get(client) ?? new Map();
+  preparedNames.set(client, names);
+  return names;
+}
+
 /** A pooled connection, lent to one caller. Queries are pipelined: each is sent without waiting for the last. */
 export class Connection implements Queryable {
   /** It may hold state that would spoil the next caller's work, so it is closed instead of being lent again. */
@@ -58,14 +66,28 @@ export class Connection implements Queryable {
 
   /** Runs one statement, and gives every column as Postgres wrote it. */
   execute({ name, text }: Statement, values: readonly unknown[] = []): Promise<TextResult> {
-    return this.send({
-      name: this.prepares ? name : undefined,
+    // If the first use of a name fails, pg has not prepared it, and any use pipelined behind would not find it.
+    const names = namesOf(this.client);
+    const state = this.prepares && name ? (names.get(name) ?? 'new') : 'unnamed';
+    const named = state === 'new' || state === 'prepared';
+
+    const config = {
+      name: named ? name : undefined,
       text,
       values,
       rowMode: 'array',
       types: TEXT_TYPES,
       queryMode: 'extended',
-    });
+    };
+    const result = this.send<TextResult>(config);
+    if (state !== 'new') return result;
+
+    names.set(name, 'preparing');
+    result.then(
+      () => names.set(name, 'prepared'),
+      () => names.delete(name),
+    );
+    return result;
   }
 
   async commit(): Promise<void> {

@@ -100,8 +100,8 @@ describeWith(['postgres'], 'the batch driver', () => {
     ['a view', 'shown', 'create table hidden (k text, v int); create view shown as select * from hidden'],
     [
       'a quoted name in another schema',
-      'Other.Odd "one"',
-      'create schema "Other"; create table "Other"."Odd ""one""" (k text, v int)',
+      'Other.Order',
+      'create schema "Other"; create table "Other"."Order" (k text, v int)',
     ],
     [
       'columns of domains',

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Queryable } from '../connection.js';
 import { quoteTable } from '../quote.js';
 import type { DataType, Table } from './table.js';
@@ -35,7 +36,7 @@ const columnNames = (table: string, numbers: string): string => `
 
 const COLUMNS = `
   select json_build_object(
-    'name', a.attname, 'type', data_types.type, 'generated', a.attgenerated <> '',
+    'name', a.attname, 'type', data_types.type, 'typeOid', a.atttypid::int8, 'generated', a.attgenerated <> '',
     'deterministic', coalesce((select collisdeterministic from pg_collation where oid = a.attcollation), true))
   from pg_attribute a join data_types on data_types.oid = a.atttypid
   where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped order by a.attnum`;
@@ -128,6 +129,22 @@ export async function readTables(
 ): Promise<(Table | undefined)[]> {
   const { rows } = await db.query<{ table: Table | null }>(TABLES, [names.map(quoteTable)]);
   return rows.map(({ table }) => table ?? undefined);
+}
+
+/** Whether the tables still have these columns, of these types. Far quicker than reading them again. */
+export async function haveSameColumns(db: Queryable, tables: readonly Table[]): Promise<boolean> {
+  const { rows } = await db.query<{ columns: string[] }>(
+    `select array(select attname || ' ' || atttypid from pg_attribute
+       where attrelid = oid and attnum > 0 and not attisdropped order by attnum) as columns
+     from unnest($1::oid[]) with ordinality as given (oid, place) order by place`,
+    [tables.map(({ oid }) => oid)],
+  );
+
+  const known = tables.map(({ columns }) => columns.map(({ name, typeOid }) => `${name} ${typeOid}`));
+  return isDeepStrictEqual(
+    rows.map(({ columns }) => columns),
+    known,
+  );
 }
 
 export async function readDataTypes(db: Queryable): Promise<{ oid: number; type: DataType }[]> {

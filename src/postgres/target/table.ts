@@ -8,6 +8,7 @@ export interface DataType extends ColumnType {
 export interface Column {
   readonly name: string;
   readonly type: DataType;
+  readonly typeOid: number;
   readonly generated: boolean;
   /** False under a collation that counts different texts as equal. */
   readonly deterministic: boolean;
