@@ -12,6 +12,7 @@ import type { RowRun } from './row-run.js';
 /** Runs a `script` step, and gives what it returned as rows. */
 export function* callScript(row: RowRun, step: ScriptStep, assignment: Assignment): Flow<ValueObject[]> {
   const params = toObject(assignment);
+  row.input.watcher?.script(params);
   const call = `${step.slot}${row.iteration}#${row.backwardJumps} ${stringifyJson(params)}`;
 
   // A batch runs its rows again around one that fails. Their scripts need not wait a second time.

@@ -59,7 +59,8 @@ export class RowFlow {
   private *runSteps(steps: readonly Step[], first: number): Flow<Action> {
     for (let index = first; index < steps.length; ) {
       const step = steps[index] as Step;
-      const action = yield* this.runStep(step, steps);
+      const flow = this.runStep(step, steps);
+      const action = yield* this.row.input.watcher?.step(this.row, step, flow) ?? flow;
 
       if (action.kind === 'continue') index++;
       else if (action.kind !== 'goto') return action;

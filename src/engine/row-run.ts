@@ -1,10 +1,10 @@
 import type { MessageType } from '../definition/message-type.js';
-import type { PublishStep, Step } from '../definition/step.js';
+import type { Action, PublishStep, Step } from '../definition/step.js';
 import type { ExitStatus, MessageInfo, Scope, StepState } from '../formula/formula.js';
 import type { SourceRow } from '../source/source-row.js';
 import type { Value, ValueObject } from '../values/value.js';
 import type { Recorded } from './journal.js';
-import type { TableFacts } from './requests.js';
+import type { Flow, TableFacts } from './requests.js';
 
 /** What all the rows of a type run with. */
 export interface Program {
@@ -26,6 +26,13 @@ export interface RowError extends Objection {
   readonly step: string | undefined;
 }
 
+/** Looks on as a row runs, and changes nothing. */
+export interface Watcher {
+  /** Stands between a step's flow and the driver. */
+  step(row: RowRun, step: Step, flow: Flow<Action>): Flow<Action>;
+  script(params: ValueObject): void;
+}
+
 /** A row to run. It may be run any number of times; only the last run counts. */
 export interface RowInput {
   readonly source: SourceRow;
@@ -33,6 +40,7 @@ export interface RowInput {
   /** What earlier attempts committed. */
   readonly recorded?: Recorded | undefined;
   readonly objections?: readonly Objection[] | undefined;
+  readonly watcher?: Watcher | undefined;
   /** What its scripts gave in earlier runs of this attempt, by their parameters. */
   scriptResults?: Map<string, Promise<Value>>;
 }

@@ -36,8 +36,11 @@ export function maskData(source: SourceDefinition, data: Value): Value {
 
 /** Masks the row's sensitive values wherever a text, such as an error from Postgres, quotes them. */
 export function maskText(source: SourceDefinition, row: SourceRow, text: string): string {
-  if (!hasSensitiveFields(source)) return text;
+  return hasSensitiveFields(source) ? hideSecrets(text, secretsOf(source, row)) : text;
+}
 
+/** The texts of a row's sensitive values. */
+export function secretsOf(source: SourceDefinition, row: SourceRow): Set<string> {
   const secrets = new Set<string>();
   const collect = (value: Value): null => {
     if (isList(value) || isObject(value)) Object.values(value).forEach(collect);
@@ -47,7 +50,7 @@ export function maskText(source: SourceDefinition, row: SourceRow, text: string)
   mapSecrets(source, row.data, collect);
   mapSecrets(source, row.fields, collect);
 
-  return hideSecrets(text, secrets);
+  return secrets;
 }
 
 /** A path counts wherever it ends, so that it is also found under an envelope, or under one that was not expected. */

@@ -1,0 +1,52 @@
+import { drive } from '../batch/driver.js';
+import type { MessageType } from '../definition/message-type.js';
+import { resultOf } from '../engine/job-result.js';
+import type { ExitStatus } from '../formula/formula.js';
+import { prepareJob } from '../jobs/job.js';
+import { PlannedType } from '../jobs/planned-type.js';
+import { storable } from '../jobs/row-records.js';
+import { rowsToRun } from '../jobs/triage.js';
+import type { Database } from '../postgres/database.js';
+import { incomingOf, type MessageOptions } from './incoming.js';
+import { type RowTrace, traceOfRow } from './row-trace.js';
+import { StepWatcher } from './step-watcher.js';
+
+/** What a message would do. It is plain JSON, with sensitive values masked. */
+export interface Trace {
+  readonly type: string;
+  readonly status: ExitStatus;
+  /** Null for a job that reached its end with no rejected row. */
+  readonly reason: string | null;
+  readonly rows: readonly RowTrace[];
+}
+
+/**
+ * Runs a message as if it were new, in a transaction that is rolled back. Its scripts and hooks do run, and sequences
+ * move on. Throws `DefinitionError` if the type does not fit the database.
+ */
+export async function traceMessage(
+  db: Database,
+  type: MessageType,
+  body: Buffer,
+  options: MessageOptions = {},
+): Promise<Trace> {
+  const job = prepareJob(type, incomingOf(body, { ...options, name: options.name ?? type.name }));
+
+  return new PlannedType(db, type).withSession(async (session) => {
+    const inputs = rowsToRun(type, job, undefined);
+    if (typeof inputs === 'string') return { type: type.name, status: 'failed', reason: inputs, rows: [] };
+
+    const watcher = new StepWatcher();
+    session.begin();
+    const [rows = []] = await drive(session, [inputs.map((input) => ({ ...input, watcher }))], { carefully: true });
+    await session.checked(session.connection.query('rollback'));
+
+    const { status, reason, row } = resultOf(rows);
+    return {
+      type: type.name,
+      status,
+      reason: storable(type, row, reason) || null,
+      rows: rows.map((each) => traceOfRow(each, watcher.visitsOf(each))),
+    };
+  });
+}
