@@ -24,7 +24,7 @@ export function parseOptions(names: readonly string[]): Options {
     .opts<Options>();
 }
 
-function positiveInteger(text: string): number {
+export function positiveInteger(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
   return Number(text);
 }

@@ -19,17 +19,21 @@ export function money(cents: number): string {
   return (cents / 100).toFixed(2);
 }
 
+/** The Park-Miller generator. */
+export function seededPick(seed: number): Pick {
+  let state = seed;
+  return (most) => {
+    state = (state * 48_271) % 2_147_483_647;
+    return (state % most) + 1;
+  };
+}
+
 /** Makes messages from a fixed seed. Their ids are scattered like random UUIDs, which is the hard case for an index. */
 export function generate<Body>(
   count: number,
   make: (pick: Pick, number: number) => Omit<Message<Body>, 'id'>,
 ): Message<Body>[] {
-  // The Park-Miller generator.
-  let state = 20_270_101;
-  const pick: Pick = (most) => {
-    state = (state * 48_271) % 2_147_483_647;
-    return (state % most) + 1;
-  };
+  const pick = seededPick(20_270_101);
 
   return Array.from({ length: count }, (_, index) => ({
     id: createHash('md5').update(String(index)).digest('hex'),

@@ -15,6 +15,8 @@ export interface Launch {
   readonly env?: Environment;
   /** Options for Node itself. */
   readonly nodeArgs?: readonly string[];
+  /** The command line of another build. */
+  readonly cliPath?: string;
 }
 
 export interface CliResult {
@@ -84,7 +86,7 @@ export async function spawnWorker(args: readonly string[], launch: Launch): Prom
 }
 
 function nodeArguments(args: readonly string[], launch: Launch): string[] {
-  return [...(launch.nodeArgs ?? []), CLI_PATH, ...args];
+  return [...(launch.nodeArgs ?? []), launch.cliPath ?? CLI_PATH, ...args];
 }
 
 /** A developer's own DATABASE_URL must never reach a process under test. */

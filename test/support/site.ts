@@ -29,6 +29,7 @@ export interface WorkerOptions {
   readonly args?: readonly string[];
   readonly env?: Environment;
   readonly nodeArgs?: readonly string[];
+  readonly cliPath?: string;
   /** False returns at once, for a worker that is not expected to become ready. */
   readonly ready?: boolean;
 }

@@ -26,6 +26,8 @@ export interface LocalServer {
 export interface LocalServerOptions {
   /** Postgres calls fsync and Redis keeps an append-only file. RabbitMQ is always durable. On by default. */
   readonly durable?: boolean;
+  /** More arguments for its command line. */
+  readonly args?: readonly string[];
 }
 
 export async function startLocalServer(name: ServerName, options: LocalServerOptions = {}): Promise<LocalServer> {
@@ -53,7 +55,7 @@ export async function startLocalServer(name: ServerName, options: LocalServerOpt
     const recipe = await RECIPES[name]({ binaries, folder, port: await freePort(), durable: options.durable ?? true });
 
     const start = async () => {
-      server = await startDaemon(recipe.command);
+      server = await startDaemon({ ...recipe.command, args: [...recipe.command.args, ...(options.args ?? [])] });
       await untilAnswering(name, recipe.url, assertAlive);
     };
 

@@ -1,0 +1,94 @@
+import { randomInt } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command, Option } from 'commander';
+import { positiveInteger } from '../bench/options.js';
+import { BROKERS, type BrokerKind } from '../test/support/producer.js';
+import { KINDS } from './faults.js';
+import { copyBuild, SAFEGUARDS, type Safeguard } from './scratch-build.js';
+import { runSeed, type SeedResult } from './seed-run.js';
+
+interface Options {
+  readonly seed: number;
+  readonly seeds: number;
+  readonly broker?: BrokerKind;
+  readonly messages: number;
+  readonly faults: number;
+  readonly patience: number;
+  readonly parallel: number;
+  readonly without?: Safeguard;
+  readonly verbose?: boolean;
+}
+
+const CASES_SHOWN = 3;
+const SHORT = { messages: 4000, faults: KINDS, patience: 1 };
+
+const options = new Command('npm run chaos --')
+  .addOption(new Option('--seed <n>', 'the first seed').argParser(positiveInteger).default(randomInt(1, 1e9), 'random'))
+  .option('--seeds <n>', 'how many seeds to run on each broker', positiveInteger, 1)
+  .addOption(new Option('--broker <name>', 'run on one broker only').choices(BROKERS))
+  .option('--messages <n>', 'messages for each seed, before duplicates', positiveInteger, 100_000)
+  .option('--faults <n>', 'faults for each seed', positiveInteger, 13)
+  .option('--patience <seconds>', 'the longest that a fault waits for work to resume', positiveInteger, 15)
+  .option('--parallel <n>', 'seeds at once', positiveInteger, 2)
+  .addOption(new Option('--short', 'the form for CI: few messages, each kind of fault once').implies(SHORT))
+  .addOption(
+    new Option('--without <safeguard>', 'patch it out, to see the suite fail').choices(Object.keys(SAFEGUARDS)),
+  )
+  .option('--verbose', 'print each fault as it strikes')
+  .parse()
+  .opts<Options>();
+
+const brokers = options.broker ? [options.broker] : BROKERS;
+const seeds = Array.from({ length: options.seeds }, (_, index) => options.seed + index);
+const waiting = seeds.flatMap((seed) => brokers.map((broker) => ({ seed, broker })));
+const results: SeedResult[] = [];
+
+console.log(`Seeds from ${options.seed}, ${options.messages} messages each, on Node ${process.versions.node}`);
+const build = await copyBuild(options.without);
+await Promise.all(Array.from({ length: options.parallel }, runWaiting)).finally(build.remove);
+
+const failed = results.filter(({ breaches }) => breaches.length > 0).length;
+const faults = results.reduce((sum, result) => sum + result.faults, 0);
+console.log(`${results.length - failed} passed, ${failed} failed, ${faults} faults in all`);
+process.exitCode = failed > 0 ? 1 : 0;
+
+async function runWaiting(): Promise<void> {
+  for (let next = waiting.shift(); next; next = waiting.shift())
+    results.push(await runAndPrint(next.seed, next.broker));
+}
+
+async function runAndPrint(seed: number, broker: BrokerKind): Promise<SeedResult> {
+  const label = `${broker} seed ${seed}`;
+  const startedAt = performance.now();
+  const elapsed = () => `${((performance.now() - startedAt) / 1000).toFixed(1)} s`;
+  const events: string[] = [];
+
+  function report(event: string): void {
+    events.push(`${new Date().toISOString()} ${event}`);
+    if (options.verbose) console.log(`  ${label}, ${elapsed()}: ${event}`);
+  }
+
+  const settings = { ...options, seed, broker, patienceMs: options.patience * 1000, cliPath: build.cliPath, report };
+  const result = await runSeed(settings).catch(
+    (error: Error): SeedResult => ({
+      faults: 0,
+      breaches: [{ claim: 'the run reaches its verdict', cases: [String(error.stack)] }],
+      logs: [],
+    }),
+  );
+
+  const hasPassed = result.breaches.length === 0;
+  console.log(`${label}: ${hasPassed ? 'passed' : 'FAILED'}, ${result.faults} faults, ${elapsed()}`);
+  if (hasPassed) return result;
+
+  const described = (most: number) =>
+    result.breaches.map(({ claim, cases }) =>
+      [`  Not true (${cases.length}): ${claim}`, ...cases.slice(0, most)].join('\n    '),
+    );
+  const path = join(tmpdir(), `rowgate-chaos-${broker}-${seed}.log`);
+  await writeFile(path, [...events, ...described(1000), ...result.logs].join('\n'));
+  console.log(`${described(CASES_SHOWN).join('\n')}\n  The faults and the workers' logs are in ${path}`);
+  return result;
+}

@@ -1,0 +1,128 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Pick, seededPick } from '../bench/workloads/sample-data.js';
+import type { BrokerKind } from '../test/support/producer.js';
+import { makePayments, type Payment, withDuplicates } from './bank/payments.js';
+import { type Fault, planFaults } from './faults.js';
+import { countQueued, publish } from './queues.js';
+import { type Stage, withStage } from './stage.js';
+import { type Breach, countWaiting, judge } from './verdict.js';
+
+/** With no fault at work, this long without progress is a breach. */
+const STALL_MS = 60_000;
+const BATCH_SIZES = [250, 500, 1000];
+
+export interface SeedOptions {
+  readonly seed: number;
+  readonly broker: BrokerKind;
+  readonly messages: number;
+  readonly faults: number;
+  /** The longest that a fault waits for work to resume after the one before. */
+  readonly patienceMs: number;
+  readonly cliPath: string;
+  report(event: string): void;
+}
+
+export interface SeedResult {
+  readonly faults: number;
+  readonly breaches: readonly Breach[];
+  /** By worker process. */
+  readonly logs: readonly string[];
+}
+
+/** The seed decides the messages, the batch size, and the faults with their order. It cannot decide the timing. */
+export function runSeed(options: SeedOptions): Promise<SeedResult> {
+  const pick = seededPick(options.seed);
+  const env = { ROWGATE_BATCH_SIZE: String(BATCH_SIZES[pick(BATCH_SIZES.length) - 1]) };
+
+  return withStage(options.broker, { env, cliPath: options.cliPath }, (stage) =>
+    new SeedRun(stage, pick, options).run(),
+  );
+}
+
+class SeedRun {
+  /** The latest fault of each target, while it lasts. */
+  private readonly underWay = new Map<object, Promise<void>>();
+  private readonly mishaps: string[] = [];
+  private struck = 0;
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly pick: Pick,
+    private readonly options: SeedOptions,
+  ) {}
+
+  async run(): Promise<SeedResult> {
+    const { stage, pick, options, mishaps } = this;
+    const faults = planFaults(stage, pick, options.faults);
+    const sent = makePayments(pick, options.messages);
+    const payments = sent.flatMap((payment) => (payment.fee ? [payment, payment.fee] : [payment]));
+
+    for (const post of stage.posts) await post.start();
+    await Promise.all(stage.posts.map(({ worker }) => worker.untilReady()));
+
+    await this.feed(withDuplicates(pick, sent), faults);
+    await Promise.all(this.underWay.values());
+    options.report('the faults are over');
+
+    await this.untilSettled(payments.length);
+    await Promise.all(stage.posts.map(({ worker }) => worker.stop()));
+    options.report('the workers have stopped');
+
+    const breaches = await judge(stage, payments);
+    if (mishaps.length > 0) breaches.unshift({ claim: 'work resumes with no operator', cases: mishaps });
+
+    const logs = stage.posts.flatMap(({ name, processes }) => processes.map(({ output }) => `${name}\n${output}`));
+    return { faults: this.struck, breaches, logs };
+  }
+
+  /** Publishes a share of the messages before each fault, and strikes while the workers are busy with it. */
+  private async feed(messages: readonly Payment[], faults: readonly Fault[]): Promise<void> {
+    const { stage, pick } = this;
+    const share = Math.ceil(messages.length / faults.length);
+
+    for (const [index, fault] of faults.entries()) {
+      await Promise.all([this.underWay.get(stage.servers.broker), this.underWay.get(fault.target)]);
+      await publish(stage, messages.slice(index * share, (index + 1) * share));
+
+      // One fault in four falls on top of the one before, while the workers are still recovering from that.
+      if (pick(4) > 1) await this.untilBusy(index * share);
+      await sleep(pick(100));
+      this.strike(fault);
+    }
+  }
+
+  private strike({ name, target, strike }: Fault): void {
+    this.options.report(name);
+    this.struck++;
+
+    const striking = strike().catch((error: Error) => void this.mishaps.push(`${name}: ${error.message}`));
+    this.underWay.set(target, striking);
+  }
+
+  /** Waits until a movement is being written, and the workers have caught up with most of what came before. */
+  private async untilBusy(publishedBefore: number): Promise<void> {
+    const deadline = performance.now() + this.options.patienceMs;
+    await this.underWay.get(this.stage.servers.Postgres);
+
+    // A sequence also shows the work of transactions that are still open.
+    const written = () => this.count('select last_value from movements_id_seq');
+    const enough = Math.max(await written(), publishedBefore * 0.7);
+    while (performance.now() < deadline && (await written()) <= enough) await sleep(50);
+  }
+
+  private async untilSettled(payments: number): Promise<void> {
+    const { stage } = this;
+    let last = { settled: 0, at: performance.now() };
+
+    for (; performance.now() - last.at < STALL_MS; await sleep(500)) {
+      const settled = await this.count(`select count(*) from rowgate.messages where status in ('succeeded', 'dead')`);
+      if (settled >= payments && (await countWaiting(stage)) + (await countQueued(stage)) === 0) return;
+      if (settled > last.settled) last = { settled, at: performance.now() };
+    }
+    this.mishaps.push(`nothing has moved for ${STALL_MS / 1000} s, with ${last.settled} of ${payments} settled`);
+  }
+
+  private async count(query: string): Promise<number> {
+    return Number((await this.stage.site.rows(query))[0]?.[0]);
+  }
+}
