@@ -1,4 +1,5 @@
 import type { Incoming } from '../jobs/job.js';
+import { formatOfPath } from '../source/formats.js';
 
 /** What may come with a body. */
 export type MessageOptions = Partial<Pick<Incoming, 'id' | 'contentType' | 'name' | 'routingKey' | 'headers'>>;
@@ -17,4 +18,10 @@ export function incomingOf(body: Buffer, { id, contentType, name, routingKey, he
     headers: headers ?? {},
     redelivered: false,
   };
+}
+
+/** The content type that a file's extension names, if it names a format. */
+export function contentTypeOf(path: string): string | undefined {
+  const format = formatOfPath(path);
+  return format && `application/${format}`;
 }

@@ -5,6 +5,7 @@ export const COMMANDS = {
   publish: 'Send a message for each JSON value of a file or of standard input',
   validate: 'Check the definitions, and their tables if there is a database',
   explain: "Show a type's statements, which of them a batch shares, and lookups with no index",
+  test: 'Run the tests of the definitions on an embedded database',
   status: 'Show the state, backlog and dead letters of each type',
   enable: 'Let a disabled type run again',
   disable: 'Stop a type on every worker, keeping its messages',

@@ -1,4 +1,4 @@
-import { PGlite } from '@electric-sql/pglite';
+import { type Extensions, PGlite } from '@electric-sql/pglite';
 import { createPgConfig, type PGlitePgConfig } from '@electric-sql/pglite/node-postgres';
 import pg from 'pg';
 import { Database, POOL_OPTIONS } from '../postgres/database.js';
@@ -9,8 +9,12 @@ export interface EmbeddedDatabase {
 }
 
 /** Postgres inside this process. With no `dataDir` it is kept in memory. */
-export async function openEmbeddedDatabase(dataDir: string | undefined, schema: string): Promise<EmbeddedDatabase> {
-  const pglite = await PGlite.create(dataDir === undefined ? {} : { dataDir });
+export async function openEmbeddedDatabase(
+  dataDir: string | undefined,
+  schema: string,
+  schemaSql = '',
+): Promise<EmbeddedDatabase> {
+  const pglite = await PGlite.create({ dataDir, extensions: await extensionsOf(schemaSql) });
   // PGlite takes the zone of its first start, whatever that was.
   await pglite.exec("set timezone = 'UTC'");
 
@@ -25,6 +29,18 @@ export async function openEmbeddedDatabase(dataDir: string | undefined, schema: 
       await pglite.close();
     },
   };
+}
+
+/** PGlite can create only the extensions that it was started with. */
+async function extensionsOf(schemaSql: string): Promise<Extensions> {
+  const extensions: Extensions = {};
+
+  for (const [, written = ''] of schemaSql.matchAll(/create\s+extension\s+(?:if\s+not\s+exists\s+)?"?([\w-]+)/gi)) {
+    // Postgres itself reports one that PGlite does not have.
+    const name = written.toLowerCase().replaceAll('-', '_');
+    Object.assign(extensions, await import(`@electric-sql/pglite/contrib/${name}`).catch(() => ({})));
+  }
+  return extensions;
 }
 
 function adapterFor(pglite: PGlite): PGlitePgConfig {

@@ -26,7 +26,7 @@ export interface Sandbox extends Worker {
 }
 
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const { db, close } = await openEmbeddedDatabase(options.dataDir, options.schema);
+  const { db, close } = await openEmbeddedDatabase(options.dataDir, options.schema, options.config.schemaSql);
   let { config } = options;
 
   try {

@@ -1,0 +1,92 @@
+import { unknownName } from '../../definition/document/problems.js';
+import { equals } from '../../values/compare.js';
+import { isTime } from '../../values/convert-time.js';
+import { stringifyJson } from '../../values/json.js';
+import { isList, isObject } from '../../values/kinds.js';
+import { isNumeric } from '../../values/number.js';
+import { type Value, ValueError, type ValueObject } from '../../values/value.js';
+import { pairOff } from './pair-off.js';
+
+const MOST_SHOWN = 20;
+
+export interface CompareOptions {
+  readonly ordered: boolean;
+  readonly timezone: string;
+}
+
+/** A line for each way in which the rows are not the expected ones. Only the columns that are expected count. */
+export function compareRows(
+  expected: readonly ValueObject[],
+  actual: readonly ValueObject[],
+  { ordered, timezone }: CompareOptions,
+): string[] {
+  const named = [...new Set(expected.flatMap(Object.keys))];
+  const unknown = actual[0] ? named.filter((column) => !Object.hasOwn(actual[0] as ValueObject, column)) : [];
+  if (unknown.length > 0) return unknown.map((column) => unknownName('column', column, Object.keys(actual[0] ?? {})));
+
+  const differing = (wanted: ValueObject, found: ValueObject): string[] =>
+    Object.keys(wanted).filter((column) => !fits(wanted[column] ?? null, found[column] ?? null, timezone));
+
+  const partners = ordered
+    ? expected.map((_, index) => actual[index])
+    : pairOff(expected, actual, (wanted, found) => differing(wanted, found).length);
+
+  const lines = expected.flatMap((wanted, index) => {
+    const found = partners[index];
+    if (!found) return `- missing     ${showRow(wanted)}`;
+
+    const columns = differing(wanted, found);
+    if (columns.length === 0) return [];
+
+    const others = Object.keys(wanted).filter((column) => !columns.includes(column));
+    return [
+      `~ row ${index + 1}${others.length > 0 ? `  ${showRow(found, others)}` : ''}`,
+      ...columns.map((column) => `    ${column}: expected ${show(wanted[column])}, found ${show(found[column])}`),
+    ];
+  });
+
+  const paired = new Set(partners);
+  const extra = actual.filter((row) => !paired.has(row));
+  for (const row of extra.slice(0, MOST_SHOWN)) lines.push(`+ unexpected  ${showRow(row, presentIn(row, named))}`);
+  if (extra.length > MOST_SHOWN) lines.push(`+ and ${extra.length - MOST_SHOWN} more`);
+  return lines;
+}
+
+/** A time or a number may be written as a text. A text must be written as one: "007" is not 7. */
+function fits(wanted: Value, found: Value, timezone: string): boolean {
+  if (isObject(wanted) && Object.keys(wanted).length === 1 && !isObject(found)) {
+    if (typeof wanted.isNull === 'boolean') return wanted.isNull === (found === null);
+    if (typeof wanted.contains === 'string') return typeof found === 'string' && found.includes(wanted.contains);
+  }
+  if (isList(wanted) && isList(found)) {
+    return wanted.length === found.length && wanted.every((part, at) => fits(part, found[at] ?? null, timezone));
+  }
+  if (isObject(wanted) && isObject(found)) {
+    const keys = Object.keys(wanted);
+    const sameKeys = keys.length === Object.keys(found).length && keys.every((key) => Object.hasOwn(found, key));
+    return sameKeys && keys.every((key) => fits(wanted[key] ?? null, found[key] ?? null, timezone));
+  }
+
+  const comparable = isNumeric(wanted)
+    ? isNumeric(found)
+    : typeof wanted === 'string' && (isTime(found) || isNumeric(found));
+  try {
+    return comparable ? equals(wanted, found, timezone) : wanted === found;
+  } catch (error) {
+    if (error instanceof ValueError) return false;
+    throw error;
+  }
+}
+
+/** What tells a row that nobody expected: the named columns, or else all that have a value. */
+function presentIn(row: ValueObject, named: readonly string[]): readonly string[] {
+  return named.length > 0 ? named : Object.keys(row).filter((column) => row[column] !== null);
+}
+
+function showRow(row: ValueObject, columns: readonly string[] = Object.keys(row)): string {
+  return `{ ${columns.map((column) => `${column}: ${show(row[column])}`).join(', ')} }`;
+}
+
+function show(value: Value = null): string {
+  return stringifyJson(value);
+}

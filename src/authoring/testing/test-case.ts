@@ -1,0 +1,41 @@
+import type { MessageStatus } from '../../definition/schema/test-schema.js';
+import type { Location } from '../../definition/step.js';
+import type { ValueObject } from '../../values/value.js';
+import type { MessageOptions } from '../incoming.js';
+
+export interface TableRows {
+  readonly table: string;
+  readonly rows: readonly ValueObject[];
+  readonly location: Location;
+}
+
+export type EventKind = 'send' | 'run' | 'recycle' | 'check' | 'enable' | 'sql';
+
+/** One entry under `when`. */
+export interface TestEvent {
+  readonly kind: EventKind;
+  /** The type, queue or check; for `sql`, the text. */
+  readonly subject: string;
+  readonly location: Location;
+  readonly body: Buffer;
+  readonly file: string | undefined;
+  readonly options: MessageOptions;
+  readonly status: MessageStatus | readonly MessageStatus[];
+  readonly type: string | undefined;
+  readonly reason: string | undefined;
+}
+
+export type Expectation = { readonly rows: readonly ValueObject[]; readonly location: Location } & (
+  | { readonly kind: 'table'; readonly table: string }
+  | { readonly kind: 'query'; readonly sql: string }
+  | { readonly kind: 'errors' | 'published' }
+);
+
+/** One of the user's tests, checked, with its files read. */
+export interface TestCase {
+  readonly name: string;
+  readonly location: Location;
+  readonly given: readonly TableRows[];
+  readonly events: readonly TestEvent[];
+  readonly expectations: readonly Expectation[];
+}

@@ -1,0 +1,156 @@
+import { typeNamed } from '../../admin/installation.js';
+import { UsageError } from '../../admin/usage-error.js';
+import type { Config } from '../../definition/config.js';
+import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
+import { openScratchDatabase } from '../../embedded/scratch-database.js';
+import { encodeBody } from '../../library/encode-body.js';
+import type { Database } from '../../postgres/database.js';
+import { fromNative } from '../../values/native.js';
+import type { Value, ValueObject } from '../../values/value.js';
+import { incomingOf, type MessageOptions } from '../incoming.js';
+import { Deliveries, type SentMessage } from './deliveries.js';
+import { takeSnapshot } from './snapshot.js';
+import { TableRows } from './table-rows.js';
+
+const MOST_PUBLISHED = 10_000;
+
+/** A message that a `publish` step sent. */
+export interface PublishedMessage {
+  readonly type: string;
+  readonly id: string;
+  readonly body: Value;
+  readonly headers: ValueObject;
+  readonly queue: string | null;
+  readonly exchange: string | null;
+  readonly routingKey: string | null;
+  /** Set if one of the types reads its queue. */
+  readonly sent: SentMessage | undefined;
+}
+
+interface Stage extends EmbeddedDatabase {
+  readonly restore: () => Promise<boolean>;
+  readonly tables: TableRows;
+  readonly deliveries: Deliveries;
+}
+
+/** Your definitions on a database in memory that has your `schema.sql`. Await each call before the next. */
+export class Testbed {
+  /** What `publish` steps have sent since the last `reset`, in order. */
+  readonly published: PublishedMessage[] = [];
+  #stage: Stage;
+  #sentCount = 0;
+
+  private constructor(
+    readonly config: Config,
+    stage: Stage,
+  ) {
+    this.#stage = stage;
+  }
+
+  static async open(config: Config): Promise<Testbed> {
+    return new Testbed(config, await openStage(config));
+  }
+
+  get db(): Database {
+    return this.#stage.db;
+  }
+
+  /** Inserts rows. Generated ids go on after any that you give. */
+  async insert(table: string, rows: readonly object[]): Promise<void> {
+    await this.#stage.tables.insert(table, fromNative(rows) as ValueObject[]);
+  }
+
+  /** All the rows of a table or view, such as `orders` or `rowgate.errors`. */
+  rows(table: string): Promise<ValueObject[]> {
+    return this.#stage.tables.select(table);
+  }
+
+  /** Runs one statement, with `$1`, `$2`, … bound to the values. */
+  query(sql: string, values?: readonly unknown[]): Promise<ValueObject[]> {
+    return this.#stage.tables.query(sql, values);
+  }
+
+  /** Delivers a message to a type or a queue, and then whatever it published to your types. */
+  async send(name: string, body: unknown, options: MessageOptions = {}): Promise<SentMessage> {
+    const { types } = this.config;
+    const isOnlyQueue = types.some((type) => type.queue === name) && types.every((type) => type.name !== name);
+    const queue = isOnlyQueue ? name : typeNamed(this.config, name).queue;
+
+    const encoded = encodeBody(body, options.contentType);
+    const id = options.id ?? `message-${this.#sentCount + 1}`;
+    this.#sentCount++;
+
+    const incoming = incomingOf(encoded.body, { ...options, ...encoded, id, name: options.name ?? name });
+    const sent = await this.#stage.deliveries.send(queue, incoming);
+    await this.relay();
+    return sent;
+  }
+
+  /** Delivers the messages that asked for a retry, with no delay, until none does. `wanted` may leave some out. */
+  async retry(wanted: (sent: SentMessage) => boolean = () => true): Promise<void> {
+    while (await this.#stage.deliveries.deliverAgain(wanted)) await this.relay();
+  }
+
+  /** Enables a type, and delivers the messages that waited for it. */
+  async enable(name: string): Promise<void> {
+    const { deliveries, db } = this.#stage;
+    await db.query(`delete from ${db.schema}.message_types where type = $1`, [typeNamed(this.config, name).name]);
+
+    deliveries.noteEnabled(name);
+    await deliveries.deliverAgain(({ status }) => status !== 'retry');
+    await this.relay();
+  }
+
+  /** Takes what was published from the outbox, and delivers what is meant for your types. */
+  async relay(): Promise<void> {
+    for (let taken = await this.#takeOutbox(); taken.length > 0; taken = await this.#takeOutbox()) {
+      for (const { text, ...message } of taken) {
+        if (this.published.length >= MOST_PUBLISHED) {
+          throw new UsageError(
+            `Over ${MOST_PUBLISHED} messages were published. Do types publish to each other in a circle?`,
+          );
+        }
+
+        const { type: name, id, headers, queue } = message;
+        const incoming = incomingOf(Buffer.from(text), { id, name, headers, contentType: 'application/json' });
+        const isOurs = queue !== null && this.config.types.some((type) => type.queue === queue);
+        this.published.push({
+          ...message,
+          sent: isOurs ? await this.#stage.deliveries.send(queue, incoming) : undefined,
+        });
+      }
+    }
+  }
+
+  /** Back to the database as `schema.sql` left it. */
+  async reset(): Promise<void> {
+    this.published.length = 0;
+    this.#sentCount = 0;
+    this.#stage.deliveries.clear();
+    if (await this.#stage.restore()) return;
+
+    const spent = this.#stage;
+    this.#stage = await openStage(this.config);
+    await spent.close();
+  }
+
+  close(): Promise<void> {
+    return this.#stage.close();
+  }
+
+  async #takeOutbox() {
+    const rows: unknown = await this.query(
+      `with taken as (delete from ${this.db.schema}.outbox returning *, convert_from(body, 'UTF8') as text)
+       select name as type, id, text, text::json as body, headers, destination ->> 'queue' as queue,
+         destination ->> 'exchange' as exchange, destination ->> 'routingKey' as "routingKey"
+       from taken order by position`,
+    );
+    return rows as (Omit<PublishedMessage, 'sent'> & { text: string })[];
+  }
+}
+
+async function openStage(config: Config): Promise<Stage> {
+  const { db, close } = await openScratchDatabase(config);
+  const tables = new TableRows(db, config.settings.timezone);
+  return { db, close, restore: await takeSnapshot(db), tables, deliveries: new Deliveries(db, config) };
+}

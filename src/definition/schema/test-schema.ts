@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { description, text } from './common.js';
+
+const row = z.record(z.string(), z.unknown());
+const rows = z.array(row);
+const tables = z.record(z.string(), rows);
+
+const status = z.enum(['success', 'retry', 'failed', 'disable', 'duplicate', 'waiting', 'ignored']);
+
+const event = z.strictObject({
+  send: text.optional().describe('Sends a message to this type, or to this queue.'),
+  run: text.optional().describe('Runs this type as "rowgate run" does, on its "file" if it has one.'),
+  recycle: text.optional().describe('Runs the rejected rows of this type again.'),
+  check: text.optional().describe('Runs this static check.'),
+  enable: text.optional().describe('Enables this type, and delivers the messages that waited for it.'),
+  sql: text.optional().describe('Runs SQL, to change something between two messages.'),
+
+  body: z.unknown().optional().describe('The body, which is sent as JSON.'),
+  text: z.string().optional().describe('The body, which is sent as it is written.'),
+  file: text.optional().describe('A file that holds the body. The path starts at the test file.'),
+  contentType: text.optional().describe('Default: what the extension of "file" names, else none.'),
+  id: text.optional().describe("The broker's id of the message. Default: message-1, message-2 and so on."),
+  name: text.optional().describe('What $message.name reads. Default: the name under "send".'),
+  routingKey: text.optional().describe('What $message.routingKey reads.'),
+  headers: row.optional().describe('What $message.headers reads.'),
+
+  status: z
+    .union([status, z.array(status).min(1)])
+    .optional()
+    .describe('How it must end, or a list with the status of each delivery. Default: success.'),
+  type: text.optional().describe('The type that must accept the message, on a shared queue.'),
+  reason: text.optional().describe('A text that its last reason to retry, fail or disable must contain.'),
+});
+
+const published = z.strictObject({
+  type: text.optional().describe('The name under "publish".'),
+  body: z.unknown().optional().describe('The whole body.'),
+  id: z.unknown().optional().describe('The id.'),
+  headers: row.optional().describe('All the headers.'),
+  queue: text.optional().describe('The queue that it is sent to.'),
+  exchange: text.optional().describe('The exchange that it is sent to.'),
+  routingKey: z.string().optional().describe('Its routing key.'),
+  status: status.optional().describe('How it must end, if one of your types takes it. Default: success or duplicate.'),
+});
+
+const query = z.strictObject({
+  sql: text.describe('One query.'),
+  rows: rows.describe('All the rows that it must give, in order.'),
+});
+
+const expectations = z.strictObject({
+  rows: tables.optional().describe('All the rows of each table or view, in any order. Only the named columns count.'),
+  errors: rows.optional().describe('All the rows of the "errors" view, in any order. "message" may be a part.'),
+  published: z.array(published).optional().describe('All the messages that were published, in order.'),
+  queries: z.array(query).optional().describe('Queries and their results.'),
+});
+
+const test = z.strictObject({
+  name: text.describe('What the test shows.'),
+  given: tables.optional().describe('Rows to insert first, by table.'),
+  when: z.array(event).min(1).describe('What happens, in order.'),
+  expect: expectations.optional().describe('What must hold at the end.'),
+});
+
+export const testFileSchema = z.strictObject({
+  description: description.optional(),
+  given: tables.optional().describe('Rows to insert before each test of this file, by table.'),
+  tests: z.array(test).min(1).describe('Each starts from the database as schema.sql left it.'),
+  anchors: z.unknown().optional().describe('Not read: a place for YAML anchors that the rest of the file uses.'),
+});
+
+export type TestSpec = z.output<typeof test>;
+export type EventSpec = z.output<typeof event>;
+export type TablesSpec = z.output<typeof tables>;
+export type MessageStatus = z.output<typeof status>;

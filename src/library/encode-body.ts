@@ -1,0 +1,10 @@
+import { stringifyJson } from '../values/json.js';
+import { fromNative } from '../values/native.js';
+
+/** Text and bytes are sent as they are. Anything else becomes JSON in which every number keeps its digits. */
+export function encodeBody(body: unknown, contentType?: string): { body: Buffer; contentType: string | undefined } {
+  if (typeof body === 'string' || body instanceof Uint8Array) return { body: Buffer.from(body), contentType };
+  if (body === undefined) throw new TypeError('A message needs a body.');
+
+  return { body: Buffer.from(stringifyJson(fromNative(body))), contentType: contentType ?? 'application/json' };
+}
