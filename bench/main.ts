@@ -7,9 +7,10 @@ import type { Finding, Suite } from './suite.js';
 import { growth } from './suites/growth.js';
 import { latency } from './suites/latency.js';
 import { resources } from './suites/resources.js';
+import { scaling } from './suites/scaling.js';
 import { throughput } from './suites/throughput.js';
 
-const SUITES: readonly Suite[] = [throughput, growth, latency, resources];
+const SUITES: readonly Suite[] = [throughput, scaling, growth, latency, resources];
 
 const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));
 const isChosen = ({ name }: { name: string }) => options.only?.includes(name) ?? true;

@@ -32,7 +32,7 @@ export interface SeedResult {
 /** The seed decides the messages, the batch size, and the faults with their order. It cannot decide the timing. */
 export function runSeed(options: SeedOptions): Promise<SeedResult> {
   const pick = seededPick(options.seed);
-  const env = { ROWGATE_BATCH_SIZE: String(BATCH_SIZES[pick(BATCH_SIZES.length) - 1]) };
+  const env = { LOG_LEVEL: 'debug', ROWGATE_BATCH_SIZE: String(BATCH_SIZES[pick(BATCH_SIZES.length) - 1]) };
 
   return withStage(options.broker, { env, cliPath: options.cliPath }, (stage) =>
     new SeedRun(stage, pick, options).run(),

@@ -31,6 +31,7 @@ export async function withTrial<T>(
     broker: broker && workload.broker,
     schema: workload.schema,
     types: [`type: ${TYPE}\n${workload.definition}`],
+    files: workload.extensions ? { 'config/extensions.js': workload.extensions } : {},
     servers: { postgres: postgres.url, [brokerName]: broker?.url },
   });
 

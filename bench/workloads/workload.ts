@@ -40,6 +40,10 @@ export interface Workload<Body = unknown> {
   readonly commitsEachStatement?: boolean;
   /** Added to each round trip between the worker and Postgres. */
   readonly roundTripMs?: number;
+  /** The text of Rowgate's `extensions.js`. */
+  readonly extensions?: string;
+  /** In place of Rowgate's default. */
+  readonly batchSize?: number;
   /** The same messages on every call. */
   backlog(count: number): Message<Body>[];
   handle(query: Query, body: Body): Promise<void>;
