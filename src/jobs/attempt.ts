@@ -79,9 +79,11 @@ export class Attempt {
     }
 
     const delayMs = delayAfter(this.type.retry, this.number);
+    // The head of a line waits in Postgres, where the messages behind it will be.
+    const ordered = this.job.orderKey !== undefined;
     return {
-      settlement: { kind: 'retry', delayMs },
-      change: this.change({ status: 'retrying', stored, dueInMs: delayMs, ...cause }),
+      settlement: ordered ? { kind: 'stored', retrying: true } : { kind: 'retry', delayMs },
+      change: this.change({ status: 'retrying', stored: stored || ordered, dueInMs: delayMs, ...cause }),
     };
   }
 
@@ -128,6 +130,7 @@ export class Attempt {
       attempts,
       reached,
       stored: false,
+      orderKey: values.stored ? this.job.orderKey : undefined,
       body: incoming.body,
       envelope: envelopeText(incoming),
       ...values,

@@ -1,18 +1,21 @@
 import { drive } from '../batch/driver.js';
 import type { Session } from '../batch/session.js';
 import type { MessageType } from '../definition/message-type.js';
-import type { RowRun } from '../engine/row-run.js';
+import type { RowInput, RowRun } from '../engine/row-run.js';
 import { DatabaseFault } from '../postgres/error-class.js';
+import { Lines } from '../postgres/store/lines.js';
 import type { MessageRecord, RecordChange, Records } from '../postgres/store/records.js';
 import { Attempt } from './attempt.js';
 import type { Job } from './job.js';
+import { KeyOrder, notBehind, Overtaken, orderKeysOf } from './key-order.js';
 import { keyRange } from './record-key.js';
 import { RowRecords } from './row-records.js';
 import type { Settlement } from './settlement.js';
-import { conflictRecord } from './stored.js';
-import { CONFLICT, DUPLICATE, rowsToRun, triage } from './triage.js';
+import { conflictRecord, waitingRecord } from './stored.js';
+import { CONFLICT, DUPLICATE, hashesOf, rowsToRun, triage } from './triage.js';
 
 const DISABLED: Settlement = { kind: 'disabled' };
+const IN_LINE: Settlement = { kind: 'stored', retrying: false };
 const IN_DOUBT =
   'This message has no id and was delivered again after a crash, and an equal body has been applied. ' +
   'It may be the same message: replay it if it is not, and discard it if it is.';
@@ -36,6 +39,11 @@ export class BatchRun {
   /** Copies of a job that runs in this batch. */
   private readonly copies = new Map<Job, Job>();
   private readonly conflicts: RecordChange[] = [];
+  private readonly lines: Lines;
+  /** Jobs that wait behind another with their key. */
+  private readonly behind: RecordChange[] = [];
+  /** The order keys whose line this transaction joins or leaves. */
+  private readonly changedLines: string[] = [];
 
   constructor(
     private readonly session: Session,
@@ -43,6 +51,7 @@ export class BatchRun {
     schema: string,
   ) {
     this.type = session.plan.type;
+    this.lines = new Lines(schema, this.type.name);
     this.rowRecords = new RowRecords(schema, this.type);
   }
 
@@ -68,16 +77,18 @@ export class BatchRun {
   /** False if the type is disabled. */
   private async claim(jobs: readonly Job[]): Promise<boolean> {
     const { connection } = this.session;
-    const hashes = new Map<string, string>();
-    for (const { key, bodyHash } of jobs) if (!hashes.has(key)) hashes.set(key, bodyHash);
-
-    const { enabled, known } = await this.session.checked(this.records.claim(connection, hashes));
+    const { enabled, known } = await this.session.checked(this.records.claim(connection, hashesOf(jobs)));
     if (!enabled) return false;
 
     const found = known.length > 0 ? await this.records.lock(connection, known) : [];
     if (found.length < known.length) throw new DatabaseFault('contention', 'A record was purged as it was claimed.');
 
-    this.sort(jobs, new Map(found.map((record) => [record.key, record])), await this.inDoubt(jobs));
+    const orderKeys = orderKeysOf(jobs);
+    const lines = orderKeys.size > 0 ? await this.lines.ends(connection, orderKeys) : new Map();
+    this.changedLines.push(...lines.keys());
+
+    const records = new Map(found.map((record) => [record.key, record]));
+    this.sort(jobs, records, new KeyOrder(lines), await this.inDoubt(jobs));
     return true;
   }
 
@@ -92,7 +103,12 @@ export class BatchRun {
     return new Set(suspects.filter(({ bodyHash }) => applied.has(keyRange(bodyHash)[0])));
   }
 
-  private sort(jobs: readonly Job[], known: ReadonlyMap<string, MessageRecord>, inDoubt: ReadonlySet<Job>): void {
+  private sort(
+    jobs: readonly Job[],
+    known: ReadonlyMap<string, MessageRecord>,
+    order: KeyOrder,
+    inDoubt: ReadonlySet<Job>,
+  ): void {
     const running = new Map<string, Job>();
 
     for (const job of jobs) {
@@ -100,17 +116,35 @@ export class BatchRun {
       const verdict = record ? triage(job, record) : 'run';
       const first = running.get(job.key);
 
+      if (verdict !== 'run') order.skip(job);
+
       if (verdict === 'conflict') {
         this.conflicts.push(conflictRecord(job));
         this.settlements.set(job, { kind: 'dead', reason: CONFLICT });
       } else if (verdict !== 'run') this.settlements.set(job, verdict);
       else if (!first) {
         running.set(job.key, job);
-        const rows = inDoubt.has(job) ? IN_DOUBT : rowsToRun(this.type, job, record);
-        this.attempts.push(new Attempt(this.type, job, record, rows, this.rowRecords));
+        if (inDoubt.has(job)) this.attempt(job, record, IN_DOUBT);
+        else this.runOrWait(job, record, order);
       } else if (first.bodyHash === job.bodyHash) this.copies.set(job, first);
       // With another body, it waits for the next transaction to see what became of the first.
     }
+  }
+
+  private runOrWait(job: Job, record: MessageRecord | undefined, order: KeyOrder): void {
+    const place = order.place(job);
+    if (place === 'run') {
+      this.attempt(job, record, rowsToRun(this.type, job, record));
+      return;
+    }
+
+    // One that is due though it does not head its line would be taken over and over.
+    if (place === 'join' || record?.dueInMs !== null) this.behind.push(waitingRecord(job, record));
+    this.settlements.set(job, IN_LINE);
+  }
+
+  private attempt(job: Job, record: MessageRecord | undefined, rows: readonly RowInput[] | string): void {
+    this.attempts.push(new Attempt(this.type, job, record, rows, this.rowRecords));
   }
 
   private async checkpoint(rows: readonly RowRun[]): Promise<void> {
@@ -144,14 +178,23 @@ export class BatchRun {
       if (settlement.kind === 'disabled') disabling = change?.reason ?? '';
     }
 
+    if (changes.some(({ orderKey }) => orderKey !== undefined)) this.checkOrder();
+
     for (const [copy, first] of this.copies) {
       const settlement = this.settlements.get(first);
       if (settlement) this.settlements.set(copy, settlement.kind === 'disabled' ? settlement : DUPLICATE);
     }
 
-    if (changes.length + unclaimed.length + this.conflicts.length === 0 && this.rowRecords.empty) return;
+    const others = unclaimed.length + this.conflicts.length + this.behind.length;
+    if (changes.length + others === 0 && this.rowRecords.empty) return;
     await this.write(changes, unclaimed, disabling);
     await review(this.ran);
+  }
+
+  private checkOrder(): void {
+    const ran = this.attempts.slice(0, this.ran.length).map(({ job }) => job);
+    const isRetrying = (job: Job) => this.settlements.get(job)?.kind === 'stored';
+    if (notBehind(ran, isRetrying).length < ran.length) throw new Overtaken(ran.filter(isRetrying));
   }
 
   private async write(
@@ -165,10 +208,11 @@ export class BatchRun {
     const [published] = await session.checked(
       Promise.all([
         this.rowRecords.write(session.connection),
-        records.write(session.connection, changes),
+        records.write(session.connection, [...changes, ...this.behind.splice(0)]),
         records.write(session.connection, this.conflicts, 'keep'),
         records.unclaim(session.connection, unclaimed),
         disabling !== undefined && records.disableType(session.connection, disabling),
+        this.lines.advance(session.connection, this.changedLines),
       ]),
     );
     this.published ||= published;

@@ -23,7 +23,7 @@ export function envelopeText(message: ReceivedMessage): string {
   });
 }
 
-export function messageFrom(envelope: Envelope | null, body: Buffer): ReceivedMessage {
+export function messageFrom(envelope: Envelope | null, body: Buffer, redelivered = false): ReceivedMessage {
   return {
     id: envelope?.id ?? undefined,
     idScope: undefined,
@@ -34,6 +34,6 @@ export function messageFrom(envelope: Envelope | null, body: Buffer): ReceivedMe
     routingKey: envelope?.routingKey ?? undefined,
     timestampMs: envelope?.timestampMs ?? undefined,
     headers: envelope?.headers ?? {},
-    redelivered: false,
+    redelivered,
   };
 }

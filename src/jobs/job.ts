@@ -28,6 +28,10 @@ export interface Job {
   readonly decoded: DecodedBody;
   /** Why it is a dead letter at once. */
   readonly refusal: string | undefined;
+  /** What the type's `key` gave. Jobs that share one run in order. */
+  readonly orderKey?: string | undefined;
+  /** Its place in the line of that key, if it was taken from there. */
+  readonly sequence?: string | undefined;
   /** Set if it was taken from Postgres and not from a broker: the version of its record then. */
   readonly storedVersion?: number | undefined;
 }
@@ -38,17 +42,27 @@ const NO_ROW: SourceRow = { number: 0, fields: {}, data: null, error: undefined,
 export function prepareJob(type: MessageType, incoming: Incoming): Job {
   let decoded = NO_BODY;
   let ownId: string | undefined;
+  let orderKey: string | undefined;
   let refusal: string | undefined;
+  let formula = 'id';
 
   try {
     decoded = decodeBody(type.source, incoming.body, incoming.contentType);
     if (type.id) ownId = textOf(type, type.id, incoming, decoded);
+
+    formula = 'key';
+    if (type.key) orderKey = textOf(type, type.key, incoming, decoded);
   } catch (error) {
     if (error instanceof UnreadableSource) refusal = error.message;
     else if (!(error instanceof ValueError)) refusal = `The body cannot be read: ${String(error)}`;
-    else refusal = maskText(type.source, decoded.rows[0] ?? NO_ROW, `The formula of "id" failed: ${error.message}`);
+    else
+      refusal = maskText(
+        type.source,
+        decoded.rows[0] ?? NO_ROW,
+        `The formula of "${formula}" failed: ${error.message}`,
+      );
   }
-  return identify(incoming, ownId, decoded, refusal);
+  return identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
 }
 
 /** A message that is to be a dead letter without being read. */
@@ -73,14 +87,19 @@ function identify(
   ownId: string | undefined,
   decoded: DecodedBody,
   refusal: string | undefined,
+  orderKey?: string,
 ): Job {
-  const bodyHash = hash('sha256', incoming.body).slice(0, 32);
+  const bodyHash = hashOf(incoming.body);
   const id = ownId ?? (incoming.id || null);
   const idFrom = ownId ? 'formula' : id ? 'broker' : incoming.mark?.startsWith(bodyHash) ? 'mark' : 'nowhere';
 
   const mark = id ? bodyHash : idFrom === 'mark' ? (incoming.mark as string) : `${bodyHash}${randomUUID()}`;
   const key = id ? keyFor(id, ownId ? undefined : incoming.idScope) : suffixed(bodyHash, mark.slice(bodyHash.length));
-  return { incoming, key, mark, id, idFrom, bodyHash, decoded, refusal };
+  return { incoming, key, mark, id, idFrom, bodyHash, decoded, refusal, orderKey };
+}
+
+export function hashOf(body: Buffer): string {
+  return hash('sha256', body).slice(0, 32);
 }
 
 /** What `accept` reads, before any type has decoded the message. A body that is not JSON is NULL. */

@@ -1,15 +1,13 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Database } from '../postgres/database.js';
-import { type RecordChange, Records } from '../postgres/store/records.js';
+import { Lines } from '../postgres/store/lines.js';
+import { type MessageRecord, type RecordChange, Records } from '../postgres/store/records.js';
 import { cleanText } from '../values/clean-text.js';
-import { LEASE_MS } from './attempt.js';
-import { type Envelope, envelopeText, messageFrom } from './envelope.js';
-import { type Incoming, type Job, prepareJob, refusedJob } from './job.js';
+import { envelopeText } from './envelope.js';
+import { type Incoming, type Job, refusedJob } from './job.js';
+import { orderKeysOf } from './key-order.js';
 import { suffixed } from './record-key.js';
-import { CONFLICT, triage } from './triage.js';
-
-/** Bodies are taken until they pass this many bytes. */
-const TAKE_BYTES = 16 * 1024 * 1024;
+import { CONFLICT, hashesOf, triage } from './triage.js';
 
 function recordOf({ key, bodyHash, incoming }: Job): Omit<RecordChange, 'status'> {
   return {
@@ -28,6 +26,14 @@ export function deadRecord(job: Job, reason: string): RecordChange {
   return { ...recordOf(job), status: 'dead', reason: cleanText(reason, 4000) };
 }
 
+/** The record of a message that is to run from Postgres. With an order key it is due once it heads its line. */
+export function waitingRecord(job: Job, earlier?: MessageRecord): RecordChange {
+  const { orderKey } = job;
+  const { attempts = 0, reached = 0 } = earlier ?? {};
+  const dueInMs = orderKey === undefined ? 0 : undefined;
+  return { ...recordOf(job), status: 'waiting', stored: true, attempts, reached, orderKey, dueInMs };
+}
+
 /** The dead letter for a message whose id belongs to another body. */
 export function conflictRecord(job: Job): RecordChange {
   return deadRecord({ ...job, key: suffixed(job.key, job.bodyHash) }, CONFLICT);
@@ -35,8 +41,7 @@ export function conflictRecord(job: Job): RecordChange {
 
 /** Moves messages from their broker into Postgres, to run from there in this order. Acknowledge them afterwards. */
 export async function storeJobs(db: Database, type: MessageType, jobs: readonly Job[]): Promise<void> {
-  const waiting = (job: Job): RecordChange => ({ ...recordOf(job), status: 'waiting', stored: true, dueInMs: 0 });
-  await hold(db, type.name, jobs, waiting);
+  await hold(db, type.name, jobs, (job) => waitingRecord(job));
 }
 
 /** Makes a dead letter of a message that no type takes. */
@@ -54,49 +59,25 @@ async function hold(
   const records = new Records(db.schema, type);
 
   await db.transaction(async (transaction) => {
-    await records.write(transaction, jobs.map(recordFor), 'keep');
-    const found = await records.lock(transaction, [...new Set(jobs.map(({ key }) => key))]);
-    const byKey = new Map(found.map((record) => [record.key, record]));
+    const { known } = await records.claim(transaction, hashesOf(jobs));
+    const byKey = new Map((await records.lock(transaction, known)).map((record) => [record.key, record]));
 
     const conflicts: RecordChange[] = [];
-    const resumed = new Map<string, RecordChange>();
+    const held = new Map<string, RecordChange>();
     for (const job of jobs) {
       const record = byKey.get(job.key);
-      const verdict = record && triage(job, record);
-      if (verdict === 'conflict') conflicts.push(conflictRecord(job));
+      const first = held.get(job.key);
+      const verdict = record ? triage(job, record) : 'run';
 
-      // It was under way from the broker, which is about to let go of it.
-      const open = verdict === 'run' || (typeof verdict === 'object' && verdict.kind === 'retry');
-      if (record && open)
-        resumed.set(job.key, { ...recordFor(job), attempts: record.attempts, reached: record.reached });
+      if (verdict === 'conflict' || (first && first.bodyHash !== job.bodyHash && job.idFrom !== 'formula')) {
+        conflicts.push(conflictRecord(job));
+      } else if (!first && (verdict === 'run' || verdict.kind === 'retry')) {
+        // It may have been under way from the broker, which is about to let go of it.
+        held.set(job.key, { ...recordFor(job), attempts: record?.attempts ?? 0, reached: record?.reached ?? 0 });
+      }
     }
     await records.write(transaction, conflicts, 'keep');
-    await records.write(transaction, [...resumed.values()]);
+    await records.write(transaction, [...held.values()]);
+    await new Lines(db.schema, type).advance(transaction, orderKeysOf(jobs));
   });
-}
-
-/** Takes the stored messages that are due, oldest first. If this worker does not run them soon, another will. */
-export async function takeStored(db: Database, type: MessageType, limit: number): Promise<Job[]> {
-  const { rows } = await db.query<{ key: string; version: number; body: Buffer | null; envelope: Envelope | null }>(
-    `with due as (
-       select key, due_at, octet_length(body) as bytes from ${db.schema}.message_records
-       where type = $1 and stored and due_at <= now() order by due_at limit $2 for update skip locked
-     ), placed as (
-       select key, row_number() over arrival as place, sum(bytes) over arrival - bytes as bytes_before
-       from due window arrival as (order by due_at, key)
-     ), taken as (
-       update ${db.schema}.message_records r
-       set version = version + 1, due_at = now() + interval '${LEASE_MS} ms' + place * interval '1 microsecond'
-       from placed where r.type = $1 and r.key = placed.key and coalesce(bytes_before, 0) < ${TAKE_BYTES}
-       returning r.key, version, body, envelope, place
-     )
-     select key, version, body, envelope from taken order by place`,
-    [type.name, limit],
-  );
-
-  return rows.map(({ key, version, body, envelope }) => ({
-    ...prepareJob(type, messageFrom(envelope, body ?? Buffer.alloc(0))),
-    key,
-    storedVersion: version,
-  }));
 }

@@ -6,6 +6,7 @@ import { classify } from '../postgres/error-class.js';
 import { Records } from '../postgres/store/records.js';
 import { BatchRun } from './batch-run.js';
 import type { Job } from './job.js';
+import { notBehind, Overtaken } from './key-order.js';
 import { PlannedType } from './planned-type.js';
 import type { Settlement } from './settlement.js';
 
@@ -29,6 +30,8 @@ export class TypeRunner {
   private size = Number.POSITIVE_INFINITY;
   /** Jobs of a transaction that timed out. Each runs alone, so that only the slow one spends an attempt. */
   private readonly slow = new WeakSet<Job>();
+  /** Ordered jobs that asked for a retry in a transaction that was undone. Each is the last of its key in the next. */
+  private readonly retrying = new WeakSet<Job>();
 
   constructor(
     private readonly db: Database,
@@ -75,7 +78,7 @@ export class TypeRunner {
   private async runSome(jobs: readonly Job[]): Promise<ReadonlyMap<Job, Settlement>> {
     const carefully = this.slow.has(jobs[0] as Job);
     const alone = carefully || (await this.planned.current()).commitsEarly === 'always';
-    const batch = jobs.slice(0, alone ? 1 : this.size);
+    const batch = notBehind(jobs.slice(0, alone ? 1 : this.size), (job) => this.retrying.has(job));
 
     try {
       const { settlements, ran, published } = await this.planned.withSession(async (session) => {
@@ -89,9 +92,10 @@ export class TypeRunner {
       this.reportSteps(ran);
       return settlements;
     } catch (error) {
-      if (classify(error) !== 'timeout' || carefully) throw error;
+      if (error instanceof Overtaken) for (const job of error.retrying) this.retrying.add(job);
+      else if (classify(error) === 'timeout' && !carefully) for (const job of batch) this.slow.add(job);
+      else throw error;
 
-      for (const job of batch) this.slow.add(job);
       return new Map();
     }
   }

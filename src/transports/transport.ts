@@ -41,6 +41,11 @@ export interface QueueSpec {
 export interface ConsumeOptions {
   /** The most unsettled deliveries at once. */
   readonly prefetch: number;
+  /**
+   * Of the consumers that ask for this, one at a time gets deliveries and the others stand by. The next one starts with
+   * what the last left unsettled, in its old order. A message that is released or retried may lose its place.
+   */
+  readonly alone?: boolean;
   /** Called in queue order. */
   readonly onDelivery: (delivery: Delivery) => void;
 }

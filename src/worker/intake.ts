@@ -39,7 +39,14 @@ export class Intake {
     const onChange = () => this.#adjustIfNeeded();
 
     this.#lanes = queue.types.map(
-      (type) => new Lane(type, context, { runsHere: runsHere(type), sharesQueue, onPublished, onChange }),
+      (type) =>
+        new Lane(type, context, {
+          runsHere: runsHere(type),
+          sharesQueue,
+          keepsOrder: queue.isOrdered,
+          onPublished,
+          onChange,
+        }),
     );
     this.#soleLane = sharesQueue || queue.types[0]?.accept ? undefined : this.#lanes[0];
     this.#strays = new Strays(queue, context);
@@ -129,6 +136,7 @@ export class Intake {
     const consumer = await this.context.transport.consume(this.queue, {
       // One batch runs while the next arrives and is decoded.
       prefetch: this.context.batchSize * 2,
+      alone: this.queue.isOrdered,
       onDelivery: (delivery) => {
         if (this.#consumer || !this.#isStopping) this.#receive(delivery);
       },

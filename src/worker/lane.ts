@@ -1,14 +1,17 @@
 import type { Logger } from 'pino';
 import type { MessageType } from '../definition/message-type.js';
-import { storeJobs, takeStored } from '../jobs/stored.js';
+import { storeJobs } from '../jobs/stored.js';
+import { takeStored } from '../jobs/take-stored.js';
 import { TypeRunner } from '../jobs/type-runner.js';
 import { classify } from '../postgres/error-class.js';
 import type { Delivery } from '../transports/transport.js';
-import { Backlog, type Entry } from './backlog.js';
+import { Backlog } from './backlog.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
+import { Entry } from './entry.js';
 import type { News } from './poll.js';
 import { release, settle } from './settle.js';
+import { POISON, Suspects } from './suspects.js';
 import { discreetErrorText, Trouble } from './trouble.js';
 
 /** RabbitMQ closes a channel that leaves a delivery unsettled for 30 minutes. */
@@ -19,6 +22,8 @@ export interface LaneOptions {
   readonly runsHere: boolean;
   /** On a shared queue, messages that cannot run wait in Postgres, out of the other types' way. */
   readonly sharesQueue: boolean;
+  /** Its queue has an ordered type, so no message may lose its place there. */
+  readonly keepsOrder: boolean;
   onPublished(): void;
   /** `wantsDeliveries` may have changed. */
   onChange(): void;
@@ -28,7 +33,8 @@ export interface LaneOptions {
 export class Lane {
   readonly #log: Logger;
   readonly #runner: TypeRunner;
-  readonly #backlog: Backlog;
+  readonly #backlog = new Backlog();
+  readonly #suspects: Suspects;
   readonly #trouble: Trouble;
   readonly #chore = new Chore(() => this.#work());
 
@@ -36,6 +42,7 @@ export class Lane {
   #isEnabled = true;
   #disabledAt = 0;
   #hasStored = false;
+  #hasMetPoison = false;
   #isDatabaseDown = false;
   #isPaused = false;
   #isDraining = false;
@@ -47,7 +54,7 @@ export class Lane {
   ) {
     this.#log = context.log.child({ type: type.name });
     this.#runner = new TypeRunner(context.db, type, { onPublished: options.onPublished });
-    this.#backlog = new Backlog(type);
+    this.#suspects = new Suspects(context.db, type.name);
     this.#trouble = new Trouble(`Type ${type.name}`, this.#log);
   }
 
@@ -65,7 +72,7 @@ export class Lane {
   }
 
   add(delivery: Delivery): void {
-    this.#backlog.add(delivery);
+    this.#backlog.add(new Entry(this.type, delivery));
     if (!this.#trouble.isPresent) this.#chore.request();
   }
 
@@ -87,7 +94,16 @@ export class Lane {
     this.#isPaused = true;
     await this.#chore.idle();
 
-    while (!this.#backlog.isEmpty) this.#backlog.take(Infinity).forEach(release);
+    // A message with no id would come back from an ordered queue with no mark, and so be in doubt.
+    const { keepsOrder } = this.options;
+    if (keepsOrder && this.#backlog.some(({ delivery }) => delivery !== undefined && delivery.id === undefined)) {
+      await this.#storeBacklog().catch(() => {});
+    }
+
+    while (!this.#backlog.isEmpty) {
+      const entries = this.#backlog.take(Infinity);
+      if (!keepsOrder) entries.forEach(release);
+    }
     this.#isPaused = false;
   }
 
@@ -122,25 +138,42 @@ export class Lane {
     if (this.#hasStored && !this.#isDraining && !this.#backlog.startsWithStored) await this.#takeStored();
 
     await this.#withBatch(async (batch) => {
-      const settlements = await this.#runner.run(batch.map((entry) => entry.job));
+      this.#backlog.putFirst(batch.splice(await this.#suspects.admit(batch)));
+      await this.#run(batch);
+    });
+
+    // Each crash uses up one of the deliveries that RabbitMQ allows, and a fresh copy would lose its place.
+    if (this.#hasMetPoison && this.options.keepsOrder) await this.#storeBacklog();
+    this.#hasMetPoison = false;
+
+    if (!this.#backlog.isEmpty || this.#hasStored) this.#chore.request();
+  }
+
+  async #run(batch: Entry[]): Promise<void> {
+    try {
+      const settlements = await this.#suspects.watch(batch, () => this.#runner.run(batch.map((entry) => entry.job)));
       this.#backlog.putFirst(settle(batch, settlements, this.#log));
+      this.#hasMetPoison ||= batch[0]?.job.refusal === POISON;
 
       if (settlements.some((settlement) => settlement.kind === 'disabled')) {
         this.#disabledAt = performance.now();
         this.#setEnabled(false);
       }
-      if (!this.#backlog.isEmpty || this.#hasStored) this.#chore.request();
-    });
+      await this.#suspects.acquit(batch.filter((_, index) => settlements[index]?.kind !== 'postponed'));
+    } catch (error) {
+      await this.#suspects.acquit(batch);
+      throw error;
+    }
   }
 
   async #takeStored(): Promise<void> {
-    const jobs = await takeStored(this.context.db, this.type, this.context.batchSize);
-    this.#hasStored = jobs.length > 0;
-    this.#backlog.putFirst(jobs.map((job) => ({ job, delivery: undefined })));
+    const taken = await takeStored(this.context.db, this.type.name, this.context.batchSize);
+    this.#hasStored = taken.length > 0;
+    this.#backlog.putFirst(taken.map((stored) => new Entry(this.type, stored)));
   }
 
   async #storeBacklog(): Promise<void> {
-    while (!this.#backlog.isEmpty && !this.#isPaused) {
+    while (!this.#backlog.isEmpty) {
       await this.#withBatch(async (batch) => {
         const jobs = batch.filter((entry) => entry.delivery).map((entry) => entry.job);
         if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);

@@ -5,6 +5,8 @@ import type { QueueSpec } from '../transports/transport.js';
 /** A queue and the types that read it. */
 export interface Queue extends QueueSpec {
   readonly types: readonly MessageType[];
+  /** One of its types has a `key`, so one worker at a time consumes it. */
+  readonly isOrdered: boolean;
   readonly ignoresUnaccepted: boolean;
   /** Stands as the type of a dead letter that has none. It is never the name of a real type. */
   readonly strayType: string;
@@ -18,6 +20,7 @@ export function queueNamed(config: Config, name: string): Queue {
     types,
     bind: types.flatMap((type) => type.bind),
     retentionMs: Math.max(...types.map((type) => type.retentionMs)),
+    isOrdered: types.some((type) => type.key !== undefined),
     ignoresUnaccepted: config.settings.queues.get(name)?.unaccepted === 'ignore',
     strayType: config.types.some((type) => type.name === name) ? `queue:${name}` : name,
   };

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Settlement } from '../jobs/settlement.js';
-import type { Entry } from './backlog.js';
+import type { Entry } from './entry.js';
 
 /** Tells the broker what became of a committed batch. Returns the entries that have yet to run. */
 export function settle(batch: readonly Entry[], settlements: readonly Settlement[], log: Logger): Entry[] {
@@ -12,6 +12,7 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
     switch (settlement.kind) {
       case 'succeeded':
       case 'duplicate':
+      case 'stored':
         entry.delivery?.ack();
         break;
       case 'retry':
@@ -32,8 +33,13 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
 }
 
 /** A message with an id keeps its place in the queue. One with none needs its mark to be known again. */
-export function release({ delivery, job }: Entry): void {
-  delivery?.release(job.id === null ? job.mark : undefined);
+export function release(entry: Entry): void {
+  const { delivery } = entry;
+  if (!delivery) return;
+
+  // One that was in doubt when it came stays so.
+  const needsMark = delivery.id === undefined && !delivery.redelivered && entry.job.id === null;
+  delivery.release(needsMark ? entry.job.mark : undefined);
 }
 
 function countKinds(settlements: readonly Settlement[]): Record<string, number> {

@@ -1,6 +1,6 @@
-import type { MessageType } from '../definition/message-type.js';
-import { type Job, prepareJob } from '../jobs/job.js';
-import { buryMessage, storeJobs, takeStored } from '../jobs/stored.js';
+import { prepareJob } from '../jobs/job.js';
+import { buryMessage, storeJobs } from '../jobs/stored.js';
+import { type StoredMessage, takeStored } from '../jobs/take-stored.js';
 import type { Delivery } from '../transports/transport.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
@@ -60,11 +60,11 @@ export class Strays {
   }
 
   async #routeReplayed(): Promise<void> {
-    const filedAs = { ...(this.queue.types[0] as MessageType), name: this.queue.strayType, id: undefined };
-    for (const job of await takeStored(this.context.db, filedAs, this.context.batchSize)) await this.#routeAgain(job);
+    const { db, batchSize } = this.context;
+    for (const stored of await takeStored(db, this.queue.strayType, batchSize)) await this.#routeAgain(stored);
   }
 
-  async #routeAgain({ incoming, key }: Job): Promise<void> {
+  async #routeAgain({ incoming, key }: StoredMessage): Promise<void> {
     const { db } = this.context;
     const found = route(this.queue.types, incoming);
     const record = [this.queue.strayType, key];
@@ -77,7 +77,7 @@ export class Strays {
     } else {
       await db.query(
         `update ${db.schema}.message_records
-         set status = 'dead', stored = false, due_at = null, version = version + 1, updated_at = now()
+         set status = 'dead', stored = false, taken = false, due_at = null, version = version + 1, updated_at = now()
          where type = $1 and key = $2 and stored`,
         record,
       );

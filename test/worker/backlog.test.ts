@@ -1,16 +1,17 @@
 import { expect, test } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
 import type { Delivery } from '../../src/transports/transport.js';
-import { Backlog, type Entry } from '../../src/worker/backlog.js';
+import { Backlog } from '../../src/worker/backlog.js';
+import { Entry } from '../../src/worker/entry.js';
 
 const type = parseType(
   '{ type: t, source: { fields: { k: text } }, steps: [{ name: add, insert: t, set: { k: k } }] }',
 );
 
 function backlogOf(sizes: Record<string, number>): Backlog {
-  const backlog = new Backlog(type);
+  const backlog = new Backlog();
   for (const [id, size] of Object.entries(sizes)) {
-    backlog.add({ id, body: Buffer.from('{"k":"v"}'.padEnd(size)), headers: {} } as Delivery);
+    backlog.add(new Entry(type, { id, body: Buffer.from('{"k":"v"}'.padEnd(size)), headers: {} } as Delivery));
   }
   return backlog;
 }

@@ -1,6 +1,9 @@
 import { type Connection, type Queryable, type Statement, statement } from '../connection.js';
 import { arrayLiteral } from '../quote.js';
 
+/** More than any batch holds. */
+const MOST_PER_WRITE = 100_000;
+
 export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
 
 /** A message's record, locked. */
@@ -28,6 +31,8 @@ export interface RecordChange {
   readonly reached: number;
   readonly stored: boolean;
   readonly dueInMs?: number | undefined;
+  /** Puts a stored message at the end of this key's line, unless it has a place there. */
+  readonly orderKey?: string | undefined;
   readonly reason?: string | undefined;
   readonly step?: string | undefined;
   readonly code?: string | undefined;
@@ -129,24 +134,31 @@ export class Records {
     const column = <Name extends keyof RecordChange>(name: Name): unknown[] =>
       changes.map((change) => change[name] ?? null);
     const replace = `update set
-      (status, attempts, reached, stored, due_at, reason, step, code, body, envelope, updated_at, version) = (
+      (status, attempts, reached, stored, due_at, reason, step, code, body, envelope, updated_at, version, taken,
+        order_key, sequence) = (
         excluded.status, excluded.attempts, excluded.reached, excluded.stored, excluded.due_at, excluded.reason,
-        excluded.step, excluded.code, excluded.body, excluded.envelope, excluded.updated_at, r.version + 1)`;
+        excluded.step, excluded.code, excluded.body, excluded.envelope, excluded.updated_at, r.version + 1,
+        r.taken and excluded.stored and excluded.attempts = r.attempts,
+        excluded.order_key, case when excluded.order_key is not null then coalesce(r.sequence, excluded.sequence) end)`;
 
     await db.query(
       `insert into ${this.schema}.message_records as r
-         (type, key, status, attempts, body_hash, reached, stored, due_at, reason, step, code, body, envelope)
+         (type, key, status, attempts, body_hash, reached, stored, due_at, reason, step, code, body, envelope,
+          updated_at, order_key, sequence)
        select $1, key, status, attempts, hash, reached, stored,
-         statement_timestamp() + due_in * interval '1 ms' + place * interval '1 microsecond', reason, step, code, body, envelope
+         statement_timestamp() + due_in * interval '1 ms' + place * interval '1 microsecond', reason, step, code, body, envelope,
+         statement_timestamp() + place * interval '1 microsecond', order_key,
+         case when order_key is not null then (select nextval($15) * ${MOST_PER_WRITE}) + place end
        from unnest($2::text[], $3::text[], $4::int[], $5::uuid[], $6::int[], $7::bool[], $8::float8[], $9::text[],
-         $10::text[], $11::text[], $12::bytea[], $13::jsonb[]) with ordinality
-         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, body, envelope, place)
+         $10::text[], $11::text[], $12::bytea[], $13::jsonb[], $14::text[]) with ordinality
+         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, body, envelope, order_key, place)
        order by key
        on conflict (type, key) do ${existing === 'keep' ? 'nothing' : replace}`,
       [
         this.type,
         ...(['key', 'status', 'attempts', 'bodyHash', 'reached', 'stored', 'dueInMs'] as const).map(column),
-        ...(['reason', 'step', 'code', 'body', 'envelope'] as const).map(column),
+        ...(['reason', 'step', 'code', 'body', 'envelope', 'orderKey'] as const).map(column),
+        `${this.schema}.arrivals`,
       ],
     );
   }

@@ -10,7 +10,7 @@ import { SETTLE } from './scripts/settle.js';
 import { type JobHead, TAKE, type TakeReply } from './scripts/take.js';
 import { EXPIRE_DEAD, RECLAIM, RENEW_LOCKS } from './scripts/upkeep.js';
 
-const LOCK_MS = 6000;
+export const LOCK_MS = 6000;
 
 /** Below the connection's timeout. It also bounds the cost of a wake-up that went to a worker which then died. */
 const LONGEST_WAIT_MS = 2000;
@@ -18,7 +18,7 @@ const LONGEST_WAIT_MS = 2000;
 /** What a plain BullMQ worker leaves on a job that has stalled twice. */
 const STALLED_TOO_OFTEN = 'job stalled more than allowable limit';
 
-interface Lock {
+export interface Lock {
   readonly id: string;
   /** New for each take, so that an old delivery cannot settle a job that this worker has since taken again. */
   readonly token: string;
@@ -32,14 +32,16 @@ export interface BullLinks {
 }
 
 export class BullQueue implements PullQueue<Lock> {
+  /** Empty where consumers take side by side. */
+  protected readonly leaderName: string = '';
   /** The token of a take that got no answer. Its jobs are locked, and must not be overtaken by later ones. */
   #unansweredToken: string | undefined;
   #nextTryAt = 0;
   #foreignFailures = 0;
 
   constructor(
-    private readonly links: BullLinks,
-    private readonly spec: QueueSpec,
+    protected readonly links: BullLinks,
+    protected readonly spec: QueueSpec,
   ) {}
 
   /** Gives back the jobs of workers that have died. */
@@ -52,7 +54,12 @@ export class BullQueue implements PullQueue<Lock> {
 
     const token = randomUUID();
     this.#unansweredToken = token;
-    const reply = await this.links.commands.run<TakeReply>(TAKE, this.spec.name, [limit, token, LOCK_MS]);
+    const reply = await this.links.commands.run<TakeReply>(TAKE, this.spec.name, [
+      limit,
+      token,
+      LOCK_MS,
+      this.leaderName,
+    ]);
     const [limitedForMs, nextDueAt, headsJson, bodies = []] = reply;
     this.#nextTryAt = limitedForMs > 0 ? Date.now() + limitedForMs : nextDueAt || Number.POSITIVE_INFINITY;
 

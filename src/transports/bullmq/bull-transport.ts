@@ -10,6 +10,7 @@ import { BullQueue } from './bull-queue.js';
 import { keyPrefix, RedisConnection } from './connection.js';
 import { jobArguments } from './job-envelope.js';
 import { ADD } from './scripts/add.js';
+import { SoleBullQueue } from './sole-queue.js';
 
 const JOBS_PER_ADD = 500;
 
@@ -41,7 +42,7 @@ export class BullTransport implements Transport {
 
   async consume(spec: QueueSpec, options: ConsumeOptions): Promise<Consumer> {
     const links = { commands: this.#commands, waiting: new RedisConnection(this.#url), log: this.log };
-    const queue = new BullQueue(links, spec);
+    const queue = options.alone ? new SoleBullQueue(links, spec) : new BullQueue(links, spec);
 
     await this.declare(spec);
     await attempt(`consume from the queue "${spec.name}"`, () => queue.reclaim());

@@ -48,9 +48,11 @@ export class PullConsumer<Receipt> implements Consumer {
 
   async close(): Promise<void> {
     await this.stop();
+    if (this.queue.resign) this.#held.clear();
     for (const receipt of this.#held) this.#settle(receipt, { kind: 'abandon' });
 
     await bestEffort(this.#sending);
+    await bestEffort(this.queue.resign?.());
     this.#state = 'closed';
     clearTimeout(this.#upkeepTimer);
   }

@@ -21,6 +21,8 @@ export interface PullQueue<Receipt> {
   /** Ends the present wait and every later one. */
   stopWaiting(): void;
   settle(settled: readonly Settled<Receipt>[]): Promise<void>;
+  /** Gives back all that the consumer holds in one step, and lets another have the queue. */
+  resign?(): Promise<void>;
   /** Called every second, with what the consumer holds. */
   upkeep?(held: readonly Receipt[]): Promise<void>;
 }

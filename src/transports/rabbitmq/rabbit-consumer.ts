@@ -6,6 +6,7 @@ import { Bell, bestEffort } from '../waiting.js';
 import type { RabbitConnection } from './connection.js';
 import { Copier } from './copier.js';
 import type { Publisher } from './publisher.js';
+import { lockQueue } from './sole-lock.js';
 import { Subscription } from './subscription.js';
 import type { Topology } from './topology.js';
 
@@ -22,6 +23,7 @@ export class RabbitConsumer implements Consumer {
   readonly #outage: Outage;
   readonly #stopping = new Bell();
   #subscription: Subscription | undefined;
+  #isStandingBy = false;
   #isStopped = false;
 
   constructor(
@@ -35,7 +37,8 @@ export class RabbitConsumer implements Consumer {
   }
 
   get attached(): boolean {
-    const isSubscribed = !this.#isStopped && !this.#outage.isOn && this.#subscription?.isOpen === true;
+    const isSubscribed =
+      !this.#isStopped && !this.#outage.isOn && (this.#isStandingBy || this.#subscription?.isOpen === true);
     return isSubscribed && !this.#copier.isFailing && !this.broker.publisher.isBlocked;
   }
 
@@ -61,7 +64,7 @@ export class RabbitConsumer implements Consumer {
     let failure: unknown = await this.#subscription?.ended;
 
     while (!this.#isStopped) {
-      this.#outage.report(failure);
+      if (failure) this.#outage.report(failure);
       await this.#stopping.sleep(RETRY_MS);
       if (this.#isStopped) return;
 
@@ -79,13 +82,22 @@ export class RabbitConsumer implements Consumer {
     const { broker, queue, options } = this;
 
     return attempt(`consume from the queue "${queue.name}"`, async () => {
+      this.#subscription = undefined;
+      if (options.alone && (await broker.topology.hasConsumer(queue.name))) return this.#standBy();
+
       const mayLimitDeliveries = !(await broker.topology.declare(queue));
       const channel = await (await broker.connection.model()).createChannel();
       const subscription = new Subscription(channel, { queue, options, copier: this.#copier, mayLimitDeliveries });
+      if (options.alone && !(await lockQueue(channel, queue.name))) return this.#standBy();
       if (this.#isStopped) return subscription.close();
 
+      this.#isStandingBy = false;
       this.#subscription = subscription;
       await subscription.start();
     });
+  }
+
+  #standBy(): void {
+    this.#isStandingBy = true;
   }
 }

@@ -13,6 +13,8 @@ const HIGHEST_PREFETCH = 65_535;
 
 /** Half of RabbitMQ 4's default delivery limit. A fresh copy starts the count again. */
 const RENEW_AFTER_DELIVERIES = 10;
+/** The copy goes to the back of the queue, so where order counts it is made as late as can be. */
+const RENEW_LATE = 18;
 
 export interface SubscriptionSetup {
   readonly queue: QueueSpec;
@@ -76,10 +78,11 @@ export class Subscription {
     this.#acknowledger.hold(message);
     if (this.#isCancelled) return;
 
-    if (this.setup.mayLimitDeliveries && deliveryCount(message) >= RENEW_AFTER_DELIVERIES) {
+    const { mayLimitDeliveries, options } = this.setup;
+    if (mayLimitDeliveries && deliveryCount(message) >= (options.alone ? RENEW_LATE : RENEW_AFTER_DELIVERIES)) {
       this.#sendBack(message, 0, undefined);
     } else {
-      this.setup.options.onDelivery(new SettlingDelivery(receive(message), message, this.#settle));
+      options.onDelivery(new SettlingDelivery(receive(message), message, this.#settle));
     }
   }
 

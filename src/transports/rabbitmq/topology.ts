@@ -89,6 +89,10 @@ export class Topology {
     return (await this.#unlessMissing((channel) => channel.checkQueue(queue)))?.messageCount ?? 0;
   }
 
+  async hasConsumer(queue: string): Promise<boolean> {
+    return ((await this.#unlessMissing((channel) => channel.checkQueue(queue)))?.consumerCount ?? 0) > 0;
+  }
+
   async #unlessMissing<T>(check: (channel: Channel) => Promise<T>): Promise<T | undefined> {
     try {
       return await this.connection.withChannel(check);

@@ -16,6 +16,7 @@ local wait, active, prioritized = prefix .. 'wait', prefix .. 'active', prefix .
 local delayed, completed, failed = prefix .. 'delayed', prefix .. 'completed', prefix .. 'failed'
 local meta, events, marker = prefix .. 'meta', prefix .. 'events', prefix .. 'marker'
 local stalled, paused, limiter, counter = prefix .. 'stalled', prefix .. 'paused', prefix .. 'limiter', prefix .. 'pc'
+local leader = prefix .. 'rowgate:leader'
 
 local function trimEvents()
   call('XTRIM', events, 'MAXLEN', '~', call('HGET', meta, 'opts.maxLenEvents') or 10000)

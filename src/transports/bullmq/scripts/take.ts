@@ -15,11 +15,13 @@ export type JobHead = [
 /** With no job to give: how long a rate limit still holds, and when the next delayed job is due. Either may be 0. */
 export type TakeReply = [limitedForMs: number, nextDueAt: number, headsJson?: Buffer, bodies?: Buffer[]];
 
-/** Moves up to `limit` jobs to active. Arguments: limit, lock token, lock duration. */
+/** Moves up to `limit` jobs to active. Arguments: limit, lock token, lock duration, and who must lead the queue. */
 export const TAKE = defineScript(
   'rowgateTake',
   bullFunction('moveToActive', 11),
   `
+if ARGV[6] ~= '' and call('GET', leader) ~= ARGV[6] then return { 500, 0 } end
+
 local limit, token, lockMs = tonumber(ARGV[3]), ARGV[4], ARGV[5]
 local bullKeys = { wait, active, prioritized, events, stalled, limiter, delayed, paused, meta, counter, marker }
 local bullArgs = { prefix, now, cmsgpack.pack({ token = token, lockDuration = lockMs }) }

@@ -1,0 +1,74 @@
+import type { MessageType } from '../definition/message-type.js';
+import type { Database } from '../postgres/database.js';
+import { LEASE_MS } from './attempt.js';
+import { type Envelope, messageFrom } from './envelope.js';
+import { type Incoming, type Job, prepareJob } from './job.js';
+
+/** Bodies are taken until they pass this many bytes. */
+const TAKE_BYTES = 16 * 1024 * 1024;
+
+/** A message taken from Postgres. It counts as redelivered if a worker has taken it before and not finished it. */
+export interface StoredMessage {
+  readonly incoming: Incoming;
+  readonly key: string;
+  readonly version: number;
+  readonly orderKey: string | null;
+  readonly sequence: string | null;
+}
+
+interface TakenRow extends Omit<StoredMessage, 'incoming'> {
+  readonly body: Buffer | null;
+  readonly envelope: Envelope | null;
+  readonly taken: boolean;
+}
+
+/**
+ * Takes the stored messages that are due, oldest first, each with some of the line behind it. If this worker does not
+ * run them soon, another will.
+ */
+export async function takeStored(db: Database, typeName: string, limit: number): Promise<StoredMessage[]> {
+  const records = `${db.schema}.message_records`;
+  const { rows } = await db.query<TakenRow>(
+    `with due as (
+       select key, due_at, order_key, sequence, taken, octet_length(body) as bytes from ${records}
+       where type = $1 and stored and due_at <= now() order by due_at limit $2 for update skip locked
+     ), candidates as (
+       select key, key as head, due_at, sequence, taken, bytes from due
+       union all
+       select behind.key, due.key, due.due_at, behind.sequence, due.taken, behind.bytes from due, lateral (
+         select key, sequence, octet_length(body) as bytes from ${records}
+         where type = $1 and order_key = due.order_key and sequence > due.sequence
+         order by sequence limit $2 / (select count(*) from due) - 1) behind
+     ), placed as (
+       select * from (
+         select key, head, taken, row_number() over arrival as place, sum(bytes) over arrival - bytes as bytes_before
+         from candidates window arrival as (order by due_at, head, sequence)) counted
+       where coalesce(bytes_before, 0) < ${TAKE_BYTES}
+     ), leased as (
+       update ${records} r
+       set version = version + 1, taken = true, due_at = now() + interval '${LEASE_MS} ms' + place * interval '1 microsecond'
+       from placed where r.type = $1 and r.key = placed.key and placed.key = head
+     )
+     select key, version + (key = head)::int as version, order_key as "orderKey", sequence::text, body, envelope, taken
+     from placed, lateral (
+       select version, order_key, sequence, body, envelope from ${records} where type = $1 and key = placed.key limit 1) r
+     order by place`,
+    [typeName, limit],
+  );
+
+  return rows.map(({ body, envelope, taken, ...record }) => ({
+    ...record,
+    incoming: messageFrom(envelope, body ?? Buffer.alloc(0), taken),
+  }));
+}
+
+/** One that is in a line stays in it, whatever the type's `key` now says. */
+export function storedJob(type: MessageType, stored: StoredMessage, job = prepareJob(type, stored.incoming)): Job {
+  return {
+    ...job,
+    key: stored.key,
+    orderKey: stored.orderKey ?? job.orderKey,
+    sequence: stored.sequence ?? undefined,
+    storedVersion: stored.version,
+  };
+}

@@ -1,0 +1,23 @@
+/** The lines in which messages of ordered types wait, and the marks that find a message which kills its worker. */
+export function lines(schema: string): string {
+  return `
+    alter table ${schema}.message_records
+      -- The stored messages that share an order key form a line, by sequence. Only its first has a due_at.
+      add order_key text collate "C",
+      add sequence bigint,
+      -- A worker has taken this stored message, and has not said what became of it.
+      add taken boolean not null default false;
+    create index on ${schema}.message_records (type, order_key, sequence) where order_key is not null;
+    create sequence ${schema}.arrivals;
+
+    create table ${schema}.starts (
+      type text collate "C" not null,
+      key text collate "C" not null,
+      -- How many workers in turn have begun the message since it was first redelivered.
+      count integer not null,
+      worker uuid not null,
+      started_at timestamptz not null default now(),
+      primary key (type, key)
+    );
+  `;
+}

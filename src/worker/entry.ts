@@ -1,0 +1,49 @@
+import type { MessageType } from '../definition/message-type.js';
+import { hashOf, type Incoming, type Job, prepareJob, refusedJob } from '../jobs/job.js';
+import { keyFor } from '../jobs/record-key.js';
+import { type StoredMessage, storedJob } from '../jobs/take-stored.js';
+import type { Delivery } from '../transports/transport.js';
+
+/** A message that this worker holds. It is decoded only when its job is asked for, since that too can kill a worker. */
+export class Entry {
+  readonly incoming: Incoming;
+  /** Undefined if it was taken from Postgres, and no broker waits to hear of it. */
+  readonly delivery: Delivery | undefined;
+  readonly #stored: StoredMessage | undefined;
+  #job: Job | undefined;
+  #startKey: string | undefined;
+
+  constructor(
+    private readonly type: MessageType,
+    from: Delivery | StoredMessage,
+  ) {
+    this.#stored = 'incoming' in from ? from : undefined;
+    this.delivery = 'incoming' in from ? undefined : from;
+    this.incoming = 'incoming' in from ? from.incoming : from;
+  }
+
+  get job(): Job {
+    return this.decode();
+  }
+
+  /** Names it in the count of starts, without decoding it. */
+  get startKey(): string {
+    const { id, body } = this.incoming;
+    this.#startKey ??= this.#stored?.key ?? keyFor(id ?? '', hashOf(body));
+    return this.#startKey;
+  }
+
+  decode(): Job {
+    this.#job ??= this.#asHeld(prepareJob(this.type, this.incoming));
+    return this.#job;
+  }
+
+  /** Makes it a dead letter when it is run. Unread, it is known by its broker's id and not by the type's. */
+  refuse(reason: string, how: 'read' | 'unread'): void {
+    this.#job = how === 'read' ? { ...this.job, refusal: reason } : this.#asHeld(refusedJob(this.incoming, reason));
+  }
+
+  #asHeld(job: Job): Job {
+    return this.#stored ? storedJob(this.type, this.#stored, job) : job;
+  }
+}
