@@ -151,6 +151,7 @@ export class BatchRun {
     const { session } = this;
     const attempt = this.attempts[0] as Attempt;
 
+    this.changedLines.push(...orderKeysOf([attempt.job]));
     await this.write([attempt.checkpoint(rows)], []);
     await session.commit();
 

@@ -179,6 +179,7 @@ export class Lane {
         if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
 
         for (const entry of batch) entry.delivery?.ack();
+        await this.#suspects.acquit(batch);
         this.#hasStored = true;
       });
     }
