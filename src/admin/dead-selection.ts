@@ -1,47 +1,72 @@
 import { convert } from '../values/convert.js';
 import { parseDuration } from '../values/duration.js';
 import { toText } from '../values/text.js';
+import type { Installation } from './installation.js';
+import { typesWithSecrets } from './masking.js';
 import { UsageError } from './usage-error.js';
 
 /** Chooses dead letters. Every criterion that is given must hold. */
 export interface DeadSelection {
   readonly type?: string | undefined;
   readonly ids?: readonly string[] | undefined;
+  /** Tells apart dead letters that share an id. */
+  readonly key?: string | undefined;
+  /** As `deadCauses` gives it. */
+  readonly cause?: string | undefined;
   /** Text in the id or the reason, in any case, or in the body exactly. */
   readonly search?: string | undefined;
   /** An age such as `2h`, or a date or time, which is UTC unless it has an offset. */
   readonly since?: string | undefined;
+  readonly before?: string | undefined;
   readonly limit?: number | undefined;
 }
 
-/** A condition on `message_records`, over the parameters that `selectionValues` gives. `$5` is left for the limit. */
+/** A condition on `message_records`, over the nine parameters that `selectionValues` gives. `$5` is the limit. */
 export const IS_SELECTED = `status = 'dead'
   and ($1::text is null or type = $1)
   and ($2::text[] is null or split_part(key, chr(31), 1) = any($2))
   and ($3::text is null
-    or strpos(lower(split_part(key, chr(31), 1) collate "default"), lower($3)) > 0
-    or strpos(lower(reason), lower($3)) > 0
-    or position(convert_to($3, 'UTF8') in body) > 0)
-  and ($4::timestamptz is null or updated_at >= $4)`;
+    or (position(convert_to($3, 'UTF8') in body) > 0 and type <> all($9::text[]))
+    or ${containsSearch('split_part(key, chr(31), 1)')} or ${containsSearch('reason')})
+  and ($4::timestamptz is null or updated_at >= $4)
+  and ($6::timestamptz is null or updated_at < $6)
+  and ($7::bigint is null or cause = $7)
+  and ($8::text is null or key = $8)`;
 
-export function selectionValues({ type, ids, search, since, limit }: DeadSelection): unknown[] {
-  // An unset shell variable must not choose everything.
-  if (search === '') throw new UsageError('The text to search for is empty.');
-
-  return [type ?? null, ids ?? null, search ?? null, since === undefined ? null : startOf(since), limit ?? null];
+/** Folding case by the database's locale takes several times as long, and only a search outside ASCII needs it. */
+function containsSearch(text: string): string {
+  return `case when octet_length($3) = length($3) then strpos(lower(${text} collate "C"), lower($3 collate "C")) > 0
+    else strpos(lower(${text} collate "default"), lower($3)) > 0 end`;
 }
 
-function startOf(since: string): string {
-  const ageMs = parseDuration(since);
+export async function selectionValues(installation: Installation, selection: DeadSelection): Promise<unknown[]> {
+  const { type, ids, key, cause, search, since, before, limit } = selection;
+  checkSearch(search);
+
+  // A search that can be repeated spells out a masked value, letter by letter.
+  const unsearched = search && installation.caller?.isReadOnly ? typesWithSecrets(await installation.config()) : [];
+  return [type, ids, search, momentOf(since), limit, momentOf(before), cause, key, unsearched].map(
+    (value) => value ?? null,
+  );
+}
+
+/** An unset shell variable must not choose everything. */
+export function checkSearch(search: string | undefined): void {
+  if (search === '') throw new UsageError('The text to search for is empty.');
+}
+
+export function momentOf(when: string | undefined): string | undefined {
+  if (when === undefined) return undefined;
+  const ageMs = parseDuration(when);
 
   try {
     if (ageMs !== undefined) return new Date(Date.now() - ageMs).toISOString();
-    return toText(convert(since, 'timestamp', { timezone: 'UTC' }), 'UTC') || refuse(since);
+    return toText(convert(when, 'timestamp', { timezone: 'UTC' }), 'UTC') || refuse(when);
   } catch {
-    return refuse(since);
+    return refuse(when);
   }
 }
 
-function refuse(since: string): never {
-  throw new UsageError(`"${since}" is neither an age, such as 2h, nor a time, such as 2027-01-31T08:00:00Z.`);
+function refuse(when: string): never {
+  throw new UsageError(`"${when}" is neither an age, such as 2h, nor a time, such as 2027-01-31T08:00:00Z.`);
 }

@@ -1,11 +1,13 @@
-import { isUtf8 } from 'node:buffer';
 import { type DeadSelection, IS_SELECTED, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { selectJson } from './select-json.js';
+import { type MessageDetail, selectDetails } from './show-message.js';
 
 export interface DeadLetter {
   readonly type: string;
   readonly id: string;
+  /** With the type, it names this one record. */
+  readonly key: string;
   readonly deadAt: string;
   readonly attempts: number;
   readonly step: string | null;
@@ -13,69 +15,62 @@ export interface DeadLetter {
   readonly reason: string;
 }
 
-interface LoggedError {
-  readonly attempt: number | null;
-  readonly row: number | null;
-  readonly step: string | null;
-  readonly code: string | null;
-  readonly message: string;
+/** Dead letters that failed alike. The reason is that of the newest. */
+export interface DeadCause extends Pick<DeadLetter, 'type' | 'step' | 'code' | 'reason'> {
+  readonly cause: string;
+  readonly count: number;
+  readonly firstAt: string;
+  readonly lastAt: string;
 }
 
-export interface DeadLetterDetail extends DeadLetter {
-  readonly body: string;
-  /** `base64` where the body is not UTF-8. */
-  readonly bodyEncoding: 'utf8' | 'base64';
-  readonly envelope: unknown;
-  /** The latest entries of the error log, oldest first. */
-  readonly errors: readonly LoggedError[];
-}
-
-const SUMMARY = `type, split_part(key, chr(31), 1) as id, updated_at as "deadAt", attempts, step, code, reason`;
-const NEWEST_FIRST = 'order by updated_at desc, type, key limit $5';
-const ERRORS_SHOWN = 100;
+const NEWEST_FIRST = 'order by updated_at desc, type, key';
+const CAUSES_SHOWN = 50;
 
 /** `total` counts all that match, whatever the limit. */
 export async function listDead(
   installation: Installation,
-  { limit = 50, ...selection }: DeadSelection,
+  { limit = 50, offset = 0, ...selection }: DeadSelection & { readonly offset?: number | undefined },
 ): Promise<{ total: number; deadLetters: DeadLetter[] }> {
-  const values = selectionValues({ ...selection, limit });
+  const values = await selectionValues(installation, { ...selection, limit });
   const db = await installation.database();
 
-  const rows = await selectJson<DeadLetter & { total: number }>(
+  // A search reads every dead letter, so it is done once. Without one, indexes give both the count and the page.
+  const [found] = await selectJson<{ total: number; deadLetters: DeadLetter[] }>(
     db,
-    `select ${SUMMARY}, count(*) over () as total
-     from ${db.schema}.message_records where ${IS_SELECTED} ${NEWEST_FIRST}`,
-    values,
+    `with found as ${selection.search ? '' : 'not'} materialized (
+       select type, key, updated_at from ${db.schema}.message_records where ${IS_SELECTED})
+     select (select count(*) from found) as total, array(
+       select json_build_object('type', type, 'id', split_part(key, chr(31), 1), 'key', key, 'deadAt', updated_at,
+         'attempts', attempts, 'step', step, 'code', code, 'reason', reason)
+       from (select type, key from found ${NEWEST_FIRST} limit $5 offset $10) page
+       join ${db.schema}.message_records using (type, key) ${NEWEST_FIRST}) as "deadLetters"`,
+    [...values, offset],
   );
-  return { total: rows[0]?.total ?? 0, deadLetters: rows.map(({ total: _, ...letter }) => letter) };
+  return found as NonNullable<typeof found>;
 }
 
 export async function showDead(
   installation: Installation,
   { limit = 10, ...selection }: DeadSelection,
-): Promise<{ deadLetters: DeadLetterDetail[] }> {
-  const values = selectionValues({ ...selection, limit });
+): Promise<{ deadLetters: MessageDetail[] }> {
+  const values = await selectionValues(installation, { ...selection, limit });
+  return { deadLetters: await selectDetails(installation, `${IS_SELECTED} ${NEWEST_FIRST} limit $5`, values) };
+}
+
+/** The largest groups first. `total` counts the groups. */
+export async function deadCauses(installation: Installation): Promise<{ total: number; causes: DeadCause[] }> {
   const db = await installation.database();
+  const records = `${db.schema}.message_records`;
 
-  const rows = await selectJson<Omit<DeadLetterDetail, 'bodyEncoding'>>(
+  const causes = await selectJson<DeadCause & { total: number }>(
     db,
-    `select ${SUMMARY}, encode(coalesce(body, ''), 'base64') as body, envelope,
-       array(
-         select json_build_object('attempt', attempt, 'row', row_number, 'step', step, 'code', code, 'message', message)
-         from (
-           select * from ${db.schema}.error_log entry where entry.type = letter.type and entry.key = letter.key
-           order by id desc limit ${ERRORS_SHOWN}
-         ) latest order by id
-       ) as errors
-     from ${db.schema}.message_records letter where ${IS_SELECTED} ${NEWEST_FIRST}`,
-    values,
+    `select g.cause::text, count, total, type, step, code, reason, updated_at as "lastAt",
+       (select min(updated_at) from ${records} where cause = g.cause) as "firstAt"
+     from (
+       select cause, count(*), count(*) over () as total from ${records} where cause is not null
+       group by cause order by count desc, cause limit ${CAUSES_SHOWN}
+     ) g, lateral (select * from ${records} where cause = g.cause order by updated_at desc limit 1) newest
+     order by count desc, g.cause`,
   );
-
-  const deadLetters = rows.map((row): DeadLetterDetail => {
-    const bytes = Buffer.from(row.body, 'base64');
-    const bodyEncoding = isUtf8(bytes) ? 'utf8' : 'base64';
-    return { ...row, body: bytes.toString(bodyEncoding), bodyEncoding };
-  });
-  return { deadLetters };
+  return { total: causes[0]?.total ?? 0, causes: causes.map(({ total: _, ...cause }) => cause) };
 }

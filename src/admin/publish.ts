@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import type { MessageType } from '../definition/message-type.js';
+import type { OutgoingMessage } from '../transports/transport.js';
 import { queueNamed } from '../worker/queues.js';
 import { type Installation, typeNamed } from './installation.js';
 
@@ -12,19 +14,25 @@ export interface PublishRequest {
 
 /** Resolves once the broker has confirmed every message. */
 export async function publish(installation: Installation, request: PublishRequest): Promise<{ ids: string[] }> {
-  const config = await installation.config();
-  const type = typeNamed(config, request.type);
+  const type = typeNamed(await installation.config(), request.type);
+  const messages = request.messages.map(({ body, id }) => {
+    return { id, name: request.name, body: Buffer.from(body), contentType: 'application/json' };
+  });
+  return { ids: await send(installation, type, messages) };
+}
+
+/** Gives the ids, once the broker has confirmed every message. */
+export async function send(
+  installation: Installation,
+  type: MessageType,
+  drafts: readonly (Pick<OutgoingMessage, 'body'> & Partial<OutgoingMessage>)[],
+): Promise<string[]> {
   const transport = await installation.transport();
+  const messages = drafts.map(({ id = randomUUID(), name = type.name, ...content }) => {
+    return { ...content, destination: { queue: type.queue }, id, name };
+  });
 
-  const messages = request.messages.map(({ body, id = randomUUID() }) => ({
-    destination: { queue: type.queue },
-    id,
-    name: request.name ?? type.name,
-    body: Buffer.from(body),
-    contentType: 'application/json',
-  }));
-
-  await transport.declare(queueNamed(config, type.queue));
+  await transport.declare(queueNamed(await installation.config(), type.queue));
   await transport.publish(messages);
-  return { ids: messages.map((message) => message.id) };
+  return messages.map((message) => message.id);
 }

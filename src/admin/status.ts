@@ -1,11 +1,14 @@
 import { errorText } from '../worker/error-text.js';
 import type { Installation } from './installation.js';
 import { selectJson } from './select-json.js';
+import { within } from './within.js';
 
 interface RecordedStatus {
   readonly type: string;
   readonly enabled: boolean;
   readonly reason: string | null;
+  /** When it was last enabled or disabled. */
+  readonly changedAt: string | null;
   readonly retrying: number;
   readonly waiting: number;
   readonly dead: number;
@@ -24,23 +27,30 @@ export interface Status {
   readonly brokerProblem: string | null;
 }
 
+const BROKER_MS = 5000;
+
 export async function status(installation: Installation): Promise<Status> {
   const config = await installation.config();
   const db = await installation.database();
   const queues = new Map(config.types.map((type) => [type.name, type.queue]));
 
+  const records = `${db.schema}.message_records`;
+  const countOf = (state: string) =>
+    `(select count(*) from ${records} where type = named.type and status = '${state}') as ${state}`;
+
+  // It skips from type to type in the primary key, and counts in an index of the unresolved records.
   const recorded = await selectJson<RecordedStatus>(
     db,
-    `select type, coalesce(enabled, true) as enabled, reason,
-       coalesce(retrying, 0) as retrying, coalesce(waiting, 0) as waiting, coalesce(dead, 0) as dead
-     from unnest($1::text[]) defined (type)
-     full join (
-       select type, count(*) filter (where status = 'retrying') as retrying,
-         count(*) filter (where status = 'waiting') as waiting, count(*) filter (where status = 'dead') as dead
-       from ${db.schema}.message_records where status in ('retrying', 'waiting', 'dead') group by type
-     ) unresolved using (type)
-     left join ${db.schema}.message_types using (type)
-     order by type`,
+    `with recursive on_record (type) as (
+       select min(type) from ${records}
+       union all select (select min(type) from ${records} where type > known.type) from on_record known where type is not null
+     ), counted as materialized (
+       select type, ${countOf('retrying')}, ${countOf('waiting')}, ${countOf('dead')}
+       from (select type from on_record union select unnest($1::text[]) collate "C") named
+     )
+     select c.*, coalesce(enabled, true) as enabled, reason, changed_at as "changedAt"
+     from counted c left join ${db.schema}.message_types t on t.type = c.type
+     where c.type = any($1) or retrying + waiting + dead > 0 order by c.type`,
     [[...queues.keys()]],
   );
   const [outbox] = await selectJson<{ count: number }>(db, `select count(*) from ${db.schema}.outbox`);
@@ -57,9 +67,13 @@ export async function status(installation: Installation): Promise<Status> {
 async function askBroker(installation: Installation, queues: ReadonlySet<string>) {
   const depths = new Map<string | null, number>();
 
-  try {
+  async function ask(): Promise<void> {
     const transport = await installation.transport();
     for (const queue of queues) depths.set(queue, (await transport.depth(queue)).waiting);
+  }
+
+  try {
+    await within(BROKER_MS, ask());
     return { depths, brokerProblem: null };
   } catch (error) {
     return { depths, brokerProblem: errorText(error) };

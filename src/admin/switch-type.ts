@@ -1,4 +1,5 @@
 import { migrate } from '../postgres/store/migrate.js';
+import { audit } from './audit.js';
 import { type Installation, typeNamed } from './installation.js';
 
 export interface TypeSwitch {
@@ -24,10 +25,14 @@ async function switchType(installation: Installation, wanted: TypeSwitch): Promi
 
   // A type can be disabled before the first worker has started.
   await migrate(db);
-  await db.query(
-    `insert into ${db.schema}.message_types (type, enabled, reason) values ($1, $2, $3)
+  await db.transaction(async (transaction) => {
+    await transaction.query(
+      `insert into ${db.schema}.message_types (type, enabled, reason) values ($1, $2, $3)
      on conflict (type) do update set enabled = excluded.enabled, reason = excluded.reason, changed_at = now()`,
-    [type.name, wanted.enabled, wanted.reason],
-  );
+      [type.name, wanted.enabled, wanted.reason],
+    );
+    const action = wanted.enabled ? 'enable' : 'disable';
+    await audit(installation, transaction, { action, type: type.name, detail: { reason: wanted.reason ?? undefined } });
+  });
   return wanted;
 }

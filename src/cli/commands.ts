@@ -10,5 +10,7 @@ export const COMMANDS = {
   enable: 'Let a disabled type run again',
   disable: 'Stop a type on every worker, keeping its messages',
   dead: 'List, show, replay or discard dead letters',
+  purge: 'Erase the bodies, rejected rows and errors of chosen messages',
+  audit: 'Show who enabled, disabled, edited, replayed, discarded or purged what',
   migrate: "Create or upgrade Rowgate's own schema",
 };

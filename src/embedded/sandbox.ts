@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Installation } from '../admin/installation.js';
 import { type Admin, createAdmin } from '../admin/operations.js';
 import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
@@ -21,6 +22,7 @@ export interface SandboxOptions {
 export interface Sandbox extends Worker {
   readonly db: Database;
   readonly admin: Admin;
+  readonly installation: Installation;
   /** Goes on with other definitions. If their schema cannot be applied, the present ones stay. */
   reload(config: Config): Promise<void>;
 }
@@ -39,10 +41,12 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
 
   const transport = await openEmbeddedTransport(db, db.schema);
   let worker = startWorker({ ...options, db, transport });
+  const installation = { config: async () => config, database: async () => db, transport: async () => transport };
 
   return {
     db,
-    admin: createAdmin({ config: async () => config, database: async () => db, transport: async () => transport }),
+    installation,
+    admin: createAdmin(installation),
     problems: () => worker.problems(),
     async reload(next) {
       await applySchema(db, next);

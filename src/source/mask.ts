@@ -54,7 +54,7 @@ export function secretsOf(source: SourceDefinition, row: SourceRow): Set<string>
 }
 
 /** A path counts wherever it ends, so that it is also found under an envelope, or under one that was not expected. */
-function mapSecrets(source: SourceDefinition, data: Value, replace: (secret: Value) => Value): Value {
+export function mapSecrets(source: SourceDefinition, data: Value, replace: (secret: Value) => Value): Value {
   const paths = sensitivePathsOf(source);
 
   function visit(value: Value, path: string, inFault: boolean): Value {

@@ -4,9 +4,12 @@ import { errorText } from './error-text.js';
 import type { Settings } from './settings.js';
 import type { Worker } from './worker.js';
 
+/** How long a client may take to send its request. */
+const REQUEST_MS = 60_000;
+
 /** The worker's one HTTP server. Further routes are registered on it before `listen`. */
 export function createHttpServer(worker: Pick<Worker, 'problems'>): FastifyInstance {
-  const server = fastify({ forceCloseConnections: true });
+  const server = fastify({ forceCloseConnections: true, requestTimeout: REQUEST_MS });
 
   server.get('/healthz', async () => ({ alive: true }));
   server.get('/readyz', async (_request, reply) => {

@@ -152,6 +152,7 @@ export class Lane {
   async #run(batch: Entry[]): Promise<void> {
     try {
       const settlements = await this.#suspects.watch(batch, () => this.#runner.run(batch.map((entry) => entry.job)));
+      this.context.onSettled(this.type.name, settlements);
       this.#backlog.putFirst(settle(batch, settlements, this.#log));
       this.#hasMetPoison ||= batch[0]?.job.refusal === POISON;
 

@@ -3,6 +3,7 @@ import { UsageError } from '../admin/usage-error.js';
 
 export const DEFAULT_BATCH_SIZE = 1000;
 
+const SHORTEST_TOKEN = 16;
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 
 export interface Settings {
@@ -16,6 +17,8 @@ export interface Settings {
   readonly connections: number | undefined;
   readonly drainMs: number;
   readonly devDir: string | undefined;
+  readonly token: string | undefined;
+  readonly readToken: string | undefined;
 }
 
 /** An empty variable counts as unset. No error quotes a URL, which may hold a password. */
@@ -32,6 +35,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     connections: readInteger(env, 'ROWGATE_CONNECTIONS', 1, 1000),
     drainMs: (readInteger(env, 'ROWGATE_DRAIN_SECONDS', 1, 86_400) ?? 25) * 1000,
     devDir: env.ROWGATE_DEV_DIR || undefined,
+    ...readTokens(env),
   };
 }
 
@@ -59,6 +63,21 @@ function readSecret(env: NodeJS.ProcessEnv, name: string): string | undefined {
 
   if (!secret) throw new UsageError(`The file that ${name}_FILE names is empty.`);
   return secret;
+}
+
+function readTokens(env: NodeJS.ProcessEnv): Pick<Settings, 'token' | 'readToken'> {
+  const [token, readToken] = ['ROWGATE_TOKEN', 'ROWGATE_READ_TOKEN'].map((name) => {
+    const given = readSecret(env, name);
+    if (given === undefined || (given.length >= SHORTEST_TOKEN && /^[!-~]+$/.test(given))) return given;
+    throw new UsageError(
+      `${name} must be at least ${SHORTEST_TOKEN} ASCII characters, with no spaces. \`openssl rand -hex 24\` makes one.`,
+    );
+  });
+
+  if (readToken !== undefined && (token === undefined || token === readToken)) {
+    throw new UsageError('ROWGATE_READ_TOKEN needs a ROWGATE_TOKEN beside it, and must differ from it.');
+  }
+  return { token, readToken };
 }
 
 function readUrl(env: NodeJS.ProcessEnv, name: string, schemes: readonly string[]): string | undefined {

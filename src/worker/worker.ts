@@ -6,6 +6,7 @@ import type { Database } from '../postgres/database.js';
 import { migrate } from '../postgres/store/migrate.js';
 import type { Transport } from '../transports/transport.js';
 import { errorText } from './error-text.js';
+import { Heartbeat } from './heartbeat.js';
 import { Intake } from './intake.js';
 import { LONGEST_SILENCE_MS, poll } from './poll.js';
 import { queuesOf } from './queues.js';
@@ -35,8 +36,12 @@ export interface Worker {
 /** Returns at once. The worker migrates its schema and attaches to its queues as soon as the servers let it. */
 export function startWorker(options: WorkerOptions): Worker {
   const { config, db, transport, log, batchSize = DEFAULT_BATCH_SIZE, only } = options;
-  const context = { db, transport, log, batchSize };
   const runsHere = (type: MessageType) => only?.includes(type.name) ?? true;
+  const heartbeat = new Heartbeat(
+    db,
+    config.types.filter(runsHere).map((type) => type.name),
+  );
+  const context = { db, transport, log, batchSize, onSettled: heartbeat.count.bind(heartbeat) };
 
   const queues = queuesOf(config);
   const relay = new Relay(context);
@@ -60,6 +65,7 @@ export function startWorker(options: WorkerOptions): Worker {
     heardAt = performance.now();
     database.clear();
     if (!stopping.signal.aborted) for (const part of [...intakes, relay]) part.hear(news);
+    heartbeat.beat(problems());
   }
 
   async function keepPolling(): Promise<void> {
@@ -82,6 +88,7 @@ export function startWorker(options: WorkerOptions): Worker {
     stopping.abort();
     await Promise.all(intakes.map((intake) => intake.stop()));
     await Promise.all([relay.stop(), polling]);
+    if (!database.isPresent) await heartbeat.stop().catch(() => {});
   }
 
   const polling = keepPolling();

@@ -12,7 +12,7 @@ let admin: Admin;
 beforeAll(async () => {
   database = await createDatabase();
   db = openDatabase(database.url, { schema: 'rowgate' });
-  admin = createAdmin({ database: async () => db } as Installation);
+  admin = createAdmin({ database: async () => db, config: async () => ({ types: [] }) } as unknown as Installation);
   await admin('migrate');
 });
 
@@ -61,7 +61,7 @@ test('a dead letter is shown with its errors, and with its bytes unchanged', asy
 });
 
 test('a replay takes the oldest, resets their attempts, and spaces them by the rate', async () => {
-  expect(await admin('replayDead', { all: true, limit: 2, rate: 4 })).toEqual({ replayed: 2 });
+  expect(await admin('replayDead', { all: true, limit: 2, rate: 4 })).toMatchObject({ replayed: 2 });
 
   const waiting = `select left(key, 2), attempts, due_at - updated_at from rowgate.message_records
     where status = 'waiting' and stored order by due_at`;

@@ -1,12 +1,22 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import type { DeadLetter, DeadLetterDetail } from '../../admin/find-dead.js';
+import type { Command } from 'commander';
+import type { DeadLetter } from '../../admin/find-dead.js';
 import type { DeadChange } from '../../admin/resolve-dead.js';
+import type { MessageDetail } from '../../admin/show-message.js';
 import { cleanText } from '../../values/clean-text.js';
 import { counted, printResult, table } from '../output.js';
+import { positiveInteger, positiveNumber } from '../parse-option.js';
 import { withAdmin } from '../with-admin.js';
 
 const NONE = 'No dead letter matches.';
 const LISTED_REASON_LENGTH = 120;
+
+const BODY_HEADINGS: Record<MessageDetail['bodyForm'], string> = {
+  exact: 'Body:',
+  masked: 'Body, with sensitive values masked:',
+  rows: 'Rows, with sensitive values masked:',
+  withheld: 'The body cannot be read, so its sensitive values cannot be masked. The view dead_letters has it.',
+  none: 'No body is kept.',
+};
 
 export function define(dead: Command): void {
   choosing(dead, 'list', 'List dead letters, newest first (50 unless --limit says otherwise)', list);
@@ -22,13 +32,11 @@ export function define(dead: Command): void {
   );
 }
 
-type Choice = DeadChange & { readonly rate?: number };
-
 function choosing(
   dead: Command,
   name: string,
   summary: string,
-  act: (command: Command, choice: Choice) => Promise<void>,
+  act: (command: Command, choice: DeadChange) => Promise<void>,
 ): Command {
   return dead
     .command(name)
@@ -37,11 +45,12 @@ function choosing(
     .option('--id <ids...>', 'with these message ids')
     .option('--search <text>', 'with this text in the id, reason or body')
     .option('--since <when>', 'that died since a time (2027-01-31T08:00:00Z) or within an age (2h)')
+    .option('--before <when>', 'that died before a time, or longer ago than an age')
     .option('--limit <n>', 'at most this many', positiveInteger)
     .action(({ id, ...choice }, command) => act(command, { ...choice, ids: id }));
 }
 
-async function list(command: Command, choice: Choice): Promise<void> {
+async function list(command: Command, choice: DeadChange): Promise<void> {
   const result = await withAdmin(command, (admin) => admin('listDead', choice));
   const { total, deadLetters } = result;
 
@@ -50,19 +59,19 @@ async function list(command: Command, choice: Choice): Promise<void> {
   printResult(command, result, lines);
 }
 
-async function show(command: Command, choice: Choice): Promise<void> {
+async function show(command: Command, choice: DeadChange): Promise<void> {
   const result = await withAdmin(command, (admin) => admin('showDead', choice));
   printOutcome(command, result, result.deadLetters.length, result.deadLetters.flatMap(describe));
 }
 
-async function replay(command: Command, choice: Choice): Promise<void> {
+async function replay(command: Command, choice: DeadChange): Promise<void> {
   const result = await withAdmin(command, (admin) => admin('replayDead', choice));
   const pace = choice.rate ? `, ${choice.rate} a second` : '';
   const line = `Handed ${counted(result.replayed, 'dead letter')} back to the workers${pace}.`;
   printOutcome(command, result, result.replayed, [line]);
 }
 
-async function discard(command: Command, choice: Choice): Promise<void> {
+async function discard(command: Command, choice: DeadChange): Promise<void> {
   const result = await withAdmin(command, (admin) => admin('discardDead', choice));
   printOutcome(command, result, result.discarded, [`Discarded ${counted(result.discarded, 'dead letter')}.`]);
 }
@@ -77,27 +86,17 @@ function cellsOf({ deadAt, type, id, attempts, reason }: DeadLetter): unknown[] 
   return [deadAt.replace(/\.\d+/, ''), type, id, attempts, cleanText(reason, LISTED_REASON_LENGTH)];
 }
 
-function describe(letter: DeadLetterDetail): string[] {
+function describe(letter: MessageDetail): string[] {
   const errors = letter.errors.map(({ attempt, row, step, code, message }) => [attempt, row, step, code, message]);
   const errorLines = errors.length > 0 ? table(['ATTEMPT', 'ROW', 'STEP', 'CODE', 'ERROR'], errors) : [];
 
   return [
     `${letter.type} ${letter.id}`,
-    `Died ${letter.deadAt}, after ${counted(letter.attempts, 'attempt')}`,
+    `Died ${letter.updatedAt}, after ${counted(letter.attempts, 'attempt')}`,
     `Reason: ${letter.reason}`,
     ...errorLines.map((line) => `  ${line}`),
-    letter.bodyEncoding === 'utf8' ? 'Body:' : 'Body, in base64:',
-    ...letter.body.split(/\r?\n/).map((line) => `  ${line}`),
+    letter.bodyEncoding === 'utf8' ? BODY_HEADINGS[letter.bodyForm] : 'Body, in base64:',
+    ...(letter.body?.split(/\r?\n/) ?? []).map((line) => `  ${line}`),
     '',
   ];
-}
-
-function positiveInteger(text: string): number {
-  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number above 0.');
-}
-
-function positiveNumber(text: string): number {
-  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
-  throw new InvalidArgumentError('It must be a number above 0.');
 }

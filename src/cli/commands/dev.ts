@@ -2,7 +2,8 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { Logger } from 'pino';
-import type { Admin } from '../../admin/operations.js';
+import { serveAdmin } from '../../admin/http/serve-admin.js';
+import type { Installation } from '../../admin/installation.js';
 import { loadConfig } from '../../definition/load.js';
 import { claimFolder } from '../../embedded/dev-socket.js';
 import { devFolder } from '../../embedded/folder.js';
@@ -33,11 +34,27 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
 
   const folder = devFolder(configDir, settings);
   const dataDir = join(folder, 'postgres');
-  let serve: (admin: Admin) => void = () => {};
-  const socket = await claimFolder(folder, new Promise((resolve) => (serve = resolve)));
+  let serve: (sandbox: Sandbox) => void = () => {};
+  const serving = new Promise<Sandbox>((resolve) => (serve = resolve));
+  const socket = await claimFolder(
+    folder,
+    serving.then(({ admin }) => admin),
+  );
 
   let sandbox: Sandbox | undefined;
   const server = createHttpServer({ problems: () => sandbox?.problems() ?? ['Starting'] });
+  const installation: Installation = {
+    config: async () => (await serving).installation.config(),
+    database: async () => (await serving).installation.database(),
+    transport: async () => (await serving).installation.transport(),
+  };
+  serveAdmin(server, {
+    ...settings,
+    installation,
+    log,
+    bodyBytes: config.settings.limits.bodyBytes,
+    isLoopbackOnly: true,
+  });
 
   try {
     const address = await listen(server, settings);
@@ -52,10 +69,10 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
       batchSize: settings.batchSize,
     });
     sandbox = started;
-    serve(started.admin);
+    serve(started);
 
     const stopWatching = watchConfig(configDir, () => reload(started, configDir, log));
-    log.info({ address }, 'Running. Send messages with `rowgate publish TYPE FILE`');
+    log.info({ address }, 'Running, with the console at this address. Send messages with `rowgate publish TYPE FILE`');
     await whenAborted(shutdown);
     await stopWatching();
   } finally {

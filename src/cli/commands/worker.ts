@@ -11,6 +11,7 @@ import { jsonLog } from '../logs.js';
 import { shutdownSignal, whenAborted } from '../shutdown.js';
 
 const MOST_CONNECTIONS = 20;
+const ADMIN_CONNECTIONS = 4;
 
 export function define(command: Command): void {
   command
@@ -36,6 +37,23 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   // A worker that cannot listen must not have taken any message.
   let worker: Worker | undefined;
   const server = createHttpServer({ problems: () => worker?.problems() ?? ['Starting'] });
+  // Its own connections, so that no search holds up a message. None is opened until a request needs it.
+  const adminDb = openDatabase(databaseUrl, { schema: settings.schema, connections: ADMIN_CONNECTIONS });
+  if (settings.token) {
+    const { serveAdmin } = await import('../../admin/http/serve-admin.js');
+    const installation = {
+      config: async () => config,
+      database: async () => adminDb,
+      transport: async () => transport,
+    };
+    serveAdmin(server, {
+      ...settings,
+      installation,
+      log,
+      bodyBytes: config.settings.limits.bodyBytes,
+      isLoopbackOnly: false,
+    });
+  }
   const address = await listen(server, settings);
 
   worker = startWorker({ config, db, transport, log, only, batchSize: settings.batchSize });
@@ -43,6 +61,6 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
 
   await whenAborted(shutdown);
   await worker.stop();
-  await Promise.all([transport.close(), db.close(), server.close()]);
+  await Promise.all([transport.close(), db.close(), adminDb.close(), server.close()]);
   log.info('Stopped');
 }

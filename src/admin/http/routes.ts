@@ -1,0 +1,125 @@
+import { z } from 'zod';
+import { isClean } from '../../values/clean-text.js';
+import type { OperationName, RequestOf } from '../operations.js';
+
+export interface Route<Request = unknown> {
+  /** Whatever is not a GET needs the full token. */
+  readonly method: 'GET' | 'POST';
+  readonly path: string;
+  readonly summary: string;
+  /** The path's parameters, together with the query of a GET or the JSON body of a POST. */
+  readonly request: z.ZodObject & z.ZodType<Request>;
+  /** The request holds a message, so it may be as large as one. */
+  readonly isLarge?: boolean;
+}
+
+type Routes = { readonly [Name in OperationName]?: Route<RequestOf<Name> extends [infer One] ? One : object> };
+
+export const text = z.string().min(1).max(1000).refine(isClean, 'Holds a character that Postgres cannot store');
+const count = z.int().positive();
+const nothing = z.strictObject({});
+const type = text.describe('The name of a message type');
+const key = text.describe("The record's key, as a list gives it. It is the message id wherever that is unique");
+const moment = (what: string) => text.describe(`${what}: a time (2027-01-31T08:00:00Z) or an age (2h)`).optional();
+const ids = z.array(text).max(1000).describe('Message ids').optional();
+const page = count.max(1000).describe('The most to list').optional();
+
+const selection = {
+  type: type.optional(),
+  ids,
+  key: key.optional(),
+  cause: z
+    .string()
+    .refine(
+      (given) => /^-?\d{1,19}$/.test(given) && BigInt.asIntN(64, BigInt(given)) === BigInt(given),
+      'No such cause',
+    )
+    .describe('A group, as /dead-letters/causes gives it')
+    .optional(),
+  search: text.describe('Text in the id or the reason, in any case, or in the body exactly').optional(),
+  since: moment('Dead since'),
+  before: moment('Dead before'),
+};
+
+const change = {
+  ...selection,
+  all: z.boolean().describe('Needed where nothing else chooses').optional(),
+  limit: count.describe('At most this many, oldest first').optional(),
+};
+
+const get = <Schema>(path: string, summary: string, request: Schema) =>
+  ({ method: 'GET', path, summary, request }) as const;
+const post = <Schema>(path: string, summary: string, request: Schema) =>
+  ({ method: 'POST', path, summary, request }) as const;
+const large = <Plain>(route: Plain) => ({ ...route, isLarge: true });
+
+/** The operations that the API serves. Each schema both checks requests and describes them in OpenAPI. */
+export const ROUTES: Routes = {
+  status: get('/status', "Each type's state, backlog and dead letters", nothing),
+  listWorkers: get('/workers', 'The live workers, with their rates and problems', nothing),
+  activity: get(
+    '/activity',
+    'Messages by type and result over time, across all workers',
+    z.strictObject({ hours: count.max(24).describe('How far back; 1 by default').optional() }),
+  ),
+
+  describeType: get('/types/:type', "A type's steps and flow control", z.strictObject({ type })),
+  enable: post('/types/:type/enable', 'Let a disabled type run again', z.strictObject({ type })),
+  disable: post(
+    '/types/:type/disable',
+    'Stop a type on every worker, keeping its messages',
+    z.strictObject({ type, reason: text.optional() }),
+  ),
+  traceType: large(
+    post(
+      '/types/:type/trace',
+      'Run a message in a transaction that is rolled back, and show each step',
+      z.strictObject({ type, body: z.string().describe('The message'), contentType: text.optional() }),
+    ),
+  ),
+
+  showMessage: get('/messages/:type', 'One message with its body and errors', z.strictObject({ type, key })),
+  listDead: get(
+    '/dead-letters',
+    'Dead letters, newest first',
+    z.strictObject({ ...selection, limit: page, offset: z.int().min(0).max(10_000).optional() }),
+  ),
+  deadCauses: get('/dead-letters/causes', 'The largest groups of dead letters that failed alike', nothing),
+  replayDead: post(
+    '/dead-letters/replay',
+    'Have the workers run dead letters again',
+    z.strictObject({ ...change, rate: z.number().min(0.001).describe('Messages a second').optional() }),
+  ),
+  discardDead: post('/dead-letters/discard', 'Give up dead letters, and erase their bodies', z.strictObject(change)),
+  editDead: large(
+    post(
+      '/dead-letters/edit',
+      'Give a dead letter another body, and replay it',
+      z.strictObject({
+        type,
+        key,
+        version: count.describe('As /messages/{type} gave it'),
+        body: z.string().describe('A mask that is left in place keeps its value'),
+      }),
+    ),
+  ),
+  listReplays: get('/replays', 'The progress of the latest replays', nothing),
+  stopReplay: post('/replays/:replay/stop', 'Stop a replay that is under way', z.strictObject({ replay: count })),
+
+  purge: post(
+    '/purge',
+    'Erase the bodies, rejected rows and errors of chosen messages',
+    z.strictObject({
+      type: type.optional(),
+      ids,
+      search: text.describe('Text in a body, a rejected row or an error, exactly').optional(),
+      before: moment('From before'),
+      dryRun: z.boolean().describe('Only count').optional(),
+    }),
+  ),
+  listAudit: get(
+    '/audit',
+    'Who changed what, newest first',
+    z.strictObject({ limit: page, before: count.describe('The id of an entry').optional() }),
+  ),
+};

@@ -1,0 +1,119 @@
+import { isUtf8 } from 'node:buffer';
+import type { Config } from '../definition/config.js';
+import type { SourceDefinition } from '../definition/source-definition.js';
+import type { Envelope } from '../jobs/envelope.js';
+import { decodeBody } from '../source/decode-body.js';
+import { formatOfContentType } from '../source/formats.js';
+import { MASK } from '../source/hide-secrets.js';
+import { hasSensitiveFields, mapSecrets, maskData } from '../source/mask.js';
+import { UnreadableSource } from '../source/source-row.js';
+import { stringifyJson, stringifyWith } from '../values/json.js';
+import type { Value } from '../values/value.js';
+import { queuesOf } from '../worker/queues.js';
+import { UsageError } from './usage-error.js';
+
+export interface ShownBody {
+  /** Null if none is kept, or if it is withheld. */
+  readonly body: string | null;
+  /** `base64` where the body is not UTF-8. */
+  readonly bodyEncoding: 'utf8' | 'base64';
+  /**
+   * `masked`: JSON whose sensitive values read `***1`, `***2`, …; an edit keeps each value by keeping its mask.
+   * `rows`: the masked rows of a body in another format. `withheld`: it cannot be read, so it cannot be masked.
+   */
+  readonly bodyForm: 'exact' | 'masked' | 'rows' | 'withheld' | 'none';
+}
+
+const ANY_MASK = /^\*\*\*(\d*)$/;
+const CREDENTIAL = /auth|passw|secret|token|cookie|credential|api.?key/i;
+
+/** What masks the messages on record under a name. One that is no type's is a queue's, or a former type's. */
+export function sourcesOf(config: Config, name: string): SourceDefinition[] {
+  const own = config.types.find((type) => type.name === name);
+  const types = own ? [own] : (queuesOf(config).find(({ strayType }) => strayType === name) ?? config).types;
+  return types.map(({ source }) => source).filter(hasSensitiveFields);
+}
+
+export function typesWithSecrets(config: Config): string[] {
+  const names = [...config.types.map(({ name }) => name), ...queuesOf(config).map(({ strayType }) => strayType)];
+  return names.filter((name) => sourcesOf(config, name).length > 0);
+}
+
+export function showBody(
+  sources: readonly SourceDefinition[],
+  bytes: Buffer | null,
+  envelope: Envelope | null,
+): ShownBody {
+  const [source] = sources;
+  if (bytes === null) return { body: null, bodyEncoding: 'utf8', bodyForm: 'none' };
+
+  if (!source) {
+    const bodyEncoding = isUtf8(bytes) ? 'utf8' : 'base64';
+    return { body: bytes.toString(bodyEncoding), bodyEncoding, bodyForm: 'exact' };
+  }
+
+  const read = readBody(source, bytes, envelope);
+  if (!read) return { body: null, bodyEncoding: 'utf8', bodyForm: 'withheld' };
+
+  const isEditable = read.isJson && sources.length === 1;
+  const masked = isEditable
+    ? numberSecrets(source, read.value).masked
+    : sources.reduce((value, each) => maskData(each, value), read.value);
+  return { body: stringifyJson(masked), bodyEncoding: 'utf8', bodyForm: isEditable ? 'masked' : 'rows' };
+}
+
+/** Undefined if the body cannot be read. */
+export function readBody(
+  source: SourceDefinition,
+  bytes: Buffer,
+  envelope: Envelope | null,
+): { value: Value; isJson: boolean } | undefined {
+  const contentType = envelope?.contentType ?? undefined;
+  const isJson = ((contentType && formatOfContentType(contentType)) || source.format) === 'json';
+
+  try {
+    // A JSON body whose rows are not where they should be can still be masked.
+    const { body, rows } = decodeBody(
+      isJson ? { ...source, root: undefined, rows: undefined } : source,
+      bytes,
+      contentType,
+    );
+    return { value: isJson ? body : rows.map(({ data }) => data), isJson };
+  } catch (error) {
+    if (error instanceof UnreadableSource) return undefined;
+    throw error;
+  }
+}
+
+/** The masks are numbered, so that each value follows its own when an edit removes or reorders elements of a list. */
+export function numberSecrets(source: SourceDefinition, value: Value): { masked: Value; secrets: Value[] } {
+  const secrets: Value[] = [];
+  return { masked: mapSecrets(source, value, (secret) => `${MASK}${secrets.push(secret)}`), secrets };
+}
+
+/** Puts back each value whose mask an edit has kept. No mask is ever stored in place of a value. */
+export function restoreSecrets(source: SourceDefinition, edited: Value, secrets: readonly Value[]): Value {
+  const numberOf = (value: Value) => (typeof value === 'string' ? ANY_MASK.exec(value)?.[1] : undefined);
+
+  mapSecrets(source, edited, (value) => {
+    const number = numberOf(value);
+    if (number === undefined || secrets[Number(number) - 1] !== undefined) return value;
+    throw new UsageError(`"${value}" is not the mask of a value in this message. Type the value itself.`);
+  });
+
+  // In any other field the value would be on show afterwards.
+  const outside = mapSecrets(source, edited, (value) => (numberOf(value) === undefined ? value : null));
+  stringifyWith(outside, (text) => {
+    if (!numberOf(text)) return text;
+    throw new UsageError(`The mask "${text}" has left its sensitive field. Move it back, or type the value itself.`);
+  });
+
+  return mapSecrets(source, edited, (value) => secrets[Number(numberOf(value)) - 1] ?? value);
+}
+
+/** Producers put credentials in headers. */
+export function maskEnvelope(envelope: Envelope): Envelope {
+  const headers = Object.entries(envelope.headers ?? {});
+  const masked = headers.map(([name, value]) => [name, CREDENTIAL.test(name) ? MASK : value]);
+  return { ...envelope, headers: Object.fromEntries(masked) };
+}

@@ -1,0 +1,94 @@
+import { audit } from './audit.js';
+import { checkSearch, momentOf } from './dead-selection.js';
+import type { Installation } from './installation.js';
+import { UsageError } from './usage-error.js';
+
+/** Every criterion that is given must hold. */
+export interface PurgeRequest {
+  readonly type?: string | undefined;
+  readonly ids?: readonly string[] | undefined;
+  /** Text in a body, an envelope, a rejected row or an error, exactly. */
+  readonly search?: string | undefined;
+  readonly before?: string | undefined;
+  /** Only counts. */
+  readonly dryRun?: boolean | undefined;
+}
+
+export interface Purged {
+  readonly messages: number;
+  readonly rejectedRows: number;
+  readonly errors: number;
+  /** Messages that match and are left alone, because they are waiting or retrying. */
+  readonly underWay: number;
+}
+
+/** Erases what is kept of chosen messages and rows. Their ids stay known, and a dead letter becomes discarded. */
+export async function purge(installation: Installation, request: PurgeRequest): Promise<Purged> {
+  const { type, ids, search, before, dryRun } = request;
+  checkSearch(search);
+  if ([type, ids, search, before].every((given) => given === undefined)) {
+    throw new UsageError('Choose what to erase by type, id, search or time.');
+  }
+
+  const db = await installation.database();
+  const values = [type, ids, search, momentOf(before)].map((value) => value ?? null);
+
+  return db.withConnection(async (connection) => {
+    await connection.query('begin isolation level read committed');
+    const { rows } = await connection.query<Purged>(purgeStatement(db.schema), values);
+    const purged = rows[0] as Purged;
+    const { messages, rejectedRows, errors } = purged;
+
+    if (dryRun || messages + rejectedRows + errors === 0) await connection.query('rollback');
+    else {
+      const detail = { ids, before, searched: search === undefined ? undefined : true, rejectedRows, errors };
+      await audit(installation, connection, { action: 'purge', type, affected: messages, detail });
+      await connection.commit();
+    }
+    return purged;
+  });
+}
+
+function purgeStatement(schema: string): string {
+  const matches = (time: string, ...contents: string[]) => `($1::text is null or type = $1)
+    and ($2::text[] is null or split_part(key, chr(31), 1) = any($2))
+    and ($4::timestamptz is null or ${time} < $4)
+    and ($3::text is null or ${contents.join(' or ')})`;
+  const has = (text: string) => `strpos(${text}, $3) > 0`;
+
+  const rejection = matches('rejected_at', has('data::text'), has('reason'));
+  const error = matches('logged_at', has('message'));
+  const record = matches(
+    'updated_at',
+    `position(convert_to($3, 'UTF8') in body) > 0`,
+    has('envelope::text'),
+    has('reason'),
+  );
+
+  // A row of a file or a table has no record, and goes by itself.
+  const goes = (table: string, condition: string) => `delete from ${schema}.${table} t
+    where (type, key) in (select type, key from settled) or (${condition}
+      and not exists (select from ${schema}.message_records r where r.type = t.type and r.key = t.key))`;
+
+  return `
+    with named as (
+      select type, key from ${schema}.message_records where num_nonnulls(body, envelope, reason) > 0 and ${record}
+      union select type, key from ${schema}.rejections where ${rejection}
+      union select type, key from ${schema}.error_log where ${error}
+    ), chosen as (
+      select type, key, status from ${schema}.message_records
+      where (type, key) in (select type, key from named) and ($4 is null or updated_at < $4)
+      order by type, key for update
+    ), settled as (select type, key from chosen where status not in ('waiting', 'retrying')),
+    rejections as (${goes('rejections', rejection)} returning 1),
+    errors as (${goes('error_log', error)} returning 1),
+    journal as (delete from ${schema}.journal where (type, key) in (select type, key from settled)),
+    records as (
+      update ${schema}.message_records
+      set status = case status when 'dead' then 'discarded' else status end, version = version + 1,
+        updated_at = case status when 'dead' then now() else updated_at end, body = null, envelope = null, reason = null
+      where (type, key) in (select type, key from settled))
+    select (select count(*) from settled)::int as messages, (select count(*) from rejections)::int as "rejectedRows",
+      (select count(*) from errors)::int as errors,
+      (select count(*) from chosen where status in ('waiting', 'retrying'))::int as "underWay"`;
+}

@@ -1,0 +1,63 @@
+import { audit } from './audit.js';
+import type { Installation } from './installation.js';
+import { selectJson } from './select-json.js';
+
+/** A message that has since been discarded, or replayed once more, is in `total` and in none of the other counts. */
+export interface Replay {
+  readonly replay: number;
+  readonly startedAt: string;
+  readonly actor: string;
+  readonly type: string | null;
+  readonly rate: number | null;
+  readonly total: number;
+  readonly pending: number;
+  readonly succeeded: number;
+  readonly dead: number;
+}
+
+const REPLAYS_SHOWN = 5;
+
+/** How far the latest replays have come, and any older one that is still under way. */
+export async function listReplays(installation: Installation): Promise<{ replays: Replay[] }> {
+  const db = await installation.database();
+  const having = (statuses: string) =>
+    `from ${db.schema}.message_records where replay = id and status in (${statuses})`;
+  const pending = having(`'waiting', 'retrying'`);
+
+  const replays = await selectJson<Replay>(
+    db,
+    `select id as replay, acted_at as "startedAt", actor, type, detail -> 'rate' as rate, affected as total,
+       (select count(*) ${pending}) as pending, (select count(*) ${having(`'succeeded'`)}) as succeeded,
+       (select count(*) ${having(`'dead'`)}) as dead
+     from (
+       select *, row_number() over (order by id desc) as place from ${db.schema}.audit_log
+       where action = 'replay' order by id desc limit 1000
+     ) started
+     where (place <= ${REPLAYS_SHOWN} and acted_at > now() - interval '1 hour') or exists (select ${pending})
+     order by id desc`,
+  );
+  return { replays };
+}
+
+/** Makes dead letters again of those that no worker has begun. They keep their order, for the next replay. */
+export async function stopReplay(installation: Installation, { replay }: { replay: number }) {
+  const db = await installation.database();
+
+  return db.transaction(async (transaction) => {
+    const { rowCount: stopped } = await transaction.query(
+      `with unbegun as (
+         select type, key, due_at from ${db.schema}.message_records
+         where replay = $1 and status = 'waiting' and not taken and order_key is null for update skip locked
+       ), placed as (select type, key, row_number() over (order by due_at desc) as place from unbegun)
+       update ${db.schema}.message_records letter
+       set status = 'dead', stored = false, due_at = null, version = version + 1,
+         updated_at = now() - place * interval '1 microsecond'
+       from placed where letter.type = placed.type and letter.key = placed.key`,
+      [replay],
+    );
+
+    if (stopped > 0)
+      await audit(installation, transaction, { action: 'stop replay', affected: stopped, detail: { replay } });
+    return { stopped };
+  });
+}

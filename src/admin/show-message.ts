@@ -1,0 +1,89 @@
+import type { Outcome } from '../formula/formula.js';
+import type { Envelope } from '../jobs/envelope.js';
+import type { RecordStatus } from '../postgres/store/records.js';
+import type { Installation } from './installation.js';
+import { maskEnvelope, type ShownBody, showBody, sourcesOf } from './masking.js';
+import { selectJson } from './select-json.js';
+import { NotFound } from './usage-error.js';
+
+export interface LoggedError {
+  readonly at: string;
+  readonly attempt: number | null;
+  readonly row: number | null;
+  readonly step: string | null;
+  readonly severity: 'error' | 'fatal';
+  readonly code: string | null;
+  readonly message: string;
+  /** The steps that the row had taken. */
+  readonly path: readonly { readonly step: string; readonly outcome: Outcome }[] | null;
+}
+
+interface StoredDetail {
+  readonly type: string;
+  readonly id: string;
+  readonly key: string;
+  readonly status: RecordStatus;
+  /** An edit names it, and is refused if the record has changed since. */
+  readonly version: number;
+  readonly updatedAt: string;
+  readonly dueAt: string | null;
+  readonly attempts: number;
+  readonly cause: string | null;
+  readonly step: string | null;
+  readonly code: string | null;
+  readonly reason: string | null;
+  /** Some of its work has committed, and will not run again. */
+  readonly partlyApplied: boolean;
+  readonly envelope: Envelope | null;
+  /** The latest entries of the error log, oldest first. */
+  readonly errors: readonly LoggedError[];
+}
+
+export type MessageDetail = StoredDetail & ShownBody;
+
+const ERRORS_SHOWN = 100;
+
+/** One message, whatever its status. Its key is its id, unless a list has given another. */
+export async function showMessage(
+  installation: Installation,
+  { type, key }: { type: string; key: string },
+): Promise<MessageDetail> {
+  const [message] = await selectDetails(installation, 'type = $1 and key = $2', [type, key]);
+  if (message) return message;
+
+  throw new NotFound(`No such message of the type ${type} is on record. It may be past its retention.`);
+}
+
+export async function selectDetails(
+  installation: Installation,
+  condition: string,
+  values: unknown[],
+): Promise<MessageDetail[]> {
+  const config = await installation.config();
+  const db = await installation.database();
+
+  const rows = await selectJson<StoredDetail & { body: string | null }>(
+    db,
+    `select type, split_part(key, chr(31), 1) as id, key, status, version, updated_at as "updatedAt", due_at as "dueAt",
+       attempts, cause::text, step, code, reason, encode(body, 'base64') as body, envelope,
+       status <> 'succeeded' and (reached > 0 or exists (
+         select from ${db.schema}.journal j where j.type = letter.type and j.key = letter.key
+       )) as "partlyApplied",
+       array(
+         select json_build_object('at', logged_at, 'attempt', attempt, 'row', row_number, 'step', step,
+           'severity', severity, 'code', code, 'message', message, 'path', path)
+         from (
+           select * from ${db.schema}.error_log entry where entry.type = letter.type and entry.key = letter.key
+           order by id desc limit ${ERRORS_SHOWN}
+         ) latest order by id
+       ) as errors
+     from (select * from ${db.schema}.message_records where ${condition}) letter`,
+    values,
+  );
+
+  return rows.map(({ body, envelope, ...row }) => ({
+    ...row,
+    envelope: envelope && maskEnvelope(envelope),
+    ...showBody(sourcesOf(config, row.type), body === null ? null : Buffer.from(body, 'base64'), envelope),
+  }));
+}

@@ -1,0 +1,15 @@
+import { type Trace, traceMessage } from '../authoring/trace.js';
+import { type Installation, typeNamed } from './installation.js';
+
+export interface TraceRequest {
+  readonly type: string;
+  readonly body: string;
+  readonly contentType?: string | undefined;
+}
+
+/** What a message would do, in a transaction that is rolled back. */
+export async function traceType(installation: Installation, request: TraceRequest): Promise<Trace> {
+  const type = typeNamed(await installation.config(), request.type);
+  const contentType = request.contentType ?? 'text/plain; charset=utf-8';
+  return traceMessage(await installation.database(), type, Buffer.from(request.body), { contentType });
+}

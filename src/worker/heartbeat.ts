@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Settlement } from '../jobs/settlement.js';
+import type { Database } from '../postgres/database.js';
+
+export const HEARTBEAT_MS = 5000;
+const HISTORY = '25 hours';
+const TIDY_EVERY_BEATS = 120;
+
+type Tally = Record<'succeeded' | 'retry' | 'dead', number>;
+
+/** Tells Postgres that this worker is alive and what it has handled, with one statement every few seconds. */
+export class Heartbeat {
+  readonly #id = randomUUID();
+  readonly #startedAt = new Date();
+  #tallies = new Map<string, Tally>();
+  #reportedAt = performance.now();
+  #beats = 0;
+  #problems: string | undefined;
+  #beating: Promise<void> | undefined;
+
+  constructor(
+    private readonly db: Database,
+    private readonly typeNames: readonly string[],
+  ) {}
+
+  count(type: string, settlements: readonly Settlement[]): void {
+    const tally = this.#tallyOf(type);
+    for (const { kind } of settlements) if (kind === 'succeeded' || kind === 'retry' || kind === 'dead') tally[kind]++;
+  }
+
+  /** Reports if it is time to, or if the problems have changed. The figures are for display, so a report that fails is dropped. */
+  beat(problems: readonly string[]): void {
+    const isDue = problems.join() !== this.#problems || performance.now() - this.#reportedAt >= HEARTBEAT_MS;
+    if (!isDue || this.#beating) return;
+
+    this.#problems = problems.join();
+    this.#beating = this.#report(problems)
+      .catch(() => {})
+      .finally(() => {
+        this.#beating = undefined;
+      });
+  }
+
+  /** Hands in the last figures, and leaves the list of workers. */
+  async stop(): Promise<void> {
+    await this.#beating;
+    await this.#report([]);
+    await this.db.query(`delete from ${this.db.schema}.workers where id = $1`, [this.#id]);
+  }
+
+  #tallyOf(type: string): Tally {
+    const tally = this.#tallies.get(type) ?? { succeeded: 0, retry: 0, dead: 0 };
+    this.#tallies.set(type, tally);
+    return tally;
+  }
+
+  async #report(problems: readonly string[]): Promise<void> {
+    const { schema } = this.db;
+    const seconds = Math.max(performance.now() - this.#reportedAt, 1) / 1000;
+    const tallies = [...this.#tallies].map(([type, tally]) => ({ type, ...tally }));
+    const rates = new Map(this.typeNames.map((type) => [type, 0]));
+    for (const { type, succeeded, retry, dead } of tallies) rates.set(type, (succeeded + retry + dead) / seconds);
+
+    this.#tallies = new Map();
+    this.#reportedAt = performance.now();
+    const tidies = this.#beats++ % TIDY_EVERY_BEATS === 0;
+
+    // In the order of their types, so that two workers cannot each wait for the other.
+    await this.db.query(
+      `with counted as (
+         insert into ${schema}.activity as a (minute, type, succeeded, retried, dead)
+         select date_trunc('minute', now()), * from json_to_recordset($1) as t (type text, succeeded int, retry int, dead int)
+         order by type
+         on conflict (minute, type) do update set succeeded = a.succeeded + excluded.succeeded,
+           retried = a.retried + excluded.retried, dead = a.dead + excluded.dead)
+       insert into ${schema}.workers (id, host, pid, started_at, seen_at, rates, problems)
+       values ($2, $3, $4, $5, now(), $6, $7)
+       on conflict (id) do update set seen_at = now(), rates = excluded.rates, problems = excluded.problems`,
+      [
+        JSON.stringify(tallies),
+        this.#id,
+        hostname(),
+        process.pid,
+        this.#startedAt,
+        JSON.stringify(Object.fromEntries(rates)),
+        JSON.stringify(problems),
+      ],
+    );
+    if (!tidies) return;
+
+    await this.db.query(
+      `with gone as (delete from ${schema}.workers where seen_at < now() - interval '${HISTORY}')
+       delete from ${schema}.activity where minute < now() - interval '${HISTORY}'`,
+    );
+  }
+}
