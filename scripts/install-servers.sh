@@ -7,6 +7,7 @@
 # With no name it installs all three. --no-root leaves out Debian's packages, which change the system.
 # TEST_SERVERS_DIR names another folder for conda-forge's builds.
 set -euo pipefail
+source "$(dirname "$0")/cache-folder.sh"
 
 declare -a conda_packages=() debian_packages=()
 may_use_root=true
@@ -20,18 +21,8 @@ add_server() {
   esac
 }
 
-# Under root Postgres runs as another user, who cannot look into root's home.
-# test/support/launch/binaries.ts has the same rule.
-cache_folder() {
-  if ((EUID == 0)); then
-    echo /var/cache/rowgate/servers
-  else
-    echo "${XDG_CACHE_HOME:-$HOME/.cache}/rowgate/servers"
-  fi
-}
-
 install_from_conda_forge() {
-  local folder="${TEST_SERVERS_DIR:-$(cache_folder)}" action=create
+  local folder="${TEST_SERVERS_DIR:-$cache/servers}" action=create
   if [[ -d "$folder/conda-meta" ]]; then action=install; fi
 
   micromamba "$action" --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "${conda_packages[@]}" &&
