@@ -1,0 +1,41 @@
+import type { PlacedStep } from './flow-layout.js';
+
+/** The way that one row took. */
+export interface Path {
+  readonly steps: readonly { readonly step: string; readonly outcome: string }[];
+  /** The step at which it went wrong. */
+  readonly failedAt: string | null;
+}
+
+export interface Mark {
+  /** One for each time that the row took the step. */
+  readonly outcomes: readonly string[];
+  readonly isVisited: boolean;
+  /** The row came down to the step from the one above it. */
+  readonly isEntered: boolean;
+}
+
+/** A mark for each step, and one more for the end. A path has no entry for a step that its `when` skipped. */
+export function marksOf(placed: readonly PlacedStep[], path: Path | undefined): Mark[] {
+  const outcomesOf = (name: string) =>
+    path?.steps.filter(({ step }) => step === name).map(({ outcome }) => outcome) ?? [];
+  const isVisited = ({ name, steps }: PlacedStep['step']): boolean =>
+    name === path?.failedAt || outcomesOf(name).length > 0 || steps.some(isVisited);
+
+  const marks: Mark[] = [];
+  let isEntered = path !== undefined && (path.steps.length > 0 || path.failedAt !== null);
+
+  for (const [index, { step, depth }] of placed.entries()) {
+    const outcomes = outcomesOf(step.name);
+    marks.push({ outcomes, isVisited: isVisited(step), isEntered });
+
+    const next = placed[index + 1];
+    const continues = step.rules.some((rule) => rule.action === 'continue' && outcomes.includes(rule.outcome));
+    const isAhead = placed.slice(index + 1).some((later) => isVisited(later.step));
+
+    if (step.steps.length > 0 && isVisited(step)) isEntered = true;
+    else if (!isAhead && path?.failedAt) isEntered = false;
+    else if (isVisited(step)) isEntered = continues || (depth > (next?.depth ?? 0) && isAhead);
+  }
+  return [...marks, { outcomes: [], isVisited: isEntered, isEntered }];
+}

@@ -1,0 +1,75 @@
+import type { AuditEntry } from '../../admin/audit.js';
+import { useRead } from '../api/hooks.js';
+import { number } from '../parts/format.js';
+import { Card, PageHead, Table } from '../parts/layout.js';
+import { PAGE_SIZE } from '../parts/pager.js';
+import { Empty, Loaded } from '../parts/states.js';
+import { When } from '../parts/when.js';
+import { linkTo, type Params } from '../shell/location.js';
+
+export function AuditPage({ before }: Params) {
+  const query = useRead('listAudit', { limit: PAGE_SIZE, before: Number(before) || undefined });
+  const last = query.data?.entries[PAGE_SIZE - 1];
+
+  return (
+    <>
+      <PageHead title="Audit">Who changed what, from the console, the API or the command line.</PageHead>
+      <Card
+        title="Changes"
+        actions={
+          last && (
+            <a className="button" href={linkTo('audit', { before: String(last.id) })}>
+              Older
+            </a>
+          )
+        }
+      >
+        <Loaded query={query}>
+          {({ entries }) =>
+            entries.length === 0 ? (
+              <Empty title="Nothing has been changed">
+                Each enable, disable, edit, replay, discard and purge is recorded here.
+              </Empty>
+            ) : (
+              <Table columns={['When', 'Who', 'Action', 'Type', 'Count#', 'Detail']}>
+                {entries.map((entry) => (
+                  <Entry key={entry.id} {...entry} />
+                ))}
+              </Table>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}
+
+function Entry({ at, actor, action, type, affected, detail }: AuditEntry) {
+  const { key, all: _, ...others } = detail;
+
+  return (
+    <tr>
+      <td className="one-line">
+        <When at={at} />
+      </td>
+      <td className="one-line">{actor}</td>
+      <th scope="row" className="one-line">
+        {action}
+      </th>
+      <td className="one-line">{type}</td>
+      <td className="number">{typeof affected === 'number' && number(affected)}</td>
+      <td className="wide text">
+        {typeof key === 'string' && type && (
+          <a className="lead code" href={linkTo('message', { type, record: key })}>
+            {key.split('\u001f')[0]}
+          </a>
+        )}{' '}
+        <span className="muted">
+          {Object.entries(others)
+            .map(([name, value]) => `${name}: ${value}`)
+            .join(', ')}
+        </span>
+      </td>
+    </tr>
+  );
+}

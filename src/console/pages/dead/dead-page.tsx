@@ -1,0 +1,84 @@
+import type { DeadSelection } from '../../../admin/dead-selection.js';
+import type { DeadLetter } from '../../../admin/find-dead.js';
+import { useRead } from '../../api/hooks.js';
+import { counted } from '../../parts/format.js';
+import { Card, PageHead, Table } from '../../parts/layout.js';
+import { PAGE_SIZE, Pager } from '../../parts/pager.js';
+import { Empty, Loaded } from '../../parts/states.js';
+import { When } from '../../parts/when.js';
+import { linkTo, type Params } from '../../shell/location.js';
+import { CausesCard } from './causes-card.js';
+import { DeadActions } from './dead-actions.js';
+import { DeadFilters } from './dead-filters.js';
+import { ReplaysCard } from './replays-card.js';
+
+export function DeadPage(params: Params) {
+  const { type, cause, search, id, since, before } = params;
+  const offset = Number(params.offset) || 0;
+  const selection: DeadSelection = { type, cause, search, since, before, ids: id ? [id] : undefined };
+  const isNarrowed = [cause, search, id, since, before].some(Boolean);
+
+  // A search reads every dead letter, so it is not repeated unasked.
+  const list = useRead('listDead', { ...selection, limit: PAGE_SIZE, offset }, () => (search ? false : 4000));
+  const total = list.data?.total ?? 0;
+
+  return (
+    <>
+      <PageHead title="Dead letters">
+        Messages that failed for good. Each stays here until it is replayed or discarded.
+      </PageHead>
+      <DeadFilters key={JSON.stringify(params)} params={params} />
+      <ReplaysCard />
+      {!isNarrowed && offset === 0 && <CausesCard type={type} />}
+
+      <Card
+        title={total > 0 ? `${counted(total, 'dead letter')}${cause ? ' with this cause' : ''}` : 'Messages'}
+        actions={total > 0 && <DeadActions selection={selection} count={total} suffix={total > 1 ? ' all' : ''} />}
+      >
+        <Loaded query={list}>
+          {({ deadLetters }) => (
+            <>
+              {total > 0 ? <Letters letters={deadLetters} /> : <None isNarrowed={isNarrowed || Boolean(type)} />}
+              <Pager page="dead" params={params} total={total} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </>
+  );
+}
+
+function Letters({ letters }: { letters: readonly DeadLetter[] }) {
+  return (
+    <Table columns={['Id', 'Type', 'Step', 'Reason', 'Attempts#', 'Died#']}>
+      {letters.map(({ type, key, id, step, reason, attempts, deadAt }) => (
+        <tr key={`${type} ${key}`}>
+          <th scope="row">
+            <a className="lead code cut" href={linkTo('message', { type, record: key })} title={id}>
+              {id}
+            </a>
+          </th>
+          <td className="one-line">{type}</td>
+          <td>{step}</td>
+          <td className="wide">
+            <span className="text two-lines">{reason}</span>
+          </td>
+          <td className="number">{attempts}</td>
+          <td className="number">
+            <When at={deadAt} />
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+function None({ isNarrowed }: { isNarrowed: boolean }) {
+  if (!isNarrowed) return <Empty title="No dead letters">Every message has succeeded, or is still on its way.</Empty>;
+
+  return (
+    <Empty title="No dead letter matches">
+      A search of the body minds upper and lower case. <a href={linkTo('dead')}>Show all dead letters</a>
+    </Empty>
+  );
+}

@@ -1,0 +1,52 @@
+import type { Replay } from '../../../admin/replays.js';
+import { useChange, useRead } from '../../api/hooks.js';
+import { Ask } from '../../parts/dialog.js';
+import { counted, number } from '../../parts/format.js';
+import { Card, Table } from '../../parts/layout.js';
+import { When } from '../../parts/when.js';
+import { announce } from '../../shell/toasts.js';
+
+export function ReplaysCard() {
+  const refreshMs = (found?: { replays: Replay[] }) =>
+    found?.replays.some(({ pending }) => pending > 0) ? 1000 : 4000;
+  const replays = useRead('listReplays', {}, refreshMs).data?.replays ?? [];
+  if (replays.length === 0) return null;
+
+  return (
+    <Card title="Replays">
+      <Table columns={['Started', 'Progress', 'To go#', 'Succeeded#', 'Dead#', 'Actions~']}>
+        {replays.map((replay) => (
+          <ReplayLine key={replay.replay} {...replay} />
+        ))}
+      </Table>
+    </Card>
+  );
+}
+
+function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succeeded, dead }: Replay) {
+  const stop = useChange('stopReplay', ({ stopped }) => announce(`Took back ${counted(stopped, 'message')}.`));
+
+  return (
+    <tr>
+      <th scope="row" className="one-line">
+        {counted(total, 'message')} {type && `of ${type}`} {rate && `at ${rate} a second`}
+        <small>
+          <When at={startedAt} />, by {actor}
+        </small>
+      </th>
+      <td className="wide">
+        <progress aria-label="Progress" className={dead > 0 ? 'warn' : 'good'} max={total} value={total - pending} />
+      </td>
+      <td className="number">{number(pending)}</td>
+      <td className="number">{number(succeeded)}</td>
+      <td className={dead > 0 ? 'number alarm' : 'number'}>{number(dead)}</td>
+      <td className="number">
+        {pending > 0 && (
+          <Ask label="Stop" title="Stop this replay?" change={stop} requestFor={() => ({ replay })}>
+            <p>The messages that no worker has begun become dead letters again.</p>
+          </Ask>
+        )}
+      </td>
+    </tr>
+  );
+}

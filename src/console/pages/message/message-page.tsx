@@ -1,0 +1,118 @@
+import { useState } from 'react';
+import type { LoggedError, MessageDetail } from '../../../admin/show-message.js';
+import { useRead } from '../../api/hooks.js';
+import { PathCard } from '../../flow/path-card.js';
+import { Badge, toneOf } from '../../parts/badge.js';
+import { counted } from '../../parts/format.js';
+import { Card, PageHead, Pairs } from '../../parts/layout.js';
+import { Loaded } from '../../parts/states.js';
+import { When } from '../../parts/when.js';
+import { linkTo, type Params } from '../../shell/location.js';
+import { DeadActions } from '../dead/dead-actions.js';
+import { BodyCard } from './body-card.js';
+import { ErrorsCard } from './errors-card.js';
+
+export function MessagePage({ type = '', record = '' }: Params) {
+  const refreshMs = (found?: MessageDetail) => (found?.status === 'waiting' ? 500 : 4000);
+  const query = useRead('showMessage', { type, key: record }, refreshMs);
+
+  return <Loaded query={query}>{(message) => <Message key={`${type} ${record}`} message={message} />}</Loaded>;
+}
+
+function Message({ message }: { message: MessageDetail }) {
+  const { type, id, key, status, attempts, updatedAt, errors, envelope } = message;
+  const [chosenIndex, choose] = useState<number>();
+  const latest = errors.findLast(({ step }) => step === message.step) ?? errors.at(-1);
+  const chosen = chosenIndex === undefined ? latest : errors[chosenIndex];
+  const isSettled = status === 'succeeded' && chosenIndex === undefined;
+  const headers = Object.entries(envelope?.headers ?? {}).map(([name, value]) => [
+    `Header ${name}`,
+    JSON.stringify(value),
+  ]);
+
+  return (
+    <>
+      <PageHead
+        title={id}
+        badge={<Badge status={status} />}
+        actions={status === 'dead' && <DeadActions selection={{ type, key }} count={1} />}
+      >
+        <a href={linkTo('type', { type })}>{type}</a> · {counted(attempts, 'attempt')} · {status}{' '}
+        <When at={updatedAt} />
+      </PageHead>
+      <Verdict message={message} />
+
+      <div className="columns">
+        <PathCard
+          type={type}
+          path={isSettled ? undefined : pathOf(chosen)}
+          actions={
+            !isSettled &&
+            chosen?.row && (
+              <span className="muted">
+                Row {chosen.row}, attempt {chosen.attempt}
+              </span>
+            )
+          }
+        />
+        <div className="stack">
+          <BodyCard message={message} />
+          {errors.length > 0 && (
+            <ErrorsCard errors={errors} chosen={isSettled ? undefined : chosen} onChoose={choose} />
+          )}
+          {envelope && (
+            <Card title="Envelope">
+              <div className="padded">
+                <Pairs
+                  pairs={{
+                    "Broker's id": envelope.id,
+                    Name: envelope.name,
+                    'Content type': envelope.contentType,
+                    'Routing key': envelope.routingKey,
+                    Sent: envelope.timestampMs && new Date(envelope.timestampMs).toJSON(),
+                    ...Object.fromEntries(headers),
+                  }}
+                />
+              </div>
+            </Card>
+          )}
+        </div>
+      </div>
+    </>
+  );
+}
+
+/** What became of the message, in a sentence. */
+function Verdict({ message }: { message: MessageDetail }) {
+  const { type, status, step, code, reason, cause, dueAt } = message;
+  const where = `${step ? `at step ${step}` : 'before any step'}${code ? `, with SQLSTATE ${code}` : ''}`;
+
+  const headline = {
+    dead: `It failed ${where}.`,
+    retrying: `It stopped ${where}, and will be tried again.`,
+    waiting: 'It is waiting for a worker.',
+    succeeded: 'It has succeeded, and its work is committed.',
+    discarded: 'It was discarded, and will not run.',
+  }[status];
+
+  return (
+    <div className={`notice ${toneOf(status)}`} role="status">
+      <div className="grow">
+        <b>{headline}</b>{' '}
+        {status === 'retrying' && dueAt && (
+          <>
+            Due <When at={dueAt} />.
+          </>
+        )}
+        {reason && status !== 'waiting' && status !== 'succeeded' && <p className="text large">{reason}</p>}
+      </div>
+      <a className="button" href={linkTo('dead', cause ? { type, cause } : {})}>
+        {cause ? 'All with this cause' : 'Back to dead letters'}
+      </a>
+    </div>
+  );
+}
+
+function pathOf(error: LoggedError | undefined) {
+  return { steps: error?.path ?? [], failedAt: error?.step ?? null };
+}

@@ -1,0 +1,69 @@
+import type { LiveWorker } from '../../../admin/activity.js';
+import type { TypeStatus } from '../../../admin/status.js';
+import { useChange } from '../../api/hooks.js';
+import { Ask } from '../../parts/dialog.js';
+import { sum } from '../../parts/format.js';
+import { When } from '../../parts/when.js';
+import { linkTo } from '../../shell/location.js';
+import { announce } from '../../shell/toasts.js';
+
+/** @param workers undefined while they are not known */
+export function stateOf({ type, queue, enabled }: TypeStatus, workers: readonly LiveWorker[] | undefined) {
+  const own = workers?.filter(({ isSilent, rates }) => !isSilent && Object.hasOwn(rates, type));
+  const isHeld = own?.every(({ problems }) => problems.some((problem) => problem.startsWith(`Type ${type}:`)));
+  const rate = sum(own ?? [], ({ rates }) => rates[type] ?? 0);
+
+  if (queue === null) return { state: 'not defined', rate };
+  if (!enabled) return { state: 'disabled', rate };
+  if (!own) return { state: 'enabled', rate };
+  return { state: own.length === 0 ? 'no worker' : isHeld ? 'held' : 'running', rate };
+}
+
+export function TypeSwitch({ status }: { status: TypeStatus }) {
+  const { type, enabled, queue, reason } = status;
+  const enable = useChange('enable', () => announce(`${type} is enabled.`));
+  const disable = useChange('disable', () => announce(`${type} is disabled. Its messages wait.`));
+  if (queue === null) return null;
+
+  return enabled ? (
+    <Ask
+      key="disable"
+      label="Disable"
+      title={`Disable ${type}?`}
+      change={disable}
+      requestFor={(values) => ({ type, reason: values.reason })}
+    >
+      <p>Every worker stops taking its messages. They wait, and none is lost.</p>
+      <label>
+        Reason
+        <input name="reason" required maxLength={1000} placeholder="What the next person should know" />
+      </label>
+    </Ask>
+  ) : (
+    <Ask
+      key="enable"
+      label="Enable"
+      tone="primary"
+      title={`Enable ${type}?`}
+      change={enable}
+      requestFor={() => ({ type })}
+    >
+      <p>Its waiting messages will run. It was disabled because:</p>
+      <p className="notice warn text">{reason}</p>
+    </Ask>
+  );
+}
+
+export function DisabledNotice({ status }: { status: TypeStatus }) {
+  if (status.enabled) return null;
+
+  return (
+    <div className="notice warn">
+      <span className="grow text">
+        <a href={linkTo('type', { type: status.type })}>{status.type}</a> was disabled{' '}
+        {status.changedAt && <When at={status.changedAt} />}: <b>{status.reason}</b>
+      </span>
+      <TypeSwitch status={status} />
+    </div>
+  );
+}

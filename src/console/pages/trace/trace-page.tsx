@@ -1,0 +1,107 @@
+import { useState } from 'react';
+import type { RowTrace } from '../../../authoring/row-trace.js';
+import { useCaller, useChange, useRead } from '../../api/hooks.js';
+import type { Path } from '../../flow/marks.js';
+import { PathCard } from '../../flow/path-card.js';
+import { toneOf } from '../../parts/badge.js';
+import { Editor } from '../../parts/editor.js';
+import { Form } from '../../parts/form.js';
+import { Card, PageHead } from '../../parts/layout.js';
+import { Empty, Loaded, Problem } from '../../parts/states.js';
+import { TypeSelect } from '../../parts/type-select.js';
+import { goTo, type Params } from '../../shell/location.js';
+import { RowSteps } from './row-steps.js';
+
+const ROWS_OFFERED = 500;
+
+export function TracePage({ type: chosen }: Params) {
+  const status = useRead('status', {});
+  const type = chosen ?? status.data?.types.find(({ queue }) => queue !== null)?.type;
+
+  return (
+    <>
+      <PageHead
+        title="Trace"
+        actions={<TypeSelect value={type} none="Choose a type" onChange={(name) => goTo('trace', { type: name })} />}
+      >
+        Run a message against the real tables, and see each step. Everything is rolled back, but scripts do run.
+      </PageHead>
+      {type ? (
+        <Tracer key={type} type={type} />
+      ) : (
+        <Loaded query={status}>{() => <Empty title="No types to trace" />}</Loaded>
+      )}
+    </>
+  );
+}
+
+function Tracer({ type }: { type: string }) {
+  const isReadOnly = useCaller().data?.isReadOnly;
+  const description = useRead('describeType', { type }, () => false);
+  const [rowNumber, setRowNumber] = useState<number>();
+  const tracing = useChange('traceType', () => setRowNumber(undefined));
+
+  const trace = tracing.data;
+  const rows = trace?.rows ?? [];
+  const row =
+    rows.find(({ number }) => number === rowNumber) ?? rows.find(({ errors }) => errors.length > 0) ?? rows[0];
+
+  const rowSelect = row && rows.length > 1 && (
+    <select aria-label="Row" value={row.number} onChange={({ target }) => setRowNumber(Number(target.value))}>
+      {rows
+        .filter((each, index) => index < ROWS_OFFERED || each === row)
+        .map(({ number, rejected }) => (
+          <option key={number} value={number}>
+            Row {number}
+            {rejected && ' (rejected)'}
+          </option>
+        ))}
+    </select>
+  );
+
+  return (
+    <div className="columns">
+      <PathCard type={type} path={row && pathOf(row)} actions={rowSelect} />
+      <div className="stack">
+        <Card title="Message">
+          <Loaded query={description}>
+            {({ skeleton }) => (
+              <Form className="stack padded" onSubmit={({ body = '' }) => tracing.mutate({ type, body })}>
+                <Editor aria-label="Message to trace" defaultValue={JSON.stringify(skeleton, null, 2)} />
+                <div className="actions">
+                  <span className="grow muted">
+                    {isReadOnly ? (
+                      'A trace needs the full token.'
+                    ) : (
+                      <>
+                        <kbd>Ctrl+Enter</kbd> runs it
+                      </>
+                    )}
+                  </span>
+                  <button type="submit" className="primary" disabled={isReadOnly || tracing.isPending}>
+                    Run and roll back
+                  </button>
+                </div>
+              </Form>
+            )}
+          </Loaded>
+        </Card>
+        <Problem error={tracing.error} />
+        {trace && (
+          <div className={`notice ${toneOf(trace.status)}`} role="status">
+            <div>
+              <b>The exit status would be {trace.status}.</b>
+              {trace.reason && <p className="text">{trace.reason}</p>}
+            </div>
+          </div>
+        )}
+        {row && row.steps.length > 0 && <RowSteps row={row} />}
+      </div>
+    </div>
+  );
+}
+
+function pathOf({ steps, errors }: RowTrace): Path {
+  const taken = steps.flatMap(({ step, outcome }) => (outcome ? [{ step, outcome }] : []));
+  return { steps: taken, failedAt: errors.at(-1)?.step ?? null };
+}

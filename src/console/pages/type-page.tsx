@@ -1,0 +1,77 @@
+import { useState } from 'react';
+import { useRead } from '../api/hooks.js';
+import { FlowDiagram } from '../flow/flow-diagram.js';
+import { FlowTable } from '../flow/flow-table.js';
+import { ActivityChart, PeriodSelect } from '../parts/activity-chart.js';
+import { Badge } from '../parts/badge.js';
+import { counted, duration } from '../parts/format.js';
+import { Card, PageHead, Pairs } from '../parts/layout.js';
+import { Loaded } from '../parts/states.js';
+import { linkTo, type Params } from '../shell/location.js';
+import { DisabledNotice, stateOf, TypeSwitch } from './overview/type-state.js';
+
+export function TypePage({ type = '' }: Params) {
+  const [hours, setHours] = useState(1);
+  const description = useRead('describeType', { type });
+  const activity = useRead('activity', { hours });
+  const status = useRead('status', {}).data?.types.find((each) => each.type === type);
+  const workers = useRead('listWorkers', {}).data?.workers;
+
+  return (
+    <>
+      <PageHead
+        title={type}
+        badge={status && <Badge status={stateOf(status, workers).state} />}
+        actions={
+          <>
+            <a className="button" href={linkTo('dead', { type })}>
+              {status ? counted(status.dead, 'dead letter') : 'Dead letters'}
+            </a>
+            <a className="button" href={linkTo('trace', { type })}>
+              Trace a message
+            </a>
+            {status?.enabled && <TypeSwitch status={status} />}
+          </>
+        }
+      >
+        {description.data?.description}
+      </PageHead>
+      {status && <DisabledNotice status={status} />}
+
+      <Loaded query={description}>
+        {(found) => (
+          <>
+            <div className="columns">
+              <Card title="Definition">
+                <div className="padded">
+                  <Pairs
+                    pairs={{
+                      File: found.file,
+                      Queue: found.queue,
+                      Commits: `after each ${found.commit}`,
+                      Retries: `${counted(found.retry.attempts, 'attempt')}, after ${found.retry.delaysMs.map(duration).join(', ')}`,
+                      Backlog:
+                        status &&
+                        `${status.queued ?? '?'} queued, ${status.waiting} waiting, ${status.retrying} retrying`,
+                    }}
+                  />
+                </div>
+              </Card>
+              <Card title="Messages" actions={<PeriodSelect hours={hours} onChange={setHours} />}>
+                <Loaded query={activity}>{(data) => <ActivityChart activity={data} type={type} />}</Loaded>
+              </Card>
+            </div>
+            <div className="columns">
+              <Card title="Flow">
+                <FlowDiagram steps={found.steps} />
+              </Card>
+              <Card title="Flow control">
+                <FlowTable type={found} />
+              </Card>
+            </div>
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,42 @@
+import { parse, stringify } from 'lossless-json';
+
+const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['min', 60],
+] as const;
+
+export function number(value: number): string {
+  return value.toLocaleString('en');
+}
+
+export function compact(value: number): string {
+  return COMPACT.format(value);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  const [unit, seconds] = UNITS.find(([, size]) => ms >= size * 1000) ?? ['s', 1];
+  return `${Math.floor(ms / 1000 / seconds)} ${unit}`;
+}
+
+export function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
+  return items.reduce((total, item) => total + amountOf(item), 0);
+}
+
+/** Lays JSON out with every number as it was written. Any other text stays as it is. */
+export function indented(text: string): string {
+  try {
+    const value = parse(text);
+    // The parser gives some keys, such as __proto__, a meaning of their own. An editor must not lose them.
+    const laidOut = stringify(value, null, 2) ?? text;
+    return JSON.stringify(JSON.parse(laidOut)) === JSON.stringify(JSON.parse(text)) ? laidOut : text;
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,58 @@
+import { type ComponentType, useEffect, useRef } from 'react';
+import { isUnauthorised, useCaller } from '../api/hooks.js';
+import { AuditPage } from '../pages/audit-page.js';
+import { DeadPage } from '../pages/dead/dead-page.js';
+import { MessagePage } from '../pages/message/message-page.js';
+import { OverviewPage } from '../pages/overview/overview-page.js';
+import { TracePage } from '../pages/trace/trace-page.js';
+import { TypePage } from '../pages/type-page.js';
+import { Empty, Loaded } from '../parts/states.js';
+import { Header } from './header.js';
+import { linkTo, type Params, useLocation } from './location.js';
+import { SignIn } from './sign-in.js';
+import { Toasts } from './toasts.js';
+
+const PAGES = new Map<string, ComponentType<Params>>([
+  ['', OverviewPage],
+  ['type', TypePage],
+  ['dead', DeadPage],
+  ['message', MessagePage],
+  ['trace', TracePage],
+  ['audit', AuditPage],
+]);
+
+export function App() {
+  const caller = useCaller();
+  if (isUnauthorised(caller.error)) return <SignIn />;
+  return <Loaded query={caller}>{() => <Console />}</Loaded>;
+}
+
+function Console() {
+  const { page, params } = useLocation();
+  const Page = PAGES.get(page) ?? NoSuchPage;
+  const main = useRef<HTMLElement>(null);
+
+  // As after a real page load, the keyboard and a screen reader start again from the top.
+  useEffect(() => {
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [page]);
+
+  return (
+    <>
+      <Header page={page} />
+      <main ref={main} tabIndex={-1}>
+        <Page {...params} key={page} />
+      </main>
+      <Toasts />
+    </>
+  );
+}
+
+function NoSuchPage() {
+  return (
+    <Empty title="There is no such page">
+      <a href={linkTo('')}>Go to the overview</a>
+    </Empty>
+  );
+}

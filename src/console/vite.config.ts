@@ -1,0 +1,15 @@
+import { defineConfig } from 'vite';
+
+export default defineConfig({
+  // Relative addresses let a proxy serve the console under any path.
+  base: './',
+  logLevel: 'warn',
+  build: {
+    outDir: '../../dist/console',
+    emptyOutDir: true,
+    assetsDir: '',
+    // The content security policy allows no data: addresses.
+    assetsInlineLimit: 0,
+    rolldownOptions: { checks: { pluginTimings: false, moduleLevelDirective: false } },
+  },
+});
