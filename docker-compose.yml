@@ -60,14 +60,14 @@ services:
     volumes:
       - rabbitmq:/var/lib/rabbitmq
     healthcheck:
-      test: [CMD, nc, -z, 127.0.0.1, '5672']
+      test: [CMD, nc, -z, 127.0.0.1, "5672"]
       interval: 2s
       retries: 60
 
   redis:
     image: redis:8-alpine
     restart: unless-stopped
-    command: [redis-server, --appendonly, 'yes', --requirepass, '${REDIS_PASSWORD:-rowgate}']
+    command: [redis-server, --appendonly, "yes", --requirepass, "${REDIS_PASSWORD:-rowgate}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:-rowgate}
     ports:
