@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 export const TYPES = ['transfer', 'instalment', 'payout'] as const;
 export type TypeName = (typeof TYPES)[number];
 
-export const ACCOUNTS = 400;
+export const ACCOUNTS = 500;
 export const CONTRACTS = 500;
 export const OPENING_CENTS = 1_000_000;
 /** As in the definitions. */

@@ -33,6 +33,10 @@ const FLAWS: readonly Flaw[] = [
   { reason: /Gave up after 4 attempts/, spoil: (body) => ({ ...body, attemptsNeeded: RETRY.attempts + 1 }) },
 ];
 
+// About this many in a long run. Each costs as much as hundreds of plain transfers.
+const BAD_MESSAGES = 60;
+const PAYOUTS = 150;
+
 /** Transfers this close together pay the same invoices, so that workers race to open them. */
 const INVOICE_SPAN = 4000;
 const INVOICES_PER_SPAN = 100;
@@ -46,12 +50,12 @@ export function makePayments(pick: Pick, count: number): Payment[] {
     const plain = { reference: `ref-${index + 1}`, payer, payee, cents: pick(50_000), attemptsNeeded: 1 };
     const retried = (share: number) => ({ ...plain, attemptsNeeded: perMille(share) ? 1 + pick(2) : 1 });
 
-    if (perMille(5)) {
+    if (pick(count) <= Math.min(PAYOUTS, count / 100)) {
       const fee = { ...plain, type: 'transfer', reference: `${plain.reference}-fee`, cents: pick(99) } as const;
       return { ...retried(300), type: 'payout', fee };
     }
 
-    const flaw = perMille(3) ? FLAWS[pick(FLAWS.length) - 1] : undefined;
+    const flaw = pick(count) <= Math.min(BAD_MESSAGES, count / 200) ? FLAWS[pick(FLAWS.length) - 1] : undefined;
     if (perMille(150)) return { ...retried(10), type: 'instalment', contract: pick(CONTRACTS), flaw };
 
     const invoice = Math.floor(index / INVOICE_SPAN) * INVOICES_PER_SPAN + pick(INVOICES_PER_SPAN);
