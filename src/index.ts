@@ -1,6 +1,15 @@
 export { DefinitionError, type Problem } from './definition/definition-error.js';
 export type { CallContext } from './definition/extensions.js';
 export { defineExtensions, type TypedExtensions } from './library/extensions.js';
+export {
+  createPublisher,
+  PublishError,
+  type Publisher,
+  type PublisherOptions,
+  type PublishOptions,
+} from './library/publisher.js';
+export { type RunningWorker, startWorker, type WorkerOptions } from './library/worker.js';
 export { CalendarDate } from './values/calendar-date.js';
+export type { Numeric } from './values/number.js';
 export { Timestamp } from './values/timestamp.js';
 export type { Value, ValueObject } from './values/value.js';

@@ -3,6 +3,7 @@ import { migrate } from '../postgres/store/migrate.js';
 import { activity, listWorkers } from './activity.js';
 import { listAudit } from './audit.js';
 import { checkCatalog } from './check-catalog.js';
+import { describeTable } from './describe-table.js';
 import { describeType } from './describe-type.js';
 import { editDead } from './edit-dead.js';
 import { explainType } from './explain-type.js';
@@ -15,7 +16,7 @@ import { discardDead, replayDead } from './resolve-dead.js';
 import { showMessage } from './show-message.js';
 import { status } from './status.js';
 import { disable, enable } from './switch-type.js';
-import { traceType } from './trace-type.js';
+import { traceBytes, traceType } from './trace-type.js';
 
 /** All that an operator can do. Requests and results are plain JSON, so that any of them can cross a socket. */
 const OPERATIONS = {
@@ -38,6 +39,8 @@ const OPERATIONS = {
   activity,
   describeType,
   traceType,
+  traceBytes,
+  describeTable,
   checkCatalog,
   explainType,
   migrate: async (installation: Installation) => migrate(await installation.database()),

@@ -1,3 +1,4 @@
+import type { MessageOptions } from '../authoring/incoming.js';
 import { type Trace, traceMessage } from '../authoring/trace.js';
 import { type Installation, typeNamed } from './installation.js';
 
@@ -12,4 +13,13 @@ export async function traceType(installation: Installation, request: TraceReques
   const type = typeNamed(await installation.config(), request.type);
   const contentType = request.contentType ?? 'text/plain; charset=utf-8';
   return traceMessage(await installation.database(), type, Buffer.from(request.body), { contentType });
+}
+
+/** The same for a body in any encoding, which comes in base64, with whatever else a broker would hand over. */
+export async function traceBytes(
+  installation: Installation,
+  { type: name, body, ...options }: TraceRequest & MessageOptions,
+): Promise<Trace> {
+  const type = typeNamed(await installation.config(), name);
+  return traceMessage(await installation.database(), type, Buffer.from(body, 'base64'), options);
 }

@@ -1,10 +1,14 @@
 import { z } from 'zod';
 import { settingsSchema } from './schema/settings-schema.js';
+import { testFileSchema } from './schema/test-schema.js';
 import { typeSchema } from './schema/type-schema.js';
 
-const SCHEMAS = { type: typeSchema, settings: settingsSchema };
+const SCHEMAS = { type: typeSchema, settings: settingsSchema, test: testFileSchema };
+
+export type SchemaKind = keyof typeof SCHEMAS;
+export const SCHEMA_KINDS = Object.keys(SCHEMAS) as SchemaKind[];
 
 /** For editors: the keys and values of a kind of file, with their descriptions. */
-export function jsonSchemaOf(kind: keyof typeof SCHEMAS): Record<string, unknown> {
+export function jsonSchemaOf(kind: SchemaKind): Record<string, unknown> {
   return z.toJSONSchema(SCHEMAS[kind], { io: 'input', target: 'draft-7' });
 }

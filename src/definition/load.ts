@@ -4,12 +4,12 @@ import { type Environment, expandText } from './document/environment.js';
 import type { Document } from './document/place.js';
 import { Problems, unknownName } from './document/problems.js';
 import { ConfigFolder } from './folder/config-folder.js';
-import { loadExtensions } from './folder/load-extensions.js';
+import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
 import { checkRouting } from './folder/routing.js';
 import { buildSettings } from './settings.js';
 
 /** Reads a config folder. Throws one `DefinitionError` with the problems of all its files. */
-export async function loadConfig(dir: string, env: Environment): Promise<Config> {
+export async function loadConfig(dir: string, env: Environment, more: MoreExtensions = {}): Promise<Config> {
   const problems = new Problems();
   const folder = await ConfigFolder.open(dir, problems);
 
@@ -19,7 +19,7 @@ export async function loadConfig(dir: string, env: Environment): Promise<Config>
 
   const schemaFile = folder.find('schema.sql');
   const schemaSql = schemaFile && (await folder.text(schemaFile));
-  const extensions = await loadExtensions(folder);
+  const extensions = await loadExtensions(folder, more);
 
   const documents = await folder.documents('types');
   const checked = documents.flatMap((document) => (document && checkType(document, env)) ?? []);

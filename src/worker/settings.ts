@@ -4,6 +4,7 @@ import { UsageError } from '../admin/usage-error.js';
 export const DEFAULT_BATCH_SIZE = 1000;
 
 const SHORTEST_TOKEN = 16;
+const MOST_CONNECTIONS = 20;
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 
 export interface Settings {
@@ -37,6 +38,11 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     devDir: env.ROWGATE_DEV_DIR || undefined,
     ...readTokens(env),
   };
+}
+
+/** One for each type, so that none waits for another, and one each for the poll and the outbox. */
+export function connectionsFor(settings: Settings, typeCount: number): number {
+  return settings.connections ?? Math.min(typeCount + 2, MOST_CONNECTIONS);
 }
 
 export function requireDatabaseUrl({ databaseUrl }: Settings): string {

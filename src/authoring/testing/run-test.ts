@@ -14,14 +14,13 @@ export interface Failure {
   readonly details: readonly string[];
 }
 
-/** Runs a test from a fresh database. It has passed if there is no failure. */
+/** Runs a test on a testbed that has been reset. It has passed if there is no failure. */
 export async function runTest(testbed: Testbed, test: TestCase): Promise<Failure[]> {
   const failures: Failure[] = [];
   const events = new Map<SentMessage, TestEvent>();
   let location = test.location;
 
   try {
-    await testbed.reset();
     for (const given of test.given) {
       location = given.location;
       await testbed.insert(given.table, given.rows);

@@ -37,18 +37,15 @@ interface Stage extends EmbeddedDatabase {
 export class Testbed {
   /** What `publish` steps have sent since the last `reset`, in order. */
   readonly published: PublishedMessage[] = [];
-  #stage: Stage;
+  #opened: Stage | undefined;
   #sentCount = 0;
 
-  private constructor(
-    readonly config: Config,
-    stage: Stage,
-  ) {
-    this.#stage = stage;
-  }
+  /** The first `reset` starts the database. */
+  constructor(readonly config: Config) {}
 
-  static async open(config: Config): Promise<Testbed> {
-    return new Testbed(config, await openStage(config));
+  get #stage(): Stage {
+    if (!this.#opened) throw new Error('The testbed is not open. Use it within a test.');
+    return this.#opened;
   }
 
   get db(): Database {
@@ -126,16 +123,16 @@ export class Testbed {
   async reset(): Promise<void> {
     this.published.length = 0;
     this.#sentCount = 0;
-    this.#stage.deliveries.clear();
-    if (await this.#stage.restore()) return;
+    this.#opened?.deliveries.clear();
+    if (await this.#opened?.restore()) return;
 
-    const spent = this.#stage;
-    this.#stage = await openStage(this.config);
-    await spent.close();
+    await this.close();
+    this.#opened = await openStage(this.config);
   }
 
-  close(): Promise<void> {
-    return this.#stage.close();
+  async close(): Promise<void> {
+    await this.#opened?.close();
+    this.#opened = undefined;
   }
 
   async #takeOutbox() {

@@ -1,9 +1,7 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { UsageError } from '../../admin/usage-error.js';
-import { errorText } from '../../worker/error-text.js';
 import { counted, printError, printResult } from '../output.js';
+import { originOf, readInput } from '../read-input.js';
 import { splitJson } from '../split-json.js';
 import { withAdmin } from '../with-admin.js';
 
@@ -38,15 +36,10 @@ export function define(command: Command): void {
 
 /** All of the input is checked before any of it is sent. */
 async function readBodies(file = '-'): Promise<string[]> {
-  const isPiped = file === '-';
-  if (isPiped && process.stdin.isTTY) throw new UsageError('Name a file of JSON values, or pipe them in.');
+  if (file === '-' && process.stdin.isTTY) throw new UsageError('Name a file of JSON values, or pipe them in.');
 
-  const origin = isPiped ? 'Standard input' : file;
-  const bytes = await (isPiped ? buffer(process.stdin) : readFile(file)).catch((error) => {
-    throw new UsageError(`${origin} cannot be read: ${errorText(error)}`);
-  });
-
-  const bodies = splitJson(bytes, origin);
+  const origin = originOf(file);
+  const bodies = splitJson(await readInput(file), origin);
   if (bodies.length === 0) throw new UsageError(`${origin} holds no JSON value.`);
   return bodies;
 }

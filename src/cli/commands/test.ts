@@ -23,12 +23,13 @@ async function test(command: Command, filters: readonly string[]): Promise<void>
   const tests = choose(await loadTests(config), filters, configDir);
 
   preferQuickStart();
-  const testbed = await Testbed.open(config);
+  const testbed = new Testbed(config);
   const results = [];
 
   try {
     for (const [index, each] of tests.entries()) {
       const { name, location } = each;
+      await testbed.reset();
       const failures = await runTest(testbed, each);
       results.push({ name, file: location.file, passed: failures.length === 0, failures });
       if (json) continue;

@@ -1,26 +1,32 @@
 import type { Command } from 'commander';
-import { checkCatalog } from '../../admin/check-catalog.js';
-import type { Config } from '../../definition/config.js';
-import { DefinitionError } from '../../definition/definition-error.js';
+import { loadTests } from '../../authoring/testing/load-tests.js';
+import { warningsOf } from '../../authoring/warnings/warnings.js';
+import { DefinitionError, describeLocation } from '../../definition/definition-error.js';
 import { loadConfig } from '../../definition/load.js';
 import { devAdmin, isDevRunning } from '../../embedded/dev-client.js';
 import { devFolder } from '../../embedded/folder.js';
 import { readSettings } from '../../worker/settings.js';
 import { globalOptions } from '../global-options.js';
 import { counted, printResult } from '../output.js';
-import { withInstallation } from '../with-installation.js';
+import { withAdmin } from '../with-admin.js';
 
 export function define(command: Command): void {
-  command.action(async () => {
+  command.option('--strict', 'exit 1 if there is a warning').action(async ({ strict }: { strict?: boolean }) => {
     const configDir = globalOptions(command).config;
 
     try {
       const config = await loadConfig(configDir, process.env);
-      const tablesChecked = await checkTables(configDir, config);
+      await loadTests(config);
+      const tablesChecked = await checkTables(command, configDir);
       const types = config.types.map((type) => type.name);
 
-      printResult(command, { valid: true, types, tablesChecked, problems: [] }, [
-        `No problems in ${counted(types.length, 'type')}.`,
+      const warnings = config.types.flatMap(warningsOf);
+      const caveat = warnings.length > 0 ? `, but ${counted(warnings.length, 'warning')}` : '';
+      if (strict && warnings.length > 0) process.exitCode = 1;
+
+      printResult(command, { valid: true, types, tablesChecked, problems: [], warnings }, [
+        ...warnings.map(({ location, message }) => `${describeLocation(location)}  Warning: ${message}`),
+        `No problems in ${counted(types.length, 'type')}${caveat}.`,
         tablesChecked
           ? 'Their tables and columns fit the database.'
           : 'Tables and columns were not checked. For that, set DATABASE_URL or start `rowgate dev`.',
@@ -33,14 +39,14 @@ export function define(command: Command): void {
 }
 
 /** False if there is no database to check against. */
-async function checkTables(configDir: string, config: Config): Promise<boolean> {
+async function checkTables(command: Command, configDir: string): Promise<boolean> {
   const settings = readSettings(process.env);
   const folder = devFolder(configDir, settings);
   if (!settings.databaseUrl && !(await isDevRunning(folder))) return false;
 
-  const { problems } = settings.databaseUrl
-    ? await withInstallation(configDir, settings, (parts) => checkCatalog({ ...parts, config: async () => config }))
-    : await devAdmin(folder)('checkCatalog');
+  const { problems } = await (settings.databaseUrl
+    ? withAdmin(command, (admin) => admin('checkCatalog'))
+    : devAdmin(folder)('checkCatalog'));
 
   if (problems.length > 0) throw new DefinitionError(problems);
   return true;

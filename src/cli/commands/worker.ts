@@ -4,13 +4,12 @@ import { loadConfig } from '../../definition/load.js';
 import { openDatabase } from '../../postgres/database.js';
 import { openTransport } from '../../transports/open.js';
 import { createHttpServer, listen } from '../../worker/http.js';
-import { readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
+import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
 import { startWorker, type Worker } from '../../worker/worker.js';
 import { globalOptions } from '../global-options.js';
 import { jsonLog } from '../logs.js';
 import { shutdownSignal, whenAborted } from '../shutdown.js';
 
-const MOST_CONNECTIONS = 20;
 const ADMIN_CONNECTIONS = 4;
 
 export function define(command: Command): void {
@@ -29,8 +28,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   const config = await loadConfig(configDir, process.env);
   const types = only?.map((name) => typeNamed(config, name)) ?? config.types;
 
-  // One for each type, so that none waits for another, and one each for the poll and the outbox.
-  const connections = settings.connections ?? Math.min(types.length + 2, MOST_CONNECTIONS);
+  const connections = connectionsFor(settings, types.length);
   const db = openDatabase(databaseUrl, { schema: settings.schema, connections });
   const transport = await openTransport(brokerUrl, { log });
 

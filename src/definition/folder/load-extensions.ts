@@ -7,10 +7,13 @@ import type { ConfigFolder } from './config-folder.js';
 
 const GROUPS = ['functions', 'scripts', 'hooks'] as const;
 
+/** What an application adds to the folder's extensions, or puts in their place. */
+export type MoreExtensions = { readonly [Group in (typeof GROUPS)[number]]?: object };
+
 /** Runs the folder's `extensions.ts` or `.js`, afresh each time. Undefined where it cannot be used. */
-export async function loadExtensions(folder: ConfigFolder): Promise<Extensions | undefined> {
+export async function loadExtensions(folder: ConfigFolder, more: MoreExtensions): Promise<Extensions | undefined> {
   const file = folder.find('extensions.ts', 'extensions.js');
-  if (file === undefined) return {};
+  if (file === undefined) return more as Extensions;
 
   let exported: Record<string, unknown>;
   try {
@@ -25,7 +28,8 @@ export async function loadExtensions(folder: ConfigFolder): Promise<Extensions |
   const faults = groups.flatMap(([group, members]) => faultsOf(group, members));
 
   for (const fault of faults) folder.problems.addToFile(file, fault);
-  return faults.length > 0 ? undefined : Object.fromEntries(groups);
+  if (faults.length > 0) return undefined;
+  return Object.fromEntries(groups.map(([group, members]) => [group, { ...members, ...more[group] }]));
 }
 
 async function evaluate(filename: string, source: string): Promise<Record<string, unknown>> {

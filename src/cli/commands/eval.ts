@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { typeNamed } from '../../admin/installation.js';
+import { UsageError } from '../../admin/usage-error.js';
+import { evaluateOn, evaluateWith } from '../../authoring/evaluate.js';
+import { contentTypeOf, incomingOf } from '../../authoring/incoming.js';
+import { loadConfig } from '../../definition/load.js';
+import { parseJson, stringifyJson } from '../../values/json.js';
+import { isObject } from '../../values/kinds.js';
+import type { Value, ValueObject } from '../../values/value.js';
+import { errorText } from '../../worker/error-text.js';
+import { globalOptions } from '../global-options.js';
+import { printLines } from '../output.js';
+import { readInput } from '../read-input.js';
+
+interface EvalOptions {
+  readonly with?: ValueObject;
+  readonly type?: string;
+  readonly file?: string;
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<formula>')
+    .addOption(new Option('--with <json>', 'an object that holds the fields').argParser(objectIn).conflicts('type'))
+    .option('--type <type>', 'read the fields and variables of this type')
+    .option('--file <file>', 'a message of that type, or - for standard input')
+    .action(async (formula: string, options: EvalOptions) => {
+      printLines((await evaluate(command, formula, options)).map(stringifyJson));
+    });
+}
+
+async function evaluate(command: Command, formula: string, options: EvalOptions): Promise<Value[]> {
+  const { type, file } = options;
+  if ((type === undefined) !== (file === undefined)) throw new UsageError('--type and --file go together.');
+
+  const { config: dir } = globalOptions(command);
+  const needsConfig =
+    type !== undefined || existsSync(dir) || command.getOptionValueSourceWithGlobals('config') === 'cli';
+  const config = needsConfig ? await loadConfig(dir, process.env) : undefined;
+  const surroundings = { timezone: config?.settings.timezone ?? 'UTC', functions: config?.extensions.functions };
+  if (!config || type === undefined || file === undefined)
+    return [evaluateWith(formula, options.with ?? {}, surroundings)];
+
+  const incoming = incomingOf(await readInput(file), { name: type, contentType: contentTypeOf(file) });
+  return evaluateOn(formula, typeNamed(config, type), incoming, surroundings);
+}
+
+function objectIn(text: string): ValueObject {
+  let value: Value;
+  try {
+    value = parseJson(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`It is not JSON: ${errorText(error)}`);
+  }
+
+  if (!isObject(value)) throw new InvalidArgumentError('It must be an object, such as {"price": 4.35}.');
+  return value;
+}

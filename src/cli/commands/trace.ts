@@ -1,0 +1,49 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { describeTrace } from '../../authoring/describe-trace.js';
+import { contentTypeOf } from '../../authoring/incoming.js';
+import { printResult } from '../output.js';
+import { readInput } from '../read-input.js';
+import { withAnyDatabase } from '../with-any-database.js';
+
+interface TraceOptions {
+  readonly id?: string;
+  readonly name?: string;
+  readonly routingKey?: string;
+  readonly contentType?: string;
+  readonly header?: Record<string, string>;
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<type>')
+    .argument('<file>', 'the body of one message, or - for standard input')
+    .option('--id <id>', "the broker's id of the message")
+    .option('--name <name>', 'what $message.name reads (default: the type)')
+    .option('--routing-key <key>', 'what $message.routingKey reads')
+    .option('--header <name=value>', 'a header; may be repeated', withHeader)
+    .option('--content-type <type>', "default: what the file's extension names")
+    .action((type: string, file: string, options: TraceOptions) => trace(command, type, file, options));
+}
+
+async function trace(
+  command: Command,
+  type: string,
+  file: string,
+  { header, ...options }: TraceOptions,
+): Promise<void> {
+  const body = (await readInput(file)).toString('base64');
+  const message = { contentType: contentTypeOf(file), ...options, headers: header };
+
+  await withAnyDatabase(command, async (admin, where) => {
+    const result = await admin('traceBytes', { type, body, ...message });
+
+    printResult(command, result, [...describeTrace(result), `It ran on ${where}, and was rolled back.`]);
+    if (result.status !== 'success') process.exitCode = 1;
+  });
+}
+
+function withHeader(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const equals = text.indexOf('=');
+  if (equals < 1) throw new InvalidArgumentError('Write it as name=value.');
+  return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+}
