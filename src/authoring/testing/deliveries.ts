@@ -2,12 +2,11 @@ import { UsageError } from '../../admin/usage-error.js';
 import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { MessageStatus } from '../../definition/schema/test-schema.js';
-import { type Incoming, type Job, prepareJob, textOf } from '../../jobs/job.js';
+import { type Incoming, type Job, prepareJob } from '../../jobs/job.js';
 import type { Settlement } from '../../jobs/settlement.js';
 import { buryMessage } from '../../jobs/stored.js';
 import { TypeRunner } from '../../jobs/type-runner.js';
 import type { Database } from '../../postgres/database.js';
-import { ValueError } from '../../values/value.js';
 import { queueNamed } from '../../worker/queues.js';
 import { route } from '../../worker/route.js';
 
@@ -20,6 +19,7 @@ const STATUSES: Readonly<Record<Settlement['kind'], MessageStatus>> = {
   dead: 'failed',
   disabled: 'disable',
   postponed: 'waiting',
+  stored: 'waiting',
 };
 
 /** What has become of a message so far. It changes when the message is delivered again. */
@@ -68,9 +68,10 @@ export class Deliveries {
     }
 
     const { type } = found;
-    const job = prepareJob(type, incoming);
+    // The order of keys is kept here, so that the job need not stand in line in Postgres.
+    const { orderKey, ...job } = prepareJob(type, incoming);
     const sent: SentMessage = { type: type.name, status: 'waiting', statuses: [], reason: undefined };
-    const message = { sent, type, job, orderKey: orderKeyOf(type, job) };
+    const message = { sent, type, job, orderKey };
 
     this.#unsettled.add(message);
     await this.#deliver(message);
@@ -123,14 +124,5 @@ export class Deliveries {
       [type.name, job.key, job.bodyHash],
     );
     return rows[0]?.reason ?? undefined;
-  }
-}
-
-function orderKeyOf(type: MessageType, { incoming, decoded }: Job): string | undefined {
-  try {
-    return type.key && textOf(type, type.key, incoming, decoded);
-  } catch (error) {
-    if (error instanceof ValueError) return undefined;
-    throw error;
   }
 }
