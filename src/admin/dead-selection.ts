@@ -60,7 +60,7 @@ export function momentOf(when: string | undefined): string | undefined {
   const ageMs = parseDuration(when);
 
   try {
-    if (ageMs !== undefined) return new Date(Date.now() - ageMs).toISOString();
+    if (ageMs !== undefined) return new Date(Math.max(Date.now() - ageMs, 0)).toISOString();
     return toText(convert(when, 'timestamp', { timezone: 'UTC' }), 'UTC') || refuse(when);
   } catch {
     return refuse(when);

@@ -41,6 +41,7 @@ test.each<[DeadSelection, string[]]>([
   [{ search: 'product' }, ['o1']],
   [{ search: '%' }, ['o1']],
   [{ search: "' or true --" }, []],
+  [{ before: '2h', since: '99999999d' }, ['o1']],
   [{ since: '2h' }, ['p1', 'o2']],
   [{ since: '2000-01-31', type: 'payment' }, ['p1']],
   [{ since: '2999-01-31T08:00:00+01:00' }, []],

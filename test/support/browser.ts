@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Browser, chromium, type Page } from 'playwright-core';
 
-export const NO_BROWSER = 'Chromium is not installed. Run `scripts/install-browser.sh`, or set TEST_CHROMIUM to its path.';
+export const NO_BROWSER =
+  'Chromium is not installed. Run `scripts/install-browser.sh`, or set TEST_CHROMIUM to its path.';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 const FOLDERS = (process.env.PATH ?? '').split(delimiter);

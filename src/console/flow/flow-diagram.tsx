@@ -94,7 +94,7 @@ function StepNode({
   const right = left + NODE.width;
   const centre = y + NODE.height / 2;
   const isTaken = ({ outcomes }: Way) => mark.outcomes.some((outcome) => outcomes.includes(outcome));
-  const times = mark.outcomes.length > 1 ? `${mark.outcomes.length}× ` : '';
+  const times = mark.outcomes.length > 1 ? `#${mark.outcomes.length}: ` : '';
   const note = mark.outcomes.length > 0 ? times + mark.outcomes.at(-1) : step.when && 'when…';
 
   return (

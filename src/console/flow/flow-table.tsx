@@ -14,12 +14,12 @@ export function FlowTable({ type }: { type: TypeDescription }) {
         return ways.map(({ label, rule }, index) => (
           <tr key={`${step.name} ${label}`} className={index > 0 ? 'continued' : undefined}>
             {index === 0 && (
-              <th scope="rowgroup" rowSpan={ways.length}>
+              <th scope="rowgroup" rowSpan={ways.length} className="one-line">
                 <span className="muted">{number}</span> {step.name}
-                {step.when && <small className="code">when {step.when}</small>}
+                {step.when && <small className="code text">when {step.when}</small>}
               </th>
             )}
-            <td>{label}</td>
+            <td className="one-line">{label}</td>
             <td className="one-line">
               {ACTIONS[rule.action]} {rule.action === 'goto' && rule.target}
             </td>

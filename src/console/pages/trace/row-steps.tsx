@@ -9,9 +9,9 @@ export function RowSteps({ row }: { row: RowTrace }) {
         {[...row.steps.entries()].map(
           ([index, { step, operation, iteration, values, outcome, error, action, transaction, undone }]) => (
             <tr key={index}>
-              <th scope="row">
+              <th scope="row" className="one-line">
                 {step} {iteration.length > 0 && <span className="muted">#{iteration.join('.')}</span>}
-                <small>{operation}</small>
+                <small className="text">{operation}</small>
               </th>
               <td className="wide code">
                 <Pairs
