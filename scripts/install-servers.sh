@@ -2,22 +2,24 @@
 # Installs the servers that the tests and the benchmark start: conda-forge's builds into a cache folder where
 # micromamba is at hand, else Debian's packages.
 #
-#   scripts/install-servers.sh [--no-root] [postgres] [rabbitmq] [redis]
+#   scripts/install-servers.sh [--no-root] [postgres] [rabbitmq] [redis] [pgbouncer]
 #
-# With no name it installs all three. --no-root leaves out Debian's packages, which change the system.
+# With no name it installs the first three. Only Debian has PgBouncer. --no-root leaves out Debian's packages, which change the system.
 # TEST_SERVERS_DIR names another folder for conda-forge's builds.
 set -euo pipefail
 source "$(dirname "$0")/cache-folder.sh"
 
 declare -a conda_packages=() debian_packages=()
 may_use_root=true
+needs_debian=false
 
 add_server() {
   case "$1" in
     postgres) conda_packages+=(postgresql); debian_packages+=(postgresql) ;;
     rabbitmq) conda_packages+=(rabbitmq-server); debian_packages+=(rabbitmq-server) ;;
     redis) conda_packages+=(redis-server); debian_packages+=(redis-server) ;;
-    *) echo "Unknown server \"$1\". Choose from postgres, rabbitmq and redis." >&2; exit 2 ;;
+    pgbouncer) needs_debian=true; debian_packages+=(pgbouncer) ;;
+    *) echo "Unknown server \"$1\". Choose from postgres, rabbitmq, redis and pgbouncer." >&2; exit 2 ;;
   esac
 }
 
@@ -40,18 +42,21 @@ install_from_debian() {
 for argument in "$@"; do
   if [[ "$argument" == --no-root ]]; then may_use_root=false; else add_server "$argument"; fi
 done
-if ((${#conda_packages[@]} == 0)); then
+if ((${#debian_packages[@]} == 0)); then
   for server in postgres rabbitmq redis; do add_server "$server"; done
 fi
 
-if command -v micromamba >/dev/null && install_from_conda_forge; then exit 0; fi
+if ((${#conda_packages[@]} > 0)) && command -v micromamba >/dev/null && install_from_conda_forge; then
+  $needs_debian || exit 0
+  debian_packages=(pgbouncer)
+fi
 
 if ! $may_use_root; then
   echo "Installing without root takes micromamba and access to conda-forge." >&2
   exit 1
 fi
 if ! command -v apt-get >/dev/null; then
-  echo "Could not install ${conda_packages[*]}: that takes micromamba with access to conda-forge, or apt-get." >&2
+  echo "Could not install ${debian_packages[*]}: that takes apt-get or, but for PgBouncer, micromamba." >&2
   exit 1
 fi
 install_from_debian

@@ -45,7 +45,7 @@ export class Attempt {
     this.rowRecords.addProgress(this.job.key, rows.at(-1) as RowRun);
     this.version++;
 
-    const stored = this.job.storedVersion !== undefined;
+    const stored = this.mustBeStored;
     return this.change({
       status: 'retrying',
       attempts: this.number - 1,
@@ -72,19 +72,24 @@ export class Attempt {
       return { settlement, change: this.change({ status: 'dead', ...cause }) };
     }
 
-    const stored = this.job.storedVersion !== undefined;
     if (status === 'disable') {
+      const stored = this.job.storedVersion !== undefined;
       const change = this.change({ status: 'waiting', attempts: this.number - 1, stored, dueInMs: 0, ...cause });
       return { settlement: { kind: 'disabled' }, change };
     }
 
     const delayMs = delayAfter(this.type.retry, this.number);
     // The head of a line waits in Postgres, where the messages behind it will be.
-    const ordered = this.job.orderKey !== undefined;
+    const stored = this.mustBeStored || this.job.orderKey !== undefined;
     return {
-      settlement: ordered ? { kind: 'stored', retrying: true } : { kind: 'retry', delayMs },
-      change: this.change({ status: 'retrying', stored: stored || ordered, dueInMs: delayMs, ...cause }),
+      settlement: { kind: 'retry', delayMs, stored },
+      change: this.change({ status: 'retrying', stored, dueInMs: delayMs, ...cause }),
     };
+  }
+
+  /** A broker's copy of a message with no id could not be matched to its record after a crash. */
+  private get mustBeStored(): boolean {
+    return this.job.storedVersion !== undefined || this.job.id === null;
   }
 
   private resultOf(rows: readonly RowRun[]): JobResult {

@@ -6,22 +6,21 @@ import { DatabaseFault } from '../postgres/error-class.js';
 import { Lines } from '../postgres/store/lines.js';
 import type { MessageRecord, RecordChange, Records } from '../postgres/store/records.js';
 import { Attempt } from './attempt.js';
+import { type Doubts, doubtsAbout, IN_DOUBT } from './in-doubt.js';
 import type { Job } from './job.js';
 import { KeyOrder, notBehind, Overtaken, orderKeysOf } from './key-order.js';
-import { keyRange } from './record-key.js';
 import { RowRecords } from './row-records.js';
 import type { Settlement } from './settlement.js';
 import { conflictRecord, waitingRecord } from './stored.js';
 import { CONFLICT, DUPLICATE, hashesOf, rowsToRun, triage } from './triage.js';
 
 const DISABLED: Settlement = { kind: 'disabled' };
-const IN_LINE: Settlement = { kind: 'stored', retrying: false };
-const IN_DOUBT =
-  'This message has no id and was delivered again after a crash, and an equal body has been applied. ' +
-  'It may be the same message: replay it if it is not, and discard it if it is.';
+const IN_LINE: Settlement = { kind: 'stored' };
 
 export interface BatchOptions {
   readonly carefully: boolean;
+  /** Why the jobs are dead letters at once. */
+  readonly refusal?: string | undefined;
   /** Sees the rows before they commit. It may throw to undo them. */
   readonly review: (rows: readonly RowRun[][]) => Promise<void>;
 }
@@ -33,12 +32,15 @@ export class BatchRun {
   ran: readonly RowRun[][] = [];
   published = false;
 
+  private refusal: string | undefined;
   private readonly type: MessageType;
   private readonly rowRecords: RowRecords;
   private readonly attempts: Attempt[] = [];
   /** Copies of a job that runs in this batch. */
   private readonly copies = new Map<Job, Job>();
   private readonly conflicts: RecordChange[] = [];
+  /** The keys of jobs that were claimed and did not run. */
+  private readonly unclaimed: string[] = [];
   private readonly lines: Lines;
   /** Jobs that wait behind another with their key. */
   private readonly behind: RecordChange[] = [];
@@ -57,6 +59,7 @@ export class BatchRun {
 
   async run(jobs: readonly Job[], options: BatchOptions): Promise<void> {
     const { session, attempts } = this;
+    this.refusal = options.refusal;
     session.begin();
 
     if (!(await this.claim(jobs))) {
@@ -83,31 +86,21 @@ export class BatchRun {
     const found = known.length > 0 ? await this.records.lock(connection, known) : [];
     if (found.length < known.length) throw new DatabaseFault('contention', 'A record was purged as it was claimed.');
 
+    const doubts = await doubtsAbout(connection, this.records, jobs);
     const orderKeys = orderKeysOf(jobs);
     const lines = orderKeys.size > 0 ? await this.lines.ends(connection, orderKeys) : new Map();
     this.changedLines.push(...lines.keys());
 
     const records = new Map(found.map((record) => [record.key, record]));
-    this.sort(jobs, records, new KeyOrder(lines), await this.inDoubt(jobs));
+    this.sort(jobs, records, new KeyOrder(lines), doubts);
     return true;
-  }
-
-  private async inDoubt(jobs: readonly Job[]): Promise<Set<Job>> {
-    const nameless = jobs.filter(({ idFrom, storedVersion }) => idFrom === 'nowhere' && storedVersion === undefined);
-    const suspects = nameless.filter(({ incoming }) => incoming.redelivered);
-    if (suspects.length === 0) return new Set();
-
-    const ranges = suspects.map(({ bodyHash }) => keyRange(bodyHash));
-    const own = jobs.map(({ key }) => key);
-    const applied = new Set(await this.records.applied(this.session.connection, ranges, own));
-    return new Set(suspects.filter(({ bodyHash }) => applied.has(keyRange(bodyHash)[0])));
   }
 
   private sort(
     jobs: readonly Job[],
     known: ReadonlyMap<string, MessageRecord>,
     order: KeyOrder,
-    inDoubt: ReadonlySet<Job>,
+    { inDoubt, lost }: Doubts,
   ): void {
     const running = new Map<string, Job>();
 
@@ -122,7 +115,10 @@ export class BatchRun {
         this.conflicts.push(conflictRecord(job));
         this.settlements.set(job, { kind: 'dead', reason: CONFLICT });
       } else if (verdict !== 'run') this.settlements.set(job, verdict);
-      else if (!first) {
+      else if (!record && lost.has(job)) {
+        this.unclaimed.push(job.key);
+        this.settlements.set(job, DUPLICATE);
+      } else if (!first) {
         running.set(job.key, job);
         if (inDoubt.has(job)) this.attempt(job, record, IN_DOUBT);
         else this.runOrWait(job, record, order);
@@ -134,7 +130,7 @@ export class BatchRun {
   private runOrWait(job: Job, record: MessageRecord | undefined, order: KeyOrder): void {
     const place = order.place(job);
     if (place === 'run') {
-      this.attempt(job, record, rowsToRun(this.type, job, record));
+      this.attempt(job, record, this.refusal ?? rowsToRun(this.type, job, record));
       return;
     }
 
@@ -152,7 +148,7 @@ export class BatchRun {
     const attempt = this.attempts[0] as Attempt;
 
     this.changedLines.push(...orderKeysOf([attempt.job]));
-    await this.write([attempt.checkpoint(rows)], []);
+    await this.write([attempt.checkpoint(rows)]);
     await session.commit();
 
     session.begin();
@@ -162,13 +158,12 @@ export class BatchRun {
 
   private async record({ review }: BatchOptions): Promise<void> {
     const changes: RecordChange[] = [];
-    const unclaimed: string[] = [];
     let disabling: string | undefined;
 
     for (const [index, attempt] of this.attempts.entries()) {
       const rows = this.ran[index];
       if (!rows) {
-        if (!attempt.record) unclaimed.push(attempt.job.key);
+        if (!attempt.record) this.unclaimed.push(attempt.job.key);
         if (disabling !== undefined) this.settlements.set(attempt.job, DISABLED);
         continue;
       }
@@ -183,26 +178,22 @@ export class BatchRun {
 
     for (const [copy, first] of this.copies) {
       const settlement = this.settlements.get(first);
-      if (settlement) this.settlements.set(copy, settlement.kind === 'disabled' ? settlement : DUPLICATE);
+      if (settlement) this.settlements.set(copy, forCopy(copy, settlement));
     }
 
-    const others = unclaimed.length + this.conflicts.length + this.behind.length;
+    const others = this.unclaimed.length + this.conflicts.length + this.behind.length;
     if (changes.length + others === 0 && this.rowRecords.empty) return;
-    await this.write(changes, unclaimed, disabling);
+    await this.write(changes, disabling);
     await review(this.ran);
   }
 
   private checkOrder(): void {
     const ran = this.attempts.slice(0, this.ran.length).map(({ job }) => job);
-    const isRetrying = (job: Job) => this.settlements.get(job)?.kind === 'stored';
+    const isRetrying = (job: Job) => this.settlements.get(job)?.kind === 'retry';
     if (notBehind(ran, isRetrying).length < ran.length) throw new Overtaken(ran.filter(isRetrying));
   }
 
-  private async write(
-    changes: readonly RecordChange[],
-    unclaimed: readonly string[],
-    disabling?: string,
-  ): Promise<void> {
+  private async write(changes: readonly RecordChange[], disabling?: string): Promise<void> {
     const { session, records } = this;
     session.liftLimits();
 
@@ -211,11 +202,17 @@ export class BatchRun {
         this.rowRecords.write(session.connection),
         records.write(session.connection, [...changes, ...this.behind.splice(0)]),
         records.write(session.connection, this.conflicts, 'keep'),
-        records.unclaim(session.connection, unclaimed),
+        records.unclaim(session.connection, this.unclaimed.splice(0)),
         disabling !== undefined && records.disableType(session.connection, disabling),
         this.lines.advance(session.connection, this.changedLines),
       ]),
     );
     this.published ||= published;
   }
+}
+
+/** The first may have come over a link that has since broken, so that only the copy can still tell the broker. */
+function forCopy({ incoming }: Job, first: Settlement): Settlement {
+  const isOpen = first.kind === 'disabled' || (first.kind === 'retry' && !first.stored);
+  return isOpen || (first.kind === 'dead' && incoming.redelivered) ? first : DUPLICATE;
 }

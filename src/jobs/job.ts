@@ -71,7 +71,7 @@ export function refusedJob(incoming: Incoming, reason: string): Job {
 }
 
 /** A formula of the type over the message's first row, as text. Undefined for NULL. Throws `ValueError`. */
-export function textOf(
+function textOf(
   type: MessageType,
   formula: Formula,
   incoming: Incoming,

@@ -2,9 +2,10 @@
 export type Settlement =
   /** Acknowledge it. A `duplicate` was already settled and changed nothing. */
   | { readonly kind: 'succeeded' | 'duplicate' }
-  | { readonly kind: 'retry'; readonly delayMs: number }
-  /** Acknowledge it: Postgres holds it, in the line of its key. `retrying` if it has just spent an attempt. */
-  | { readonly kind: 'stored'; readonly retrying: boolean }
+  /** If `stored`, it waits out its delay in Postgres: acknowledge it. */
+  | { readonly kind: 'retry'; readonly delayMs: number; readonly stored?: boolean }
+  /** Acknowledge it: Postgres holds it, in the line of its key. */
+  | { readonly kind: 'stored' }
   /** The reason may quote the message, so it belongs in no log; `step` and `code` may be logged. */
   | { readonly kind: 'dead'; readonly reason: string; readonly step?: string; readonly code?: string }
   /** It disabled its type, or came after the one that did. It stays in its queue. */

@@ -4,6 +4,7 @@ import { Lines } from '../postgres/store/lines.js';
 import { type MessageRecord, type RecordChange, Records } from '../postgres/store/records.js';
 import { cleanText } from '../values/clean-text.js';
 import { envelopeText } from './envelope.js';
+import { doubtsAbout, IN_DOUBT } from './in-doubt.js';
 import { type Incoming, type Job, refusedJob } from './job.js';
 import { orderKeysOf } from './key-order.js';
 import { suffixed } from './record-key.js';
@@ -59,9 +60,14 @@ async function hold(
   const records = new Records(db.schema, type);
 
   await db.transaction(async (transaction) => {
+    // A worker that freezes here must not keep these messages from the next.
+    await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
     const { known } = await records.claim(transaction, hashesOf(jobs));
     const byKey = new Map((await records.lock(transaction, known)).map((record) => [record.key, record]));
 
+    const { inDoubt, lost } = await doubtsAbout(transaction, records, jobs);
+
+    const unclaimed: string[] = [];
     const conflicts: RecordChange[] = [];
     const held = new Map<string, RecordChange>();
     for (const job of jobs) {
@@ -71,11 +77,14 @@ async function hold(
 
       if (verdict === 'conflict' || (first && first.bodyHash !== job.bodyHash && job.idFrom !== 'formula')) {
         conflicts.push(conflictRecord(job));
-      } else if (!first && (verdict === 'run' || verdict.kind === 'retry')) {
+      } else if (!record && lost.has(job)) unclaimed.push(job.key);
+      else if (!record && inDoubt.has(job)) held.set(job.key, deadRecord(job, IN_DOUBT));
+      else if (!first && (verdict === 'run' || verdict.kind === 'retry')) {
         // It may have been under way from the broker, which is about to let go of it.
         held.set(job.key, { ...recordFor(job), attempts: record?.attempts ?? 0, reached: record?.reached ?? 0 });
       }
     }
+    await records.unclaim(transaction, unclaimed);
     await records.write(transaction, conflicts, 'keep');
     await records.write(transaction, [...held.values()]);
     await new Lines(db.schema, type).advance(transaction, orderKeysOf(jobs));

@@ -31,8 +31,9 @@ export function triage(job: Job, record: MessageRecord): Settlement | 'run' | 'c
   if (record.status === 'dead' && redelivered && !otherBody) return { kind: 'dead', reason: record.reason ?? '' };
   if (!open || record.stored) return DUPLICATE;
 
+  // A second copy must not use up the attempts ahead of their time.
   const dueInMs = record.dueInMs ?? 0;
-  return redelivered && dueInMs > NEARLY_DUE_MS ? { kind: 'retry', delayMs: Math.ceil(dueInMs) } : 'run';
+  return dueInMs > NEARLY_DUE_MS ? { kind: 'retry', delayMs: Math.ceil(dueInMs) } : 'run';
 }
 
 /** The rows that this attempt runs, or why the job cannot go on from its record. */

@@ -1,9 +1,11 @@
+import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { RowRun } from '../engine/row-run.js';
 import type { Outcome } from '../formula/formula.js';
 import type { Database } from '../postgres/database.js';
-import { classify } from '../postgres/error-class.js';
+import { classify, isPostgresError } from '../postgres/error-class.js';
 import { Records } from '../postgres/store/records.js';
+import { maskText } from '../source/mask.js';
 import { BatchRun } from './batch-run.js';
 import type { Job } from './job.js';
 import { notBehind, Overtaken } from './key-order.js';
@@ -28,8 +30,10 @@ export class TypeRunner {
   private last: Promise<unknown> = Promise.resolve();
   /** The most jobs to try in one transaction. It follows what the last one got through. */
   private size = Number.POSITIVE_INFINITY;
-  /** Jobs of a transaction that timed out. Each runs alone, so that only the slow one spends an attempt. */
-  private readonly slow = new WeakSet<Job>();
+  /** Jobs of a transaction that timed out or broke. Each runs alone, so that only the one at fault pays for it. */
+  private readonly suspect = new WeakSet<Job>();
+  /** Why a job broke its transaction when it ran alone. It would hold up its type for good, so it is a dead letter. */
+  private readonly refusals = new WeakMap<Job, string>();
   /** Ordered jobs that asked for a retry in a transaction that was undone. Each is the last of its key in the next. */
   private readonly retrying = new WeakSet<Job>();
 
@@ -76,14 +80,19 @@ export class TypeRunner {
 
   /** Runs the first of the jobs, as many as suit one transaction. */
   private async runSome(jobs: readonly Job[]): Promise<ReadonlyMap<Job, Settlement>> {
-    const carefully = this.slow.has(jobs[0] as Job);
+    const first = jobs[0] as Job;
+    const carefully = this.suspect.has(first);
     const alone = carefully || (await this.planned.current()).commitsEarly === 'always';
     const batch = notBehind(jobs.slice(0, alone ? 1 : this.size), (job) => this.retrying.has(job));
 
     try {
       const { settlements, ran, published } = await this.planned.withSession(async (session) => {
         const run = new BatchRun(session, this.records, this.db.schema);
-        await run.run(batch, { carefully, review: (rows) => this.planned.review(session, rows.flat()) });
+        await run.run(batch, {
+          carefully,
+          refusal: this.refusals.get(first),
+          review: (rows) => this.planned.review(session, rows.flat()),
+        });
         return run;
       });
 
@@ -93,8 +102,10 @@ export class TypeRunner {
       return settlements;
     } catch (error) {
       if (error instanceof Overtaken) for (const job of error.retrying) this.retrying.add(job);
-      else if (classify(error) === 'timeout' && !carefully) for (const job of batch) this.slow.add(job);
-      else throw error;
+      else if (!mayBeOfMessage(error)) throw error;
+      else if (!carefully) for (const job of batch) this.suspect.add(job);
+      else if (classify(error) === 'timeout' || this.refusals.has(first)) throw error;
+      else this.refusals.set(first, reasonOf(this.planned.type, first, error));
 
       return new Map();
     }
@@ -108,4 +119,14 @@ export class TypeRunner {
       for (const { trail } of rows) for (const { step, state } of trail) onStep(step.name, state.outcome);
     }
   }
+}
+
+function mayBeOfMessage(error: unknown): boolean {
+  return !(error instanceof DefinitionError) && ['timeout', 'data', 'bug'].includes(classify(error));
+}
+
+function reasonOf(type: MessageType, { decoded }: Job, error: unknown): string {
+  const text = isPostgresError(error) ? `${error.message} (${error.code})` : String(error);
+  const masked = decoded.rows.reduce((sofar, row) => maskText(type.source, row, sofar), text);
+  return `Its transaction failed outside any step: ${masked}`;
 }

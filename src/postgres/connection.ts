@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import type pg from 'pg';
 import { classify, DatabaseFault, fromClient } from './error-class.js';
 
@@ -49,14 +51,13 @@ export class Connection implements Queryable {
   spoiled = false;
   /** Queries sent and not yet answered. */
   inFlight = 0;
-  /** Rises with each answer. */
-  answers = 0;
+  private sent = 0;
   private corked = false;
 
   /** @param prepares false behind a pooler, where the next transaction may reach another server process */
   constructor(
     private readonly client: pg.PoolClient,
-    private readonly prepares: boolean,
+    public prepares: boolean,
   ) {}
 
   async query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
@@ -96,25 +97,35 @@ export class Connection implements Queryable {
     if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
   }
 
+  /** Rises with whatever arrives, and with each new query. */
+  get progress(): number {
+    return (this.stream.bytesRead ?? 0) + this.sent;
+  }
+
+  /** Part of a query has yet to leave this process. */
+  get isSending(): boolean {
+    return Boolean(this.stream.writableLength);
+  }
+
   /** Fails every query in flight. A link that has gone silent would never fail them itself. */
   cut(): void {
     this.spoiled = true;
     this.stream.destroy();
   }
 
-  private get stream(): { destroy(): void; cork?(): void; uncork?(): void } {
-    return (this.client as unknown as pg.Client).connection.stream;
+  private get stream(): Pick<Duplex, 'destroy'> & Partial<Socket> {
+    return (this.client as unknown as pg.Client).connection.stream as Socket;
   }
 
   private send<Result>(config: object): Promise<Result> {
     this.gatherWrites();
     this.inFlight++;
+    this.sent++;
 
     return new Promise((resolve, reject) => {
       // With a callback, pg captures no stack trace for each query.
       this.client.query(config as pg.QueryConfig, (error: Error | null, result: unknown) => {
         this.inFlight--;
-        this.answers++;
         if (!error) return resolve(result as Result);
 
         const fault = fromClient(error);

@@ -1,7 +1,8 @@
 import pg from 'pg';
 import { Connection, type Queryable, type QueryResult } from './connection.js';
-import { fromClient } from './error-class.js';
+import { classify, fromClient } from './error-class.js';
 import { quoteName } from './quote.js';
+import { type Backend, Watchdog } from './watchdog.js';
 
 export type { Queryable, QueryResult } from './connection.js';
 
@@ -20,18 +21,22 @@ export class Database implements Queryable {
   /** Quoted, to stand in a statement. */
   readonly schema: string;
   readonly schemaName: string;
-  private readonly direct = new WeakMap<pg.PoolClient, boolean>();
+  /** Null behind a pooler. */
+  private readonly backends = new WeakMap<pg.PoolClient, Backend | null>();
+  /** The connections made since the last fault of the link or the server. Older ones are likely to share that fault. */
+  private trusted = new WeakSet<pg.PoolClient>();
 
   constructor(
     private readonly pool: pg.Pool,
     options: DatabaseOptions,
+    private readonly watchdog?: Watchdog,
   ) {
     this.schemaName = options.schema;
     this.schema = quoteName(options.schema);
 
     // A broken link shows in the next query. Without a listener it would also end the process.
     pool.on('error', () => {});
-    pool.on('connect', (client) => client.on('error', () => {}));
+    pool.on('connect', (client) => this.trusted.add(client.on('error', () => {})));
   }
 
   query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
@@ -49,43 +54,63 @@ export class Database implements Queryable {
 
   /** Lends a connection. If the work throws, whatever it left open is rolled back. */
   async withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
-    const client = await this.pool.connect().catch((error: unknown) => Promise.reject(fromClient(error)));
-    let connection = new Connection(client, false);
+    const client = await this.connect();
+    const backend = this.backends.get(client);
+    const connection = new Connection(client, Boolean(backend));
+    this.watchdog?.watch(connection, backend ?? undefined);
 
     try {
-      connection = new Connection(client, this.direct.get(client) ?? (await this.isDirect(client, connection)));
+      if (backend === undefined) {
+        const found = await backendOf(client, connection);
+        this.backends.set(client, found);
+        connection.prepares = found !== null;
+        this.watchdog?.watch(connection, found ?? undefined);
+      }
       return await work(connection);
     } catch (error) {
       if (!connection.spoiled) await connection.query('rollback').catch(() => connection.cut());
+      else if (classify(error) === 'unavailable' && this.trusted.has(client)) this.trusted = new WeakSet();
       throw error;
     } finally {
+      this.watchdog?.forget(connection);
       client.release(connection.spoiled);
     }
   }
 
   close(): Promise<void> {
-    return this.pool.end();
+    return this.pool.end().finally(() => this.watchdog?.stop());
   }
 
-  /** A pooler such as PgBouncer makes up the process id that it gives its client. */
-  private async isDirect(client: pg.PoolClient, connection: Connection): Promise<boolean> {
-    const { rows } = await connection.query<{ pid: number }>('select pg_backend_pid() as pid');
-    const direct = rows[0]?.pid === (client as unknown as { processID: number }).processID;
+  private async connect(): Promise<pg.PoolClient> {
+    for (;;) {
+      const client = await this.pool.connect().catch((error: unknown) => Promise.reject(fromClient(error)));
+      // A pool with no watchdog has no link that could fail.
+      if (!this.watchdog || this.trusted.has(client)) return client;
 
-    this.direct.set(client, direct);
-    return direct;
+      new Connection(client, false).cut();
+      client.release(true);
+    }
   }
 }
 
+/** A pooler such as PgBouncer makes up the process id that it gives its client. */
+async function backendOf(client: pg.PoolClient, connection: Connection): Promise<Backend | null> {
+  const { rows } = await connection.query<Backend>(
+    `select pg_backend_pid() as pid,
+       (select extract(epoch from backend_start)::text from pg_stat_get_activity(pg_backend_pid())) as started`,
+  );
+  return rows.find(({ pid }) => pid === (client as unknown as { processID: number }).processID) ?? null;
+}
+
 export function openDatabase(url: string, options: DatabaseOptions & { connections?: number | undefined }): Database {
+  const settings = { connectionString: url, fallback_application_name: 'rowgate' };
   const pool = new pg.Pool({
     ...POOL_OPTIONS,
-    connectionString: url,
+    ...settings,
     max: options.connections ?? DEFAULT_CONNECTIONS,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     keepAlive: true,
     keepAliveInitialDelayMillis: 5000,
-    fallback_application_name: 'rowgate',
   });
-  return new Database(pool, options);
+  return new Database(pool, options, new Watchdog(settings));
 }

@@ -1,6 +1,11 @@
 /** Safe to log. It has no `cause`, because a client's error can hold the command that failed, password and all. */
 export class BrokerError extends Error {
-  override readonly name = 'BrokerError';
+  override readonly name: string = 'BrokerError';
+}
+
+/** The fault is a message's own, such as its size, and neither the broker's nor its destination's. */
+export class Unpublishable extends BrokerError {
+  override readonly name: string = 'Unpublishable';
 }
 
 export function reasonOf(error: unknown): string {

@@ -25,9 +25,15 @@ export class SettlingDelivery<Receipt> implements Delivery {
   readonly redelivered: boolean;
 
   readonly #receipt: Receipt;
+  readonly #channel: { readonly isOpen: boolean } | undefined;
   #settle: ((receipt: Receipt, verdict: Verdict) => void) | undefined;
 
-  constructor(message: ReceivedMessage, receipt: Receipt, settle: (receipt: Receipt, verdict: Verdict) => void) {
+  constructor(
+    message: ReceivedMessage,
+    receipt: Receipt,
+    settle: (receipt: Receipt, verdict: Verdict) => void,
+    channel?: { readonly isOpen: boolean },
+  ) {
     this.id = message.id;
     this.idScope = message.idScope;
     this.mark = message.mark;
@@ -40,6 +46,11 @@ export class SettlingDelivery<Receipt> implements Delivery {
     this.redelivered = message.redelivered;
     this.#receipt = receipt;
     this.#settle = settle;
+    this.#channel = channel;
+  }
+
+  get isLost(): boolean {
+    return this.#channel?.isOpen === false;
   }
 
   ack(): void {

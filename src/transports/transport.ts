@@ -16,6 +16,8 @@ export interface ReceivedMessage {
   readonly headers: Readonly<Record<string, unknown>>;
   /** A worker may have had it and never settled it. */
   readonly redelivered: boolean;
+  /** Turns true once the broker is known to have taken it back, to deliver it again. */
+  readonly isLost?: boolean;
 }
 
 /**

@@ -28,6 +28,7 @@ export class Intake {
 
   #consumer: Consumer | undefined;
   #isDeclared = false;
+  #isCutOff = false;
   #isStopping = false;
 
   constructor(
@@ -62,7 +63,7 @@ export class Intake {
   }
 
   get #isWanted(): boolean {
-    return this.#lanes.some((lane) => lane.wantsDeliveries);
+    return !this.#isCutOff && this.#lanes.some((lane) => lane.wantsDeliveries);
   }
 
   hear(news: News): void {
@@ -72,7 +73,8 @@ export class Intake {
   }
 
   /** Also called while the database is down, when there is no news, so that a long hold lets go of its messages. */
-  checkHold(): void {
+  checkHold(isCutOff: boolean): void {
+    this.#isCutOff = isCutOff;
     this.#adjustIfNeeded();
   }
 

@@ -15,10 +15,7 @@ export interface News {
 
 /** One statement for all types. It returns no rows when there is nothing to do. */
 export function poll(db: Database, typeNames: readonly string[]): Promise<News> {
-  return db.withConnection(async (connection) => {
-    const watchdog = setTimeout(() => connection.cut(), LONGEST_SILENCE_MS);
-    return ask(connection, db.schema, typeNames).finally(() => clearTimeout(watchdog));
-  });
+  return db.withConnection((connection) => ask(connection, db.schema, typeNames));
 }
 
 async function ask(connection: Queryable, schema: string, typeNames: readonly string[]): Promise<News> {
@@ -29,7 +26,7 @@ async function ask(connection: Queryable, schema: string, typeNames: readonly st
      select 'due', wanted from unnest($1::text[]) wanted
      where (select min(due_at) from ${schema}.message_records where type = wanted and stored) <= now()
      union all
-     select 'outbox', '' where (select min(position) from ${schema}.outbox) is not null
+     select 'outbox', '' where (select min(position) from ${schema}.outbox where due_at is null or due_at <= now()) is not null
      union all
      select 'readOnly', '' where current_setting('transaction_read_only') = 'on'`,
     [typeNames],

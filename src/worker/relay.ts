@@ -1,4 +1,4 @@
-import { relayOutbox } from '../jobs/outbox.js';
+import { relayOutbox } from '../jobs/relay-outbox.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
 import { errorText } from './error-text.js';
@@ -31,10 +31,14 @@ export class Relay {
   }
 
   async #work(): Promise<void> {
-    const { db, transport } = this.context;
+    const { db, transport, log } = this.context;
 
     try {
-      const sent = await relayOutbox(db, (messages) => transport.publish(messages));
+      const sent = await relayOutbox(db, {
+        publish: (messages) => transport.publish(messages),
+        onSetAside: (position, reason) =>
+          log.error({ position, reason }, 'A message in the outbox cannot be published'),
+      });
       this.trouble.clear();
       if (sent > 0 && !this.#isStopping) this.#chore.request();
     } catch (error) {

@@ -16,7 +16,8 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
         entry.delivery?.ack();
         break;
       case 'retry':
-        entry.delivery?.retry(settlement.delayMs, entry.job.mark);
+        if (settlement.stored) entry.delivery?.ack();
+        else entry.delivery?.retry(settlement.delayMs, entry.job.mark);
         break;
       case 'dead':
         entry.delivery?.dead(settlement.reason);

@@ -7,6 +7,7 @@ import { migrate } from '../postgres/store/migrate.js';
 import type { Transport } from '../transports/transport.js';
 import { errorText } from './error-text.js';
 import { Heartbeat } from './heartbeat.js';
+import { Housekeeping } from './housekeeping.js';
 import { Intake } from './intake.js';
 import { LONGEST_SILENCE_MS, poll } from './poll.js';
 import { queuesOf } from './queues.js';
@@ -15,6 +16,8 @@ import { DEFAULT_BATCH_SIZE } from './settings.js';
 import { Trouble } from './trouble.js';
 
 const POLL_MS = 500;
+/** A worker that has been without its database for this long leaves its queues to those that may still have it. */
+const CUT_OFF_MS = 5000;
 
 export interface WorkerOptions {
   readonly config: Config;
@@ -51,6 +54,9 @@ export function startWorker(options: WorkerOptions): Worker {
     ...queues.filter((queue) => queue.types.some((type) => type.accept)).map((queue) => queue.strayType),
   ];
 
+  const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
+  const housekeeping = new Housekeeping(context, [...config.types, ...strayTypes]);
+
   const database = new Trouble('The database', log);
   const stopping = new AbortController();
   let heardAt: number | undefined;
@@ -64,14 +70,14 @@ export function startWorker(options: WorkerOptions): Worker {
     const news = await poll(db, polledTypes);
     heardAt = performance.now();
     database.clear();
-    if (!stopping.signal.aborted) for (const part of [...intakes, relay]) part.hear(news);
+    if (!stopping.signal.aborted) for (const part of [...intakes, relay, housekeeping]) part.hear(news);
     heartbeat.beat(problems());
   }
 
   async function keepPolling(): Promise<void> {
     while (!stopping.signal.aborted) {
       await pollOnce().catch((error) => database.report(errorText(error)));
-      for (const intake of intakes) intake.checkHold();
+      for (const intake of intakes) intake.checkHold(database.ageMs > CUT_OFF_MS);
       await sleep(POLL_MS, undefined, { signal: stopping.signal }).catch(() => {});
     }
   }
@@ -87,7 +93,7 @@ export function startWorker(options: WorkerOptions): Worker {
   async function stop(): Promise<void> {
     stopping.abort();
     await Promise.all(intakes.map((intake) => intake.stop()));
-    await Promise.all([relay.stop(), polling]);
+    await Promise.all([relay.stop(), housekeeping.stop(), polling]);
     if (!database.isPresent) await heartbeat.stop().catch(() => {});
   }
 

@@ -1,13 +1,12 @@
 import { execFile } from 'node:child_process';
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
 import { inspect, promisify } from 'node:util';
 import { Redis } from 'ioredis';
 import { expect, it, onTestFinished } from 'vitest';
+import { makeCertificate } from '../support/certificate.js';
 import { startLocalServer } from '../support/launch/local-server.js';
 import { LOOPBACK, listenOnLoopback } from '../support/ports.js';
 import { BROKERS, SERVER_OF } from '../support/producer.js';
@@ -25,20 +24,14 @@ const PRINT_DEPTH = `
 
 /** Puts TLS, with a certificate of its own making, in front of a server. */
 async function behindTls(plainUrl: string): Promise<{ url: string; certificate: string }> {
-  const folder = await mkdtemp(join(tmpdir(), 'rowgate-tls-'));
-  const [key, certificate] = [join(folder, 'key.pem'), join(folder, 'cert.pem')];
-  const request = `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=test`.split(' ');
-  await run('openssl', [...request, '-addext', `subjectAltName=IP:${LOOPBACK}`, '-keyout', key, '-out', certificate]);
+  const { key, certificate } = await makeCertificate();
 
   const url = new URL(plainUrl);
   const target = { host: url.hostname, port: Number(url.port || (url.protocol === 'amqp:' ? 5672 : 6379)) };
   const server = createServer({ key: await readFile(key), cert: await readFile(certificate) }, (client) => {
     pipeline(client, connect(target), client, () => {});
   });
-  onTestFinished(() => {
-    server.close();
-    return rm(folder, { recursive: true });
-  });
+  onTestFinished(() => void server.close());
 
   url.host = `${LOOPBACK}:${await listenOnLoopback(server)}`;
   return { url: url.href.replace(':', 's:'), certificate };

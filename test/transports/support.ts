@@ -43,10 +43,15 @@ export async function connectTo(url: string, logLines: string[] = []): Promise<T
   return transport;
 }
 
-export async function listen(transport: Transport, queue: string | QueueSpec, prefetch = 100): Promise<Inbox> {
+export async function listen(
+  transport: Transport,
+  queue: string | QueueSpec,
+  prefetch = 100,
+  alone = false,
+): Promise<Inbox> {
   const arrived: Delivery[] = [];
   const spec = typeof queue === 'string' ? specOf(queue) : queue;
-  const consumer = await transport.consume(spec, { prefetch, onDelivery: (delivery) => arrived.push(delivery) });
+  const consumer = await transport.consume(spec, { prefetch, alone, onDelivery: (delivery) => arrived.push(delivery) });
 
   async function take(count: number): Promise<Delivery[]> {
     await until(

@@ -102,10 +102,19 @@ export class Deliveries {
 
     sent.status = STATUSES[kind];
     sent.statuses.push(sent.status);
+    if (kind === 'retry') await this.#skipDelay(message);
     if (kind === 'disabled') this.#disabled.add(type.name);
     if (kind === 'succeeded' || kind === 'duplicate' || kind === 'dead') this.#unsettled.delete(message);
     if (kind !== 'succeeded' && kind !== 'duplicate') sent.reason = await this.#reasonOf(message);
     return true;
+  }
+
+  /** It is due at once, and comes again from here even where a worker would take it from Postgres. */
+  async #skipDelay({ type, job }: Unsettled): Promise<void> {
+    await this.db.query(
+      `update ${this.db.schema}.message_records set due_at = null, stored = false where type = $1 and key = $2`,
+      [type.name, job.key],
+    );
   }
 
   #mustWait(message: Unsettled): boolean {

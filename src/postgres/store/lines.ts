@@ -1,4 +1,6 @@
 import type { Queryable } from '../connection.js';
+import type { Database } from '../database.js';
+import { lockByName } from '../named-lock.js';
 import { arrayLiteral } from '../quote.js';
 
 /** The sequence numbers at the two ends of a line. */
@@ -29,6 +31,17 @@ export class Lines {
     return new Map(rows.map((row) => [row.key, row]));
   }
 
+  /** Advances the lines whose head has gone by other means than running, as when an operator has erased it. */
+  async mend(db: Database): Promise<void> {
+    const { rows } = await db.query<{ key: string }>(
+      `select order_key as key from ${this.schema}.message_records
+       where type = $1 and order_key is not null group by order_key having count(due_at) = 0`,
+      [this.type],
+    );
+    const keys = rows.map(({ key }) => key);
+    if (keys.length > 0) await db.transaction((transaction) => this.advance(transaction, keys));
+  }
+
   /**
    * Makes the first of each line due, if it was waiting behind another. Call it last in any transaction that has joined
    * or left a line: the lock lets the later of two such transactions see what the earlier did.
@@ -38,7 +51,7 @@ export class Lines {
     if (keys.length === 0) return;
 
     await Promise.all([
-      db.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [`lines ${this.schema} ${this.type}`]),
+      lockByName(db, `lines ${this.schema} ${this.type}`),
       db.query(
         `update ${this.schema}.message_records set due_at = clock_timestamp()
          where type = $1 and due_at is null and stored and key = any (array(

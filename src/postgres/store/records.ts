@@ -48,12 +48,15 @@ export interface Claimed {
 
 /** The table `message_records`, for one type. */
 export class Records {
+  /** Tells it from every other type in the database. */
+  readonly name: string;
   private readonly claiming: Statement;
 
   constructor(
     private readonly schema: string,
     private readonly type: string,
   ) {
+    this.name = `${schema} ${type}`;
     this.claiming = statement(`
       with fresh as (
         insert into ${schema}.message_records (type, key, status, attempts, body_hash)
@@ -107,7 +110,7 @@ export class Records {
     return rowCount === 1;
   }
 
-  /** Those of the ranges that hold a record whose work, or some of it, has been applied. */
+  /** Those of the ranges that hold a record whose work, or some of it, has been applied or will be from Postgres. */
   async applied(
     db: Queryable,
     ranges: readonly (readonly [string, string])[],
@@ -116,7 +119,7 @@ export class Records {
     const { rows } = await db.query<{ low: string }>(
       `select low from unnest($2::text[], $3::text[]) as given (low, high) where exists (
          select from ${this.schema}.message_records r
-         where type = $1 and key > low and key < high and key <> all ($4) and (status = 'succeeded' or reached > 0
+         where type = $1 and key > low and key < high and key <> all ($4) and (status = 'succeeded' or stored or reached > 0
            or exists (select from ${this.schema}.journal j where j.type = $1 and j.key = r.key)))`,
       [this.type, ranges.map(([low]) => low), ranges.map(([, high]) => high), except],
     );
@@ -133,6 +136,8 @@ export class Records {
 
     const column = <Name extends keyof RecordChange>(name: Name): unknown[] =>
       changes.map((change) => change[name] ?? null);
+    // As one parameter they go as they are. In an array they would go as text, at several times their size.
+    const bodies = changes.flatMap(({ body }) => (body ? [body] : []));
     const replace = `update set
       (status, attempts, reached, stored, due_at, reason, step, code, body, envelope, updated_at, version, taken,
         order_key, sequence) = (
@@ -146,19 +151,22 @@ export class Records {
          (type, key, status, attempts, body_hash, reached, stored, due_at, reason, step, code, body, envelope,
           updated_at, order_key, sequence)
        select $1, key, status, attempts, hash, reached, stored,
-         statement_timestamp() + due_in * interval '1 ms' + place * interval '1 microsecond', reason, step, code, body, envelope,
+         statement_timestamp() + due_in * interval '1 ms' + place * interval '1 microsecond', reason, step, code,
+         substr($16::bytea, (sum(bytes) over (order by place) - bytes)::int + 1, bytes), envelope,
          statement_timestamp() + place * interval '1 microsecond', order_key,
          case when order_key is not null then (select nextval($15) * ${MOST_PER_WRITE}) + place end
        from unnest($2::text[], $3::text[], $4::int[], $5::uuid[], $6::int[], $7::bool[], $8::float8[], $9::text[],
-         $10::text[], $11::text[], $12::bytea[], $13::jsonb[], $14::text[]) with ordinality
-         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, body, envelope, order_key, place)
+         $10::text[], $11::text[], $12::jsonb[], $13::text[], $14::int[]) with ordinality
+         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, envelope, order_key, bytes, place)
        order by key
        on conflict (type, key) do ${existing === 'keep' ? 'nothing' : replace}`,
       [
         this.type,
         ...(['key', 'status', 'attempts', 'bodyHash', 'reached', 'stored', 'dueInMs'] as const).map(column),
-        ...(['reason', 'step', 'code', 'body', 'envelope', 'orderKey'] as const).map(column),
+        ...(['reason', 'step', 'code', 'envelope', 'orderKey'] as const).map(column),
+        changes.map(({ body }) => body?.length ?? null),
         `${this.schema}.arrivals`,
+        bodies.length === 1 ? bodies[0] : Buffer.concat(bodies),
       ],
     );
   }

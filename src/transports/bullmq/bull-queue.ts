@@ -49,7 +49,7 @@ export class BullQueue implements PullQueue<Lock> {
     await this.links.commands.run(RECLAIM, this.spec.name, [token]);
   }
 
-  async take(limit: number): Promise<Taken<Lock>[]> {
+  async take(limit: number, bytes: number): Promise<Taken<Lock>[]> {
     if (this.#unansweredToken) await this.reclaim(this.#unansweredToken);
 
     const token = randomUUID();
@@ -59,6 +59,7 @@ export class BullQueue implements PullQueue<Lock> {
       token,
       LOCK_MS,
       this.leaderName,
+      bytes,
     ]);
     const [limitedForMs, nextDueAt, headsJson, bodies = []] = reply;
     this.#nextTryAt = limitedForMs > 0 ? Date.now() + limitedForMs : nextDueAt || Number.POSITIVE_INFINITY;

@@ -16,9 +16,9 @@ export class SoleBullQueue extends BullQueue {
     if (this.#isLeading) await super.reclaim(token);
   }
 
-  override async take(limit: number): Promise<Taken<Lock>[]> {
+  override async take(limit: number, bytes: number): Promise<Taken<Lock>[]> {
     if (!this.#isLeading) await this.#lead();
-    return this.#isLeading ? super.take(limit) : [];
+    return this.#isLeading ? super.take(limit, bytes) : [];
   }
 
   /** One that stands by must not use up the wake-ups of the one that leads. */

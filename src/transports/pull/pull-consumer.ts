@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { MOST_HELD_BYTES } from '../held-bytes.js';
 import { type Outage, RETRY_MS } from '../outage.js';
 import { SettlingDelivery } from '../settling-delivery.js';
 import type { ConsumeOptions, Consumer } from '../transport.js';
@@ -12,7 +13,9 @@ const MOST_PER_CALL = 500;
 
 /** Takes and settles messages in bulk, for the brokers that do not push them. */
 export class PullConsumer<Receipt> implements Consumer {
-  readonly #held = new Set<Receipt>();
+  /** With the size of each body. */
+  readonly #held = new Map<Receipt, number>();
+  #heldBytes = 0;
   readonly #unsent: Settled<Receipt>[] = [];
   readonly #room = new Bell();
   #taking: Promise<void> | undefined;
@@ -49,7 +52,7 @@ export class PullConsumer<Receipt> implements Consumer {
   async close(): Promise<void> {
     await this.stop();
     if (this.queue.resign) this.#held.clear();
-    for (const receipt of this.#held) this.#settle(receipt, { kind: 'abandon' });
+    for (const receipt of this.#held.keys()) this.#settle(receipt, { kind: 'abandon' });
 
     await bestEffort(this.#sending);
     await bestEffort(this.queue.resign?.());
@@ -60,14 +63,14 @@ export class PullConsumer<Receipt> implements Consumer {
   async #keepTaking(): Promise<void> {
     while (this.#state === 'running') {
       const room = this.options.prefetch - this.#held.size - this.#unsent.length;
-      if (room <= 0) await this.#room.sleep();
+      if (room <= 0 || this.#heldBytes >= MOST_HELD_BYTES) await this.#room.sleep();
       else this.#handOver(await this.#takeOrWait(Math.min(room, MOST_PER_CALL)));
     }
   }
 
   async #takeOrWait(limit: number): Promise<Taken<Receipt>[]> {
     try {
-      const taken = await this.queue.take(limit);
+      const taken = await this.queue.take(limit, MOST_HELD_BYTES - this.#heldBytes);
       this.outage.end();
       if (taken.length === 0) await this.queue.waitForWork();
       return taken;
@@ -84,13 +87,15 @@ export class PullConsumer<Receipt> implements Consumer {
     const isWanted = this.#state === 'running' || this.#state === 'stopping';
 
     for (const { message, receipt } of taken) {
-      this.#held.add(receipt);
+      this.#held.set(receipt, message.body.length);
+      this.#heldBytes += message.body.length;
       if (isWanted) this.options.onDelivery(new SettlingDelivery(message, receipt, this.#settle));
       else this.#settle(receipt, { kind: 'release', mark: undefined });
     }
   }
 
   readonly #settle = (receipt: Receipt, verdict: Settled<Receipt>['verdict']): void => {
+    this.#heldBytes -= this.#held.get(receipt) ?? 0;
     if (!this.#held.delete(receipt)) return;
 
     this.#unsent.push({ receipt, verdict });
@@ -122,9 +127,9 @@ export class PullConsumer<Receipt> implements Consumer {
 
     this.#upkeepTimer = setTimeout(async () => {
       try {
-        await this.queue.upkeep?.([...this.#held]);
+        await this.queue.upkeep?.([...this.#held.keys()]);
         // With no room there is no `take` to show that the broker is back.
-        if (this.#held.size >= this.options.prefetch) this.outage.end();
+        if (this.#held.size >= this.options.prefetch || this.#heldBytes >= MOST_HELD_BYTES) this.outage.end();
       } catch (error) {
         this.outage.report(error);
       }

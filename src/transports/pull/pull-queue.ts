@@ -14,8 +14,8 @@ export interface Settled<Receipt> {
 
 /** One consumer's view of a queue that hands over messages only when asked. */
 export interface PullQueue<Receipt> {
-  /** In queue order. */
-  take(limit: number): Promise<Taken<Receipt>[]>;
+  /** In queue order. It may stop early, once the bodies come to `bytes`. */
+  take(limit: number, bytes: number): Promise<Taken<Receipt>[]>;
   /** After a `take` that gave nothing: resolves when another is worth trying. */
   waitForWork(): Promise<void>;
   /** Ends the present wait and every later one. */

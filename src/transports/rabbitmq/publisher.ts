@@ -1,5 +1,5 @@
-import type { ConfirmChannel, Message, Options } from 'amqplib';
-import { attempt } from '../broker-error.js';
+import { type ConfirmChannel, IllegalOperationError, type Message, type Options } from 'amqplib';
+import { attempt, reasonOf, Unpublishable } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
 import { RabbitConnection } from './connection.js';
 
@@ -81,7 +81,8 @@ export class Publisher {
 
     channel.on('close', onLost);
     channel.on('error', (error: Error) => {
-      for (const sending of sendings()) sending.fail(error);
+      const failure = /message size/.test(error.message) ? new Unpublishable(error.message) : error;
+      for (const sending of sendings()) sending.fail(failure);
     });
     // A message with nowhere to go is returned first, and then confirmed like any other.
     channel.on('return', ({ fields: { exchange, routingKey } }: Message) => {
@@ -94,6 +95,10 @@ export class Publisher {
   #blockedError(): Error {
     return new Error(`RabbitMQ is blocking publishers (${this.#connection.blockedBy})`);
   }
+}
+
+function isClosed(error: unknown): boolean {
+  return error instanceof IllegalOperationError;
 }
 
 function publishOne(
@@ -114,7 +119,8 @@ function publishOne(
   try {
     publish(publication);
   } catch (error) {
-    if (!publication.fallback) throw error;
+    if (!publication.fallback)
+      throw isClosed(error) ? error : new Unpublishable(`AMQP cannot carry it: ${reasonOf(error)}`);
     publish(publication.fallback());
   }
 }

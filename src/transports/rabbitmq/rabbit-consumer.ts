@@ -3,15 +3,16 @@ import { attempt } from '../broker-error.js';
 import { Outage, RETRY_MS } from '../outage.js';
 import type { ConsumeOptions, Consumer, QueueSpec } from '../transport.js';
 import { Bell, bestEffort } from '../waiting.js';
-import type { RabbitConnection } from './connection.js';
+import { RabbitConnection } from './connection.js';
 import { Copier } from './copier.js';
 import type { Publisher } from './publisher.js';
 import { lockQueue } from './sole-lock.js';
 import { Subscription } from './subscription.js';
 import type { Topology } from './topology.js';
+import { Valve } from './valve.js';
 
 export interface RabbitBroker {
-  readonly connection: RabbitConnection;
+  readonly url: string;
   readonly topology: Topology;
   readonly publisher: Publisher;
   readonly log: Logger;
@@ -19,6 +20,9 @@ export interface RabbitBroker {
 
 /** Stays subscribed to a queue, whatever happens to the connection, the channel or the queue. */
 export class RabbitConsumer implements Consumer {
+  /** Its own, so that its valve holds up no other queue. */
+  readonly #connection: RabbitConnection;
+  readonly #valve = new Valve();
   readonly #copier: Copier;
   readonly #outage: Outage;
   readonly #stopping = new Bell();
@@ -32,6 +36,7 @@ export class RabbitConsumer implements Consumer {
     private readonly options: ConsumeOptions,
   ) {
     const { topology, publisher, log } = broker;
+    this.#connection = new RabbitConnection(broker.url, `consumer of ${queue.name}`);
     this.#outage = new Outage(log, queue.name, 'Consuming');
     this.#copier = new Copier(topology, publisher, new Outage(log, queue.name, 'Moving retries and dead letters'));
   }
@@ -43,7 +48,13 @@ export class RabbitConsumer implements Consumer {
   }
 
   async start(): Promise<this> {
-    await this.#subscribe();
+    try {
+      await this.#subscribe();
+    } catch (error) {
+      await this.#connection.close();
+      throw error;
+    }
+
     void this.#staySubscribed();
     return this;
   }
@@ -51,6 +62,7 @@ export class RabbitConsumer implements Consumer {
   async stop(): Promise<void> {
     this.#isStopped = true;
     this.#stopping.ring();
+    this.#valve.remove();
     await this.#subscription?.cancel();
   }
 
@@ -58,6 +70,7 @@ export class RabbitConsumer implements Consumer {
     await this.stop();
     await bestEffort(this.#copier.finished());
     await this.#subscription?.close();
+    await this.#connection.close();
   }
 
   async #staySubscribed(): Promise<void> {
@@ -86,8 +99,17 @@ export class RabbitConsumer implements Consumer {
       if (options.alone && (await broker.topology.hasConsumer(queue.name))) return this.#standBy();
 
       const mayLimitDeliveries = !(await broker.topology.declare(queue));
-      const channel = await (await broker.connection.model()).createChannel();
-      const subscription = new Subscription(channel, { queue, options, copier: this.#copier, mayLimitDeliveries });
+      const model = await this.#connection.model();
+      this.#valve.fit(model);
+
+      const channel = await model.createChannel();
+      const subscription = new Subscription(channel, {
+        queue,
+        options,
+        copier: this.#copier,
+        valve: this.#valve,
+        mayLimitDeliveries,
+      });
       if (options.alone && !(await lockQueue(channel, queue.name))) return this.#standBy();
       if (this.#isStopped) return subscription.close();
 

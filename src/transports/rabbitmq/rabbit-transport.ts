@@ -10,12 +10,13 @@ import { deadQueue, Topology } from './topology.js';
 
 export class RabbitTransport implements Transport {
   readonly kind = 'rabbitmq';
+  readonly #connection: RabbitConnection;
   readonly #broker: RabbitBroker;
   readonly #consumers = new OpenConsumers();
 
   constructor(url: string, log: Logger) {
-    const connection = new RabbitConnection(url, 'consumer');
-    this.#broker = { connection, topology: new Topology(connection), publisher: new Publisher(url), log };
+    this.#connection = new RabbitConnection(url, 'topology');
+    this.#broker = { url, topology: new Topology(this.#connection), publisher: new Publisher(url), log };
   }
 
   async declare(queue: QueueSpec): Promise<void> {
@@ -44,7 +45,7 @@ export class RabbitTransport implements Transport {
 
   async close(): Promise<void> {
     await this.#consumers.closeAll();
-    await Promise.all([this.#broker.connection.close(), this.#broker.publisher.close()]);
+    await Promise.all([this.#connection.close(), this.#broker.publisher.close()]);
   }
 }
 

@@ -7,6 +7,7 @@ import type { Copier } from './copier.js';
 import { deadCopy, deliveryCount, receive, workingCopy } from './envelope.js';
 import type { Publication } from './publisher.js';
 import { deadQueue, delayQueue, mainQueue, type QueueDeclaration } from './topology.js';
+import type { Valve } from './valve.js';
 
 const CONSUMER_TAG = 'rowgate';
 const HIGHEST_PREFETCH = 65_535;
@@ -20,6 +21,7 @@ export interface SubscriptionSetup {
   readonly queue: QueueSpec;
   readonly options: ConsumeOptions;
   readonly copier: Copier;
+  readonly valve: Valve;
   readonly mayLimitDeliveries: boolean;
 }
 
@@ -31,6 +33,9 @@ export class Subscription {
 
   readonly #acknowledger: Acknowledger;
   #reason = new Error('The connection to RabbitMQ was lost');
+  #copyingBytes = 0;
+  #isStopping = false;
+  #isLeavingRest = false;
   #isCancelled = false;
 
   constructor(
@@ -45,6 +50,7 @@ export class Subscription {
     this.ended = new Promise((resolve) => {
       channel.on('close', () => {
         this.isOpen = false;
+        this.#countCopying(-this.#copyingBytes);
         resolve(this.#reason);
       });
     });
@@ -58,6 +64,7 @@ export class Subscription {
 
   /** What is already on its way is still handed over, since giving it back would mark it as redelivered. */
   async cancel(): Promise<void> {
+    this.#isStopping = true;
     if (!this.#isCancelled) await bestEffort(this.channel.cancel(CONSUMER_TAG));
     this.#isCancelled = true;
   }
@@ -76,17 +83,21 @@ export class Subscription {
     }
 
     this.#acknowledger.hold(message);
-    if (this.#isCancelled) return;
+    const { mayLimitDeliveries, options, valve } = this.setup;
+    // Once one has been left to come again, none behind it may go first.
+    this.#isLeavingRest ||= this.#isStopping && valve.isOverfull;
+    if (this.#isCancelled || this.#isLeavingRest) return;
 
-    const { mayLimitDeliveries, options } = this.setup;
     if (mayLimitDeliveries && deliveryCount(message) >= (options.alone ? RENEW_LATE : RENEW_AFTER_DELIVERIES)) {
       this.#sendBack(message, 0, undefined);
     } else {
-      options.onDelivery(new SettlingDelivery(receive(message), message, this.#settle));
+      valve.count(message.content.length);
+      options.onDelivery(new SettlingDelivery(receive(message), message, this.#settle, this));
     }
   }
 
   readonly #settle = (message: Message, verdict: Verdict): void => {
+    this.setup.valve.count(-message.content.length);
     if (!this.isOpen) return;
 
     if (verdict.kind === 'ack') this.#acknowledger.ack(message);
@@ -109,10 +120,20 @@ export class Subscription {
   }
 
   #move(original: Message, target: QueueDeclaration, publication: Publication): void {
+    this.#countCopying(original.content.length);
     this.setup.copier.add(target, {
       publication,
       isWanted: () => this.isOpen,
-      onConfirmed: () => this.#acknowledger.ack(original),
+      onConfirmed: () => {
+        if (this.isOpen) this.#countCopying(-original.content.length);
+        this.#acknowledger.ack(original);
+      },
     });
+  }
+
+  /** A body stays in memory until its copy is confirmed. */
+  #countCopying(bytes: number): void {
+    this.#copyingBytes += bytes;
+    this.setup.valve.count(bytes);
   }
 }

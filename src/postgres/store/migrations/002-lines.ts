@@ -1,4 +1,4 @@
-/** The lines in which messages of ordered types wait, and the marks that find a message which kills its worker. */
+/** What workers need of each other: the lines of ordered types, the marks of redelivered messages, and leases. */
 export function lines(schema: string): string {
   return `
     alter table ${schema}.message_records
@@ -19,5 +19,15 @@ export function lines(schema: string): string {
       started_at timestamptz not null default now(),
       primary key (type, key)
     );
+
+    -- Work that one worker does for all.
+    create table ${schema}.leases (
+      name text primary key,
+      holder uuid not null,
+      until timestamptz not null
+    );
+
+    -- Set for a message that the broker will not take.
+    alter table ${schema}.outbox add refusal text, add due_at timestamptz;
   `;
 }

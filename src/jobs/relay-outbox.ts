@@ -1,0 +1,83 @@
+import type { Database } from '../postgres/database.js';
+import { withLease } from '../postgres/store/lease.js';
+import { Unpublishable } from '../transports/broker-error.js';
+import { groupBy } from '../transports/group-by.js';
+import type { OutgoingMessage } from '../transports/transport.js';
+
+const ROUND_SIZE = 1000;
+const ROUND_BYTES = 16 * 1024 * 1024;
+/** A call ends after this long even if there is more to send, so that a worker can stop. */
+const CALL_MS = 1000;
+
+type Row = OutgoingMessage & { readonly position: string };
+
+export interface Outlet {
+  publish(messages: OutgoingMessage[]): Promise<void>;
+  /** The broker will not take this message. It stays in the outbox, and is tried again every ten minutes. */
+  onSetAside?(position: string, reason: string): void;
+}
+
+/**
+ * Publishes the oldest messages, on one worker at a time so that they keep their order, and gives their number. One
+ * destination that refuses holds up no other: its messages stay, and its error is thrown once the rest have left.
+ */
+export async function relayOutbox(db: Database, outlet: Outlet): Promise<number> {
+  const deadline = performance.now() + CALL_MS;
+  const refusals = new Map<string, unknown>();
+  let sent = 0;
+
+  await withLease(db, 'outbox', async (renew) => {
+    do {
+      const rows = await oldest(db, [...refusals.keys()]);
+      if (rows.length === 0) return;
+
+      for (const [destination, messages] of groupBy(rows, (row) => JSON.stringify(row.destination))) {
+        const result = await send(db, outlet, messages);
+        sent += result.sent;
+        if (result.refusal) refusals.set(destination, result.refusal);
+      }
+    } while ((performance.now() < deadline || sent === 0) && (await renew()));
+  });
+
+  if (refusals.size > 0) throw refusals.values().next().value;
+  return sent;
+}
+
+async function oldest(db: Database, exceptFor: readonly string[]): Promise<Row[]> {
+  const { rows } = await db.query<Row>(
+    `select position, destination, id, name, body, headers, 'application/json' as "contentType" from (
+       select *, sum(octet_length(body)) over (order by position) - octet_length(body) as bytes_before from (
+         select * from ${db.schema}.outbox where destination <> all ($1::jsonb[]) and (due_at is null or due_at <= now())
+         order by position limit ${ROUND_SIZE}) due) counted
+     where bytes_before < ${ROUND_BYTES} order by position`,
+    [exceptFor],
+  );
+  return rows;
+}
+
+/** After a refusal it starts again from one message, to find out whether that one or the destination is at fault. */
+async function send(db: Database, outlet: Outlet, rows: Row[]): Promise<{ sent: number; refusal?: unknown }> {
+  let sent = 0;
+
+  for (let size = rows.length; rows.length > 0; ) {
+    const some = rows.slice(0, size);
+    const refusal = await outlet.publish(some).catch((error: unknown) => error);
+
+    if (!refusal) {
+      await db.query(`delete from ${db.schema}.outbox where position = any ($1)`, [some.map((row) => row.position)]);
+      sent += rows.splice(0, size).length;
+      size *= 2;
+    } else if (some.length > 1) size = 1;
+    else if (refusal instanceof Unpublishable) await setAside(db, outlet, rows.shift() as Row, refusal.message);
+    else return { sent, refusal };
+  }
+  return { sent };
+}
+
+async function setAside(db: Database, outlet: Outlet, { position }: Row, reason: string): Promise<void> {
+  await db.query(
+    `update ${db.schema}.outbox set refusal = $2, due_at = now() + interval '10 minutes' where position = $1`,
+    [position, reason],
+  );
+  outlet.onSetAside?.(position, reason);
+}

@@ -1,0 +1,66 @@
+import type { Database } from '../postgres/database.js';
+import { withLease } from '../postgres/store/lease.js';
+import { Lines } from '../postgres/store/lines.js';
+
+/** Each piece is a transaction of its own, short enough that no message waits for it. */
+const PIECE = 1000;
+
+export interface Retained {
+  readonly name: string;
+  /** Infinity for `forever`. */
+  readonly retentionMs: number;
+}
+
+/** Of the type in $1, with the retention in $2. */
+const EXPIRY = "now() - $2 * interval '1 ms'";
+
+/**
+ * Deletes what is resolved and older than its type's retention, on one worker at a time. Gives the number of records
+ * and stray rows that went.
+ */
+export async function purgeExpired(db: Database, types: readonly Retained[], signal?: AbortSignal): Promise<number> {
+  let purged = 0;
+
+  await withLease(db, 'retention', async (renew) => {
+    for (const { name, retentionMs } of types) {
+      await new Lines(db.schema, name).mend(db);
+
+      // Postgres has no date that far back, and nothing is that old.
+      const statements = retentionMs < Date.now() ? purgingStatements(db.schema) : [];
+      for (const text of statements) {
+        for (let count = PIECE; count === PIECE; purged += count) {
+          if (signal?.aborted || !(await renew())) return;
+          count = (await db.query(text, [name, retentionMs])).rowCount;
+        }
+      }
+    }
+
+    // The mark of a message that a worker settled just before it died.
+    await db.query(`delete from ${db.schema}.starts where started_at < now() - interval '7 days'`);
+  });
+  return purged;
+}
+
+function purgingStatements(schema: string): string[] {
+  return [
+    recordsIn(schema, 'message_records', "'succeeded', 'discarded'"),
+    `delete from ${schema}.error_log where id = any (array(
+       select id from ${schema}.error_log where type = $1 and key is null and logged_at < ${EXPIRY} limit ${PIECE}))`,
+  ];
+}
+
+/** A record with a rejected row is not resolved, whatever its status: the row may yet be recycled. */
+function recordsIn(schema: string, table: string, resolved: string): string {
+  const deleteFrom = (from: string) =>
+    `delete from ${schema}.${from} where type = $1 and key = any (array(select key from expired))`;
+
+  return `
+    with expired as (
+      select key from ${schema}.${table} r
+      where type = $1 and status in (${resolved}) and updated_at < ${EXPIRY}
+        and not exists (select from ${schema}.rejections where type = $1 and key = r.key)
+      order by updated_at limit ${PIECE} for update skip locked),
+    errors as (${deleteFrom('error_log')}),
+    journal as (${deleteFrom('journal')})
+    ${deleteFrom(table)}`;
+}

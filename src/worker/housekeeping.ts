@@ -1,0 +1,46 @@
+import { purgeExpired, type Retained } from '../jobs/retention.js';
+import { Chore } from './chore.js';
+import type { WorkerContext } from './context.js';
+import { errorText } from './error-text.js';
+
+const LONGEST_PAUSE_MS = 30_000;
+
+/** Applies the retention now and then. A failure makes no worker unready, since messages still move. */
+export class Housekeeping {
+  readonly #chore = new Chore(() => this.#work());
+  readonly #stopping = new AbortController();
+  readonly #pauseMs: number;
+  #nextAt = 0;
+
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly types: readonly Retained[],
+  ) {
+    this.#pauseMs = Math.min(LONGEST_PAUSE_MS, ...types.map(({ retentionMs }) => retentionMs / 2));
+  }
+
+  /** Called after each poll that Postgres has answered. */
+  hear(): void {
+    if (performance.now() < this.#nextAt) return;
+
+    this.#nextAt = Number.POSITIVE_INFINITY;
+    this.#chore.request();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#chore.idle();
+  }
+
+  async #work(): Promise<void> {
+    const { db, log } = this.context;
+
+    try {
+      const purged = await purgeExpired(db, this.types, this.#stopping.signal);
+      if (purged > 0) log.debug({ purged }, 'Purged what is past its retention');
+    } catch (error) {
+      log.warn({ reason: errorText(error) }, 'What is past its retention could not be purged');
+    }
+    this.#nextAt = performance.now() + this.#pauseMs;
+  }
+}
