@@ -1,8 +1,4 @@
-import { convert } from '../values/convert.js';
-import { parseDuration } from '../values/duration.js';
-import { toText } from '../values/text.js';
 import type { Installation } from './installation.js';
-import { typesWithSecrets } from './masking.js';
 import { UsageError } from './usage-error.js';
 
 /** Chooses dead letters. Every criterion that is given must hold. */
@@ -33,6 +29,8 @@ export const IS_SELECTED = `status = 'dead'
   and ($7::bigint is null or cause = $7)
   and ($8::text is null or key = $8)`;
 
+export const NEWEST_FIRST = 'order by updated_at desc, type, key';
+
 /** Folding case by the database's locale takes several times as long, and only a search outside ASCII needs it. */
 function containsSearch(text: string): string {
   return `case when octet_length($3) = length($3) then strpos(lower(${text} collate "C"), lower($3 collate "C")) > 0
@@ -43,30 +41,23 @@ export async function selectionValues(installation: Installation, selection: Dea
   const { type, ids, key, cause, search, since, before, limit } = selection;
   checkSearch(search);
 
-  // A search that can be repeated spells out a masked value, letter by letter.
-  const unsearched = search && installation.caller?.isReadOnly ? typesWithSecrets(await installation.config()) : [];
-  return [type, ids, search, momentOf(since), limit, momentOf(before), cause, key, unsearched].map(
-    (value) => value ?? null,
-  );
+  const [from, until] = [await momentValue(since), await momentValue(before)];
+  const unsearched = search ? await unsearchedTypes(installation) : [];
+  return [type, ids, search, from, limit, until, cause, key, unsearched].map((value) => value ?? null);
+}
+
+/** A search that can be repeated spells out a masked value, letter by letter. */
+export async function unsearchedTypes(installation: Installation): Promise<string[]> {
+  if (!installation.caller?.isReadOnly) return [];
+  return (await import('./masking.js')).typesWithSecrets(await installation.config());
+}
+
+/** The readers of times take longer to load than most lists take to answer. */
+export async function momentValue(when: string | undefined): Promise<string | undefined> {
+  return when === undefined ? undefined : (await import('./moment.js')).momentOf(when);
 }
 
 /** An unset shell variable must not choose everything. */
 export function checkSearch(search: string | undefined): void {
   if (search === '') throw new UsageError('The text to search for is empty.');
-}
-
-export function momentOf(when: string | undefined): string | undefined {
-  if (when === undefined) return undefined;
-  const ageMs = parseDuration(when);
-
-  try {
-    if (ageMs !== undefined) return new Date(Math.max(Date.now() - ageMs, 0)).toISOString();
-    return toText(convert(when, 'timestamp', { timezone: 'UTC' }), 'UTC') || refuse(when);
-  } catch {
-    return refuse(when);
-  }
-}
-
-function refuse(when: string): never {
-  throw new UsageError(`"${when}" is neither an age, such as 2h, nor a time, such as 2027-01-31T08:00:00Z.`);
 }

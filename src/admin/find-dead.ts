@@ -1,7 +1,6 @@
-import { type DeadSelection, IS_SELECTED, selectionValues } from './dead-selection.js';
+import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { selectJson } from './select-json.js';
-import { type MessageDetail, selectDetails } from './show-message.js';
 
 export interface DeadLetter {
   readonly type: string;
@@ -23,7 +22,6 @@ export interface DeadCause extends Pick<DeadLetter, 'type' | 'step' | 'code' | '
   readonly lastAt: string;
 }
 
-const NEWEST_FIRST = 'order by updated_at desc, type, key';
 const CAUSES_SHOWN = 50;
 
 /** `total` counts all that match, whatever the limit. */
@@ -47,14 +45,6 @@ export async function listDead(
     [...values, offset],
   );
   return found as NonNullable<typeof found>;
-}
-
-export async function showDead(
-  installation: Installation,
-  { limit = 10, ...selection }: DeadSelection,
-): Promise<{ deadLetters: MessageDetail[] }> {
-  const values = await selectionValues(installation, { ...selection, limit });
-  return { deadLetters: await selectDetails(installation, `${IS_SELECTED} ${NEWEST_FIRST} limit $5`, values) };
 }
 
 /** The largest groups first. `total` counts the groups. */

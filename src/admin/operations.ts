@@ -1,52 +1,43 @@
 import { DatabaseFault } from '../postgres/error-class.js';
-import { migrate } from '../postgres/store/migrate.js';
-import { activity, listWorkers } from './activity.js';
-import { listAudit } from './audit.js';
-import { checkCatalog } from './check-catalog.js';
-import { describeTable } from './describe-table.js';
-import { describeType } from './describe-type.js';
-import { editDead } from './edit-dead.js';
-import { explainType } from './explain-type.js';
-import { deadCauses, listDead, showDead } from './find-dead.js';
 import type { Installation } from './installation.js';
-import { publish } from './publish.js';
-import { purge } from './purge.js';
-import { listReplays, stopReplay } from './replays.js';
-import { discardDead, replayDead } from './resolve-dead.js';
-import { showMessage } from './show-message.js';
-import { status } from './status.js';
-import { disable, enable } from './switch-type.js';
-import { traceBytes, traceType } from './trace-type.js';
 
-/** All that an operator can do. Requests and results are plain JSON, so that any of them can cross a socket. */
-const OPERATIONS = {
-  status,
-  enable,
-  disable,
-  publish,
-  listDead,
-  showDead,
-  replayDead,
-  discardDead,
-  deadCauses,
-  showMessage,
-  editDead,
-  listReplays,
-  stopReplay,
-  purge,
-  listAudit,
-  listWorkers,
-  activity,
-  describeType,
-  traceType,
-  traceBytes,
-  describeTable,
-  checkCatalog,
-  explainType,
-  migrate: async (installation: Installation) => migrate(await installation.database()),
+/**
+ * All that an operator can do, each with the module that exports it: a command loads only what it uses. Requests and
+ * results are plain JSON, so that any of them can cross a socket.
+ */
+const MODULES = {
+  status: () => import('./status.js'),
+  enable: () => import('./switch-type.js'),
+  disable: () => import('./switch-type.js'),
+  publish: () => import('./publish.js'),
+  listDead: () => import('./find-dead.js'),
+  showDead: () => import('./show-message.js'),
+  replayDead: () => import('./resolve-dead.js'),
+  discardDead: () => import('./resolve-dead.js'),
+  deadCauses: () => import('./find-dead.js'),
+  showMessage: () => import('./show-message.js'),
+  editDead: () => import('./edit-dead.js'),
+  listReplays: () => import('./replays.js'),
+  stopReplay: () => import('./replays.js'),
+  purge: () => import('./purge.js'),
+  listAudit: () => import('./audit.js'),
+  listWorkers: () => import('./activity.js'),
+  activity: () => import('./activity.js'),
+  describeType: () => import('./describe-type.js'),
+  traceType: () => import('./trace-type.js'),
+  traceBytes: () => import('./trace-type.js'),
+  describeTable: () => import('./describe-table.js'),
+  checkCatalog: () => import('./check-catalog.js'),
+  explainType: () => import('./explain-type.js'),
+  migrate: () => import('./migrate.js'),
 };
 
-type Operations = typeof OPERATIONS;
+type ModuleOf<Name extends keyof typeof MODULES> = Awaited<ReturnType<(typeof MODULES)[Name]>>;
+type Operation = (installation: Installation, request: never) => Promise<unknown>;
+type Operations = {
+  [Name in keyof typeof MODULES]: ModuleOf<Name> extends Record<Name, infer Found extends Operation> ? Found : never;
+};
+
 export type OperationName = keyof Operations;
 export type RequestOf<Name extends OperationName> =
   Parameters<Operations[Name]> extends [unknown, ...infer Rest] ? Rest : never;
@@ -61,10 +52,11 @@ export type Admin = <Name extends OperationName>(
 
 export function createAdmin(installation: Installation): Admin {
   async function perform(name: OperationName, request: never): Promise<unknown> {
-    if (!Object.hasOwn(OPERATIONS, name)) throw new Error(`There is no operation named ${name}.`);
+    if (!Object.hasOwn(MODULES, name)) throw new Error(`There is no operation named ${name}.`);
+    const module = (await MODULES[name]()) as unknown as Record<OperationName, Operation>;
 
     try {
-      return await OPERATIONS[name](installation, request);
+      return await module[name](installation, request);
     } catch (error) {
       const isTableMissing = (error as { code?: string }).code === '42P01';
       if (!isTableMissing) throw error;

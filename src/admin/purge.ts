@@ -1,5 +1,5 @@
 import { audit } from './audit.js';
-import { checkSearch, momentOf } from './dead-selection.js';
+import { checkSearch, momentValue } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { UsageError } from './usage-error.js';
 
@@ -31,7 +31,7 @@ export async function purge(installation: Installation, request: PurgeRequest): 
   }
 
   const db = await installation.database();
-  const values = [type, ids, search, momentOf(before)].map((value) => value ?? null);
+  const values = [type, ids, search, await momentValue(before)].map((value) => value ?? null);
 
   return db.withConnection(async (connection) => {
     await connection.query('begin isolation level read committed');

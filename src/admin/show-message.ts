@@ -1,6 +1,7 @@
 import type { Outcome } from '../formula/formula.js';
 import type { Envelope } from '../jobs/envelope.js';
 import type { RecordStatus } from '../postgres/store/records.js';
+import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { maskEnvelope, type ShownBody, showBody, sourcesOf } from './masking.js';
 import { selectJson } from './select-json.js';
@@ -54,7 +55,15 @@ export async function showMessage(
   throw new NotFound(`No such message of the type ${type} is on record. It may be past its retention.`);
 }
 
-export async function selectDetails(
+export async function showDead(
+  installation: Installation,
+  { limit = 10, ...selection }: DeadSelection,
+): Promise<{ deadLetters: MessageDetail[] }> {
+  const values = await selectionValues(installation, { ...selection, limit });
+  return { deadLetters: await selectDetails(installation, `${IS_SELECTED} ${NEWEST_FIRST} limit $5`, values) };
+}
+
+async function selectDetails(
   installation: Installation,
   condition: string,
   values: unknown[],

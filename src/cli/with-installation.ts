@@ -1,9 +1,6 @@
-import { pino } from 'pino';
 import type { Installation } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
-import { loadConfig } from '../definition/load.js';
 import { type Database, openDatabase } from '../postgres/database.js';
-import { openTransport } from '../transports/open.js';
 import type { Transport } from '../transports/transport.js';
 import { requireBrokerUrl, requireDatabaseUrl, type Settings } from '../worker/settings.js';
 
@@ -13,18 +10,22 @@ export async function withInstallation<Result>(
   settings: Settings,
   use: (installation: Installation) => Promise<Result>,
 ): Promise<Result> {
-  const log = pino({ level: 'silent' });
   let config: Config | undefined;
   let db: Database | undefined;
   let transport: Transport | undefined;
 
   try {
     return await use({
-      config: async () => (config ??= await loadConfig(configDir, process.env)),
+      config: async () => (config ??= await (await import('../definition/load.js')).loadConfig(configDir, process.env)),
       database: async () => (db ??= openDatabase(requireDatabaseUrl(settings), { schema: settings.schema })),
-      transport: async () => (transport ??= await openTransport(requireBrokerUrl(settings), { log })),
+      transport: async () => (transport ??= await openQuietly(requireBrokerUrl(settings))),
     });
   } finally {
     await Promise.all([db?.close(), transport?.close()]);
   }
+}
+
+async function openQuietly(brokerUrl: string): Promise<Transport> {
+  const [{ pino }, { openTransport }] = await Promise.all([import('pino'), import('../transports/open.js')]);
+  return openTransport(brokerUrl, { log: pino({ level: 'silent' }) });
 }

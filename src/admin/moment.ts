@@ -1,0 +1,20 @@
+import { convert } from '../values/convert.js';
+import { parseDuration } from '../values/duration.js';
+import { toText } from '../values/text.js';
+import { UsageError } from './usage-error.js';
+
+/** An age or a time, as ISO 8601 text. */
+export function momentOf(when: string): string {
+  const ageMs = parseDuration(when);
+
+  try {
+    if (ageMs !== undefined) return new Date(Math.max(Date.now() - ageMs, 0)).toISOString();
+    return toText(convert(when, 'timestamp', { timezone: 'UTC' }), 'UTC') || refuse(when);
+  } catch {
+    return refuse(when);
+  }
+}
+
+function refuse(when: string): never {
+  throw new UsageError(`"${when}" is neither an age, such as 2h, nor a time, such as 2027-01-31T08:00:00Z.`);
+}
