@@ -1,16 +1,23 @@
 import { loadPlan } from '../batch/load-plan.js';
+import { bindCheck } from '../checks/bind-check.js';
 import { DefinitionError, type Problem } from '../definition/definition-error.js';
+import { SourceTable } from '../jobs/run/source-table.js';
 import type { Installation } from './installation.js';
 
-/** Checks every type against the tables that the database has now. */
+/** Checks every type and static check against the tables that the database has now. */
 export async function checkCatalog(installation: Installation): Promise<{ problems: Problem[] }> {
   const config = await installation.config();
   const db = await installation.database();
   const problems: Problem[] = [];
 
-  for (const type of config.types) {
+  const checks = [
+    ...config.types.flatMap((type) => [() => loadPlan(db, type), () => SourceTable.open(db, type)]),
+    ...config.checks.map((check) => () => bindCheck(db, check)),
+  ];
+
+  for (const check of checks) {
     try {
-      await loadPlan(db, type);
+      await check();
     } catch (error) {
       if (!(error instanceof DefinitionError)) throw error;
       problems.push(...error.problems);

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { readReferenced, requireReferenced } from '../checks/references.js';
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import { isTableStep } from '../definition/step.js';
@@ -31,6 +32,8 @@ export async function loadPlan(db: Queryable, type: MessageType, current?: Plan)
     throw new DefinitionError(missingNames(type, catalog.tables, await readTableNames(db)));
   }
 
+  await requireReferenced(db, type.checks, catalog.referenced);
+
   const plan = makePlan(type, catalog, epoch);
   const problems = await refusedStatements(db, plan);
   if (problems.length > 0) throw new DefinitionError(problems);
@@ -62,7 +65,7 @@ async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
 
   const tables: (Table | undefined)[] = [];
   for (const [index, { slot }] of tableSteps.entries()) tables[slot] = found[index];
-  return { tables, deferred, dataTypes, writingFunctions };
+  return { tables, referenced: await readReferenced(db, type.checks), deferred, dataTypes, writingFunctions };
 }
 
 /** Lets Postgres find what only it knows: a privilege, a generated column, a type with no `=`. */

@@ -2,6 +2,7 @@ import type { Formula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
 import type { BuildContext } from './build-context.js';
 import { buildSource } from './build-source.js';
+import { buildLoading } from './checks/build-loading.js';
 import { checkSchema } from './document/check-schema.js';
 import { type Environment, expandSettings } from './document/environment.js';
 import type { Document, Place } from './document/place.js';
@@ -53,7 +54,8 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
   });
 
   const allowsLoops = spec.loops !== undefined || place.has('loops');
-  const steps = new StepBuilder(context, allowsLoops).list(spec.steps, place.at('steps'), names);
+  const builder = new StepBuilder(context, allowsLoops);
+  const steps = builder.list(spec.steps, place.at('steps'), names);
 
   return {
     name: spec.type,
@@ -72,6 +74,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     variables,
     steps,
     allSteps: flatten(steps),
+    ...buildLoading(spec, place, names, builder),
   };
 }
 

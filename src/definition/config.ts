@@ -1,3 +1,4 @@
+import type { StaticCheck } from './check.js';
 import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
 import type { Limits } from './source-definition.js';
@@ -27,6 +28,7 @@ export interface Config {
   readonly dir: string;
   /** In the order of their files' names. */
   readonly types: readonly MessageType[];
+  readonly checks: readonly StaticCheck[];
   readonly settings: Settings;
   readonly extensions: Extensions;
   readonly schemaSql: string | undefined;

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { staticCheckSchema } from './schema/checks-schema.js';
 import { settingsSchema } from './schema/settings-schema.js';
 import { testFileSchema } from './schema/test-schema.js';
 import { typeSchema } from './schema/type-schema.js';
 
-const SCHEMAS = { type: typeSchema, settings: settingsSchema, test: testFileSchema };
+const SCHEMAS = { type: typeSchema, check: staticCheckSchema, settings: settingsSchema, test: testFileSchema };
 
 export type SchemaKind = keyof typeof SCHEMAS;
 export const SCHEMA_KINDS = Object.keys(SCHEMAS) as SchemaKind[];

@@ -1,4 +1,5 @@
 import { buildType, checkType } from './build-type.js';
+import { buildStaticChecks } from './checks/static-checks.js';
 import type { Config } from './config.js';
 import { type Environment, expandText } from './document/environment.js';
 import type { Document } from './document/place.js';
@@ -32,7 +33,10 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
 
   // Without the extensions, each use of them would be reported too.
   const types = extensions ? checked.map((type) => buildType(type, { settings, extensions, env, queues })) : [];
-  return problems.orThrow(extensions && { dir, types, settings, extensions, schemaSql });
+  const checks = extensions
+    ? buildStaticChecks(await folder.documents('checks'), checked, { settings, extensions })
+    : [];
+  return problems.orThrow(extensions && { dir, types, checks, settings, extensions, schemaSql });
 }
 
 function checkQueueNames({ value, place }: Document, known: ReadonlySet<string>, env: Environment): void {

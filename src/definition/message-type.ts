@@ -1,11 +1,12 @@
 import type { Formula } from '../formula/formula.js';
+import type { Loading } from './check.js';
 import type { SourceDefinition } from './source-definition.js';
 import type { Location, Named, RetryPolicy, Step } from './step.js';
 
 export type CommitLevel = 'step' | 'row' | 'message';
 
 /** A checked, compiled and immutable definition of a message type. */
-export interface MessageType {
+export interface MessageType extends Loading {
   readonly name: string;
   readonly description: string | undefined;
   readonly location: Location;

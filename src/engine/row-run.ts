@@ -41,6 +41,10 @@ export interface RowInput {
   readonly recorded?: Recorded | undefined;
   readonly objections?: readonly Objection[] | undefined;
   readonly watcher?: Watcher | undefined;
+  /** Which row of a table or a query it is. */
+  readonly sourceKey?: string | undefined;
+  /** It is a rejected row that a person has changed. */
+  readonly edited?: boolean | undefined;
   /** What its scripts gave in earlier runs of this attempt, by their parameters. */
   scriptResults?: Map<string, Promise<Value>>;
 }

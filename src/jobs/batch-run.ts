@@ -1,10 +1,11 @@
-import { drive } from '../batch/driver.js';
 import type { Session } from '../batch/session.js';
+import { driveChecked } from '../checks/drive-checked.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { RowInput, RowRun } from '../engine/row-run.js';
 import { DatabaseFault } from '../postgres/error-class.js';
 import { Lines } from '../postgres/store/lines.js';
 import type { MessageRecord, RecordChange, Records } from '../postgres/store/records.js';
+import { afterBatch } from './after-batch.js';
 import { Attempt } from './attempt.js';
 import { type Doubts, doubtsAbout, IN_DOUBT } from './in-doubt.js';
 import type { Job } from './job.js';
@@ -50,7 +51,7 @@ export class BatchRun {
   constructor(
     private readonly session: Session,
     private readonly records: Records,
-    schema: string,
+    private readonly schema: string,
   ) {
     this.type = session.plan.type;
     this.lines = new Lines(schema, this.type.name);
@@ -72,8 +73,9 @@ export class BatchRun {
     const checkpoint = commitsEarly ? (rows: readonly RowRun[]) => this.checkpoint(rows) : undefined;
     const inputs = attempts.map((attempt) => attempt.inputs);
 
-    this.ran = await drive(session, inputs, { carefully: options.carefully, checkpoint });
+    this.ran = await driveChecked(session, inputs, { carefully: options.carefully, checkpoint });
     await this.record(options);
+    await afterBatch(session, this.schema, attempts, this.ran);
     await session.commit();
   }
 

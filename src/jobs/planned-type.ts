@@ -18,15 +18,18 @@ export class PlannedType {
   private checkedAt = Number.NEGATIVE_INFINITY;
   private contendedUntil = 0;
 
+  /** @param firstStep the top-level step that rows begin at, from 0 */
   constructor(
     readonly db: Database,
     readonly type: MessageType,
+    private readonly firstStep?: number,
   ) {}
 
   /** Throws `DefinitionError` if the type does not fit the database. */
   async refresh(): Promise<Plan> {
     this.checkedAt = Number.NEGATIVE_INFINITY;
-    this.plan = await this.db.withConnection((connection) => loadPlan(connection, this.type, this.plan));
+    const plan = await this.db.withConnection((connection) => loadPlan(connection, this.type, this.plan));
+    this.plan = plan.firstStep === this.firstStep ? plan : { ...plan, firstStep: this.firstStep };
     this.checkedAt = performance.now();
     return this.plan;
   }

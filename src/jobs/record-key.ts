@@ -13,6 +13,10 @@ export function keyFor(id: string, scope: string | undefined): string {
   return scope === undefined ? key : `${key}${SEPARATOR}${scope}`;
 }
 
+export function idOf(key: string): string {
+  return key.split(SEPARATOR, 1)[0] as string;
+}
+
 export function suffixed(key: string, suffix: string): string {
   return `${key}${SEPARATOR}${cleanText(suffix, 100)}`;
 }

@@ -6,6 +6,7 @@ import { maskText } from '../source/mask.js';
 import { cleanText } from '../values/clean-text.js';
 import { stringifyForJsonb, stringifyJson } from '../values/json.js';
 import { addToOutbox } from './outbox.js';
+import { recycleKeyOf } from './rejected/recycle-key.js';
 
 const LONGEST_MESSAGE = 4000;
 /** An error shows the end of a long way through a loop. */
@@ -116,9 +117,10 @@ export class RowRecords {
       ),
       run(
         rejections,
-        `insert into ${schema}.rejections (type, key, row_number, line, reason, data)
-         select $1, key, row_number, line, reason, coalesce(data, 'null')
-         from json_to_recordset($2) as r (key text, row_number int, line int, reason text, data jsonb)`,
+        `insert into ${schema}.rejections (type, key, row_number, line, reason, data, source_key, recycle_key, edited)
+         select $1, key, row_number, line, reason, coalesce(data, 'null'), source_key, recycle_key, edited
+         from json_to_recordset($2) as r (key text, row_number int, line int, reason text, data jsonb,
+           source_key text, recycle_key text, edited boolean)`,
         `[${rejections.join()}]`,
       ),
       addToOutbox(
@@ -143,7 +145,9 @@ export class RowRecords {
   private addRejection(key: string | null, row: RowRun): void {
     const { number, line = null, data } = row.input.source;
     const reason = storable(this.type, row, row.errors.map(({ message }) => message).join('; '));
-    this.rejections.push(stringifyForJsonb({ key, row_number: number, line, reason, data }));
+    const { sourceKey = null, edited = false } = row.input;
+    const keys = { key, source_key: sourceKey, recycle_key: recycleKeyOf(this.type, row) ?? null };
+    this.rejections.push(stringifyForJsonb({ ...keys, row_number: number, line, reason, data, edited }));
   }
 
   private addPublications({ trail, settled }: RowRun): void {

@@ -11,6 +11,7 @@ import { Housekeeping } from './housekeeping.js';
 import { Intake } from './intake.js';
 import { LONGEST_SILENCE_MS, poll } from './poll.js';
 import { queuesOf } from './queues.js';
+import { Recycler } from './recycler.js';
 import { Relay } from './relay.js';
 import { DEFAULT_BATCH_SIZE } from './settings.js';
 import { Trouble } from './trouble.js';
@@ -48,6 +49,7 @@ export function startWorker(options: WorkerOptions): Worker {
 
   const queues = queuesOf(config);
   const relay = new Relay(context);
+  const recycler = new Recycler(db, log, config, config.types.filter(runsHere));
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
   const polledTypes = [
     ...config.types.filter(runsHere).map((type) => type.name),
@@ -70,7 +72,7 @@ export function startWorker(options: WorkerOptions): Worker {
     const news = await poll(db, polledTypes);
     heardAt = performance.now();
     database.clear();
-    if (!stopping.signal.aborted) for (const part of [...intakes, relay, housekeeping]) part.hear(news);
+    if (!stopping.signal.aborted) for (const part of [...intakes, relay, recycler, housekeeping]) part.hear(news);
     heartbeat.beat(problems());
   }
 
@@ -93,7 +95,7 @@ export function startWorker(options: WorkerOptions): Worker {
   async function stop(): Promise<void> {
     stopping.abort();
     await Promise.all(intakes.map((intake) => intake.stop()));
-    await Promise.all([relay.stop(), housekeeping.stop(), polling]);
+    await Promise.all([relay.stop(), recycler.stop(), housekeeping.stop(), polling]);
     if (!database.isPresent) await heartbeat.stop().catch(() => {});
   }
 

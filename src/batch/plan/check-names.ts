@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { isTableStep, type Location, type TableStep } from '../../definition/step.js';
+import { isTableStep, type Location, type TableName, type TableStep } from '../../definition/step.js';
 import type { Columns } from '../../formula/formula.js';
 import type { Table } from '../../postgres/target/table.js';
 import { nearest } from '../../values/nearest.js';
@@ -17,18 +17,25 @@ export function missingNames(
 ): Problem[] {
   return type.allSteps.filter(isTableStep).flatMap((step) => {
     const table = tables[step.slot];
-    if (table) return missingColumns(step, table);
-
-    const name = [step.table.schema, step.table.name].filter(Boolean).join('.');
-    return [{ location: step.table.location, message: `There is no table "${name}".${hint(name, tableNames)}` }];
+    return table ? missingColumns(table, namedColumns(step)) : [missingTable(step.table, tableNames)];
   });
 }
 
-function missingColumns(step: TableStep, table: Table): Problem[] {
+export function missingTable(table: TableName, tableNames: readonly string[]): Problem {
+  const name = [table.schema, table.name].filter(Boolean).join('.');
+  return { location: table.location, message: `There is no table "${name}".${hint(name, tableNames)}` };
+}
+
+interface NamedColumn {
+  readonly name: string;
+  readonly location: Location;
+}
+
+function namedColumns(step: TableStep): NamedColumn[] {
   const read = (columns: Columns): string[] => (columns === 'all' ? [] : [...columns]);
   const at = (names: readonly string[]) => names.map((name) => ({ name, location: step.location }));
 
-  const named = [
+  return [
     ...('match' in step ? step.match : []).map(({ column, location }) => ({ name: column, location })),
     ...('orderBy' in step ? step.orderBy : []).map(({ column, location }) => ({ name: column, location })),
     ...('set' in step ? step.set : []),
@@ -37,7 +44,9 @@ function missingColumns(step: TableStep, table: Table): Problem[] {
     // An `after` hook may add columns of its own.
     ...at(step.after ? [] : read(step.use.columns)),
   ];
+}
 
+export function missingColumns(table: Table, named: readonly NamedColumn[]): Problem[] {
   const columns = table.columns.map(({ name }) => name);
   return named
     .filter(({ name }) => !columns.includes(name))

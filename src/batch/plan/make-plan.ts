@@ -17,6 +17,7 @@ import { turnsNeeded } from './turns-needed.js';
 export interface Catalog {
   /** By step slot. */
   readonly tables: readonly (Table | undefined)[];
+  readonly referenced: Plan['referenced'];
   readonly dataTypes: readonly { readonly oid: number; readonly type: DataType }[];
   readonly deferred: readonly string[];
   readonly writingFunctions: readonly string[];
@@ -46,7 +47,18 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
 
   const deferred = rowByRow.length > 0 ? catalog.deferred : [];
   const turns = turnsNeeded(type, uses);
-  return { type, tables, epoch, steps, rowByRow, runsUserCode, deferred, turns, commitsEarly: commitsEarly(type) };
+  return {
+    type,
+    tables,
+    referenced: catalog.referenced,
+    epoch,
+    steps,
+    rowByRow,
+    runsUserCode,
+    deferred,
+    turns,
+    commitsEarly: commitsEarly(type),
+  };
 }
 
 function planTableStep(

@@ -11,6 +11,8 @@ export interface Plan extends Program {
   readonly epoch: string;
   /** By slot. */
   readonly steps: readonly (StepPlan | undefined)[];
+  /** The table of each `references` check, by the check's place. */
+  readonly referenced: readonly (Table | undefined)[];
   /** Why one row may see another's work in ways that no key shows. With any, rows run one after another. */
   readonly rowByRow: readonly string[];
   /** It runs SQL of the user's, so the planner's settings are left alone. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { acceptedBy, count, text } from './common.js';
+import { acceptedBy, count, formulas, text } from './common.js';
 
 const scalarType = z.enum(['text', 'integer', 'decimal', 'boolean', 'date', 'timestamp', 'json']);
 
@@ -43,6 +43,13 @@ export const sourceSchema = z.strictObject({
   rows: text.optional().describe('The path to the list that holds the rows.'),
   empty: z.enum(['ignore', 'unreadable']).optional().describe('What an empty or null body is. Default: unreadable.'),
   csv: csv.optional().describe('Settles what a CSV file leaves open.'),
+  table: text.optional().describe('The table or view whose rows "rowgate run" reads.'),
+  where: text.optional().describe('An SQL condition that picks the rows of "table".'),
+  query: text.optional().describe('The query whose rows "rowgate run" reads.'),
+  afterRow: z
+    .union([z.enum(['delete']), z.strictObject({ set: formulas.describe('Columns and their formulas.') })])
+    .optional()
+    .describe('What happens to each row of "table" that logged no error.'),
 });
 
 export type FieldOptions = z.output<typeof fieldOptions>;

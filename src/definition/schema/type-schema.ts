@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { checkingKeys } from './checks-schema.js';
 import { condition, count, description, formulas, name, sharedSettings, text, typeDefaults } from './common.js';
 import { sourceSchema } from './source-schema.js';
 import { stepSchema } from './step-schema.js';
@@ -29,6 +30,7 @@ export const typeSchema = z.strictObject({
     .refine((variables) => Object.keys(variables).length <= MAX_VARIABLES, `At most ${MAX_VARIABLES} variables fit.`)
     .optional()
     .describe('Formulas that others read as $$name, each computed at most once per row.'),
+  ...checkingKeys,
   steps: z.array(stepSchema).min(1).describe('What each row runs through.'),
   anchors: z.unknown().optional().describe('Not read: a place for YAML anchors that the rest of the file uses.'),
 });

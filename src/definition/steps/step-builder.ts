@@ -34,6 +34,11 @@ export class StepBuilder {
     return specs.flatMap((spec, index) => this.#step(spec, place.at(index), names, { ...list, index }) ?? []);
   }
 
+  /** Takes in what a formula outside the steps reads of them. */
+  noteReads(reads: Reads): void {
+    this.#uses.note(reads);
+  }
+
   #step(spec: StepSpec, place: Place, names: Names, position: Position): Step | undefined {
     const slot = this.#nextSlot++;
     const { hooks } = this.context.extensions;

@@ -4,6 +4,7 @@ import { normalPath, setKey } from '../paths.js';
 import { EXTRA, FAULT, SPELLING, type Spelling } from '../row-notes.js';
 import { UnreadableSource } from '../source-row.js';
 import { rowIsTop } from '../top-fields.js';
+import { REJECTED_ID, withoutGuard } from './export-format.js';
 import { columnNameOf } from './layout.js';
 import { respellerOf } from './respell.js';
 import { readsTwoWays, showsDecimalComma } from './respell-number.js';
@@ -27,8 +28,8 @@ export class Columns {
   private readonly typed: TypedColumn[] = [];
   /** Unnamed columns at the end of the header need no cells. */
   private readonly minWidth: number;
-  /** Whether the header shows that the file was typed with a space after each separator. */
-  private readonly isSpaced: boolean;
+  /** Takes from each cell what the header shows to be no part of the value. */
+  private readonly strip: ((cell: string) => string) | undefined;
 
   constructor(
     private readonly source: SourceDefinition,
@@ -39,10 +40,12 @@ export class Columns {
       throw new UnreadableSource(`The header on line ${line} has more columns than the limit of ${MAX_COLUMNS}`);
     }
 
-    const names = header.map((name) => name.trim());
+    const isExport = header.includes(REJECTED_ID);
+    const names = header.map((name) => (isExport ? withoutGuard(name) : name).trim());
     const seen = new Set<string>();
 
-    this.isSpaced = header.length > 1 && header.slice(1).every((name) => name.startsWith(' '));
+    const isSpaced = header.length > 1 && header.slice(1).every((name) => name.startsWith(' '));
+    this.strip = isExport ? withoutGuard : isSpaced ? withoutLeadingSpace : undefined;
     this.minWidth = names.findLastIndex((name) => name !== '') + 1;
     this.keys = names.map((name, index) => {
       const isUsable = name !== '' && !seen.has(name);
@@ -61,7 +64,7 @@ export class Columns {
   }
 
   rowOf(received: readonly string[], line: number): Value {
-    const cells = this.isSpaced ? received.map(withoutLeadingSpace) : received;
+    const cells = this.strip ? received.map(this.strip) : received;
     const row: Record<string, Value> = {};
     for (let index = 0; index < Math.min(cells.length, this.keys.length); index++) {
       const cell = cells[index] as string;

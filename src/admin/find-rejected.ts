@@ -1,0 +1,108 @@
+import type { Config } from '../definition/config.js';
+import { maskData } from '../source/mask.js';
+import { normalPath } from '../source/paths.js';
+import { TEXT } from '../source/row-notes.js';
+import { parseJson, stringifyJson } from '../values/json.js';
+import type { Installation } from './installation.js';
+import { numberSecrets, sourcesOf, typesWithSecrets } from './masking.js';
+import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
+import { selectJson } from './select-json.js';
+
+const EXPORT_PAGE_ROWS = 1000;
+
+export interface RejectedRow {
+  readonly id: string;
+  readonly type: string;
+  /** That of its message or its load, or of the run of a static check. */
+  readonly messageId: string | null;
+  readonly row: number | null;
+  readonly line: number | null;
+  readonly reason: string;
+  /** JSON. Sensitive values read `***1`, `***2`, …; an edit keeps each value by keeping its mask. */
+  readonly data: string;
+  readonly edited: boolean;
+  /** A static check took it out of its table. */
+  readonly removed: boolean;
+  readonly rejectedAt: string;
+}
+
+/** Oldest first. */
+export async function listRejected(
+  installation: Installation,
+  request: RejectedSelection & { readonly limit?: number | undefined; readonly after?: string | undefined },
+): Promise<{ total: number; rows: RejectedRow[] }> {
+  const config = await installation.config();
+  const db = await installation.database();
+  const values = rejectedValues(request, secretive(config));
+  const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)}`;
+
+  const counted = await db.query<{ total: number }>(`select count(*)::int as total ${chosen}`, values);
+  const rows = await selectJson<RejectedRow>(
+    db,
+    `select id::text, type, split_part(key, chr(31), 1) as "messageId", row_number as row, line, reason, data::text,
+       edited, removed, rejected_at as "rejectedAt"
+     ${chosen} and id > $7 order by r.id limit $8`,
+    [...values, request.after ?? 0, request.limit ?? 50],
+  );
+  return { total: counted.rows[0]?.total ?? 0, rows: rows.map((row) => ({ ...row, data: masked(config, row) })) };
+}
+
+export interface ExportPage {
+  /** Every key that some chosen row has, on the first page only. */
+  readonly columns?: readonly string[];
+  /** None after the last. `data` is a JSON object. */
+  readonly rows: readonly Pick<RejectedRow, 'id' | 'reason' | 'data'>[];
+}
+
+/** Gives rows with their sensitive values, so it is for the command line only. */
+export async function exportRejected(
+  installation: Installation,
+  request: RejectedSelection & { readonly type: string; readonly after?: string | undefined },
+): Promise<ExportPage> {
+  const config = await installation.config();
+  const db = await installation.database();
+  const values = rejectedValues(request, secretive(config));
+
+  const object = `case jsonb_typeof(data) when 'object' then data else jsonb_build_object('${TEXT}', data) end`;
+  const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)}`;
+  const { rows } = await db.query<ExportPage['rows'][number]>(
+    `select id, reason, (${object})::text as data ${chosen} and id > $7 order by id limit ${EXPORT_PAGE_ROWS}`,
+    [...values, request.after ?? 0],
+  );
+  if (request.after !== undefined) return { rows };
+
+  const keys = await db.query<{ name: string }>(
+    `select distinct jsonb_object_keys(${object}) as name ${chosen} order by 1`,
+    values,
+  );
+  const columns = keys.rows.map(({ name }) => name);
+  return { columns: inDeclaredOrder(config, request.type, columns), rows };
+}
+
+/** A static check's rows may hold what any type calls sensitive. */
+export function secretive(config: Config): string[] {
+  const checks = config.checks.map(({ name }) => name).filter((name) => sourcesOf(config, name).length > 0);
+  return [...typesWithSecrets(config), ...checks];
+}
+
+function masked(config: Config, { type, data }: RejectedRow): string {
+  const sources = sourcesOf(config, type);
+  const own = config.types.some(({ name }) => name === type) ? sources[0] : undefined;
+  const value = parseJson(data);
+
+  return stringifyJson(
+    own ? numberSecrets(own, value).masked : sources.reduce((row, each) => maskData(each, row), value),
+  );
+}
+
+/** Postgres keeps no order of keys. */
+function inDeclaredOrder(config: Config, type: string, columns: readonly string[]): string[] {
+  const fields = config.types.find(({ name }) => name === type)?.source.fields ?? [];
+  const declared = fields.map(({ name, from = name }) => normalPath(from));
+
+  function placeOf(column: string): number {
+    const place = declared.indexOf(normalPath(column));
+    return place >= 0 ? place : declared.length + Number(column.startsWith('#'));
+  }
+  return columns.toSorted((a, b) => placeOf(a) - placeOf(b));
+}

@@ -1,0 +1,54 @@
+import { type CheckOptions, type CheckResult, runCheck } from '../checks/run-check.js';
+import { unknownName } from '../definition/document/problems.js';
+import { type RecycleSummary, recycle } from '../jobs/run/recycle.js';
+import { type RunOptions, type RunSummary, runType } from '../jobs/run/run-type.js';
+import type { Database } from '../postgres/database.js';
+import { migrate } from '../postgres/store/migrate.js';
+import { audit } from './audit.js';
+import { type Installation, typeNamed } from './installation.js';
+import { rowIds } from './rejected-selection.js';
+import { UsageError } from './usage-error.js';
+
+/** `file` is a path on the machine that performs this, so it is for the command line only. */
+export async function runLoad(
+  installation: Installation,
+  { type, ...options }: Omit<RunOptions, 'signal'> & { readonly type: string },
+): Promise<RunSummary> {
+  const config = await installation.config();
+  const named = typeNamed(config, type);
+  return runType(await migrated(installation), config, named, options);
+}
+
+export async function runStaticCheck(
+  installation: Installation,
+  { check, ...options }: CheckOptions & { readonly check: string },
+): Promise<CheckResult> {
+  const { checks } = await installation.config();
+  const names = checks.map(({ name }) => name);
+  const named = checks[names.indexOf(check)];
+  if (!named) throw new UsageError(unknownName('static check', check, names));
+
+  return runCheck(await migrated(installation), named, options);
+}
+
+export async function recycleRejected(
+  installation: Installation,
+  { type, ids }: { readonly type: string; readonly ids?: readonly string[] | undefined },
+): Promise<RecycleSummary> {
+  const config = await installation.config();
+  const named = typeNamed(config, type);
+  const db = await migrated(installation);
+  const summary = await recycle(db, config, named, { ids: rowIds(ids) });
+
+  const { loaded, rejected } = summary;
+  const deed = { action: 'recycle', type, affected: loaded, detail: { ids, rejected } } as const;
+  if (loaded + rejected > 0) await audit(installation, db, deed);
+  return summary;
+}
+
+/** These operations may be all that ever runs, with no worker to make the schema. */
+async function migrated(installation: Installation): Promise<Database> {
+  const db = await installation.database();
+  await migrate(db);
+  return db;
+}

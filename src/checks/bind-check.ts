@@ -1,0 +1,45 @@
+import { missingTable } from '../batch/plan/check-names.js';
+import type { Check, StaticCheck } from '../definition/check.js';
+import { DefinitionError } from '../definition/definition-error.js';
+import type { TableName } from '../definition/step.js';
+import type { Queryable } from '../postgres/connection.js';
+import { readTableNames, readTables } from '../postgres/target/catalog.js';
+import type { Table } from '../postgres/target/table.js';
+import { type Referenced, readReferenced, requireReferenced } from './references.js';
+import { type Constraint, readUnvalidated } from './table-rules.js';
+
+/** A static check, fitted to the catalog. */
+export interface BoundCheck {
+  readonly table: Table;
+  readonly checks: readonly Check[];
+  readonly referenced: Referenced;
+  readonly constraints: readonly Constraint[];
+}
+
+/** Throws `DefinitionError`. */
+export async function bindCheck(db: Queryable, check: StaticCheck): Promise<BoundCheck> {
+  const table = await requireTable(db, check.table);
+  const checks = check.checksOver(table.columns.map(({ name }) => name));
+  const referenced = await readReferenced(db, checks);
+  await requireReferenced(db, checks, referenced);
+
+  return { table, checks, referenced, constraints: await readUnvalidated(db, table) };
+}
+
+/** Throws `DefinitionError`. */
+export async function requireTable(db: Queryable, name: TableName): Promise<Table> {
+  const [table] = await readTables(db, [name]);
+  if (table) return table;
+  throw new DefinitionError([missingTable(name, await readTableNames(db))]);
+}
+
+/** The columns of the primary key. None if the table has no such key. */
+export async function readPrimaryKey(db: Queryable, table: Table): Promise<string[]> {
+  const { rows } = await db.query<{ name: string }>(
+    `select attname as name
+     from pg_constraint, unnest(conkey) with ordinality as key (number, place), pg_attribute
+     where conrelid = $1 and contype = 'p' and attrelid = conrelid and attnum = number order by place`,
+    [table.oid],
+  );
+  return rows.map(({ name }) => name);
+}

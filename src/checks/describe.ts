@@ -1,0 +1,58 @@
+import type { Check } from '../definition/check.js';
+import type { Objection } from '../engine/row-run.js';
+import type { Formula, Scope } from '../formula/formula.js';
+import { takesValue } from '../postgres/target/statements.js';
+import { describe } from '../values/text.js';
+import { ValueError } from '../values/value.js';
+
+/** What a check asks of every row. */
+export function describeCheck(check: Check): string {
+  if (check.message) return check.message.text;
+
+  switch (check.kind) {
+    case 'unique':
+      return `${listed(check.values)} must be unique`;
+    case 'notNull':
+      return `${listed(check.values)} must have a value`;
+    case 'condition':
+      return `${check.condition.text} must hold`;
+    case 'references':
+      return `${check.table.name} must have a row with that ${check.match.map(({ column }) => column).join(', ')}`;
+  }
+}
+
+/** The error of a row that breaks a check. */
+export function objectionTo(check: Check, scope: Scope, failure?: string | null): Objection {
+  const message = failure ? `Check "${check.name}" failed: ${failure}` : messageFor(check, scope);
+  return { message, check: { name: check.name, kind: check.kind } };
+}
+
+function messageFor(check: Check, scope: Scope): string {
+  try {
+    return check.message?.evaluate(scope) ?? `Check "${check.name}": ${describeBreach(check, scope)}`;
+  } catch (error) {
+    if (!(error instanceof ValueError)) throw error;
+    return `Check "${check.name}" is broken. (Its message failed: ${error.message})`;
+  }
+}
+
+function describeBreach(check: Check, scope: Scope): string {
+  const shown = (name: string, formula: Formula): string => `${name} ${describe(formula.evaluate(scope))}`;
+
+  switch (check.kind) {
+    case 'unique':
+      return `several rows have ${check.values.map((value) => shown(value.text, value)).join(', ')}`;
+    case 'notNull':
+      return `no value for ${listed(check.values.filter((value) => value.evaluate(scope) === null))}`;
+    case 'condition':
+      return `${check.condition.text} does not hold`;
+    case 'references': {
+      const wanted = check.match.filter(takesValue).map(({ column, formula }) => shown(column, formula));
+      return `${check.table.name} has no matching row for ${wanted.join(', ')}`;
+    }
+  }
+}
+
+function listed(formulas: readonly Formula[]): string {
+  return formulas.map(({ text }) => text).join(', ');
+}

@@ -1,0 +1,106 @@
+import type { Plan } from '../batch/plan/plan.js';
+import type { MessageType } from '../definition/message-type.js';
+import { RowFlow } from '../engine/flow.js';
+import { PendingWork } from '../engine/pending-work.js';
+import { type Objection, type Program, type RowInput, RowRun } from '../engine/row-run.js';
+import type { Scope } from '../formula/formula.js';
+import type { Connection } from '../postgres/connection.js';
+import { type Breach, Checker, type Subject } from './checker.js';
+import { objectionTo } from './describe.js';
+
+const checkers = new WeakMap<Plan, Checker>();
+
+export function checkerOf(plan: Plan): Checker {
+  const checker = checkers.get(plan) ?? new Checker(plan.type.checks, plan.referenced, plan.type.timezone);
+  checkers.set(plan, checker);
+  return checker;
+}
+
+export function scopeOf(type: MessageType, input: RowInput): Scope {
+  return new RowRun({ type, tables: [] }, input);
+}
+
+export function subjectsOf(type: MessageType, inputs: readonly RowInput[]): Subject[] {
+  return inputs.map((input) => ({ scope: scopeOf(type, input), isMistyped: input.source.error !== undefined }));
+}
+
+/** Checks the rows of some jobs with shared statements. Gives them back with their objections. */
+export async function checkJobs(
+  connection: Connection,
+  plan: Plan,
+  jobs: readonly (readonly RowInput[])[],
+): Promise<RowInput[][]> {
+  const inputs = jobs.flat();
+  const { breaches, keys } = await checkerOf(plan).examine(connection, subjectsOf(plan.type, inputs));
+
+  let end = 0;
+  const ranges = jobs.map(({ length }) => {
+    end += length;
+    return [end - length, end] as const;
+  });
+
+  for (const [check, texts] of keys) {
+    for (const [first, last] of ranges) {
+      if (last - first > 1) for (const row of repeated(texts, first, last)) breaches.push({ row, check });
+    }
+  }
+
+  const checked = withObjections(plan.type, inputs, breaches);
+  return ranges.map(([first, last]) => checked.slice(first, last));
+}
+
+/** The places within a range whose key another has too. */
+function repeated(keys: readonly (string | undefined)[], start: number, end: number): Set<number> {
+  const firstWith = new Map<string, number>();
+  const places = new Set<number>();
+
+  for (let place = start; place < end; place++) {
+    const key = keys[place];
+    if (key === undefined) continue;
+
+    const first = firstWith.get(key);
+    if (first === undefined) firstWith.set(key, place);
+    else places.add(first).add(place);
+  }
+  return places;
+}
+
+export function withObjections(type: MessageType, inputs: readonly RowInput[], breaches: Breach[]): RowInput[] {
+  const checked = [...inputs];
+
+  for (const { row, check, failure } of breaches.sort((a, b) => a.check - b.check)) {
+    const input = checked[row] as RowInput;
+    const objection = objectionTo(type.checks[check] as MessageType['checks'][number], scopeOf(type, input), failure);
+    checked[row] = objecting(input, objection);
+  }
+  return checked;
+}
+
+export function objecting(input: RowInput, objection: Objection): RowInput {
+  return { ...input, objections: [...(input.objections ?? []), objection] };
+}
+
+/** It is rejected before any step. */
+export function isBroken({ source, objections }: RowInput): boolean {
+  return source.error !== undefined || objections !== undefined;
+}
+
+/** Why none of a job's rows is to run, given that so many are broken. */
+export function refusalOf({ maxErrors, commit }: MessageType, broken: number, total: number): string | undefined {
+  const found = `${broken} of ${total} rows broke a check`;
+  if (commit === 'message' && broken > 0) return `${found}, and commit is "message", so nothing was loaded.`;
+  if (!maxErrors) return undefined;
+
+  const { amount, unit } = maxErrors;
+  if (unit === 'rows' ? broken <= amount : broken * 100 <= amount * total) return undefined;
+
+  const limit = unit === 'rows' ? amount : `${amount}%`;
+  return `${found}, and maxErrors is ${limit}, so nothing was loaded.`;
+}
+
+/** Runs a broken row, which asks nothing of the database. */
+export function rejectedAtOnce(program: Program, input: RowInput): RowRun {
+  const row = new RowRun(program, input);
+  Array.from(new RowFlow(row, new PendingWork(), true).run());
+  return row;
+}

@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import { UsageError } from '../admin/usage-error.js';
+import type { StaticCheck } from '../definition/check.js';
+import { unknownName } from '../definition/document/problems.js';
+import type { Connection } from '../postgres/connection.js';
+import type { Database } from '../postgres/database.js';
+import { classify } from '../postgres/error-class.js';
+import { quoteName, quoteTable } from '../postgres/quote.js';
+import type { Table } from '../postgres/target/table.js';
+import { type BoundCheck, bindCheck } from './bind-check.js';
+import { findBreaches, IS_THAT_ROW } from './find-breaches.js';
+import { StaticFindings } from './static-findings.js';
+import type { CheckCount } from './summary.js';
+import { BREACHES } from './survey.js';
+
+const MOST_TRIES = 5;
+
+export interface CheckOptions {
+  /** The name of one check or constraint. What the others found last time stays. */
+  readonly only?: string | undefined;
+  /** Takes the rows that break a check out of the table. */
+  readonly remove?: boolean | undefined;
+}
+
+export interface CheckResult {
+  readonly check: string;
+  readonly table: string;
+  /** The rows that break one check or more. */
+  readonly rejected: number;
+  readonly removed: number;
+  readonly counts: readonly CheckCount[];
+}
+
+/** Checks what a table holds at one moment. Throws `DefinitionError` if the check does not fit the database. */
+export async function runCheck(db: Database, check: StaticCheck, options: CheckOptions = {}): Promise<CheckResult> {
+  const bound = narrowed(await bindCheck(db, check), options.only);
+  if (options.remove) requireRemovable(bound.table);
+
+  for (let tries = 1; ; tries++) {
+    try {
+      return await db.withConnection((connection) => runOnce(connection, db.schema, check, bound, options));
+    } catch (error) {
+      // Another run of the check got there first, or a row changed before it could be removed.
+      if (classify(error) !== 'contention' || tries === MOST_TRIES) throw error;
+    }
+  }
+}
+
+async function runOnce(
+  connection: Connection,
+  schema: string,
+  check: StaticCheck,
+  bound: BoundCheck,
+  { only, remove = false }: CheckOptions,
+): Promise<CheckResult> {
+  await connection.query('begin isolation level repeatable read');
+  await connection.query(
+    `select set_config('timezone', $1, true), set_config('datestyle', 'ISO', true), set_config('jit', 'off', true)`,
+    [check.timezone],
+  );
+  const last = await connection.query<{ counts: CheckCount[] }>(
+    `insert into ${schema}.check_runs as run (origin, control, counts) values ($1, 'static', '[]')
+     on conflict (origin) do update set checked_at = now() returning counts`,
+    [check.name],
+  );
+
+  const findings = new StaticFindings(connection, schema, check, bound);
+  await findings.forget(only);
+  const rows = await findBreaches(connection, bound, check.timezone);
+  await findings.record(rows, randomUUID(), remove);
+  if (remove) await removeRows(connection, bound.table, findings.count);
+
+  const { summary, count } = findings;
+  const counts = [...summary.counts];
+  if (only !== undefined) summary.counts.push(...(last.rows[0]?.counts ?? []).filter(({ name }) => name !== only));
+  await summary.save(connection, schema, check.name, 'static');
+
+  await connection.commit();
+  return { check: check.name, table: bound.table.name, rejected: count, removed: remove ? count : 0, counts };
+}
+
+function narrowed(bound: BoundCheck, only: string | undefined): BoundCheck {
+  if (only === undefined) return bound;
+
+  const { checks, referenced, constraints } = bound;
+  const names = [...checks, ...constraints].map(({ name }) => name);
+  if (!names.includes(only)) throw new UsageError(unknownName('check', only, names));
+
+  return {
+    ...bound,
+    checks: checks.filter(({ name }) => name === only),
+    referenced: referenced.filter((_, index) => checks[index]?.name === only),
+    constraints: constraints.filter(({ name }) => name === only),
+  };
+}
+
+function requireRemovable({ name, stored }: Table): void {
+  if (!stored) throw new UsageError(`Rows can be removed only from a table, and ${name} is none.`);
+}
+
+async function removeRows(connection: Connection, table: Table, expected: number): Promise<void> {
+  await refuseCascades(connection, table);
+
+  const { rowCount } = await connection.query(
+    `delete from ${quoteTable(table)} t using ${BREACHES} where ${IS_THAT_ROW}`,
+  );
+  if (rowCount !== expected) {
+    throw new Error(`A trigger or a policy of ${table.name} kept some of the rows, so none was removed.`);
+  }
+}
+
+/** Rows that went with a removed one would be kept nowhere. */
+async function refuseCascades(connection: Connection, table: Table): Promise<void> {
+  for (const key of table.foreignKeys) {
+    if (key.parent !== table.oid || !key.cascadesDelete) continue;
+
+    const { rows } = await connection.query<{ child: string }>('select $1::oid::regclass::text as child', [key.child]);
+    const child = rows[0]?.child;
+    const columns = (alias: string, names: readonly string[]) => names.map((name) => `${alias}.${quoteName(name)}`);
+
+    const { rowCount } = await connection.query(
+      `select from ${BREACHES}, ${quoteTable(table)} t, ${child} c
+       where ${IS_THAT_ROW} and (${columns('c', key.childColumns)}) = (${columns('t', key.parentColumns)})
+         and not exists (select from ${BREACHES} other where other.row_id = c.tableoid || ' ' || c.ctid) limit 1`,
+    );
+    if (rowCount > 0) {
+      throw new Error(
+        `Removing these rows would also delete or change rows of ${child}, through ${key.name}, so none was removed.`,
+      );
+    }
+  }
+}

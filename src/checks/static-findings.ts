@@ -1,0 +1,120 @@
+import type { StaticCheck } from '../definition/check.js';
+import type { Objection } from '../engine/row-run.js';
+import type { Scope } from '../formula/formula.js';
+import type { Connection, TextRow } from '../postgres/connection.js';
+import { cleanText } from '../values/clean-text.js';
+import { type BoundCheck, readPrimaryKey } from './bind-check.js';
+import { objectionTo } from './describe.js';
+import { IS_THAT_ROW } from './find-breaches.js';
+import { keyExpression } from './row-key.js';
+import { Summary } from './summary.js';
+import { BREACHES } from './survey.js';
+import { pagesOf, scopeReader } from './table-rows.js';
+import type { Constraint } from './table-rules.js';
+
+const LONGEST_MESSAGE = 4000;
+
+/** Turns the breaches of one run of a static check into rejected rows, errors and counts. */
+export class StaticFindings {
+  readonly summary: Summary;
+  /** The rows found so far. Each takes the next number. */
+  count = 0;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly schema: string,
+    private readonly check: StaticCheck,
+    private readonly bound: BoundCheck,
+  ) {
+    const table = bound.table.name;
+    this.summary = new Summary(bound.checks, table);
+
+    for (const { name, kind, definition } of bound.constraints) {
+      this.summary.counts.push({ name, kind, table, message: definition, errors: 0 });
+    }
+  }
+
+  /** Drops what earlier runs found, but for the rows that they removed. */
+  async forget(only: string | undefined): Promise<void> {
+    const { schema } = this;
+    const sameRow = 'e.type = r.type and e.key = r.key and e.row_number = r.row_number';
+
+    await this.connection.query(
+      `delete from ${schema}.error_log e where type = $1 and ($2::text is null or check_name = $2)
+         and not exists (select from ${schema}.rejections r where ${sameRow} and removed)`,
+      [this.check.name, only],
+    );
+    await this.connection.query(
+      `delete from ${schema}.rejections r where type = $1 and not removed
+         and ($2::text is null or not exists (select from ${schema}.error_log e where ${sameRow}))`,
+      [this.check.name, only],
+    );
+  }
+
+  /** @param key tells this run's findings from those of others */
+  async record(rows: string, key: string, removed: boolean): Promise<void> {
+    const { connection, bound } = this;
+    const scopeOf = scopeReader(bound.table, this.check.timezone);
+
+    const query = `
+      select found.*, breaches
+      from (
+        select row_id, json_agg(json_build_array(check_index, failure) order by check_index) as breaches
+        from ${BREACHES} group by row_id
+      ) broken, lateral (
+        select to_json(t.*), ${keyExpression(await readPrimaryKey(connection, bound.table))}
+        from ${rows} t where ${IS_THAT_ROW} offset 0
+      ) found`;
+
+    let writing: Promise<unknown> | undefined;
+    for await (const page of pagesOf(connection, query)) {
+      const found = page.map((row) => this.findingOf(row, scopeOf));
+      await writing;
+      writing = this.write(found, key, removed);
+      writing.catch(() => {});
+    }
+    await writing;
+  }
+
+  private findingOf([data, sourceKey, breaches]: TextRow, scopeOf: (json: string) => Scope) {
+    const scope = scopeOf(data as string);
+    const errors = (JSON.parse(breaches as string) as [number, string | null][]).map(([index, failure]) => {
+      const { message, check } = this.objectionAt(index, scope, failure);
+      return { message: cleanText(message, LONGEST_MESSAGE), check };
+    });
+    this.summary.add(errors);
+    return { number: ++this.count, data, sourceKey, errors };
+  }
+
+  private objectionAt(index: number, scope: Scope, failure: string | null): Objection {
+    const { checks, constraints } = this.bound;
+    const check = checks[index];
+    if (check) return objectionTo(check, scope, failure);
+
+    const { name, kind, definition } = constraints[index - checks.length] as Constraint;
+    return { message: `Constraint "${name}": ${definition} does not hold`, check: { name, kind } };
+  }
+
+  private write(found: readonly ReturnType<StaticFindings['findingOf']>[], key: string, removed: boolean) {
+    const rejections = found.map(({ number, data, sourceKey, errors }) => {
+      return { number, data, key: sourceKey, reason: errors.map(({ message }) => message).join('; ') };
+    });
+    const entries = found.flatMap(({ number, errors }) =>
+      errors.map(({ message, check }) => ({ number, message, ...check })),
+    );
+
+    return Promise.all([
+      this.connection.query(
+        `insert into ${this.schema}.rejections (type, key, removed, row_number, data, source_key, reason)
+         select $1, $2, $3, number, data::jsonb, key, reason
+         from json_to_recordset($4) as given (number int, data text, key text, reason text)`,
+        [this.check.name, key, removed, JSON.stringify(rejections)],
+      ),
+      this.connection.query(
+        `insert into ${this.schema}.error_log (type, key, severity, row_number, check_name, check_kind, message)
+         select $1, $2, 'error', * from json_to_recordset($3) as given (number int, name text, kind text, message text)`,
+        [this.check.name, key, JSON.stringify(entries)],
+      ),
+    ]);
+  }
+}

@@ -1,0 +1,45 @@
+import type { Scope } from '../formula/formula.js';
+import type { Connection, TextRow } from '../postgres/connection.js';
+import { codecFor } from '../postgres/target/column-codec.js';
+import type { Table } from '../postgres/target/table.js';
+import { setKey } from '../source/paths.js';
+import { parseJson } from '../values/json.js';
+import { type Value, ValueError } from '../values/value.js';
+
+const PAGE_ROWS = 2000;
+/** JSON writes these as texts that a formula would take for something else. */
+const SPELLED_TYPES = ['date', 'timestamp', 'timestamptz', 'bpchar'];
+
+/** Reads a query page by page, within a transaction. */
+export async function* pagesOf(connection: Connection, query: string): AsyncIterable<readonly TextRow[]> {
+  await connection.query(`declare pages no scroll cursor for ${query}`);
+
+  for (;;) {
+    const { rows } = await connection.execute({ name: '', text: `fetch ${PAGE_ROWS} from pages` });
+    if (rows.length > 0) yield rows;
+    if (rows.length < PAGE_ROWS) break;
+  }
+  await connection.query('close pages');
+}
+
+/** Gives what formulas see of a table's row, from its JSON. They can name nothing but its columns. */
+export function scopeReader(table: Table, timezone: string): (json: string) => Scope {
+  const spelled = table.columns
+    .filter(({ type }) => !type.isArray && SPELLED_TYPES.includes(type.name))
+    .map(({ name, type }) => ({ name, read: codecFor(type, timezone).read }));
+
+  return (json) => {
+    const fields = parseJson(json) as Record<string, Value>;
+
+    for (const { name, read } of spelled) {
+      const text = fields[name];
+      try {
+        if (typeof text === 'string') setKey(fields, name, read(text));
+      } catch (error) {
+        // It stays text, and fails only a formula that takes it for a time.
+        if (!(error instanceof ValueError)) throw error;
+      }
+    }
+    return { fields } as Scope;
+  };
+}

@@ -1,0 +1,88 @@
+import Papa from 'papaparse';
+import type { ExportPage } from '../admin/find-rejected.js';
+import type { RejectedEdit } from '../admin/mend-rejected.js';
+import { UsageError } from '../admin/usage-error.js';
+import { DEFAULT_SETTINGS } from '../definition/settings.js';
+import type { Field, SourceDefinition } from '../definition/source-definition.js';
+import { NEEDS_GUARD, REJECTED_ID, REJECTED_REASON } from '../source/csv/export-format.js';
+import { formatOfPath } from '../source/formats.js';
+import { readFile } from '../source/read-file.js';
+import { FAULT } from '../source/row-notes.js';
+import type { SourceRow } from '../source/source-row.js';
+import { parseJson, stringifyJson } from '../values/json.js';
+import { isObject } from '../values/kinds.js';
+import { toText } from '../values/text.js';
+import type { ValueObject } from '../values/value.js';
+
+/** Without it, Excel reads the file in the local code page. */
+const BYTE_ORDER_MARK = '\ufeff';
+const OWN_COLUMNS = [REJECTED_ID, REJECTED_REASON];
+
+export type ExportFormat = 'csv' | 'jsonl';
+
+/** The text of an export, piece by piece. */
+export async function* exportText(pages: AsyncIterable<ExportPage>, format: ExportFormat): AsyncIterable<string> {
+  let header: string[] = [];
+
+  for await (const { columns, rows } of pages) {
+    const objects: ValueObject[] = rows.map(({ id, reason, data }) => {
+      return { ...(parseJson(data) as ValueObject), [REJECTED_ID]: id, [REJECTED_REASON]: reason };
+    });
+
+    if (format === 'jsonl') {
+      yield objects.map((object) => `${stringifyJson(object)}\n`).join('');
+      continue;
+    }
+    if (columns) {
+      header = [...OWN_COLUMNS, ...columns.filter((column) => !OWN_COLUMNS.includes(column))];
+      yield BYTE_ORDER_MARK + csvLines([header]);
+    }
+    yield csvLines(
+      objects.map((row) => header.map((key) => (Object.hasOwn(row, key) ? toText(row[key] ?? null) : ''))),
+    );
+  }
+}
+
+function csvLines(rows: string[][]): string {
+  return `${Papa.unparse(rows, { escapeFormulae: NEEDS_GUARD })}\r\n`;
+}
+
+const ID_FIELD: Field = {
+  name: REJECTED_ID,
+  shape: { kind: 'scalar', type: 'text', format: undefined },
+  required: true,
+  default: undefined,
+  from: undefined,
+  sensitive: false,
+};
+
+const EXPORT_SOURCE: SourceDefinition = {
+  fields: [ID_FIELD],
+  format: 'csv',
+  encoding: undefined,
+  root: undefined,
+  rows: undefined,
+  empty: 'ignore',
+  csv: {},
+  timezone: 'UTC',
+  limits: DEFAULT_SETTINGS.limits,
+};
+
+/** The edits that make rejected rows what a mended export says. */
+export async function* editsIn(path: string): AsyncIterable<RejectedEdit> {
+  const isCsv = (formatOfPath(path) ?? 'csv') === 'csv';
+  for await (const rows of readFile(EXPORT_SOURCE, path)) for (const row of rows) yield editOf(row, isCsv);
+}
+
+function editOf({ data, number, line }: SourceRow, isCsv: boolean): RejectedEdit {
+  const { [REJECTED_ID]: id, [REJECTED_REASON]: reason, ...row } = isObject(data) ? data : ({} as ValueObject);
+  const place = line === undefined ? `Row ${number}` : `Line ${line}`;
+
+  // An export's own ragged line is told from a row that was rejected as ragged by the fault that its reason quotes.
+  const fault = toText(row[FAULT] ?? null);
+  if (fault && !toText(reason ?? null).includes(fault)) throw new UsageError(`${place} cannot be used: ${fault}`);
+  if (!id) throw new UsageError(`${place} has no "${REJECTED_ID}". Mend a file that "rowgate rejected export" wrote.`);
+  if (!isCsv) return { id: toText(id), data: stringifyJson(row) };
+
+  return { id: toText(id), set: Object.fromEntries(Object.entries(row).map(([key, cell]) => [key, toText(cell)])) };
+}

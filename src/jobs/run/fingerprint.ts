@@ -1,0 +1,26 @@
+import { createHash, type Hash } from 'node:crypto';
+import { UsageError } from '../../admin/usage-error.js';
+import type { RowInput } from '../../engine/row-run.js';
+
+/** Stands for the rows of a file so far, so that a load goes on only with the file that it began with. */
+export class Fingerprint {
+  constructor(private readonly hash: Hash = createHash('sha256')) {}
+
+  get digest(): string {
+    return this.hash.copy().digest('base64url');
+  }
+
+  with(inputs: readonly RowInput[]): Fingerprint {
+    if (inputs.length === 0) return this;
+
+    const list = JSON.stringify(inputs.map(({ source }) => source.data));
+    // Without the brackets, it does not matter where one part ends and the next begins.
+    return new Fingerprint(this.hash.copy().update(list.slice(1, -1)).update(','));
+  }
+}
+
+export function otherFile(reached: number): UsageError {
+  return new UsageError(
+    `This id belongs to a load of ${reached} rows that differ from this file's. Give each file its own id.`,
+  );
+}

@@ -1,0 +1,125 @@
+import { UsageError } from '../../admin/usage-error.js';
+import { type CheckCount, Summary } from '../../checks/summary.js';
+import type { MessageType } from '../../definition/message-type.js';
+import type { Queryable } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
+import { cleanText } from '../../values/clean-text.js';
+import { keyFor } from '../record-key.js';
+
+export type LoadStatus = 'running' | 'stopped' | 'refused' | 'complete';
+
+/** How far a load has come. */
+export interface Position {
+  /** Each row up to this number has loaded or been rejected. */
+  readonly reached: number;
+  readonly loaded: number;
+  readonly rejected: number;
+  readonly digest: string | null;
+}
+
+interface Stored extends Position {
+  readonly id: string;
+  readonly status: LoadStatus;
+  readonly source: string;
+  readonly attempts: number;
+  readonly reason: string | null;
+}
+
+const COLUMNS = 'id, status, source, attempts, reached, loaded, rejected, digest, reason';
+
+/** The record of a load. Whoever opened it last owns it. */
+export class LoadRecord {
+  private constructor(
+    private readonly db: Database,
+    private readonly type: MessageType,
+    readonly key: string,
+    /** As it was found. */
+    readonly stored: Stored,
+  ) {}
+
+  static async open(db: Database, type: MessageType, id: string, source: string): Promise<LoadRecord> {
+    if (id === '') throw new UsageError('The id is empty.');
+
+    const key = keyFor(id, 'load');
+    await forgetOld(db, type);
+
+    const { rows } = await db.query<Stored>(
+      `insert into ${db.schema}.load_records as load (type, key, status, source) values ($1, $2, 'running', $3)
+       on conflict (type, key) do update set attempts = load.attempts + 1 returning ${COLUMNS}`,
+      [type.name, key, cleanText(source, 500)],
+    );
+    return new LoadRecord(db, type, key, rows[0] as Stored);
+  }
+
+  /** Drops what an earlier attempt rejected among the rows that are to run again. */
+  async restart(): Promise<void> {
+    const { schema } = this.db;
+    const unreached = 'type = $1 and key = $2 and (row_number > $3 or row_number is null)';
+
+    await this.db.query(
+      `with rejections as (delete from ${schema}.rejections where ${unreached}),
+         errors as (delete from ${schema}.error_log where ${unreached})
+       update ${schema}.load_records set status = 'running', reason = null where type = $1 and key = $2`,
+      [this.type.name, this.key, this.stored.reached],
+    );
+  }
+
+  /** Call it in each transaction of the load. It throws if another process has taken the load over. */
+  async save(db: Queryable, position: Position, status: LoadStatus, reason?: string): Promise<void> {
+    const { reached, loaded, rejected, digest } = position;
+    const { rowCount } = await db.query(
+      `update ${this.db.schema}.load_records
+       set (reached, loaded, rejected, digest, status, reason, updated_at) = ($3, $4, $5, $6, $7, $8, now())
+       where id = $1 and attempts = $2`,
+      [this.stored.id, this.stored.attempts, reached, loaded, rejected, digest, status, reason],
+    );
+    if (rowCount === 0) throw new Error('Another run with the same id has taken this load over.');
+  }
+
+  /** The journals of the rows after this one, by row number. */
+  async journals(db: Queryable, reached: number): Promise<Map<number, string>> {
+    const { rows } = await db.query<{ number: number; entries: string }>(
+      `select row_number as number, entries from ${this.db.schema}.journal
+       where type = $1 and key = $2 and row_number > $3`,
+      [this.type.name, this.key, reached],
+    );
+    return new Map(rows.map(({ number, entries }) => [number, entries]));
+  }
+
+  /** Makes this load the one that `check_summary` shows. */
+  async summarize(): Promise<CheckCount[]> {
+    const { db, type } = this;
+    const { rows } = await db.query<CheckCount>(
+      `select check_name as name, check_kind as kind, count(distinct row_number)::int as errors
+       from ${db.schema}.error_log where type = $1 and key = $2 and check_name is not null group by 1, 2 order by 1`,
+      [type.name, this.key],
+    );
+
+    const summary = new Summary(type.checks);
+    summary.merge(rows);
+    await summary.save(db, db.schema, type.name, 'flow');
+    return summary.counts;
+  }
+
+  async dropCopy(): Promise<void> {
+    await this.db.query(`delete from ${this.db.schema}.load_rows where load_id = $1`, [this.stored.id]);
+  }
+}
+
+/** Loads that are past the retention go, unless they still have rejected rows. */
+async function forgetOld(db: Database, { name, retentionMs }: MessageType): Promise<void> {
+  if (!Number.isFinite(retentionMs)) return;
+
+  const { schema } = db;
+  await db.query(
+    `with old as (
+       delete from ${schema}.load_records load
+       where type = $1 and updated_at < now() - $2::float8 * interval '1 ms' and (status = 'complete' or reached = 0)
+         and not exists (select from ${schema}.rejections r where r.type = $1 and r.key = load.key)
+         and not exists (select from ${schema}.journal j where j.type = $1 and j.key = load.key)
+       returning id, key
+     ), copies as (delete from ${schema}.load_rows where load_id in (select id from old))
+     delete from ${schema}.error_log where type = $1 and key in (select key from old)`,
+    [name, retentionMs],
+  );
+}

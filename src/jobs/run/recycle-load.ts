@@ -1,0 +1,126 @@
+import { drive } from '../../batch/driver.js';
+import type { Session } from '../../batch/session.js';
+import type { RowInput, RowRun } from '../../engine/row-run.js';
+import type { Queryable } from '../../postgres/connection.js';
+import { arrayLiteral } from '../../postgres/quote.js';
+import { typeRow } from '../../source/type-row.js';
+import { parseJson } from '../../values/json.js';
+import { idOf } from '../record-key.js';
+import { inputOf, loadInfo, type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
+import { inParts, MOST_ROWS } from './in-parts.js';
+import type { Recycling, RejectedJob } from './recycling.js';
+import type { RowSource } from './row-source.js';
+import { Screen } from './screen.js';
+import { holds, SourceTable } from './source-table.js';
+
+const PAGE_ROWS = 1000;
+
+/** Runs the rejected rows of a file, a table or a query again, in parts. */
+export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promise<void> {
+  const { planned, signal } = recycling;
+  const { db, type } = planned;
+
+  // Its good rows are not here, and these must not load without them.
+  if (job.load?.status === 'refused') {
+    recycling.skipped += job.count;
+    return;
+  }
+
+  const source = new RejectedRows(recycling, job, await SourceTable.open(db, type));
+  const screen = new Screen(db);
+  const plan = await planned.current();
+
+  try {
+    if (plan.type.checks.some(({ kind }) => kind === 'unique')) await screen.surveyAll(plan, source);
+
+    await inParts(source.read(db), type.commit === 'message' ? 1 : MOST_ROWS, async (inputs, carefully) => {
+      const result = await planned.withSession((session) => source.runPart(session, screen, inputs, carefully));
+      return { ...result, stops: signal?.aborted ?? false };
+    });
+  } finally {
+    await screen.close().catch(() => {});
+  }
+}
+
+class RejectedRows implements RowSource {
+  /** The rejection that each row was read from. */
+  private readonly origins = new WeakMap<RowInput['source'], Rejection>();
+
+  constructor(
+    private readonly recycling: Recycling,
+    private readonly job: RejectedJob,
+    private readonly table: SourceTable | undefined,
+  ) {}
+
+  /** All of them, chosen or not, since any may share a key with one that is chosen. */
+  async *read(db: Queryable): AsyncIterable<RowInput[]> {
+    const { type, db: database } = this.recycling.planned;
+    const { key, load } = this.job;
+    const message = loadInfo(type, idOf(key), load?.source);
+    const page = `and key = $2 and row_number > $3 order by row_number limit ${PAGE_ROWS}`;
+
+    for (let after = 0; ; ) {
+      const rejections = await selectRejections(db, database.schema, page, [type.name, key, after]);
+      const last = rejections.at(-1);
+      if (!last) return;
+
+      const kept = rejections.map((rejection) => inputOf(type, rejection, message));
+      const current = await this.table?.read(db, kept, false);
+
+      yield rejections.map((rejection, index) => {
+        const input = kept[index] as RowInput;
+        // A row that is still in its table may have been mended there.
+        const now = current?.get(input.sourceKey ?? '');
+        const source = now && !input.edited ? typeRow(type.source, parseJson(now), rejection.number) : input.source;
+
+        this.origins.set(source, rejection);
+        return withJournal(type, { ...input, source }, rejection.journal);
+      });
+      after = last.number;
+    }
+  }
+
+  async runPart(session: Session, screen: Screen, given: readonly RowInput[], carefully: boolean) {
+    const { recycling, job } = this;
+    session.begin();
+
+    const { inputs, inTable } = await session.checked(this.lock(session, given));
+    const [rows = []] = await drive(session, [await screen.check(session, inputs)], { carefully });
+
+    const done = rows.filter((row) => row.finished && inTable.has(row.input.sourceKey ?? ''));
+    await this.table?.change(session.connection, done);
+    await recycling.record(session, job.key, 1, rows);
+    await session.commit();
+
+    recycling.count(rows);
+    return { taken: takenBy(rows, given), savepoints: session.keptSavepoints };
+  }
+
+  /** Gives those of the rows that nobody has run, edited or dropped since they were read. */
+  private async lock({ connection }: Session, given: readonly RowInput[]) {
+    const { planned, ids } = this.recycling;
+    const originOf = ({ source }: RowInput) => this.origins.get(source) as Rejection;
+    const chosen = given.filter((input) => ids?.includes(originOf(input).id) ?? true);
+
+    // Source rows first, as a run takes them.
+    const inTable = (await this.table?.read(connection, chosen, true)) ?? new Map<string, string>();
+    const { rows } = await connection.query<{ id: string; data: string }>(
+      `select id, data::text from ${planned.db.schema}.rejections where id = any ($1) order by id for update`,
+      [arrayLiteral(chosen.map((input) => originOf(input).id))],
+    );
+
+    const held = new Map(rows.map(({ id, data }) => [id, data]));
+    const inputs = chosen.filter((input) => {
+      const json = inTable.get(input.sourceKey ?? '');
+      const isCurrent = json === undefined || input.edited || holds(input, json);
+      return isCurrent && held.get(originOf(input).id) === originOf(input).data;
+    });
+    return { inputs, inTable };
+  }
+}
+
+/** A row that ends its job does not keep the other rejected rows from their turn. */
+function takenBy(rows: readonly RowRun[], given: readonly RowInput[]): number {
+  const last = rows.at(-1);
+  return last?.jobEnd ? given.findIndex(({ source }) => source === last.input.source) + 1 : given.length;
+}

@@ -1,0 +1,78 @@
+import type { Config } from '../../definition/config.js';
+import type { MessageType } from '../../definition/message-type.js';
+import type { Database } from '../../postgres/database.js';
+import { PlannedType } from '../planned-type.js';
+import { refreshRecycleKeys } from '../rejected/rejections.js';
+import type { Cause } from './causes.js';
+import { recycleLoad } from './recycle-load.js';
+import { recycleMessage } from './recycle-message.js';
+import { Recycling, type RejectedJob } from './recycling.js';
+
+const PAGE_JOBS = 500;
+
+export interface RecycleOptions {
+  /** Only these rejected rows. */
+  readonly ids?: readonly string[] | undefined;
+  /** Not the rows of the job with this key. */
+  readonly exceptKey?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface RecycleSummary {
+  readonly status: 'success' | 'failed';
+  readonly loaded: number;
+  /** Those that ran and are still rejected. */
+  readonly rejected: number;
+  /** Those that cannot be recycled: a worker is about to run their message, or their load was refused as a whole. */
+  readonly skipped: number;
+  readonly reason?: string | undefined;
+  readonly causes: readonly Cause[];
+}
+
+/** Runs a type's rejected rows again, job by job, oldest first. Those that load leave the table. */
+export async function recycle(
+  db: Database,
+  _config: Config,
+  type: MessageType,
+  options: RecycleOptions = {},
+): Promise<RecycleSummary> {
+  const planned = new PlannedType(db, type);
+  await planned.refresh();
+  await refreshRecycleKeys(db, type);
+
+  const recycling = new Recycling(planned, options.ids, options.signal);
+  for await (const job of rejectedJobs(db, type, options)) {
+    if (options.signal?.aborted) break;
+    await (job.load ? recycleLoad(recycling, job) : recycleMessage(recycling, job));
+  }
+
+  const { loaded, rejected, skipped } = recycling;
+  const causes = recycling.causes.list();
+  const reason =
+    rejected > 0 ? `${rejected} of the recycled rows did not load. ${causes[0]?.message ?? ''}`.trim() : undefined;
+  return { status: rejected > 0 ? 'failed' : 'success', loaded, rejected, skipped, reason, causes };
+}
+
+/** A row that is rejected again gets a new id, and so is not met twice. */
+async function* rejectedJobs(db: Database, type: MessageType, options: RecycleOptions): AsyncIterable<RejectedJob> {
+  const { schema } = db;
+  const { rows: ends } = await db.query<{ last: string | null }>(`select max(id) as last from ${schema}.rejections`);
+
+  for (let after = '0'; ; ) {
+    const { rows } = await db.query<RejectedJob & { first: string }>(
+      `select key, first, count, (select json_build_object('status', status, 'source', source)
+         from ${schema}.load_records load where load.type = $1 and load.key = jobs.key) as load
+       from (
+         select key, min(id) as first, count(*)::int as count from ${schema}.rejections
+         where type = $1 and ($3::bigint[] is null or id = any ($3)) and key is distinct from $4
+         group by key having min(id) > $5 and min(id) <= $2 order by 2 limit ${PAGE_JOBS}
+       ) jobs order by first`,
+      [type.name, ends[0]?.last, options.ids, options.exceptKey, after],
+    );
+    yield* rows;
+
+    const last = rows[PAGE_JOBS - 1];
+    if (!last) return;
+    after = last.first;
+  }
+}

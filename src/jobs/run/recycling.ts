@@ -1,0 +1,66 @@
+import type { Session } from '../../batch/session.js';
+import type { RowRun } from '../../engine/row-run.js';
+import { arrayLiteral } from '../../postgres/quote.js';
+import type { PlannedType } from '../planned-type.js';
+import { RowRecords } from '../row-records.js';
+import { Causes } from './causes.js';
+import type { LoadStatus } from './load-record.js';
+
+/** A message or a load that has rejected rows. */
+export interface RejectedJob {
+  readonly key: string;
+  readonly count: number;
+  readonly load: { readonly status: LoadStatus; readonly source: string } | null;
+}
+
+/** One pass over a type's rejected rows. */
+export class Recycling {
+  loaded = 0;
+  rejected = 0;
+  skipped = 0;
+  readonly causes: Causes;
+
+  /** @param ids the only rejected rows to run */
+  constructor(
+    readonly planned: PlannedType,
+    readonly ids: readonly string[] | undefined,
+    readonly signal: AbortSignal | undefined,
+  ) {
+    this.causes = new Causes(planned.type);
+  }
+
+  /** Replaces what is on record of these rows. One that neither loaded nor logged an error stays as it was rejected. */
+  async record(session: Session, key: string, attempt: number, rows: readonly RowRun[]): Promise<void> {
+    const { db, type } = this.planned;
+    const rowRecords = new RowRecords(db.schema, type);
+
+    for (const row of rows) {
+      const ranBefore = row.finished || (row.rejected && type.rejectedRows);
+      rowRecords.addRow(key, attempt, row, { ranBefore, passed: true });
+    }
+
+    session.liftLimits();
+    // A row that is tried every few minutes would otherwise fill the log with one error.
+    const failedAgain = rows.filter(({ errors }) => errors.length > 0).map(({ rowNumber }) => rowNumber);
+    await session.checked(
+      Promise.all([
+        session.connection.query(
+          `delete from ${db.schema}.error_log
+           where type = $1 and key = $2 and severity = 'error' and row_number = any ($3)`,
+          [type.name, key, arrayLiteral(failedAgain)],
+        ),
+        rowRecords.write(session.connection),
+      ]),
+    );
+    await this.planned.review(session, rows);
+  }
+
+  /** Call it once the rows have committed. */
+  count(rows: readonly RowRun[]): void {
+    for (const row of rows) {
+      if (row.finished) this.loaded++;
+      else if (row.errors.length > 0 || row.jobEnd) this.rejected++;
+      this.causes.add(row);
+    }
+  }
+}
