@@ -18,22 +18,16 @@ export class Claims {
   /** By row, then by table. */
   private readonly holdings: (Holding | undefined)[][] = [];
 
+  constructor(private readonly tables: number) {}
+
   claim(runner: Runner, order: StepOrder, key: KeyState<Holding>): void {
-    this.holdings[runner.index] ??= [];
+    this.holdings[runner.index] ??= new Array(this.tables);
     const own = this.holdings[runner.index] as Holding[];
-    own[order.table] ??= { runner, lastSlot: order.lastSlot, keys: [], cleared: 0, parked: false, done: false };
-    const holding = own[order.table] as Holding;
+    const known = own[order.table];
+    const holding = known ?? { runner, lastSlot: order.lastSlot, keys: [key], cleared: 0, parked: false, done: false };
+    own[order.table] = holding;
 
-    const { claims } = key;
-    if (claims[key.head] === holding) return;
-
-    let place = claims.length;
-    while (place > key.head && (claims[place - 1] as Holding).runner.index > runner.index) place--;
-    if (claims[place - 1] === holding) return;
-
-    if (place === claims.length) claims.push(holding);
-    else claims.splice(place, 0, holding);
-    holding.keys.push(key);
+    if (join(key, holding) && known) holding.keys.push(key);
   }
 
   /** False if an earlier row is not done with one of its keys. `release` will then hand it back. */
@@ -43,7 +37,7 @@ export class Claims {
 
     for (; holding.cleared < holding.keys.length; holding.cleared++) {
       const key = holding.keys[holding.cleared] as KeyState<Holding>;
-      holding.parked = key.claims[key.head] !== holding;
+      holding.parked = key.claims?.[key.head] !== holding;
       if (holding.parked) return false;
     }
     return true;
@@ -58,13 +52,31 @@ export class Claims {
       holding.done = true;
 
       for (const key of holding.keys) {
-        while (key.claims[key.head]?.done) key.head++;
+        while (key.claims?.[key.head]?.done) key.head++;
 
-        const next = key.claims[key.head];
+        const next = key.claims?.[key.head];
         if (!next?.parked) continue;
         next.parked = false;
         wake(next.runner);
       }
     }
   }
+}
+
+/** Puts a row in line for a key, by its place in the batch. False if it is there already. */
+function join(key: KeyState<Holding>, holding: Holding): boolean {
+  const { claims } = key;
+  if (!claims) {
+    key.claims = [holding];
+    return true;
+  }
+  if (claims[key.head] === holding) return false;
+
+  let place = claims.length;
+  while (place > key.head && (claims[place - 1] as Holding).runner.index > holding.runner.index) place--;
+  if (claims[place - 1] === holding) return false;
+
+  if (place === claims.length) claims.push(holding);
+  else claims.splice(place, 0, holding);
+  return true;
 }

@@ -1,4 +1,4 @@
-import type { Operation, Reply } from '../engine/requests.js';
+import { NOTHING, type Operation, type Reply } from '../engine/requests.js';
 import type { TextResult, TextRow } from '../postgres/connection.js';
 import { codecFor } from '../postgres/target/column-codec.js';
 import type { Value, ValueObject } from '../values/value.js';
@@ -17,13 +17,21 @@ export function decode(plan: Plan, operation: Operation, answer: Answer): Reply 
   const isFind = operation.kind === 'find';
   const { read } = isFind ? step.found : step.written;
 
+  if (answer.count === 0 && (isFind || operation.kind === 'changeMatches')) return NOTHING;
+
   return {
-    rows: answer.rows.map((row) => decodeRow(read, row)),
-    count: isFind && step.lookup?.count ? Number(answer.rows[0]?.at(-1) ?? 0) : answer.count,
+    rows: decodeRows(read, answer.rows),
+    count: isFind && step.lookup?.count ? Number(answer.rows[0]?.at(-2) ?? 0) : answer.count,
     handles: answer.rows,
     // A trigger that drops a row may have put it elsewhere.
-    wrote: !isFind && (answer.count > 0 || operation.kind !== 'changeMatches'),
+    wrote: !isFind,
   };
+}
+
+function decodeRows(read: Returned['read'], rows: readonly TextRow[]): ValueObject[] {
+  const decoded = new Array<ValueObject>(rows.length);
+  for (let index = 0; index < rows.length; index++) decoded[index] = decodeRow(read, rows[index] as TextRow);
+  return decoded;
 }
 
 function decodeRow(read: Returned['read'], row: TextRow): ValueObject {
@@ -52,5 +60,5 @@ function decodeSql(plan: Plan, { step, readOnly, dataTypes }: SqlPlan, answer: A
 
   const changedNothing = answer.count === 0 && COUNTS_WRITES.has(command) && !/^\s*with\b/i.test(step.text);
   const wrote = !readOnly && !changedNothing;
-  return { rows: wanted.map((row) => decodeRow(read, row)), count: answer.count, handles: [], wrote };
+  return { rows: decodeRows(read, wanted), count: answer.count, handles: [], wrote };
 }

@@ -1,3 +1,4 @@
+import { NO_ASSIGNMENT } from '../engine/assignments.js';
 import type { Assignment, Operation } from '../engine/requests.js';
 import { statement } from '../postgres/connection.js';
 import { type ColumnCodec, writeUntyped } from '../postgres/target/column-codec.js';
@@ -14,49 +15,60 @@ export interface Element {
   readonly texts: Texts;
 }
 
-const NO_COLUMNS: readonly string[] = [];
+type OperationOf<Kind> = Extract<Operation, { kind: Kind }>;
+
 const sqlShapes = new WeakMap<SqlPlan, Shape>();
 
 /** An operation as Postgres is to get it. Throws `ValueError` for a value that does not fit its column. */
 export function encode(plan: Plan, operation: Operation): Element[] {
-  if (operation.kind === 'sql') {
-    const texts = operation.params.map((value) => writeUntyped(value, plan.type.timezone));
-    return [{ shape: sqlShape(plan, plan.steps[operation.step.slot] as SqlPlan), texts }];
-  }
+  if (operation.kind === 'sql') return [encodeSql(plan, operation)];
 
   const step = plan.steps[operation.step.slot] as TablePlan;
-  const { kind } = operation;
-  const match = kind !== 'insert' && repeatsMatch(step, kind) ? encodeMatch(plan, step, operation.match) : [];
+  if (operation.kind === 'changeFound') return encodeChanges(plan, step, operation);
 
-  if (kind === 'find') return [{ shape: shapeOf(step, plan, kind, NO_COLUMNS), texts: match }];
-  if (kind !== 'changeFound')
-    return [withValues(shapeOf(step, plan, kind, operation.assignment.columns), match, operation.assignment)];
+  const assignment = operation.kind === 'find' ? NO_ASSIGNMENT : operation.assignment;
+  const shape = shapeOf(step, plan, operation.kind, assignment.columns);
+  const texts: Texts = new Array(shape.width);
+  if (operation.kind !== 'insert') encodeMatch(plan, step, operation.match, texts);
+  return [withValues(shape, texts, assignment)];
+}
 
-  return operation.changes.map(({ handle, assignment }) => {
-    const texts = [...match, ...handle.slice(-identityWidth(step.table))];
-    return withValues(shapeOf(step, plan, kind, assignment.columns), texts, assignment);
+function encodeSql(plan: Plan, { step, params }: OperationOf<'sql'>): Element {
+  const texts = params.map((value) => writeUntyped(value, plan.type.timezone));
+  return { shape: sqlShape(plan, plan.steps[step.slot] as SqlPlan), texts };
+}
+
+function encodeChanges(plan: Plan, step: TablePlan, { kind, match, changes }: OperationOf<'changeFound'>): Element[] {
+  const matchTexts = repeatsMatch(step, kind) ? encodeMatch(plan, step, match) : [];
+
+  return changes.map(({ handle, assignment }) => {
+    const shape = shapeOf(step, plan, kind, assignment.columns);
+    const texts = matchTexts.concat(handle.slice(-1 - identityWidth(step.table), -1));
+    return withValues(shape, texts, assignment);
   });
 }
 
-export function encodeMatch(plan: Plan, step: TablePlan, match: readonly Value[]): Texts {
+/** Writes the values of the terms that take one at the start of `texts`. */
+export function encodeMatch(plan: Plan, step: TablePlan, match: readonly Value[], texts: Texts = []): Texts {
   const terms = step.lookup?.terms ?? [];
-  const texts: Texts = [];
 
-  for (let index = 0; index < terms.length; index++) {
+  for (let index = 0, place = 0; index < terms.length; index++) {
     const term = terms[index] as Term;
     if (!takesValue(term)) continue;
 
     const { name } = term.column;
     const value = match[index] ?? null;
     const isPattern = term.operator === 'like' || term.operator === 'ignoreCase';
-    texts.push(isPattern ? writeUntyped(value, plan.type.timezone) : write(step.codecs.get(name), name, value));
+    texts[place++] = isPattern ? writeUntyped(value, plan.type.timezone) : write(step.codecs.get(name), name, value);
   }
   return texts;
 }
 
+/** Writes the values to set at the end of `texts`. */
 function withValues(shape: Shape, texts: Texts, { columns, values }: Assignment): Element {
+  const first = shape.width - columns.length;
   for (let index = 0; index < columns.length; index++) {
-    texts.push(write(shape.codecs[index], columns[index] as string, values[index] ?? null));
+    texts[first + index] = write(shape.codecs[index], columns[index] as string, values[index] ?? null);
   }
   return { shape, texts };
 }

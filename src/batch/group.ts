@@ -57,6 +57,7 @@ export class Group {
       return false;
     }
 
+    if (this.runners.some(({ request }) => request)) throw new Error('A group ended with a row still under way.');
     if (this.saved) this.session.release(GROUP_SAVEPOINT);
     for (const work of this.works) work.markCommitted();
     for (const unit of this.units) unit.rows = [];

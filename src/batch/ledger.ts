@@ -8,7 +8,7 @@ export interface KeyState<Claimant> {
   lastRead: number;
   lastWrite: number;
   /** Those that mean to use it, in order. All before `head` are done with it. */
-  readonly claims: Claimant[];
+  claims: Claimant[] | undefined;
   head: number;
   /** What a lookup found, for as long as nothing has written the key. */
   found: { readonly slot: number; readonly texts: TextRow; readonly reply: Reply } | undefined;
@@ -45,7 +45,7 @@ export class Ledger<Claimant> {
 
     let state = keys.get(key);
     if (!state) {
-      state = { lastRead: -1, lastWrite: -1, claims: [], head: 0, found: undefined };
+      state = { lastRead: -1, lastWrite: -1, claims: undefined, head: 0, found: undefined };
       keys.set(key, state);
     }
     return state;
@@ -67,13 +67,16 @@ export class Ledger<Claimant> {
     for (const touch of operation.kind === 'insert' ? order.onInsert : order.onChange) {
       if (touch.of !== of) continue;
 
-      const before = of === 'old' && operation.kind === 'changeFound';
-      for (const texts of before ? operation.changes.map(({ handle }) => handle) : answer.rows) {
-        const key = keyOf(touch, texts);
-        if (key === undefined) this.ranEarly(row);
-        else if (key !== NO_KEY) this.note(row, this.stateOf(touch.space, key), touch.access);
-      }
+      if (of === 'new' || operation.kind !== 'changeFound')
+        for (const texts of answer.rows) this.touch(row, touch, texts);
+      else for (const { handle } of operation.changes) this.touch(row, touch, handle);
     }
+  }
+
+  private touch(row: number, touch: Touch, texts: TextRow): void {
+    const key = keyOf(touch, texts);
+    if (key === undefined) this.ranEarly(row);
+    else if (key !== NO_KEY) this.note(row, this.stateOf(touch.space, key), touch.access);
   }
 
   private ranEarly(row: number): void {

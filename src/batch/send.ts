@@ -5,17 +5,20 @@ import type { Shape } from './shapes.js';
 
 /** What Postgres gave for one operation. */
 export interface Answer {
-  /** The returned columns, without the element's number. */
-  readonly rows: TextRow[];
+  /** The returned columns. But for an insert, the element's number follows them. */
+  rows: TextRow[];
   count: number;
   /** Only for an `sql` step. */
-  result?: TextResult;
+  result: TextResult | undefined;
 }
 
 /** A trigger dropped some rows of a shared insert, and nothing tells whose. */
 export class RowsDropped extends Error {
   override readonly name: string = 'RowsDropped';
 }
+
+const NO_ROWS: TextRow[] = [];
+const NO_COLUMNS: TextRow = [];
 
 interface Share {
   readonly elements: Element[];
@@ -27,7 +30,7 @@ export async function send(connection: Connection, operations: readonly (readonl
   const shares = new Map<Shape, Share>();
 
   const answers = operations.map((elements) => {
-    const answer: Answer = { rows: [], count: 0 };
+    const answer: Answer = { rows: NO_ROWS, count: 0, result: undefined };
     for (const element of elements) {
       let share = shares.get(element.shape);
       if (!share) {
@@ -62,19 +65,17 @@ function sendShare(connection: Connection, shape: Shape, { elements, answers }: 
 }
 
 function dealByNumber({ rows }: TextResult, answers: readonly Answer[]): void {
-  for (const row of rows) {
-    const answer = answers[Number(row[0]) - 1] as Answer;
-    answer.rows.push(row.slice(1));
-    answer.count++;
-  }
+  for (const row of rows) add(answers[Number(row[row.length - 1]) - 1] as Answer, row);
 }
 
 function dealByPosition({ rows, rowCount }: TextResult, answers: readonly Answer[]): void {
   if (rowCount === 0) return;
   if (rowCount !== answers.length && answers.length > 1) throw new RowsDropped();
 
-  for (const [index, answer] of answers.entries()) {
-    answer.rows.push(rows[index] ?? []);
-    answer.count++;
-  }
+  for (let index = 0; index < answers.length; index++) add(answers[index] as Answer, rows[index] ?? NO_COLUMNS);
+}
+
+function add(answer: Answer, row: TextRow): void {
+  if (answer.count++ === 0) answer.rows = [row];
+  else answer.rows.push(row);
 }

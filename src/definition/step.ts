@@ -170,3 +170,7 @@ export function isTableStep(step: Step): step is TableStep {
 
 /** What a step does, without its name and its flow control. */
 export type Operation<Of extends Step = Step> = Of extends Step ? Omit<Of, keyof StepBase> : never;
+
+export function isChange(step: Step): step is ChangeStep {
+  return step.kind === 'update' || step.kind === 'delete' || step.kind === 'upsert';
+}

@@ -19,13 +19,15 @@ export function namesOf(entries: readonly Named<unknown>[]): readonly string[] {
   return names;
 }
 
-export function evaluateAll(row: RowRun, entries: readonly { readonly formula: Formula }[]): Value[] {
-  return entries.map(({ formula }) => formula.evaluate(row));
+export function evaluateAll<Result>(row: RowRun, entries: readonly { readonly formula: Formula<Result> }[]): Result[] {
+  const values = new Array<Result>(entries.length);
+  for (let index = 0; index < entries.length; index++) values[index] = entries[index]?.formula.evaluate(row) as Result;
+  return values;
 }
 
 export function evaluateNamed(row: RowRun, entries: readonly Named<SetFormula>[]): Assignment {
   const columns = namesOf(entries);
-  const values = entries.map(({ formula }) => formula.evaluate(row));
+  const values = evaluateAll(row, entries);
   if (!values.includes(KEEP)) return { columns, values: values as Value[] };
 
   return {
@@ -78,6 +80,18 @@ function merge(first: Assignment, second: Assignment): Assignment {
     values.push(first.values[index] ?? null);
   }
   return { columns, values };
+}
+
+export function matchAssignment({ match }: Pick<ChangeStep, 'match'>, values: readonly Value[]): Assignment {
+  return { columns: match.map(({ column }) => column), values };
+}
+
+/** The values of `given`, as a hook changed them. A hook sees one value for each name: the last. */
+export function valuesAfter(given: Assignment, changed: Assignment): Value[] {
+  return given.columns.map((name, index) => {
+    const shown = index === given.columns.lastIndexOf(name);
+    return (shown ? changed.values[changed.columns.indexOf(name)] : given.values[index]) ?? null;
+  });
 }
 
 export function toObject({ columns, values }: Assignment): Record<string, Value> {

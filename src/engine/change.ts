@@ -1,25 +1,10 @@
-import type { ChangeStep, SeekStep } from '../definition/step.js';
+import type { ChangeStep } from '../definition/step.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
-import { assignmentOf, evaluateAll, insertionOf, isKeyTerm } from './assignments.js';
+import { assignmentOf, evaluateAll, insertionOf, isKeyTerm, matchAssignment, valuesAfter } from './assignments.js';
 import { callBefore } from './calls.js';
 import type { Assignment, Flow, Reply, RowChange } from './requests.js';
 import type { RowRun } from './row-run.js';
 import { type Performed, succeeded } from './step-state.js';
-
-/** The values of a step's match terms. The `before` hook of a seek or a delete may change them. */
-export function* matchOf(row: RowRun, step: SeekStep | ChangeStep): Flow<readonly Value[]> {
-  const values = evaluateAll(row, step.match);
-  if (!step.before || (step.kind !== 'seek' && step.kind !== 'delete')) return values;
-
-  const columns = step.match.map(({ column }) => column);
-  const changed = yield* callBefore(row, step, { columns, values });
-
-  // A hook sees one value for each column: that of its last term.
-  return columns.map((column, index) => {
-    const shown = index === columns.lastIndexOf(column);
-    return (shown ? changed.values[changed.columns.indexOf(column)] : values[index]) ?? null;
-  });
-}
 
 /** Whether what the step writes depends on the row that it matches. */
 export function needsTarget(step: ChangeStep): boolean {
@@ -29,10 +14,11 @@ export function needsTarget(step: ChangeStep): boolean {
 
 /** Performs an update, a delete or an upsert. */
 export function* change(row: RowRun, step: ChangeStep): Flow<Performed> {
-  const match = yield* matchOf(row, step);
+  const written = evaluateAll(row, step.match);
+  const match = step.before && step.kind === 'delete' ? yield* hookedMatch(row, step, written) : written;
   if (step.kind === 'upsert') refuseNullKey(step, match);
 
-  const fixed = needsTarget(step) ? undefined : yield* valuesOf(row, step);
+  const fixed = needsTarget(step) ? undefined : step.before ? yield* hookedValues(row, step) : assignmentOf(row, step);
   const writes = step.kind === 'delete' || fixed?.columns.length !== 0;
 
   if (fixed && writes && row.program.tables[step.slot]?.changesDirectly) {
@@ -43,7 +29,12 @@ export function* change(row: RowRun, step: ChangeStep): Flow<Performed> {
     if (found.count > 0 || step.kind !== 'upsert') return yield* changeFound(row, step, match, found, fixed);
   }
 
-  const assignment = insertionOf(row, step, match, fixed ?? (yield* valuesOf(row, step)));
+  const assignment = insertionOf(
+    row,
+    step,
+    match,
+    fixed ?? (step.before ? yield* hookedValues(row, step) : assignmentOf(row, step)),
+  );
   const { rows, count, wrote } = yield { kind: 'insert', step, assignment };
   return { state: succeeded(rows, count, 0, count > 0), wrote };
 }
@@ -67,7 +58,7 @@ function* changeFound(
       row.target = target;
       if (step.onlyIf && step.onlyIf.evaluate(row) !== true) continue;
 
-      const assignment = fixed ?? (yield* valuesOf(row, step));
+      const assignment = fixed ?? (step.before ? yield* hookedValues(row, step) : assignmentOf(row, step));
       if (step.kind !== 'delete' && assignment.columns.length === 0) kept.push(target);
       else changes.push({ handle: found.handles[index] ?? [], assignment });
     }
@@ -80,9 +71,15 @@ function* changeFound(
   return { state: succeeded(kept.length > 0 ? [...rows, ...kept] : rows, count + kept.length, found.count), wrote };
 }
 
-function* valuesOf(row: RowRun, step: ChangeStep): Flow<Assignment> {
+/** The `before` hook of a delete gets its match. That of an update or an upsert gets what it sets. */
+function* hookedMatch(row: RowRun, step: ChangeStep, values: readonly Value[]): Flow<readonly Value[]> {
+  const match = matchAssignment(step, values);
+  return valuesAfter(match, yield* callBefore(row, step, match));
+}
+
+function* hookedValues(row: RowRun, step: ChangeStep): Flow<Assignment> {
   const assignment = assignmentOf(row, step);
-  return step.before && step.kind !== 'delete' ? yield* callBefore(row, step, assignment) : assignment;
+  return step.kind === 'delete' ? assignment : yield* callBefore(row, step, assignment);
 }
 
 function refuseNullKey(step: ChangeStep, match: readonly Value[]): void {

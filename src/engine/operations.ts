@@ -1,16 +1,27 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ForEachStep, PublishStep, RetryPolicy, Step } from '../definition/step.js';
+import {
+  type ForEachStep,
+  isChange,
+  type PublishStep,
+  type RetryPolicy,
+  type ScriptStep,
+  type Step,
+} from '../definition/step.js';
 import { toText } from '../values/text.js';
 import { ValueError } from '../values/value.js';
-import { assignmentOf, evaluateNamed, namesOf, toObject } from './assignments.js';
+import { evaluateNamed, toObject } from './assignments.js';
 import { callAfter, callBefore, callScript } from './calls.js';
-import { change, matchOf } from './change.js';
+import { change } from './change.js';
 import type { Flow } from './requests.js';
 import type { RowRun } from './row-run.js';
+import { hookedRequestOf, performedBy, type SingleStep } from './single-request.js';
 import { type Performed, succeeded } from './step-state.js';
 
-type PlainStep = Exclude<Step, ForEachStep>;
+type WorkStep = Exclude<Step, ForEachStep>;
+
+/** AMQP's limit. */
+const MAX_ID_BYTES = 255;
 
 /** The wait after try number `tried`. */
 export function delayAfter({ delaysMs }: RetryPolicy, tried: number): number {
@@ -18,11 +29,11 @@ export function delayAfter({ delaysMs }: RetryPolicy, tried: number): number {
 }
 
 /** Performs a step, with its retries and its `after` hook. Its Failure is a `ValueError`. */
-export function attempt(row: RowRun, step: PlainStep): Flow<Performed> {
+export function attempt(row: RowRun, step: WorkStep): Flow<Performed> {
   return step.retry || step.after ? attemptWithCare(row, step) : perform(row, step);
 }
 
-function* attemptWithCare(row: RowRun, step: PlainStep): Flow<Performed> {
+function* attemptWithCare(row: RowRun, step: WorkStep): Flow<Performed> {
   for (let tried = 1; ; tried++) {
     let performed: Performed | undefined;
     try {
@@ -38,33 +49,19 @@ function* attemptWithCare(row: RowRun, step: PlainStep): Flow<Performed> {
   }
 }
 
-function* perform(row: RowRun, step: PlainStep): Flow<Performed> {
-  switch (step.kind) {
-    case 'seek': {
-      const { rows, count } = yield { kind: 'find', step, match: yield* matchOf(row, step) };
-      return { state: succeeded(rows, count), wrote: false };
-    }
-    case 'insert': {
-      const set = assignmentOf(row, step);
-      const assignment = step.before ? yield* callBefore(row, step, set) : set;
-      const { rows, count, wrote } = yield { kind: 'insert', step, assignment };
-      return { state: succeeded(rows, count, count, count > 0), wrote };
-    }
-    case 'sql': {
-      const { columns, values } = yield* callBefore(row, step, evaluateNamed(row, step.params));
-      const params = namesOf(step.params).map((name) => values[columns.indexOf(name)] ?? null);
-      const { rows, count, wrote } = yield { kind: 'sql', step, params };
-      return { state: succeeded(rows, count), wrote };
-    }
-    case 'script': {
-      const rows = yield* callScript(row, step, yield* callBefore(row, step, evaluateNamed(row, step.params)));
-      return { state: succeeded(rows, rows.length), wrote: false };
-    }
-    case 'publish':
-      return yield* publish(row, step);
-    default:
-      return yield* change(row, step);
-  }
+function perform(row: RowRun, step: WorkStep): Flow<Performed> {
+  if (isChange(step)) return change(row, step);
+  if (step.kind === 'script') return runScript(row, step);
+  return step.kind === 'publish' ? publish(row, step) : runSingle(row, step);
+}
+
+function* runSingle(row: RowRun, step: SingleStep): Flow<Performed> {
+  return performedBy(step, yield yield* hookedRequestOf(row, step));
+}
+
+function* runScript(row: RowRun, step: ScriptStep): Flow<Performed> {
+  const rows = yield* callScript(row, step, yield* callBefore(row, step, evaluateNamed(row, step.params)));
+  return { state: succeeded(rows, rows.length), wrote: false };
 }
 
 /** The message stays in the row's trail, and leaves only if that part of the trail commits. */
@@ -78,6 +75,3 @@ function* publish(row: RowRun, step: PublishStep): Flow<Performed> {
 
   return { state: succeeded([{ id }], 1), wrote: true, publication: { step, id, body, headers } };
 }
-
-/** AMQP's limit. */
-const MAX_ID_BYTES = 255;

@@ -1,4 +1,4 @@
-import type { Flow } from './requests.js';
+import type { Flow, Request } from './requests.js';
 import type { RowRun } from './row-run.js';
 
 /** The uncommitted work of the rows that commit together: one row, or a whole job with `commit: message`. */
@@ -7,16 +7,17 @@ export class PendingWork {
   private writes = false;
 
   join(row: RowRun): void {
-    this.rows.push(row);
+    if (this.rows.length === 0) this.rows = [row];
+    else this.rows.push(row);
   }
 
   noteWrite(): void {
     this.writes = true;
   }
 
-  /** Throws `ValueError` if a deferred constraint fails. The driver calls `markCommitted` once none can. */
-  *commit(closing: boolean): Flow {
-    yield { kind: 'commit', writes: this.writes, closing };
+  /** The driver throws `ValueError` if a deferred constraint fails, and calls `markCommitted` once none can. */
+  commitRequest(closing: boolean): Request {
+    return { kind: 'commit', writes: this.writes, closing };
   }
 
   markCommitted(): void {

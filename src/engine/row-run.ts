@@ -81,7 +81,7 @@ export class RowRun implements Scope {
   readonly message: MessageInfo;
   target: ValueObject | null = null;
   readonly locals: Value[] = [];
-  readonly steps: (StepState | undefined)[] = [];
+  readonly steps: (StepState | undefined)[];
   readonly variables: (Value | undefined)[] = [];
 
   iteration = '';
@@ -102,6 +102,7 @@ export class RowRun implements Scope {
     this.fields = input.source.fields;
     this.rowNumber = input.source.number;
     this.message = input.message;
+    this.steps = new Array(program.type.allSteps.length);
   }
 
   variable(slot: number): Value {

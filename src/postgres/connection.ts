@@ -107,6 +107,12 @@ export class Connection implements Queryable {
     return Boolean(this.stream.writableLength);
   }
 
+  /** Sends what has been gathered now, so that Postgres can start on it while this thread is busy. */
+  flush(): void {
+    if (this.corked) this.stream.uncork?.();
+    this.corked = false;
+  }
+
   /** Fails every query in flight. A link that has gone silent would never fail them itself. */
   cut(): void {
     this.spoiled = true;
@@ -142,9 +148,6 @@ export class Connection implements Queryable {
 
     this.corked = true;
     this.stream.cork?.();
-    process.nextTick(() => {
-      this.corked = false;
-      this.stream.uncork?.();
-    });
+    process.nextTick(() => this.flush());
   }
 }

@@ -8,16 +8,14 @@ export function quoteTable(table: { readonly schema: string | undefined; readonl
 
 const NEEDS_ESCAPE = /["\\]/;
 
+function isSimple(element: string | null): boolean {
+  return element !== null && !NEEDS_ESCAPE.test(element);
+}
+
 /** A one-dimensional array as Postgres reads it. Several times quicker than pg's own, which handles every type. */
-export function arrayLiteral(elements: readonly (string | number | null)[]): string {
-  let text = '{';
+export function arrayLiteral(elements: readonly (string | null)[]): string {
+  if (elements.length > 0 && elements.every(isSimple)) return `{"${elements.join('","')}"}`;
 
-  for (let index = 0; index < elements.length; index++) {
-    const element = elements[index];
-    if (index > 0) text += ',';
-
-    if (typeof element !== 'string') text += element ?? 'NULL';
-    else text += NEEDS_ESCAPE.test(element) ? `"${element.replace(/["\\]/g, '\\$&')}"` : `"${element}"`;
-  }
-  return `${text}}`;
+  const quoted = elements.map((element) => (element === null ? 'NULL' : `"${element.replace(/["\\]/g, '\\$&')}"`));
+  return `{${quoted.join()}}`;
 }

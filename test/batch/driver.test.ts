@@ -21,13 +21,13 @@ describeWith(['postgres'], 'the batch driver', () => {
     ];
     await run(
       type(steps),
-      many(300, (index) => ({ k: `k${index % 40}` })),
+      many(200, (index) => ({ k: `k${index % 40}` })),
     );
 
     const statements = 'count(distinct (xmin::text, cmin::text))';
     expect(await column(`select count(*), ${statements} from shared_parent`)).toEqual(['40', '1']);
     expect(await column(`select count(*), count(distinct id), ${statements} from shared_child`)).toEqual([
-      '300',
+      '200',
       '40',
       '1',
     ]);

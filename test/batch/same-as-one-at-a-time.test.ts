@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import pg from 'pg';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
 import { TypeRunner } from '../../src/jobs/type-runner.js';
 import { openDatabase } from '../../src/postgres/database.js';
@@ -11,6 +11,9 @@ import { definitionOf } from './model/definition.js';
 import { runOneAtATime } from './model/one-at-a-time.js';
 import { resolveSteps, scenario, schemaOf } from './model/scenario.js';
 import { jobsOf, runToTheEnd } from './run-type.js';
+
+// Small enough for a scenario's rows to fill several slices.
+vi.mock('../../src/batch/slice.js', async (original) => ({ ...(await original()), SLICE_ROWS: 8 }));
 
 const numRuns = Number(process.env.MODEL_RUNS ?? 120);
 const seed = Number(process.env.MODEL_SEED ?? 1);

@@ -1,10 +1,10 @@
 import type { MessageType } from '../../definition/message-type.js';
-import type { TableStep } from '../../definition/step.js';
+import { isChange, type TableStep } from '../../definition/step.js';
 import { takesValue } from '../../postgres/target/statements.js';
 import type { Column } from '../../postgres/target/table.js';
 import { type Coarsen, coarsenFor } from './key-forms.js';
 import type { KeyForm, StepOrder, Touch } from './plan.js';
-import { columnOf, frees, isChange, isWritten, mayAlter, spanOf, type TableUse, writesOf } from './table-use.js';
+import { columnOf, frees, isWritten, mayAlter, spanOf, type TableUse, writesOf } from './table-use.js';
 
 type Access = Touch['access'];
 

@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import type { SqlStep, Step, TableStep } from '../../definition/step.js';
+import { isChange, type SqlStep, type Step, type TableStep } from '../../definition/step.js';
 import { needsTarget } from '../../engine/change.js';
 import type { TableFacts } from '../../engine/requests.js';
 import type { Columns } from '../../formula/formula.js';
@@ -10,7 +10,7 @@ import type { Column, DataType, Table } from '../../postgres/target/table.js';
 import { type KeySpaces, keySpaces } from './key-spaces.js';
 import type { Plan, Returned, SqlPlan, StepPlan, TablePlan } from './plan.js';
 import { rowByRowReasons } from './row-by-row.js';
-import { columnOf, isChange, isWritten, matchesOneAtMost, type TableUse, tableUses } from './table-use.js';
+import { columnOf, isWritten, matchesOneAtMost, type TableUse, tableUses } from './table-use.js';
 import { turnsNeeded } from './turns-needed.js';
 
 /** What a plan needs to know of the database. */

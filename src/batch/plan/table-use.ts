@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { type ChangeStep, isTableStep, type Step, type TableStep } from '../../definition/step.js';
+import { isTableStep, type Step, type TableStep } from '../../definition/step.js';
 import type { Column, Table, WriteKind } from '../../postgres/target/table.js';
 
 /** A table, and the steps of one type that name it. */
@@ -37,10 +37,6 @@ export function writesOf(step: TableStep): readonly WriteKind[] {
 
 export function isWritten(use: TableUse, kind?: WriteKind): boolean {
   return use.steps.some((step) => (kind ? writesOf(step).includes(kind) : step.kind !== 'seek'));
-}
-
-export function isChange(step: Step): step is ChangeStep {
-  return step.kind === 'update' || step.kind === 'delete' || step.kind === 'upsert';
 }
 
 export function columnOf(table: Table, name: string): Column {

@@ -3,7 +3,7 @@ import { quoteName, quoteTable } from '../quote.js';
 import type { Column, Table } from './table.js';
 
 // Each statement serves many rows of a batch. Its parameters are text arrays with one element for each of them, and all
-// but an insert give, first, the number of the element that a result belongs to.
+// but an insert give, last, the number of the element that a result belongs to.
 
 export interface Term {
   readonly column: Column;
@@ -65,7 +65,7 @@ function identity(table: Table): string[] {
 }
 
 export function identityWidth(table: Table): number {
-  return identity(table).length;
+  return table.mayLock ? 2 : 1;
 }
 
 export function findText(table: Table, lookup: Lookup, returned: readonly Column[]): string {
@@ -86,7 +86,7 @@ export function findText(table: Table, lookup: Lookup, returned: readonly Column
 
   const inner = rows.filter(Boolean).join(' ');
   const found = lookup.count ? `select *, count(*) over () from (${inner}) every_row limit 1` : inner;
-  return `select u.n, found.* from ${inputs.from()}, lateral (${found}) found`;
+  return `select found.*, u.n from ${inputs.from()}, lateral (${found}) found`;
 }
 
 export function insertText(table: Table, set: readonly Column[], returned: readonly Column[]): string {
@@ -120,6 +120,6 @@ export function changeText(table: Table, change: Change, returned: readonly Colu
   const start = set
     ? `update ${quoteTable(table)} t set ${set.join(', ')} from`
     : `delete from ${quoteTable(table)} t using`;
-  const returning = ['u.n', ...selected(returned)].join(', ');
+  const returning = [...selected(returned), 'u.n'].join(', ');
   return `${start} ${inputs.from()} where ${conditions.join(' and ')} returning ${returning}`;
 }

@@ -1,0 +1,100 @@
+import { defaultTransaction } from '../definition/outcome-rules.js';
+import type { Action, OutcomeRule, Step } from '../definition/step.js';
+import type { Steering, StepState } from '../formula/formula.js';
+import { ValueError } from '../values/value.js';
+import { describeOutcome, describeStop } from './describe-outcome.js';
+import type { TimedOut } from './requests.js';
+import type { RowRun } from './row-run.js';
+
+// Each of these notes on the row what it logs and whether it ends the job, and gives what the row is to do next.
+
+export type Decision = Pick<OutcomeRule, 'action' | 'transaction'>;
+
+export const CONTINUE: Action = { kind: 'continue' };
+export const NEXT_ROW: Action = { kind: 'nextRow' };
+
+export function afterOutcome(row: RowRun, step: Step, state: StepState): Decision {
+  const rule = step.outcomes[state.outcome];
+  const logged = rule.log === false ? undefined : logText(row, step, rule, state);
+  if (logged !== undefined) row.errors.push({ ...state.error, step: step.name, message: logged });
+
+  if (rule.action.kind === 'endJob') {
+    const reason = logged ?? describeOutcome(step, state);
+    row.jobEnd = { status: rule.action.status, step: step.name, code: state.error?.code, reason };
+  }
+  return rule;
+}
+
+function logText(row: RowRun, step: Step, { log }: OutcomeRule, state: StepState): string {
+  if (typeof log === 'boolean') return describeOutcome(step, state);
+
+  try {
+    return log.evaluate(row);
+  } catch (error) {
+    if (!(error instanceof ValueError)) throw error;
+    return `${describeOutcome(step, state)} (Its log text failed: ${error.message})`;
+  }
+}
+
+/** Undefined if the step is to run. `FAILSTEP` is thrown, like any other Failure. */
+export function beforeStep(
+  row: RowRun,
+  step: Step,
+  steering: Steering,
+  siblings: readonly Step[],
+): Decision | undefined {
+  switch (steering.kind) {
+    case 'run':
+      return undefined;
+    case 'failStep':
+      throw new ValueError(steering.text);
+    case 'skip':
+      row.steps[step.slot] = undefined;
+      return { action: CONTINUE, transaction: 'none' };
+    case 'nextRow':
+      return { action: NEXT_ROW, transaction: 'none' };
+    case 'failRow':
+      row.errors.push({ step: step.name, message: steering.text });
+      return { action: NEXT_ROW, transaction: 'rollback' };
+    case 'goto': {
+      const { step: target } = steering;
+      const stepIndex = typeof target === 'number' ? target - 1 : siblings.findIndex(({ name }) => name === target);
+      return { action: { kind: 'goto', stepIndex }, transaction: 'none' };
+    }
+    case 'endJob': {
+      const { status, text } = steering;
+      const action: Action = { kind: 'endJob', status };
+      row.jobEnd = { status, step: step.name, reason: text ?? describeStop(step, status) };
+      return { action, transaction: defaultTransaction(action, false) };
+    }
+  }
+}
+
+export function afterTimeout(row: RowRun, step: Step | undefined, { message }: TimedOut): Decision {
+  row.errors.push({ step: step?.name, code: '57014', message });
+  row.jobEnd = { status: 'retry', step: step?.name, code: '57014', reason: message };
+  return { action: { kind: 'endJob', status: 'retry' }, transaction: 'rollback' };
+}
+
+/** Undefined while the row may still jump back. */
+export function afterJumpBack(row: RowRun, step: Step): Decision | undefined {
+  const { maxLoops = 0 } = row.program.type;
+  if (++row.backwardJumps <= maxLoops) return undefined;
+
+  const reason = `The row jumped back more than ${maxLoops} times, the limit of "loops".`;
+  row.jobEnd = { status: 'failed', step: step.name, reason };
+  return { action: { kind: 'endJob', status: 'failed' }, transaction: 'rollback' };
+}
+
+/** With `commit: message`, a job is all or nothing. True if this row undoes it. */
+export function spoilsJob(row: RowRun): boolean {
+  if (row.program.type.commit !== 'message') return false;
+  if (row.jobEnd && row.jobEnd.status !== 'success') return true;
+
+  const [error] = row.errors;
+  if (!error) return false;
+
+  const reason = `Row ${row.rowNumber} was rejected, so the whole message was rolled back: ${error.message}`;
+  row.jobEnd = { status: 'failed', step: error.step, code: error.code, reason };
+  return true;
+}
