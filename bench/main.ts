@@ -7,11 +7,12 @@ import type { Finding, Suite } from './suite.js';
 import { growth } from './suites/growth.js';
 import { latency } from './suites/latency.js';
 import { operating } from './suites/operating.js';
+import { ordered } from './suites/ordered.js';
 import { resources } from './suites/resources.js';
 import { scaling } from './suites/scaling.js';
 import { throughput } from './suites/throughput.js';
 
-const SUITES: readonly Suite[] = [throughput, scaling, growth, latency, resources, operating];
+const SUITES: readonly Suite[] = [throughput, ordered, scaling, growth, latency, resources, operating];
 
 const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));
 const isChosen = ({ name }: { name: string }) => options.only?.includes(name) ?? true;

@@ -74,7 +74,8 @@ export class Watchdog {
     }
 
     const quiet = [...this.#watched].filter(([, watched]) => isDue(watched));
-    if (quiet.length > 0) void this.#investigate(quiet);
+    // Making a client reads the certificates that the URL names, and those may be missing for a moment.
+    if (quiet.length > 0) this.#investigate(quiet).catch(() => {});
   }
 
   async #investigate(quiet: readonly (readonly [Connection, Watched])[]): Promise<void> {

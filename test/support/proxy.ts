@@ -10,6 +10,8 @@ export interface FaultyLink {
   cut(): void;
   /** Imitates a half-open link: connections stay open, but nothing crosses, not even the news that one end has closed. */
   silence(): void;
+  /** Silences the present connections for good, as a firewall does that has forgotten them. New ones work. */
+  strand(): void;
   /** Ends a cut or a silence. What a silence held back then arrives, as it does when a network heals. */
   restore(): void;
   /** Adds this much to each round trip. */
@@ -24,6 +26,7 @@ export async function startProxy(serverUrl: string): Promise<FaultyLink> {
   const target = { host: url.hostname, port: Number(url.port || DEFAULT_PORTS[url.protocol]) };
 
   const sockets = new Set<Socket>();
+  const stranded = new WeakSet<Socket>();
   const heldBack: (() => void)[] = [];
   let state: 'open' | 'cut' | 'silent' = 'open';
   let delayMs = 0;
@@ -35,7 +38,7 @@ export async function startProxy(serverUrl: string): Promise<FaultyLink> {
 
   function forward(from: Socket, to: Socket, delayOf: () => number): void {
     const inOrder = createDelayLine();
-    const send = (action: () => void) => inOrder(delayOf(), () => cross(action));
+    const send = (action: () => void) => inOrder(delayOf(), () => stranded.has(from) || cross(action));
 
     sockets.add(from);
     from.on('data', (chunk) => send(() => to.write(chunk)));
@@ -67,6 +70,9 @@ export async function startProxy(serverUrl: string): Promise<FaultyLink> {
     cut,
     silence() {
       state = 'silent';
+    },
+    strand() {
+      for (const socket of sockets) stranded.add(socket);
     },
     restore() {
       state = 'open';

@@ -1,0 +1,57 @@
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { addToOutbox } from '../../src/jobs/outbox.js';
+import { relayOutbox } from '../../src/jobs/relay-outbox.js';
+import type { OutgoingMessage } from '../../src/transports/transport.js';
+import { openProducer } from '../support/producer.js';
+import { serverUrl } from '../support/servers.js';
+import { uniqueName } from '../support/unique-name.js';
+import { connectTo, idsOf, listen, messageTo, numbered } from '../transports/support.js';
+import { useJobs } from './jobs-site.js';
+
+const site = useJobs();
+beforeEach(() => site.database.sql('truncate rowgate.outbox'));
+
+function add(...messages: OutgoingMessage[]): Promise<void> {
+  const withHeaders = messages.map((message) => ({ ...message, headers: {} }));
+  return addToOutbox(site.db, site.db.schema, withHeaders);
+}
+
+async function rabbitQueue() {
+  const [url, queue] = [serverUrl('rabbitmq'), uniqueName()];
+  const producer = await openProducer('rabbitmq', url);
+  onTestFinished(() => producer.remove(queue).then(() => producer.close()));
+
+  const transport = await connectTo(url);
+  return { queue, transport, inbox: await listen(transport, queue) };
+}
+
+test('several workers send each message once, in order', async () => {
+  await add(...numbered(2500).map((id) => messageTo('q', id)));
+  const sent: string[] = [];
+  const publish = async (messages: OutgoingMessage[]) => void sent.push(...messages.map(({ id }) => id));
+
+  while (sent.length < 2500) await Promise.all([1, 2, 3].map(() => relayOutbox(site.db, { publish })));
+  expect(sent).toEqual(numbered(2500));
+});
+
+test('a message that the broker cannot carry is set aside with the reason, and those behind it leave', async () => {
+  const { queue, transport, inbox } = await rabbitQueue();
+  await add(messageTo(queue, 'x'.repeat(300)), messageTo(queue, 'a'), messageTo(queue, 'b'));
+
+  expect(await relayOutbox(site.db, transport)).toBe(2);
+  expect(await relayOutbox(site.db, transport)).toBe(0);
+  expect(idsOf(await inbox.take(2))).toEqual(['a', 'b']);
+  expect(await site.database.rows('select refusal from rowgate.outbox')).toEqual([[expect.stringContaining('AMQP')]]);
+});
+
+test('a destination that is missing keeps its messages, and holds up no other', async () => {
+  const { queue, transport, inbox } = await rabbitQueue();
+  await add(messageTo(`${queue}.missing`, 'a'), messageTo(`${queue}.missing`, 'b'), messageTo(queue, 'c'));
+
+  await expect(relayOutbox(site.db, transport)).rejects.toThrow('there is no queue');
+  expect((await inbox.next()).id).toBe('c');
+  expect(await site.database.rows('select id from rowgate.outbox where refusal is null order by 1')).toEqual([
+    ['a'],
+    ['b'],
+  ]);
+});
