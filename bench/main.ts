@@ -4,12 +4,14 @@ import { parseOptions } from './options.js';
 import { printSummary } from './report.js';
 import { Servers } from './servers.js';
 import type { Finding, Suite } from './suite.js';
+import { files } from './suites/files.js';
 import { growth } from './suites/growth.js';
 import { latency } from './suites/latency.js';
 import { operating } from './suites/operating.js';
 import { ordered } from './suites/ordered.js';
 import { resources } from './suites/resources.js';
 import { scaling } from './suites/scaling.js';
+import { staticChecks } from './suites/static-checks.js';
 import { throughput } from './suites/throughput.js';
 
 const SUITES: readonly Suite[] = [throughput, ordered, scaling, growth, latency, resources, operating];

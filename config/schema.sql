@@ -50,3 +50,20 @@ create table shipments (
 );
 
 insert into exchange_rates values ('EUR', 1);
+
+create table departments (
+  code text primary key,
+  name text not null
+);
+
+create table employees (
+  employee_no integer primary key,
+  first_name text,
+  last_name text,
+  email text,
+  department text,
+  hired_on date,
+  salary numeric(10, 2)
+);
+
+insert into departments values ('BAR', 'Coffee bar'), ('ROAST', 'Roastery');

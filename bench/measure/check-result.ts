@@ -1,6 +1,7 @@
+import type { Site } from '../../test/support/site.js';
 import { until } from '../../test/support/wait.js';
 import type { Worker } from '../sides/side.js';
-import { type Message, TYPE } from '../workloads/workload.js';
+import { type Expectation, type Message, TYPE } from '../workloads/workload.js';
 import type { Trial } from './trial.js';
 
 /** Stops the worker, and throws unless every message has met its fate and the tables hold just what they should. */
@@ -18,9 +19,13 @@ export async function checkResult(trial: Trial, worker: Worker, backlog: readonl
   if (trial.broker) await until(`${side.name} has emptied its queue`, async () => (await site.waiting(TYPE)) === 0);
 
   const applied = backlog.filter(({ fate }) => fate === undefined);
-  for (const { query, rows } of workload.expected(applied)) {
+  await checkRows(site, side.name, workload.expected(applied));
+}
+
+export async function checkRows(site: Site, who: string, expectations: readonly Expectation[]): Promise<void> {
+  for (const { query, rows } of expectations) {
     const difference = firstDifference(await site.rows(query), rows);
-    if (difference) throw new Error(`${side.name} left the wrong rows: ${difference}, in\n${query}`);
+    if (difference) throw new Error(`${who} left the wrong rows: ${difference}, in\n${query}`);
   }
 }
 
