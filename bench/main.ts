@@ -14,7 +14,17 @@ import { scaling } from './suites/scaling.js';
 import { staticChecks } from './suites/static-checks.js';
 import { throughput } from './suites/throughput.js';
 
-const SUITES: readonly Suite[] = [throughput, ordered, scaling, growth, latency, resources, operating];
+const SUITES: readonly Suite[] = [
+  throughput,
+  ordered,
+  scaling,
+  growth,
+  latency,
+  resources,
+  operating,
+  files,
+  staticChecks,
+];
 
 const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));
 const isChosen = ({ name }: { name: string }) => options.only?.includes(name) ?? true;

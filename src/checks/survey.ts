@@ -28,7 +28,7 @@ export class Survey {
   }
 
   /** Returns while Postgres is still storing the part. */
-  async add(ids: readonly (string | number)[], subjects: readonly Subject[]): Promise<void> {
+  async add(ids: readonly string[], subjects: readonly Subject[]): Promise<void> {
     await this.storing;
     const { breaches, keys } = await this.checker.examine(this.connection, subjects);
 
@@ -46,7 +46,7 @@ export class Survey {
       statements.push(
         this.connection.query(`insert into ${BREACHES} select * from unnest($1::text[], $2::int[], $3::text[])`, [
           arrayLiteral(broken.map(({ row }) => ids[row] ?? null)),
-          arrayLiteral(broken.map(({ check }) => check)),
+          broken.map(({ check }) => check),
           arrayLiteral(broken.map(({ failure }) => (failure ? cleanText(failure, LONGEST_FAILURE) : null))),
         ]),
       );

@@ -29,7 +29,7 @@ export async function dropRejections(
     [
       typeof type === 'string' ? type : type.name,
       arrayLiteral(places.map(({ key }) => key)),
-      arrayLiteral(places.map(({ number }) => number)),
+      places.map(({ number }) => number),
     ],
   );
 

@@ -1,7 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
 import { EMPTY_JOURNAL } from '../../engine/journal.js';
 import type { Queryable } from '../../postgres/connection.js';
-import { arrayLiteral } from '../../postgres/quote.js';
 import { type MessageRecord, Records } from '../../postgres/store/records.js';
 import { type Envelope, messageFrom } from '../envelope.js';
 import { type Job, prepareJob } from '../job.js';
@@ -57,7 +56,7 @@ export class HeldMessage {
        select $1, $2, number, $5 from (
          select generate_series($3::int + 1, $4::int) except select unnest($6::int[])) as passed (number)
        on conflict do nothing`,
-      [this.typeName, record.key, record.reached, reached, EMPTY_JOURNAL, arrayLiteral(numbers)],
+      [this.typeName, record.key, record.reached, reached, EMPTY_JOURNAL, numbers],
     );
     await db.query(
       `update ${schema}.message_records set reached = $3, version = version + 1,

@@ -1,6 +1,5 @@
 import type { Session } from '../../batch/session.js';
 import type { RowRun } from '../../engine/row-run.js';
-import { arrayLiteral } from '../../postgres/quote.js';
 import type { PlannedType } from '../planned-type.js';
 import { RowRecords } from '../row-records.js';
 import { Causes } from './causes.js';
@@ -47,7 +46,7 @@ export class Recycling {
         session.connection.query(
           `delete from ${db.schema}.error_log
            where type = $1 and key = $2 and severity = 'error' and row_number = any ($3)`,
-          [type.name, key, arrayLiteral(failedAgain)],
+          [type.name, key, failedAgain],
         ),
         rowRecords.write(session.connection),
       ]),

@@ -38,7 +38,7 @@ export class Screen {
       let total = 0;
 
       for await (const inputs of source.read(connection)) {
-        const numbers = inputs.map((input) => input.source.number);
+        const numbers = inputs.map((input) => String(input.source.number));
         await survey.add(numbers, subjectsOf(plan.type, inputs));
         total += inputs.length;
         onPart?.(total);
