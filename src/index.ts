@@ -1,5 +1,6 @@
 export { DefinitionError, type Problem } from './definition/definition-error.js';
 export type { CallContext } from './definition/extensions.js';
+export * from './library/builder.js';
 export { defineExtensions, type TypedExtensions } from './library/extensions.js';
 export {
   createPublisher,

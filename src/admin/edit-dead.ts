@@ -1,3 +1,4 @@
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { MessageType } from '../definition/message-type.js';
 import { type Envelope, messageFrom } from '../jobs/envelope.js';
 import { prepareJob } from '../jobs/job.js';
@@ -30,7 +31,7 @@ interface Kept {
 
 /** Gives a dead letter another body and replays it. Its key changes if the edit changes its id. */
 export async function editDead(installation: Installation, edit: DeadEdit): Promise<{ key: string }> {
-  const type = typeNamed(await installation.config(), edit.type);
+  const type = typeNamed(withWorkflowTypes(await installation.config()), edit.type);
   const db = await installation.database();
   const records = new Records(db.schema, type.name);
 

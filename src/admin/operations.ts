@@ -36,6 +36,12 @@ const MODULES = {
   describeTable: () => import('./describe-table.js'),
   checkCatalog: () => import('./check-catalog.js'),
   explainType: () => import('./explain-type.js'),
+  listWorkflows: () => import('./find-runs.js'),
+  listRuns: () => import('./find-runs.js'),
+  showRun: () => import('./find-runs.js'),
+  startRun: () => import('./start-run.js'),
+  resumeRun: () => import('./start-run.js'),
+  holdRunHere: () => import('./start-run.js'),
   migrate: () => import('./migrate.js'),
 };
 

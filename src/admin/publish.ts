@@ -1,3 +1,4 @@
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { randomUUID } from 'node:crypto';
 import type { MessageType } from '../definition/message-type.js';
 import type { OutgoingMessage } from '../transports/transport.js';
@@ -14,7 +15,7 @@ export interface PublishRequest {
 
 /** Resolves once the broker has confirmed every message. */
 export async function publish(installation: Installation, request: PublishRequest): Promise<{ ids: string[] }> {
-  const type = typeNamed(await installation.config(), request.type);
+  const type = typeNamed(withWorkflowTypes(await installation.config()), request.type);
   const messages = request.messages.map(({ body, id }) => {
     return { id, name: request.name, body: Buffer.from(body), contentType: 'application/json' };
   });
@@ -32,7 +33,7 @@ export async function send(
     return { ...content, destination: { queue: type.queue }, id, name };
   });
 
-  await transport.declare(queueNamed(await installation.config(), type.queue));
+  await transport.declare(queueNamed(withWorkflowTypes(await installation.config()), type.queue));
   await transport.publish(messages);
   return messages.map((message) => message.id);
 }

@@ -1,3 +1,4 @@
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { errorText } from '../worker/error-text.js';
 import type { Installation } from './installation.js';
 import { selectJson } from './select-json.js';
@@ -30,7 +31,7 @@ export interface Status {
 const BROKER_MS = 5000;
 
 export async function status(installation: Installation): Promise<Status> {
-  const config = await installation.config();
+  const config = withWorkflowTypes(await installation.config());
   const db = await installation.database();
   const queues = new Map(config.types.map((type) => [type.name, type.queue]));
 

@@ -1,3 +1,4 @@
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { migrate } from '../postgres/store/migrate.js';
 import { audit } from './audit.js';
 import { type Installation, typeNamed } from './installation.js';
@@ -20,7 +21,7 @@ export function disable(
 }
 
 async function switchType(installation: Installation, wanted: TypeSwitch): Promise<TypeSwitch> {
-  const type = typeNamed(await installation.config(), wanted.type);
+  const type = typeNamed(withWorkflowTypes(await installation.config()), wanted.type);
   const db = await installation.database();
 
   // A type can be disabled before the first worker has started.

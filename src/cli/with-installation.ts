@@ -4,12 +4,16 @@ import { type Database, openDatabase } from '../postgres/database.js';
 import type { Transport } from '../transports/transport.js';
 import { requireBrokerUrl, requireDatabaseUrl, type Settings } from '../worker/settings.js';
 
+/** A pool opens only those that are used, and a workflow's `maxConcurrent` bounds that. */
+const ENOUGH_CONNECTIONS = 1000;
+
 /** Lends the definitions and the servers. Each is opened when it is first asked for, and closed at the end. */
 export async function withInstallation<Result>(
   configDir: string,
   settings: Settings,
   use: (installation: Installation) => Promise<Result>,
 ): Promise<Result> {
+  const connections = settings.connections ?? ENOUGH_CONNECTIONS;
   let config: Config | undefined;
   let db: Database | undefined;
   let transport: Transport | undefined;
@@ -17,7 +21,7 @@ export async function withInstallation<Result>(
   try {
     return await use({
       config: async () => (config ??= await (await import('../definition/load.js')).loadConfig(configDir, process.env)),
-      database: async () => (db ??= openDatabase(requireDatabaseUrl(settings), { schema: settings.schema })),
+      database: async () => (db ??= openDatabase(requireDatabaseUrl(settings), { schema: settings.schema, connections })),
       transport: async () => (transport ??= await openQuietly(requireBrokerUrl(settings))),
     });
   } finally {

@@ -17,7 +17,14 @@ import { nameSteps } from './steps/step-names.js';
 import { buildVariables } from './variables.js';
 
 /** The keys under which `${NAME}` reads the environment. */
-const SETTING_KEYS = ['queue', 'bind', 'loops', ...Object.keys(typeDefaults), ...Object.keys(sharedSettings)];
+const SETTING_KEYS = [
+  'queue',
+  'bind',
+  'loops',
+  'schedule',
+  ...Object.keys(typeDefaults),
+  ...Object.keys(sharedSettings),
+];
 const CHANGING_CALL = /\b(UUID|NOW|TODAY)\s*\(|\bSYSDATE\b/i;
 
 /** A type whose keys and values fit the schema. Its name and queue are known before any type is built. */

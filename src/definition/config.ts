@@ -3,6 +3,7 @@ import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
 import type { Limits } from './source-definition.js';
 import type { RetryPolicy } from './step.js';
+import type { Workflow } from './workflow/workflow.js';
 
 /** What a type inherits from rowgate.yaml unless it says otherwise. */
 export interface TypeDefaults {
@@ -29,6 +30,7 @@ export interface Config {
   /** In the order of their files' names. */
   readonly types: readonly MessageType[];
   readonly checks: readonly StaticCheck[];
+  readonly workflows: readonly Workflow[];
   readonly settings: Settings;
   readonly extensions: Extensions;
   readonly schemaSql: string | undefined;

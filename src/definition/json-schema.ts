@@ -3,8 +3,9 @@ import { staticCheckSchema } from './schema/checks-schema.js';
 import { settingsSchema } from './schema/settings-schema.js';
 import { testFileSchema } from './schema/test-schema.js';
 import { typeSchema } from './schema/type-schema.js';
+import { workflowSchema } from './schema/workflow-schema.js';
 
-const SCHEMAS = { type: typeSchema, check: staticCheckSchema, settings: settingsSchema, test: testFileSchema };
+const SCHEMAS = { type: typeSchema, check: staticCheckSchema, workflow: workflowSchema, settings: settingsSchema, test: testFileSchema };
 
 export type SchemaKind = keyof typeof SCHEMAS;
 export const SCHEMA_KINDS = Object.keys(SCHEMAS) as SchemaKind[];

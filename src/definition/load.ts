@@ -4,10 +4,13 @@ import type { Config } from './config.js';
 import { type Environment, expandText } from './document/environment.js';
 import type { Document } from './document/place.js';
 import { Problems, unknownName } from './document/problems.js';
+import { builtDocuments } from './folder/built-definitions.js';
 import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
 import { checkRouting } from './folder/routing.js';
 import { buildSettings } from './settings.js';
+import { checkWorkflow } from './workflow/build-workflow.js';
+import { buildWorkflows } from './workflow/build-workflows.js';
 
 /** Reads a config folder. Throws one `DefinitionError` with the problems of all its files. */
 export async function loadConfig(dir: string, env: Environment, more: MoreExtensions = {}): Promise<Config> {
@@ -22,13 +25,18 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   const schemaSql = schemaFile && (await folder.text(schemaFile));
   const extensions = await loadExtensions(folder, more);
 
-  const documents = await folder.documents('types');
+  const built = await builtDocuments(folder);
+  const documents = [...(await folder.documents('types')), ...built.types];
   const checked = documents.flatMap((document) => (document && checkType(document, env)) ?? []);
   checkRouting(checked);
 
+  const workflowDocuments = [...(await folder.documents('workflows')), ...built.workflows];
+  const checkedWorkflows = workflowDocuments.flatMap((document) => (document && checkWorkflow(document, env)) ?? []);
+
   // A name that seems unknown may be that of a type which could not be read.
-  const allKnown = checked.length === documents.length;
+  const allKnown = checked.length === documents.length && checkedWorkflows.length === workflowDocuments.length;
   const queues = allKnown ? new Map(checked.map(({ spec, queue }) => [spec.type, queue])) : undefined;
+  for (const { spec, queue } of checkedWorkflows) queues?.set(spec.workflow, queue);
   if (queues && settingsDocument) checkQueueNames(settingsDocument, new Set(queues.values()), env);
 
   // Without the extensions, each use of them would be reported too.
@@ -36,7 +44,9 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   const checks = extensions
     ? buildStaticChecks(await folder.documents('checks'), checked, { settings, extensions })
     : [];
-  return problems.orThrow(extensions && { dir, types, checks, settings, extensions, schemaSql });
+  const defined = { types: checked, checks: checks.map(({ name }) => name), workflows: checkedWorkflows };
+  const workflows = extensions ? buildWorkflows(defined, { settings, extensions, env, queues }) : [];
+  return problems.orThrow(extensions && { dir, types, checks, workflows, settings, extensions, schemaSql });
 }
 
 function checkQueueNames({ value, place }: Document, known: ReadonlySet<string>, env: Environment): void {

@@ -1,7 +1,12 @@
+import type { Publication } from '../engine/row-run.js';
 import type { Queryable } from '../postgres/database.js';
 import type { OutgoingMessage } from '../transports/transport.js';
-import { stringifyForJsonb } from '../values/json.js';
+import { stringifyForJsonb, stringifyJson } from '../values/json.js';
 import type { ValueObject } from '../values/value.js';
+
+export function outgoingOf({ step, id, body, headers }: Publication) {
+  return { destination: step.destination, id, name: step.type, body: Buffer.from(stringifyJson(body)), headers };
+}
 
 /** The messages leave if and only if the transaction commits. */
 export async function addToOutbox(

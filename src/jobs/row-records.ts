@@ -4,8 +4,8 @@ import type { Publication, RowError, RowRun } from '../engine/row-run.js';
 import type { Queryable } from '../postgres/connection.js';
 import { maskText } from '../source/mask.js';
 import { cleanText } from '../values/clean-text.js';
-import { stringifyForJsonb, stringifyJson } from '../values/json.js';
-import { addToOutbox } from './outbox.js';
+import { stringifyForJsonb } from '../values/json.js';
+import { addToOutbox, outgoingOf } from './outbox.js';
 import { recycleKeyOf } from './rejected/recycle-key.js';
 
 const LONGEST_MESSAGE = 4000;
@@ -126,13 +126,7 @@ export class RowRecords {
       addToOutbox(
         db,
         schema,
-        publications.map(({ step, id, body, headers }) => ({
-          destination: step.destination,
-          id,
-          name: step.type,
-          body: Buffer.from(stringifyJson(body)),
-          headers,
-        })),
+        publications.map(outgoingOf),
       ),
     ]);
     return publications.length > 0;

@@ -1,3 +1,4 @@
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
@@ -108,7 +109,7 @@ export class Publisher<Messages = Record<string, unknown>> {
 
   async #sendAll<Body>(type: string, bodies: Iterable<Body> | AsyncIterable<Body>, options: PublishOptions<Body>) {
     const { name = type, headers, contentType } = options;
-    const ownQueue = this.config && typeNamed(this.config, type).queue;
+    const ownQueue = this.config && typeNamed(withWorkflowTypes(this.config), type).queue;
     const destination = { queue: options.queue ?? ownQueue ?? type };
     const confirmed: string[] = [];
     let batch: OutgoingMessage[] = [];

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
-import { typeNamed } from '../admin/installation.js';
+import { chosenTypes, workflowConnections } from '../worker/chosen.js';
 import { openTransport } from '../transports/open.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../worker/settings.js';
 import type { TypedExtensions } from './extensions.js';
@@ -52,11 +52,11 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   const settings = readSettings(environmentOf(options));
   const [databaseUrl, brokerUrl] = [requireDatabaseUrl(settings), requireBrokerUrl(settings)];
   const config = await loadConfig(options.config ?? 'config', process.env, options.extensions);
-  const types = only?.map((name) => typeNamed(config, name)) ?? config.types;
+  const types = chosenTypes(config, only);
 
   const db = openDatabase(databaseUrl, {
     schema: settings.schema,
-    connections: connectionsFor(settings, types.length),
+    connections: connectionsFor(settings, types.length, workflowConnections(config, only)),
   });
   const transport = await openTransport(brokerUrl, { log });
   const worker = workers.startWorker({ config, db, transport, log, only, batchSize: settings.batchSize });

@@ -77,6 +77,11 @@ export class Database implements Queryable {
     }
   }
 
+  /** There is one connection, as with the embedded database, so whoever keeps it holds up everyone else. */
+  get isSingle(): boolean {
+    return this.pool.options.max === 1;
+  }
+
   close(): Promise<void> {
     return this.pool.end().finally(() => this.watchdog?.stop());
   }

@@ -41,8 +41,8 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
 }
 
 /** One for each type, so that none waits for another, and one each for the poll and the outbox. */
-export function connectionsFor(settings: Settings, typeCount: number): number {
-  return settings.connections ?? Math.min(typeCount + 2, MOST_CONNECTIONS);
+export function connectionsFor(settings: Settings, typeCount: number, forWorkflows = 0): number {
+  return settings.connections ?? Math.min(typeCount + 2, MOST_CONNECTIONS) + forWorkflows;
 }
 
 export function requireDatabaseUrl({ databaseUrl }: Settings): string {

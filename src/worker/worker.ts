@@ -5,6 +5,9 @@ import type { MessageType } from '../definition/message-type.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../postgres/store/migrate.js';
 import type { Transport } from '../transports/transport.js';
+import { withStarters } from '../workflow/starters.js';
+import { chosenWorkflows } from './chosen.js';
+import { Workflows } from './workflows.js';
 import { errorText } from './error-text.js';
 import { Heartbeat } from './heartbeat.js';
 import { Housekeeping } from './housekeeping.js';
@@ -39,7 +42,8 @@ export interface Worker {
 
 /** Returns at once. The worker migrates its schema and attaches to its queues as soon as the servers let it. */
 export function startWorker(options: WorkerOptions): Worker {
-  const { config, db, transport, log, batchSize = DEFAULT_BATCH_SIZE, only } = options;
+  const { db, transport, log, batchSize = DEFAULT_BATCH_SIZE, only } = options;
+  const config = withStarters(options.config, db.schema);
   const runsHere = (type: MessageType) => only?.includes(type.name) ?? true;
   const heartbeat = new Heartbeat(
     db,
@@ -58,6 +62,8 @@ export function startWorker(options: WorkerOptions): Worker {
 
   const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
   const housekeeping = new Housekeeping(context, [...config.types, ...strayTypes]);
+
+  const workflows = new Workflows(options.config, chosenWorkflows(config, only), context);
 
   const database = new Trouble('The database', log);
   const stopping = new AbortController();
@@ -89,12 +95,12 @@ export function startWorker(options: WorkerOptions): Worker {
     if (database.isPresent) return database.problems;
     if (heardAt === undefined) return ['Starting'];
     if (performance.now() - heardAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
-    return [...intakes, relay.trouble].flatMap((part) => part.problems);
+    return [...intakes, relay.trouble, workflows.trouble].flatMap((part) => part.problems);
   }
 
   async function stop(): Promise<void> {
     stopping.abort();
-    await Promise.all(intakes.map((intake) => intake.stop()));
+    await Promise.all([...intakes, workflows].map((part) => part.stop()));
     await Promise.all([relay.stop(), recycler.stop(), housekeeping.stop(), polling]);
     if (!database.isPresent) await heartbeat.stop().catch(() => {});
   }

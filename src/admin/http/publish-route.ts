@@ -1,3 +1,4 @@
+import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { decodeBody } from '../../source/decode-body.js';
@@ -36,7 +37,7 @@ export async function publishRequest(installation: Installation, request: Fastif
     ...(request.params as object),
   });
   const { 'idempotency-key': id, 'content-type': contentType, traceparent } = checked(PUBLISH.headers, request.headers);
-  const type = typeNamed(await installation.config(), typeName);
+  const type = typeNamed(withWorkflowTypes(await installation.config()), typeName);
   const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
 
   // The sender is still there to be told, which is better than a dead letter.

@@ -1,5 +1,8 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { Admin } from '../../admin/operations.js';
+import { UsageError } from '../../admin/usage-error.js';
+import { addVariable, followRun } from '../follow-run.js';
 import { describeRun, howToGoOn } from '../load-reports.js';
 import { printLines, printResult } from '../output.js';
 import { ProgressBar } from '../progress-bar.js';
@@ -8,18 +11,36 @@ import { withAdmin } from '../with-admin.js';
 interface Options {
   readonly id?: string;
   readonly from?: string;
+  readonly set?: Readonly<Record<string, string>>;
 }
 
 export function define(command: Command): void {
   command
-    .argument('<name>', 'the type')
+    .argument('<name>', 'the type or workflow')
     .argument('[file]', "JSON, JSON Lines, CSV or XML; with none, the type's table or query is read")
     .option('--id <id>', 'names the load, so that it can go on after an interruption and never runs twice')
-    .option('--from <step>', 'start each row at this step')
-    .action((name: string, file: string | undefined, options: Options) => runType(command, name, file, options));
+    .option('--from <name>', 'start each row at this step, or the workflow at this task')
+    .option('--set <name=value>', "sets a workflow's variable; may be repeated", addVariable)
+    .action((name: string, file: string | undefined, options: Options) =>
+      withAdmin(command, async (admin) => {
+        const { workflows } = await admin('listWorkflows');
+        const isWorkflow = workflows.some((workflow) => workflow.name === name && !workflow.isType);
+        await (isWorkflow ? runWorkflow : runType)(command, admin, name, file, options);
+      }),
+    );
 }
 
-async function runType(command: Command, type: string, file: string | undefined, options: Options): Promise<void> {
+function runWorkflow(command: Command, admin: Admin, workflow: string, file: string | undefined, options: Options) {
+  const { id, from, set } = options;
+  if (file !== undefined || id !== undefined) {
+    throw new UsageError(`"${workflow}" is a workflow, so it takes no file and no --id. --set gives it values.`);
+  }
+  return followRun(command, admin, (reserved) => admin('startRun', { workflow, from, set, reserved }));
+}
+
+async function runType(command: Command, admin: Admin, type: string, file: string | undefined, options: Options) {
+  if (options.set) throw new UsageError(`--set is for workflows, and "${type}" is none.`);
+
   const bar = new ProgressBar();
   let begunAs: string | undefined;
 
@@ -36,8 +57,7 @@ async function runType(command: Command, type: string, file: string | undefined,
     });
   }
 
-  const summary = await withAdmin(command, (admin) =>
-    admin('runLoad', {
+  const summary = await admin('runLoad', {
       ...options,
       type,
       file: file && resolve(file),
@@ -45,8 +65,7 @@ async function runType(command: Command, type: string, file: string | undefined,
         if (progress.phase === 'loading') begunAs = progress.id;
         bar.show(progress);
       },
-    }),
-  ).catch((error: unknown) => {
+}).catch((error: unknown) => {
     sayHowToGoOn();
     throw error;
   });

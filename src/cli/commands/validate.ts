@@ -20,13 +20,16 @@ export function define(command: Command): void {
       const tablesChecked = await checkTables(command, configDir);
       const types = config.types.map((type) => type.name);
 
+      const workflows = config.workflows.filter(({ isType }) => !isType).map(({ name }) => name);
+      const andWorkflows = workflows.length > 0 ? ` and ${counted(workflows.length, 'workflow')}` : '';
+
       const warnings = config.types.flatMap(warningsOf);
       const caveat = warnings.length > 0 ? `, but ${counted(warnings.length, 'warning')}` : '';
       if (strict && warnings.length > 0) process.exitCode = 1;
 
-      printResult(command, { valid: true, types, tablesChecked, problems: [], warnings }, [
+      printResult(command, { valid: true, types, workflows, tablesChecked, problems: [], warnings }, [
         ...warnings.map(({ location, message }) => `${describeLocation(location)}  Warning: ${message}`),
-        `No problems in ${counted(types.length, 'type')}${caveat}.`,
+        `No problems in ${counted(types.length, 'type')}${andWorkflows}${caveat}.`,
         tablesChecked
           ? 'Their tables and columns fit the database.'
           : 'Tables and columns were not checked. For that, set DATABASE_URL or start `rowgate dev`.',

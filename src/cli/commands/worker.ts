@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { typeNamed } from '../../admin/installation.js';
+import { chosenTypes, workflowConnections } from '../../worker/chosen.js';
 import { loadConfig } from '../../definition/load.js';
 import { openDatabase } from '../../postgres/database.js';
 import { openTransport } from '../../transports/open.js';
@@ -26,9 +26,9 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   const shutdown = shutdownSignal(log, settings.drainMs);
 
   const config = await loadConfig(configDir, process.env);
-  const types = only?.map((name) => typeNamed(config, name)) ?? config.types;
+  const types = chosenTypes(config, only);
 
-  const connections = connectionsFor(settings, types.length);
+  const connections = connectionsFor(settings, types.length, workflowConnections(config, only));
   const db = openDatabase(databaseUrl, { schema: settings.schema, connections });
   const transport = await openTransport(brokerUrl, { log });
 

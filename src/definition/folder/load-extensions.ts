@@ -15,14 +15,8 @@ export async function loadExtensions(folder: ConfigFolder, more: MoreExtensions)
   const file = folder.find('extensions.ts', 'extensions.js');
   if (file === undefined) return more as Extensions;
 
-  let exported: Record<string, unknown>;
-  try {
-    exported = await evaluate(resolve(file), (await folder.text(file)) ?? '');
-  } catch (error) {
-    const reason = error instanceof Error ? error.message : String(error);
-    folder.problems.add(locationOf(error, file), `This cannot be loaded: ${reason}`);
-    return undefined;
-  }
+  const exported = await loadModule(folder, file);
+  if (exported === undefined) return undefined;
 
   const groups = GROUPS.map((group) => [group, exported[group] ?? Object(exported.default)[group] ?? {}] as const);
   const faults = groups.flatMap(([group, members]) => faultsOf(group, members));
@@ -30,6 +24,17 @@ export async function loadExtensions(folder: ConfigFolder, more: MoreExtensions)
   for (const fault of faults) folder.problems.addToFile(file, fault);
   if (faults.length > 0) return undefined;
   return Object.fromEntries(groups.map(([group, members]) => [group, { ...members, ...more[group] }]));
+}
+
+/** What a file of the user's code exports. Undefined, and a problem, where it cannot be run. */
+export async function loadModule(folder: ConfigFolder, file: string): Promise<Record<string, unknown> | undefined> {
+  try {
+    return await evaluate(resolve(file), (await folder.text(file)) ?? '');
+  } catch (error) {
+    const reason = error instanceof Error ? error.message : String(error);
+    folder.problems.add(locationOf(error, file), `This cannot be loaded: ${reason}`);
+    return undefined;
+  }
 }
 
 async function evaluate(filename: string, source: string): Promise<Record<string, unknown>> {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { checkingKeys } from './checks-schema.js';
 import { condition, count, description, formulas, name, sharedSettings, text, typeDefaults } from './common.js';
+import { schedule } from './schedule-schema.js';
 import { sourceSchema } from './source-schema.js';
 import { stepSchema } from './step-schema.js';
 
@@ -25,6 +26,7 @@ export const typeSchema = z.strictObject({
     .strictObject({ max: count.describe('The most backward jumps that a row may take.') })
     .optional()
     .describe('Allows jumps backward.'),
+  schedule: schedule.optional(),
   source: sourceSchema.optional().describe('How a body becomes rows.'),
   variables: formulas
     .refine((variables) => Object.keys(variables).length <= MAX_VARIABLES, `At most ${MAX_VARIABLES} variables fit.`)

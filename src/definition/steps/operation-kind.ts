@@ -5,11 +5,11 @@ import type { Step } from '../step.js';
 type Kind = Step['kind'];
 type Keys = readonly (keyof StepSpec)[];
 
-const CALLS: Keys = ['retry', 'before', 'after', 'independent'];
-const CHANGES: Keys = ['match', 'onlyIf', 'multiple', ...CALLS];
+const CALLS = ['retry', 'before', 'after', 'independent'] as const;
+const CHANGES = ['match', 'onlyIf', 'multiple', ...CALLS] as const;
 
 /** The keys that each operation takes, beside those that every step does. */
-const KEYS: Readonly<Record<Kind, Keys>> = {
+export const STEP_KEYS = {
   seek: ['match', 'orderBy', 'limit', ...CALLS],
   insert: ['set', 'setFrom', ...CALLS],
   update: ['set', 'setFrom', ...CHANGES],
@@ -19,28 +19,39 @@ const KEYS: Readonly<Record<Kind, Keys>> = {
   publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', ...CALLS],
   script: ['params', ...CALLS],
   forEach: ['as', 'index', 'steps'],
-};
+} as const satisfies Record<Kind, Keys>;
 
-const KINDS = Object.keys(KEYS) as Kind[];
-const OPERATION_KEYS = new Set(Object.values(KEYS).flat());
-
-/** The step's one operation, and what stands under its key. Reports the keys that do not go with it. */
+/** The step's one operation, and what stands under its key. */
 export function operationOf(spec: StepSpec, place: Place): { kind: Kind; subject: string } | undefined {
-  const [kind, second] = KINDS.filter((each) => spec[each] !== undefined);
+  const kind = chooseOperation('step', STEP_KEYS, spec, place);
+  return kind && { kind, subject: spec[kind] as string };
+}
+
+/** The one operation of a step or a task. Reports the keys that do not go with it. */
+export function chooseOperation<Spec extends { readonly name: string }, Chosen extends keyof Spec & string>(
+  what: 'step' | 'task',
+  keysByKind: Readonly<Record<Chosen, readonly (keyof Spec & string)[]>>,
+  spec: Spec,
+  place: Place,
+): Chosen | undefined {
+  const kinds = Object.keys(keysByKind) as Chosen[];
+  const [kind, second] = kinds.filter((each) => spec[each] !== undefined);
 
   if (kind === undefined) {
-    place.reportMissing(`The step "${spec.name}" needs an operation: one of ${KINDS.join(', ')}.`);
+    place.reportMissing(`The ${what} "${spec.name}" needs an operation: one of ${kinds.join(', ')}.`);
     return undefined;
   }
   if (second !== undefined) {
-    place.at(second).reportKey(`A step has one operation. Give "${kind}" and "${second}" a step each.`);
+    place.at(second).reportKey(`A ${what} has one operation. Give "${kind}" and "${second}" a ${what} each.`);
     return undefined;
   }
 
-  for (const key of OPERATION_KEYS) {
-    if (spec[key] !== undefined && !KEYS[kind].includes(key)) {
-      place.at(key).reportKey(`"${key}" does not go with "${kind}", which takes: ${KEYS[kind].join(', ')}.`);
+  const own = keysByKind[kind];
+  const takes = own.length > 0 ? `, which takes: ${own.join(', ')}` : '';
+  for (const key of kinds.flatMap((each) => keysByKind[each])) {
+    if (spec[key] !== undefined && !own.includes(key)) {
+      place.at(key).reportKey(`"${key}" does not go with "${kind}"${takes}.`);
     }
   }
-  return { kind, subject: spec[kind] as string };
+  return kind;
 }

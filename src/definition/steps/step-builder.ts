@@ -8,7 +8,7 @@ import type { AfterHook, BeforeHook } from '../extensions.js';
 import { compileAt, REFUSED } from '../formula-at.js';
 import { outcomeRules } from '../outcome-rules.js';
 import type { StepSpec } from '../schema/step-schema.js';
-import type { ForEachStep, Operation, Step } from '../step.js';
+import type { ForEachStep, Operation, RetryPolicy, Step } from '../step.js';
 import { buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
 import { outcomesAt, type Position, whenAt } from './flow.js';
 import { operationOf } from './operation-kind.js';
@@ -17,6 +17,10 @@ import { buildTableOperation } from './table-operations.js';
 
 const STEP_ATTEMPTS = 3;
 const STEP_DELAYS_MS = [1000];
+
+export function retryOf({ attempts, delays }: NonNullable<StepSpec['retry']>): RetryPolicy {
+  return { attempts: attempts ?? STEP_ATTEMPTS, delaysMs: delays ?? STEP_DELAYS_MS };
+}
 
 /** Builds the steps of one type. A step that cannot be built is reported and left out. */
 export class StepBuilder {
@@ -37,6 +41,11 @@ export class StepBuilder {
   /** Takes in what a formula outside the steps reads of them. */
   noteReads(reads: Reads): void {
     this.#uses.note(reads);
+  }
+
+  /** A step that is in no list. */
+  single(spec: StepSpec, place: Place, names: Names): Step | undefined {
+    return this.#step(spec, place, names, { siblings: [], index: 0, inForEach: false, allowsLoops: false });
   }
 
   #step(spec: StepSpec, place: Place, names: Names, position: Position): Step | undefined {
@@ -67,10 +76,7 @@ export class StepBuilder {
       location: place.location,
       when,
       outcomes,
-      retry: spec.retry && {
-        attempts: spec.retry.attempts ?? STEP_ATTEMPTS,
-        delaysMs: spec.retry.delays ?? STEP_DELAYS_MS,
-      },
+      retry: spec.retry && retryOf(spec.retry),
       before,
       after,
       independent: spec.independent ?? false,

@@ -10,6 +10,7 @@ import type { Database } from '../../postgres/database.js';
 import { PlannedType } from '../planned-type.js';
 import { loadInfo, refreshRecycleKeys } from '../rejected/rejections.js';
 import type { Cause } from './causes.js';
+import { completeLoad } from './complete-load.js';
 import { CopiedSource } from './copied-source.js';
 import { Load, type Progress } from './load.js';
 import { LoadRecord } from './load-record.js';
@@ -25,6 +26,8 @@ export interface RunOptions {
   readonly id?: string | undefined;
   /** The name or number of the top-level step that rows begin at. */
   readonly from?: string | undefined;
+  /** Where the load of this id is complete already, its rejected rows run again, and then all that follows a load. */
+  readonly completes?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((progress: Progress & { readonly id: string }) => void) | undefined;
 }
@@ -61,9 +64,11 @@ export async function runType(
   const staticChecks = config.checks.filter(({ name }) => type.afterLoad.includes(name));
   for (const check of staticChecks) await bindCheck(db, check);
 
-  const { summary, key } = await runLoad(db, type, options);
-  if (summary.ending !== 'complete') return summary;
+  const { summary: ran, key } = await runLoad(db, type, options);
+  const isCompleting = ran.ending === 'repeated' && options.completes;
+  if (ran.ending !== 'complete' && !isCompleting) return ran;
 
+  const summary = isCompleting ? await completeLoad(db, config, type, key, ran, options.signal) : ran;
   const recycled = type.recycle && (await recycle(db, config, type, { exceptKey: key, signal: options.signal }));
   const afterLoad: CheckResult[] = [];
   for (const check of staticChecks) afterLoad.push(await runCheck(db, check));

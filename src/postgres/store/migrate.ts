@@ -2,10 +2,11 @@ import type { Database, Queryable } from '../database.js';
 import { messages } from './migrations/001-messages.js';
 import { lines } from './migrations/002-lines.js';
 import { checks } from './migrations/003-checks.js';
+import { workflows } from './migrations/004-workflows.js';
 import { operations } from './migrations/005-operations.js';
 
 /** Version N of the schema is the first N of these. One that has been released never changes. */
-const MIGRATIONS: readonly ((schema: string) => string)[] = [messages, lines, checks, operations];
+const MIGRATIONS: readonly ((schema: string) => string)[] = [messages, lines, checks, workflows, operations];
 
 /** The schema was made by a later release, which this one must not write to. */
 export class SchemaTooNew extends Error {

@@ -1,0 +1,77 @@
+import type { Config } from '../definition/config.js';
+import { unknownName } from '../definition/document/problems.js';
+import type { Workflow } from '../definition/workflow/workflow.js';
+import { ValueError, type ValueObject } from '../values/value.js';
+import { givenValues } from '../workflow/given-values.js';
+import { reopenRun } from '../workflow/reopen-run.js';
+import { finishRun } from '../workflow/finish-run.js';
+import { migrate } from '../postgres/store/migrate.js';
+import { addRun, type RunEnd } from '../workflow/run-store.js';
+import { runNumbered } from './find-runs.js';
+import type { Installation } from './installation.js';
+import { NotFound, UsageError } from './usage-error.js';
+
+interface Reserving {
+  /** The caller is about to run it. Otherwise a worker does. */
+  readonly reserved?: boolean | undefined;
+}
+
+export interface StartRequest extends Reserving {
+  readonly workflow: string;
+  readonly from?: string | undefined;
+  readonly set?: Readonly<Record<string, string>> | undefined;
+}
+
+export function workflowNamed({ workflows }: Config, name: string): Workflow {
+  const workflow = workflows.find((candidate) => candidate.name === name);
+  if (workflow) return workflow;
+
+  const names = workflows.map((candidate) => candidate.name);
+  throw new NotFound(unknownName('workflow', name, names));
+}
+
+export async function startRun(installation: Installation, request: StartRequest): Promise<{ id: number }> {
+  const { from, reserved } = request;
+  const workflow = workflowNamed(await installation.config(), request.workflow);
+
+  const tasks = workflow.tasks.map(({ name }) => name);
+  if (from !== undefined && !tasks.includes(from)) throw new UsageError(unknownName('task', from, tasks));
+  const variables = checkedValues(workflow, request.set ?? {});
+
+  const db = await installation.database();
+  await migrate(db);
+  return { id: await addRun(db, db.schema, { workflow: workflow.name, startedBy: 'command', from, variables, reserved }),
+  };
+}
+
+function checkedValues(workflow: Workflow, given: ValueObject): ValueObject {
+  try {
+    return givenValues(workflow, given);
+  } catch (error) {
+    throw error instanceof ValueError ? new UsageError(error.message) : error;
+  }
+}
+
+/** Puts a failed run back in line. It repeats what failed or was undone, and nothing that has committed. */
+export async function resumeRun(
+  installation: Installation,
+  { id, reserved = false }: Reserving & { readonly id: number },
+): Promise<{ id: number; workflow: string }> {
+  const db = await installation.database();
+  const run = await runNumbered(db, id);
+  if (run.parentId !== null) throw new UsageError(`Run ${id} is part of run ${run.parentId}. Resume that one.`);
+
+  if (run.status === 'SUCCEEDED') throw new UsageError(`Run ${id} has succeeded, so there is nothing to resume.`);
+  await reopenRun(db, workflowNamed(await installation.config(), run.workflow), id, reserved);
+  return { id, workflow: run.workflow };
+}
+
+/** Sees a run to its end in this process. It is for the command line only. */
+export async function holdRunHere(
+  installation: Installation,
+  { id, signal }: { readonly id: number; readonly signal: AbortSignal },
+): Promise<RunEnd> {
+  const [config, db] = [await installation.config(), await installation.database()];
+  const { workflow } = await runNumbered(db, id);
+  return finishRun({ db, config, signal }, workflowNamed(config, workflow), id);
+}

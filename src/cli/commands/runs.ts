@@ -1,0 +1,37 @@
+import { type Command, Option } from 'commander';
+import type { RunChoice } from '../../admin/find-runs.js';
+import { positiveInteger } from '../parse-option.js';
+import { followRun } from '../follow-run.js';
+import { printResult } from '../output.js';
+import { describeWholeRun, listOfRuns } from '../run-reports.js';
+import { withAdmin } from '../with-admin.js';
+
+export function define(runs: Command): void {
+  runs
+    .command('list')
+    .description('List runs, newest first (50 unless --limit says otherwise)')
+    .option('--workflow <name>', 'of this workflow or scheduled type')
+    .addOption(new Option('--status <status>', 'in this state').choices(['waiting', 'running', 'succeeded', 'failed']))
+    .option('--limit <n>', 'at most this many', positiveInteger)
+    .action(async (choice: RunChoice, command: Command) => {
+      const result = await withAdmin(command, (admin) => admin('listRuns', choice));
+      printResult(command, result, listOfRuns(result.runs));
+    });
+
+  runs
+    .command('show')
+    .description("Show a run's tasks with their times, and what each link gave")
+    .argument('<run>', 'its number', positiveInteger)
+    .action(async (id: number, _options: unknown, command: Command) => {
+      const run = await withAdmin(command, (admin) => admin('showRun', { id }));
+      printResult(command, run, describeWholeRun(run));
+    });
+
+  runs
+    .command('resume')
+    .description('Go on with a run that failed or lost its process, repeating nothing that has committed')
+    .argument('<run>', 'its number', positiveInteger)
+    .action((id: number, _options: unknown, command: Command) =>
+      withAdmin(command, (admin) => followRun(command, admin, (reserved) => admin('resumeRun', { id, reserved }))),
+    );
+}

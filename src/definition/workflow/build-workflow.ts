@@ -1,0 +1,105 @@
+import { isDecimal } from '../../values/number.js';
+import type { Value } from '../../values/value.js';
+import type { BuildContext } from '../build-context.js';
+import { buildType } from '../build-type.js';
+import { checkSchema } from '../document/check-schema.js';
+import { type Environment, expandSettings } from '../document/environment.js';
+import { type Document, isMapping, type Place } from '../document/place.js';
+import { literalAt } from '../literal.js';
+import type { MessageType } from '../message-type.js';
+import { type WorkflowSpec, workflowSchema } from '../schema/workflow-schema.js';
+import type { ScalarType } from '../source-definition.js';
+import { buildTask } from './build-task.js';
+import { findCycle } from './find-cycle.js';
+import { taskNames } from './task-names.js';
+import type { Link, Task, Variable, Workflow } from './workflow.js';
+
+const DEFAULT_CONCURRENT = 4;
+const SETTING_KEYS = ['queue', 'bind', 'schedule', 'maxConcurrent', 'timeout', 'timezone', 'retention'];
+
+/** A workflow whose keys and values fit the schema. */
+export interface CheckedWorkflow {
+  readonly spec: WorkflowSpec;
+  readonly queue: string;
+  readonly place: Place;
+  readonly isType: boolean;
+}
+
+export function checkWorkflow(document: Document, env: Environment): CheckedWorkflow | undefined {
+  expandSettings(document.value, SETTING_KEYS, document.place, env);
+
+  const spec = checkSchema(workflowSchema, document, (path) => path.join('.') === 'variables');
+  return spec && { spec, queue: spec.queue ?? spec.workflow, place: document.place, isType: false };
+}
+
+/** The result is sound only if no problem was reported at the workflow's places. */
+export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): Workflow {
+  const { spec, place, isType } = checked;
+  const variables = buildVariables(spec.variables, place.at('variables'));
+  const type = typeOf(checked, variables, context);
+
+  const names = {
+    timezone: type.timezone,
+    functions: context.extensions.functions,
+    ...taskNames(spec.tasks, place.at('tasks'), variables),
+  };
+  const tasks = spec.tasks.flatMap(
+    (task, index) => buildTask({ timeout: spec.timeout, ...task }, place.at('tasks', index), names, context) ?? [],
+  );
+  const steps = tasks.flatMap(({ work }) => ('step' in work ? work.step : []));
+
+  const linksFrom = linksByOrigin(tasks);
+  refuseCycle(linksFrom, checked);
+
+  return {
+    name: spec.workflow,
+    description: spec.description,
+    isType,
+    schedule: spec.schedule,
+    maxConcurrent: spec.maxConcurrent ?? DEFAULT_CONCURRENT,
+    variables,
+    tasks,
+    linksFrom,
+    type: { ...type, steps, allSteps: steps },
+  };
+}
+
+function buildVariables(specs: WorkflowSpec['variables'], place: Place): Variable[] {
+  return place.entries(place.withRefused(specs, null)).map(([name, spec, at]) => {
+    if (!isMapping(spec)) return { name, default: literalAt(spec, at), persistent: false };
+    return { name, default: literalAt(spec.default, at.at('default')), persistent: spec.persistent === true };
+  });
+}
+
+function typeOf({ spec, queue, place }: CheckedWorkflow, variables: Variable[], context: BuildContext): MessageType {
+  const { workflow, description, bind, timezone, retention } = spec;
+  const fields = Object.fromEntries(variables.map((variable) => [variable.name, kindOf(variable.default)]));
+
+  const typeSpec = { type: workflow, description, bind, timezone, retention, source: { fields }, steps: [] };
+  return buildType({ spec: typeSpec, queue, place: place.at('workflow') }, context);
+}
+
+/** What is given for a variable must be of the same kind as its default. */
+function kindOf(value: Value): ScalarType {
+  if (typeof value === 'number' || isDecimal(value)) return 'decimal';
+  if (typeof value === 'boolean') return 'boolean';
+  return typeof value === 'string' ? 'text' : 'json';
+}
+
+function linksByOrigin(tasks: readonly Task[]): Map<string, Link[]> {
+  const linksFrom = new Map<string, Link[]>();
+
+  for (const link of tasks.flatMap(({ after }) => after)) {
+    if (!linksFrom.get(link.from)?.push(link)) linksFrom.set(link.from, [link]);
+  }
+  return linksFrom;
+}
+
+function refuseCycle(linksFrom: Workflow['linksFrom'], { spec, place }: CheckedWorkflow): void {
+  const cycle = findCycle(new Map([...linksFrom].map(([from, links]) => [from, links.map(({ to }) => to)])));
+  if (!cycle) return;
+
+  const index = spec.tasks.findIndex(({ name }) => name === cycle[0]);
+  const advice = 'For a loop, run a type that has "loops".';
+  place.at('tasks', index, 'after').report(`These tasks wait for each other: ${cycle.join(' -> ')}. ${advice}`);
+}

@@ -1,0 +1,12 @@
+import type { CheckedType } from '../build-type.js';
+import type { CheckedWorkflow } from './build-workflow.js';
+
+/** A type with a `schedule` runs as a workflow of one task, and so has the same history and take-over. */
+export function scheduledType({ spec, queue, place }: CheckedType): CheckedWorkflow[] {
+  const { type, description, schedule, timezone, retention } = spec;
+  if (schedule === undefined) return [];
+
+  const tasks = [{ name: 'run', run: type }];
+  const workflow = { workflow: type, description, schedule, timezone, retention, maxConcurrent: 1, tasks };
+  return [{ spec: workflow, queue, place: place.at('schedule'), isType: true }];
+}

@@ -1,0 +1,88 @@
+import type { z } from 'zod';
+import type { stepSchema } from '../definition/schema/step-schema.js';
+import type { typeSchema } from '../definition/schema/type-schema.js';
+import type { workflowSchema } from '../definition/schema/workflow-schema.js';
+import type { STEP_KEYS } from '../definition/steps/operation-kind.js';
+import type { TASK_KEYS } from '../definition/workflow/build-work.js';
+
+export type TypeDefinition = z.input<typeof typeSchema>;
+export type StepDefinition = z.input<typeof stepSchema>;
+export type WorkflowDefinition = z.input<typeof workflowSchema>;
+export type TaskDefinition = WorkflowDefinition['tasks'][number];
+export type LinkDefinition = Exclude<NonNullable<TaskDefinition['after']>[number], string>;
+
+type KeysByKind = Readonly<Record<string, readonly string[]>>;
+
+/** The keys that go with one kind of step or task. */
+type Options<Definition, Keys extends KeysByKind, Kind extends keyof Keys> = Omit<
+  Definition,
+  'name' | keyof Keys | Exclude<Keys[keyof Keys][number], Keys[Kind][number]>
+>;
+
+function stepOf<Kind extends keyof typeof STEP_KEYS>(kind: Kind) {
+  return (
+    name: string,
+    subject: string,
+    options?: Options<StepDefinition, typeof STEP_KEYS, Kind>,
+  ): StepDefinition => ({
+    name,
+    [kind]: subject,
+    ...options,
+  });
+}
+
+function taskOf<Kind extends keyof typeof TASK_KEYS>(kind: Kind) {
+  return (
+    name: string,
+    subject: NonNullable<TaskDefinition[Kind]>,
+    options?: Options<TaskDefinition, typeof TASK_KEYS, Kind>,
+  ): TaskDefinition => ({ name, [kind]: subject, ...options });
+}
+
+/** Makes a step from its name, what would stand under the operation's key, and its other keys. */
+export const step = {
+  seek: stepOf('seek'),
+  insert: stepOf('insert'),
+  update: stepOf('update'),
+  delete: stepOf('delete'),
+  upsert: stepOf('upsert'),
+  sql: stepOf('sql'),
+  publish: stepOf('publish'),
+  script: stepOf('script'),
+  forEach: stepOf('forEach'),
+};
+
+/** Makes a task from its name, what would stand under the key of its kind, and its other keys. */
+export const task = {
+  run: taskOf('run'),
+  sql: taskOf('sql'),
+  check: taskOf('check'),
+  recycle: taskOf('recycle'),
+  publish: taskOf('publish'),
+  script: taskOf('script'),
+  assign: taskOf('assign'),
+  workflow: taskOf('workflow'),
+};
+
+/** An entry for a task's `after`. */
+export function link(from: TaskDefinition | string, options?: Omit<LinkDefinition, 'task'>): LinkDefinition {
+  return { task: typeof from === 'string' ? from : from.name, ...options };
+}
+
+/** A type, as a file in `types/` would give it. Export it from `definitions.ts` in the config folder. */
+export function defineType(name: string, definition: Omit<TypeDefinition, 'type'>): TypeDefinition {
+  return { type: name, ...definition };
+}
+
+/**
+ * A workflow, as a file in `workflows/` would give it. Export it from `definitions.ts` in the config folder.
+ *
+ * ```ts
+ * const load = task.run('load', 'employee.import', { file: 'employees.csv' });
+ * const alert = task.publish('alert', 'ops.alert', { after: [link(load, { on: 'failure' })] });
+ * export const nightly = defineWorkflow('nightly', { schedule: '0 2 * * *', tasks: [load, alert] });
+ * ```
+ */
+export function defineWorkflow(name: string, definition: Omit<WorkflowDefinition, 'workflow'>): WorkflowDefinition {
+  return { workflow: name, ...definition };
+}

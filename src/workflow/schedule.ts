@@ -1,0 +1,55 @@
+import { Cron } from 'croner';
+import type { Connection } from '../postgres/connection.js';
+import type { Database } from '../postgres/database.js';
+
+export interface Schedule {
+  /** Unique among all schedules. */
+  readonly name: string;
+  /** The schedule starts afresh when this changes. */
+  readonly pattern: string;
+  /** The first moment after this one at which it is due. */
+  next(after: Date): Date;
+}
+
+export function cronSchedule(name: string, pattern: string, timezone: string): Schedule {
+  const cron = new Cron(pattern, { timezone });
+  return { name, pattern: `${pattern} ${timezone}`, next: (after) => cron.nextRun(after) ?? new Date('9999-01-01Z') };
+}
+
+/**
+ * Fires the schedule if it is due, once however many workers ask. Times that were missed fire once, together. Gives
+ * how long it will be until it is due again, by the database's clock.
+ *
+ * @param fire runs in the transaction that moves the schedule on
+ */
+export function fireIfDue(
+  db: Database,
+  schedule: Schedule,
+  fire: (transaction: Connection) => Promise<unknown>,
+): Promise<number> {
+  const { name, pattern } = schedule;
+
+  return db.transaction(async (transaction) => {
+    const { rows } = await transaction.query<{ pattern: string; due: number; now: number }>(
+      `insert into ${db.schema}.schedules as known values ($1, '', now())
+       on conflict (name) do update set due_at = known.due_at
+       returning pattern, (extract(epoch from due_at) * 1000)::float8 as due,
+         (extract(epoch from clock_timestamp()) * 1000)::float8 as now`,
+      [name],
+    );
+    const known = rows[0] as (typeof rows)[number];
+
+    if (known.pattern === pattern) {
+      if (known.due > known.now) return known.due - known.now;
+      await fire(transaction);
+    }
+
+    const due = schedule.next(new Date(known.now));
+    await transaction.query(`update ${db.schema}.schedules set pattern = $2, due_at = $3 where name = $1`, [
+      name,
+      pattern,
+      due.toISOString(),
+    ]);
+    return due.getTime() - known.now;
+  });
+}

@@ -1,0 +1,45 @@
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
+import type { Config } from '../definition/config.js';
+import type { MessageType } from '../definition/message-type.js';
+import { outcomeRules } from '../definition/outcome-rules.js';
+import type { SqlStep } from '../definition/step.js';
+import type { Workflow } from '../definition/workflow/workflow.js';
+import type { Formula } from '../formula/formula.js';
+import { NO_COLUMNS, NO_READS } from '../formula/reads.js';
+import { storedJson } from './run-store.js';
+
+/**
+ * The config with one more type for each workflow, whose only step adds a run. So a message starts a run exactly once,
+ * and the broker has let go of it long before the run ends.
+ */
+export function withStarters(config: Config, schema: string): Config {
+  return withWorkflowTypes(config, (workflow) => starterOf(workflow, schema));
+}
+
+function starterOf({ name, type }: Workflow, schema: string): MessageType {
+  const { location } = type;
+  const param = (key: string, evaluate: Formula['evaluate']) => ({
+    name: key,
+    location,
+    formula: { text: key, reads: NO_READS, evaluate },
+  });
+
+  const step: SqlStep = {
+    kind: 'sql',
+    name: 'start',
+    slot: 0,
+    description: undefined,
+    location,
+    text: `insert into ${schema}.workflow_runs (workflow, started_by, variables) values ($1, 'message', $2)`,
+    params: [param('workflow', () => name), param('variables', ({ fields }) => storedJson(fields))],
+    when: undefined,
+    outcomes: outcomeRules('sql', false, {}),
+    retry: undefined,
+    before: undefined,
+    after: undefined,
+    independent: true,
+    reads: NO_READS,
+    use: { read: false, columns: NO_COLUMNS, allRows: false },
+  };
+  return { ...type, steps: [step], allSteps: [step] };
+}

@@ -1,0 +1,103 @@
+import { BREACHES } from '../checks/survey.js';
+import type { Connection, Statement } from '../postgres/connection.js';
+import type { Database } from '../postgres/database.js';
+import { BEGIN, prepareTransaction } from './sessions.js';
+import { Slots } from './slots.js';
+
+/** What a task's transactions are to carry. Once the signal has aborted, it can begin no more of them. */
+export interface TaskSession {
+  readonly tag: string;
+  readonly timezone: string;
+  readonly signal: AbortSignal;
+}
+
+/** What is sent for a transaction's three ends. */
+interface Bounds {
+  begin(statement: Statement): Promise<unknown>;
+  commit(): Promise<unknown>;
+  rollback(): Promise<unknown>;
+}
+
+/** Checks make their tables ON COMMIT DROP, and a savepoint's release is no commit. */
+const DROP_WORK_TABLES = `do $$
+  declare work regclass;
+  begin
+    if to_regclass('${BREACHES}') is null then return; end if;
+    for work in select oid from pg_class where relnamespace = pg_my_temp_schema() and relname ^@ 'rowgate_' and relkind = 'r'
+    loop execute 'drop table ' || work; end loop;
+  end $$`;
+
+type Lend = Database['withConnection'];
+
+/** The database as a task that commits on its own is to use it. */
+export function ownTransactions(db: Database, session: TaskSession): Database {
+  return lending(db, (work) =>
+    db.withConnection((connection) =>
+      work(
+        bounded(connection, session, {
+          begin: (statement) => connection.execute(statement),
+          commit: () => connection.commit(),
+          rollback: () => connection.query('rollback'),
+        }),
+      ),
+    ),
+  );
+}
+
+/** The database as a task that has joined a transaction is to use it: each of its own becomes a savepoint. */
+export function nestedTransactions(db: Database, shared: Connection, session: TaskSession): Database {
+  const turn = new Slots(1);
+
+  async function nested<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+    let isOpen = false;
+
+    const bounds: Bounds = {
+      begin() {
+        isOpen = true;
+        return shared.query('savepoint nested');
+      },
+      async commit() {
+        await shared.query(`${DROP_WORK_TABLES}; release nested`);
+        isOpen = false;
+      },
+      async rollback() {
+        if (!isOpen) return;
+        isOpen = false;
+        await shared.query('rollback to nested; release nested');
+      },
+    };
+
+    try {
+      return await work(bounded(shared, session, bounds));
+    } catch (error) {
+      await bounds.rollback().catch(() => {});
+      throw error;
+    }
+  }
+
+  return lending(db, (work) => turn.hold(() => nested(work)));
+}
+
+function lending(db: Database, withConnection: Lend): Database {
+  return Object.assign(Object.create(db), { withConnection });
+}
+
+function bounded(connection: Connection, { tag, timezone, signal }: TaskSession, bounds: Bounds): Connection {
+  signal.throwIfAborted();
+
+  function boundIn(text: string): Promise<unknown> | undefined {
+    if (text === 'rollback') return bounds.rollback();
+    if (!text.startsWith('begin isolation level')) return undefined;
+
+    const begun = bounds.begin(text === BEGIN.text ? BEGIN : { name: '', text });
+    return Promise.all([begun, prepareTransaction(connection, tag, timezone)]);
+  }
+
+  const overrides: Record<string | symbol, unknown> = {
+    query: (text: string, values?: readonly unknown[]) => boundIn(text) ?? connection.query(text, values),
+    execute: (statement: Statement, values?: readonly unknown[]) =>
+      boundIn(statement.text) ?? connection.execute(statement, values),
+    commit: bounds.commit,
+  };
+  return new Proxy(connection, { get: (target, key) => overrides[key] ?? Reflect.get(target, key) });
+}

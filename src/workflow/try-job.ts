@@ -1,0 +1,47 @@
+import { runCheck } from '../checks/run-check.js';
+import type { Work } from '../definition/workflow/workflow.js';
+import { recycle } from '../jobs/run/recycle.js';
+import { runType } from '../jobs/run/run-type.js';
+import { storableText, type TaskYield } from './task-state.js';
+import type { Try } from './try-work.js';
+
+type JobWork = Extract<Work, { kind: 'run' | 'recycle' | 'check' }>;
+
+interface JobSummary {
+  readonly status: 'success' | 'failed';
+  readonly loaded: number;
+  readonly rejected: number;
+  readonly reason?: string | undefined;
+  readonly code?: string | undefined;
+}
+
+/** A task that does what the command of the same name does, and fails where that exits with 1. */
+export async function tryJob(context: Try, work: JobWork): Promise<TaskYield> {
+  const summary = await runJob(context, work);
+  const { status, loaded, rejected, reason = 'It failed.', code } = summary;
+  const counts = { successRows: loaded, failedRows: rejected };
+
+  // A job that is stopped reports it, where a task must throw.
+  context.signal.throwIfAborted();
+  return status === 'success' ? counts : { ...counts, errorCode: code, errorMessage: storableText(reason) };
+}
+
+async function runJob({ db, config, row, runId, task, signal }: Try, work: JobWork): Promise<JobSummary> {
+  if (work.kind === 'check') {
+    const { rejected, table } = await runCheck(db, named(config.checks, work), { remove: work.remove });
+    const reason = `The check "${work.name}" rejected ${rejected} of the rows of ${table}.`;
+    return { status: rejected > 0 ? 'failed' : 'success', loaded: 0, rejected, reason };
+  }
+
+  const type = named(config.types, work);
+  if (work.kind === 'recycle') return recycle(db, config, type, { signal });
+
+  // With the same id, every try of the task goes on with one load.
+  const id = `run ${runId} ${task.name}`;
+  return runType(db, config, type, { file: work.file?.evaluate(row), from: work.from, id, completes: true, signal });
+}
+
+/** The name was checked when the definitions were loaded. */
+function named<Definition extends { readonly name: string }>(all: readonly Definition[], work: JobWork): Definition {
+  return all.find(({ name }) => name === work.name) as Definition;
+}
