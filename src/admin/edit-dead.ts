@@ -1,5 +1,5 @@
-import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { MessageType } from '../definition/message-type.js';
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { type Envelope, messageFrom } from '../jobs/envelope.js';
 import { prepareJob } from '../jobs/job.js';
 import { deadRecord } from '../jobs/stored.js';

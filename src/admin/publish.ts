@@ -1,6 +1,6 @@
-import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { randomUUID } from 'node:crypto';
 import type { MessageType } from '../definition/message-type.js';
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { OutgoingMessage } from '../transports/transport.js';
 import { queueNamed } from '../worker/queues.js';
 import { type Installation, typeNamed } from './installation.js';

@@ -1,11 +1,11 @@
 import type { Config } from '../definition/config.js';
 import { unknownName } from '../definition/document/problems.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
+import { migrate } from '../postgres/store/migrate.js';
 import { ValueError, type ValueObject } from '../values/value.js';
+import { finishRun } from '../workflow/finish-run.js';
 import { givenValues } from '../workflow/given-values.js';
 import { reopenRun } from '../workflow/reopen-run.js';
-import { finishRun } from '../workflow/finish-run.js';
-import { migrate } from '../postgres/store/migrate.js';
 import { addRun, type RunEnd } from '../workflow/run-store.js';
 import { runNumbered } from './find-runs.js';
 import type { Installation } from './installation.js';
@@ -40,7 +40,8 @@ export async function startRun(installation: Installation, request: StartRequest
 
   const db = await installation.database();
   await migrate(db);
-  return { id: await addRun(db, db.schema, { workflow: workflow.name, startedBy: 'command', from, variables, reserved }),
+  return {
+    id: await addRun(db, db.schema, { workflow: workflow.name, startedBy: 'command', from, variables, reserved }),
   };
 }
 

@@ -21,7 +21,8 @@ export async function withInstallation<Result>(
   try {
     return await use({
       config: async () => (config ??= await (await import('../definition/load.js')).loadConfig(configDir, process.env)),
-      database: async () => (db ??= openDatabase(requireDatabaseUrl(settings), { schema: settings.schema, connections })),
+      database: async () =>
+        (db ??= openDatabase(requireDatabaseUrl(settings), { schema: settings.schema, connections })),
       transport: async () => (transport ??= await openQuietly(requireBrokerUrl(settings))),
     });
   } finally {

@@ -5,7 +5,13 @@ import { testFileSchema } from './schema/test-schema.js';
 import { typeSchema } from './schema/type-schema.js';
 import { workflowSchema } from './schema/workflow-schema.js';
 
-const SCHEMAS = { type: typeSchema, check: staticCheckSchema, workflow: workflowSchema, settings: settingsSchema, test: testFileSchema };
+const SCHEMAS = {
+  type: typeSchema,
+  check: staticCheckSchema,
+  workflow: workflowSchema,
+  settings: settingsSchema,
+  test: testFileSchema,
+};
 
 export type SchemaKind = keyof typeof SCHEMAS;
 export const SCHEMA_KINDS = Object.keys(SCHEMAS) as SchemaKind[];

@@ -123,11 +123,7 @@ export class RowRecords {
            source_key text, recycle_key text, edited boolean)`,
         `[${rejections.join()}]`,
       ),
-      addToOutbox(
-        db,
-        schema,
-        publications.map(outgoingOf),
-      ),
+      addToOutbox(db, schema, publications.map(outgoingOf)),
     ]);
     return publications.length > 0;
   }

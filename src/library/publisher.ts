@@ -1,9 +1,9 @@
-import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 import { typeNamed } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { BrokerError } from '../transports/broker-error.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
-import { chosenTypes, workflowConnections } from '../worker/chosen.js';
 import { openTransport } from '../transports/open.js';
+import { chosenTypes, workflowConnections } from '../worker/chosen.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../worker/settings.js';
 import type { TypedExtensions } from './extensions.js';
 

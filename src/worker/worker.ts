@@ -7,7 +7,6 @@ import { migrate } from '../postgres/store/migrate.js';
 import type { Transport } from '../transports/transport.js';
 import { withStarters } from '../workflow/starters.js';
 import { chosenWorkflows } from './chosen.js';
-import { Workflows } from './workflows.js';
 import { errorText } from './error-text.js';
 import { Heartbeat } from './heartbeat.js';
 import { Housekeeping } from './housekeeping.js';
@@ -18,6 +17,7 @@ import { Recycler } from './recycler.js';
 import { Relay } from './relay.js';
 import { DEFAULT_BATCH_SIZE } from './settings.js';
 import { Trouble } from './trouble.js';
+import { Workflows } from './workflows.js';
 
 const POLL_MS = 500;
 /** A worker that has been without its database for this long leaves its queues to those that may still have it. */
@@ -78,7 +78,8 @@ export function startWorker(options: WorkerOptions): Worker {
     const news = await poll(db, polledTypes);
     heardAt = performance.now();
     database.clear();
-    if (!stopping.signal.aborted) for (const part of [...intakes, relay, recycler, housekeeping]) part.hear(news);
+    if (!stopping.signal.aborted)
+      for (const part of [...intakes, relay, recycler, housekeeping, workflows]) part.hear(news);
     heartbeat.beat(problems());
   }
 

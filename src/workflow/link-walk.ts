@@ -62,7 +62,7 @@ export class LinkWalk implements TaskListener {
   }
 
   private launch(task: Task): void {
-    const run = this.runner.run(task).then(() => this.running.delete(run));
+    const run: Promise<unknown> = this.runner.run(task).then(() => this.running.delete(run));
     this.running.add(run);
   }
 
@@ -96,7 +96,8 @@ export class LinkWalk implements TaskListener {
         fresh.push(result);
       }
 
-      if (result.error !== undefined) state.failure ??= `The link from "${from}" to "${link.to}" failed: ${result.error}`;
+      if (result.error !== undefined)
+        state.failure ??= `The link from "${from}" to "${link.to}" failed: ${result.error}`;
       const decision = tally.note(link, result.held);
       if (decision) this.decisions.push(decision);
     }

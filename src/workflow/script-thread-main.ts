@@ -12,7 +12,7 @@ const { configDir, scriptName, input } = workerData as ThreadCall;
 const { params, context } = fromStored(input) as unknown as { params: ValueObject; context: CallContext };
 
 const problems = new Problems();
-const { scripts } = problems.orThrow(await loadExtensions(await ConfigFolder.open(configDir, problems)));
+const { scripts } = problems.orThrow(await loadExtensions(await ConfigFolder.open(configDir, problems), {}));
 
 const script = scripts?.[scriptName];
 if (!script) throw new Error('A thread reads its script from extensions.ts, which does not export it.');

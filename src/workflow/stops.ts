@@ -21,6 +21,9 @@ export function unlessAborted<Result>(signal: AbortSignal, work: () => Result): 
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const forget = onAbort(signal, () => reject(signal.reason));
-    Promise.resolve().then(work).then(resolve as (result: unknown) => void, reject).finally(forget);
+    Promise.resolve()
+      .then(work)
+      .then(resolve as (result: unknown) => void, reject)
+      .finally(forget);
   });
 }

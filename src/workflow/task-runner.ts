@@ -3,12 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../definition/workflow/workflow.js';
 import { delayAfter } from '../engine/operations.js';
 import { classify } from '../postgres/error-class.js';
-import { failureOf } from './task-failure.js';
 import type { RunState } from './run-state.js';
 import { Slots } from './slots.js';
+import { RunAborted, RunInterrupted } from './stops.js';
+import { failureOf } from './task-failure.js';
 import { askGate } from './task-gate.js';
 import { successOf, type TaskState, type TaskYield } from './task-state.js';
-import { RunAborted, RunInterrupted } from './stops.js';
 import type { TaskTries } from './task-tries.js';
 
 const LONGEST_WAIT_MS = 2 ** 31 - 1;
@@ -83,7 +83,8 @@ export class TaskRunner {
     try {
       return await work();
     } catch (error) {
-      if (error instanceof RunAborted || error instanceof RunInterrupted || classify(error) === 'unavailable') throw error;
+      if (error instanceof RunAborted || error instanceof RunInterrupted || classify(error) === 'unavailable')
+        throw error;
       return failureOf(error);
     }
   }
@@ -131,6 +132,7 @@ export class TaskRunner {
 
   private noteAborted({ name }: Task): void {
     const { book } = this.state;
-    if (book.get(name).status === 'STARTED') book.change(name, { status: 'ABORTED', endedAt: new Date().toISOString() });
+    if (book.get(name).status === 'STARTED')
+      book.change(name, { status: 'ABORTED', endedAt: new Date().toISOString() });
   }
 }

@@ -1,6 +1,6 @@
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { decodeBody } from '../../source/decode-body.js';
 import { UnreadableSource } from '../../source/source-row.js';
 import { errorText } from '../../worker/error-text.js';

@@ -58,14 +58,14 @@ async function runType(command: Command, admin: Admin, type: string, file: strin
   }
 
   const summary = await admin('runLoad', {
-      ...options,
-      type,
-      file: file && resolve(file),
-      onProgress(progress) {
-        if (progress.phase === 'loading') begunAs = progress.id;
-        bar.show(progress);
-      },
-}).catch((error: unknown) => {
+    ...options,
+    type,
+    file: file && resolve(file),
+    onProgress(progress) {
+      if (progress.phase === 'loading') begunAs = progress.id;
+      bar.show(progress);
+    },
+  }).catch((error: unknown) => {
     sayHowToGoOn();
     throw error;
   });

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { chosenTypes, workflowConnections } from '../../worker/chosen.js';
 import { loadConfig } from '../../definition/load.js';
 import { openDatabase } from '../../postgres/database.js';
 import { openTransport } from '../../transports/open.js';
+import { chosenTypes, workflowConnections } from '../../worker/chosen.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
 import { startWorker, type Worker } from '../../worker/worker.js';
