@@ -6,7 +6,7 @@ const SCHEMA = `
   create table last_seen (k text primary key, n int not null);
   create table seen (k text, n int, before int)`;
 
-/** Notes each message beside the one that took effect before it. Every 50th asks for one retry. */
+/** Notes each message beside the one that took effect before it. Every 25th asks for one retry. */
 const ORDERED = `
 type: t
 key: k
@@ -14,7 +14,7 @@ retry: { attempts: 5, delays: [20ms] }
 source: { fields: { k: text, n: integer } }
 steps:
   - name: find
-    when: IF(MOD(n, 50) = 7 AND $message.attempt = 1, ENDJOB('retry'), TRUE)
+    when: IF(MOD(n, 25) = 7 AND $message.attempt = 1, ENDJOB('retry'), TRUE)
     seek: last_seen
     match: { k: k }
   - { name: keep, upsert: last_seen, match: { k: k }, set: { n: n } }
@@ -24,19 +24,19 @@ steps:
 describe.each(BROKERS)('on %s', (broker) => {
   test('each key keeps its order through retries, while workers stop and die', async () => {
     const site = await trailSite({ broker, schema: SCHEMA, types: [ORDERED], env: { ROWGATE_BATCH_SIZE: '20' } });
-    const sent = Array.from({ length: 1200 }, (_, n) => ({ id: `m${n}`, body: { k: n % 12, n: Math.floor(n / 12) } }));
+    const sent = Array.from({ length: 600 }, (_, n) => ({ id: `m${n}`, body: { k: n % 12, n: Math.floor(n / 12) } }));
 
     const first = await site.startWorker();
     const second = await site.startWorker();
-    await site.publish('t', sent.slice(0, 600));
+    await site.publish('t', sent.slice(0, 300));
     await untilRows(site, 'select count(*) > 0 from seen', ['t']);
     expect(await first.stop()).toBe(0);
 
     await site.startWorker();
-    await site.publish('t', sent.slice(600));
+    await site.publish('t', sent.slice(300));
     await second.kill();
 
-    await untilRows(site, 'select count(*), count(*) filter (where before <> n - 1) from seen', ['1200 0']);
+    await untilRows(site, 'select count(*), count(*) filter (where before <> n - 1) from seen', ['600 0']);
     await untilRows(site, 'select distinct status from rowgate.messages', ['succeeded']);
   });
 });

@@ -63,6 +63,56 @@ test('a worker that is stopped while Postgres is down gives its messages back', 
   await eventually(() => site.waiting('t')).toBe(2);
 });
 
+test('a worker that stays cut off from Postgres leaves its ordered queue to one that is not', async () => {
+  const site = await trailSite({ broker: 'rabbitmq', types: [trailType('t', { key: "'all'" })] });
+  const link = await linkTo(site.database.url);
+  await site.startWorker({ env: { DATABASE_URL: link.url } });
+
+  link.cut();
+  await site.publish('t', messages(['a', 'b']));
+  await site.startWorker();
+  await untilRows(site, TRAIL, ['a', 'b']);
+});
+
+test('a database that is read-only or full, or a table that changes, costs no attempt', async () => {
+  const site = await trailSite({ broker: 'rabbitmq', types: [trailType('t')] });
+  const worker = await site.startWorker();
+  const name = new URL(site.database.url).pathname.slice(1);
+  const endSessions = "select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'rowgate'";
+
+  const faults = [
+    {
+      begin: `alter database ${name} set default_transaction_read_only = on`,
+      says: /read-only/,
+      end: `set transaction read write; alter database ${name} reset all`,
+    },
+    {
+      begin: `create function no_room() returns trigger language plpgsql as
+                $$ begin raise disk_full using message = 'No space left on device'; end $$;
+              create trigger no_room before insert on rowgate.message_records execute function no_room()`,
+      says: /No space left/,
+      end: 'drop function no_room cascade',
+    },
+    { begin: 'alter table trail rename what to other', says: /what/, end: 'alter table trail rename other to what' },
+  ];
+
+  for (const [index, { begin, says, end }] of faults.entries()) {
+    await site.sql(begin);
+    if (index === 0) await site.sql(`${endSessions} and datname = current_database()`);
+    await site.publish('t', messages([`m${index}`]));
+    await eventually(() => problemsOf(worker)).toMatch(says);
+
+    await site.sql(end);
+    await untilRows(site, 'select count(*) from trail', [`${index + 1}`]);
+    await worker.untilReady();
+  }
+
+  await site.sql('alter table trail alter what type varchar(20), add more int');
+  await site.publish('t', messages(['last']));
+  await untilRows(site, TRAIL, ['m0', 'm1', 'm2', 'last']);
+  await untilRows(site, ATTEMPTS, ['succeeded 1']);
+});
+
 test('a type whose table has gone is held, lets the rest of its queue pass, and resumes in order', async () => {
   const needsParent = trailType('x', { queue: 'shared', accept: "$message.name = 'x'", ifOrphan: 'failed' });
   const types = [needsParent, trailType('y', { queue: 'shared', accept: "$message.name = 'y'" })];

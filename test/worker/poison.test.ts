@@ -12,8 +12,7 @@ const steps = [
   { name: 'mark', insert: 'trail', set: { what: 'k' } },
 ];
 
-function poisonSite(keys: object): Promise<Site> {
-  const types = [trailType('t', { steps, ...keys })];
+function poisonSite(types: object[]): Promise<Site> {
   return trailSite({ broker: 'rabbitmq', types, files: { 'config/extensions.js': EXTENSIONS } });
 }
 
@@ -37,7 +36,7 @@ async function expectOnlyPoisonDead(site: Site): Promise<void> {
 }
 
 test('a message that kills its worker becomes a dead letter, and its batch-mates take effect in order', async () => {
-  const site = await poisonSite({ key: "'all'" });
+  const site = await poisonSite([trailType('t', { steps, key: "'all'" })]);
   await site.cli(['migrate']);
   await site.publish('t', messages(['a', 'poison', 'b', 'c']));
 
@@ -50,7 +49,7 @@ test('so does one that waits in Postgres', async () => {
     trailType('t', { steps, queue: 'q', accept: 'TRUE' }),
     trailType('u', { queue: 'q', accept: 'FALSE' }),
   ];
-  const site = await trailSite({ broker: 'rabbitmq', types, files: { 'config/extensions.js': EXTENSIONS } });
+  const site = await poisonSite(types);
 
   const storing = await site.startWorker({ args: ['--only', 'u'] });
   await site.publish('q', messages(['a', 'poison', 'b', 'c']));
