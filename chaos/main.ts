@@ -36,7 +36,7 @@ const options = new Command('npm run chaos --')
   .addOption(
     new Option('--without <safeguard>', 'patch it out, to see the suite fail').choices(Object.keys(SAFEGUARDS)),
   )
-  .option('--verbose', 'print each fault as it strikes')
+  .option('--verbose', 'print each fault, and keep the logs of a seed that passes')
   .parse()
   .opts<Options>();
 
@@ -81,7 +81,7 @@ async function runAndPrint(seed: number, broker: BrokerKind): Promise<SeedResult
 
   const hasPassed = result.breaches.length === 0;
   console.log(`${label}: ${hasPassed ? 'passed' : 'FAILED'}, ${result.faults} faults, ${elapsed()}`);
-  if (hasPassed) return result;
+  if (hasPassed && !options.verbose) return result;
 
   const described = (most: number) =>
     result.breaches.map(({ claim, cases }) =>
@@ -89,6 +89,6 @@ async function runAndPrint(seed: number, broker: BrokerKind): Promise<SeedResult
     );
   const path = join(tmpdir(), `rowgate-chaos-${broker}-${seed}.log`);
   await writeFile(path, [...events, ...described(1000), ...result.logs].join('\n'));
-  console.log(`${described(CASES_SHOWN).join('\n')}\n  The faults and the workers' logs are in ${path}`);
+  console.log([...described(CASES_SHOWN), `  The faults and the workers' logs are in ${path}`].join('\n'));
   return result;
 }

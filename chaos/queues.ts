@@ -1,5 +1,6 @@
 import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
+import { inChunks } from '../bench/sides/side.js';
 import { delayQueue } from '../src/transports/rabbitmq/topology.js';
 import { openProducer, type Producer } from '../test/support/producer.js';
 import { RETRY, TYPES } from './bank/bank.js';
@@ -10,7 +11,7 @@ export function publish(stage: Stage, payments: readonly Payment[]): Promise<voi
   return withProducer(stage, async (producer) => {
     for (const type of TYPES) {
       const messages = payments.filter((payment) => payment.type === type).map((each) => messageOf(each, stage.kind));
-      await producer.publish(stage.site.queue(type), messages);
+      for (const chunk of inChunks(messages)) await producer.publish(stage.site.queue(type), chunk);
     }
   });
 }

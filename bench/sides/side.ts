@@ -30,7 +30,7 @@ export interface Side {
 
 const CHUNK = 2000;
 
-export function* inChunks(messages: readonly Message[]): Iterable<readonly Message[]> {
+export function* inChunks<T>(messages: readonly T[]): Iterable<readonly T[]> {
   for (let start = 0; start < messages.length; start += CHUNK) yield messages.slice(start, start + CHUNK);
 }
 
