@@ -84,7 +84,8 @@ function write(codec: ColumnCodec | undefined, column: string, value: Value): st
 function sqlShape(plan: Plan, sql: SqlPlan): Shape {
   let shape = sqlShapes.get(sql);
   if (!shape) {
-    shape = { kind: 'sql', statement: statement(sql.step.text, plan.epoch), width: sql.step.params.length, codecs: [] };
+    const single = statement(sql.step.text, plan.epoch);
+    shape = { kind: 'sql', statement: single, single, width: sql.step.params.length, codecs: [] };
     sqlShapes.set(sql, shape);
   }
   return shape;

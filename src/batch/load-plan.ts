@@ -77,7 +77,7 @@ async function refusedStatements(db: Queryable, plan: Plan): Promise<Problem[]> 
 
     try {
       for (const { statement, width } of usualStatements(stepPlan, plan)) {
-        await db.query(`explain ${statement.text}`, Array(width).fill('{}'));
+        await db.query(`explain ${statement.text}`, Array(Math.max(width, 1)).fill('{}'));
       }
     } catch (error) {
       if (!isPostgresError(error) || !['data', 'mismatch'].includes(classify(error))) throw error;

@@ -57,11 +57,18 @@ function sendShare(connection: Connection, shape: Shape, { elements, answers }: 
     );
   }
 
-  const arrays = Array.from({ length: shape.width }, (_, column) =>
+  const deal = shape.kind === 'insert' ? dealByPosition : dealByNumber;
+  const sent =
+    elements.length === 1
+      ? connection.execute(shape.single, elements[0]?.texts)
+      : connection.execute(shape.statement, arraysOf(shape, elements));
+  return [sent.then((result) => deal(result, answers))];
+}
+
+function arraysOf({ width }: Shape, elements: readonly Element[]): string[] {
+  return Array.from({ length: Math.max(width, 1) }, (_, column) =>
     arrayLiteral(elements.map(({ texts }) => texts[column] ?? null)),
   );
-  const deal = shape.kind === 'insert' ? dealByPosition : dealByNumber;
-  return [connection.execute(shape.statement, arrays).then((result) => deal(result, answers))];
 }
 
 function dealByNumber({ rows }: TextResult, answers: readonly Answer[]): void {

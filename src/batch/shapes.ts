@@ -4,6 +4,7 @@ import { type Statement, statement } from '../postgres/connection.js';
 import type { ColumnCodec } from '../postgres/target/column-codec.js';
 import {
   changeText,
+  type Form,
   findText,
   identityWidth,
   insertText,
@@ -20,6 +21,8 @@ type Kind = Exclude<Operation['kind'], 'sql'>;
 export interface Shape {
   readonly kind: Operation['kind'];
   readonly statement: Statement;
+  /** The same, for one row. */
+  readonly single: Statement;
   /** How many values each row gives it. */
   readonly width: number;
   readonly codecs: readonly ColumnCodec[];
@@ -54,11 +57,10 @@ export function shapeOf(step: TablePlan, plan: Plan, kind: Kind, columns: readon
   if (same) return same;
 
   const names = `${kind}\0${columns.join('\0')}`;
-  const alike = shapes.byNames.get(names);
-  if (alike) return alike;
-
-  const shape = makeShape(step, kind, columns, shapes.made++ < MOST_PREPARED ? plan.epoch : undefined);
   if (shapes.byNames.size >= MOST_KEPT) shapes.byNames.clear();
+  const shape =
+    shapes.byNames.get(names) ?? makeShape(step, kind, columns, shapes.made++ < MOST_PREPARED ? plan.epoch : undefined);
+
   shapes.byNames.set(names, shape);
   shapes.byList[kind].set(columns, shape);
   return shape;
@@ -77,17 +79,20 @@ function makeShape(plan: TablePlan, kind: Kind, names: readonly string[], epoch:
   const columns = names.map((name) => columnOf(table, name));
   const terms = repeatsMatch(plan, kind) ? (plan.lookup?.terms ?? []) : [];
   const found = kind === 'changeFound';
+  const change = { terms, found, set: step.kind === 'delete' ? undefined : columns };
 
-  let text: string;
-  if (kind === 'find') text = findText(table, plan.lookup as Lookup, plan.found.columns);
-  else if (kind === 'insert') text = insertText(table, columns, plan.written.columns);
-  else
-    text = changeText(table, { terms, found, set: step.kind === 'delete' ? undefined : columns }, plan.written.columns);
+  const textFor = (form: Form): string => {
+    if (kind === 'find') return findText(table, plan.lookup as Lookup, plan.found.columns, form);
+    if (kind === 'insert') return insertText(table, columns, plan.written.columns, form);
+    return changeText(table, change, plan.written.columns, form);
+  };
+  const prepared = (text: string): Statement => (epoch === undefined ? { name: '', text } : statement(text, epoch));
 
   return {
     kind,
-    statement: epoch === undefined ? { name: '', text } : statement(text, epoch),
-    width: Math.max(1, terms.filter(takesValue).length + (found ? identityWidth(table) : 0) + names.length),
+    statement: prepared(textFor('many')),
+    single: prepared(textFor('single')),
+    width: terms.filter(takesValue).length + (found ? identityWidth(table) : 0) + names.length,
     codecs: names.map((name) => plan.codecs.get(name) as ColumnCodec),
   };
 }

@@ -7,7 +7,15 @@ import type { RowRun } from './row-run.js';
 
 export const NO_ASSIGNMENT: Assignment = { columns: [], values: [] };
 
+interface Merged {
+  readonly second: readonly string[];
+  readonly kept: readonly number[];
+  readonly columns: readonly string[];
+}
+
 const nameLists = new WeakMap<object, readonly string[]>();
+const keyColumns = new WeakMap<UpsertStep, readonly string[]>();
+const merges = new WeakMap<readonly string[], Merged>();
 
 /** Always the same array, so that a driver can tell rows that share a statement without comparing names. */
 export function namesOf(entries: readonly Named<unknown>[]): readonly string[] {
@@ -61,25 +69,33 @@ export function isKeyTerm({ operator }: MatchTerm): boolean {
 
 /** The row that an upsert inserts: its `match`, then `set`, then `setOnInsert`. */
 export function insertionOf(row: RowRun, step: UpsertStep, match: readonly Value[], set: Assignment): Assignment {
-  const keys = {
-    columns: step.match.filter(isKeyTerm).map(({ column }) => column),
-    values: match.filter((_, index) => isKeyTerm(step.match[index] as MatchTerm)),
-  };
-  return merge(merge(keys, set), evaluateNamed(row, step.setOnInsert));
+  let columns = keyColumns.get(step);
+  if (!columns) {
+    columns = step.match.filter(isKeyTerm).map(({ column }) => column);
+    keyColumns.set(step, columns);
+  }
+
+  const values = match.filter((_, index) => isKeyTerm(step.match[index] as MatchTerm));
+  return merge(merge({ columns, values }, set), evaluateNamed(row, step.setOnInsert));
 }
 
 /** The second wins where both have a column. */
 function merge(first: Assignment, second: Assignment): Assignment {
   if (second.columns.length === 0) return first;
 
-  const columns = [...second.columns];
-  const values = [...second.values];
-  for (const [index, column] of first.columns.entries()) {
-    if (second.columns.includes(column)) continue;
-    columns.push(column);
-    values.push(first.values[index] ?? null);
-  }
-  return { columns, values };
+  const { columns, kept } = mergedColumns(first.columns, second.columns);
+  return { columns, values: second.values.concat(kept.map((index) => first.values[index] ?? null)) };
+}
+
+/** As with `namesOf`, equal lists give the very same list. `kept` are the places in the first that the second lacks. */
+function mergedColumns(first: readonly string[], second: readonly string[]): Merged {
+  let merged = merges.get(first);
+  if (merged?.second === second) return merged;
+
+  const kept = first.flatMap((column, index) => (second.includes(column) ? [] : [index]));
+  merged = { second, kept, columns: [...second, ...kept.map((index) => first[index] as string)] };
+  merges.set(first, merged);
+  return merged;
 }
 
 export function matchAssignment({ match }: Pick<ChangeStep, 'match'>, values: readonly Value[]): Assignment {

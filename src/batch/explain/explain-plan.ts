@@ -43,12 +43,13 @@ async function explainStep(db: Queryable, plan: Plan, { name, kind, slot }: Step
   if (stepPlan.kind === 'sql') return { ...bare, shared: false, statements: [stepPlan.step.text.trim()] };
 
   const columns = (stepPlan.lookup?.terms ?? []).map(({ column }) => column.name);
+  const shared = plan.rowByRow.length === 0 && plan.commitsEarly !== 'always';
   return {
     ...bare,
     table: stepPlan.table.name,
-    shared: plan.rowByRow.length === 0 && plan.commitsEarly !== 'always',
+    shared,
     inOrderBy: stepPlan.order?.lookup?.parts.map(({ column }) => column.name),
-    statements: usualStatements(stepPlan, plan).map(({ statement }) => statement.text),
+    statements: usualStatements(stepPlan, plan).map(({ statement, single }) => (shared ? statement : single).text),
     unindexed: columns.length > 0 && (await scansTable(db, plan, stepPlan)) ? [...new Set(columns)] : undefined,
   };
 }
@@ -63,7 +64,7 @@ async function scansTable(db: Queryable, plan: Plan, step: TablePlan): Promise<b
   const { statement, width } = shapeOf(step, plan, 'find', []);
   const { rows } = await db.query<{ 'QUERY PLAN': [{ Plan: PlanNode }] }>(
     `explain (format json) ${statement.text}`,
-    Array(width).fill('{}'),
+    Array(Math.max(width, 1)).fill('{}'),
   );
 
   const scans = (node: PlanNode): boolean =>

@@ -2,8 +2,11 @@ import type { MatchOperator } from '../../definition/step.js';
 import { quoteName, quoteTable } from '../quote.js';
 import type { Column, Table } from './table.js';
 
-// Each statement serves many rows of a batch. Its parameters are text arrays with one element for each of them, and all
-// but an insert give, last, the number of the element that a result belongs to.
+/**
+ * A statement for `many` rows of a batch takes text arrays, with an element for each row. One for a `single` row takes
+ * plain values, which is quicker. All but an insert end each result with the number of the row that it belongs to.
+ */
+export type Form = 'many' | 'single';
 
 export interface Term {
   readonly column: Column;
@@ -27,20 +30,29 @@ export function takesValue({ operator }: Pick<Term, 'operator'>): boolean {
   return operator !== 'isNull' && operator !== 'isNotNull';
 }
 
-/** Hands out the columns of the `unnest` in order. */
+/** Hands out a statement's values in order. */
 class Inputs {
   private count = 0;
 
+  constructor(private readonly form: Form) {}
+
+  get number(): string {
+    return this.form === 'many' ? 'u.n' : '1';
+  }
+
   next(cast?: string): string {
     this.count++;
+    if (this.form === 'single') return `$${this.count}::${cast ?? 'text'}`;
     return cast ? `u.v${this.count}::${cast}` : `u.v${this.count}`;
   }
 
-  /** A statement with no values still takes one array, for its length. */
-  from(): string {
+  /** The clause that gives the rows, if there are many. With no values it still takes one array, for its length. */
+  source(keyword: 'from' | 'using'): string {
+    if (this.form === 'single') return '';
+
     const numbers = Array.from({ length: Math.max(this.count, 1) }, (_, index) => index + 1);
     const arrays = numbers.map((number) => `$${number}::text[]`).join(', ');
-    return `unnest(${arrays}) with ordinality as u (${numbers.map((number) => `v${number}`).join(', ')}, n)`;
+    return ` ${keyword} unnest(${arrays}) with ordinality as u (${numbers.map((number) => `v${number}`).join(', ')}, n)`;
   }
 }
 
@@ -68,8 +80,8 @@ export function identityWidth(table: Table): number {
   return table.mayLock ? 2 : 1;
 }
 
-export function findText(table: Table, lookup: Lookup, returned: readonly Column[]): string {
-  const inputs = new Inputs();
+export function findText(table: Table, lookup: Lookup, returned: readonly Column[], form: Form = 'many'): string {
+  const inputs = new Inputs(form);
   const conditions = lookup.terms.map((term) => condition(term, inputs));
   const order = lookup.orderBy.map(({ column, descending }) => `t.${quoteName(column)}${descending ? ' desc' : ''}`);
 
@@ -86,16 +98,22 @@ export function findText(table: Table, lookup: Lookup, returned: readonly Column
 
   const inner = rows.filter(Boolean).join(' ');
   const found = lookup.count ? `select *, count(*) over () from (${inner}) every_row limit 1` : inner;
-  return `select found.*, u.n from ${inputs.from()}, lateral (${found}) found`;
+  const from = form === 'many' ? `${inputs.source('from')}, lateral` : ' from';
+  return `select found.*, ${inputs.number}${from} (${found}) found`;
 }
 
-export function insertText(table: Table, set: readonly Column[], returned: readonly Column[]): string {
-  const inputs = new Inputs();
+export function insertText(
+  table: Table,
+  set: readonly Column[],
+  returned: readonly Column[],
+  form: Form = 'many',
+): string {
+  const inputs = new Inputs(form);
   const values = set.map(({ type }) => inputs.next(type.cast)).join(', ');
   const names = set.length > 0 ? ` (${set.map(({ name }) => quoteName(name)).join(', ')})` : '';
   const returning = returned.length > 0 ? ` returning ${selected(returned).join(', ')}` : '';
 
-  return `insert into ${quoteTable(table)} as t${names} select ${values} from ${inputs.from()}${returning}`;
+  return `insert into ${quoteTable(table)} as t${names} select ${values}${inputs.source('from')}${returning}`;
 }
 
 export interface Change {
@@ -107,8 +125,8 @@ export interface Change {
 }
 
 /** Its values are those of the terms, then the identity, then the columns to set. */
-export function changeText(table: Table, change: Change, returned: readonly Column[]): string {
-  const inputs = new Inputs();
+export function changeText(table: Table, change: Change, returned: readonly Column[], form: Form = 'many'): string {
+  const inputs = new Inputs(form);
   const conditions = change.terms.map((term) => condition(term, inputs));
 
   if (change.found) {
@@ -118,8 +136,7 @@ export function changeText(table: Table, change: Change, returned: readonly Colu
 
   const set = change.set?.map(({ name, type }) => `${quoteName(name)} = ${inputs.next(type.cast)}`);
   const start = set
-    ? `update ${quoteTable(table)} t set ${set.join(', ')} from`
-    : `delete from ${quoteTable(table)} t using`;
-  const returning = [...selected(returned), 'u.n'].join(', ');
-  return `${start} ${inputs.from()} where ${conditions.join(' and ')} returning ${returning}`;
+    ? `update ${quoteTable(table)} t set ${set.join(', ')}${inputs.source('from')}`
+    : `delete from ${quoteTable(table)} t${inputs.source('using')}`;
+  return `${start} where ${conditions.join(' and ')} returning ${[...selected(returned), inputs.number].join(', ')}`;
 }
