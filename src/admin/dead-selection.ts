@@ -47,7 +47,7 @@ export async function selectionValues(installation: Installation, selection: Dea
 }
 
 /** A search that can be repeated spells out a masked value, letter by letter. */
-export async function unsearchedTypes(installation: Installation): Promise<string[]> {
+async function unsearchedTypes(installation: Installation): Promise<string[]> {
   if (!installation.caller?.isReadOnly) return [];
   return (await import('./masking.js')).typesWithSecrets(await installation.config());
 }

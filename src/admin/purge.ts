@@ -80,9 +80,10 @@ function purgeStatement(schema: string): string {
       where (type, key) in (select type, key from named) and ($4 is null or updated_at < $4)
       order by type, key for update
     ), settled as (select type, key from chosen where status not in ('waiting', 'retrying')),
-    rejections as (${goes('rejections', rejection)} returning 1),
+    rejections as (${goes('rejections', rejection)} returning type, key, row_number),
     errors as (${goes('error_log', error)} returning 1),
-    journal as (delete from ${schema}.journal where (type, key) in (select type, key from settled)),
+    journal as (delete from ${schema}.journal
+      where (type, key) in (select type, key from settled) or (type, key, row_number) in (select * from rejections)),
     records as (
       update ${schema}.message_records
       set status = case status when 'dead' then 'discarded' else status end, version = version + 1,

@@ -1,5 +1,6 @@
 import type { Outcome } from '../formula/formula.js';
 import type { Envelope } from '../jobs/envelope.js';
+import { keyRange } from '../jobs/record-key.js';
 import type { RecordStatus } from '../postgres/store/records.js';
 import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
@@ -44,12 +45,17 @@ export type MessageDetail = StoredDetail & ShownBody;
 
 const ERRORS_SHOWN = 100;
 
-/** One message, whatever its status. Its key is its id, unless a list has given another. */
+/** One message, whatever its status. Given an id that several share, it shows one of them. */
 export async function showMessage(
   installation: Installation,
   { type, key }: { type: string; key: string },
 ): Promise<MessageDetail> {
-  const [message] = await selectDetails(installation, 'type = $1 and key = $2', [type, key]);
+  const [low, high] = keyRange(key);
+  const [message] = await selectDetails(
+    installation,
+    'type = $1 and key >= $2 and key < $3 and (key = $2 or key > $4) order by key limit 1',
+    [type, key, high, low],
+  );
   if (message) return message;
 
   throw new NotFound(`No such message of the type ${type} is on record. It may be past its retention.`);

@@ -23,6 +23,8 @@ const key = text.describe("The record's key, as a list gives it. It is the messa
 const moment = (what: string) => text.describe(`${what}: a time (2027-01-31T08:00:00Z) or an age (2h)`).optional();
 const ids = z.array(text).max(1000).describe('Message ids').optional();
 const page = count.max(1000).describe('The most to list').optional();
+const all = z.boolean().describe('Needed where nothing else chooses').optional();
+const rowId = z.string().regex(/^[1-9]\d{0,17}$/, 'Not the id of a rejected row');
 
 const selection = {
   type: type.optional(),
@@ -43,8 +45,16 @@ const selection = {
 
 const change = {
   ...selection,
-  all: z.boolean().describe('Needed where nothing else chooses').optional(),
+  all,
   limit: count.describe('At most this many, oldest first').optional(),
+};
+
+const rejected = {
+  type: text.describe('A type, or a static check').optional(),
+  ids: z.array(rowId).max(1000).describe('The ids of rejected rows').optional(),
+  messageId: text.optional(),
+  check: text.describe('A check or constraint that the row broke').optional(),
+  search: text.describe('Text in the reason or the row').optional(),
 };
 
 const get = <Schema>(path: string, summary: string, request: Schema) =>
@@ -64,6 +74,11 @@ export const ROUTES: Routes = {
   ),
 
   describeType: get('/types/:type', "A type's steps and flow control", z.strictObject({ type })),
+  listRetrying: get(
+    '/types/:type/retrying',
+    'The latest messages that wait for another attempt',
+    z.strictObject({ type }),
+  ),
   enable: post('/types/:type/enable', 'Let a disabled type run again', z.strictObject({ type })),
   disable: post(
     '/types/:type/disable',
@@ -78,7 +93,11 @@ export const ROUTES: Routes = {
     ),
   ),
 
-  showMessage: get('/messages/:type', 'One message with its body and errors', z.strictObject({ type, key })),
+  showMessage: get(
+    '/messages/:type',
+    'One message with its body and errors',
+    z.strictObject({ type, key: text.describe('Its key, or its id') }),
+  ),
   listDead: get(
     '/dead-letters',
     'Dead letters, newest first',
@@ -105,6 +124,41 @@ export const ROUTES: Routes = {
   ),
   listReplays: get('/replays', 'The progress of the latest replays', nothing),
   stopReplay: post('/replays/:replay/stop', 'Stop a replay that is under way', z.strictObject({ replay: count })),
+
+  listRejected: get(
+    '/rejected-rows',
+    'Open rejected rows, oldest first',
+    z.strictObject({ ...rejected, limit: page, after: rowId.describe('The last row of the page before').optional() }),
+  ),
+  editRejected: large(
+    post(
+      '/rejected-rows/:id/edit',
+      'Mend a rejected row for the next recycling',
+      z.strictObject({
+        id: rowId,
+        data: z.string().describe('The whole row, as JSON. A mask that is left in place keeps its value'),
+      }),
+    ),
+  ),
+  discardRejected: post('/rejected-rows/discard', 'Give up rejected rows', z.strictObject({ ...rejected, all })),
+  recycleRejected: post(
+    '/types/:type/recycle',
+    "Run a type's rejected rows again",
+    z.strictObject({ type, ids: rejected.ids }),
+  ),
+  checkSummary: get('/checks', 'What each check found in its latest run', nothing),
+
+  listRuns: get(
+    '/runs',
+    'Workflow runs, newest first',
+    z.strictObject({
+      workflow: text.optional(),
+      status: z.enum(['waiting', 'running', 'succeeded', 'failed']).optional(),
+      before: count.describe('The id of a run').optional(),
+      limit: page,
+    }),
+  ),
+  showRun: get('/runs/:id', "A run's tasks and links", z.strictObject({ id: count })),
 
   purge: post(
     '/purge',

@@ -4,7 +4,7 @@ const WORDS: Record<Exclude<Tone, 'plain'>, readonly string[]> = {
   good: ['success', 'succeeded', 'running', 'ready', 'passed'],
   warn: ['retry', 'retrying', 'disable', 'disabled', 'no worker', 'aborted'],
   bad: ['failure', 'failed', 'dead', 'rejected', 'held', 'silent', 'not ready'],
-  busy: ['waiting', 'started'],
+  busy: ['waiting', 'started', 'mended'],
 };
 
 /** A status has the same colour wherever it stands. */

@@ -40,3 +40,9 @@ export function indented(text: string): string {
     return text;
   }
 }
+
+/** How long something took, or has taken so far. */
+export function elapsed(times: { startedAt?: string | null | undefined; endedAt?: string | null | undefined }): string {
+  const { startedAt, endedAt } = times;
+  return startedAt ? duration(Math.max((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt), 0)) : '';
+}

@@ -4,8 +4,12 @@ import { AuditPage } from '../pages/audit-page.js';
 import { DeadPage } from '../pages/dead/dead-page.js';
 import { MessagePage } from '../pages/message/message-page.js';
 import { OverviewPage } from '../pages/overview/overview-page.js';
+import { ChecksPage } from '../pages/rejected/checks-page.js';
+import { RejectedPage } from '../pages/rejected/rejected-page.js';
 import { TracePage } from '../pages/trace/trace-page.js';
-import { TypePage } from '../pages/type-page.js';
+import { TypePage } from '../pages/type/type-page.js';
+import { RunPage } from '../pages/workflows/run-page.js';
+import { RunsPage } from '../pages/workflows/runs-page.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Header } from './header.js';
 import { linkTo, type Params, useLocation } from './location.js';
@@ -17,6 +21,10 @@ const PAGES = new Map<string, ComponentType<Params>>([
   ['type', TypePage],
   ['dead', DeadPage],
   ['message', MessagePage],
+  ['rejected', RejectedPage],
+  ['checks', ChecksPage],
+  ['runs', RunsPage],
+  ['run', RunPage],
   ['trace', TracePage],
   ['audit', AuditPage],
 ]);

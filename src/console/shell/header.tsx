@@ -10,6 +10,9 @@ import { ThemeSwitch } from './theme-switch.js';
 const SECTIONS = [
   { title: 'Overview', pages: ['', 'type'] },
   { title: 'Dead letters', pages: ['dead', 'message'] },
+  { title: 'Rejected rows', pages: ['rejected'] },
+  { title: 'Checks', pages: ['checks'] },
+  { title: 'Workflows', pages: ['runs', 'run'] },
   { title: 'Trace', pages: ['trace'] },
   { title: 'Audit', pages: ['audit'] },
 ].map((section) => ({ ...section, href: linkTo(section.pages[0] ?? '') }));

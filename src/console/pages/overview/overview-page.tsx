@@ -8,7 +8,7 @@ import { compact, counted, number, sum } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { linkTo } from '../../shell/location.js';
-import { DisabledNotice, stateOf, TypeSwitch } from './type-state.js';
+import { DisabledNotice, stateOf, TypeSwitch } from '../type/type-state.js';
 import { WorkersCard } from './workers-card.js';
 
 interface Overview {

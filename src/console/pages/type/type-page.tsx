@@ -1,14 +1,16 @@
 import { useState } from 'react';
-import { useRead } from '../api/hooks.js';
-import { FlowDiagram } from '../flow/flow-diagram.js';
-import { FlowTable } from '../flow/flow-table.js';
-import { ActivityChart, PeriodSelect } from '../parts/activity-chart.js';
-import { Badge } from '../parts/badge.js';
-import { counted, duration } from '../parts/format.js';
-import { Card, PageHead, Pairs } from '../parts/layout.js';
-import { Loaded } from '../parts/states.js';
-import { linkTo, type Params } from '../shell/location.js';
-import { DisabledNotice, stateOf, TypeSwitch } from './overview/type-state.js';
+import { useRead } from '../../api/hooks.js';
+import { FlowDiagram } from '../../flow/flow-diagram.js';
+import { FlowTable } from '../../flow/flow-table.js';
+import { ActivityChart, PeriodSelect } from '../../parts/activity-chart.js';
+import { Badge } from '../../parts/badge.js';
+import { Form } from '../../parts/form.js';
+import { counted, duration } from '../../parts/format.js';
+import { Card, PageHead, Pairs } from '../../parts/layout.js';
+import { Loaded } from '../../parts/states.js';
+import { goTo, linkTo, type Params } from '../../shell/location.js';
+import { RetryingCard } from './retrying-card.js';
+import { DisabledNotice, stateOf, TypeSwitch } from './type-state.js';
 
 export function TypePage({ type = '' }: Params) {
   const [hours, setHours] = useState(1);
@@ -24,6 +26,16 @@ export function TypePage({ type = '' }: Params) {
         badge={status && <Badge status={stateOf(status, workers).state} />}
         actions={
           <>
+            <Form onSubmit={({ id }) => goTo('message', { type, record: id?.trim() })}>
+              <input
+                name="id"
+                type="search"
+                required
+                aria-label="Message id"
+                placeholder="Find a message by id"
+                aria-keyshortcuts="/"
+              />
+            </Form>
             <a className="button" href={linkTo('dead', { type })}>
               {status ? counted(status.dead, 'dead letter') : 'Dead letters'}
             </a>
@@ -61,6 +73,7 @@ export function TypePage({ type = '' }: Params) {
                 <Loaded query={activity}>{(data) => <ActivityChart activity={data} type={type} />}</Loaded>
               </Card>
             </div>
+            <RetryingCard type={type} />
             <div className="columns">
               <Card title="Flow">
                 <FlowDiagram steps={found.steps} />

@@ -1,0 +1,62 @@
+import type { CheckCount } from '../../../admin/check-summary.js';
+import { useRead } from '../../api/hooks.js';
+import { Badge } from '../../parts/badge.js';
+import { number } from '../../parts/format.js';
+import { Card, PageHead, Table } from '../../parts/layout.js';
+import { Empty, Loaded } from '../../parts/states.js';
+import { When } from '../../parts/when.js';
+import { linkTo } from '../../shell/location.js';
+
+export function ChecksPage() {
+  const query = useRead('checkSummary', {});
+
+  return (
+    <>
+      <PageHead title="Checks">What each check found, the last time that its type or its static check ran.</PageHead>
+      <Card title="Latest results">
+        <Loaded query={query}>
+          {({ checks }) =>
+            checks.length === 0 ? (
+              <Empty title="No check has run">
+                A type's checks run with its messages and files, and a static one by <kbd>rowgate check NAME</kbd>.
+              </Empty>
+            ) : (
+              <Table columns={['Rows#', 'Check', 'Of', 'Table', 'Message', 'Ran#']}>
+                {checks.map((check) => (
+                  <CheckLine key={`${check.origin} ${check.check} ${check.table}`} {...check} />
+                ))}
+              </Table>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}
+
+function CheckLine({ origin, control, check, kind, table, message, errors, checkedAt }: CheckCount) {
+  return (
+    <tr>
+      <td className="number alarm large">{errors > 0 ? number(errors) : <Badge status="passed" />}</td>
+      <th scope="row" className="one-line">
+        {errors > 0 ? (
+          <a className="lead" href={linkTo('rejected', { type: origin, check })}>
+            {check}
+          </a>
+        ) : (
+          check
+        )}
+        <small>{kind}</small>
+      </th>
+      <td className="one-line">
+        {origin}
+        <small>{control}</small>
+      </td>
+      <td className="one-line">{table}</td>
+      <td className="wide text">{message}</td>
+      <td className="number">
+        <When at={checkedAt} />
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,89 @@
+import { useRead } from '../../api/hooks.js';
+import { Form } from '../../parts/form.js';
+import { counted } from '../../parts/format.js';
+import { Card, PageHead, Table } from '../../parts/layout.js';
+import { PAGE_SIZE } from '../../parts/pager.js';
+import { Empty, Loaded } from '../../parts/states.js';
+import { TypeSelect } from '../../parts/type-select.js';
+import { goTo, linkTo, type Params } from '../../shell/location.js';
+import { Recycle } from './recycle.js';
+import { RejectedLine } from './rejected-line.js';
+
+export function RejectedPage(params: Params) {
+  const { type, check, search, after } = params;
+  const types = useRead('status', {}).data?.types ?? [];
+  const query = useRead('listRejected', { type, check, search, after, limit: PAGE_SIZE }, () =>
+    search ? false : 4000,
+  );
+  const { total = 0, rows = [] } = query.data ?? {};
+
+  const last = rows[PAGE_SIZE - 1];
+  const isType = (name: string) => types.some((each) => each.type === name && each.queue !== null);
+  const isNarrowed = Object.keys(params).length > 0;
+
+  const actions = (
+    <>
+      {last && (
+        <a className="button" href={linkTo('rejected', { ...params, after: last.id })}>
+          Next
+        </a>
+      )}
+      {type && isType(type) && !check && !search && total > 0 && <Recycle type={type} count={total} />}
+      {!type && total > 1 && <span className="muted">Choose a type to recycle all its rows</span>}
+    </>
+  );
+
+  return (
+    <>
+      <PageHead title="Rejected rows">
+        Rows that broke a check or logged an error, oldest first. Mend a row, then recycle it.
+      </PageHead>
+      <Form
+        key={search}
+        className="filters"
+        onSubmit={(values) => goTo('rejected', { type, check, search: values.search })}
+      >
+        <label className="grow">
+          Search
+          <input
+            name="search"
+            type="search"
+            defaultValue={search}
+            placeholder="Text in the reason or the row"
+            aria-keyshortcuts="/"
+          />
+        </label>
+        <TypeSelect value={type} none="All types" onChange={(chosen) => goTo('rejected', { type: chosen, search })} />
+        <button type="submit">Search</button>
+        {isNarrowed && (
+          <a className="button quiet" href={linkTo('rejected')}>
+            Clear
+          </a>
+        )}
+      </Form>
+
+      <Card
+        title={total > 0 ? `${counted(total, 'row')}${check ? ` that broke ${check}` : ''}` : 'Rows'}
+        actions={actions}
+      >
+        <Loaded query={query}>
+          {() =>
+            rows.length > 0 ? (
+              <Table columns={['From', 'Reason and row', 'Rejected', 'Actions~']}>
+                {rows.map((row) => (
+                  <RejectedLine key={row.id} row={row} canRun={isType(row.type)} />
+                ))}
+              </Table>
+            ) : (
+              <Empty title={isNarrowed ? 'No rejected row matches' : 'No rejected rows'}>
+                {search
+                  ? 'In a type with sensitive fields, only the reasons are searched.'
+                  : 'A row leaves this list once it has loaded.'}
+              </Empty>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,92 @@
+import type { RunDetail, RunLink, RunTask } from '../../../admin/find-runs.js';
+import { useRead } from '../../api/hooks.js';
+import { Badge } from '../../parts/badge.js';
+import { elapsed } from '../../parts/format.js';
+import { Card, PageHead, Table } from '../../parts/layout.js';
+import { Loaded } from '../../parts/states.js';
+import { When } from '../../parts/when.js';
+import { linkTo, type Params } from '../../shell/location.js';
+import { RunGraph } from './run-graph.js';
+
+export function RunPage({ id }: Params) {
+  const query = useRead('showRun', { id: Number(id) }, (run) => (run?.endedAt ? false : 1000));
+  return <Loaded query={query}>{(run) => <Run run={run} />}</Loaded>;
+}
+
+function Run({ run }: { run: RunDetail }) {
+  const { id, workflow, status, reason, startedBy, parentId, tasks, links } = run;
+
+  return (
+    <>
+      <PageHead
+        title={`${workflow} #${id}`}
+        badge={<Badge status={status} />}
+        actions={
+          <a className="button" href={linkTo('runs', { workflow })}>
+            Its other runs
+          </a>
+        }
+      >
+        Started <When at={run.startedAt ?? run.createdAt} /> by{' '}
+        {parentId === null ? `a ${startedBy}` : <a href={linkTo('run', { id: String(parentId) })}>run #{parentId}</a>}
+        {run.endedAt && ` · took ${elapsed(run)}`}
+      </PageHead>
+      {reason && <p className="notice bad text">{reason}</p>}
+
+      <Card title="Graph" actions={<span className="muted">A solid link held; a dashed one did not</span>}>
+        <RunGraph run={run} />
+      </Card>
+      <Card title="Tasks">
+        <Table columns={['Task', 'Status', 'Took#', 'Tries#', 'Rows#', 'Failed rows#', 'Error']}>
+          {tasks.map((task) => (
+            <TaskLine key={task.name} {...task} />
+          ))}
+        </Table>
+      </Card>
+      <Card title="Links">
+        <Table columns={['Link', 'On', 'Result', 'Condition']}>
+          {[...links.entries()].map(([index, link]) => (
+            <LinkLine key={index} {...link} />
+          ))}
+        </Table>
+      </Card>
+    </>
+  );
+}
+
+function TaskLine(task: RunTask) {
+  return (
+    <tr>
+      <th scope="row" className="one-line">
+        {task.name} <span className="muted">{task.kind}</span>
+      </th>
+      <td>
+        <Badge status={task.status} /> {task.rolledBack && <small>rolled back</small>}
+      </td>
+      <td className="number">{elapsed(task)}</td>
+      <td className="number">{task.tries}</td>
+      <td className="number">{task.successRows}</td>
+      <td className="number">{task.failedRows}</td>
+      <td className="wide text">
+        {task.errorMessage} <span className="muted">{task.errorCode}</span>
+      </td>
+    </tr>
+  );
+}
+
+function LinkLine({ from, to, on, condition, held, error }: RunLink) {
+  return (
+    <tr>
+      <th scope="row" className="one-line">
+        {from} → {to}
+      </th>
+      <td>{on}</td>
+      <td className={held ? 'one-line' : 'one-line muted'}>
+        {held === null ? 'not yet known' : held ? 'held' : 'did not hold'}
+      </td>
+      <td className="wide text">
+        <span className="code">{condition}</span> <span className="alarm">{error}</span>
+      </td>
+    </tr>
+  );
+}

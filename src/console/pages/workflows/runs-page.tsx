@@ -1,0 +1,80 @@
+import type { RunSummary } from '../../../admin/find-runs.js';
+import { useRead } from '../../api/hooks.js';
+import { Badge } from '../../parts/badge.js';
+import { elapsed } from '../../parts/format.js';
+import { Card, PageHead, Table } from '../../parts/layout.js';
+import { PAGE_SIZE } from '../../parts/pager.js';
+import { Empty, Loaded } from '../../parts/states.js';
+import { When } from '../../parts/when.js';
+import { linkTo, type Params } from '../../shell/location.js';
+
+export function RunsPage({ workflow, status, before }: Params) {
+  const query = useRead('listRuns', { workflow, status, before: Number(before) || undefined, limit: PAGE_SIZE });
+  const last = query.data?.runs[PAGE_SIZE - 1];
+
+  const actions = (
+    <>
+      {(workflow || status) && (
+        <a className="button" href={linkTo('runs')}>
+          All runs
+        </a>
+      )}
+      {!status && (
+        <a className="button" href={linkTo('runs', { workflow, status: 'failed' })}>
+          Only failed
+        </a>
+      )}
+      {last && (
+        <a className="button" href={linkTo('runs', { workflow, status, before: String(last.id) })}>
+          Older
+        </a>
+      )}
+    </>
+  );
+
+  return (
+    <>
+      <PageHead title="Workflows" />
+      <Card title={workflow ? `Runs of ${workflow}` : 'Runs'} actions={actions}>
+        <Loaded query={query}>
+          {({ runs }) =>
+            runs.length === 0 ? (
+              <Empty title={status ? `No ${status} runs` : 'No runs'}>
+                A workflow starts by its schedule, by a message or by <kbd>rowgate run NAME</kbd>.
+              </Empty>
+            ) : (
+              <Table columns={['Run', 'Status', 'Started', 'By', 'Took#', 'Reason']}>
+                {runs.map((run) => (
+                  <RunLine key={run.id} {...run} />
+                ))}
+              </Table>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}
+
+function RunLine(run: RunSummary) {
+  return (
+    <tr>
+      <th scope="row" className="one-line">
+        <a className="lead" href={linkTo('run', { id: String(run.id) })}>
+          {run.workflow} #{run.id}
+        </a>
+      </th>
+      <td>
+        <Badge status={run.status} />
+      </td>
+      <td>
+        <When at={run.startedAt ?? run.createdAt} />
+      </td>
+      <td>{run.startedBy}</td>
+      <td className="number">{elapsed(run)}</td>
+      <td className="wide">
+        <span className="text two-lines">{run.reason}</span>
+      </td>
+    </tr>
+  );
+}
