@@ -53,12 +53,15 @@ function answerTimes(context: Context): Promise<Finding[]> {
     const [letter] = (await get<{ deadLetters: { id: string }[] }>('dead-letters')).deadLetters;
     const pages = {
       overview: ['workers', 'activity?hours=24'],
-      type: ['workers', 'activity', `types/${TYPE}`],
+      type: ['workers', 'activity', `types/${TYPE}`, `types/${TYPE}/retrying`],
       'dead letters': ['dead-letters', 'dead-letters/causes', 'replays'],
       'one cause': [`dead-letters?type=${TYPE}&cause=${group?.cause}`, 'replays'],
       'search by id': [`dead-letters?ids=${letter?.id}`, 'replays'],
       'search by date': ['dead-letters?since=3d&before=2d', 'replays'],
       message: [`messages/${TYPE}?key=${letter?.id}`, `types/${TYPE}`],
+      'rejected rows': ['rejected-rows'],
+      checks: ['checks'],
+      workflows: ['runs'],
       audit: ['audit'],
     };
 

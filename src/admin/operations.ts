@@ -54,15 +54,17 @@ type Operations = {
 };
 
 export type OperationName = keyof Operations;
-export type RequestOf<Name extends OperationName> =
+type ArgumentsOf<Name extends OperationName> =
   Parameters<Operations[Name]> extends [unknown, ...infer Rest] ? Rest : never;
 
+export type RequestOf<Name extends OperationName> =
+  ArgumentsOf<Name> extends [] ? object : NonNullable<ArgumentsOf<Name>[0]>;
 export type ResultOf<Name extends OperationName> = Awaited<ReturnType<Operations[Name]>>;
 
 /** Performs an operation, in this process or in another. */
 export type Admin = <Name extends OperationName>(
   name: Name,
-  ...request: RequestOf<Name>
+  ...request: ArgumentsOf<Name>
 ) => ReturnType<Operations[Name]>;
 
 export function createAdmin(installation: Installation): Admin {

@@ -39,6 +39,13 @@ steps:
         insert: lines
         set: { basket: no, sku: line.sku, quantity: line.quantity, pin: line.pin }`;
 
+const NIGHTLY = `
+workflow: nightly
+queue: nightly\${QUEUE_SUFFIX}
+tasks:
+  - { name: divide, sql: select 1 / 0 }
+  - { name: report, sql: select 1, after: [divide] }`;
+
 /** A running worker with its API on, for the suite that calls this. */
 export function useShop() {
   let site: Site;
@@ -46,7 +53,9 @@ export function useShop() {
 
   beforeAll(async () => {
     const env = { ROWGATE_TOKEN: TOKEN, ROWGATE_READ_TOKEN: READ_TOKEN };
-    site = await createSite({ broker: 'bullmq', schema: SCHEMA, types: [ORDER, BASKET], env });
+    const files = { 'config/workflows/nightly.yaml': NIGHTLY };
+    site = await createSite({ broker: 'bullmq', schema: SCHEMA, types: [ORDER, BASKET], env, files });
+    site.queue('nightly');
     worker = await site.startWorker();
   });
   afterAll(() => site.remove());

@@ -99,6 +99,35 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       expect(await site().rows('select from lines')).toEqual([]);
     });
 
+    test('leads from a check to its rejected row, which is mended and recycled', async () => {
+      await deadLetter('order', 'R-1', { no: 'R-1', quantity: -7, card: '4111-3333' });
+      await signIn(page, worker().url, TOKEN);
+      await page.getByRole('link', { name: 'Checks' }).click();
+      await page.getByRole('link', { name: 'positive' }).click();
+
+      const row = page.getByRole('row', { name: /of R-1/ });
+      await row.getByRole('button', { name: 'Mend' }).click();
+      const editor = page.getByLabel('Mended row');
+      await editor.fill((await editor.inputValue()).replace('-7', '7'));
+      await press('Save');
+      await row.getByText('mended', { exact: true }).waitFor();
+
+      await row.getByRole('button', { name: 'Recycle' }).click();
+      await page.getByRole('dialog').getByRole('button', { name: 'Recycle' }).click();
+      await shows('1 row loaded');
+      expect(await site().rows(`select quantity, card from orders where no = 'R-1'`)).toEqual([['7', '4111-3333']]);
+    });
+
+    test('draws a workflow run with its task states and link results', async () => {
+      await site().cli(['run', 'nightly']);
+      await signIn(page, worker().url, TOKEN);
+      await page.getByRole('link', { name: 'Workflows' }).click();
+      await page.getByRole('link', { name: 'nightly #1' }).click();
+
+      await page.getByRole('row', { name: 'divide → report success did not hold' }).waitFor();
+      expect(await page.locator('.graph .node.bad .name').allTextContents()).toEqual(['divide']);
+    });
+
     test('refuses a wrong token, offers a reader no change, and says when the worker is out of reach', async () => {
       const response = await page.goto(worker().url);
       expect(response?.headers()['content-security-policy']).toContain("default-src 'none'");

@@ -13,7 +13,7 @@ export interface Route<Request = unknown> {
   readonly isLarge?: boolean;
 }
 
-type Routes = { readonly [Name in OperationName]?: Route<RequestOf<Name> extends [infer One] ? One : object> };
+type Routes = { readonly [Name in OperationName]?: Route<RequestOf<Name>> };
 
 export const text = z.string().min(1).max(1000).refine(isClean, 'Holds a character that Postgres cannot store');
 const count = z.int().positive();

@@ -1,8 +1,6 @@
 import type { Caller } from '../../admin/installation.js';
 import type { OperationName, RequestOf, ResultOf } from '../../admin/operations.js';
 
-export type Request<Name extends OperationName> = RequestOf<Name> extends [infer One] ? One : Record<string, never>;
-
 export class ApiError extends Error {
   /** @param status 0 where no answer came */
   constructor(
@@ -43,7 +41,7 @@ export async function connect(): Promise<Caller> {
   return caller;
 }
 
-export function perform<Name extends OperationName>(name: Name, request: Request<Name>): Promise<ResultOf<Name>> {
+export function perform<Name extends OperationName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>> {
   const route = routes.get(name);
   if (!route) throw new Error(`This worker does not offer ${name}. Reload the page.`);
 

@@ -1,6 +1,6 @@
 import { QueryCache, QueryClient, useMutation, useQuery } from '@tanstack/react-query';
-import type { OperationName, ResultOf } from '../../admin/operations.js';
-import { ApiError, connect, perform, type Request } from './client.js';
+import type { OperationName, RequestOf, ResultOf } from '../../admin/operations.js';
+import { ApiError, connect, perform } from './client.js';
 
 const REFRESH_MS = 4000;
 const CALLER = ['caller'];
@@ -26,7 +26,7 @@ export function useCaller() {
 /** Reads, and reads again every few seconds while the tab is in view. `refreshMs` may depend on the last answer. */
 export function useRead<Name extends OperationName>(
   name: Name,
-  request: Request<Name>,
+  request: RequestOf<Name>,
   refreshMs: (result: ResultOf<Name> | undefined) => number | false = () => REFRESH_MS,
 ) {
   return useQuery<ResultOf<Name>>({
@@ -38,7 +38,7 @@ export function useRead<Name extends OperationName>(
 
 /** Changes something, after which everything on show is read again. */
 export function useChange<Name extends OperationName>(name: Name, onSuccess?: (result: ResultOf<Name>) => void) {
-  return useMutation<ResultOf<Name>, Error, Request<Name>>({
+  return useMutation<ResultOf<Name>, Error, RequestOf<Name>>({
     mutationFn: (request) => perform(name, request),
     onSuccess: (result) => onSuccess?.(result),
     onSettled: () => void queryClient.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== CALLER[0] }),

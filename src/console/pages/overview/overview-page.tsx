@@ -28,7 +28,7 @@ export function OverviewPage() {
       <Loaded query={statusQuery}>
         {(status) => (
           <>
-            <Attention status={status} workers={workers} />
+            <Attention status={status} workers={statusQuery.isError ? undefined : workers} />
             <Card title="Types">
               <Types status={status} workers={workers} activity={activity.data} />
             </Card>
