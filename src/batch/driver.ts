@@ -1,7 +1,7 @@
 import type { RowInput, RowRun } from '../engine/row-run.js';
 import { CarefulRun } from './careful-run.js';
 import { Group } from './group.js';
-import { runInTurn } from './in-turn.js';
+import { InTurn } from './in-turn.js';
 import type { Session } from './session.js';
 import { Together } from './together.js';
 import type { Unit } from './unit.js';
@@ -45,8 +45,10 @@ class Driver {
     private readonly jobs: readonly (readonly RowInput[])[],
     private readonly options: DriveOptions,
   ) {
-    const { type, deferred } = session.plan;
-    const needsCare = Boolean(options.carefully || options.checkpoint) || deferred.length > 0;
+    const { type, needsCare: always, runsUserCode } = session.plan;
+    // A lone row has nothing to share, and the user's SQL may be too slow to try twice.
+    const lone = runsUserCode && jobs.length === 1 && jobs[0]?.length === 1;
+    const needsCare = Boolean(options.carefully || options.checkpoint) || always || lone;
 
     for (const [job, rows] of jobs.entries()) {
       const add = (inputs: readonly RowInput[]): unknown =>
@@ -107,7 +109,7 @@ class Driver {
     const members = this.groupFrom(first, inTurn ? IN_TURN_GROUP : this.window);
     const group = new Group(this.session, members);
 
-    if (inTurn || group.runners.length === 1) await runInTurn(group);
+    if (inTurn || group.runners.length === 1) await new InTurn(group).run();
     else {
       const tooEarly = await new Together(group).run();
       // Rows that clash within one unit can only go one after another.

@@ -3,7 +3,7 @@ import { Runner } from './runner.js';
 import type { Session } from './session.js';
 import type { Unit } from './unit.js';
 
-export const GROUP_SAVEPOINT = 'together';
+const GROUP_SAVEPOINT = 'together';
 
 /** Units that run under one savepoint, in the hope that nothing goes wrong. If anything does, none of it counts. */
 export class Group {
@@ -28,8 +28,11 @@ export class Group {
 
   /** Call before each statement. */
   save(): void {
-    if (!this.saved) this.session.save(GROUP_SAVEPOINT);
+    if (this.saved) return;
+
     this.saved = true;
+    this.session.save(GROUP_SAVEPOINT);
+    this.session.setStrict(true);
   }
 
   blame(runner: Runner): void {
@@ -58,7 +61,10 @@ export class Group {
     }
 
     if (this.runners.some(({ request }) => request)) throw new Error('A group ended with a row still under way.');
-    if (this.saved) this.session.release(GROUP_SAVEPOINT);
+    if (this.saved) {
+      this.session.setStrict(false);
+      this.session.release(GROUP_SAVEPOINT);
+    }
     for (const work of this.works) work.markCommitted();
     for (const unit of this.units) unit.rows = [];
     for (const { unit, row } of this.runners) unit.rows?.push(row);

@@ -1,54 +1,98 @@
 import type { Step } from '../definition/step.js';
-import { NOTHING, type Reply, TimedOut } from '../engine/requests.js';
+import { NOTHING, type Operation, type Reply, TimedOut } from '../engine/requests.js';
 import { decode } from './decode.js';
+import type { Element } from './encode.js';
 import { failureOf } from './failure.js';
 import type { Group } from './group.js';
 import type { Runner } from './runner.js';
 import type { Answer } from './send.js';
 
 const UNSEEN: Reply = { ...NOTHING, count: 1, wrote: true };
+/** The most operations that a row gets ahead of Postgres by. */
+const MOST_UNSEEN = 500;
 
 /** Runs a group's rows one after another. A statement whose result nothing reads is not waited for. */
-export async function runInTurn(group: Group): Promise<void> {
-  const { session, runners } = group;
-  let last: Promise<unknown> = Promise.resolve();
-  let trouble: { runner: Runner; error: unknown; step: Step } | undefined;
+export class InTurn {
+  private last: Promise<unknown> = Promise.resolve();
+  private unseen = 0;
+  private trouble: { runner: Runner; step: Step; error: unknown } | undefined;
+  /** Inserts of one step in a loop, kept back to share a statement while the row only reads other tables. */
+  private kept: { step: Step; operations: (readonly Element[])[] } | undefined;
 
-  // Scripts that come before any statement start now, and so run side by side.
-  for (const runner of runners) runner.advance();
-  await session.outlast(Promise.all(runners.map(({ request }) => request?.kind === 'wait' && request.until)));
+  constructor(private readonly group: Group) {}
 
-  for (const runner of runners) {
-    for (let { request } = runner; request && !trouble; { request } = runner) {
+  async run(): Promise<void> {
+    const { group } = this;
+    const { session, runners } = group;
+
+    // Scripts that come before any statement start now, and so run side by side.
+    for (const runner of runners) runner.advance();
+    const waits = runners.flatMap(({ request }) => (request?.kind === 'wait' ? [request.until] : []));
+    if (waits.length > 0) await session.outlast(Promise.all(waits));
+
+    for (const runner of runners) {
+      await this.runRow(runner);
+      group.check(runner);
+      if (this.trouble || group.spoiled) break;
+    }
+
+    await this.last;
+    if (!this.trouble) return;
+
+    const { runner, step, error } = this.trouble;
+    if (failureOf(session, step, error) instanceof TimedOut) throw error;
+    group.blame(runner);
+  }
+
+  private async runRow(runner: Runner): Promise<void> {
+    const { session } = this.group;
+
+    for (let { request } = runner; request && !this.trouble; { request } = runner) {
       if (request.kind === 'wait') {
         await session.outlast(request.until);
         runner.advance();
-        continue;
-      }
-
-      group.save();
-      const { step } = request;
-      const answered = session.send([runner.elements]).catch((error: unknown) => {
-        trouble ??= { runner, error, step };
-      });
-      last = answered;
-
-      const stepPlan = session.plan.steps[step.slot];
-      if (stepPlan?.blind) runner.advance(UNSEEN);
-      else {
-        const answers = await answered;
+      } else if (session.plan.steps[request.step.slot]?.blind) {
+        this.sendUnseen(runner, request);
+        runner.advance(UNSEEN);
+        if (++this.unseen % MOST_UNSEEN === 0) await this.sendKept(runner);
+      } else {
+        if (!this.readsOnly(request)) this.sendKept(runner);
+        const answers = await this.send(runner, request.step, [runner.elements]);
         if (answers) runner.advance(decode(session.plan, request, answers[0] as Answer));
       }
     }
-
-    group.check(runner);
-    if (trouble || group.spoiled) break;
+    this.sendKept(runner);
   }
 
-  await last;
-  if (!trouble) return;
+  private sendUnseen(runner: Runner, { step }: Operation): void {
+    if (this.kept?.step !== step) this.sendKept(runner);
+    this.kept ??= { step, operations: [] };
+    this.kept.operations.push(runner.elements);
 
-  const failure = failureOf(session, trouble.step, trouble.error);
-  if (failure instanceof TimedOut) throw trouble.error;
-  group.blame(trouble.runner);
+    if (this.group.session.plan.runsUserCode || this.group.session.plan.rowByRow.length > 0) this.sendKept(runner);
+  }
+
+  /** It looks at a table that the type never writes. */
+  private readsOnly({ step }: Operation): boolean {
+    const stepPlan = this.group.session.plan.steps[step.slot];
+    return step.kind === 'seek' && stepPlan?.kind === 'table' && !stepPlan.order;
+  }
+
+  private sendKept(runner: Runner): Promise<unknown> {
+    if (this.kept) this.send(runner, this.kept.step, this.kept.operations);
+    this.kept = undefined;
+    return this.last;
+  }
+
+  /** Undefined if it failed. */
+  private send(runner: Runner, step: Step, operations: readonly (readonly Element[])[]): Promise<Answer[] | undefined> {
+    this.group.save();
+    const answered = this.group.session.send(operations).catch((error: unknown) => {
+      this.trouble ??= { runner, step, error };
+      return undefined;
+    });
+
+    this.last = answered;
+    return answered;
+  }
 }

@@ -20,6 +20,7 @@ interface Preamble {
   readonly optimistic: boolean;
 }
 
+const CHECK_AT_ONCE = 'set constraints all immediate';
 const BEGIN = statement('begin isolation level read committed');
 const NO_LIMITS = settingsStatement({ statement_timeout: 0, lock_timeout: 0 });
 const preambles = [new WeakMap<Plan, Preamble>(), new WeakMap<Plan, Preamble>()] as const;
@@ -70,23 +71,23 @@ export class Session {
       this.post(this.preamble.turns);
       this.post(this.preamble.limits);
     }
-    this.post(savepointStatement(`savepoint ${name}`));
+    this.post(unprepared(`savepoint ${name}`));
   }
 
   release(name: string): void {
     this.keptSavepoints++;
-    this.post(savepointStatement(`release ${name}`));
+    this.post(unprepared(`release ${name}`));
   }
 
   /** Undoes all since the savepoint, and keeps it. */
   restore(name: string): void {
-    this.post(savepointStatement(`rollback to ${name}`));
+    this.post(unprepared(`rollback to ${name}`));
   }
 
   /** Undoes all since the savepoint, and drops it. */
   discard(name: string): void {
     this.restore(name);
-    this.post(savepointStatement(`release ${name}`));
+    this.post(unprepared(`release ${name}`));
   }
 
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
@@ -95,8 +96,16 @@ export class Session {
 
   /** Runs the checks that would otherwise wait for the real commit. */
   async checkDeferred(): Promise<void> {
-    const text = `set constraints all immediate; set constraints ${this.plan.deferred.join(', ')} deferred`;
-    await this.checked(this.connection.query(text));
+    await this.checked(this.connection.query(`${CHECK_AT_ONCE}; ${this.deferAgain}`));
+  }
+
+  /** While this is on, a statement that would break a deferred constraint fails at once. A rollback turns it off. */
+  setStrict(on: boolean): void {
+    if (this.plan.deferred.length > 0) this.post(unprepared(on ? CHECK_AT_ONCE : this.deferAgain));
+  }
+
+  private get deferAgain(): string {
+    return `set constraints ${this.plan.deferred.join(', ')} deferred`;
   }
 
   /** Waits for something other than Postgres, and keeps the transaction alive meanwhile. */
@@ -122,7 +131,7 @@ export class Session {
   }
 }
 
-function savepointStatement(text: string): Statement {
+function unprepared(text: string): Statement {
   return { name: '', text };
 }
 

@@ -64,6 +64,37 @@ describeWith(['postgres'], 'the batch driver', () => {
     expect(await run(type(steps), bodies)).toEqual(['dead', 'succeeded', 'succeeded']);
   });
 
+  test('a deferred key is checked at the end of each row, and holds up no batch', async () => {
+    await sql(`create table late_up (k text primary key);
+      create table late_down (k text references late_up deferrable initially deferred)`);
+    const steps = [
+      { name: 'child', insert: 'late_down', set: { k: 'k' } },
+      { name: 'parent', insert: 'late_up', set: { k: 'k' }, when: 'v = 1' },
+    ];
+    const bodies = [{ k: 'a' }, { k: 'a', v: 1 }, { k: 'a' }];
+    expect(await run(type(steps), bodies)).toEqual(['dead', 'succeeded', 'succeeded']);
+
+    await run(
+      type(steps),
+      many(50, () => ({ k: 'a' })),
+    );
+    expect(
+      await column('select count(*) from late_down group by xmin::text, cmin::text order by 1 desc limit 1'),
+    ).toEqual(['50']);
+  });
+
+  test('the inserts of a long loop share statements, though the message is alone', async () => {
+    await sql(
+      `create table long_known (k text); insert into long_known values ('a'); create table long_lines (k text)`,
+    );
+    const steps = [
+      { name: 'find', seek: 'long_known', match: { k: 'item' } },
+      { name: 'add', insert: 'long_lines', set: { k: '$find.k' } },
+    ];
+    await run(type([{ name: 'each', forEach: 'items', as: 'item', steps }]), [{ items: Array(600).fill('a') }]);
+    expect(await column('select count(k), count(distinct cmin::text) from long_lines')).toEqual(['600', '2']);
+  });
+
   test('a value is not free for a row until an earlier one has given it up', async () => {
     await sql(`create table seat (id int primary key, k text unique); insert into seat values (1, 'a')`);
     const steps = [

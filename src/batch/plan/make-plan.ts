@@ -6,7 +6,7 @@ import type { Columns } from '../../formula/formula.js';
 import { mergeColumns } from '../../formula/reads.js';
 import { type ColumnCodec, codecFor } from '../../postgres/target/column-codec.js';
 import type { Lookup } from '../../postgres/target/statements.js';
-import type { Column, DataType, Table } from '../../postgres/target/table.js';
+import type { Column, DataType, DeferredConstraint, Table } from '../../postgres/target/table.js';
 import { type KeySpaces, keySpaces } from './key-spaces.js';
 import type { Plan, Returned, SqlPlan, StepPlan, TablePlan } from './plan.js';
 import { rowByRowReasons } from './row-by-row.js';
@@ -19,7 +19,7 @@ export interface Catalog {
   readonly tables: readonly (Table | undefined)[];
   readonly referenced: Plan['referenced'];
   readonly dataTypes: readonly { readonly oid: number; readonly type: DataType }[];
-  readonly deferred: readonly string[];
+  readonly deferred: readonly DeferredConstraint[];
   readonly writingFunctions: readonly string[];
 }
 
@@ -45,18 +45,24 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
   }
   for (const step of type.allSteps) if (step.kind === 'sql') steps[step.slot] = planSql(step, catalog);
 
-  const deferred = rowByRow.length > 0 ? catalog.deferred : [];
-  const turns = turnsNeeded(type, uses);
+  const mayDefer = runsUserCode || rowByRow.length > 0 || uses.some((use) => isWritten(use) && use.table.hasDeferred);
+  const deferred = mayDefer ? catalog.deferred : [];
+  // A group checks deferred keys at once, which is stricter. A deferred trigger may judge otherwise if it runs early.
+  const needsCare =
+    (runsUserCode && deferred.some(({ isTrigger }) => isTrigger)) ||
+    type.allSteps.some(({ kind, retry }) => kind === 'sql' && retry);
+
   return {
     type,
     tables,
-    referenced: catalog.referenced,
     epoch,
     steps,
     rowByRow,
     runsUserCode,
-    deferred,
-    turns,
+    deferred: deferred.map(({ name }) => name),
+    needsCare,
+    referenced: catalog.referenced,
+    turns: turnsNeeded(type, uses),
     commitsEarly: commitsEarly(type),
   };
 }

@@ -19,6 +19,8 @@ export interface Plan extends Program {
   readonly runsUserCode: boolean;
   /** The constraints to check at each commit of a row, quoted. */
   readonly deferred: readonly string[];
+  /** No row can be tried in a group first, so each has savepoints of its own. */
+  readonly needsCare: boolean;
   readonly turns: readonly Turn[];
   /** A commit in mid-flow may be followed by something slow, so others should see it at once. */
   readonly commitsEarly: 'never' | 'whenAlone' | 'always';

@@ -21,7 +21,6 @@ function* reasonsOfWrites(use: TableUse, uses: readonly TableUse[]): Iterable<st
   }
 
   if (!table.stored) yield `${table.name} is a view or a foreign table`;
-  if (table.hasDeferred) yield `${table.name} has a deferred constraint`;
 
   const twin = uses.find((other) => other !== use && other.table.bases.some((oid) => table.bases.includes(oid)));
   if (twin) yield `${twin.table.name} shows rows of ${table.name}`;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Queryable } from '../connection.js';
 import { quoteTable } from '../quote.js';
-import type { DataType, Table } from './table.js';
+import type { DataType, DeferredConstraint, Table } from './table.js';
 
 /** Each type that is no table's row, with domains resolved, by oid. */
 const DATA_TYPES = `
@@ -166,12 +166,11 @@ export async function readTableNames(db: Queryable): Promise<string[]> {
   return rows.map(({ name }) => name);
 }
 
-/** The constraints that wait for the commit, quoted for SET CONSTRAINTS. */
-export async function readDeferredConstraints(db: Queryable): Promise<string[]> {
-  const { rows } = await db.query<{ name: string }>(`
-    select distinct format('%s.%I', connamespace::regnamespace, conname) as name
-    from pg_constraint where condeferred and has_schema_privilege(connamespace, 'usage') order by 1`);
-  return rows.map(({ name }) => name);
+export async function readDeferredConstraints(db: Queryable): Promise<DeferredConstraint[]> {
+  const { rows } = await db.query<DeferredConstraint>(`
+    select distinct format('%s.%I', connamespace::regnamespace, conname) as name, contype = 't' as "isTrigger"
+    from pg_constraint where condeferred and has_schema_privilege(connamespace, 'usage') order by 1, 2`);
+  return rows;
 }
 
 /** Those of the names that belong to a function that may change the database. */

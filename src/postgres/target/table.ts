@@ -40,6 +40,13 @@ export interface ForeignKey {
   readonly spreads: boolean;
 }
 
+/** A constraint that waits for the commit. */
+export interface DeferredConstraint {
+  /** Quoted, with its schema. */
+  readonly name: string;
+  readonly isTrigger: boolean;
+}
+
 export type WriteKind = 'insert' | 'update' | 'delete';
 
 /** A table or view as the catalog describes it. */
