@@ -1,22 +1,20 @@
 import type { Session } from '../batch/session.js';
 import { driveChecked } from '../checks/drive-checked.js';
 import type { MessageType } from '../definition/message-type.js';
-import type { RowInput, RowRun } from '../engine/row-run.js';
+import type { RowRun } from '../engine/row-run.js';
 import { DatabaseFault } from '../postgres/error-class.js';
 import { Lines } from '../postgres/store/lines.js';
-import type { MessageRecord, RecordChange, Records } from '../postgres/store/records.js';
+import type { RecordChange, Records } from '../postgres/store/records.js';
+import { Admission } from './admission.js';
 import { afterBatch } from './after-batch.js';
 import { Attempt } from './attempt.js';
-import { type Doubts, doubtsAbout, IN_DOUBT } from './in-doubt.js';
 import type { Job } from './job.js';
-import { KeyOrder, notBehind, Overtaken, orderKeysOf } from './key-order.js';
+import { notBehind, Overtaken, orderKeysOf } from './key-order.js';
 import { RowRecords } from './row-records.js';
 import type { Settlement } from './settlement.js';
-import { conflictRecord, waitingRecord } from './stored.js';
-import { CONFLICT, DUPLICATE, hashesOf, rowsToRun, triage } from './triage.js';
+import { DUPLICATE, rowsToRun } from './triage.js';
 
 const DISABLED: Settlement = { kind: 'disabled' };
-const IN_LINE: Settlement = { kind: 'stored' };
 
 export interface BatchOptions {
   readonly carefully: boolean;
@@ -29,24 +27,15 @@ export interface BatchOptions {
 /** One transaction: claims some jobs, runs those that should run, and records what became of them. */
 export class BatchRun {
   /** By job. One that has none is still to run. */
-  readonly settlements = new Map<Job, Settlement>();
+  readonly settlements: Map<Job, Settlement>;
   ran: readonly RowRun[][] = [];
   published = false;
 
-  private refusal: string | undefined;
   private readonly type: MessageType;
   private readonly rowRecords: RowRecords;
   private readonly attempts: Attempt[] = [];
-  /** Copies of a job that runs in this batch. */
-  private readonly copies = new Map<Job, Job>();
-  private readonly conflicts: RecordChange[] = [];
-  /** The keys of jobs that were claimed and did not run. */
-  private readonly unclaimed: string[] = [];
   private readonly lines: Lines;
-  /** Jobs that wait behind another with their key. */
-  private readonly behind: RecordChange[] = [];
-  /** The order keys whose line this transaction joins or leaves. */
-  private readonly changedLines: string[] = [];
+  private readonly admission: Admission;
 
   constructor(
     private readonly session: Session,
@@ -55,18 +44,24 @@ export class BatchRun {
   ) {
     this.type = session.plan.type;
     this.lines = new Lines(schema, this.type.name);
+    this.admission = new Admission(records, this.lines);
+    this.settlements = this.admission.settlements;
     this.rowRecords = new RowRecords(schema, this.type);
   }
 
   async run(jobs: readonly Job[], options: BatchOptions): Promise<void> {
-    const { session, attempts } = this;
-    this.refusal = options.refusal;
+    const { session, attempts, admission, type } = this;
     session.begin();
 
-    if (!(await this.claim(jobs))) {
+    if (!(await session.checked(admission.claim(session.connection, jobs)))) {
       await session.connection.query('rollback');
       for (const job of jobs) this.settlements.set(job, DISABLED);
       return;
+    }
+
+    for (const { job, record, refusal } of admission.admitted) {
+      const rows = refusal ?? options.refusal ?? rowsToRun(type, job, record);
+      attempts.push(new Attempt(type, job, record, rows, this.rowRecords));
     }
 
     const commitsEarly = attempts.length === 1 && session.plan.commitsEarly !== 'never';
@@ -79,77 +74,11 @@ export class BatchRun {
     await session.commit();
   }
 
-  /** False if the type is disabled. */
-  private async claim(jobs: readonly Job[]): Promise<boolean> {
-    const { connection } = this.session;
-    const { enabled, known } = await this.session.checked(this.records.claim(connection, hashesOf(jobs)));
-    if (!enabled) return false;
-
-    const found = known.length > 0 ? await this.records.lock(connection, known) : [];
-    if (found.length < known.length) throw new DatabaseFault('contention', 'A record was purged as it was claimed.');
-
-    const doubts = await doubtsAbout(connection, this.records, jobs);
-    const orderKeys = orderKeysOf(jobs);
-    const lines = orderKeys.size > 0 ? await this.lines.ends(connection, orderKeys) : new Map();
-    this.changedLines.push(...lines.keys());
-
-    const records = new Map(found.map((record) => [record.key, record]));
-    this.sort(jobs, records, new KeyOrder(lines), doubts);
-    return true;
-  }
-
-  private sort(
-    jobs: readonly Job[],
-    known: ReadonlyMap<string, MessageRecord>,
-    order: KeyOrder,
-    { inDoubt, lost }: Doubts,
-  ): void {
-    const running = new Map<string, Job>();
-
-    for (const job of jobs) {
-      const record = known.get(job.key);
-      const verdict = record ? triage(job, record) : 'run';
-      const first = running.get(job.key);
-
-      if (verdict !== 'run') order.skip(job);
-
-      if (verdict === 'conflict') {
-        this.conflicts.push(conflictRecord(job));
-        this.settlements.set(job, { kind: 'dead', reason: CONFLICT });
-      } else if (verdict !== 'run') this.settlements.set(job, verdict);
-      else if (!record && lost.has(job)) {
-        this.unclaimed.push(job.key);
-        this.settlements.set(job, DUPLICATE);
-      } else if (!first) {
-        running.set(job.key, job);
-        if (inDoubt.has(job)) this.attempt(job, record, IN_DOUBT);
-        else this.runOrWait(job, record, order);
-      } else if (first.bodyHash === job.bodyHash) this.copies.set(job, first);
-      // With another body, it waits for the next transaction to see what became of the first.
-    }
-  }
-
-  private runOrWait(job: Job, record: MessageRecord | undefined, order: KeyOrder): void {
-    const place = order.place(job);
-    if (place === 'run') {
-      this.attempt(job, record, this.refusal ?? rowsToRun(this.type, job, record));
-      return;
-    }
-
-    // One that is due though it does not head its line would be taken over and over.
-    if (place === 'join' || record?.dueInMs !== null) this.behind.push(waitingRecord(job, record));
-    this.settlements.set(job, IN_LINE);
-  }
-
-  private attempt(job: Job, record: MessageRecord | undefined, rows: readonly RowInput[] | string): void {
-    this.attempts.push(new Attempt(this.type, job, record, rows, this.rowRecords));
-  }
-
   private async checkpoint(rows: readonly RowRun[]): Promise<void> {
-    const { session } = this;
+    const { session, admission } = this;
     const attempt = this.attempts[0] as Attempt;
 
-    this.changedLines.push(...orderKeysOf([attempt.job]));
+    admission.changedLines.push(...orderKeysOf([attempt.job]));
     await this.write([attempt.checkpoint(rows)]);
     await session.commit();
 
@@ -159,13 +88,14 @@ export class BatchRun {
   }
 
   private async record({ review }: BatchOptions): Promise<void> {
+    const { admission } = this;
     const changes: RecordChange[] = [];
     let disabling: string | undefined;
 
     for (const [index, attempt] of this.attempts.entries()) {
       const rows = this.ran[index];
       if (!rows) {
-        if (!attempt.record) this.unclaimed.push(attempt.job.key);
+        if (!attempt.record) admission.unclaimed.push(attempt.job.key);
         if (disabling !== undefined) this.settlements.set(attempt.job, DISABLED);
         continue;
       }
@@ -178,12 +108,12 @@ export class BatchRun {
 
     if (changes.some(({ orderKey }) => orderKey !== undefined)) this.checkOrder();
 
-    for (const [copy, first] of this.copies) {
+    for (const [copy, first] of admission.copies) {
       const settlement = this.settlements.get(first);
       if (settlement) this.settlements.set(copy, forCopy(copy, settlement));
     }
 
-    const others = this.unclaimed.length + this.conflicts.length + this.behind.length;
+    const others = admission.unclaimed.length + admission.conflicts.length + admission.behind.length;
     if (changes.length + others === 0 && this.rowRecords.empty) return;
     await this.write(changes, disabling);
     await review(this.ran);
@@ -196,17 +126,17 @@ export class BatchRun {
   }
 
   private async write(changes: readonly RecordChange[], disabling?: string): Promise<void> {
-    const { session, records } = this;
+    const { session, records, admission } = this;
     session.liftLimits();
 
     const [published] = await session.checked(
       Promise.all([
         this.rowRecords.write(session.connection),
-        records.write(session.connection, [...changes, ...this.behind.splice(0)]),
-        records.write(session.connection, this.conflicts, 'keep'),
-        records.unclaim(session.connection, this.unclaimed.splice(0)),
+        records.write(session.connection, [...changes, ...admission.behind.splice(0)]),
+        records.write(session.connection, admission.conflicts, 'keep'),
+        records.unclaim(session.connection, admission.unclaimed.splice(0)),
         disabling !== undefined && records.disableType(session.connection, disabling),
-        this.lines.advance(session.connection, this.changedLines),
+        this.lines.advance(session.connection, admission.changedLines),
       ]),
     );
     this.published ||= published;

@@ -1,6 +1,7 @@
 import type { Database } from '../postgres/database.js';
 import { withLease } from '../postgres/store/lease.js';
 import { Lines } from '../postgres/store/lines.js';
+import { forgetOldLoads } from './run/load-record.js';
 
 /** Each piece is a transaction of its own, short enough that no message waits for it. */
 const PIECE = 1000;
@@ -26,8 +27,10 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
       await new Lines(db.schema, name).mend(db);
 
       // Postgres has no date that far back, and nothing is that old.
-      const statements = retentionMs < Date.now() ? purgingStatements(db.schema) : [];
-      for (const text of statements) {
+      if (retentionMs > Date.now()) continue;
+
+      await forgetOldLoads(db, { name, retentionMs });
+      for (const text of [expiredRecords(db.schema), strayErrors(db.schema)]) {
         for (let count = PIECE; count === PIECE; purged += count) {
           if (signal?.aborted || !(await renew())) return;
           count = (await db.query(text, [name, retentionMs])).rowCount;
@@ -41,26 +44,23 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
   return purged;
 }
 
-function purgingStatements(schema: string): string[] {
-  return [
-    recordsIn(schema, 'message_records', "'succeeded', 'discarded'"),
-    `delete from ${schema}.error_log where id = any (array(
-       select id from ${schema}.error_log where type = $1 and key is null and logged_at < ${EXPIRY} limit ${PIECE}))`,
-  ];
+function strayErrors(schema: string): string {
+  return `delete from ${schema}.error_log where id = any (array(
+    select id from ${schema}.error_log where type = $1 and key is null and logged_at < ${EXPIRY} limit ${PIECE}))`;
 }
 
 /** A record with a rejected row is not resolved, whatever its status: the row may yet be recycled. */
-function recordsIn(schema: string, table: string, resolved: string): string {
+function expiredRecords(schema: string): string {
   const deleteFrom = (from: string) =>
     `delete from ${schema}.${from} where type = $1 and key = any (array(select key from expired))`;
 
   return `
     with expired as (
-      select key from ${schema}.${table} r
-      where type = $1 and status in (${resolved}) and updated_at < ${EXPIRY}
+      select key from ${schema}.message_records r
+      where type = $1 and status in ('succeeded', 'discarded') and updated_at < ${EXPIRY}
         and not exists (select from ${schema}.rejections where type = $1 and key = r.key)
       order by updated_at limit ${PIECE} for update skip locked),
     errors as (${deleteFrom('error_log')}),
     journal as (${deleteFrom('journal')})
-    ${deleteFrom(table)}`;
+    ${deleteFrom('message_records')}`;
 }

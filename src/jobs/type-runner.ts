@@ -104,7 +104,7 @@ export class TypeRunner {
       if (error instanceof Overtaken) for (const job of error.retrying) this.retrying.add(job);
       else if (!mayBeOfMessage(error)) throw error;
       else if (!carefully) for (const job of batch) this.suspect.add(job);
-      else if (classify(error) === 'timeout' || this.refusals.has(first)) throw error;
+      else if (classify(error) === 'timeout' || this.refusals.delete(first)) throw error;
       else this.refusals.set(first, reasonOf(this.planned.type, first, error));
 
       return new Map();

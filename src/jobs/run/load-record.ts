@@ -41,7 +41,7 @@ export class LoadRecord {
     if (id === '') throw new UsageError('The id is empty.');
 
     const key = keyFor(id, 'load');
-    await forgetOld(db, type);
+    await forgetOldLoads(db, type);
 
     const { rows } = await db.query<Stored>(
       `insert into ${db.schema}.load_records as load (type, key, status, source) values ($1, $2, 'running', $3)
@@ -107,7 +107,10 @@ export class LoadRecord {
 }
 
 /** Loads that are past the retention go, unless they still have rejected rows. */
-async function forgetOld(db: Database, { name, retentionMs }: MessageType): Promise<void> {
+export async function forgetOldLoads(
+  db: Database,
+  { name, retentionMs }: Pick<MessageType, 'name' | 'retentionMs'>,
+): Promise<void> {
   if (!Number.isFinite(retentionMs)) return;
 
   const { schema } = db;
