@@ -50,6 +50,9 @@ export function pairColumns(columns: readonly ColumnFacts[], rows: readonly Valu
 }
 
 function valuesIn(value: Value, path: readonly string[]): Found[] {
+  // The readers of CSV and XML keep notes of their own under keys that start with "#".
+  if (path.at(-1)?.startsWith('#')) return [];
+
   const inner = isObject(value) ? Object.entries(value).flatMap(([key, each]) => valuesIn(each, [...path, key])) : [];
   return path.length === 0 ? inner : [{ path, value }, ...inner];
 }

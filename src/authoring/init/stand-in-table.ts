@@ -3,7 +3,7 @@ import { appendFile, readFile } from 'node:fs/promises';
 import type { TableFacts } from '../../admin/describe-table.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
 
-const CREATED = /\bcreate\s[\w\s]*?\b(?:table|view)\s+(?:if\s+not\s+exists\s+)?([^\s(]+|"[^"]+")/gi;
+const CREATED = /\bcreate\s[\w\s]*?\b(?:table|view)\s+(?:if\s+not\s+exists\s+)?((?:"[^"]+"|[^\s("])+)/gi;
 
 /** Tests know only `schema.sql`, so this adds a likeness of the table to it. False if it makes the table already. */
 export async function addStandInTable(schemaFile: string, table: TableFacts): Promise<boolean> {

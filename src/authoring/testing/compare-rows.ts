@@ -54,7 +54,9 @@ export function compareRows(
 
 /** A time or a number may be written as a text. A text must be written as one: "007" is not 7. */
 function fits(wanted: Value, found: Value, timezone: string): boolean {
-  if (isObject(wanted) && Object.keys(wanted).length === 1 && !isObject(found)) {
+  const [only, ...others] = isObject(wanted) ? Object.keys(wanted) : [];
+  const isData = others.length > 0 || only === undefined || (isObject(found) && Object.hasOwn(found, only));
+  if (isObject(wanted) && !isData) {
     if (typeof wanted.isNull === 'boolean') return wanted.isNull === (found === null);
     if (typeof wanted.contains === 'string') return typeof found === 'string' && found.includes(wanted.contains);
   }
