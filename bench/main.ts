@@ -5,6 +5,7 @@ import { printSummary } from './report.js';
 import { Servers } from './servers.js';
 import type { Finding, Suite } from './suite.js';
 import { files } from './suites/files.js';
+import { authoring } from './suites/authoring.js';
 import { growth } from './suites/growth.js';
 import { latency } from './suites/latency.js';
 import { operating } from './suites/operating.js';
@@ -23,8 +24,7 @@ const SUITES: readonly Suite[] = [
   resources,
   operating,
   files,
-  staticChecks,
-];
+  staticChecks, authoring];
 
 const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));
 const isChosen = ({ name }: { name: string }) => options.only?.includes(name) ?? true;

@@ -26,7 +26,7 @@ for (const broker of BROKERS) {
 
       onTestFinished(async () => {
         await publisher.close();
-        await producer.remove([queue]);
+        await producer.remove(queue);
         await Promise.all([producer.close(), link.close(), database.drop()]);
       });
 

@@ -90,7 +90,7 @@ function nodeArguments(args: readonly string[], launch: Launch): string[] {
 }
 
 /** A developer's own DATABASE_URL must never reach a process under test. */
-function environment(settings: Environment = {}): Environment {
+export function environment(settings: Environment = {}): Environment {
   const inherited = Object.entries(process.env).filter(([name]) => !SETTING.test(name));
   return { ...Object.fromEntries(inherited), ...settings };
 }

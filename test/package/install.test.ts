@@ -1,0 +1,87 @@
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { blocksOf } from '../docs/pages.js';
+import { REPOSITORY, temporaryFolder, writeFiles } from '../support/folder.js';
+import { environment, spawnWorker } from '../support/rowgate.js';
+import { eventually } from '../worker/trail-site.js';
+
+const HANG_MS = 480_000;
+const INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
+
+async function run(cwd: string, file: string, ...args: string[]): Promise<string> {
+  // Vitest's NODE_ENV would have the console built for tests.
+  const env = environment({ NODE_ENV: undefined });
+  const { stdout } = await promisify(execFile)(file, args, { cwd, env }).catch((error) => {
+    throw new Error(`${error.message}\n${error.stdout}`);
+  });
+  return stdout;
+}
+
+/** A clone that has never been built. Packing the checkout itself would rebuild dist/ under the other tests. */
+const clone = temporaryFolder(afterAll);
+
+beforeAll(async () => {
+  const listed = await run(REPOSITORY, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
+  for (const file of listed.split('\0').filter((name) => name && existsSync(join(REPOSITORY, name)))) {
+    cpSync(join(REPOSITORY, file), join(clone, file));
+  }
+
+  await run(clone, 'git', 'init');
+  await run(clone, 'git', 'add', '.');
+  await run(clone, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'Test');
+});
+
+async function startProject(source: string): Promise<string> {
+  const project = temporaryFolder(onTestFinished, { 'package.json': '{ "type": "module" }' });
+  await run(project, 'npm', ...INSTALL, source);
+  await run(project, 'npx', '--no', 'rowgate', 'init');
+  expect(await run(project, 'npx', '--no', 'rowgate', 'test')).toContain('2 tests passed.');
+
+  const dev = await spawnWorker(['dev'], { cwd: project, cliPath: join(project, 'node_modules/.bin/rowgate') });
+  onTestFinished(async () => void (await dev.kill()));
+  await dev.untilReady();
+
+  const page = await fetch(dev.url);
+  const script = /<script[^>]* src="([^"]+)"/.exec(await page.text())?.[1] ?? 'missing';
+  expect((await fetch(new URL(script, page.url))).headers.get('content-type')).toContain('javascript');
+
+  await run(project, 'npx', '--no', 'rowgate', 'publish', 'customer.saved', 'config/samples/customer.json');
+  await eventually(() => dev.output).toContain('succeeded=1');
+  expect(await dev.stop()).toBe(0);
+  return project;
+}
+
+test('installed from a git URL, it starts a project whose tests pass and whose console is served', { timeout: HANG_MS }, async () => {
+  await startProject(`git+${pathToFileURL(clone)}`);
+});
+
+test("installed from `npm pack`, it does the same, and the manual's TypeScript compiles against it", { timeout: HANG_MS }, async () => {
+  symlinkSync(join(REPOSITORY, 'node_modules'), join(clone, 'node_modules'));
+  const tarball = (await run(clone, 'npm', 'pack', '--silent')).trim().split('\n').at(-1) as string;
+  const project = await startProject(join(clone, tarball));
+
+  const schema = /\$schema=(.*)/.exec(readFileSync(join(project, 'config/types/customer.saved.yaml'), 'utf8'))?.[1];
+  expect(JSON.parse(readFileSync(resolve(project, 'config/types', schema ?? ''), 'utf8')).required).toContain('steps');
+
+  const examples = ['docs/library.md', 'docs/testing.md'].flatMap(blocksOf).filter(({ language }) => language === 'ts');
+  writeFiles(project, Object.fromEntries(examples.map(({ file, text }) => [file, text])));
+  writeFiles(project, {
+    'wrong.ts': `import type { Messages } from './messages.js';
+      // @ts-expect-error The email address is required.
+      export const body: Messages['customer.saved'] = { name: 'x' };`,
+    'tsconfig.json': JSON.stringify({
+      compilerOptions: { module: 'nodenext', strict: true, noEmit: true, skipLibCheck: true, types: ['node'] },
+    }),
+  });
+
+  await run(project, 'npm', ...INSTALL, 'vitest@4', '@types/node@20');
+  await run(project, 'npx', '--no', 'rowgate', 'types', '--out', 'messages.ts');
+  await run(project, join(REPOSITORY, 'node_modules/.bin/tsc'));
+
+  const report = await run(project, 'npx', '--no', 'vitest', 'run', '--reporter=json');
+  expect(JSON.parse(report)).toMatchObject({ numPassedTests: 3, numFailedTests: 0 });
+});
