@@ -68,7 +68,9 @@ function sectionsOf(kind: string, root: Schema, headings: Map<string, string>): 
       const meaning = (schema.description ?? resolve(schema).description ?? '').replace(/[|$*<]/g, '\\$&');
       return `| \`${key}\`${required.includes(key) ? ' (required)' : ''} | ${kinds} | ${meaning} |`;
     });
-    sections.push(`${path === kind ? '##' : '###'} \`${path}\`\n\n| Key | Value | Meaning |\n|---|---|---|\n${rows.join('\n')}\n`);
+    sections.push(
+      `${path === kind ? '##' : '###'} \`${path}\`\n\n| Key | Value | Meaning |\n|---|---|---|\n${rows.join('\n')}\n`,
+    );
   }
   return sections;
 }

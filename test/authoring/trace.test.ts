@@ -54,7 +54,10 @@ describeWith(['postgres'], 'a trace', () => {
       { step: 'store', values: { params: { item: '7' } } },
       { step: 'tell', values: { body: { k: '"new"' } } },
     ]);
-    expect(result.rows[1]?.steps.slice(0, 2)).toMatchObject([{ action: 'goto raise' }, { values: { set: { n: '3' } } }]);
+    expect(result.rows[1]?.steps.slice(0, 2)).toMatchObject([
+      { action: 'goto raise' },
+      { values: { set: { n: '3' } } },
+    ]);
   });
 
   test('shows the values of a step that failed, and what that undid', async () => {
@@ -62,7 +65,11 @@ describeWith(['postgres'], 'a trace', () => {
 
     expect(status).toBe('failed');
     expect(rows[0]?.steps.filter(({ undone }) => undone)).toMatchObject([{ step: 'raise' }]);
-    expect(rows[0]?.steps.at(-1)).toMatchObject({ values: { params: { item: '0' } }, outcome: 'failure', action: 'nextRow' });
+    expect(rows[0]?.steps.at(-1)).toMatchObject({
+      values: { params: { item: '0' } },
+      outcome: 'failure',
+      action: 'nextRow',
+    });
     expect(rows[0]?.errors).toMatchObject([{ step: 'store', code: '23514' }]);
     expect(rows[1]).toMatchObject({ rejected: true, steps: [] });
   });

@@ -17,7 +17,9 @@ test('a step that every outcome jumps over is unreachable, unless a "when" leads
   expect(warnings([insert('first', jump), seek('lost'), seek('last')])).toEqual(about('reach step "lost"'));
   expect(warnings([insert('first', { ...jump, when: "k = 'x'" }), seek('kept'), seek('last')])).toEqual([]);
   expect(warnings([seek('first', jump), seek('kept'), seek('last')])).toEqual([]);
-  expect(warnings([seek('from', { when: "GOTOSTEP('kept')" }), insert('on', jump), seek('kept'), seek('last')])).toEqual([]);
+  expect(
+    warnings([seek('from', { when: "GOTOSTEP('kept')" }), insert('on', jump), seek('kept'), seek('last')]),
+  ).toEqual([]);
 });
 
 test('reading a later step, or one on another branch, is warned of', () => {
@@ -40,7 +42,9 @@ test('a backward jump makes a later step readable, and the next element of a loo
 
 test('a log text may read its own step, and a variable counts as what it reads', () => {
   expect(warnings([insert('add', { on: { failure: { log: '{ERRORMSG($add)}' } } })])).toEqual([]);
-  expect(warnings([insert('add', { set: { k: '$$v' } }), seek('find')], { variables: { v: '$find.k' } })).toHaveLength(1);
+  expect(warnings([insert('add', { set: { k: '$$v' } }), seek('find')], { variables: { v: '$find.k' } })).toHaveLength(
+    1,
+  );
 });
 
 test('a commit between a seek and a write to its table is warned of', () => {

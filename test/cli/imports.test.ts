@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
+import { temporaryFolder } from '../support/folder.js';
 import { freePort, LOOPBACK } from '../support/ports.js';
 import { type Environment, runCli } from '../support/rowgate.js';
-import { temporaryFolder } from '../support/folder.js';
 
 const HEAVY = ['@electric-sql/pglite', 'amqplib', 'bullmq', 'fastify', 'ioredis', 'pg'];
 
@@ -25,15 +25,19 @@ async function packagesOf(args: string[], env: Environment = {}): Promise<string
   return [...new Set([...names].map(([, name]) => name as string))].sort();
 }
 
-const heavyOf = async (args: string[], env?: Environment) => (await packagesOf(args, env)).filter((name) => HEAVY.includes(name));
+const heavyOf = async (args: string[], env?: Environment) =>
+  (await packagesOf(args, env)).filter((name) => HEAVY.includes(name));
 
 test('--help loads the parser of the command line and no other package', async () => {
   expect(await packagesOf(['--help'])).toEqual(['commander']);
 });
 
-test.each([['validate'], ['eval', '1'], ['types'], ['init', '--config', 'new']])('%s loads no database and no broker', async (...args) => {
-  expect(await heavyOf(args)).toEqual([]);
-});
+test.each([['validate'], ['eval', '1'], ['types'], ['init', '--config', 'new']])(
+  '%s loads no database and no broker',
+  async (...args) => {
+    expect(await heavyOf(args)).toEqual([]);
+  },
+);
 
 // Nothing listens at these addresses: each command loads its client, and then fails to connect.
 test('a command loads only the database or the broker that it uses', async () => {

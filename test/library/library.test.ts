@@ -31,7 +31,12 @@ for (const broker of BROKERS) {
       });
 
       async function work() {
-        const worker = await startWorker({ config, brokerUrl, databaseUrl: database.url, log: pino({ level: 'silent' }) });
+        const worker = await startWorker({
+          config,
+          brokerUrl,
+          databaseUrl: database.url,
+          log: pino({ level: 'silent' }),
+        });
         onTestFinished(() => worker.stop());
         await worker.ready();
       }
@@ -79,7 +84,9 @@ for (const broker of BROKERS) {
         yield { n: 2000 };
       }
 
-      const error = await publisher.publishAll('t', bodies(), { id: (body: any) => `n${body.n}` }).catch((cause) => cause);
+      const error = await publisher
+        .publishAll('t', bodies(), { id: (body: any) => `n${body.n}` })
+        .catch((cause) => cause);
       expect(error).toBeInstanceOf(PublishError);
       expect(error).toMatchObject({ confirmed: 2000, unconfirmedIds: ['n2000'] });
     });

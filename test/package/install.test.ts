@@ -55,11 +55,15 @@ async function startProject(source: string): Promise<string> {
   return project;
 }
 
-test('installed from a git URL, it starts a project whose tests pass and whose console is served', { timeout: HANG_MS }, async () => {
+test('installed from a git URL, it starts a project whose tests pass and whose console is served', {
+  timeout: HANG_MS,
+}, async () => {
   await startProject(`git+${pathToFileURL(clone)}`);
 });
 
-test("installed from `npm pack`, it does the same, and the manual's TypeScript compiles against it", { timeout: HANG_MS }, async () => {
+test("installed from `npm pack`, it does the same, and the manual's TypeScript compiles against it", {
+  timeout: HANG_MS,
+}, async () => {
   symlinkSync(join(REPOSITORY, 'node_modules'), join(clone, 'node_modules'));
   const tarball = (await run(clone, 'npm', 'pack', '--silent')).trim().split('\n').at(-1) as string;
   const project = await startProject(join(clone, tarball));
