@@ -4,8 +4,8 @@ import { parseOptions } from './options.js';
 import { printSummary } from './report.js';
 import { Servers } from './servers.js';
 import type { Finding, Suite } from './suite.js';
-import { files } from './suites/files.js';
 import { authoring } from './suites/authoring.js';
+import { files } from './suites/files.js';
 import { growth } from './suites/growth.js';
 import { latency } from './suites/latency.js';
 import { operating } from './suites/operating.js';
@@ -24,7 +24,9 @@ const SUITES: readonly Suite[] = [
   resources,
   operating,
   files,
-  staticChecks, authoring];
+  staticChecks,
+  authoring,
+];
 
 const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));
 const isChosen = ({ name }: { name: string }) => options.only?.includes(name) ?? true;

@@ -1,4 +1,4 @@
-import { drive } from '../batch/driver.js';
+import { driveChecked } from '../checks/drive-checked.js';
 import type { MessageType } from '../definition/message-type.js';
 import { resultOf } from '../engine/job-result.js';
 import type { ExitStatus } from '../formula/formula.js';
@@ -37,8 +37,10 @@ export async function traceMessage(
     if (typeof inputs === 'string') return { type: type.name, status: 'failed', reason: inputs, rows: [] };
 
     const watcher = new StepWatcher();
+    const watched = inputs.map((input) => ({ ...input, watcher }));
+
     session.begin();
-    const [rows = []] = await drive(session, [inputs.map((input) => ({ ...input, watcher }))], { carefully: true });
+    const [rows = []] = await driveChecked(session, [watched], { carefully: true });
     await session.checked(session.connection.query('rollback'));
 
     const { status, reason, row } = resultOf(rows);

@@ -1,6 +1,6 @@
 import type { Installation } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
-import { type Database, openDatabase } from '../postgres/database.js';
+import type { Database } from '../postgres/database.js';
 import type { Transport } from '../transports/transport.js';
 import { requireBrokerUrl, requireDatabaseUrl, type Settings } from '../worker/settings.js';
 
@@ -21,8 +21,11 @@ export async function withInstallation<Result>(
   try {
     return await use({
       config: async () => (config ??= await (await import('../definition/load.js')).loadConfig(configDir, process.env)),
-      database: async () =>
-        (db ??= openDatabase(requireDatabaseUrl(settings), { schema: settings.schema, connections })),
+      database: async () => {
+        const { openDatabase } = await import('../postgres/database.js');
+        db ??= openDatabase(requireDatabaseUrl(settings), { schema: settings.schema, connections });
+        return db;
+      },
       transport: async () => (transport ??= await openQuietly(requireBrokerUrl(settings))),
     });
   } finally {

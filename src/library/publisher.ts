@@ -4,6 +4,7 @@ import { type Logger, pino } from 'pino';
 import { typeNamed } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { BrokerError } from '../transports/broker-error.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
@@ -180,5 +181,5 @@ export async function createPublisher<Messages = Record<string, unknown>>(
   const { brokerUrl, config: dir, retryForMs = 10_000, log = pino({ level: 'silent' }) } = options;
   const config = dir === undefined ? dir : await (await import('../definition/load.js')).loadConfig(dir, process.env);
 
-  return new Publisher(await openTransport(brokerUrl, { log }), config, retryForMs);
+  return new Publisher(await openTransport(brokerUrl, { log }), config && withWorkflowTypes(config), retryForMs);
 }

@@ -30,6 +30,16 @@ const FILES = {
     steps:
       - { name: stamp, script: stamp }
       - { name: pass, publish: mark, body: { k: $stamp.value, v: v } }`,
+  'checks/seeded.yaml':
+    '{ check: seeded, table: trail, checks: [{ name: known, references: seeds, match: { k: k } }] }',
+  'types/load.yaml': `
+    type: load
+    source: { fields: { k: text } }
+    checks: [{ name: known, references: seeds, match: { k: k } }]
+    steps: [{ name: add, insert: trail, set: { k: k } }]`,
+  'workflows/nightly.yaml':
+    '{ workflow: nightly, tasks: [{ name: tell, publish: mark, body: { k: { value: night } } }] }',
+  'samples/keys.csv': 'k\nSeed\nlate\n',
   'samples/rows.csv': Buffer.from('k;v\r\nM\xfcller;1,5\r\n', 'latin1'),
 };
 
@@ -94,6 +104,21 @@ describe('a YAML test', async () => {
     expect(failures).toBe('');
   });
 
+  test('runs files, recycling, workflows and static checks', async () => {
+    const failures = await failuresOf(`
+    when:
+      - { run: load, file: ../samples/keys.csv, status: failed, reason: 1 row was rejected }
+      - { recycle: load, status: failed }
+      - sql: insert into seeds (k) values ('late')
+      - recycle: load
+      - check: seeded
+      - run: nightly
+      - { check: seeded, status: failed }
+    expect:
+      rows: { trail: [{ k: Seed }, { k: late }, { k: night }] }`);
+    expect(failures).toBe('');
+  });
+
   test('fails for a dead letter that it does not expect, even of a published message', async () => {
     const failures = await failuresOf(`
     when:
@@ -123,7 +148,7 @@ describe('a YAML test', async () => {
     const when = '\n    when: [{ sql: select }]';
 
     expect(await failuresOf(`${when}\n    given: { trial: [{}] }`)).toContain('Did you mean "trail"?');
-    expect(await failuresOf(`${when}\n    given: { trail: [{ vai: 1 }] }`)).toContain('Did you mean "via"?');
+    expect(await failuresOf(`${when}\n    given: { trail: [{ viaa: 1 }] }`)).toContain('Did you mean "via"?');
   });
 
   test('that drops a table does not spoil the next', async () => {

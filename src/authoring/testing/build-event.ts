@@ -17,7 +17,7 @@ const KEYS: Readonly<Record<EventKind, readonly string[]>> = {
   send: [...BODY_KEYS, 'contentType', 'id', 'name', 'routingKey', 'headers', 'status', 'type', 'reason'],
   run: ['file', 'id', 'status', 'reason'],
   recycle: ['status', 'reason'],
-  check: ['status'],
+  check: ['status', 'reason'],
   enable: [],
   sql: [],
 };
@@ -52,9 +52,12 @@ export function buildEvent(spec: EventSpec, place: Place, config: Config): TestE
   return { kind, subject, location: place.location, body, file, options, status, type, reason };
 }
 
-function namesFor(kind: EventKind, { types }: Config): string[] | undefined {
-  if (kind === 'sql' || kind === 'check') return undefined;
-  return types.flatMap(({ name, queue }) => (kind === 'send' ? [name, queue] : name));
+function namesFor(kind: EventKind, { types, checks, workflows }: Config): string[] | undefined {
+  if (kind === 'sql') return undefined;
+  if (kind === 'send') return types.flatMap(({ name, queue }) => [name, queue]);
+
+  const definitions = kind === 'check' ? checks : kind === 'run' ? [...types, ...workflows] : types;
+  return definitions.map(({ name }) => name);
 }
 
 function textOf(spec: EventSpec, place: Place): string {

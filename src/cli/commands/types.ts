@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { bodyTypesOf } from '../../authoring/body-types.js';
 import { loadConfig } from '../../definition/load.js';
+import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { globalOptions } from '../global-options.js';
 import { counted, printResult } from '../output.js';
 
@@ -9,7 +10,7 @@ export function define(command: Command): void {
   command
     .option('--out <file>', 'write to this file, not to standard output')
     .action(async ({ out }: { out?: string }) => {
-      const { types } = await loadConfig(globalOptions(command).config, process.env);
+      const { types } = withWorkflowTypes(await loadConfig(globalOptions(command).config, process.env));
       const source = bodyTypesOf(types);
 
       if (out !== undefined) await writeFile(out, source);

@@ -9,7 +9,9 @@ const status = z.enum(['success', 'retry', 'failed', 'disable', 'duplicate', 'wa
 
 const event = z.strictObject({
   send: text.optional().describe('Sends a message to this type, or to this queue.'),
-  run: text.optional().describe('Runs this type as "rowgate run" does, on its "file" if it has one.'),
+  run: text
+    .optional()
+    .describe('Runs this type or workflow as "rowgate run" does, a type on its "file" if it has one.'),
   recycle: text.optional().describe('Runs the rejected rows of this type again.'),
   check: text.optional().describe('Runs this static check.'),
   enable: text.optional().describe('Enables this type, and delivers the messages that waited for it.'),
