@@ -4,7 +4,6 @@ import { type Logger, pino } from 'pino';
 import { typeNamed } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
-import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { BrokerError } from '../transports/broker-error.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
@@ -110,7 +109,7 @@ export class Publisher<Messages = Record<string, unknown>> {
 
   async #sendAll<Body>(type: string, bodies: Iterable<Body> | AsyncIterable<Body>, options: PublishOptions<Body>) {
     const { name = type, headers, contentType } = options;
-    const ownQueue = this.config && typeNamed(withWorkflowTypes(this.config), type).queue;
+    const ownQueue = this.config && typeNamed(this.config, type).queue;
     const destination = { queue: options.queue ?? ownQueue ?? type };
     const confirmed: string[] = [];
     let batch: OutgoingMessage[] = [];

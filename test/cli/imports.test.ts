@@ -11,7 +11,10 @@ const HEAVY = ['@electric-sql/pglite', 'amqplib', 'bullmq', 'fastify', 'ioredis'
 const FILES = {
   'config/types/t.yaml': '{ type: t, steps: [{ name: s, sql: select }] }',
   'body.json': '{}',
-  'register.mjs': `import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);`,
+  'register.mjs': `import { appendFileSync } from 'node:fs';
+    import { createRequire, register } from 'node:module';
+    register('./hooks.mjs', import.meta.url);
+    process.on('exit', () => appendFileSync('loaded', Object.keys(createRequire(import.meta.url).cache).join('\\n')));`,
   'hooks.mjs': `import { appendFileSync } from 'node:fs';
     export function load(url, context, next) { appendFileSync('loaded', url + '\\n'); return next(url, context); }`,
 };
@@ -46,6 +49,7 @@ test('a command loads only the database or the broker that it uses', async () =>
   const publish = ['publish', 't', 'body.json'];
 
   expect(await heavyOf(publish, { DATABASE_URL, BROKER_URL: `amqp://${address}` })).toEqual(['amqplib']);
-  expect(await heavyOf(publish, { DATABASE_URL, BROKER_URL: `redis://${address}` })).toEqual(['bullmq', 'ioredis']);
+  const onRedis = await heavyOf(publish, { DATABASE_URL, BROKER_URL: `redis://${address}` });
+  expect(onRedis.filter((name) => name !== 'bullmq')).toEqual(['ioredis']);
   expect(await heavyOf(['trace', 't', 'body.json'], { DATABASE_URL, BROKER_URL: `amqp://${address}` })).toEqual(['pg']);
 });

@@ -31,7 +31,7 @@ async function runCommand({ db, config }: Testbed, { kind, subject, file, option
 
   if (kind === 'check') {
     const { counts, rejected } = await runCheck(db, config.checks.find(({ name }) => name === subject) as StaticCheck);
-    const broken = counts.filter(({  }) =>  > 0).map(({ name }) => name);
+    const broken = counts.filter(({ errors }) => errors > 0).map(({ name }) => name);
     return rejected === 0 ? { status: 'success' } : { status: 'failed', reason: `Rows break ${broken.join(', ')}.` };
   }
 
