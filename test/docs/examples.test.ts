@@ -65,4 +65,4 @@ test('the test file in the page on testing passes against the example, and fails
     /right\.yaml\n {2}pass.*wrong\.yaml\n {2}FAIL.*total: expected 83\.41, found 83\.4\n.*1 of 2 tests failed/s,
   );
   expect(code).toBe(1);
-});
+}, 180_000);

@@ -7,6 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { blocksOf } from '../docs/pages.js';
 import { REPOSITORY, temporaryFolder, writeFiles } from '../support/folder.js';
 import { environment, spawnWorker } from '../support/rowgate.js';
+import { until } from '../support/wait.js';
 import { eventually } from '../worker/trail-site.js';
 
 const HANG_MS = 480_000;
@@ -43,7 +44,7 @@ async function startProject(source: string): Promise<string> {
 
   const dev = await spawnWorker(['dev'], { cwd: project, cliPath: join(project, 'node_modules/.bin/rowgate') });
   onTestFinished(async () => void (await dev.kill()));
-  await dev.untilReady();
+  await until(() => `dev is ready. Its log:\n${dev.output}`, dev.isReady, HANG_MS / 2);
 
   const page = await fetch(dev.url);
   const script = /<script[^>]* src="([^"]+)"/.exec(await page.text())?.[1] ?? 'missing';

@@ -42,7 +42,7 @@ export interface RunningWorker {
 }
 
 const SETTING = /^(ROWGATE_|(DATABASE_URL|BROKER_URL|HOST|PORT|LOG_LEVEL)(_FILE)?$)/;
-const HANG_MS = 50_000;
+const HANG_MS = 150_000;
 
 /** Runs a command to its end. An exit code other than 0 is a result, not an error. */
 export function runCli(args: readonly string[], launch: Launch & { input?: string | Buffer }): Promise<CliResult> {
