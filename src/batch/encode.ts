@@ -1,8 +1,9 @@
 import { NO_ASSIGNMENT } from '../engine/assignments.js';
 import type { Assignment, Operation } from '../engine/requests.js';
 import { statement } from '../postgres/connection.js';
-import { type ColumnCodec, writeUntyped } from '../postgres/target/column-codec.js';
-import { identityWidth, type Term, takesValue } from '../postgres/target/statements.js';
+import { writeUntyped, writeUntypedArray } from '../postgres/target/column-codec.js';
+import { identityWidth, takesValue } from '../postgres/target/statements.js';
+import type { Term, Writer } from '../postgres/target/term-value.js';
 import { type Value, ValueError } from '../values/value.js';
 import type { Plan, SqlPlan, TablePlan } from './plan/plan.js';
 import { repeatsMatch, type Shape, shapeOf } from './shapes.js';
@@ -29,17 +30,19 @@ export function encode(plan: Plan, operation: Operation): Element[] {
   const assignment = operation.kind === 'find' ? NO_ASSIGNMENT : operation.assignment;
   const shape = shapeOf(step, plan, operation.kind, assignment.columns);
   const texts: Texts = new Array(shape.width);
-  if (operation.kind !== 'insert') encodeMatch(plan, step, operation.match, texts);
+  if (operation.kind !== 'insert') encodeMatch(step, operation.match, texts);
   return [withValues(shape, texts, assignment)];
 }
 
 function encodeSql(plan: Plan, { step, params }: OperationOf<'sql'>): Element {
-  const texts = params.map((value) => writeUntyped(value, plan.type.timezone));
+  const texts = step.params.map(({ name }, index) =>
+    (step.arrays.has(name) ? writeUntypedArray : writeUntyped)(params[index] ?? null, plan.type.timezone),
+  );
   return { shape: sqlShape(plan, plan.steps[step.slot] as SqlPlan), texts };
 }
 
 function encodeChanges(plan: Plan, step: TablePlan, { kind, match, changes }: OperationOf<'changeFound'>): Element[] {
-  const matchTexts = repeatsMatch(step, kind) ? encodeMatch(plan, step, match) : [];
+  const matchTexts = repeatsMatch(step, kind) ? encodeMatch(step, match) : [];
 
   return changes.map(({ handle, assignment }) => {
     const shape = shapeOf(step, plan, kind, assignment.columns);
@@ -49,17 +52,12 @@ function encodeChanges(plan: Plan, step: TablePlan, { kind, match, changes }: Op
 }
 
 /** Writes the values of the terms that take one at the start of `texts`. */
-export function encodeMatch(plan: Plan, step: TablePlan, match: readonly Value[], texts: Texts = []): Texts {
+export function encodeMatch(step: TablePlan, match: readonly Value[], texts: Texts = []): Texts {
   const terms = step.lookup?.terms ?? [];
 
   for (let index = 0, place = 0; index < terms.length; index++) {
     const term = terms[index] as Term;
-    if (!takesValue(term)) continue;
-
-    const { name } = term.column;
-    const value = match[index] ?? null;
-    const isPattern = term.operator === 'like' || term.operator === 'ignoreCase';
-    texts[place++] = isPattern ? writeUntyped(value, plan.type.timezone) : write(step.codecs.get(name), name, value);
+    if (takesValue(term)) texts[place++] = write(step.termWriters[index], term.column.name, match[index] ?? null);
   }
   return texts;
 }
@@ -73,9 +71,9 @@ function withValues(shape: Shape, texts: Texts, { columns, values }: Assignment)
   return { shape, texts };
 }
 
-function write(codec: ColumnCodec | undefined, column: string, value: Value): string | null {
+function write(writer: Writer | undefined, column: string, value: Value): string | null {
   try {
-    return (codec as ColumnCodec).write(value);
+    return (writer as Writer).write(value);
   } catch (error) {
     throw error instanceof ValueError ? new ValueError(`Column "${column}": ${error.message}`, error.code) : error;
   }

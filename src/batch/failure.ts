@@ -2,6 +2,7 @@ import type { Step } from '../definition/step.js';
 import { TimedOut } from '../engine/requests.js';
 import { ConstraintBroken } from '../engine/step-state.js';
 import { classify, DatabaseFault, isPostgresError, type PostgresError } from '../postgres/error-class.js';
+import { hasSensitiveFields } from '../source/mask.js';
 import { ValueError } from '../values/value.js';
 import type { Session } from './session.js';
 
@@ -30,10 +31,11 @@ export function failureOf(session: Session, step: Step | undefined, error: unkno
   if (step?.kind !== 'sql' && ['42804', '42846', '42725', '42809'].includes(error.code)) {
     throw new DatabaseFault('mismatch', error.message, { cause: error });
   }
-  return refusal(error);
+  // The detail quotes the row. Masking would miss what a formula made of a secret, and one that the table held before.
+  return refusal(error, hasSensitiveFields(session.plan.type.source) ? undefined : error.detail);
 }
 
-function refusal({ message, detail, code, constraint, column }: PostgresError): ValueError {
+function refusal({ message, code, constraint, column }: PostgresError, detail: string | undefined): ValueError {
   const text = detail ? `${message}. ${detail}` : message;
   const kind = CONSTRAINT_KINDS[code];
   const name = constraint ?? column;

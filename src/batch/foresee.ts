@@ -28,7 +28,7 @@ function walk(plan: Plan, row: RowRun, steps: readonly Step[], visit: Visit): vo
         }
       } else if (stepPlan?.kind === 'table' && stepPlan.order?.claimsAhead && 'match' in step) {
         if (!step.match.every(({ formula }) => isKnown(formula))) continue;
-        visit(stepPlan.order, encodeMatch(plan, stepPlan, evaluateAll(row, step.match)));
+        visit(stepPlan.order, encodeMatch(stepPlan, evaluateAll(row, step.match)));
       }
     } catch (error) {
       // The step will fail when it runs, and so needs no key.

@@ -7,9 +7,9 @@ import type { Connection, Queryable } from '../postgres/connection.js';
 import { classify } from '../postgres/error-class.js';
 import { arrayLiteral } from '../postgres/quote.js';
 import { readTableNames, readTables } from '../postgres/target/catalog.js';
-import { codecFor, writeUntyped } from '../postgres/target/column-codec.js';
 import { findText, takesValue } from '../postgres/target/statements.js';
 import type { Table } from '../postgres/target/table.js';
+import { writerFor } from '../postgres/target/term-value.js';
 import type { Value } from '../values/value.js';
 
 /** By the place of the check; undefined for one of another kind. */
@@ -50,9 +50,8 @@ export class ReferenceLookup {
     this.text = findText(table, { terms, orderBy: [], limit: 1, lock: false, identify: false, count: false }, []);
 
     this.terms = match.filter(takesValue).map(({ column, operator, formula }) => {
-      const isPattern = operator === 'like' || operator === 'ignoreCase';
-      const { write } = codecFor(columnOf(table, column).type, timezone);
-      return { evaluate: formula.evaluate, write: isPattern ? (value) => writeUntyped(value, timezone) : write };
+      const { write } = writerFor({ column: columnOf(table, column), operator }, timezone);
+      return { evaluate: formula.evaluate, write };
     });
   }
 

@@ -18,7 +18,7 @@ export interface Statement {
   /** With `$1`, `$2`, … for the parameters, and nothing after its last token. */
   readonly text: string;
   /** Each `:name`, declared or not. */
-  readonly parameters: readonly { readonly name: string; readonly offset: number }[];
+  readonly parameters: readonly { readonly name: string; readonly offset: number; readonly isArray: boolean }[];
   /** The offsets of the `--` comments. */
   readonly lineComments: readonly number[];
 }
@@ -36,11 +36,19 @@ const TRANSACTION_CONTROL =
   /^(begin|start|commit|end|rollback|abort|savepoint|release|(prepare|set( local| session)?) transaction)\b/;
 const SESSION_CHANGE = /^(set(?! local\b| constraints\b)|reset|discard|deallocate)\b/;
 
+const TAKES_ARRAY = /(?:^| )(?:any|all|some) \($/;
+const TYPE_NAME = String.raw`\S+(?: \. \S+| precision| varying)?(?: \([\d, ]+\))?(?: with(?:out)? time zone)?`;
+const CAST_TO_ARRAY = new RegExp(String.raw`^(?:::|as) ${TYPE_NAME} (?:\[|array\b)`);
+
 /** Checks that a text is one statement, and numbers its `:name` parameters in the order of `names`. */
 export function bindStatement(sql: string, names: readonly string[]): Statement {
   const all = tokenize(sql);
   const tokens = soleStatement(all.filter((token) => token.kind !== 'comment'));
-  const parameters = parametersAmong(tokens, names).map(({ text, offset }) => ({ name: text.slice(1), offset }));
+  const parameters = parametersAmong(tokens, names).map((token) => ({
+    name: token.text.slice(1),
+    offset: token.offset,
+    isArray: standsAsArray(tokens, tokens.indexOf(token)),
+  }));
 
   let text = '';
   let copied = 0;
@@ -107,11 +115,7 @@ function soleStatement(tokens: readonly Token[]): readonly Token[] {
   if (second) throw new SqlTextError('A step runs one statement. Give this one a step of its own.', second.offset);
   if (!first) throw new SqlTextError('There is no statement here.', 0);
 
-  const opening = statement
-    .slice(0, 3)
-    .map((token) => token.text.toLowerCase())
-    .join(' ');
-
+  const opening = spaced(statement.slice(0, 3));
   if (TRANSACTION_CONTROL.test(opening)) {
     const message =
       'A statement cannot control the transaction. Use "commit" on the type, or "transaction" on an outcome.';
@@ -121,6 +125,17 @@ function soleStatement(tokens: readonly Token[]): readonly Token[] {
     throw new SqlTextError('This would change the connection for other messages too. Use SET LOCAL.', first.offset);
   }
   return statement;
+}
+
+/** As in `any(:ids)`, `:ids::bigint[]` or `cast(:ids as bigint[])`. */
+function standsAsArray(tokens: readonly Token[], index: number): boolean {
+  const before = spaced(tokens.slice(Math.max(index - 2, 0), index));
+  const after = spaced(tokens.slice(index + 1, index + 16));
+  return (TAKES_ARRAY.test(before) && after.startsWith(')')) || CAST_TO_ARRAY.test(after);
+}
+
+function spaced(tokens: readonly Token[]): string {
+  return tokens.map((token) => token.text.toLowerCase()).join(' ');
 }
 
 /** Tells parameters from the colons of SQL itself: `scores[low:high]`, `scores[:high]`, `json_object('a':b)`. */

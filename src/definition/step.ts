@@ -38,7 +38,8 @@ export interface TableName {
   readonly location: Location;
 }
 
-export type MatchOperator = 'eq' | 'ne' | 'lt' | 'lte' | 'gt' | 'gte' | 'like' | 'ignoreCase' | 'isNull' | 'isNotNull';
+export type MatchOperator =
+  'eq' | 'ne' | 'lt' | 'lte' | 'gt' | 'gte' | 'like' | 'ignoreCase' | 'in' | 'notIn' | 'isNull' | 'isNotNull';
 
 export interface MatchTerm {
   readonly column: string;
@@ -131,6 +132,8 @@ export interface SqlStep extends StepBase {
   /** One statement, with `$1`, `$2`, … in place of each `:name`, in the order of `params`. */
   readonly text: string;
   readonly params: readonly Named[];
+  /** The names of the parameters that the statement uses as arrays. A list is JSON to any other. */
+  readonly arrays: ReadonlySet<string>;
 }
 
 export interface PublishStep extends StepBase {

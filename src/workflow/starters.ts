@@ -32,6 +32,7 @@ function starterOf({ name, type }: Workflow, schema: string): MessageType {
     location,
     text: `insert into ${schema}.workflow_runs (workflow, started_by, variables) values ($1, 'message', $2)`,
     params: [param('workflow', () => name), param('variables', ({ fields }) => storedJson(fields))],
+    arrays: new Set(),
     when: undefined,
     outcomes: outcomeRules('sql', false, {}),
     retry: undefined,

@@ -7,6 +7,7 @@ import { mergeColumns } from '../../formula/reads.js';
 import { type ColumnCodec, codecFor } from '../../postgres/target/column-codec.js';
 import type { Lookup } from '../../postgres/target/statements.js';
 import type { Column, DataType, DeferredConstraint, Table } from '../../postgres/target/table.js';
+import { takesList, writerFor } from '../../postgres/target/term-value.js';
 import { type KeySpaces, keySpaces } from './key-spaces.js';
 import type { Plan, Returned, SqlPlan, StepPlan, TablePlan } from './plan.js';
 import { rowByRowReasons } from './row-by-row.js';
@@ -39,7 +40,7 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
     const columns = use.table.columns.filter(({ generated }) => !generated).map(({ name }) => name);
 
     for (const step of use.steps) {
-      steps[step.slot] = planTableStep(use, step, codecs, spaces);
+      steps[step.slot] = planTableStep(use, step, codecs, spaces, type.timezone);
       tables[step.slot] = { columns, changesDirectly: changesDirectly(use, step, spaces) };
     }
   }
@@ -72,10 +73,12 @@ function planTableStep(
   step: TableStep,
   codecs: ReadonlyMap<string, ColumnCodec>,
   spaces: KeySpaces,
+  timezone: string,
 ): TablePlan {
   const { table } = use;
   const keys = step.kind === 'seek' ? [] : spaces.keyColumns(use);
   const read: Columns = step.after ? 'all' : step.use.columns;
+  const lookup = step.kind === 'insert' ? undefined : lookupOf(use, step);
 
   const returned = (wanted: Columns): Returned => {
     const named = table.columns.filter(({ name }) => wanted === 'all' || wanted.has(name));
@@ -93,7 +96,8 @@ function planTableStep(
     step,
     table,
     codecs,
-    lookup: step.kind === 'insert' ? undefined : lookupOf(use, step),
+    lookup,
+    termWriters: lookup?.terms.map((term) => writerFor(term, timezone)) ?? [],
     found: returned(mergeColumns(read, step.reads.target)),
     written: returned(read),
     order: spaces.orderOf(use, step),
@@ -117,6 +121,8 @@ function lookupOf(use: TableUse, step: Exclude<TableStep, { kind: 'insert' }>): 
 
 function changesDirectly(use: TableUse, step: TableStep, spaces: KeySpaces): boolean {
   if (!isChange(step) || needsTarget(step) || spaces.losesKeys(use, step)) return false;
+  // Postgres hashes a list in a lookup. In a shared change it would go through the list for each row.
+  if (step.match.some(takesList)) return false;
   return step.multiple || matchesOneAtMost(use.table, step);
 }
 

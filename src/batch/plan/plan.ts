@@ -3,6 +3,7 @@ import type { Program } from '../../engine/row-run.js';
 import type { ColumnCodec } from '../../postgres/target/column-codec.js';
 import type { Lookup } from '../../postgres/target/statements.js';
 import type { Column, DataType, Table } from '../../postgres/target/table.js';
+import type { Writer } from '../../postgres/target/term-value.js';
 import type { Coarsen } from './key-forms.js';
 
 /** How a type's steps reach Postgres. It follows from the definition and the catalog alone. */
@@ -43,6 +44,8 @@ export interface TablePlan {
   readonly table: Table;
   readonly codecs: ReadonlyMap<string, ColumnCodec>;
   readonly lookup: Lookup | undefined;
+  /** One for each term of the lookup. */
+  readonly termWriters: readonly Writer[];
   /** What a `find` gives, and what a write gives. Both begin with the columns of the table's keys. */
   readonly found: Returned;
   readonly written: Returned;

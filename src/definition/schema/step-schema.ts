@@ -45,6 +45,8 @@ const comparisons = z.strictObject({
   gte: formula.optional().describe('The column is at least this.'),
   like: formula.optional().describe('The column fits this LIKE pattern.'),
   ignoreCase: formula.optional().describe('The column equals this, whatever the case.'),
+  in: formula.optional().describe('The column equals an element of this list.'),
+  notIn: formula.optional().describe('The column differs from every element of this list.'),
   isNull: z.boolean().optional().describe('Whether the column is NULL.'),
 });
 

@@ -25,7 +25,9 @@ export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Nam
     refuseFoldedComments(sql, statement.lineComments, at);
     checkParameters(statement, declared, place);
   }
-  return { kind: 'sql', text: statement?.text ?? sql, params };
+
+  const arrays = new Set(statement?.parameters.filter(({ isArray }) => isArray).map(({ name }) => name));
+  return { kind: 'sql', text: statement?.text ?? sql, params, arrays };
 }
 
 function checkParameters({ parameters }: Statement, declared: readonly string[], place: Place): void {

@@ -6,7 +6,7 @@ import type { MatchSpec } from '../schema/step-schema.js';
 import type { MatchOperator, MatchTerm, OrderTerm, TableName } from '../step.js';
 
 const TABLE = /^(?:(?:"([^"]+)"|([^."]+))\.)?(?:"([^"]+)"|([^."]+))$/;
-const COMPARISONS = ['ne', 'lt', 'lte', 'gt', 'gte', 'like', 'ignoreCase'] as const;
+const COMPARISONS = ['ne', 'lt', 'lte', 'gt', 'gte', 'like', 'ignoreCase', 'in', 'notIn'] as const;
 
 /** `table` or `schema.table`. A part that holds a dot stands in double quotes. */
 export function tableAt(text: string, place: Place): TableName {

@@ -32,7 +32,7 @@ export function arrayCodec(element: ScalarCodec, elementName: string): ScalarCod
     write(value) {
       if (isList(value)) return writeElement(value, 0);
       if (typeof value === 'string' && value.startsWith('{')) return checkText(value);
-      throw new ValueError(`${describe(value)} is not a list, which an array column needs.`, '22P02');
+      throw new ValueError(`${describe(value)} is not a list, which an array needs.`, '22P02');
     },
     read: (text) => (isBox ? text : readElements(parseArray(text))),
   };

@@ -26,6 +26,12 @@ export function codecFor(type: ColumnType, timezone: string): ColumnCodec {
   return { write: (value) => (value === null ? null : write(value)), read };
 }
 
+/** For a parameter that a statement uses as an array, of whatever type. */
+export function writeUntypedArray(value: Value, timezone: string): string | null {
+  const element = { write: (part: Value) => writeUntyped(part, timezone) as string, read: String };
+  return value === null ? null : arrayCodec(element, 'unknown').write(value);
+}
+
 /** For a parameter whose type Postgres infers. A list or an object is JSON. */
 export function writeUntyped(value: Value, timezone: string): string | null {
   if (value === null) return null;

@@ -1,17 +1,12 @@
-import type { MatchOperator } from '../../definition/step.js';
 import { quoteName, quoteTable } from '../quote.js';
 import type { Column, Table } from './table.js';
+import { type Term, typeOfValue } from './term-value.js';
 
 /**
  * A statement for `many` rows of a batch takes text arrays, with an element for each row. One for a `single` row takes
  * plain values, which is quicker. All but an insert end each result with the number of the row that it belongs to.
  */
 export type Form = 'many' | 'single';
-
-export interface Term {
-  readonly column: Column;
-  readonly operator: MatchOperator;
-}
 
 export interface Lookup {
   readonly terms: readonly Term[];
@@ -56,7 +51,8 @@ class Inputs {
   }
 }
 
-function condition({ column, operator }: Term, inputs: Inputs): string {
+function condition(term: Term, inputs: Inputs): string {
+  const { column, operator } = term;
   const name = `t.${quoteName(column.name)}`;
   const asText = column.type.category === 'S' && !column.type.isArray ? name : `${name}::text`;
 
@@ -64,7 +60,14 @@ function condition({ column, operator }: Term, inputs: Inputs): string {
   if (operator === 'isNotNull') return `${name} is not null`;
   if (operator === 'like') return `${asText} like ${inputs.next()}`;
   if (operator === 'ignoreCase') return `lower(${asText}) = lower(${inputs.next()})`;
-  return `${name} ${COMPARISONS[operator]} ${inputs.next(column.type.cast)}`;
+
+  const { cast } = typeOfValue(term);
+  if (operator !== 'in' && operator !== 'notIn') return `${name} ${COMPARISONS[operator]} ${inputs.next(cast)}`;
+
+  // In a subquery, the list is parsed once and not for each row of the table.
+  const list = inputs.next(`${cast}[]`);
+  if (operator === 'in') return `${name} = any (array(select unnest(${list})))`;
+  return `${name} is not null and (select ${list} is not null) and ${name} not in (select unnest(${list}))`;
 }
 
 function selected(columns: readonly Column[]): string[] {
