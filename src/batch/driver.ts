@@ -11,7 +11,7 @@ const IN_TURN_GROUP = 50;
 /** Where fewer rows than this got by without a clash, sharing statements does not pay. */
 const WORTH_SHARING = 8;
 const MOST_SAVEPOINTS = 56;
-/** A batch holds its turns, and its messages' acknowledgements, for about this long at most. */
+/** A batch works, and so holds its turns, for about this long at most. */
 const TIME_BUDGET_MS = 2000;
 
 export interface DriveOptions {
@@ -92,7 +92,9 @@ class Driver {
   }
 
   private mustStop(): boolean {
-    return this.disabled() || this.session.keptSavepoints >= MOST_SAVEPOINTS || performance.now() > this.deadline;
+    const { keptSavepoints, waitedMs } = this.session;
+    // If waiting counted, batches would shrink just when each of them has to queue for its turn.
+    return this.disabled() || keptSavepoints >= MOST_SAVEPOINTS || performance.now() - waitedMs > this.deadline;
   }
 
   private async runCarefully(unit: Unit): Promise<Unit[]> {

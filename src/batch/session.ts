@@ -29,6 +29,8 @@ const preambles = [new WeakMap<Plan, Preamble>(), new WeakMap<Plan, Preamble>()]
 export class Session {
   /** Savepoints that were released after a write. Past 64 in a transaction, they slow the whole server. */
   keptSavepoints = 0;
+  /** How long other transactions have kept this one from its turns. */
+  waitedMs = 0;
   private readonly preamble: Preamble;
   private hasTurns = false;
   private fault: unknown;
@@ -51,6 +53,7 @@ export class Session {
   begin(): void {
     this.hasTurns = false;
     this.keptSavepoints = 0;
+    this.waitedMs = 0;
     this.post(BEGIN);
     this.post(this.preamble.settings);
   }
@@ -66,11 +69,7 @@ export class Session {
 
   /** The first savepoint also takes the turns: as late as can be, and where no rollback gives them up. */
   save(name: string): void {
-    if (!this.hasTurns) {
-      this.hasTurns = true;
-      this.post(this.preamble.turns);
-      this.post(this.preamble.limits);
-    }
+    if (!this.hasTurns) this.takeTurns();
     this.post(unprepared(`savepoint ${name}`));
   }
 
@@ -123,8 +122,18 @@ export class Session {
     }
   }
 
-  private post(bookkeeping: Statement): void {
-    this.connection.execute(bookkeeping).catch((error: unknown) => {
+  private takeTurns(): void {
+    const askedAt = performance.now();
+    this.hasTurns = true;
+
+    this.post(this.preamble.turns, () => {
+      this.waitedMs = performance.now() - askedAt;
+    });
+    this.post(this.preamble.limits);
+  }
+
+  private post(bookkeeping: Statement, onDone?: () => void): void {
+    this.connection.execute(bookkeeping).then(onDone, (error: unknown) => {
       // Behind a step's statement that failed, everything fails until the next rollback.
       if ((error as { code?: string }).code !== '25P02') this.fault ??= error;
     });

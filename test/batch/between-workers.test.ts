@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { loadPlan } from '../../src/batch/load-plan.js';
+import { turnsOf } from '../../src/batch/turns.js';
 import { TypeRunner } from '../../src/jobs/type-runner.js';
 import { describeWith } from '../support/servers.js';
 import { until } from '../support/wait.js';
@@ -120,6 +122,25 @@ describeWith(['postgres'], 'workers that run at the same time', () => {
     expect(await race([PAUSE, { name: 'save', upsert: 'late_turn', match: { k: 'k' }, set: { n: 1 } }])).toBe(
       'side by side',
     );
+  });
+
+  test('keep a batch whole however long it has waited for its turn', async () => {
+    await sql(`create table awaited (k text primary key, n int check (n >= 0)); insert into awaited values ('a', 0)`);
+    const type = target.type([{ name: 'set', update: 'awaited', match: { k: 'k' }, set: { n: 'v' } }]);
+    const bodies = [-1, 1, 2, 3].map((v) => ({ k: 'a', v }));
+    const plan = await target.db.withConnection((connection) => loadPlan(connection, type));
+
+    const { running } = await target.db.transaction(async (otherWorker) => {
+      await otherWorker.query(turnsOf(plan, false).text);
+      const running = new TypeRunner(target.db, type).run(jobsOf(type, bodies));
+      await until('the batch waits', async () => (await column(WAITS_FOR_A_LOCK))[0] !== '0');
+
+      const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 3000);
+      onTestFinished(() => clock.mockRestore());
+      return { running };
+    });
+
+    expect((await running).map(({ kind }) => kind)).toEqual(['dead', 'succeeded', 'succeeded', 'succeeded']);
   });
 
   test('run again, with no attempt spent, when their own SQL deadlocks', async () => {
