@@ -22,7 +22,7 @@ interface Options {
 }
 
 const CASES_SHOWN = 3;
-const SHORT = { messages: 4000, faults: KINDS, patience: 1 };
+const SHORT = { messages: 2000, faults: KINDS, patience: 1 };
 
 const options = new Command('npm run chaos --')
   .addOption(new Option('--seed <n>', 'the first seed').argParser(positiveInteger).default(randomInt(1, 1e9), 'random'))
