@@ -1,0 +1,120 @@
+import { expect, test } from 'vitest';
+import { csv, EMPLOYEE, STAFF, workshops } from '../../checks/workshop.js';
+
+const setUp = workshops();
+const LOADED = 'select id, name from employee order by id, name';
+const OPEN = 'select (select count(*) from rowgate.dead_letters), (select count(*) from rowgate.rejected_rows)';
+const ADD_DEPARTMENT = 'insert into department values (20)';
+const T = { type: 't' };
+
+test('recycling and replaying at the same moment apply each row once', async () => {
+  const { send, sql, admin, work, rows } = await setUp(STAFF, { type: EMPLOYEE });
+  await send(Array.from({ length: 20 }, (_, n) => [{ id: 2 * n }, { id: 2 * n + 1, departmentId: 20 }]));
+  await sql(ADD_DEPARTMENT);
+
+  async function replay(): Promise<void> {
+    while ((await admin('replayDead', { ...T, limit: 3 })).replayed > 0) await work();
+  }
+  await Promise.all([admin('recycleRejected', T), replay(), admin('recycleRejected', T)]);
+  await work();
+
+  expect(await rows('select count(*), count(distinct id) from employee')).toEqual(['40|40']);
+  expect(await rows(OPEN)).toEqual(['0|0']);
+});
+
+test('a replay leaves out the rows that were recycled or discarded, and runs the rest', async () => {
+  const { send, sql, admin, work, rows } = await setUp(STAFF, { type: EMPLOYEE });
+  await send([[30, 40, 20].map((departmentId, index) => ({ id: index + 1, departmentId }))]);
+  await sql(ADD_DEPARTMENT);
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ status: 'failed', loaded: 1, rejected: 2 });
+  await admin('discardRejected', { search: 'id 40' });
+  await sql('insert into department values (30), (40)');
+  await admin('replayDead', T);
+
+  expect(await work()).toEqual(['succeeded']);
+  expect(await rows(LOADED)).toEqual(['1|', '3|']);
+});
+
+test('an edited row takes the rest of an all-or-nothing message with it', async () => {
+  const { send, admin, rows } = await setUp(STAFF, { type: { ...EMPLOYEE, commit: 'message' } });
+  await send([[{ id: 1 }, { id: 2, salary: -5 }, { id: 3 }]]);
+
+  const [rejected] = (await admin('listRejected', {})).rows;
+  await admin('editRejected', { id: rejected?.id ?? '', set: { Salary: '5', name: 'Bob' } });
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ status: 'success', loaded: 3 });
+  expect(await rows(LOADED)).toEqual(['1|', '2|Bob', '3|']);
+  expect(await rows('select status from rowgate.messages')).toEqual(['succeeded']);
+});
+
+test('a newer message replaces a rejected row, in its own batch too, and so resolves the dead letter', async () => {
+  const { send, sql, admin, rows } = await setUp(STAFF, { type: { ...EMPLOYEE, recycle: { key: ['id'] } } });
+  await send([{ id: 1, name: 'old', departmentId: 20 }]);
+  await send([
+    { id: 2, name: 'old', departmentId: 20 },
+    { id: 1, name: 'new' },
+    { id: 2, name: 'new', departmentId: 20 },
+  ]);
+  expect(await rows(OPEN)).toEqual(['1|1']);
+
+  await sql(ADD_DEPARTMENT);
+  await admin('recycleRejected', T);
+  expect(await rows(LOADED)).toEqual(['1|new', '2|new']);
+});
+
+test('a key that is added to the type later still replaces what was rejected before', async () => {
+  const { run, define, rows } = await setUp(STAFF, { type: EMPLOYEE });
+  await run('id,salary\n1,0\n');
+
+  await (await define({ type: { ...EMPLOYEE, recycle: { key: ['id'] } } })).run('id,salary\n1,5\n');
+  expect(await rows(OPEN)).toEqual(['0|0']);
+});
+
+test('of two rows that share a key, one loads once the other is discarded', async () => {
+  const { run, admin, rows } = await setUp(STAFF, { type: EMPLOYEE });
+  await run('id,name\n1,Bob\n1,Rob\n');
+
+  const [bob] = (await admin('listRejected', { check: 'pk' })).rows;
+  expect(await admin('recycleRejected', { ...T, ids: [bob?.id ?? ''] })).toMatchObject({ loaded: 0, rejected: 1 });
+  expect(await rows('select count(*) from rowgate.errors')).toEqual(['2']);
+
+  await admin('discardRejected', { search: 'rob' });
+  await admin('recycleRejected', T);
+  expect(await rows(LOADED)).toEqual(['1|Bob']);
+});
+
+test("two recyclings at the same moment apply each of a file's rows once", async () => {
+  const { run, sql, admin, rows } = await setUp(STAFF, { type: EMPLOYEE });
+  await run(csv('id,departmentId', 500, (number) => `${number},20`));
+  await sql(ADD_DEPARTMENT);
+
+  await Promise.all([admin('recycleRejected', T), admin('recycleRejected', T)]);
+  expect(await rows('select count(*), count(distinct id) from employee')).toEqual(['500|500']);
+});
+
+test('a recycled row that asks for a retry stays rejected, and the others have their turn', async () => {
+  const steps = [{ ...EMPLOYEE.steps[0], when: `IF(id = 1, ENDJOB('retry'), TRUE)` }];
+  const { run, sql, admin, rows } = await setUp(STAFF, { type: { ...EMPLOYEE, steps } });
+  await run('id,departmentId\n1,20\n2,20\n');
+  await sql(ADD_DEPARTMENT);
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 1, rejected: 1 });
+  expect(await rows(`select data ->> 'id' from rowgate.rejected_rows`)).toEqual(['1']);
+});
+
+test('a sensitive value is masked in the list, is not found by a search, and survives an edit', async () => {
+  const source = { fields: { ...EMPLOYEE.source.fields, name: { type: 'text', sensitive: true } } };
+  const checks = [{ name: 'pay', condition: 'salary > 0', message: '{name} is unpaid' }];
+  const { run, admin, rows } = await setUp(STAFF, { type: { ...EMPLOYEE, source, checks } });
+  const summary = await run('id,name,salary\n1,Secret,0\n');
+
+  const listed = await admin('listRejected', {});
+  expect(JSON.stringify([summary, listed])).not.toContain('Secret');
+  expect(await admin('listRejected', { search: 'Secret' })).toMatchObject({ total: 0 });
+
+  const { id = '', data = '' } = listed.rows[0] ?? {};
+  await admin('editRejected', { id, data: data.replace('"0"', '"1"') });
+  await admin('recycleRejected', T);
+  expect(await rows(LOADED)).toEqual(['1|Secret']);
+});
