@@ -78,7 +78,10 @@ test('the first and the last row of a long file are both rejected for sharing a 
   const { run, rows } = await setUp(STAFF, { type: EMPLOYEE });
   const summary = await run(csv('id', 3000, (number) => (number === 3000 ? '1.0' : String(number))));
 
-  expect(summary).toMatchObject({ loaded: 2998, causes: [{ cause: 'check pk', first: [{ line: 2 }, { line: 3001 }] }] });
+  expect(summary).toMatchObject({
+    loaded: 2998,
+    causes: [{ cause: 'check pk', first: [{ line: 2 }, { line: 3001 }] }],
+  });
   expect(await rows('select count(*) from rowgate.load_breaches')).toEqual(['0']);
 });
 

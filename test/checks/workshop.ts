@@ -5,11 +5,10 @@ import { afterAll, beforeAll } from 'vitest';
 import { stringify } from 'yaml';
 import type { Installation } from '../../src/admin/installation.js';
 import { createAdmin } from '../../src/admin/operations.js';
-import type { MessageType } from '../../src/definition/message-type.js';
 import { loadConfig } from '../../src/definition/load.js';
-import type { RunOptions } from '../../src/jobs/run/run-type.js';
-import { runType } from '../../src/jobs/run/run-type.js';
-import { takeStored } from '../../src/jobs/take-stored.js';
+import type { MessageType } from '../../src/definition/message-type.js';
+import { type RunOptions, runType } from '../../src/jobs/run/run-type.js';
+import { storedJob, takeStored } from '../../src/jobs/take-stored.js';
 import { TypeRunner } from '../../src/jobs/type-runner.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
 import { migrate } from '../../src/postgres/store/migrate.js';
@@ -58,7 +57,10 @@ export function workshops() {
   async function define({ type, check }: { type?: object; check?: object }) {
     const dir = await mkdtemp(join(root, 'config-'));
 
-    for (const [folder, value] of Object.entries({ types: type && { type: 't', ...type }, checks: check && { check: 'c', ...check } })) {
+    for (const [folder, value] of Object.entries({
+      types: type && { type: 't', ...type },
+      checks: check && { check: 'c', ...check },
+    })) {
       await mkdir(join(dir, folder));
       if (value) await writeFile(join(dir, folder, 'one.yaml'), stringify(value));
     }
@@ -88,7 +90,13 @@ export function workshops() {
         return runToTheEnd(runner, jobsOf(messageType, bodies, sent - bodies.length));
       },
       /** Runs what a replay has handed to the workers. */
-      work: async (): Promise<string[]> => runToTheEnd(runner, await takeStored(db, messageType, 1000)),
+      async work(): Promise<string[]> {
+        const stored = await takeStored(db, 't', 1000);
+        return runToTheEnd(
+          runner,
+          stored.map((message) => storedJob(messageType, message)),
+        );
+      },
     };
   }
 

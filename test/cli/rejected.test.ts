@@ -32,7 +32,11 @@ test('an export is safe in a spreadsheet, and its mended rows load with their te
 });
 
 test('a worker recycles on its schedule', async () => {
-  site = await createSite({ broker: 'bullmq', schema: STAFF, types: [{ type: 't', ...EMPLOYEE, recycle: { every: '1s' } }] });
+  site = await createSite({
+    broker: 'bullmq',
+    schema: STAFF,
+    types: [{ type: 't', ...EMPLOYEE, recycle: { every: '1s' } }],
+  });
   await site.startWorker();
   await site.publish('t', [{ id: 'a', body: { id: 1, name: 'Ann', departmentId: 20 } }]);
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { UsageError } from '../../admin/usage-error.js';
 import { type CheckCount, Summary } from '../../checks/summary.js';
 import type { MessageType } from '../../definition/message-type.js';
@@ -32,23 +33,26 @@ export class LoadRecord {
   private constructor(
     private readonly db: Database,
     private readonly type: MessageType,
+    readonly id: string,
     readonly key: string,
     /** As it was found. */
     readonly stored: Stored,
   ) {}
 
-  static async open(db: Database, type: MessageType, id: string, source: string): Promise<LoadRecord> {
-    if (id === '') throw new UsageError('The id is empty.');
+  static async open(db: Database, type: MessageType, given: string | undefined, source: string): Promise<LoadRecord> {
+    if (given === '') throw new UsageError('The id is empty.');
 
+    const id = given ?? randomUUID();
     const key = keyFor(id, 'load');
     await forgetOldLoads(db, type);
 
     const { rows } = await db.query<Stored>(
-      `insert into ${db.schema}.load_records as load (type, key, status, source) values ($1, $2, 'running', $3)
+      `insert into ${db.schema}.load_records as load (type, key, status, source, named)
+       values ($1, $2, 'running', $3, $4)
        on conflict (type, key) do update set attempts = load.attempts + 1 returning ${COLUMNS}`,
-      [type.name, key, cleanText(source, 500)],
+      [type.name, key, cleanText(source, 500), given !== undefined],
     );
-    return new LoadRecord(db, type, key, rows[0] as Stored);
+    return new LoadRecord(db, type, id, key, rows[0] as Stored);
   }
 
   /** Drops what an earlier attempt rejected among the rows that are to run again. */

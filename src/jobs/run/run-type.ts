@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { UsageError } from '../../admin/usage-error.js';
 import { bindCheck } from '../../checks/bind-check.js';
 import { type CheckResult, runCheck } from '../../checks/run-check.js';
@@ -80,7 +79,7 @@ export async function runType(
 }
 
 async function runLoad(db: Database, type: MessageType, options: RunOptions) {
-  const { file, id = randomUUID(), signal } = options;
+  const { file, signal } = options;
   if (file !== undefined) await requireFile(file);
   else if (!type.sqlSource && type.source.fields.length > 0) {
     throw new UsageError(`The type "${type.name}" has no source.table or source.query, so it needs a file.`);
@@ -91,8 +90,8 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
   const table = file === undefined ? await SourceTable.open(db, type) : undefined;
   await refreshRecycleKeys(db, type);
 
-  const record = await LoadRecord.open(db, type, id, sourceName(type, file));
-  const { stored } = record;
+  const record = await LoadRecord.open(db, type, options.id, sourceName(type, file));
+  const { id, stored } = record;
   const isRepeat = stored.status === 'complete';
   const message = loadInfo(type, id, stored.source, stored.attempts);
 

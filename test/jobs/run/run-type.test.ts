@@ -51,7 +51,9 @@ describe('a file', () => {
       { name: 'note', insert: 'trail', set: { v: 'v' }, on: { success: { transaction: 'commit' } } },
       { name: 'find', seek: 'target', match: { v: 'v' }, on: { zero: { endJob: 'retry' } } },
     ];
-    const { run, rows, sql } = await setUp(`${TARGET}; insert into target values (1), (3)`, { type: { ...TYPE, steps } });
+    const { run, rows, sql } = await setUp(`${TARGET}; insert into target values (1), (3)`, {
+      type: { ...TYPE, steps },
+    });
     expect(await run('v\n1\n2\n3\n', { id: 'a' })).toMatchObject({ status: 'failed', loaded: 1, rejected: 0 });
 
     await sql('insert into target values (2)');
@@ -102,7 +104,10 @@ describe('a table', () => {
 
     await Promise.all([run(), run()]);
     expect(await rows(COUNT)).toEqual(['600|600']);
-    expect(await rows('select count(*) from staging union all select count(*) from rowgate.load_rows')).toEqual(['0', '0']);
+    expect(await rows('select count(*) from staging union all select count(*) from rowgate.load_rows')).toEqual([
+      '0',
+      '0',
+    ]);
   });
 
   test('goes on after an interruption, and leaves alone a row that has changed meanwhile', async () => {
@@ -124,19 +129,25 @@ describe('a table', () => {
     expect(await rows('select v from staging except select v from target')).toEqual(['7']);
   });
 
-  test.each(['primary key', ''])('keeps one rejection for a row, which repeats no committed write (%s)', async (key) => {
-    const steps = [{ name: 'note', insert: 'trail', set: { v: 'v' } }, { ...ADD, set: { v: 'v - 1' } }];
-    const { type } = reading({ afterRow: 'delete' });
-    const { run, rows, sql, admin } = await setUp(staging(key, 2), { type: { ...type, commit: 'step', steps } });
+  test.each(['primary key', ''])(
+    'keeps one rejection for a row, which repeats no committed write (%s)',
+    async (key) => {
+      const steps = [
+        { name: 'note', insert: 'trail', set: { v: 'v' } },
+        { ...ADD, set: { v: 'v - 1' } },
+      ];
+      const { type } = reading({ afterRow: 'delete' });
+      const { run, rows, sql, admin } = await setUp(staging(key, 2), { type: { ...type, commit: 'step', steps } });
 
-    await run();
-    await run();
-    expect(await rows('select count(*) from rowgate.rejected_rows')).toEqual(['1']);
+      await run();
+      await run();
+      expect(await rows('select count(*) from rowgate.rejected_rows')).toEqual(['1']);
 
-    await sql('alter table target drop constraint target_v_check');
-    expect(await admin('recycleRejected', { type: 't' })).toMatchObject({ loaded: 1 });
-    expect(await rows('select v from trail union all select v from staging order by 1')).toEqual(['1', '2']);
-  });
+      await sql('alter table target drop constraint target_v_check');
+      expect(await admin('recycleRejected', { type: 't' })).toMatchObject({ loaded: 1 });
+      expect(await rows('select v from trail union all select v from staging order by 1')).toEqual(['1', '2']);
+    },
+  );
 });
 
 test('a query keeps its order and every digit, and one that Postgres refuses is a bad definition', async () => {
@@ -146,12 +157,16 @@ test('a query keeps its order and every digit, and one that Postgres refuses is 
   });
   const query = `select 9007199254740993.5 * n as v, timestamptz '2027-01-01 00:00:00.000001Z' as at
     from generate_series(1, 2) n order by n desc;`;
-  const { run, rows, define } = await setUp('create table exact (id serial, v numeric, at timestamptz)', { type: type(query) });
+  const { run, rows, define } = await setUp('create table exact (id serial, v numeric, at timestamptz)', {
+    type: type(query),
+  });
 
   await run();
   expect(await rows('select v, extract(microseconds from at) from exact order by id')).toEqual([
     '18014398509481987|1',
     '9007199254740993.5|1',
   ]);
-  await expect((await define({ type: type('select nothing') })).run()).rejects.toThrow(/one\.yaml:3:10 +Postgres refuses/);
+  await expect((await define({ type: type('select nothing') })).run()).rejects.toThrow(
+    /one\.yaml:3:10 +Postgres refuses/,
+  );
 });

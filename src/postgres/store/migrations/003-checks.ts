@@ -8,6 +8,8 @@ export function checks(schema: string): string {
       -- running, stopped (before its last row), refused (as a whole) or complete.
       status text not null,
       source text not null,
+      -- The user gave it its id.
+      named boolean not null,
       -- Each start raises it, which stops any process that is still at work on the load.
       attempts integer not null default 1,
       -- Each row up to this number has loaded or been rejected.
@@ -73,6 +75,16 @@ export function checks(schema: string): string {
       select type, split_part(key, chr(31), 1) as message_id, source, status, loaded, rejected, reason, started_at,
         updated_at
       from ${schema}.load_records;
+
+    create or replace view ${schema}.messages as
+      select type, split_part(key, chr(31), 1) as message_id, status, attempts, updated_at
+      from ${schema}.message_records
+      union all
+      select type, split_part(key, chr(31), 1),
+        case when status = 'running' then 'retrying' when status = 'complete' and rejected = 0 then 'succeeded'
+          else 'dead' end,
+        attempts, updated_at
+      from ${schema}.load_records where named;
 
     create or replace view ${schema}.rejected_rows as
       select type, split_part(key, chr(31), 1) as message_id, row_number, line, data, reason, rejected_at, id,
