@@ -67,7 +67,9 @@ async function runOnce(
   const findings = new StaticFindings(connection, schema, check, bound);
   await findings.forget(only);
   const rows = await findBreaches(connection, bound, check.timezone);
-  await findings.record(rows, randomUUID(), remove);
+  const key = randomUUID();
+  await findings.record(rows, key, remove);
+  if (only !== undefined) await findings.mergeInto(key);
   if (remove) await removeRows(connection, bound.table, findings.count);
 
   const { summary, count } = findings;

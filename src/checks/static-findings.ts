@@ -76,6 +76,32 @@ export class StaticFindings {
     await writing;
   }
 
+  /** After a run of one check: a row that the others had found before is kept once, with all its errors. */
+  async mergeInto(key: string): Promise<void> {
+    const { schema } = this;
+
+    await this.connection.query(
+      `with numbered as (
+         select id, key, row_number, data, row_number() over (partition by key = $2, data) as copy
+         from ${schema}.rejections where type = $1 and (key = $2 or not removed)
+       ), pairs as (
+         select earlier.*, later.row_number as number from numbered earlier join numbered later using (data, copy)
+         where earlier.key <> $2 and later.key = $2
+       ), moved as (
+         update ${schema}.error_log e set key = $2, row_number = number from pairs
+         where e.type = $1 and e.key = pairs.key and e.row_number = pairs.row_number)
+       delete from ${schema}.rejections where id in (select id from pairs)`,
+      [this.check.name, key],
+    );
+    await this.connection.query(
+      `update ${schema}.rejections r set reason = errors.reason from (
+         select key, row_number, string_agg(message, '; ' order by id) as reason
+         from ${schema}.error_log where type = $1 group by 1, 2) errors
+       where r.type = $1 and r.key = errors.key and r.row_number = errors.row_number and r.reason <> errors.reason`,
+      [this.check.name],
+    );
+  }
+
   private findingOf([data, sourceKey, breaches]: TextRow, scopeOf: (json: string) => Scope) {
     const scope = scopeOf(data as string);
     const errors = (JSON.parse(breaches as string) as [number, string | null][]).map(([index, failure]) => {
