@@ -48,6 +48,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     installation,
     admin: createAdmin(installation),
     problems: () => worker.problems(),
+    metrics: () => worker.metrics(),
     async reload(next) {
       await applySchema(db, next);
       await worker.stop();

@@ -67,7 +67,9 @@ function* runScript(row: RowRun, step: ScriptStep): Flow<Performed> {
 /** The message stays in the row's trail, and leaves only if that part of the trail commits. */
 function* publish(row: RowRun, step: PublishStep): Flow<Performed> {
   const body = toObject(yield* callBefore(row, step, evaluateNamed(row, step.body)));
-  const headers = toObject(evaluateNamed(row, step.headers));
+  const given = toObject(evaluateNamed(row, step.headers));
+  const headers =
+    row.message.traceHeaders && !('traceparent' in given) ? { ...row.message.traceHeaders, ...given } : given;
   const id = toText(step.id?.evaluate(row) ?? null, row.program.type.timezone) || randomUUID();
   if (Buffer.byteLength(id) > MAX_ID_BYTES || id.includes('\0')) {
     throw new ValueError(`The id of a published message takes at most ${MAX_ID_BYTES} bytes, and no NUL.`);

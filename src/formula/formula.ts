@@ -14,6 +14,8 @@ export interface MessageInfo {
   readonly headers: ValueObject;
   /** The parsed body. */
   readonly body: Value;
+  /** What a message that it publishes needs to continue its trace. No formula reads them. */
+  readonly traceHeaders?: ValueObject | undefined;
 }
 
 /** What `$step` and the step functions read. */

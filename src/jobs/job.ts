@@ -34,6 +34,8 @@ export interface Job {
   readonly sequence?: string | undefined;
   /** Set if it was taken from Postgres and not from a broker: the version of its record then. */
   readonly storedVersion?: number | undefined;
+  /** Set while it has a span. */
+  traceHeaders?: MessageInfo['traceHeaders'];
 }
 
 const NO_BODY: DecodedBody = { body: null, rows: [] };

@@ -14,6 +14,7 @@ export class ReceivedInfo implements MessageInfo {
     readonly id: string | null,
     readonly attempt: number,
     private readonly readBody: () => Value,
+    readonly traceHeaders?: ValueObject,
   ) {}
 
   get name(): string | null {

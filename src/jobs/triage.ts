@@ -41,7 +41,14 @@ export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | u
   if (job.refusal !== undefined) return job.refusal;
 
   const { body, rows } = job.decoded;
-  const message = new ReceivedInfo(type.name, job.incoming, job.id, (record?.attempts ?? 0) + 1, () => body);
+  const message = new ReceivedInfo(
+    type.name,
+    job.incoming,
+    job.id,
+    (record?.attempts ?? 0) + 1,
+    () => body,
+    job.traceHeaders,
+  );
   if (!record) return rows.map((source) => ({ source, message }));
 
   const inputs: RowInput[] = [];

@@ -1,7 +1,6 @@
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { RowRun } from '../engine/row-run.js';
-import type { Outcome } from '../formula/formula.js';
 import type { Database } from '../postgres/database.js';
 import { classify, isPostgresError } from '../postgres/error-class.js';
 import { Records } from '../postgres/store/records.js';
@@ -19,8 +18,8 @@ const POSTPONED: Settlement = { kind: 'postponed' };
 export interface RunnerEvents {
   /** A transaction has left messages in the outbox. */
   readonly onPublished?: (() => void) | undefined;
-  /** Once for each step that a row took, after the commit. */
-  readonly onStep?: ((step: string, outcome: Outcome) => void) | undefined;
+  /** The rows that each job of a transaction ran, after its commit. */
+  readonly onRows?: ((jobs: readonly RowRun[][]) => void) | undefined;
 }
 
 /** Runs the jobs of one type, exactly once each and in the order given. */
@@ -98,7 +97,7 @@ export class TypeRunner {
 
       this.size = settlements.size < batch.length ? Math.max(settlements.size, 1) : Math.ceil(this.size * 1.25);
       if (published) this.events.onPublished?.();
-      this.reportSteps(ran);
+      this.events.onRows?.(ran);
       return settlements;
     } catch (error) {
       if (error instanceof Overtaken) for (const job of error.retrying) this.retrying.add(job);
@@ -108,15 +107,6 @@ export class TypeRunner {
       else this.refusals.set(first, reasonOf(this.planned.type, first, error));
 
       return new Map();
-    }
-  }
-
-  private reportSteps(jobs: readonly RowRun[][]): void {
-    const { onStep } = this.events;
-    if (!onStep) return;
-
-    for (const rows of jobs) {
-      for (const { trail } of rows) for (const { step, state } of trail) onStep(step.name, state.outcome);
     }
   }
 }

@@ -27,6 +27,8 @@ export interface WorkerOptions {
 export interface RunningWorker {
   /** Why it is not ready, for your own health check. Empty when every enabled type is able to run. */
   problems(): string[];
+  /** In Prometheus's text format, for your own `/metrics`. */
+  metrics(): Promise<string>;
   /** Resolves once there are no problems. After the time (default 30,000) it rejects with them, and goes on trying. */
   ready(timeoutMs?: number): Promise<void>;
   /** Finishes or gives back every message that it holds, and disconnects. */
@@ -59,7 +61,15 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     connections: connectionsFor(settings, types.length, workflowConnections(config, only)),
   });
   const transport = await openTransport(brokerUrl, { log });
-  const worker = workers.startWorker({ config, db, transport, log, only, batchSize: settings.batchSize });
+  const worker = workers.startWorker({
+    config,
+    db,
+    transport,
+    log,
+    only,
+    batchSize: settings.batchSize,
+    stallMs: settings.stallMs,
+  });
   let stopping: Promise<void> | undefined;
 
   async function ready(timeoutMs = 30_000): Promise<void> {
@@ -76,7 +86,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     await Promise.all([transport.close(), db.close()]);
   }
 
-  return { problems: () => worker.problems(), ready, stop: () => (stopping ??= stop()) };
+  return { problems: () => worker.problems(), metrics: worker.metrics, ready, stop: () => (stopping ??= stop()) };
 }
 
 /** `PORT` and `LOG_LEVEL` are the application's own, and need not suit Rowgate. */

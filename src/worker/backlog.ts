@@ -11,6 +11,10 @@ export class Backlog {
     return this.#entries.length === 0;
   }
 
+  get first(): Entry | undefined {
+    return this.#entries[0];
+  }
+
   get startsWithStored(): boolean {
     return !this.isEmpty && this.#entries[0]?.delivery === undefined;
   }

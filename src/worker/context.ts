@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
-import type { Settlement } from '../jobs/settlement.js';
 import type { Database } from '../postgres/database.js';
+import type { Meter } from '../telemetry/meter.js';
+import type { Tracing } from '../telemetry/tracing.js';
 import type { Transport } from '../transports/transport.js';
 
 /** What the parts of one worker share. */
@@ -9,6 +10,10 @@ export interface WorkerContext {
   readonly transport: Transport;
   readonly log: Logger;
   readonly batchSize: number;
-  /** Hears of each batch once it has committed. */
-  onSettled(type: string, settlements: readonly Settlement[]): void;
+  /** How long messages may stand still before the worker is unready. */
+  readonly stallMs: number;
+  /** By the name of each type, and of each queue's messages that belong to no type. */
+  readonly meters: ReadonlyMap<string, Meter>;
+  /** Set before the first message, if spans are wanted. */
+  tracing?: Tracing | undefined;
 }

@@ -9,6 +9,8 @@ export class Entry {
   readonly incoming: Incoming;
   /** Undefined if it was taken from Postgres, and no broker waits to hear of it. */
   readonly delivery: Delivery | undefined;
+  /** By `performance.now()`. */
+  readonly receivedAt = performance.now();
   readonly #stored: StoredMessage | undefined;
   #job: Job | undefined;
   #startKey: string | undefined;
@@ -24,6 +26,12 @@ export class Entry {
 
   get job(): Job {
     return this.decode();
+  }
+
+  /** By its producer's timestamp where it has one. A message from Postgres may have been dead for most of that time. */
+  get waitedMs(): number {
+    const sentAt = this.delivery?.timestampMs;
+    return Math.max(performance.now() - this.receivedAt, sentAt ? Date.now() - sentAt : 0);
   }
 
   /** Names it in the count of starts, without decoding it. */

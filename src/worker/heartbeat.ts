@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Settlement } from '../jobs/settlement.js';
 import type { Database } from '../postgres/database.js';
+import type { Meter, StatusCounts } from '../telemetry/meter.js';
 
 export const HEARTBEAT_MS = 5000;
 const HISTORY = '25 hours';
 const TIDY_EVERY_BEATS = 120;
 
-type Tally = Record<'succeeded' | 'retry' | 'dead', number>;
+type Tally = Record<'succeeded' | 'retry' | 'dead', number> & { readonly type: string };
 
 /** Tells Postgres that this worker is alive and what it has handled, with one statement every few seconds. */
 export class Heartbeat {
   readonly #id = randomUUID();
   readonly #startedAt = new Date();
-  #tallies = new Map<string, Tally>();
+  readonly #reported = new Map<string, StatusCounts>();
   #reportedAt = performance.now();
   #beats = 0;
   #problems: string | undefined;
@@ -22,12 +22,8 @@ export class Heartbeat {
   constructor(
     private readonly db: Database,
     private readonly typeNames: readonly string[],
+    private readonly meters: ReadonlyMap<string, Meter>,
   ) {}
-
-  count(type: string, settlements: readonly Settlement[]): void {
-    const tally = this.#tallyOf(type);
-    for (const { kind } of settlements) if (kind === 'succeeded' || kind === 'retry' || kind === 'dead') tally[kind]++;
-  }
 
   /** Reports if it is time to, or if the problems have changed. The figures are for display, so a report that fails is dropped. */
   beat(problems: readonly string[]): void {
@@ -49,20 +45,25 @@ export class Heartbeat {
     await this.db.query(`delete from ${this.db.schema}.workers where id = $1`, [this.#id]);
   }
 
-  #tallyOf(type: string): Tally {
-    const tally = this.#tallies.get(type) ?? { succeeded: 0, retry: 0, dead: 0 };
-    this.#tallies.set(type, tally);
-    return tally;
+  /** What the meters have counted since the last report. */
+  #takeTallies(): Tally[] {
+    return [...this.meters].flatMap(([type, { statuses }]) => {
+      const last = this.#reported.get(type);
+      const since = (status: keyof StatusCounts) => statuses[status] - (last?.[status] ?? 0);
+      const tally = { type, succeeded: since('succeeded'), retry: since('retry'), dead: since('dead') };
+
+      this.#reported.set(type, { ...statuses });
+      return tally.succeeded + tally.retry + tally.dead > 0 ? [tally] : [];
+    });
   }
 
   async #report(problems: readonly string[]): Promise<void> {
     const { schema } = this.db;
     const seconds = Math.max(performance.now() - this.#reportedAt, 1) / 1000;
-    const tallies = [...this.#tallies].map(([type, tally]) => ({ type, ...tally }));
+    const tallies = this.#takeTallies();
     const rates = new Map(this.typeNames.map((type) => [type, 0]));
     for (const { type, succeeded, retry, dead } of tallies) rates.set(type, (succeeded + retry + dead) / seconds);
 
-    this.#tallies = new Map();
     this.#reportedAt = performance.now();
     const tidies = this.#beats++ % TIDY_EVERY_BEATS === 0;
 

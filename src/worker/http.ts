@@ -8,14 +8,17 @@ import type { Worker } from './worker.js';
 const REQUEST_MS = 60_000;
 
 /** The worker's one HTTP server. Further routes are registered on it before `listen`. */
-export function createHttpServer(worker: Pick<Worker, 'problems'>): FastifyInstance {
+export function createHttpServer(worker: () => Worker | undefined): FastifyInstance {
   const server = fastify({ forceCloseConnections: true, requestTimeout: REQUEST_MS });
 
   server.get('/healthz', async () => ({ alive: true }));
   server.get('/readyz', async (_request, reply) => {
-    const problems = worker.problems();
+    const problems = worker()?.problems() ?? ['Starting'];
     const ready = problems.length === 0;
     return reply.code(ready ? 200 : 503).send({ ready, problems });
+  });
+  server.get('/metrics', async (_request, reply) => {
+    return reply.type('text/plain; version=0.0.4; charset=utf-8').send((await worker()?.metrics()) ?? '');
   });
 
   return server;

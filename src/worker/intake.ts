@@ -26,13 +26,15 @@ export class Intake {
   readonly #trouble: Trouble;
   readonly #adjustment = new Chore(() => this.#adjust());
 
+  /** How many messages the broker has handed over. */
+  deliveries = 0;
   #consumer: Consumer | undefined;
   #isDeclared = false;
   #isCutOff = false;
   #isStopping = false;
 
   constructor(
-    private readonly queue: Queue,
+    readonly queue: Queue,
     private readonly context: WorkerContext,
     { runsHere, onPublished }: IntakeOptions,
   ) {
@@ -60,6 +62,16 @@ export class Intake {
 
     if (isMissing && !this.#trouble.isPresent) problems.push(`Queue ${this.queue.name}: not attached to the broker`);
     return problems;
+  }
+
+  /** It is attached, and holds nothing that would make the broker wait. */
+  get awaitsDeliveries(): boolean {
+    return this.#isWanted && this.#consumer?.attached === true && this.#lanes.every(({ oldest }) => !oldest);
+  }
+
+  /** Of the oldest message that it holds. */
+  get waitedMs(): number {
+    return Math.max(...this.#lanes.map(({ oldest }) => oldest?.waitedMs ?? 0));
   }
 
   get #isWanted(): boolean {
@@ -96,6 +108,7 @@ export class Intake {
   }
 
   #receive(delivery: Delivery): void {
+    this.deliveries++;
     if (this.#soleLane) {
       this.#soleLane.add(delivery);
       return;

@@ -1,9 +1,11 @@
 import type { Logger } from 'pino';
 import type { MessageType } from '../definition/message-type.js';
+import type { Settlement } from '../jobs/settlement.js';
 import { storeJobs } from '../jobs/stored.js';
 import { takeStored } from '../jobs/take-stored.js';
 import { TypeRunner } from '../jobs/type-runner.js';
 import { classify } from '../postgres/error-class.js';
+import type { Meter } from '../telemetry/meter.js';
 import type { Delivery } from '../transports/transport.js';
 import { Backlog } from './backlog.js';
 import { Chore } from './chore.js';
@@ -39,6 +41,7 @@ export class Lane {
   readonly #backlog = new Backlog();
   readonly #suspects: Suspects;
   readonly #trouble: Trouble;
+  readonly #meter: Meter;
   readonly #chore = new Chore(() => this.#work());
 
   #isPrepared = false;
@@ -50,6 +53,7 @@ export class Lane {
   #isDatabaseDown = false;
   #isPaused = false;
   #isDraining = false;
+  #lent: { readonly first: Entry | undefined; readonly at: number } | undefined;
 
   constructor(
     readonly type: MessageType,
@@ -57,7 +61,14 @@ export class Lane {
     private readonly options: LaneOptions,
   ) {
     this.#log = context.log.child({ type: type.name });
-    this.#runner = new TypeRunner(context.db, type, { onPublished: options.onPublished });
+    this.#meter = context.meters.get(type.name) as Meter;
+    this.#runner = new TypeRunner(context.db, type, {
+      onPublished: options.onPublished,
+      onRows: (jobs) => {
+        this.#meter.countRows(jobs);
+        context.tracing?.noteRows(jobs);
+      },
+    });
     this.#suspects = new Suspects(context.db, type.name);
     this.#trouble = new Trouble(`Type ${type.name}`, this.#log);
   }
@@ -66,7 +77,17 @@ export class Lane {
     return this.#mayRun && this.#isPrepared && this.#trouble.ageMs < LONGEST_HOLD_MS;
   }
 
+  /** The first of the messages that it holds, running or not. */
+  get oldest(): Entry | undefined {
+    return this.#lent?.first ?? this.#backlog.first;
+  }
+
   get problems(): string[] {
+    const limitMs = this.type.statementTimeoutMs + this.context.stallMs;
+    if (this.#lent && performance.now() - this.#lent.at > limitMs) {
+      return [`Type ${this.type.name}: a batch has not ended after ${limitMs / 1000} s`];
+    }
+
     if (performance.now() > this.#stuckAt) return [`Type ${this.type.name}: a batch has run far beyond the timeout`];
 
     const isStarting = this.#mayRun && !this.#isPrepared && !this.#trouble.isPresent;
@@ -159,8 +180,7 @@ export class Lane {
     this.#stuckAt = performance.now() + 2 * this.type.statementTimeoutMs + STUCK_MARGIN_MS;
 
     try {
-      const settlements = await this.#suspects.watch(batch, () => this.#runner.run(batch.map((entry) => entry.job)));
-      this.context.onSettled(this.type.name, settlements);
+      const settlements = await this.#suspects.watch(batch, () => this.#runObserved(batch));
       this.#backlog.putFirst(settle(batch, settlements, this.#log));
       this.#hasMetPoison ||= batch[0]?.job.refusal === POISON;
 
@@ -175,6 +195,17 @@ export class Lane {
     } finally {
       this.#stuckAt = Number.POSITIVE_INFINITY;
     }
+  }
+
+  async #runObserved(batch: readonly Entry[]): Promise<Settlement[]> {
+    const startedAt = performance.now();
+    const jobs = batch.map((entry) => entry.job);
+    this.context.tracing?.begin(this.type, jobs);
+
+    const settlements = await this.#runner.run(jobs);
+    this.#meter.countBatch(batch, settlements, startedAt);
+    this.context.tracing?.end(jobs, settlements);
+    return settlements;
   }
 
   async #takeStored(): Promise<void> {
@@ -199,11 +230,15 @@ export class Lane {
   /** Lends out the next batch, if there is one, and takes it back if the work fails. */
   async #withBatch(work: (batch: Entry[]) => Promise<void>): Promise<void> {
     const batch = this.#backlog.take(this.context.batchSize);
+    this.#lent = { first: batch[0], at: performance.now() };
+
     try {
       if (batch.length > 0) await work(batch);
     } catch (error) {
       this.#backlog.putFirst(batch);
       throw error;
+    } finally {
+      this.#lent = undefined;
     }
   }
 }

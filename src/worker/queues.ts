@@ -26,6 +26,11 @@ export function queueNamed(config: Config, name: string): Queue {
   };
 }
 
+/** A queue's only type takes every message, unless it has `accept`. */
+export function strayTypesOf(queue: Queue): string[] {
+  return queue.types.length > 1 || queue.types[0]?.accept ? [queue.strayType] : [];
+}
+
 export function queuesOf(config: Config): Queue[] {
   const names = new Set(config.types.map((type) => type.queue));
   return [...names].map((name) => queueNamed(config, name));

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { UsageError } from '../admin/usage-error.js';
 
 export const DEFAULT_BATCH_SIZE = 1000;
+export const DEFAULT_STALL_MS = 60_000;
 
 const SHORTEST_TOKEN = 16;
 const MOST_CONNECTIONS = 20;
@@ -17,6 +18,7 @@ export interface Settings {
   readonly batchSize: number;
   readonly connections: number | undefined;
   readonly drainMs: number;
+  readonly stallMs: number;
   readonly devDir: string | undefined;
   readonly token: string | undefined;
   readonly readToken: string | undefined;
@@ -35,6 +37,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     batchSize: readInteger(env, 'ROWGATE_BATCH_SIZE', 1, 30_000) ?? DEFAULT_BATCH_SIZE,
     connections: readInteger(env, 'ROWGATE_CONNECTIONS', 1, 1000),
     drainMs: (readInteger(env, 'ROWGATE_DRAIN_SECONDS', 1, 86_400) ?? 25) * 1000,
+    stallMs: (readInteger(env, 'ROWGATE_STALL_SECONDS', 1, 86_400) ?? DEFAULT_STALL_MS / 1000) * 1000,
     devDir: env.ROWGATE_DEV_DIR || undefined,
     ...readTokens(env),
   };

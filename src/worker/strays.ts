@@ -1,6 +1,7 @@
 import { prepareJob } from '../jobs/job.js';
 import { buryMessage, storeJobs } from '../jobs/stored.js';
 import { type StoredMessage, takeStored } from '../jobs/take-stored.js';
+import type { Meter } from '../telemetry/meter.js';
 import type { Delivery } from '../transports/transport.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
@@ -49,12 +50,13 @@ export class Strays {
   }
 
   async #buryWaiting(): Promise<void> {
-    const { db, log } = this.context;
+    const { db, log, meters } = this.context;
 
     for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
       await buryMessage(db, this.queue.strayType, next.delivery, next.reason);
       next.delivery.dead(next.reason);
       this.#waiting.shift();
+      (meters.get(this.queue.strayType) as Meter).statuses.dead++;
       log.warn({ queue: this.queue.name }, 'A message that belongs to no one type became a dead letter');
     }
   }

@@ -4,18 +4,23 @@ import type { Config } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../postgres/store/migrate.js';
+import { Meter } from '../telemetry/meter.js';
+import { metricsOf } from '../telemetry/metrics.js';
+import { openTracing } from '../telemetry/open-tracing.js';
 import type { Transport } from '../transports/transport.js';
 import { withStarters } from '../workflow/starters.js';
 import { chosenWorkflows } from './chosen.js';
+import type { WorkerContext } from './context.js';
 import { errorText } from './error-text.js';
 import { Heartbeat } from './heartbeat.js';
 import { Housekeeping } from './housekeeping.js';
 import { Intake } from './intake.js';
 import { LONGEST_SILENCE_MS, poll } from './poll.js';
-import { queuesOf } from './queues.js';
+import { queuesOf, strayTypesOf } from './queues.js';
 import { Recycler } from './recycler.js';
 import { Relay } from './relay.js';
-import { DEFAULT_BATCH_SIZE } from './settings.js';
+import { DEFAULT_BATCH_SIZE, DEFAULT_STALL_MS } from './settings.js';
+import { StallWatch } from './stall-watch.js';
 import { Trouble } from './trouble.js';
 import { Workflows } from './workflows.js';
 
@@ -29,6 +34,7 @@ export interface WorkerOptions {
   readonly transport: Transport;
   readonly log: Logger;
   readonly batchSize?: number;
+  readonly stallMs?: number;
   /** The names of the types to run. The default is all. */
   readonly only?: readonly string[] | undefined;
 }
@@ -36,29 +42,34 @@ export interface WorkerOptions {
 export interface Worker {
   /** Why it is not ready. Empty when every enabled type is attached to its queue and able to run. */
   problems(): string[];
+  /** In Prometheus's text format. It does not fail when a server is down. */
+  metrics(): Promise<string>;
   /** Finishes or gives back every message that it holds. The database and the transport stay open. */
   stop(): Promise<void>;
 }
 
 /** Returns at once. The worker migrates its schema and attaches to its queues as soon as the servers let it. */
 export function startWorker(options: WorkerOptions): Worker {
-  const { db, transport, log, batchSize = DEFAULT_BATCH_SIZE, only } = options;
+  const { db, transport, log, batchSize = DEFAULT_BATCH_SIZE, stallMs = DEFAULT_STALL_MS, only } = options;
   const config = withStarters(options.config, db.schema);
   const runsHere = (type: MessageType) => only?.includes(type.name) ?? true;
+  const queues = queuesOf(config);
+  const meters = new Map([
+    ...config.types.map(({ name, allSteps }) => [name, new Meter(allSteps)] as const),
+    ...queues.flatMap(strayTypesOf).map((name) => [name, new Meter([])] as const),
+  ]);
   const heartbeat = new Heartbeat(
     db,
     config.types.filter(runsHere).map((type) => type.name),
+    meters,
   );
-  const context = { db, transport, log, batchSize, onSettled: heartbeat.count.bind(heartbeat) };
+  const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
 
-  const queues = queuesOf(config);
   const relay = new Relay(context);
   const recycler = new Recycler(db, log, config, config.types.filter(runsHere));
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
-  const polledTypes = [
-    ...config.types.filter(runsHere).map((type) => type.name),
-    ...queues.filter((queue) => queue.types.some((type) => type.accept)).map((queue) => queue.strayType),
-  ];
+  const watches = intakes.map((intake) => new StallWatch(intake, context));
+  const polledTypes = [...config.types.filter(runsHere).map((type) => type.name), ...queues.flatMap(strayTypesOf)];
 
   const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
   const housekeeping = new Housekeeping(context, [...config.types, ...strayTypes]);
@@ -79,11 +90,13 @@ export function startWorker(options: WorkerOptions): Worker {
     heardAt = performance.now();
     database.clear();
     if (!stopping.signal.aborted)
-      for (const part of [...intakes, relay, recycler, housekeeping, workflows]) part.hear(news);
+      for (const part of [...intakes, ...watches, relay, recycler, housekeeping, workflows]) part.hear(news);
     heartbeat.beat(problems());
   }
 
   async function keepPolling(): Promise<void> {
+    context.tracing = await openTracing(process.env, transport.kind, log);
+
     while (!stopping.signal.aborted) {
       await pollOnce().catch((error) => database.report(errorText(error)));
       for (const intake of intakes) intake.checkHold(database.ageMs > CUT_OFF_MS);
@@ -96,7 +109,7 @@ export function startWorker(options: WorkerOptions): Worker {
     if (database.isPresent) return database.problems;
     if (heardAt === undefined) return ['Starting'];
     if (performance.now() - heardAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
-    return [...intakes, relay.trouble, workflows.trouble].flatMap((part) => part.problems);
+    return [...intakes, ...watches, relay.trouble, workflows.trouble].flatMap((part) => part.problems);
   }
 
   async function stop(): Promise<void> {
@@ -104,8 +117,9 @@ export function startWorker(options: WorkerOptions): Worker {
     await Promise.all([...intakes, workflows].map((part) => part.stop()));
     await Promise.all([relay.stop(), recycler.stop(), housekeeping.stop(), polling]);
     if (!database.isPresent) await heartbeat.stop().catch(() => {});
+    await context.tracing?.stop();
   }
 
   const polling = keepPolling();
-  return { problems, stop };
+  return { problems, metrics: metricsOf(context, watches, problems), stop };
 }

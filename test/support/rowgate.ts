@@ -41,7 +41,7 @@ export interface RunningWorker {
   kill(): Promise<number | string>;
 }
 
-const SETTING = /^(ROWGATE_|(DATABASE_URL|BROKER_URL|HOST|PORT|LOG_LEVEL)(_FILE)?$)/;
+const SETTING = /^(ROWGATE_|OTEL_|(DATABASE_URL|BROKER_URL|HOST|PORT|LOG_LEVEL)(_FILE)?$)/;
 const HANG_MS = 150_000;
 
 /** Runs a command to its end. An exit code other than 0 is a result, not an error. */

@@ -42,7 +42,7 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
   );
 
   let sandbox: Sandbox | undefined;
-  const server = createHttpServer({ problems: () => sandbox?.problems() ?? ['Starting'] });
+  const server = createHttpServer(() => sandbox);
   const installation: Installation = {
     config: async () => (await serving).installation.config(),
     database: async () => (await serving).installation.database(),

@@ -34,7 +34,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
 
   // A worker that cannot listen must not have taken any message.
   let worker: Worker | undefined;
-  const server = createHttpServer({ problems: () => worker?.problems() ?? ['Starting'] });
+  const server = createHttpServer(() => worker);
   // Its own connections, so that no search holds up a message. None is opened until a request needs it.
   const adminDb = openDatabase(databaseUrl, { schema: settings.schema, connections: ADMIN_CONNECTIONS });
   if (settings.token) {
@@ -54,7 +54,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   }
   const address = await listen(server, settings);
 
-  worker = startWorker({ config, db, transport, log, only, batchSize: settings.batchSize });
+  worker = startWorker({ config, db, transport, log, only, batchSize: settings.batchSize, stallMs: settings.stallMs });
   log.info({ address, types: types.map((type) => type.name) }, 'Started');
 
   await whenAborted(shutdown);

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { OutgoingMessage, ReceivedMessage } from '../transport.js';
 import type { JobHead } from './scripts/take.js';
+import { telemetryOf, traceHeadersIn } from './telemetry-metadata.js';
 
 /** What a job has no place for, kept in its options as `rowgate`. BullMQ refuses many ids, and drops repeated ones. */
 type Envelope = Pick<OutgoingMessage, 'id' | 'contentType' | 'headers'>;
@@ -14,7 +15,7 @@ export function jobArguments({ id, name, body, contentType, headers }: OutgoingM
   // BullMQ's tools parse every job's data, so a body that is not JSON is shown to them as a string.
   const data = isJson(body) ? '' : JSON.stringify(body.toString());
 
-  return [name, JSON.stringify({ attempts: 0, rowgate }), body, data];
+  return [name, JSON.stringify({ attempts: 0, rowgate, tm: telemetryOf(headers) }), body, data];
 }
 
 export function receive([jobId, name, timestamp, redelivered, mark, options]: JobHead, data: Buffer): ReceivedMessage {
@@ -30,7 +31,7 @@ export function receive([jobId, name, timestamp, redelivered, mark, options]: Jo
     name: name || undefined,
     routingKey: undefined,
     timestampMs: Number(timestamp) || undefined,
-    headers: envelope?.headers ?? NO_HEADERS,
+    headers: (envelope ? envelope.headers : options && traceHeadersIn(options)) || NO_HEADERS,
     redelivered,
   };
 }

@@ -36,7 +36,7 @@ local function read(id, uncountedStarts)
     'name', 'timestamp', 'data', 'opts', 'ats', 'rjk', 'defa', 'rowgateMark', 'rowgateSettled', 'rowgateBody')
   local starts = (tonumber(job[5]) or 0) + uncountedStarts
   local redelivered = starts > (tonumber(job[9]) or 0) + 1
-  local options = job[4] and (job[6] or string.find(job[4], '"rowgate"', 1, true)) and job[4]
+  local options = job[4] and (job[6] or string.find(job[4], '"rowgate"', 1, true) or string.find(job[4], '"tm"', 1, true)) and job[4]
 
   heads[#heads + 1] = { id, job[1], job[2], redelivered, job[8], options or false, job[6], job[7] }
   bodies[#bodies + 1] = job[10] or job[3] or ''

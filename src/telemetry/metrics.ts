@@ -1,0 +1,105 @@
+import type { WorkerContext } from '../worker/context.js';
+import type { StallWatch } from '../worker/stall-watch.js';
+import { counter, type Family, gauge, histogram, render, type Sample } from './family.js';
+import type { Meter } from './meter.js';
+import { type OnRecord, readOnRecord, type TypeOnRecord } from './on-record.js';
+import { Reading } from './reading.js';
+
+/** Gives the answer to a scrape. Every label is a name from the definitions, and none comes from a message. */
+export function metricsOf(
+  { db, transport, meters }: WorkerContext,
+  watches: readonly StallWatch[],
+  problems: () => string[],
+): () => Promise<string> {
+  const queues = watches.map(({ intake }) => intake.queue);
+  const records = new Reading(() => readOnRecord(db, [...meters.keys()]));
+  const depths = new Reading(async () => {
+    const samples: Sample[] = [];
+    for (const { name } of queues)
+      samples.push({ labels: { queue: name }, value: (await transport.depth(name)).waiting });
+    return samples;
+  });
+
+  return async () => {
+    const [onRecord, backlog] = await Promise.all([records.get(), depths.get()]);
+
+    return render([
+      ...counted(meters),
+      ...recorded(onRecord),
+      gauge('rowgate_backlog_messages', 'Messages that the broker has ready for a worker.', backlog ?? []),
+      gauge(
+        'rowgate_oldest_waiting_age_seconds',
+        'For how long the oldest message that could run is known to have waited.',
+        watches.map((watch) => oldestOf(watch, onRecord)),
+      ),
+      gauge('rowgate_server_up', '1 if the server answered this scrape.', [
+        { labels: { server: 'postgres' }, value: Number(onRecord !== undefined) },
+        { labels: { server: 'broker' }, value: Number(backlog !== undefined) },
+      ]),
+      gauge('rowgate_ready', '1 if /readyz answers 200.', sole(Number(problems().length === 0))),
+      ...ofProcess(),
+    ]);
+  };
+}
+
+function counted(meters: ReadonlyMap<string, Meter>): Family[] {
+  const each = <Value>(read: (meter: Meter) => Value) =>
+    [...meters].map(([type, meter]) => ({ labels: { type }, value: read(meter) }));
+
+  const statuses = [...meters].flatMap(([type, meter]) => split({ type }, 'status', meter.statuses));
+  const outcomes = [...meters].flatMap(([type, { steps }]) =>
+    steps.flatMap(({ name, outcomes }) => split({ type, step: name }, 'outcome', outcomes)),
+  );
+  const rejected = each((meter) => meter.rejectedRows);
+  const latency = each((meter) => meter.latency);
+  const sizes = each((meter) => meter.batchSize);
+  const durations = each((meter) => meter.batchSeconds);
+
+  return [
+    counter('rowgate_messages_total', 'Attempts at messages, by what became of them.', statuses),
+    counter('rowgate_step_outcomes_total', 'Steps that the rows of messages took, by outcome.', outcomes),
+    counter('rowgate_rejected_rows_total', 'Rows of messages that were rejected.', rejected),
+    histogram('rowgate_message_latency_seconds', 'From the worker receiving a message to its commit.', latency),
+    histogram('rowgate_batch_messages', 'Messages in a batch.', sizes),
+    histogram('rowgate_batch_duration_seconds', 'From the start of a batch to its commit.', durations),
+  ];
+}
+
+function recorded(onRecord: OnRecord | undefined): Family[] {
+  const types = onRecord?.types ?? [];
+  const each = (fact: Exclude<keyof TypeOnRecord, 'type'>) =>
+    types.map((row) => ({ labels: { type: row.type }, value: row[fact] }));
+  const outbox = onRecord ? sole(onRecord.outboxSeconds) : [];
+
+  return [
+    gauge('rowgate_dead_letters', 'Dead letters that are neither replayed nor discarded.', each('dead')),
+    gauge('rowgate_retrying_messages', 'Messages that wait for another attempt.', each('retrying')),
+    gauge('rowgate_waiting_messages', 'Messages that wait in Postgres, such as replayed ones.', each('waiting')),
+    gauge('rowgate_type_disabled', '1 while the type is disabled.', each('disabled')),
+    gauge('rowgate_outbox_age_seconds', 'The age of the oldest message that is yet to be published.', outbox),
+  ];
+}
+
+/** Not prom-client's default metrics, whose timer would wake an idle worker a hundred times a second. */
+function ofProcess(): Family[] {
+  const { user, system } = process.cpuUsage();
+
+  return [
+    counter('rowgate_process_cpu_seconds_total', 'CPU time of the process.', sole((user + system) / 1e6)),
+    gauge('rowgate_process_resident_memory_bytes', 'Resident memory of the process.', sole(process.memoryUsage.rss())),
+  ];
+}
+
+function oldestOf({ intake: { queue }, waitedMs }: StallWatch, onRecord: OnRecord | undefined): Sample {
+  const stored = onRecord?.types.filter(({ type }) => queue.types.some(({ name }) => name === type)) ?? [];
+  const value = Math.max(waitedMs / 1000, ...stored.map(({ dueSeconds }) => dueSeconds));
+  return { labels: { queue: queue.name }, value };
+}
+
+function split(labels: Sample['labels'], label: string, counts: Readonly<Record<string, number>>): Sample[] {
+  return Object.entries(counts).map(([name, value]) => ({ labels: { ...labels, [label]: name }, value }));
+}
+
+function sole(value: number): Sample[] {
+  return [{ labels: {}, value }];
+}
