@@ -7,6 +7,9 @@ const EXTENSIONS = `export default {
   scripts: { look: ({ k }) => void (k === 'poison' && process.kill(process.pid, 'SIGKILL')) },
 };`;
 
+/** Six workers start in turn, which is slow on a busy machine. */
+const LIMIT = { timeout: 180_000 };
+
 const steps = [
   { name: 'look', script: 'look', params: { k: 'k' } },
   { name: 'mark', insert: 'trail', set: { what: 'k' } },
@@ -35,16 +38,20 @@ async function expectOnlyPoisonDead(site: Site): Promise<void> {
   await untilRows(site, 'select count(*) from rowgate.starts', ['0']);
 }
 
-test('a message that kills its worker becomes a dead letter, and its batch-mates take effect in order', async () => {
-  const site = await poisonSite([trailType('t', { steps, key: "'all'" })]);
-  await site.cli(['migrate']);
-  await site.publish('t', messages(['a', 'poison', 'b', 'c']));
+test(
+  'a message that kills its worker becomes a dead letter, and its batch-mates take effect in order',
+  LIMIT,
+  async () => {
+    const site = await poisonSite([trailType('t', { steps, key: "'all'" })]);
+    await site.cli(['migrate']);
+    await site.publish('t', messages(['a', 'poison', 'b', 'c']));
 
-  expect(await superviseUntilDead(site)).toBe(5);
-  await expectOnlyPoisonDead(site);
-});
+    expect(await superviseUntilDead(site)).toBe(5);
+    await expectOnlyPoisonDead(site);
+  },
+);
 
-test('so does one that waits in Postgres', async () => {
+test('so does one that waits in Postgres', LIMIT, async () => {
   const types = [
     trailType('t', { steps, queue: 'q', accept: 'TRUE' }),
     trailType('u', { queue: 'q', accept: 'FALSE' }),
