@@ -14,6 +14,7 @@ import { resources } from './suites/resources.js';
 import { scaling } from './suites/scaling.js';
 import { staticChecks } from './suites/static-checks.js';
 import { throughput } from './suites/throughput.js';
+import { workflows } from './suites/workflows.js';
 
 const SUITES: readonly Suite[] = [
   throughput,
@@ -26,6 +27,7 @@ const SUITES: readonly Suite[] = [
   files,
   staticChecks,
   authoring,
+  workflows,
 ];
 
 const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));

@@ -67,3 +67,21 @@ create table employees (
 );
 
 insert into departments values ('BAR', 'Coffee bar'), ('ROAST', 'Roastery');
+
+create table daily_sales (
+  day date primary key,
+  orders integer not null,
+  total numeric(12, 2) not null
+);
+
+create table reminders (
+  order_no text primary key references orders (order_no),
+  owed numeric(12, 2) not null,
+  made_on date not null default current_date
+);
+
+create table job_log (
+  logged_at timestamptz not null default now(),
+  job text not null,
+  note text
+);
