@@ -5,7 +5,7 @@ import { failed, succeeded } from '../engine/step-state.js';
 import type { MessageInfo, StepState } from '../formula/formula.js';
 import { fromStored } from '../values/stored.js';
 import { Timestamp } from '../values/timestamp.js';
-import { type Value, ValueError, type ValueObject } from '../values/value.js';
+import { ValueError, type ValueObject } from '../values/value.js';
 import type { HeldRun } from './run-store.js';
 import type { TaskState } from './task-state.js';
 
@@ -15,8 +15,8 @@ const NO_ROW = { number: 1, fields: {}, data: null, error: undefined, line: unde
 
 /** What the formulas of one run read: its tasks and its variables. */
 export class RunScope {
-  /** The variables that tasks have assigned. */
-  readonly assigned = new Map<string, Value>();
+  /** What tasks have assigned, in order. */
+  readonly assignments: { readonly task: string; readonly values: ValueObject }[] = [];
   private readonly steps: (StepState | undefined)[] = [];
   private readonly slots: ReadonlyMap<string, number>;
   private readonly program;
@@ -58,12 +58,12 @@ export class RunScope {
     if (slot !== undefined) this.steps[slot] = stepStateOf(state);
   }
 
-  assign({ assigned }: TaskState): void {
+  assign({ task, assigned }: TaskState): void {
     if (assigned === undefined) return;
 
     const values = fromStored(assigned) as ValueObject;
     this.values = { ...this.values, ...values };
-    for (const [name, value] of Object.entries(values)) this.assigned.set(name, value);
+    this.assignments.push({ task, values });
   }
 }
 

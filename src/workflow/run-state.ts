@@ -3,6 +3,7 @@ import type { Config } from '../definition/config.js';
 import { START, type Workflow } from '../definition/workflow/workflow.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
+import type { Value } from '../values/value.js';
 import { RunScope } from './run-scope.js';
 import { type HeldRun, type RunEnd, RunRecorder } from './run-store.js';
 import { RunningTries } from './running-tries.js';
@@ -103,10 +104,17 @@ export class RunState {
 
   /** Records the end of the run, in one transaction with whatever is pending. */
   async recordEnd(end: RunEnd): Promise<void> {
-    const persistent = this.workflow.variables.filter((variable) => variable.persistent).map(({ name }) => name);
-    const kept = [...this.scope.assigned].filter(([name]) => end.status === 'SUCCEEDED' && persistent.includes(name));
+    const kept = end.status === 'SUCCEEDED' ? this.valuesToKeep() : new Map();
+    await this.commitShared(this.book.rest(), (connection) => this.recorder.end(connection, end, kept));
+  }
 
-    await this.commitShared(this.book.rest(), (connection) => this.recorder.end(connection, end, new Map(kept)));
+  /** What a task assigned goes with its transaction, if that is rolled back. */
+  private valuesToKeep(): Map<string, Value> {
+    const persistent = this.workflow.variables.filter((variable) => variable.persistent).map(({ name }) => name);
+    const standing = this.scope.assignments.filter(({ task }) => this.book.get(task).rolledBackBy === undefined);
+
+    const assigned = standing.flatMap(({ values }) => Object.entries(values));
+    return new Map(assigned.filter(([name]) => persistent.includes(name)));
   }
 
   private stop(reason: Error): void {

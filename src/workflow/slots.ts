@@ -12,8 +12,17 @@ export class Slots {
     try {
       return await work();
     } finally {
-      if (this.served < this.waiting.length) this.waiting[this.served++]?.();
-      else this.free++;
+      this.passOn();
+    }
+  }
+
+  private passOn(): void {
+    const next = this.waiting[this.served++];
+    if (next) next();
+    else {
+      this.free++;
+      this.waiting.length = 0;
+      this.served = 0;
     }
   }
 }

@@ -11,11 +11,13 @@ export interface TaskSession {
   readonly signal: AbortSignal;
 }
 
-/** What is sent for a transaction's three ends. */
+/** How the transactions of a task reach Postgres. */
 interface Bounds {
   begin(statement: Statement): Promise<unknown>;
   commit(): Promise<unknown>;
   rollback(): Promise<unknown>;
+  /** Sends a statement that is in no transaction. */
+  lone(send: () => Promise<unknown>): Promise<unknown>;
 }
 
 /** Checks make their tables ON COMMIT DROP, and a savepoint's release is no commit. */
@@ -38,6 +40,12 @@ export function ownTransactions(db: Database, session: TaskSession): Database {
           begin: (statement) => connection.execute(statement),
           commit: () => connection.commit(),
           rollback: () => connection.query('rollback'),
+          // Only a transaction can carry the tag, and even a lone statement may wait for a lock.
+          async lone(send) {
+            const tagged = [connection.execute(BEGIN), prepareTransaction(connection, session.tag, session.timezone)];
+            const [, result] = await Promise.all([Promise.all(tagged), send(), connection.commit()]);
+            return result;
+          },
         }),
       ),
     ),
@@ -65,6 +73,7 @@ export function nestedTransactions(db: Database, shared: Connection, session: Ta
         isOpen = false;
         await shared.query('rollback to nested; release nested');
       },
+      lone: async (send) => (await Promise.all([prepareTransaction(shared, session.tag, session.timezone), send()]))[1],
     };
 
     try {
@@ -85,19 +94,28 @@ function lending(db: Database, withConnection: Lend): Database {
 function bounded(connection: Connection, { tag, timezone, signal }: TaskSession, bounds: Bounds): Connection {
   signal.throwIfAborted();
 
-  function boundIn(text: string): Promise<unknown> | undefined {
-    if (text === 'rollback') return bounds.rollback();
-    if (!text.startsWith('begin isolation level')) return undefined;
+  let isOpen = false;
 
+  function route(text: string, send: () => Promise<unknown>): Promise<unknown> {
+    if (text === 'rollback') {
+      isOpen = false;
+      return bounds.rollback();
+    }
+    if (!text.startsWith('begin isolation level')) return isOpen ? send() : bounds.lone(send);
+
+    isOpen = true;
     const begun = bounds.begin(text === BEGIN.text ? BEGIN : { name: '', text });
     return Promise.all([begun, prepareTransaction(connection, tag, timezone)]);
   }
 
   const overrides: Record<string | symbol, unknown> = {
-    query: (text: string, values?: readonly unknown[]) => boundIn(text) ?? connection.query(text, values),
+    query: (text: string, values?: readonly unknown[]) => route(text, () => connection.query(text, values)),
     execute: (statement: Statement, values?: readonly unknown[]) =>
-      boundIn(statement.text) ?? connection.execute(statement, values),
-    commit: bounds.commit,
+      route(statement.text, () => connection.execute(statement, values)),
+    commit() {
+      isOpen = false;
+      return bounds.commit();
+    },
   };
   return new Proxy(connection, { get: (target, key) => overrides[key] ?? Reflect.get(target, key) });
 }

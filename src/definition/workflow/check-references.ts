@@ -5,6 +5,7 @@ import { unknownName } from '../document/problems.js';
 import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { CheckedWorkflow } from './build-workflow.js';
 import { findCycle } from './find-cycle.js';
+import { needsFile } from './scheduled-type.js';
 
 export interface Defined {
   readonly types: readonly CheckedType[];
@@ -56,6 +57,9 @@ function checkTask(task: TaskSpec, place: Place, { types, checks, workflows }: D
 
   const type = types.find(({ spec }) => spec.type === task.run)?.spec;
   if (type) expect('from', 'step', namesOf(type.steps));
+  if (type && needsFile(type) && !place.has('file') && task.file === undefined) {
+    place.at('run').report(`The type "${type.type}" has no source.table or source.query, so the task needs a "file".`);
+  }
 
   const called = workflows.find(({ spec }) => spec.workflow === task.workflow)?.spec;
   if (!called) return;
