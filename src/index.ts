@@ -2,9 +2,9 @@ export { DefinitionError, type Problem } from './definition/definition-error.js'
 export type { CallContext } from './definition/extensions.js';
 export * from './library/builder.js';
 export { defineExtensions, type TypedExtensions } from './library/extensions.js';
+export { PublishError } from './library/publish-error.js';
 export {
   createPublisher,
-  PublishError,
   type Publisher,
   type PublisherOptions,
   type PublishOptions,

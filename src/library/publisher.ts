@@ -7,8 +7,10 @@ import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { BrokerError } from '../transports/broker-error.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
+import { errorText } from '../worker/error-text.js';
 import { queueNamed } from '../worker/queues.js';
 import { encodeBody } from './encode-body.js';
+import { PublishError } from './publish-error.js';
 
 const BATCH_MESSAGES = 2000;
 const BATCH_BYTES = 8 * 1024 * 1024;
@@ -36,21 +38,6 @@ export interface PublishOptions<Body = unknown> {
   readonly headers?: Readonly<Record<string, string | number | boolean>> | undefined;
   /** For a body of text or bytes, such as `text/csv`. */
   readonly contentType?: string | undefined;
-}
-
-/** The broker did not confirm some messages. They may have arrived, so send them again with the same ids. */
-export class PublishError extends Error {
-  override readonly name: string = 'PublishError';
-
-  constructor(
-    message: string,
-    /** How many of the call's messages, from its first, the broker did confirm. */
-    readonly confirmed: number,
-    /** The ids of those after them that were sent. Any others were not sent. */
-    readonly unconfirmedIds: readonly string[],
-  ) {
-    super(message);
-  }
 }
 
 /**
@@ -122,11 +109,17 @@ export class Publisher<Messages = Record<string, unknown>> {
       bytes = 0;
     };
 
-    for await (const body of bodies) {
-      const message = { destination, id: idOf(body, options), name, headers, ...encodeBody(body, contentType) };
-      bytes += message.body.length;
-      if (batch.push(message) >= BATCH_MESSAGES || bytes >= BATCH_BYTES) await flush();
+    try {
+      for await (const body of bodies) {
+        const message = { destination, id: idOf(body, options), name, headers, ...encodeBody(body, contentType) };
+        bytes += message.body.length;
+        if (batch.push(message) >= BATCH_MESSAGES || bytes >= BATCH_BYTES) await flush();
+      }
+    } catch (cause) {
+      if (cause instanceof PublishError || confirmed.length === 0) throw cause;
+      throw new PublishError(errorText(cause), confirmed.length, [], { cause });
     }
+
     if (batch.length > 0) await flush();
     return confirmed;
   }

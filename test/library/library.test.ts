@@ -91,6 +91,13 @@ for (const broker of BROKERS) {
       expect(error).toMatchObject({ confirmed: 2000, unconfirmedIds: ['n2000'] });
     });
 
+    test('a bad body after the first batch says how many were sent', async () => {
+      const { publisher } = await setUp();
+      const bodies = [Buffer.alloc(8 * 1024 * 1024, ' '), { n: Number.NaN }];
+
+      await expect(publisher.publishAll('t', bodies)).rejects.toMatchObject({ confirmed: 1, unconfirmedIds: [] });
+    });
+
     test('what would be lost or altered is refused', async () => {
       const { publisher } = await setUp();
 

@@ -3,17 +3,16 @@ import type { TableFacts } from '../../admin/describe-table.js';
 import { UsageError } from '../../admin/usage-error.js';
 import type { Settings } from '../../definition/config.js';
 import { parseType } from '../../definition/parse-type.js';
-import { quoteName, quoteTable } from '../../postgres/quote.js';
 import { decodeBody } from '../../source/decode-body.js';
 import { formatOfPath } from '../../source/formats.js';
 import { type SourceRow, UnreadableSource } from '../../source/source-row.js';
-import { stringifyJson } from '../../values/json.js';
 import { normalName } from '../../values/kinds.js';
 import { contentTypeOf } from '../incoming.js';
+import { expectedLines, testText } from './draft-test.js';
 import { type Pair, pairColumns } from './pair-columns.js';
 import type { ProjectFile } from './project-files.js';
+import { linesOf, nameOf, yamlText } from './yaml-text.js';
 
-const MOST_EXPECTED_ROWS = 10;
 const ROWS_LOOKED_AT = 100;
 
 export interface DraftRequest {
@@ -65,7 +64,7 @@ export function draftType(request: DraftRequest): { files: ProjectFile[]; notes:
     { path: `samples/${sampleName}`, content: sample },
     {
       path: `tests/${type}.yaml`,
-      content: testText(request, sampleName, expectedLines(table, pairs, key, rows)),
+      content: testText(type, sampleName, expectedLines(table, pairs, key, rows)),
       kind: 'test',
     },
   ];
@@ -118,52 +117,4 @@ function stepLines(table: TableFacts, pairs: readonly Pair[], key: readonly Pair
       ? ['set:', ...others.map((pair) => `  ${yamlText(pair.column.name)}: ${formulaOf(pair)}`)]
       : []),
   ];
-}
-
-function expectedLines(
-  table: TableFacts,
-  pairs: readonly Pair[],
-  key: readonly Pair[],
-  rows: readonly SourceRow[],
-): string[] {
-  const keyOf = ({ fields, number }: SourceRow) =>
-    key.length > 0 ? stringifyJson(key.map(({ field }) => fields[field] ?? null)) : number;
-  const stored = [...new Map(rows.map((row) => [keyOf(row), row])).values()];
-
-  if (stored.length > MOST_EXPECTED_ROWS) {
-    const sql = `select count(*) from ${table.schema === 'public' ? quoteName(table.name) : quoteTable(table)}`;
-    return ['queries:', `  - sql: ${JSON.stringify(sql)}`, `    rows: [{ count: ${stored.length} }]`];
-  }
-
-  const rowLines = stored.flatMap(({ fields }) => {
-    const cells = pairs.flatMap(({ column, field }) =>
-      (fields[field] ?? null) === null ? [] : `${yamlText(column.name)}: ${stringifyJson(fields[field] ?? null)}`,
-    );
-    return cells.length > 0 ? cells.map((cell, at) => `    ${at === 0 ? '-' : ' '} ${cell}`) : '    - {}';
-  });
-  return ['rows:', `  ${yamlText(nameOf(table))}:`, ...rowLines];
-}
-
-function testText({ type }: DraftRequest, sampleName: string, expected: readonly string[]): string {
-  return linesOf([
-    'tests:',
-    '  - name: the sample is stored',
-    '    when:',
-    `      - send: ${yamlText(type)}`,
-    `        file: ../samples/${sampleName}`,
-    '    expect:',
-    ...expected.map((line) => `      ${line}`),
-  ]);
-}
-
-function nameOf({ schema, name }: TableFacts): string {
-  return schema === 'public' ? name : `${schema}.${name}`;
-}
-
-function yamlText(text: string): string {
-  return /^[A-Za-z_][\w.-]*$/.test(text) && !/^(true|false|null)$/i.test(text) ? text : JSON.stringify(text);
-}
-
-function linesOf(lines: readonly string[]): string {
-  return `${lines.join('\n')}\n`;
 }
