@@ -22,7 +22,7 @@ export const IS_SELECTED = `status = 'dead'
   and ($1::text is null or type = $1)
   and ($2::text[] is null or split_part(key, chr(31), 1) = any($2))
   and ($3::text is null
-    or (position(convert_to($3, 'UTF8') in body) > 0 and type <> all($9::text[]))
+    or (position((select convert_to($3, 'UTF8')) in body) > 0 and type <> all($9::text[]))
     or ${containsSearch('split_part(key, chr(31), 1)')} or ${containsSearch('reason')})
   and ($4::timestamptz is null or updated_at >= $4)
   and ($6::timestamptz is null or updated_at < $6)

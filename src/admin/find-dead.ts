@@ -32,15 +32,19 @@ export async function listDead(
   const values = await selectionValues(installation, { ...selection, limit });
   const db = await installation.database();
 
-  // A search reads every dead letter, so it is done once. Without one, indexes give both the count and the page.
+  // A search, by text or id, is done once. Without one, indexes give both the count and the times of
+  // the page, however long ago the chosen ones died.
   const [found] = await selectJson<{ total: number; deadLetters: DeadLetter[] }>(
     db,
-    `with found as ${selection.search ? '' : 'not'} materialized (
+    `with found as ${selection.search || selection.ids || selection.key ? '' : 'not'} materialized (
        select type, key, updated_at from ${db.schema}.message_records where ${IS_SELECTED})
      select (select count(*) from found) as total, array(
        select json_build_object('type', type, 'id', split_part(key, chr(31), 1), 'key', key, 'deadAt', updated_at,
          'attempts', attempts, 'step', step, 'code', code, 'reason', reason)
-       from (select type, key from found ${NEWEST_FIRST} limit $5 offset $10) page
+       from (
+         select type, key from found
+         where updated_at = any(array(select updated_at from found order by 1 desc limit $5::bigint + $10::bigint))
+         ${NEWEST_FIRST} limit $5 offset $10) page
        join ${db.schema}.message_records using (type, key) ${NEWEST_FIRST}) as "deadLetters"`,
     [...values, offset],
   );
@@ -50,16 +54,18 @@ export async function listDead(
 /** The largest groups first. `total` counts the groups. */
 export async function deadCauses(installation: Installation): Promise<{ total: number; causes: DeadCause[] }> {
   const db = await installation.database();
-  const records = `${db.schema}.message_records`;
+  const dead = `${db.schema}.message_records where status = 'dead'`;
 
   const causes = await selectJson<DeadCause & { total: number }>(
     db,
     `select g.cause::text, count, total, type, step, code, reason, updated_at as "lastAt",
-       (select min(updated_at) from ${records} where cause = g.cause) as "firstAt"
+       (select min(updated_at) from ${dead} and cause = g.cause) as "firstAt"
      from (
-       select cause, count(*), count(*) over () as total from ${records} where cause is not null
-       group by cause order by count desc, cause limit ${CAUSES_SHOWN}
-     ) g, lateral (select * from ${records} where cause = g.cause order by updated_at desc limit 1) newest
+       select cause, count(*), count(*) over () as total from ${dead}
+       group by type, cause order by count desc, cause limit ${CAUSES_SHOWN}
+     ) g, lateral (
+       select * from ${dead} and cause = g.cause and updated_at = (select max(updated_at) from ${dead} and cause = g.cause)
+       limit 1) newest
      order by count desc, g.cause`,
   );
   return { total: causes[0]?.total ?? 0, causes: causes.map(({ total: _, ...cause }) => cause) };

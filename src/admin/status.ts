@@ -35,23 +35,17 @@ export async function status(installation: Installation): Promise<Status> {
   const db = await installation.database();
   const queues = new Map(config.types.map((type) => [type.name, type.queue]));
 
-  const records = `${db.schema}.message_records`;
   const countOf = (state: string) =>
-    `(select count(*) from ${records} where type = named.type and status = '${state}') as ${state}`;
+    `(select type, count(*) as ${state} from ${db.schema}.message_records where status = '${state}' group by type) ${state}`;
 
-  // It skips from type to type in the primary key, and counts in an index of the unresolved records.
   const recorded = await selectJson<RecordedStatus>(
     db,
-    `with recursive on_record (type) as (
-       select min(type) from ${records}
-       union all select (select min(type) from ${records} where type > known.type) from on_record known where type is not null
-     ), counted as materialized (
-       select type, ${countOf('retrying')}, ${countOf('waiting')}, ${countOf('dead')}
-       from (select type from on_record union select unnest($1::text[]) collate "C") named
-     )
-     select c.*, coalesce(enabled, true) as enabled, reason, changed_at as "changedAt"
-     from counted c left join ${db.schema}.message_types t on t.type = c.type
-     where c.type = any($1) or retrying + waiting + dead > 0 order by c.type`,
+    `select type, coalesce(enabled, true) as enabled, reason, changed_at as "changedAt",
+       coalesce(retrying, 0) as retrying, coalesce(waiting, 0) as waiting, coalesce(dead, 0) as dead
+     from unnest($1::text[]) defined (type)
+     ${['retrying', 'waiting', 'dead'].map((state) => `full join ${countOf(state)} using (type)`).join(' ')}
+     left join ${db.schema}.message_types using (type)
+     order by type`,
     [[...queues.keys()]],
   );
   const [outbox] = await selectJson<{ count: number }>(db, `select count(*) from ${db.schema}.outbox`);

@@ -35,7 +35,7 @@ export function messages(schema: string): string {
       primary key (type, key)
     );
     create index on ${schema}.message_records (type, updated_at) where status in ('succeeded', 'discarded');
-    create index on ${schema}.message_records (type, status, updated_at) where status in ('retrying', 'waiting', 'dead');
+    create index on ${schema}.message_records (status, type, updated_at) where status in ('retrying', 'waiting', 'dead');
     create index on ${schema}.message_records (type, due_at) where stored;
 
     create table ${schema}.journal (

@@ -13,7 +13,9 @@ export function operations(schema: string): string {
       -- The entry of the audit log that last replayed it.
       add replay bigint;
     create index on ${schema}.message_records (updated_at) where status = 'dead';
-    create index on ${schema}.message_records (cause, updated_at) where cause is not null;
+    create index on ${schema}.message_records (cause, updated_at) include (type) where status = 'dead';
+    -- Its keys repeat, so it is small, and the quickest to count in.
+    create index on ${schema}.message_records (type, cause) where status = 'dead';
     create index on ${schema}.message_records (split_part(key, chr(31), 1)) where status = 'dead';
     create index on ${schema}.message_records (replay, status) where replay is not null;
 
