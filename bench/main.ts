@@ -8,6 +8,7 @@ import { authoring } from './suites/authoring.js';
 import { files } from './suites/files.js';
 import { growth } from './suites/growth.js';
 import { latency } from './suites/latency.js';
+import { metrics } from './suites/metrics.js';
 import { operating } from './suites/operating.js';
 import { ordered } from './suites/ordered.js';
 import { resources } from './suites/resources.js';
@@ -24,6 +25,7 @@ const SUITES: readonly Suite[] = [
   latency,
   resources,
   operating,
+  metrics,
   files,
   staticChecks,
   authoring,
