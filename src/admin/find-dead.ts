@@ -34,9 +34,7 @@ export async function listDead(
 
   // A search, by text or id, is done once. Without one, indexes give both the count and the times of
   // the page, however long ago the chosen ones died.
-  const [found] = await selectJson<{ total: number; deadLetters: DeadLetter[] }>(
-    db,
-    `with found as ${selection.search || selection.ids || selection.key ? '' : 'not'} materialized (
+  const query = `with found as ${selection.search || selection.ids || selection.key ? '' : 'not'} materialized (
        select type, key, updated_at from ${db.schema}.message_records where ${IS_SELECTED})
      select (select count(*) from found) as total, array(
        select json_build_object('type', type, 'id', split_part(key, chr(31), 1), 'key', key, 'deadAt', updated_at,
@@ -45,9 +43,13 @@ export async function listDead(
          select type, key from found
          where updated_at = any(array(select updated_at from found order by 1 desc limit $5::bigint + $10::bigint))
          ${NEWEST_FIRST} limit $5 offset $10) page
-       join ${db.schema}.message_records using (type, key) ${NEWEST_FIRST}) as "deadLetters"`,
-    [...values, offset],
-  );
+       join ${db.schema}.message_records using (type, key) ${NEWEST_FIRST}) as "deadLetters"`;
+
+  const [found] = await db.transaction(async (transaction) => {
+    // The planner expects a search to find most of what it reads, and would leave the reading to one process.
+    await transaction.query('set local parallel_tuple_cost = 0; set local jit = off');
+    return selectJson<{ total: number; deadLetters: DeadLetter[] }>(transaction, query, [...values, offset]);
+  });
   return found as NonNullable<typeof found>;
 }
 
