@@ -1,10 +1,11 @@
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
+import type { Database } from '../postgres/database.js';
 import { errorText } from '../worker/error-text.js';
 import type { Installation } from './installation.js';
 import { selectJson } from './select-json.js';
 import { within } from './within.js';
 
-interface RecordedStatus {
+export interface RecordedStatus {
   readonly type: string;
   readonly enabled: boolean;
   readonly reason: string | null;
@@ -35,19 +36,7 @@ export async function status(installation: Installation): Promise<Status> {
   const db = await installation.database();
   const queues = new Map(config.types.map((type) => [type.name, type.queue]));
 
-  const countOf = (state: string) =>
-    `(select type, count(*) as ${state} from ${db.schema}.message_records where status = '${state}' group by type) ${state}`;
-
-  const recorded = await selectJson<RecordedStatus>(
-    db,
-    `select type, coalesce(enabled, true) as enabled, reason, changed_at as "changedAt",
-       coalesce(retrying, 0) as retrying, coalesce(waiting, 0) as waiting, coalesce(dead, 0) as dead
-     from unnest($1::text[]) defined (type)
-     ${['retrying', 'waiting', 'dead'].map((state) => `full join ${countOf(state)} using (type)`).join(' ')}
-     left join ${db.schema}.message_types using (type)
-     order by type`,
-    [[...queues.keys()]],
-  );
+  const recorded = await recordedStatus(db, [...queues.keys()]);
   const [outbox] = await selectJson<{ count: number }>(db, `select count(*) from ${db.schema}.outbox`);
   const { depths, brokerProblem } = await askBroker(installation, new Set(queues.values()));
 
@@ -56,6 +45,23 @@ export async function status(installation: Installation): Promise<Status> {
     return { ...row, queue, queued: depths.get(queue) ?? null };
   });
   return { types, outbox: outbox?.count ?? 0, brokerProblem };
+}
+
+/** Of these types, and of any other that has unresolved messages. */
+export function recordedStatus(db: Database, typeNames: readonly string[]): Promise<RecordedStatus[]> {
+  const countOf = (state: string) =>
+    `(select type, count(*) as ${state} from ${db.schema}.message_records where status = '${state}' group by type) ${state}`;
+
+  return selectJson<RecordedStatus>(
+    db,
+    `select type, coalesce(enabled, true) as enabled, reason, changed_at as "changedAt",
+       coalesce(retrying, 0) as retrying, coalesce(waiting, 0) as waiting, coalesce(dead, 0) as dead
+     from unnest($1::text[]) defined (type)
+     ${['retrying', 'waiting', 'dead'].map((state) => `full join ${countOf(state)} using (type)`).join(' ')}
+     left join ${db.schema}.message_types using (type)
+     order by type`,
+    [typeNames],
+  );
 }
 
 /** An operator needs the status most when something is down. */

@@ -2,7 +2,7 @@ import type { WorkerContext } from '../worker/context.js';
 import type { StallWatch } from '../worker/stall-watch.js';
 import { counter, type Family, gauge, histogram, render, type Sample } from './family.js';
 import type { Meter } from './meter.js';
-import { type OnRecord, readOnRecord, type TypeOnRecord } from './on-record.js';
+import { type OnRecord, readOnRecord } from './on-record.js';
 import { Reading } from './reading.js';
 
 /** Gives the answer to a scrape. Every label is a name from the definitions, and none comes from a message. */
@@ -67,15 +67,16 @@ function counted(meters: ReadonlyMap<string, Meter>): Family[] {
 
 function recorded(onRecord: OnRecord | undefined): Family[] {
   const types = onRecord?.types ?? [];
-  const each = (fact: Exclude<keyof TypeOnRecord, 'type'>) =>
+  const each = (fact: 'dead' | 'retrying' | 'waiting') =>
     types.map((row) => ({ labels: { type: row.type }, value: row[fact] }));
+  const disabled = types.map(({ type, enabled }) => ({ labels: { type }, value: Number(!enabled) }));
   const outbox = onRecord ? sole(onRecord.outboxSeconds) : [];
 
   return [
     gauge('rowgate_dead_letters', 'Dead letters that are neither replayed nor discarded.', each('dead')),
     gauge('rowgate_retrying_messages', 'Messages that wait for another attempt.', each('retrying')),
     gauge('rowgate_waiting_messages', 'Messages that wait in Postgres, such as replayed ones.', each('waiting')),
-    gauge('rowgate_type_disabled', '1 while the type is disabled.', each('disabled')),
+    gauge('rowgate_type_disabled', '1 while the type is disabled.', disabled),
     gauge('rowgate_outbox_age_seconds', 'The age of the oldest message that is yet to be published.', outbox),
   ];
 }
@@ -91,8 +92,8 @@ function ofProcess(): Family[] {
 }
 
 function oldestOf({ intake: { queue }, waitedMs }: StallWatch, onRecord: OnRecord | undefined): Sample {
-  const stored = onRecord?.types.filter(({ type }) => queue.types.some(({ name }) => name === type)) ?? [];
-  const value = Math.max(waitedMs / 1000, ...stored.map(({ dueSeconds }) => dueSeconds));
+  const stored = onRecord?.due.filter(({ type }) => queue.types.some(({ name }) => name === type)) ?? [];
+  const value = Math.max(waitedMs / 1000, ...stored.map(({ seconds }) => seconds));
   return { labels: { queue: queue.name }, value };
 }
 

@@ -42,6 +42,10 @@ describe.each(BROKERS)('on %s', (broker) => {
     expect(await worker.isReady()).toBe(true);
     expect(await scrapeText(worker)).not.toContain('private-');
 
+    await site.sql(`
+      update rowgate.message_records set stored = true, due_at = now() - interval '1 hour' where type = 'off'`);
+    await eventually(async () => (await scrape(worker))[oldest]).toBeGreaterThan(3600);
+
     await worker.stop();
     await untilRows(site, 'select sum(succeeded), sum(retried), sum(dead) from rowgate.activity', ['2 1 1']);
   });

@@ -10,7 +10,7 @@ async function problemsOf(worker: RunningWorker): Promise<string> {
   return (await fetch(`${worker.url}/readyz`)).text();
 }
 
-test('a worker is unready while its queue has messages and hands over none', async () => {
+test('a worker is unready while its queue has messages and hands none to any worker', async () => {
   const site = await trailSite({ broker: 'bullmq', types: [trailType('t')], env });
   const connection = new Redis(site.env.BROKER_URL as string);
   const queue = new Queue(site.queue('t'), { connection });
@@ -21,13 +21,22 @@ test('a worker is unready while its queue has messages and hands over none', asy
   await site.publish('t', messages(['a']));
   await eventually(() => problemsOf(worker)).toContain('messages are ready, and none has moved');
 
+  // As a worker that leads an ordered queue would report to those that stand by.
+  await site.sql(`
+    insert into rowgate.workers (id, host, pid, started_at, seen_at, rates, problems)
+    values (gen_random_uuid(), 'other', 1, now(), now() + interval '1 hour', '{"t": 5}', '[]')`);
+  await worker.untilReady();
+
   await queue.resume();
   await untilRows(site, TRAIL, ['a']);
-  await worker.untilReady();
 });
 
 test("a worker is unready while a batch is stuck where the type's timeout does not reach", async () => {
-  const site = await trailSite({ broker: 'rabbitmq', types: [trailType('t', { timeout: '1s', ifOrphan: 'failed' })], env });
+  const site = await trailSite({
+    broker: 'rabbitmq',
+    types: [trailType('t', { timeout: '1s', ifOrphan: 'failed' })],
+    env,
+  });
   const worker = await site.startWorker();
   await site.sql(`
     create function hang() returns trigger language plpgsql as $$ begin
