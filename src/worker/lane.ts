@@ -19,9 +19,6 @@ import { discreetErrorText, Trouble } from './trouble.js';
 /** RabbitMQ closes a channel that leaves a delivery unsettled for 30 minutes. */
 const LONGEST_HOLD_MS = 10 * 60_000;
 
-/** A batch is stuck, as behind a lock on Rowgate's own tables, once it has taken this much more than twice the timeout. */
-const STUCK_MARGIN_MS = 4000;
-
 export interface LaneOptions {
   /** False for a type that `--only` leaves to other workers. */
   readonly runsHere: boolean;
@@ -47,7 +44,6 @@ export class Lane {
   #isPrepared = false;
   #isEnabled = true;
   #disabledAt = 0;
-  #stuckAt = Number.POSITIVE_INFINITY;
   #hasStored = false;
   #hasMetPoison = false;
   #isDatabaseDown = false;
@@ -87,8 +83,6 @@ export class Lane {
     if (this.#lent && performance.now() - this.#lent.at > limitMs) {
       return [`Type ${this.type.name}: a batch has not ended after ${limitMs / 1000} s`];
     }
-
-    if (performance.now() > this.#stuckAt) return [`Type ${this.type.name}: a batch has run far beyond the timeout`];
 
     const isStarting = this.#mayRun && !this.#isPrepared && !this.#trouble.isPresent;
     return isStarting ? [`Type ${this.type.name}: starting`] : this.#trouble.problems;
@@ -177,8 +171,6 @@ export class Lane {
   }
 
   async #run(batch: Entry[]): Promise<void> {
-    this.#stuckAt = performance.now() + 2 * this.type.statementTimeoutMs + STUCK_MARGIN_MS;
-
     try {
       const settlements = await this.#suspects.watch(batch, () => this.#runObserved(batch));
       this.#backlog.putFirst(settle(batch, settlements, this.#log));
@@ -192,8 +184,6 @@ export class Lane {
     } catch (error) {
       await this.#suspects.acquit(batch);
       throw error;
-    } finally {
-      this.#stuckAt = Number.POSITIVE_INFINITY;
     }
   }
 

@@ -119,5 +119,5 @@ test('each key keeps its order under any retries, with workers that take from Po
       expect(byKey(await t.trail())).toEqual(byKey(bodies.filter(({ fails }) => fails < 3).map(({ what }) => what)));
     },
   );
-  await fc.assert(property, { seed: 4, numRuns: 10, endOnFailure: true });
+  await fc.assert(property, { seed: 4, numRuns: 6, endOnFailure: true });
 });

@@ -8,6 +8,7 @@ import { uniqueName } from '../support/unique-name.js';
 import { connectTo, idsOf, listen, messageTo, numbered } from '../transports/support.js';
 import { useJobs } from './jobs-site.js';
 
+const url = serverUrl('rabbitmq');
 const site = useJobs();
 beforeEach(() => site.database.sql('truncate rowgate.outbox'));
 
@@ -17,7 +18,7 @@ function add(...messages: OutgoingMessage[]): Promise<void> {
 }
 
 async function rabbitQueue() {
-  const [url, queue] = [serverUrl('rabbitmq'), uniqueName()];
+  const queue = uniqueName();
   const producer = await openProducer('rabbitmq', url);
   onTestFinished(() => producer.remove(queue).then(() => producer.close()));
 

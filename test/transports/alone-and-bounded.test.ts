@@ -7,18 +7,20 @@ import { until } from '../support/wait.js';
 import { ackAll, connectTo, idsOf, listen, messageTo, numbered, send, specOf } from './support.js';
 
 describe.each(BROKERS)('on %s', (broker) => {
+  const url = serverUrl(SERVER_OF[broker]);
+
   async function open() {
-    const [url, queue] = [serverUrl(SERVER_OF[broker]), uniqueName()];
+    const queue = uniqueName();
     const producer = await openProducer(broker, url);
     onTestFinished(() => producer.remove(queue).then(() => producer.close()));
 
     const transport = await connectTo(url);
     await transport.declare(specOf(queue));
-    return { url, queue, transport };
+    return { queue, transport };
   }
 
   it('of consumers that want a queue alone one stands by, and then starts with what the other held', async () => {
-    const { url, queue, transport } = await open();
+    const { queue, transport } = await open();
     await send(transport, queue, numbered(30));
     const first = await listen(transport, queue, 10, true);
     ackAll(await first.take(4));

@@ -1,5 +1,4 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { openDatabase } from '../../src/postgres/database.js';
 import { startProxy } from '../support/proxy.js';
 import type { RunningWorker } from '../support/rowgate.js';
 import { eventually, messages, TRAIL, trailSite, trailType, untilRows } from './trail-site.js';
@@ -143,19 +142,4 @@ test('a type that is stuck on a lock does not hold up another', async () => {
   await untilRows(site, 'select count(*) > 0 from pg_locks where objid = 7 and not granted', ['t']);
   await site.publish('t', messages(['b']));
   await untilRows(site, 'select type, status from rowgate.messages', ['t succeeded']);
-});
-
-test('a worker whose batch is stuck before any step is not ready until it moves again', async () => {
-  const site = await trailSite({ broker: 'rabbitmq', types: [trailType('t', { timeout: '500ms' })] });
-  const worker = await site.startWorker();
-  const db = openDatabase(site.database.url, { schema: 'rowgate' });
-  onTestFinished(() => db.close());
-
-  await db.transaction(async (blocker) => {
-    await blocker.query('lock rowgate.message_records in share mode');
-    await site.publish('t', messages(['a']));
-    await eventually(() => problemsOf(worker)).toMatch(/^503 .*Type t: a batch has run/);
-  });
-  await untilRows(site, TRAIL, ['a']);
-  await worker.untilReady();
 });
