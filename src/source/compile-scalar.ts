@@ -1,6 +1,7 @@
 import type { FieldShape, SourceDefinition } from '../definition/source-definition.js';
 import { convert } from '../values/convert.js';
 import { isList, isObject } from '../values/kinds.js';
+import { memoize } from '../values/memoize.js';
 import { type Value, ValueError } from '../values/value.js';
 import { respellerOf } from './csv/respell.js';
 import { readJson } from './json/read-json.js';
@@ -22,6 +23,9 @@ export function compileScalar(
   }
 
   const options = { timezone: source.timezone, format };
+  const convertText = (text: string): Value => convert(text, type, options);
+  // Few days recur in many rows.
+  const fromText = type === 'date' ? memoize(convertText) : convertText;
   const respeller = respellerOf(shape, source.csv);
 
   return (raw, typing) => {
@@ -34,7 +38,7 @@ export function compileScalar(
       if (typing.isCsv && respeller && typeof value === 'string') {
         value = value.trim() === '' ? null : respeller.respell(value.trim(), typing.hasDecimalCommas);
       }
-      return value === null ? null : convert(value, type, options);
+      return typeof value === 'string' ? fromText(value) : convert(value, type, options);
     } catch (error) {
       if (!(error instanceof ValueError)) throw error;
       return typing.reject(sensitive ? ` is not a valid ${type} (its value is sensitive)` : `: ${error.message}`);

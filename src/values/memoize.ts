@@ -1,8 +1,10 @@
 const MOST_KEPT = 500;
 
 /** Remembers what was compiled from a text. The texts may come from messages, so the memory is bounded. */
-export function memoize<Result>(compile: (text: string) => Result): (text: string) => Result {
-  const kept = new Map<string, Result>();
+export function memoize<Result, Text extends string | number = string>(
+  compile: (text: Text) => Result,
+): (text: Text) => Result {
+  const kept = new Map<Text, Result>();
 
   return (text) => {
     let result = kept.get(text);

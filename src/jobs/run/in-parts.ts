@@ -4,7 +4,7 @@ import { classify } from '../../postgres/error-class.js';
 import { AfterRowRefused } from './source-table.js';
 
 const FIRST_ROWS = 100;
-export const MOST_ROWS = 2000;
+export const MOST_ROWS = 1000;
 /** A part holds its turns for about this long at most. */
 const TIME_BUDGET_MS = 1000;
 /** Past 64 savepoints, a transaction slows the whole server. */

@@ -1,4 +1,5 @@
 import { drive } from '../../batch/driver.js';
+import { insertAll } from '../../batch/insert-all.js';
 import type { Session } from '../../batch/session.js';
 import { isBroken, rejectedAtOnce } from '../../checks/flow-checks.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
@@ -48,7 +49,8 @@ export class LoadPart {
     };
 
     const ready = await session.checked(this.prepare(inputs));
-    this.rows = (await drive(session, [ready], { carefully, checkpoint: commit && checkpoint }))[0] ?? [];
+    const inserted = await insertAll(session, ready);
+    this.rows = inserted ?? (await drive(session, [ready], { carefully, checkpoint: commit && checkpoint }))[0] ?? [];
 
     const finished = table?.changesRows ? this.rows.filter((row) => row.finished) : [];
     if (table) await session.checked(table.change(session.connection, finished));
@@ -84,9 +86,11 @@ export class LoadPart {
   private async prepare(given: readonly RowInput[]): Promise<readonly RowInput[]> {
     const { connection, plan } = this.session;
     const { record, screen } = this.context;
-    const first = given[0]?.source.number ?? 1;
+    const inputs = await this.unchanged(given);
 
-    const [inputs, journals] = await Promise.all([this.unchanged(given), record.journals(connection, first - 1)]);
+    // Only an earlier attempt, or a lone row that commits in mid-flow, can have left a journal.
+    const mayHaveRun = record.stored.attempts > 1 || given.length === 1;
+    const journals = mayHaveRun ? await record.journals(connection, (given[0]?.source.number ?? 1) - 1) : new Map();
     const inherited = await this.inherit(inputs);
     const resumed =
       journals.size + inherited.size === 0

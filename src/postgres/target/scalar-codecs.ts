@@ -1,9 +1,11 @@
 import { compareNumbers } from '../../values/arithmetic.js';
+import { CalendarDate } from '../../values/calendar-date.js';
 import { isClean } from '../../values/clean-text.js';
 import { toBoolean, toInteger, toNumber } from '../../values/convert.js';
 import { isTime, toDate, toTimestamp } from '../../values/convert-time.js';
 import { parseJson, stringifyWith } from '../../values/json.js';
 import { isList, isObject } from '../../values/kinds.js';
+import { memoize } from '../../values/memoize.js';
 import { Exact, type Numeric, numberText, parseNumber } from '../../values/number.js';
 import { describe, toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
@@ -20,6 +22,7 @@ const HEX_BYTES = /^\\x[0-9a-fA-F]*$/;
 const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$/;
 const UUID_PARTS = /^([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{12})$/;
 
+const dayText = memoize((epochDays: number) => writeDate(new CalendarDate(epochDays)));
 const asItIs = (text: string) => text;
 const readNumber = (text: string) => parseNumber(text) ?? text;
 
@@ -44,7 +47,10 @@ export function scalarCodec(typeName: string, timezone: string): ScalarCodec {
     case 'jsonb':
       return { write: writeJson, read: parseJson };
     case 'date':
-      return { write: (value) => writeDate(toDate(value, timezone)), read: (printed) => toDate(printed, timezone) };
+      return {
+        write: (value) => dayText(toDate(value, timezone).epochDays),
+        read: (printed) => toDate(printed, timezone),
+      };
     case 'timestamp':
       return timestampCodec(timezone, false);
     case 'timestamptz':
