@@ -110,7 +110,7 @@ export class LoadRecord {
   }
 }
 
-/** Loads that are past the retention go, unless they still have rejected rows. */
+/** Loads that are past the retention go, unless they still have rejected rows or were named in order to go on. */
 export async function forgetOldLoads(
   db: Database,
   { name, retentionMs }: Pick<MessageType, 'name' | 'retentionMs'>,
@@ -121,7 +121,7 @@ export async function forgetOldLoads(
   await db.query(
     `with old as (
        delete from ${schema}.load_records load
-       where type = $1 and updated_at < now() - $2::float8 * interval '1 ms' and (status = 'complete' or reached = 0)
+       where type = $1 and updated_at < now() - $2::float8 * interval '1 ms' and (status = 'complete' or reached = 0 or not named)
          and not exists (select from ${schema}.rejections r where r.type = $1 and r.key = load.key)
          and not exists (select from ${schema}.journal j where j.type = $1 and j.key = load.key)
        returning id, key

@@ -74,6 +74,14 @@ describe('a file', () => {
     expect(await rows('select count(*) from rowgate.rejected_rows')).toEqual(['0']);
   });
 
+  test('loads the other rows when one has a value that its column cannot take', async () => {
+    const { run, rows } = await setUp(TARGET, { type: TYPE });
+
+    expect(await run('v\n1\n99999999999\n2\n')).toMatchObject({ loaded: 2, rejected: 1, code: '22003' });
+    expect(await run('v\n3\n-1\n4\n')).toMatchObject({ loaded: 2, rejected: 1, code: '23514' });
+    expect(await rows(COUNT)).toEqual(['4|4']);
+  });
+
   test('is summed up by cause, with lines', async () => {
     const { run } = await setUp(TARGET, { type: TYPE });
 
