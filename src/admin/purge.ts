@@ -84,6 +84,10 @@ function purgeStatement(schema: string): string {
     errors as (${goes('error_log', error)} returning 1),
     journal as (delete from ${schema}.journal
       where (type, key) in (select type, key from settled) or (type, key, row_number) in (select * from rejections)),
+    copies as (delete from ${schema}.load_rows copy using ${schema}.load_records load
+      where load_id = load.id and status <> 'running' and ${matches('updated_at', has('copy.data'))}),
+    loads as (update ${schema}.load_records set reason = 'Purged'
+      where reason is not null and ${matches('updated_at', has('reason'))}),
     records as (
       update ${schema}.message_records
       set status = case status when 'dead' then 'discarded' else status end, version = version + 1,

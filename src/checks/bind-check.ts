@@ -1,6 +1,8 @@
+import { UsageError } from '../admin/usage-error.js';
 import { missingTable } from '../batch/plan/check-names.js';
 import type { Check, StaticCheck } from '../definition/check.js';
 import { DefinitionError } from '../definition/definition-error.js';
+import { unknownName } from '../definition/document/problems.js';
 import type { TableName } from '../definition/step.js';
 import type { Queryable } from '../postgres/connection.js';
 import { readTableNames, readTables } from '../postgres/target/catalog.js';
@@ -16,14 +18,24 @@ export interface BoundCheck {
   readonly constraints: readonly Constraint[];
 }
 
-/** Throws `DefinitionError`. */
-export async function bindCheck(db: Queryable, check: StaticCheck): Promise<BoundCheck> {
+/**
+ * Throws `DefinitionError`.
+ * @param only the name of the one check or constraint to keep
+ */
+export async function bindCheck(db: Queryable, check: StaticCheck, only?: string): Promise<BoundCheck> {
   const table = await requireTable(db, check.table);
-  const checks = check.checksOver(table.columns.map(({ name }) => name));
+  const declared = check.checksOver(table.columns.map(({ name }) => name));
+  const unvalidated = await readUnvalidated(db, table);
+
+  const names = [...declared, ...unvalidated].map(({ name }) => name);
+  if (only !== undefined && !names.includes(only)) throw new UsageError(unknownName('check', only, names));
+
+  const isChosen = ({ name }: { name: string }): boolean => name === (only ?? name);
+  const checks = declared.filter(isChosen);
   const referenced = await readReferenced(db, checks);
   await requireReferenced(db, checks, referenced);
 
-  return { table, checks, referenced, constraints: await readUnvalidated(db, table) };
+  return { table, checks, referenced, constraints: unvalidated.filter(isChosen) };
 }
 
 /** Throws `DefinitionError`. */

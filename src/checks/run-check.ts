@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { UsageError } from '../admin/usage-error.js';
 import type { StaticCheck } from '../definition/check.js';
-import { unknownName } from '../definition/document/problems.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { classify } from '../postgres/error-class.js';
@@ -33,7 +32,7 @@ export interface CheckResult {
 
 /** Checks what a table holds at one moment. Throws `DefinitionError` if the check does not fit the database. */
 export async function runCheck(db: Database, check: StaticCheck, options: CheckOptions = {}): Promise<CheckResult> {
-  const bound = narrowed(await bindCheck(db, check), options.only);
+  const bound = await bindCheck(db, check, options.only);
   if (options.remove) requireRemovable(bound.table);
 
   for (let tries = 1; ; tries++) {
@@ -79,21 +78,6 @@ async function runOnce(
 
   await connection.commit();
   return { check: check.name, table: bound.table.name, rejected: count, removed: remove ? count : 0, counts };
-}
-
-function narrowed(bound: BoundCheck, only: string | undefined): BoundCheck {
-  if (only === undefined) return bound;
-
-  const { checks, referenced, constraints } = bound;
-  const names = [...checks, ...constraints].map(({ name }) => name);
-  if (!names.includes(only)) throw new UsageError(unknownName('check', only, names));
-
-  return {
-    ...bound,
-    checks: checks.filter(({ name }) => name === only),
-    referenced: referenced.filter((_, index) => checks[index]?.name === only),
-    constraints: constraints.filter(({ name }) => name === only),
-  };
 }
 
 function requireRemovable({ name, stored }: Table): void {

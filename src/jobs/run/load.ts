@@ -240,10 +240,11 @@ export class Load {
 
     for await (const inputs of this.source.read(db)) {
       const passed = seen < reached ? inputs.filter(({ source }) => source.number <= reached) : [];
+      seen = inputs.at(-1)?.source.number ?? seen;
+
       if (passed.length > 0) {
-        seen += passed.length;
         fingerprint = fingerprint?.with(passed);
-        if (seen === reached && fingerprint && fingerprint.digest !== digest) throw otherFile(reached);
+        if (seen >= reached && fingerprint && fingerprint.digest !== digest) throw otherFile(reached);
         this.state = { ...this.state, fingerprint };
       }
       if (passed.length < inputs.length) yield inputs.slice(passed.length);
