@@ -105,19 +105,20 @@ export function hashOf(body: Buffer): string {
 }
 
 /** What `accept` reads, before any type has decoded the message. A body that is not JSON is NULL. */
-export function messageInfoOf(typeName: string, incoming: Incoming): MessageInfo {
+export function messageInfoOf(typeName: string, incoming: Incoming, onUnreadable?: () => void): MessageInfo {
   let body: Value | undefined;
 
   return new ReceivedInfo(typeName, incoming, incoming.id ?? null, 1, () => {
-    if (body === undefined) body = jsonOrNull(incoming.body);
+    if (body === undefined) body = jsonOrNull(incoming.body, onUnreadable);
     return body;
   });
 }
 
-function jsonOrNull(body: Buffer): Value {
+function jsonOrNull(body: Buffer, onUnreadable?: () => void): Value {
   try {
     return parseJson(new TextDecoder().decode(body));
   } catch {
+    if (body.length > 0) onUnreadable?.();
     return null;
   }
 }

@@ -13,9 +13,13 @@ export type Route =
 export function route(types: readonly MessageType[], incoming: Incoming): Route {
   let failure: string | undefined;
 
+  const noteUnreadable = () => {
+    failure ??= 'No type accepts it: "accept" reads its body, which is not valid JSON';
+  };
+
   const accepting = types.filter((type) => {
     try {
-      return accepts(type, incoming);
+      return accepts(type, incoming, noteUnreadable);
     } catch (error) {
       failure ??= `The accept formula of ${type.name} failed: ${errorText(error)}`;
       return false;
@@ -29,10 +33,10 @@ export function route(types: readonly MessageType[], incoming: Incoming): Route 
   return { kind: 'unaccepted', reason: `No type accepts it. Its queue has ${namesOf(types)}` };
 }
 
-function accepts(type: MessageType, incoming: Incoming): boolean {
+function accepts(type: MessageType, incoming: Incoming, onUnreadable: () => void): boolean {
   if (!type.accept) return true;
 
-  const message = messageInfoOf(type.name, incoming);
+  const message = messageInfoOf(type.name, incoming, onUnreadable);
   const scope = { message, fields: {}, rowNumber: 1, target: null, locals: [], steps: [], variable: () => null };
   return type.accept.evaluate(scope) === true;
 }
