@@ -8,6 +8,8 @@ const TIME = String.raw`(?:(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:
 
 const YEAR_FIRST = new RegExp(String.raw`^(-?\d{4,7})([-/.])(\d\d?)\2(\d\d?)${TIME}( BC)?$`, 'i');
 const YEAR_LAST = new RegExp(String.raw`^(\d\d?)([-/.])(\d\d?)\2(\d{4})${TIME}$`, 'i');
+/** XML Schema lets a date have a zone. */
+const ZONED_DATE = /^(\d{4}-\d\d-\d\d)(Z|[+-]\d\d:\d\d)$/;
 
 /** What was written, before it is known to be a real time. */
 export interface WrittenTime {
@@ -33,7 +35,7 @@ export interface ParsedTime extends WallClock {
 export function parseTime(text: string): ParsedTime | undefined {
   const yearFirst = YEAR_FIRST.exec(text);
   const match = yearFirst ?? YEAR_LAST.exec(text);
-  if (!match) return parseInfinity(text);
+  if (!match) return parseZonedDate(text) ?? parseInfinity(text);
 
   const [first, middle, last] = [Number(match[1]), Number(match[3]), Number(match[4])];
   const dayFirst = !yearFirst && isDayFirst(text, first, middle, match[2]);
@@ -94,6 +96,12 @@ function offsetOf(text: string): number {
   const [hours = 0, minutes = 0, seconds = 0] = (text.match(/\d\d/g) ?? []).map(Number);
   if (hours > 15 || minutes > 59 || seconds > 59) return Number.NaN;
   return (text[0] === '-' ? -1 : 1) * (hours * 3600 + minutes * 60 + seconds) + 0;
+}
+
+function parseZonedDate(text: string): ParsedTime | undefined {
+  const match = ZONED_DATE.exec(text);
+  const midnight = match && parseTime(`${match[1]}T00:00${match[2]}`);
+  return midnight ? { ...midnight, hasTime: false } : undefined;
 }
 
 function parseInfinity(text: string): ParsedTime | undefined {
