@@ -1,3 +1,4 @@
+import { unindexedLookups } from '../batch/explain/unindexed-lookups.js';
 import { loadPlan } from '../batch/load-plan.js';
 import { bindCheck } from '../checks/bind-check.js';
 import { DefinitionError, type Problem } from '../definition/definition-error.js';
@@ -5,13 +6,17 @@ import { SourceTable } from '../jobs/run/source-table.js';
 import type { Installation } from './installation.js';
 
 /** Checks every type and static check against the tables that the database has now. */
-export async function checkCatalog(installation: Installation): Promise<{ problems: Problem[] }> {
+export async function checkCatalog(installation: Installation): Promise<{ problems: Problem[]; warnings: Problem[] }> {
   const config = await installation.config();
   const db = await installation.database();
   const problems: Problem[] = [];
+  const warnings: Problem[] = [];
 
   const checks = [
-    ...config.types.flatMap((type) => [() => loadPlan(db, type), () => SourceTable.open(db, type)]),
+    ...config.types.flatMap((type) => [
+      async () => warnings.push(...(await unindexedLookups(db, await loadPlan(db, type)))),
+      () => SourceTable.open(db, type),
+    ]),
     ...config.checks.map((check) => () => bindCheck(db, check)),
   ];
 
@@ -23,5 +28,5 @@ export async function checkCatalog(installation: Installation): Promise<{ proble
       problems.push(...error.problems);
     }
   }
-  return { problems };
+  return { problems, warnings };
 }

@@ -1,4 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
+import { unindexedLookups } from '../../src/batch/explain/unindexed-lookups.js';
+import { loadPlan } from '../../src/batch/load-plan.js';
 import { describeWith } from '../support/servers.js';
 import { useTarget } from './target.js';
 
@@ -98,6 +100,16 @@ describeWith(['postgres'], 'the values that a step sends', () => {
   ])('a list reaches "%s"', async (text) => {
     const lists = [['a', 'b,"\\'], [], null];
     expect(await find({ sql: text, params: { doc: 'doc' } }, lists)).toEqual([[-2, -1], [], []]);
+  });
+
+  test('a match that no index serves earns a warning, and a list or a bound can use one', async () => {
+    await sql('create table shelves (id int primary key, day date unique, label text)');
+    const matches = [{ id: { in: 'items' } }, { id: { gt: 'v' } }, { day: { lt: 'NOW()' } }, { label: 'k' }];
+    const seeker = type(matches.map((match, index) => ({ name: `s${index}`, seek: 'shelves', match })));
+
+    expect(await unindexedLookups(target.db, await loadPlan(target.db, seeker))).toMatchObject([
+      { message: expect.stringContaining('"s3" looks up shelves by label') },
+    ]);
   });
 
   test('the error of a type with a sensitive field does not quote the refused row', async () => {

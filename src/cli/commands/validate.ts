@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { loadTests } from '../../authoring/testing/load-tests.js';
 import { warningsOf } from '../../authoring/warnings/warnings.js';
-import { DefinitionError, describeLocation } from '../../definition/definition-error.js';
+import { DefinitionError, describeLocation, type Problem } from '../../definition/definition-error.js';
 import { loadConfig } from '../../definition/load.js';
 import { devAdmin, isDevRunning } from '../../embedded/dev-client.js';
 import { devFolder } from '../../embedded/folder.js';
@@ -17,13 +17,14 @@ export function define(command: Command): void {
     try {
       const config = await loadConfig(configDir, process.env);
       await loadTests(config);
-      const tablesChecked = await checkTables(command, configDir);
+      const tableWarnings = await checkTables(command, configDir);
+      const tablesChecked = tableWarnings !== undefined;
       const types = config.types.map((type) => type.name);
 
       const workflows = config.workflows.filter(({ isType }) => !isType).map(({ name }) => name);
       const andWorkflows = workflows.length > 0 ? ` and ${counted(workflows.length, 'workflow')}` : '';
 
-      const warnings = config.types.flatMap(warningsOf);
+      const warnings = [...config.types.flatMap(warningsOf), ...(tableWarnings ?? [])];
       const caveat = warnings.length > 0 ? `, but ${counted(warnings.length, 'warning')}` : '';
       if (strict && warnings.length > 0) process.exitCode = 1;
 
@@ -41,16 +42,16 @@ export function define(command: Command): void {
   });
 }
 
-/** False if there is no database to check against. */
-async function checkTables(command: Command, configDir: string): Promise<boolean> {
+/** Gives the warnings, or undefined if there is no database to check against. */
+async function checkTables(command: Command, configDir: string): Promise<Problem[] | undefined> {
   const settings = readSettings(process.env);
   const folder = devFolder(configDir, settings);
-  if (!settings.databaseUrl && !(await isDevRunning(folder))) return false;
+  if (!settings.databaseUrl && !(await isDevRunning(folder))) return undefined;
 
-  const { problems } = await (settings.databaseUrl
+  const { problems, warnings } = await (settings.databaseUrl
     ? withAdmin(command, (admin) => admin('checkCatalog'))
     : devAdmin(folder)('checkCatalog'));
 
   if (problems.length > 0) throw new DefinitionError(problems);
-  return true;
+  return warnings;
 }
