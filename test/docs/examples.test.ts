@@ -31,7 +31,10 @@ const WHOLES = [
 
 const ANY_FUNCTION = new Proxy({}, { get: () => () => null, getOwnPropertyDescriptor: () => ({ configurable: true }) });
 
-const examples = PAGES.flatMap(blocksOf).filter(({ language, text }) => language === 'yaml' && !FOREIGN.test(text));
+// The recipes are run, with their own extensions, in test/recipes.
+const examples = PAGES.filter((page) => !page.startsWith('docs/recipes/'))
+  .flatMap(blocksOf)
+  .filter(({ language, text }) => language === 'yaml' && !FOREIGN.test(text));
 
 test.each(examples)('the YAML at $place is a whole type that compiles, or a valid excerpt', ({ text, place }) => {
   const expanded = text.replace(/"?\$\{\w+(?::-([^}]*))?\}"?/g, (_, fallback = 'name') => fallback);
