@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Tracing } from './tracing.js';
 
-/** Undefined unless OpenTelemetry's variables ask for spans. None of its code is loaded until they do. */
+/** Undefined unless OpenTelemetry's variables ask for spans. Its SDK is not loaded until they do. */
 export async function openTracing(env: NodeJS.ProcessEnv, broker: string, log: Logger): Promise<Tracing | undefined> {
   const hasEndpoint = Boolean(env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || env.OTEL_EXPORTER_OTLP_ENDPOINT);
   const exporter = env.OTEL_TRACES_EXPORTER?.trim().toLowerCase() || (hasEndpoint ? 'otlp' : 'none');
