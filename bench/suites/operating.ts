@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { until } from '../../test/support/wait.js';
 import { checkResult } from '../measure/check-result.js';
 import { drain } from '../measure/drain.js';
 import { median, medianRatio } from '../measure/statistics.js';
-import { type Trial, untilSucceeded, withTrial } from '../measure/trial.js';
+import { type Trial, withTrial } from '../measure/trial.js';
 import { printDrain, printRun } from '../report.js';
 import { rowgate } from '../sides/rowgate.js';
 import { type Context, type Finding, ratioAtLeast, type Suite, under } from '../suite.js';
@@ -14,6 +15,7 @@ const RECORDS = 10_000_000;
 const REPLAYED = 100_000;
 const PAGE_MS = 300;
 const SEARCH_MS = 2000;
+const LONGEST_REPLAY_MS = 600_000;
 const TIMINGS = 5;
 
 export const operating: Suite = {
@@ -83,7 +85,7 @@ async function timed(what: string, limitMs: number, work: () => Promise<unknown>
     times.push(performance.now() - start);
   }
 
-  printRun(what, `${times.map(Math.round).join(', ')} ms`);
+  printRun(what, ` ${times.map(Math.round).join(', ')} ms`);
   return under(`console: ${what}`, median(times), limitMs, ' ms');
 }
 
@@ -117,7 +119,9 @@ async function replay(trial: Trial, backlog: readonly Message[]): Promise<number
   const worker = await site.startWorker();
   const { code, stderr } = await site.cli(['dead', 'replay', '--all']);
   if (code !== 0) throw new Error(stderr);
-  await untilSucceeded(trial, worker, backlog.length);
+  // Counting the successes would take a good part of a core from the replay.
+  const newestWaiting = `select max(due_at) from rowgate.message_records where type = '${TYPE}' and stored`;
+  await until('the replay has ended', async () => (await site.rows(newestWaiting))[0]?.[0] === null, LONGEST_REPLAY_MS);
   await checkResult(trial, worker, backlog);
 
   const seconds = await site.rows(`
