@@ -85,7 +85,7 @@ function purgeStatement(schema: string): string {
     journal as (delete from ${schema}.journal
       where (type, key) in (select type, key from settled) or (type, key, row_number) in (select * from rejections)),
     copies as (delete from ${schema}.load_rows copy using ${schema}.load_records load
-      where load_id = load.id and status <> 'running' and ${matches('updated_at', has('copy.data'))}),
+      where load_id = load.id and status <> 'running' and ${matches('updated_at', has('copy.data'))} returning 1),
     loads as (update ${schema}.load_records set reason = 'Purged'
       where reason is not null and ${matches('updated_at', has('reason'))}),
     records as (
@@ -93,7 +93,8 @@ function purgeStatement(schema: string): string {
       set status = case status when 'dead' then 'discarded' else status end, version = version + 1,
         updated_at = case status when 'dead' then now() else updated_at end, body = null, envelope = null, reason = null
       where (type, key) in (select type, key from settled))
-    select (select count(*) from settled)::int as messages, (select count(*) from rejections)::int as "rejectedRows",
+    select (select count(*) from settled)::int as messages,
+      ((select count(*) from rejections) + (select count(*) from copies))::int as "rejectedRows",
       (select count(*) from errors)::int as errors,
       (select count(*) from chosen where status in ('waiting', 'retrying'))::int as "underWay"`;
 }

@@ -129,6 +129,15 @@ describe('a table', () => {
     expect(await run()).toMatchObject({ status: 'success', loaded: 0 });
   });
 
+  test('that has stopped gives up a row of its copy to purge, and goes on without it', async () => {
+    const { run, rows, admin } = await setUp(staging('primary key', 300), reading({}));
+    await run(undefined, interrupted('a'));
+
+    expect(await admin('purge', { search: '"v":250' })).toMatchObject({ rejectedRows: 1 });
+    expect(await run(undefined, { id: 'a' })).toMatchObject({ loaded: 299 });
+    expect(await rows('select v from staging except select v from target')).toEqual(['250']);
+  });
+
   test('has a row rejected, and its work undone, if afterRow fails for it', async () => {
     const schema = `${staging('primary key', 20)}; create table pin (v int references staging); insert into pin values (7)`;
     const { run, rows } = await setUp(schema, reading({ afterRow: 'delete' }));
