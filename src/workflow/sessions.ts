@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { type Connection, statement } from '../postgres/connection.js';
+import pg from 'pg';
 import type { Database } from '../postgres/database.js';
 
 // Each transaction of a run carries a tag as its application_name: the run, its holder, and the slots of the tasks that
@@ -9,10 +9,7 @@ import type { Database } from '../postgres/database.js';
 const IDLE_LIMIT_MS = 60_000;
 const TAGGED = `datname = current_database() and starts_with(application_name, $1)`;
 
-const SETTINGS = statement(`select set_config('application_name', $1, true), set_config('timezone', $2, true),
-  set_config('datestyle', 'ISO', true), set_config('idle_in_transaction_session_timeout', '${IDLE_LIMIT_MS}', true)`);
-
-export const BEGIN = statement('begin isolation level read committed');
+export const BEGIN = 'begin isolation level read committed';
 
 export function runTag(db: Database, id: number): string {
   return `rowgate run ${id} ${hash('sha1', db.schemaName).slice(0, 4)}#`;
@@ -22,8 +19,10 @@ export function tagWithin(outer: string, part: number | 'shared'): string {
   return `${outer}${part}/`;
 }
 
-export function prepareTransaction(connection: Connection, tag: string, timezone: string): Promise<unknown> {
-  return connection.execute(SETTINGS, [tag, timezone]);
+/** As text, so that they go in one query with the statement that begins the transaction. */
+export function settingsOf(tag: string, timezone: string): string {
+  return `set local application_name = ${pg.escapeLiteral(tag)}; set local timezone = ${pg.escapeLiteral(timezone)};
+    set local datestyle = ISO; set local idle_in_transaction_session_timeout = ${IDLE_LIMIT_MS}`;
 }
 
 export async function cancelStatements(db: Database, tag: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { BREACHES } from '../checks/survey.js';
 import type { Connection, Statement } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { BEGIN, prepareTransaction } from './sessions.js';
+import { BEGIN, settingsOf } from './sessions.js';
 import { Slots } from './slots.js';
 
 /** What a task's transactions are to carry. Once the signal has aborted, it can begin no more of them. */
@@ -13,7 +13,8 @@ export interface TaskSession {
 
 /** How the transactions of a task reach Postgres. */
 interface Bounds {
-  begin(statement: Statement): Promise<unknown>;
+  /** Also applies the task's settings. */
+  begin(text: string): Promise<unknown>;
   commit(): Promise<unknown>;
   rollback(): Promise<unknown>;
   /** Sends a statement that is in no transaction. */
@@ -33,17 +34,19 @@ type Lend = Database['withConnection'];
 
 /** The database as a task that commits on its own is to use it. */
 export function ownTransactions(db: Database, session: TaskSession): Database {
+  const settings = settingsOf(session.tag, session.timezone);
+
   return lending(db, (work) =>
     db.withConnection((connection) =>
       work(
         bounded(connection, session, {
-          begin: (statement) => connection.execute(statement),
+          begin: (text) => connection.query(`${text}; ${settings}`),
           commit: () => connection.commit(),
           rollback: () => connection.query('rollback'),
           // Only a transaction can carry the tag, and even a lone statement may wait for a lock.
           async lone(send) {
-            const tagged = [connection.execute(BEGIN), prepareTransaction(connection, session.tag, session.timezone)];
-            const [, result] = await Promise.all([Promise.all(tagged), send(), connection.commit()]);
+            const begun = connection.query(`${BEGIN}; ${settings}`);
+            const [, result] = await Promise.all([begun, send(), connection.commit()]);
             return result;
           },
         }),
@@ -54,6 +57,7 @@ export function ownTransactions(db: Database, session: TaskSession): Database {
 
 /** The database as a task that has joined a transaction is to use it: each of its own becomes a savepoint. */
 export function nestedTransactions(db: Database, shared: Connection, session: TaskSession): Database {
+  const settings = settingsOf(session.tag, session.timezone);
   const turn = new Slots(1);
 
   async function nested<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
@@ -62,7 +66,7 @@ export function nestedTransactions(db: Database, shared: Connection, session: Ta
     const bounds: Bounds = {
       begin() {
         isOpen = true;
-        return shared.query('savepoint nested');
+        return shared.query(`savepoint nested; ${settings}`);
       },
       async commit() {
         await shared.query(`${DROP_WORK_TABLES}; release nested`);
@@ -73,7 +77,7 @@ export function nestedTransactions(db: Database, shared: Connection, session: Ta
         isOpen = false;
         await shared.query('rollback to nested; release nested');
       },
-      lone: async (send) => (await Promise.all([prepareTransaction(shared, session.tag, session.timezone), send()]))[1],
+      lone: async (send) => (await Promise.all([shared.query(settings), send()]))[1],
     };
 
     try {
@@ -91,7 +95,7 @@ function lending(db: Database, withConnection: Lend): Database {
   return Object.assign(Object.create(db), { withConnection });
 }
 
-function bounded(connection: Connection, { tag, timezone, signal }: TaskSession, bounds: Bounds): Connection {
+function bounded(connection: Connection, { signal }: TaskSession, bounds: Bounds): Connection {
   signal.throwIfAborted();
 
   let isOpen = false;
@@ -104,8 +108,7 @@ function bounded(connection: Connection, { tag, timezone, signal }: TaskSession,
     if (!text.startsWith('begin isolation level')) return isOpen ? send() : bounds.lone(send);
 
     isOpen = true;
-    const begun = bounds.begin(text === BEGIN.text ? BEGIN : { name: '', text });
-    return Promise.all([begun, prepareTransaction(connection, tag, timezone)]);
+    return bounds.begin(text);
   }
 
   const overrides: Record<string | symbol, unknown> = {

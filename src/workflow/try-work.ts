@@ -57,7 +57,7 @@ function inTransaction(context: Try, { step }: Extract<Work, { kind: 'sql' | 'pu
 
   return db.withConnection(async (connection) => {
     const [, performed] = await Promise.all([
-      connection.execute(BEGIN),
+      connection.query(BEGIN),
       performStep(row, step, statementsOn(connection, plan)),
     ]);
     if (performed.publication) await addToOutbox(connection, db.schema, [outgoingOf(performed.publication)]);

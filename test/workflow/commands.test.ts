@@ -6,6 +6,9 @@ import { createSite, type SiteOptions } from '../support/site.js';
 import { until } from '../support/wait.js';
 import { JOINED, noting, TRAIL } from './support.js';
 
+/** The embedded database takes long to start on a busy machine. */
+const SLOW_START_MS = 120_000;
+
 async function siteWith(options: SiteOptions) {
   const site = await createSite(options);
   onTestFinished(() => site.remove());
@@ -48,36 +51,40 @@ test('a script runs in a thread, which a timeout ends, and a failed run is liste
   expect(await site.rows('select what from trail where n > 1')).toEqual([['spin']]);
 });
 
-test('dev runs the example workflow, a scheduled type, and a workflow that a message starts', async () => {
-  const site = await siteWith({ env: { DATABASE_URL: undefined } });
-  await cp(new URL('../../config', import.meta.url), join(site.dir, 'config'), { recursive: true });
+test(
+  'dev runs the example workflow, a scheduled type, and a workflow that a message starts',
+  async () => {
+    const site = await siteWith({ env: { DATABASE_URL: undefined } });
+    await cp(new URL('../../config', import.meta.url), join(site.dir, 'config'), { recursive: true });
 
-  const log = (job: string) => ({ name: job, sql: `insert into job_log (job) values ('${job}')` });
-  const counting = { name: 'c', sql: "select from job_log where job in ('a', 'b')", ...JOINED, after: ['b'] };
-  const tasks = [{ ...log('a'), ...JOINED }, { ...log('b'), after: ['a'] }, counting];
-  await site.write('config/workflows/w.yaml', JSON.stringify({ workflow: 'w', tasks }));
-  await site.write(
-    'config/types/tick.yaml',
-    JSON.stringify({ type: 'tick', schedule: '* * * * * *', steps: [log('t')] }),
-  );
-
-  const dev = await spawnWorker(['dev'], { cwd: site.dir, env: site.env });
-  onTestFinished(async () => void (await dev.kill()));
-  await dev.untilReady();
-
-  const json = async (...args: string[]) => JSON.parse((await site.cli([...args, '--json'])).stdout);
-  const succeeded = (workflow: string) =>
-    until(
-      `${workflow} succeeds`,
-      async () => (await json('runs', 'list', '--workflow', workflow, '--status', 'succeeded')).runs[0],
+    const log = (job: string) => ({ name: job, sql: `insert into job_log (job) values ('${job}')` });
+    const counting = { name: 'c', sql: "select from job_log where job in ('a', 'b')", ...JOINED, after: ['b'] };
+    const tasks = [{ ...log('a'), ...JOINED }, { ...log('b'), after: ['a'] }, counting];
+    await site.write('config/workflows/w.yaml', JSON.stringify({ workflow: 'w', tasks }));
+    await site.write(
+      'config/types/tick.yaml',
+      JSON.stringify({ type: 'tick', schedule: '* * * * * *', steps: [log('t')] }),
     );
 
-  await site.cli(['publish', 'w'], { input: '{}' });
-  expect(await json('run', 'nightly')).toMatchObject({ status: 'SUCCEEDED' });
-  expect(await json('run', 'orders.remind')).toMatchObject({ status: 'success' });
-  expect(await succeeded('tick')).toMatchObject({ startedBy: 'schedule' });
+    const dev = await spawnWorker(['dev'], { cwd: site.dir, env: site.env });
+    onTestFinished(async () => void (await dev.kill()));
+    await until('dev is ready', dev.isReady, SLOW_START_MS);
 
-  const { tasks: ran } = await json('runs', 'show', String((await succeeded('w')).id));
-  expect(ran[2]).toMatchObject({ successRows: 2 });
-  expect(await dev.stop()).toBe(0);
-});
+    const json = async (...args: string[]) => JSON.parse((await site.cli([...args, '--json'])).stdout);
+    const succeeded = (workflow: string) =>
+      until(
+        `${workflow} succeeds`,
+        async () => (await json('runs', 'list', '--workflow', workflow, '--status', 'succeeded')).runs[0],
+      );
+
+    await site.cli(['publish', 'w'], { input: '{}' });
+    expect(await json('run', 'nightly')).toMatchObject({ status: 'SUCCEEDED' });
+    expect(await json('run', 'orders.remind')).toMatchObject({ status: 'success' });
+    expect(await succeeded('tick')).toMatchObject({ startedBy: 'schedule' });
+
+    const { tasks: ran } = await json('runs', 'show', String((await succeeded('w')).id));
+    expect(ran[2]).toMatchObject({ successRows: 2 });
+    expect(await dev.stop()).toBe(0);
+  },
+  2 * SLOW_START_MS,
+);

@@ -53,20 +53,20 @@ export function workflows(schema: string): string {
 
     -- It raises an error for a former holder, so that a COMMIT can be sent right behind it.
     create function ${schema}.record_tasks(run bigint, held_as integer, states jsonb) returns void
-    language plpgsql set search_path = ${schema}, pg_temp set enable_seqscan = off as $$
+    language plpgsql set enable_seqscan = off as $body$
     begin
-      perform from workflow_runs where id = run and holder = held_as for key share;
+      perform from ${schema}.workflow_runs where id = run and holder = held_as for key share;
       if not found then
         raise exception 'Another process has taken over run %', run using errcode = '57RG1';
       end if;
 
-      insert into task_records as old
+      insert into ${schema}.task_records as old
       select run, state ->> 'task', held_as, (state ->> 'version')::integer, state
       from jsonb_array_elements(states) state
       on conflict (run_id, task) do update
       set holder = excluded.holder, version = excluded.version, state = excluded.state
       where (old.holder, old.version) < (excluded.holder, excluded.version);
-    end $$;
+    end $body$;
 
     create view ${schema}.workflow_tasks as
       select workflow, run_id, task, state ->> 'status' as status,
