@@ -2,8 +2,10 @@ import type { Database } from '../postgres/database.js';
 import { Starts } from '../postgres/store/starts.js';
 import type { Entry } from './entry.js';
 
-/** How often a redelivered message runs in a batch, and then alone, before it is taken for the cause of the crashes. */
-const STARTS_IN_A_BATCH = 1;
+// A redelivered message runs once in a whole batch, once in a small one, and then alone, before it is taken for the
+// cause of the crashes. Without the small one, two faults in a row would have a whole batch run one by one.
+const SMALL_BATCH = 32;
+const STARTS_IN_A_BATCH = 2;
 const STARTS_ALONE = 3;
 
 export const POISON =
@@ -17,6 +19,7 @@ let loneRun: Promise<unknown> = Promise.resolve();
 export class Suspects {
   readonly #starts: Starts;
   readonly #counted = new WeakSet<Entry>();
+  readonly #inSmallBatch = new WeakSet<Entry>();
   readonly #alone = new WeakSet<Entry>();
 
   constructor(db: Database, typeName: string) {
@@ -28,15 +31,17 @@ export class Suspects {
     const fresh = batch.filter((entry) => entry.incoming.redelivered && !this.#counted.has(entry));
 
     if (fresh.length > 0) {
-      const spent = await this.#starts.countBelow(keysOf(fresh), STARTS_IN_A_BATCH);
+      const earlier = await this.#starts.countBelow(keysOf(fresh), 1);
       for (const entry of fresh) {
         this.#counted.add(entry);
-        if (spent.has(entry.startKey)) this.#alone.add(entry);
+        const count = earlier.get(entry.startKey);
+        if (count) (count < STARTS_IN_A_BATCH ? this.#inSmallBatch : this.#alone).add(entry);
       }
     }
 
     const firstAlone = batch.findIndex((entry) => this.#alone.has(entry));
-    return firstAlone < 0 ? batch.length : Math.max(firstAlone, 1);
+    if (firstAlone === 0) return 1;
+    return this.#keepSmall(firstAlone < 0 ? batch : batch.slice(0, firstAlone));
   }
 
   /** Runs entries that were admitted together. A suspect whose starts are used up is refused first. */
@@ -58,6 +63,15 @@ export class Suspects {
     const marked = entries.filter((entry) => this.#counted.has(entry) && entry.incoming.redelivered);
     // A mark that stays costs a later redelivery one start, and is purged in time.
     await this.#starts.forget(keysOf(marked)).catch(() => {});
+  }
+
+  /** Counts a start only for those that run now, so that a crash is laid on few. */
+  async #keepSmall(batch: readonly Entry[]): Promise<number> {
+    const doubtful = batch.filter((entry) => this.#inSmallBatch.has(entry));
+    if (doubtful.length > 0) await this.#starts.countBelow(keysOf(doubtful.slice(0, SMALL_BATCH)), STARTS_IN_A_BATCH);
+
+    const firstLeftOut = doubtful[SMALL_BATCH];
+    return firstLeftOut ? batch.indexOf(firstLeftOut) : batch.length;
   }
 }
 

@@ -7,7 +7,7 @@ const EXTENSIONS = `export default {
   scripts: { look: ({ k }) => void (k === 'poison' && process.kill(process.pid, 'SIGKILL')) },
 };`;
 
-/** Six workers start in turn, which is slow on a busy machine. */
+/** Seven workers start in turn, which is slow on a busy machine. */
 const LIMIT = { timeout: 180_000 };
 
 const steps = [
@@ -46,7 +46,7 @@ test(
     await site.cli(['migrate']);
     await site.publish('t', messages(['a', 'poison', 'b', 'c']));
 
-    expect(await superviseUntilDead(site)).toBe(5);
+    expect(await superviseUntilDead(site)).toBe(6);
     await expectOnlyPoisonDead(site);
   },
 );
@@ -64,6 +64,6 @@ test('so does one that waits in Postgres', LIMIT, async () => {
   await storing.stop();
 
   const endLeases = () => site.sql("update rowgate.message_records set due_at = due_at - interval '1 minute'");
-  expect(await superviseUntilDead(site, endLeases)).toBe(5);
+  expect(await superviseUntilDead(site, endLeases)).toBe(6);
   await expectOnlyPoisonDead(site);
 });

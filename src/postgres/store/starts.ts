@@ -13,13 +13,13 @@ export class Starts {
   ) {}
 
   /** Counts a start of each message whose count is below `below`. Gives the counts that were not, as they stand. */
-  async countBelow(keys: readonly string[], below: number): Promise<Set<string>> {
-    const { rows } = await this.db.query<{ key: string }>(
+  async countBelow(keys: readonly string[], below: number): Promise<Map<string, number>> {
+    const { rows } = await this.db.query<{ key: string; count: number }>(
       `with counted as (${this.counting(`s.count < ${below}`)})
-       select key from ${this.db.schema}.starts where type = $1 and key = any ($2) and count >= ${below}`,
+       select key, count from ${this.db.schema}.starts where type = $1 and key = any ($2) and count >= ${below}`,
       [this.type, arrayLiteral(keys), THIS_PROCESS],
     );
-    return new Set(rows.map(({ key }) => key));
+    return new Map(rows.map(({ key, count }) => [key, count]));
   }
 
   /** Counts a start of one message, and gives its count. */
