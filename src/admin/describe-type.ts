@@ -1,6 +1,7 @@
 import type { CommitLevel } from '../definition/message-type.js';
 import type { Field, FieldShape } from '../definition/source-definition.js';
 import { type Action, isTableStep, type OutcomeRule, type RetryPolicy, type Step } from '../definition/step.js';
+import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { Outcome } from '../formula/formula.js';
 import { type Installation, typeNamed } from './installation.js';
 
@@ -35,12 +36,13 @@ export interface TypeDescription {
   readonly retry: RetryPolicy;
   /** A row with every declared field and no values, to start a message from. */
   readonly skeleton: unknown;
+  /** None for a workflow, whose messages start runs. */
   readonly steps: readonly StepDescription[];
 }
 
 /** A type's flow, with every default filled in. */
 export async function describeType(installation: Installation, request: { type: string }): Promise<TypeDescription> {
-  const type = typeNamed(await installation.config(), request.type);
+  const type = typeNamed(withWorkflowTypes(await installation.config()), request.type);
   const { name, description = null, location, queue, commit, retry } = type;
 
   const skeleton = skeletonOf(type.source.fields);

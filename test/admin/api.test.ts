@@ -104,9 +104,9 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
   test('purge erases all that is kept of the chosen messages, once it is confirmed', async () => {
     await deadLetter('order', 'erased', { no: 'erased', quantity: 0, note: 'Forget me' });
     const left = `select (select count(*) from rowgate.dead_letters where message_id = 'erased'),
-      (select count(*) from rowgate.errors where message like '%Forget me%'),
+      (select count(*) from rowgate.errors where message_id = 'erased'),
       (select count(*) from rowgate.rejected_rows where data::text like '%Forget me%'),
-      (select count(*) from rowgate.message_records r where r::text like '%Forget me%'),
+      (select count(*) from rowgate.message_records where key = 'erased' and num_nonnulls(body, envelope, reason) > 0),
       (select count(*) from rowgate.audit_log a where a::text like '%Forget me%')`;
 
     expect(await site().cli(['purge', '--search', 'Forget me'])).toMatchObject({

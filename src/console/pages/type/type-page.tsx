@@ -18,6 +18,7 @@ export function TypePage({ type = '' }: Params) {
   const activity = useRead('activity', { hours });
   const status = useRead('status', {}).data?.types.find((each) => each.type === type);
   const workers = useRead('listWorkers', {}).data?.workers;
+  const isWorkflow = description.data?.steps.length === 0;
 
   return (
     <>
@@ -39,9 +40,15 @@ export function TypePage({ type = '' }: Params) {
             <a className="button" href={linkTo('dead', { type })}>
               {status ? counted(status.dead, 'dead letter') : 'Dead letters'}
             </a>
-            <a className="button" href={linkTo('trace', { type })}>
-              Trace a message
-            </a>
+            {isWorkflow ? (
+              <a className="button" href={linkTo('runs', { workflow: type })}>
+                Its runs
+              </a>
+            ) : (
+              <a className="button" href={linkTo('trace', { type })}>
+                Trace a message
+              </a>
+            )}
             {status?.enabled && <TypeSwitch status={status} />}
           </>
         }
@@ -74,14 +81,16 @@ export function TypePage({ type = '' }: Params) {
               </Card>
             </div>
             <RetryingCard type={type} />
-            <div className="columns">
-              <Card title="Flow">
-                <FlowDiagram steps={found.steps} />
-              </Card>
-              <Card title="Flow control">
-                <FlowTable type={found} />
-              </Card>
-            </div>
+            {!isWorkflow && (
+              <div className="columns">
+                <Card title="Flow">
+                  <FlowDiagram steps={found.steps} />
+                </Card>
+                <Card title="Flow control">
+                  <FlowTable type={found} />
+                </Card>
+              </div>
+            )}
           </>
         )}
       </Loaded>
