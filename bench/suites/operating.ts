@@ -3,7 +3,7 @@ import { until } from '../../test/support/wait.js';
 import { checkResult } from '../measure/check-result.js';
 import { drain } from '../measure/drain.js';
 import { median, medianRatio } from '../measure/statistics.js';
-import { type Trial, withTrial } from '../measure/trial.js';
+import { type Trial, untilSucceeded, withTrial } from '../measure/trial.js';
 import { printDrain, printRun } from '../report.js';
 import { rowgate } from '../sides/rowgate.js';
 import { type Context, type Finding, ratioAtLeast, type Suite, under } from '../suite.js';
@@ -120,8 +120,9 @@ async function replay(trial: Trial, backlog: readonly Message[]): Promise<number
   const { code, stderr } = await site.cli(['dead', 'replay', '--all']);
   if (code !== 0) throw new Error(stderr);
   // Counting the successes would take a good part of a core from the replay.
-  const newestWaiting = `select max(due_at) from rowgate.message_records where type = '${TYPE}' and stored`;
-  await until('the replay has ended', async () => (await site.rows(newestWaiting))[0]?.[0] === null, LONGEST_REPLAY_MS);
+  const entries = async () => Number(await site.rows('select last_value from ledger_id_seq'));
+  await until('the last batch has begun', async () => (await entries()) >= backlog.length, LONGEST_REPLAY_MS);
+  await untilSucceeded(trial, worker, backlog.length);
   await checkResult(trial, worker, backlog);
 
   const seconds = await site.rows(`
