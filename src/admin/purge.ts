@@ -34,12 +34,12 @@ export async function purge(installation: Installation, request: PurgeRequest): 
   const values = [type, ids, search, await momentValue(before)].map((value) => value ?? null);
 
   return db.withConnection(async (connection) => {
-    await connection.query('begin isolation level read committed');
+    await connection.begin();
     const { rows } = await connection.query<Purged>(purgeStatement(db.schema), values);
     const purged = rows[0] as Purged;
     const { messages, rejectedRows, errors } = purged;
 
-    if (dryRun || messages + rejectedRows + errors === 0) await connection.query('rollback');
+    if (dryRun || messages + rejectedRows + errors === 0) await connection.rollback();
     else {
       const detail = { ids, before, searched: search === undefined ? undefined : true, rejectedRows, errors };
       await audit(installation, connection, { action: 'purge', type, affected: messages, detail });

@@ -41,7 +41,7 @@ export async function traceMessage(
 
     session.begin();
     const [rows = []] = await driveChecked(session, [watched], { carefully: true });
-    await session.checked(session.connection.query('rollback'));
+    await session.checked(session.connection.rollback());
 
     const { status, reason, row } = resultOf(rows);
     return {

@@ -21,7 +21,6 @@ interface Preamble {
 }
 
 const CHECK_AT_ONCE = 'set constraints all immediate';
-const BEGIN = statement('begin isolation level read committed');
 const NO_LIMITS = settingsStatement({ statement_timeout: 0, lock_timeout: 0 });
 const preambles = [new WeakMap<Plan, Preamble>(), new WeakMap<Plan, Preamble>()] as const;
 
@@ -54,7 +53,7 @@ export class Session {
     this.hasTurns = false;
     this.keptSavepoints = 0;
     this.waitedMs = 0;
-    this.post(BEGIN);
+    this.follow(this.connection.begin());
     this.post(this.preamble.settings);
   }
 
@@ -133,7 +132,11 @@ export class Session {
   }
 
   private post(bookkeeping: Statement, onDone?: () => void): void {
-    this.connection.execute(bookkeeping).then(onDone, (error: unknown) => {
+    this.follow(this.connection.execute(bookkeeping), onDone);
+  }
+
+  private follow(sent: Promise<unknown>, onDone?: () => void): void {
+    sent.then(onDone, (error: unknown) => {
       // Behind a step's statement that failed, everything fails until the next rollback.
       if ((error as { code?: string }).code !== '25P02') this.fault ??= error;
     });

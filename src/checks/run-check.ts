@@ -52,7 +52,7 @@ async function runOnce(
   bound: BoundCheck,
   { only, remove = false }: CheckOptions,
 ): Promise<CheckResult> {
-  await connection.query('begin isolation level repeatable read');
+  await connection.begin('repeatable read');
   await connection.query(
     `select set_config('timezone', $1, true), set_config('datestyle', 'ISO', true), set_config('jit', 'off', true)`,
     [check.timezone],

@@ -54,7 +54,7 @@ export class BatchRun {
     session.begin();
 
     if (!(await session.checked(admission.claim(session.connection, jobs)))) {
-      await session.connection.query('rollback');
+      await session.connection.rollback();
       for (const job of jobs) this.settlements.set(job, DISABLED);
       return;
     }

@@ -34,6 +34,13 @@ export function statement(text: string, epoch = ''): Statement {
   return { name: createHash('sha1').update(epoch).update(text).digest('base64url'), text };
 }
 
+export type Isolation = 'read committed' | 'repeatable read';
+
+/** The level is always named, because a database may have another default. */
+export function beginText(isolation: Isolation = 'read committed'): string {
+  return `begin isolation level ${isolation}`;
+}
+
 const asText = (text: string): string => text;
 const TEXT_TYPES = { getTypeParser: () => asText };
 
@@ -89,6 +96,15 @@ export class Connection implements Queryable {
       () => names.delete(name),
     );
     return result;
+  }
+
+  /** Begin and end transactions only by these three methods: a workflow's task replaces them. */
+  begin(isolation?: Isolation): Promise<unknown> {
+    return this.send({ text: beginText(isolation) });
+  }
+
+  rollback(): Promise<unknown> {
+    return this.send({ text: 'rollback' });
   }
 
   async commit(): Promise<void> {

@@ -45,7 +45,7 @@ export class Database implements Queryable {
 
   transaction<Result>(work: (transaction: Connection) => Promise<Result>): Promise<Result> {
     return this.withConnection(async (connection) => {
-      await connection.query('begin isolation level read committed');
+      await connection.begin();
       const result = await work(connection);
       await connection.commit();
       return result;
@@ -68,7 +68,7 @@ export class Database implements Queryable {
       }
       return await work(connection);
     } catch (error) {
-      if (!connection.spoiled) await connection.query('rollback').catch(() => connection.cut());
+      if (!connection.spoiled) await connection.rollback().catch(() => connection.cut());
       else if (classify(error) === 'unavailable' && this.trusted.has(client)) this.trusted = new WeakSet();
       throw error;
     } finally {

@@ -9,8 +9,6 @@ import type { Database } from '../postgres/database.js';
 const IDLE_LIMIT_MS = 60_000;
 const TAGGED = `datname = current_database() and starts_with(application_name, $1)`;
 
-export const BEGIN = 'begin isolation level read committed';
-
 export function runTag(db: Database, id: number): string {
   return `rowgate run ${id} ${hash('sha1', db.schemaName).slice(0, 4)}#`;
 }

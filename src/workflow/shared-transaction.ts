@@ -1,6 +1,6 @@
-import type { Connection } from '../postgres/connection.js';
+import { beginText, type Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { BEGIN, settingsOf } from './sessions.js';
+import { settingsOf } from './sessions.js';
 
 const KEEP_ALIVE_MS = 3000;
 const SET_ASIDE_MS = 20;
@@ -95,7 +95,7 @@ export class SharedTransaction {
     this.open = { connection, release, pid: 0 };
 
     try {
-      await connection.query(`${BEGIN}; ${settingsOf(this.tag, this.timezone)}`);
+      await connection.query(`${beginText()}; ${settingsOf(this.tag, this.timezone)}`);
       const { rows } = await connection.query<{ pid: number }>('select pg_backend_pid() as pid');
       this.open = { connection, release, pid: rows[0]?.pid ?? 0 };
 
@@ -112,7 +112,7 @@ export class SharedTransaction {
     this.open = undefined;
     clearInterval(this.timer);
 
-    await open?.connection.query('rollback').catch(() => open.connection.cut());
+    await open?.connection.rollback().catch(() => open.connection.cut());
     open?.release();
   }
 

@@ -1,7 +1,7 @@
 import { BREACHES } from '../checks/survey.js';
-import type { Connection, Statement } from '../postgres/connection.js';
+import { beginText, type Connection, type Isolation, type Statement } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { BEGIN, settingsOf } from './sessions.js';
+import { settingsOf } from './sessions.js';
 import { Slots } from './slots.js';
 
 /** What a task's transactions are to carry. Once the signal has aborted, it can begin no more of them. */
@@ -14,7 +14,7 @@ export interface TaskSession {
 /** How the transactions of a task reach Postgres. */
 interface Bounds {
   /** Also applies the task's settings. */
-  begin(text: string): Promise<unknown>;
+  begin(isolation?: Isolation): Promise<unknown>;
   commit(): Promise<unknown>;
   rollback(): Promise<unknown>;
   /** Sends a statement that is in no transaction. */
@@ -40,12 +40,12 @@ export function ownTransactions(db: Database, session: TaskSession): Database {
     db.withConnection((connection) =>
       work(
         bounded(connection, session, {
-          begin: (text) => connection.query(`${text}; ${settings}`),
+          begin: (isolation) => connection.query(`${beginText(isolation)}; ${settings}`),
           commit: () => connection.commit(),
-          rollback: () => connection.query('rollback'),
+          rollback: () => connection.rollback(),
           // Only a transaction can carry the tag, and even a lone statement may wait for a lock.
           async lone(send) {
-            const begun = connection.query(`${BEGIN}; ${settings}`);
+            const begun = connection.query(`${beginText()}; ${settings}`);
             const [, result] = await Promise.all([begun, send(), connection.commit()]);
             return result;
           },
@@ -100,21 +100,19 @@ function bounded(connection: Connection, { signal }: TaskSession, bounds: Bounds
 
   let isOpen = false;
 
-  function route(text: string, send: () => Promise<unknown>): Promise<unknown> {
-    if (text === 'rollback') {
-      isOpen = false;
-      return bounds.rollback();
-    }
-    if (!text.startsWith('begin isolation level')) return isOpen ? send() : bounds.lone(send);
-
-    isOpen = true;
-    return bounds.begin(text);
-  }
+  const route = (send: () => Promise<unknown>) => (isOpen ? send() : bounds.lone(send));
 
   const overrides: Record<string | symbol, unknown> = {
-    query: (text: string, values?: readonly unknown[]) => route(text, () => connection.query(text, values)),
-    execute: (statement: Statement, values?: readonly unknown[]) =>
-      route(statement.text, () => connection.execute(statement, values)),
+    query: (text: string, values?: readonly unknown[]) => route(() => connection.query(text, values)),
+    execute: (statement: Statement, values?: readonly unknown[]) => route(() => connection.execute(statement, values)),
+    begin(isolation?: Isolation) {
+      isOpen = true;
+      return bounds.begin(isolation);
+    },
+    rollback() {
+      isOpen = false;
+      return bounds.rollback();
+    },
     commit() {
       isOpen = false;
       return bounds.commit();

@@ -11,7 +11,6 @@ import { toStored } from '../values/stored.js';
 import type { ValueObject } from '../values/value.js';
 import { performStep, statementsOn, yieldOf } from './perform-step.js';
 import { inThread } from './script-thread.js';
-import { BEGIN } from './sessions.js';
 import { unlessAborted } from './stops.js';
 import type { TaskYield } from './task-state.js';
 import { tryJob } from './try-job.js';
@@ -57,7 +56,7 @@ function inTransaction(context: Try, { step }: Extract<Work, { kind: 'sql' | 'pu
 
   return db.withConnection(async (connection) => {
     const [, performed] = await Promise.all([
-      connection.query(BEGIN),
+      connection.begin(),
       performStep(row, step, statementsOn(connection, plan)),
     ]);
     if (performed.publication) await addToOutbox(connection, db.schema, [outgoingOf(performed.publication)]);

@@ -182,7 +182,7 @@ export class Load {
 
       const isUndone = part.rows.at(-1)?.finished === false;
       if (isUndone && !isOnePart) {
-        await connection.query('rollback');
+        await connection.rollback();
         session.begin();
         this.state = this.start();
         part.rows = part.rows.slice(-1);
