@@ -98,9 +98,9 @@ class RejectedRows implements RowSource {
 
   /** Gives those of the rows that nobody has run, edited or dropped since they were read. */
   private async lock({ connection }: Session, given: readonly RowInput[]) {
-    const { planned, ids } = this.recycling;
+    const { planned } = this.recycling;
     const originOf = ({ source }: RowInput) => this.origins.get(source) as Rejection;
-    const chosen = given.filter((input) => ids?.includes(originOf(input).id) ?? true);
+    const chosen = given.filter((input) => this.recycling.isChosen(originOf(input)));
 
     // Source rows first, as a run takes them.
     const inTable = (await this.table?.read(connection, chosen, true)) ?? new Map<string, string>();

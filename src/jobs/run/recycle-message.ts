@@ -52,17 +52,18 @@ async function runRest(
 
 /** @param isDead rows that never ran, or were rolled back, are still wanted */
 function choose(
-  { planned: { type }, ids }: Recycling,
+  recycling: Recycling,
   unfinished: readonly RowInput[],
   rejections: readonly Rejection[],
   isDead: boolean,
 ): RowInput[] {
+  const { type } = recycling.planned;
   const byNumber = new Map(rejections.map((rejection) => [rejection.number, rejection]));
 
   return unfinished.flatMap((input) => {
     const rejection = byNumber.get(input.source.number);
     if (!rejection) return isDead ? input : [];
-    if (ids && !ids.includes(rejection.id) && type.commit !== 'message') return [];
+    if (!recycling.isChosen(rejection) && type.commit !== 'message') return [];
 
     // The body is exact, where the kept row has lost whatever Postgres cannot store.
     return rejection.edited ? { ...input, ...inputOf(type, rejection, input.message) } : input;

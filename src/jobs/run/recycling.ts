@@ -1,6 +1,7 @@
 import type { Session } from '../../batch/session.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { PlannedType } from '../planned-type.js';
+import type { Rejection } from '../rejected/rejections.js';
 import { RowRecords } from '../row-records.js';
 import { Causes } from './causes.js';
 import type { LoadStatus } from './load-record.js';
@@ -18,14 +19,20 @@ export class Recycling {
   rejected = 0;
   skipped = 0;
   readonly causes: Causes;
+  private readonly chosen: ReadonlySet<string> | undefined;
 
   /** @param ids the only rejected rows to run */
   constructor(
     readonly planned: PlannedType,
-    readonly ids: readonly string[] | undefined,
+    ids: readonly string[] | undefined,
     readonly signal: AbortSignal | undefined,
   ) {
     this.causes = new Causes(planned.type);
+    this.chosen = ids && new Set(ids);
+  }
+
+  isChosen({ id }: Rejection): boolean {
+    return this.chosen?.has(id) ?? true;
   }
 
   /** Replaces what is on record of these rows. One that neither loaded nor logged an error stays as it was rejected. */
