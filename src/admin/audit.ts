@@ -5,7 +5,18 @@ import type { Installation } from './installation.js';
 import { selectJson } from './select-json.js';
 
 export interface Deed {
-  readonly action: 'enable' | 'disable' | 'edit' | 'replay' | 'stop replay' | 'discard' | 'purge' | 'mend' | 'recycle';
+  readonly action:
+    | 'enable'
+    | 'disable'
+    | 'edit'
+    | 'replay'
+    | 'stop replay'
+    | 'discard'
+    | 'purge'
+    | 'mend'
+    | 'recycle'
+    | 'start run'
+    | 'resume run';
   readonly type?: string | null | undefined;
   readonly affected?: number | null;
   /** Holds no message content: `purge` does not reach it. */

@@ -7,6 +7,7 @@ import { finishRun } from '../workflow/finish-run.js';
 import { givenValues } from '../workflow/given-values.js';
 import { reopenRun } from '../workflow/reopen-run.js';
 import { addRun, type RunEnd } from '../workflow/run-store.js';
+import { audit } from './audit.js';
 import { runNumbered } from './find-runs.js';
 import type { Installation } from './installation.js';
 import { NotFound, UsageError } from './usage-error.js';
@@ -40,9 +41,21 @@ export async function startRun(installation: Installation, request: StartRequest
 
   const db = await installation.database();
   await migrate(db);
-  return {
-    id: await addRun(db, db.schema, { workflow: workflow.name, startedBy: 'command', from, variables, reserved }),
-  };
+
+  return db.transaction(async (transaction) => {
+    const type = workflow.name;
+    const id = await addRun(transaction, db.schema, {
+      workflow: type,
+      startedBy: 'command',
+      from,
+      variables,
+      reserved,
+    });
+
+    const detail = { run: id, from, set: request.set && Object.keys(variables) };
+    await audit(installation, transaction, { action: 'start run', type, detail });
+    return { id };
+  });
 }
 
 function checkedValues(workflow: Workflow, given: ValueObject): ValueObject {
@@ -63,7 +76,12 @@ export async function resumeRun(
   if (run.parentId !== null) throw new UsageError(`Run ${id} is part of run ${run.parentId}. Resume that one.`);
 
   if (run.status === 'SUCCEEDED') throw new UsageError(`Run ${id} has succeeded, so there is nothing to resume.`);
-  await reopenRun(db, workflowNamed(await installation.config(), run.workflow), id, reserved);
+  const workflow = workflowNamed(await installation.config(), run.workflow);
+
+  await db.transaction(async (transaction) => {
+    if (!(await reopenRun(transaction, db.schema, workflow, id, reserved))) return;
+    await audit(installation, transaction, { action: 'resume run', type: workflow.name, detail: { run: id } });
+  });
   return { id, workflow: run.workflow };
 }
 

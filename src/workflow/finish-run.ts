@@ -62,7 +62,7 @@ async function runInner(host: Host, { tag, ...inner }: InnerRun): Promise<void> 
     [inner.parent.id, inner.parent.task],
   );
   const id = rows[0] ? Number(rows[0].id) : await addRun(db, db.schema, { ...inner, variables, startedBy: 'workflow' });
-  if (rows[0]) await reopenRun(db, workflow, id, false);
+  if (rows[0]) await db.transaction((transaction) => reopenRun(transaction, db.schema, workflow, id, false));
 
   const { status, reason } = await finishRun(host, workflow, id, tag);
   if (status === 'FAILED') throw new ValueError(`Run ${id} of "${workflow.name}" failed. ${reason}`);

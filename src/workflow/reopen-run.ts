@@ -1,5 +1,5 @@
 import { failsRun, START, type Workflow } from '../definition/workflow/workflow.js';
-import type { Database } from '../postgres/database.js';
+import type { Connection } from '../postgres/connection.js';
 import { HOLD_MS, readStates } from './run-store.js';
 import type { TaskState } from './task-state.js';
 
@@ -7,24 +7,28 @@ import type { TaskState } from './task-state.js';
  * Puts a failed run back in line, without the records of what is to run again. False if the run has not failed.
  * @param reserved the caller is about to run it, so workers leave it alone
  */
-export function reopenRun(db: Database, workflow: Workflow, id: number, reserved: boolean): Promise<boolean> {
-  return db.transaction(async (transaction) => {
-    const { rowCount } = await transaction.query(
-      `update ${db.schema}.workflow_runs
-       set status = 'WAITING', reason = null, ended_at = null, takeovers = 0, holder = holder + 1,
-         held_until = now() + $2 * interval '1 ms'
-       where id = $1 and status = 'FAILED'`,
-      [id, reserved ? HOLD_MS : 0],
-    );
-    if (rowCount === 0) return false;
+export async function reopenRun(
+  transaction: Connection,
+  schema: string,
+  workflow: Workflow,
+  id: number,
+  reserved: boolean,
+): Promise<boolean> {
+  const { rowCount } = await transaction.query(
+    `update ${schema}.workflow_runs
+     set status = 'WAITING', reason = null, ended_at = null, takeovers = 0, holder = holder + 1,
+       held_until = now() + $2 * interval '1 ms'
+     where id = $1 and status = 'FAILED'`,
+    [id, reserved ? HOLD_MS : 0],
+  );
+  if (rowCount === 0) return false;
 
-    const states = await readStates(transaction, db.schema, id);
-    await transaction.query(`delete from ${db.schema}.task_records where run_id = $1 and task = any ($2)`, [
-      id,
-      toRepeat(workflow, states),
-    ]);
-    return true;
-  });
+  const states = await readStates(transaction, schema, id);
+  await transaction.query(`delete from ${schema}.task_records where run_id = $1 and task = any ($2)`, [
+    id,
+    toRepeat(workflow, states),
+  ]);
+  return true;
 }
 
 /** A failure that a link has dealt with stands, and so does the rollback that went with it. */

@@ -138,6 +138,22 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
     ]);
   });
 
+  const failedRun = (id: number) => until('it fails', async () => (await api(`/runs/${id}`)).body.status === 'FAILED');
+
+  test('a run is started and resumed by a worker, and the audit log has both without their values', async () => {
+    expect((await api('/runs', { workflow: 'nightly', set: { ownr: 'x' } })).status).toBe(400);
+    const { id } = (await api('/runs', { workflow: 'nightly', set: { owner: 'Kim' } })).body;
+    await failedRun(id);
+    expect((await api(`/runs/${id}/resume`, {})).body).toEqual({ id, workflow: 'nightly' });
+    await failedRun(id);
+
+    const { entries } = (await api('/audit?limit=2')).body;
+    expect(entries.map(({ action, type, detail }: any) => [action, type, detail])).toEqual([
+      ['resume run', 'nightly', { run: id }],
+      ['start run', 'nightly', { run: id, set: ['owner'] }],
+    ]);
+  });
+
   test('activity counts what the workers have handled', async () => {
     await deadLetter('basket', 'counted', { lines: [{ quantity: 0 }] });
     const hasDead = ({ type, dead }: any) => type === 'basket' && dead === 1;

@@ -42,6 +42,7 @@ steps:
 const NIGHTLY = `
 workflow: nightly
 queue: nightly\${QUEUE_SUFFIX}
+variables: { owner: { default: nobody } }
 tasks:
   - { name: divide, sql: select 1 / 0 }
   - { name: report, sql: select 1, after: [divide] }`;

@@ -159,6 +159,16 @@ export const ROUTES: Routes = {
     }),
   ),
   showRun: get('/runs/:id', "A run's tasks and links", z.strictObject({ id: count })),
+  startRun: post(
+    '/runs',
+    'Have a worker run a workflow',
+    z.strictObject({
+      workflow: text,
+      from: text.describe('The task to begin at').optional(),
+      set: z.record(text, z.string()).describe("Values for the workflow's variables, as text").optional(),
+    }),
+  ),
+  resumeRun: post('/runs/:id/resume', 'Have a worker go on with a failed run', z.strictObject({ id: count })),
 
   purge: post(
     '/purge',
