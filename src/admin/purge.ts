@@ -1,13 +1,14 @@
 import { audit } from './audit.js';
 import { checkSearch, momentValue } from './dead-selection.js';
 import type { Installation } from './installation.js';
+import { eraseRuns } from './purge-runs.js';
 import { UsageError } from './usage-error.js';
 
 /** Every criterion that is given must hold. */
 export interface PurgeRequest {
   readonly type?: string | undefined;
   readonly ids?: readonly string[] | undefined;
-  /** Text in a body, an envelope, a rejected row or an error, exactly. */
+  /** Text in a body, an envelope, a rejected row, an error or a run's values, exactly. */
   readonly search?: string | undefined;
   readonly before?: string | undefined;
   /** Only counts. */
@@ -18,7 +19,8 @@ export interface Purged {
   readonly messages: number;
   readonly rejectedRows: number;
   readonly errors: number;
-  /** Messages that match and are left alone, because they are waiting or retrying. */
+  readonly runs: number;
+  /** Messages and runs that match and are left alone, because they have not ended. */
   readonly underWay: number;
 }
 
@@ -35,17 +37,17 @@ export async function purge(installation: Installation, request: PurgeRequest): 
 
   return db.withConnection(async (connection) => {
     await connection.begin();
-    const { rows } = await connection.query<Purged>(purgeStatement(db.schema), values);
-    const purged = rows[0] as Purged;
-    const { messages, rejectedRows, errors } = purged;
+    const { rows } = await connection.query<Omit<Purged, 'runs'>>(purgeStatement(db.schema), values);
+    const { messages, rejectedRows, errors, underWay } = rows[0] as (typeof rows)[number];
+    const { runs, underWay: runsUnderWay } = await eraseRuns(connection, db.schema, values);
 
-    if (dryRun || messages + rejectedRows + errors === 0) await connection.rollback();
+    if (dryRun || messages + rejectedRows + errors + runs === 0) await connection.rollback();
     else {
-      const detail = { ids, before, searched: search === undefined ? undefined : true, rejectedRows, errors };
+      const detail = { ids, before, searched: search === undefined ? undefined : true, rejectedRows, errors, runs };
       await audit(installation, connection, { action: 'purge', type, affected: messages, detail });
       await connection.commit();
     }
-    return purged;
+    return { messages, rejectedRows, errors, runs, underWay: underWay + runsUnderWay };
   });
 }
 

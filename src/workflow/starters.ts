@@ -30,8 +30,13 @@ function starterOf({ name, type }: Workflow, schema: string): MessageType {
     slot: 0,
     description: undefined,
     location,
-    text: `insert into ${schema}.workflow_runs (workflow, started_by, variables) values ($1, 'message', $2)`,
-    params: [param('workflow', () => name), param('variables', ({ fields }) => storedJson(fields))],
+    text: `insert into ${schema}.workflow_runs (workflow, started_by, variables, message_id)
+      values ($1, 'message', $2, $3)`,
+    params: [
+      param('workflow', () => name),
+      param('variables', ({ fields }) => storedJson(fields)),
+      param('messageId', ({ message }) => message.id),
+    ],
     arrays: new Set(),
     when: undefined,
     outcomes: outcomeRules('sql', false, {}),

@@ -120,6 +120,7 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
       messages: 1,
       rejectedRows: 1,
       errors: 1,
+      runs: 0,
       underWay: 0,
     });
     expect(await site().rows(left)).toEqual([['0', '0', '0', '0', '0']]);
@@ -152,6 +153,16 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
       ['resume run', 'nightly', { run: id }],
       ['start run', 'nightly', { run: id, set: ['owner'] }],
     ]);
+  });
+
+  test('purge finds a run by the id of the message that started it', async () => {
+    await api('/messages/nightly', { owner: 'Sam' }, { 'idempotency-key': 'starter' });
+    const started = async () => (await api('/runs')).body.runs.find(({ startedBy }: any) => startedBy === 'message');
+    const { id } = await until('it has started', started);
+    await failedRun(id);
+
+    expect((await api('/purge', { ids: ['starter'] })).body).toMatchObject({ runs: 1 });
+    expect((await api(`/runs/${id}`)).status).toBe(404);
   });
 
   test('activity counts what the workers have handled', async () => {

@@ -176,7 +176,7 @@ export const ROUTES: Routes = {
     z.strictObject({
       type: type.optional(),
       ids,
-      search: text.describe('Text in a body, a rejected row or an error, exactly').optional(),
+      search: text.describe('Text in a body, a rejected row, an error or a run, exactly').optional(),
       before: moment('From before'),
       dryRun: z.boolean().describe('Only count').optional(),
     }),

@@ -7,18 +7,19 @@ export function define(command: Command): void {
   command
     .option('--type <type>', 'of this type')
     .option('--id <ids...>', 'with these message ids')
-    .option('--search <text>', 'with exactly this text in a body, a rejected row or an error')
+    .option('--search <text>', 'with exactly this text in a body, a rejected row, an error or a run')
     .option('--before <when>', 'from before a time (2027-01-31T08:00:00Z) or older than an age (30d)')
     .option('--yes', 'erase; without it, only count')
     .action(async ({ id, yes, ...choice }: PurgeRequest & { id?: string[]; yes?: boolean }) => {
       const result = await withAdmin(command, (admin) => admin('purge', { ...choice, ids: id, dryRun: !yes }));
-      const { messages, rejectedRows, errors, underWay } = result;
+      const { messages, rejectedRows, errors, runs, underWay } = result;
 
-      const what = `the content of ${counted(messages, 'message')}, ${counted(rejectedRows, 'rejected row')} and ${counted(errors, 'error')}`;
+      const parts = [counted(messages, 'message'), counted(rejectedRows, 'rejected row'), counted(errors, 'error')];
+      const what = `the content of ${parts.join(', ')} and ${counted(runs, 'workflow run')}`;
       const lines = [yes ? `Erased ${what}.` : `This would erase ${what}. Nothing is erased until you add --yes.`];
-      if (underWay > 0) lines.push(`Left alone, because still waiting or retrying: ${counted(underWay, 'message')}.`);
+      if (underWay > 0) lines.push(`Left alone, because still waiting, retrying or running: ${underWay}.`);
 
       printResult(command, { ...result, erased: Boolean(yes) }, lines);
-      if (!yes || underWay > 0 || messages + rejectedRows + errors === 0) process.exitCode = 1;
+      if (!yes || underWay > 0 || messages + rejectedRows + errors + runs === 0) process.exitCode = 1;
     });
 }

@@ -6,6 +6,7 @@ export function workflows(schema: string): string {
       workflow text not null,
       status text not null default 'WAITING',
       started_by text not null,
+      message_id text,
       from_task text,
       -- What was given for the variables and, once the run has started, all their first values.
       variables jsonb not null,
