@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { useWorkbench } from './support.js';
 
 const bench = useWorkbench();
-const kept = async () => (await bench.target.rows('select id::int from rowgate.workflow_runs order by id')).flat();
+const kept = async () => (await bench.target.rows('select id from rowgate.workflow_runs order by id')).map(Number);
 
 test.each([
   ['a variable', { sql: 'select 1' }, 'MIK'],

@@ -28,7 +28,7 @@ export function AuditPage({ before }: Params) {
           {({ entries }) =>
             entries.length === 0 ? (
               <Empty title="Nothing has been changed">
-                Each enable, disable, edit, replay, discard and purge is recorded here.
+                Each enable, disable, edit, replay, discard, purge and start of a run is recorded here.
               </Empty>
             ) : (
               <Table columns={['When', 'Who', 'Action', 'Type', 'Count#', 'Detail']}>
