@@ -1,4 +1,5 @@
 import type { Action, ForEachStep, Step } from '../definition/step.js';
+import { maskRefused } from '../source/mask.js';
 import { isList } from '../values/kinds.js';
 import { ValueError } from '../values/value.js';
 import {
@@ -107,7 +108,11 @@ export class RowFlow {
   private fail(step: Step, error: unknown): Decision {
     if (error instanceof TimedOut) return afterTimeout(this.row, step, error);
     if (!(error instanceof ValueError)) throw error;
-    return this.conclude(step, { state: failed(error), wrote: false, publication: undefined });
+    return this.conclude(step, {
+      state: failed(error, maskRefused(this.row.program.type.source, error)),
+      wrote: false,
+      publication: undefined,
+    });
   }
 
   private conclude(step: Step, { state, wrote, publication }: Performed, recorded = false): Decision {
@@ -115,7 +120,7 @@ export class RowFlow {
     const effect = recorded ? 'recorded' : wrote ? 'write' : 'none';
 
     row.steps[step.slot] = state;
-    row.trail.push({ step, iteration: row.iteration, state, effect, publication });
+    row.trail.push({ step, iteration: row.iteration, lap: row.backwardJumps, state, effect, publication });
     if (wrote) this.work.noteWrite();
     return afterOutcome(row, step, state);
   }

@@ -20,6 +20,8 @@ interface StoredStep {
   readonly rowCount: number;
   readonly matched: number;
   readonly inserted: boolean;
+  readonly lap: number;
+  readonly error: StepState['error'];
 }
 
 export const EMPTY_JOURNAL = JSON.stringify({ steps: {}, variables: {} } satisfies Journal);
@@ -58,7 +60,10 @@ export class Recorded {
     for (const taken of row.trail.slice(visits.total)) visits.add(taken);
 
     const stored = this.journal.steps[visits.upcoming(step, row.iteration)];
-    return stored && succeeded(rowsOf(stored), stored.rowCount, stored.matched, stored.inserted);
+    if (!stored || isPassedOver(row, step, stored)) return undefined;
+
+    const state = succeeded(rowsOf(stored), stored.rowCount, stored.matched, stored.inserted);
+    return stored.error ? { ...state, outcome: 'failure', error: stored.error } : state;
   }
 
   /** Why the type, as it is now defined, cannot go on from here. */
@@ -76,6 +81,11 @@ export class Recorded {
   }
 }
 
+/** The record is of a later lap of a loop, and the step's `when` keeps it from running in this one. */
+function isPassedOver(row: RowRun, { when }: Step, { lap }: StoredStep): boolean {
+  return row.backwardJumps < lap && when !== undefined && when.evaluate(row).kind !== 'run';
+}
+
 function rowsOf(stored: StoredStep): ValueObject[] {
   return fromStored(stored.rows) as ValueObject[];
 }
@@ -87,16 +97,18 @@ export function journalOf(row: RowRun): string | undefined {
   if (writes.length === 0) return earlier && JSON.stringify(earlier);
 
   const { steps: kept, variables: read } = withFeeders(row, writes);
+  const abandoned = abandonedLaps(row, writes);
   const steps = { ...earlier?.steps };
   const visits = new Visits();
 
   for (const taken of row.trail) {
     const key = visits.upcoming(taken.step, taken.iteration);
     visits.add(taken);
-    if (!kept.has(taken)) continue;
+    const { step, lap } = taken;
+    if (!kept.has(taken) && (!abandoned.has(lap) || step.kind === 'forEach')) continue;
 
-    const { rows, rowCount, matched, inserted } = taken.state;
-    steps[key] = { name: taken.step.name, kind: taken.step.kind, rows: toStored(rows), rowCount, matched, inserted };
+    const { rows, rowCount, matched, inserted, error } = taken.state;
+    steps[key] = { name: step.name, kind: step.kind, rows: toStored(rows), rowCount, matched, inserted, lap, error };
   }
 
   const variables = row.program.type.variables.flatMap(({ name }, slot) => {
@@ -104,6 +116,25 @@ export function journalOf(row: RowRun): string | undefined {
     return read.has(slot) && value !== undefined ? [[name, toStored(value)] as const] : [];
   });
   return JSON.stringify({ steps, variables: { ...earlier?.variables, ...Object.fromEntries(variables) } });
+}
+
+/**
+ * The laps of a loop that gave up on a write which a later lap committed. They are kept whole: if one of them went
+ * better in another run, it would make that write a second time.
+ */
+function abandonedLaps({ trail, backwardJumps }: RowRun, writes: readonly Taken[]): Set<number> {
+  if (backwardJumps === 0) return new Set();
+
+  const placeOf = ({ step, iteration }: Taken): string => `${step.name}@${iteration}`;
+  const lastLaps = new Map(writes.map((write) => [placeOf(write), write.lap]));
+  const repeated = trail.filter((taken) => isGivenUp(taken) && taken.lap < (lastLaps.get(placeOf(taken)) ?? 0));
+  return new Set(repeated.map(({ lap }) => lap));
+}
+
+/** A failure that is only logged is not made up for by a later lap, and so is left for a replay to mend. */
+function isGivenUp({ step, state, effect }: Taken): boolean {
+  const { log, action } = step.outcomes.failure;
+  return effect === 'undone' || (state.outcome === 'failure' && (log === false || action.kind === 'goto'));
 }
 
 /** Goes back through the trail, keeping each write, what it read, and the earlier lookups of its table. */

@@ -61,6 +61,8 @@ export interface Taken {
   readonly step: Step;
   /** The indexes of the enclosing `forEach` steps, such as `/2/1`. */
   readonly iteration: string;
+  /** How often the row had jumped back by then. */
+  readonly lap: number;
   readonly state: StepState;
   /** `recorded` gave the result of an earlier attempt. */
   effect: 'none' | 'write' | 'undone' | 'recorded';

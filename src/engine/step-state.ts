@@ -30,8 +30,8 @@ export function succeeded(
   return { outcome, rows, rowCount, matched, inserted };
 }
 
-export function failed(cause: ValueError): StepState {
+export function failed(cause: ValueError, message = cause.message): StepState {
   const check = cause instanceof ConstraintBroken ? cause.check : undefined;
-  const error: Objection = { code: cause.code, message: cause.message, check };
+  const error: Objection = { code: cause.code, message, check };
   return { outcome: 'failure', rows: [], rowCount: 0, matched: 0, inserted: false, error };
 }

@@ -74,6 +74,8 @@ export function classify(error: unknown): ErrorClass {
   if (error.code === '0A000' && error.routine === 'RevalidateCachedQuery') return 'stale';
   // A row-level policy that refuses a new row shares its SQLSTATE with a missing privilege.
   if (error.code === '42501' && error.routine === 'ExecWithCheckOptions') return 'data';
+  // This is the code of any error that names none, as extensions raise for a bad value. Waiting would not mend that.
+  if (error.code === 'XX000' && error.severity === 'ERROR') return 'bug';
   return CLASSES[error.code] ?? CLASSES[error.code.slice(0, 2)] ?? 'data';
 }
 

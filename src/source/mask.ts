@@ -1,7 +1,7 @@
 import type { Field, SourceDefinition } from '../definition/source-definition.js';
 import { isList, isObject } from '../values/kinds.js';
 import { toText } from '../values/text.js';
-import type { Value } from '../values/value.js';
+import type { Value, ValueError } from '../values/value.js';
 import { hideSecrets, MASK } from './hide-secrets.js';
 import { normalPath } from './paths.js';
 import { perSource } from './per-source.js';
@@ -37,6 +37,17 @@ export function maskData(source: SourceDefinition, data: Value): Value {
 /** Masks the row's sensitive values wherever a text, such as an error from Postgres, quotes them. */
 export function maskText(source: SourceDefinition, row: SourceRow, text: string): string {
   return hasSensitiveFields(source) ? hideSecrets(text, secretsOf(source, row)) : text;
+}
+
+/** Where an error shows a value: in quotes, as a number or time at its start, or as a long number. */
+const SHOWN_VALUE = /(?<=").*(?=")|^-?\d\S*|\d{4,}/gs;
+
+/** The text of an error, without the value that did not fit: a formula may have made that of a sensitive one. */
+export function maskRefused(source: SourceDefinition, { code, message }: ValueError): string {
+  if (!code?.startsWith('22') || !hasSensitiveFields(source)) return message;
+
+  const column = /^Column "[^"]*": /.exec(message)?.[0] ?? '';
+  return column + message.slice(column.length).replace(SHOWN_VALUE, MASK);
 }
 
 /** The texts of a row's sensitive values. */
