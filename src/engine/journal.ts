@@ -152,7 +152,7 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
     // A failure is tried again, and so is a write that was undone.
     if (taken.state.outcome === 'failure' || step.kind === 'forEach') continue;
     if (!committed.has(taken) && (taken.effect === 'write' || taken.effect === 'undone')) continue;
-    if (!committed.has(taken) && !feeds && ![...writers].some((writer) => changesTableOf(writer, step))) continue;
+    if (!committed.has(taken) && !feeds && ![...writers].some((writer) => changesTableOf(row, writer, step))) continue;
 
     steps.add(taken);
     if (committed.has(taken)) writers.add(step);
@@ -169,9 +169,12 @@ function encloses(loop: Step, step: Step): boolean {
   return loop.kind === 'forEach' && loop.steps.some((inner) => inner === step || encloses(inner, step));
 }
 
-/** What an `sql` step changes or looks up is judged by the words of its text. */
-function changesTableOf(writer: Step, lookup: Step): boolean {
+/** What an `sql` step changes or looks up is judged by the words of its text. A call may change any table. */
+function changesTableOf({ program: { tables } }: RowRun, writer: Step, lookup: Step): boolean {
+  if (tables[writer.slot]?.bases.some((oid) => tables[lookup.slot]?.bases.includes(oid))) return true;
+
   const written = tablesOf(writer, /\b(?:into|update|delete\s+from|truncate)\s+(?:\S+\.)?"?([\w$]+)/gi);
+  if (writer.kind === 'sql' && written.length === 0) return isTableStep(lookup);
   return tablesOf(lookup, /\b(?:from|join|update)\s+(?:\S+\.)?"?([\w$]+)/gi).some((name) => written.includes(name));
 }
 

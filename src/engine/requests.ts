@@ -78,4 +78,6 @@ export interface TableFacts {
   readonly columns: readonly string[];
   /** The step's rows can be changed with no `find` first: it cannot match too many. */
   readonly changesDirectly: boolean;
+  /** The tables whose rows it shows, by oid. */
+  readonly bases: readonly number[];
 }

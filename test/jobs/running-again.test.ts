@@ -44,6 +44,26 @@ test('a retry does not repeat a committed write, which gives its recorded result
   expect(await t.own('journal', 'key')).toEqual([]);
 });
 
+test.each([
+  ['through a view', 'TRAIL_view', { insert: 'TRAIL', set: { what: 'what' } }],
+  ['before a procedure', 'TRAIL', { sql: 'call TRAIL_add(:what)', params: { what: 'what' } }],
+])('a seek %s does not find the row that its own message committed', async (_, seek, add) => {
+  const steps = [
+    { name: 'look', seek, match: { what: 'what' }, on: { one: { log: 'It is there already' } } },
+    { name: 'add', ...add },
+    { ...NOTE, set: { what: "'last'" }, when: FLAKY },
+  ];
+  const t = await site.subject({ commit: 'step', steps });
+  const { name } = t.type;
+  await site.database.sql(`create view ${name}_view as select * from ${name};
+    create procedure ${name}_add(text) language sql as 'insert into ${name} (what) values ($1)'`);
+
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.skipAhead();
+  expect(await t.run(t.job({ what: 'a', fails: 1 }))).toEqual(['succeeded']);
+  expect(await t.trail()).toEqual(['a', 'last']);
+});
+
 test('rows that have finished do not run again', async () => {
   const t = await site.subject();
   const rows = [{ what: 'a' }, { what: 'b', fails: 1 }, { what: 'c' }];

@@ -41,7 +41,7 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
 
     for (const step of use.steps) {
       steps[step.slot] = planTableStep(use, step, codecs, spaces, type.timezone);
-      tables[step.slot] = { columns, changesDirectly: changesDirectly(use, step, spaces) };
+      tables[step.slot] = { columns, changesDirectly: changesDirectly(use, step, spaces), bases: use.table.bases };
     }
   }
   for (const step of type.allSteps) if (step.kind === 'sql') steps[step.slot] = planSql(step, catalog);
