@@ -51,7 +51,7 @@ export class SourceTable {
     readonly table: Table,
     private readonly primaryKey: readonly string[],
     private readonly afterRow: TableSource['afterRow'],
-    timezone: string,
+    private readonly timezone: string,
   ) {
     const hasKey = primaryKey.length > 0;
     this.keyText = hasKey ? keyExpression(primaryKey) : table.stored ? PLACE_KEY : CONTENT_KEY;
@@ -95,16 +95,18 @@ export class SourceTable {
     if (keys.length === 0 || !this.table.stored) return new Map();
 
     const terms = this.key.map(
-      ({ name, cast }, index) => `t.${quoteName(name)} = (given.key::json ->> $${index + 2}::text)::${cast}`,
+      ({ name, cast }, index) => `t.${quoteName(name)} = (given.key::json ->> $${index + 3}::text)::${cast}`,
     );
     const strength = this.afterRow === 'delete' ? 'for update' : 'for no key update';
     const lock = locks && this.afterRow ? strength : '';
+    // Times must be spelled as they were in the copy, in a transaction or not. Postgres tests this before it reads.
+    const inZone = `(select set_config('timezone', $2, true) || set_config('datestyle', 'ISO', true)) is not null`;
 
     const { rows } = await db.query<{ key: string; data: string }>(
       `select key, data from unnest($1::text[]) as given (key), lateral (
          select to_json(t.*)::text as data from ${quoteTable(this.table)} t
-         where ${terms.join(' and ')} and ${this.keyText} = given.key offset 0 ${lock}) found`,
-      [arrayLiteral(keys), ...this.key.map(({ name }) => name)],
+         where ${inZone} and ${terms.join(' and ')} and ${this.keyText} = given.key offset 0 ${lock}) found`,
+      [arrayLiteral(keys), this.timezone, ...this.key.map(({ name }) => name)],
     );
     return new Map(rows.map(({ key, data }) => [key, data]));
   }

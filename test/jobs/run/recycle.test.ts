@@ -118,3 +118,17 @@ test('a sensitive value is masked in the list, is not found by a search, and sur
   await admin('recycleRejected', T);
   expect(await rows(LOADED)).toEqual(['1|Secret']);
 });
+
+test.each(['id', 'at'])("a source row keyed by %s is recycled in a time zone that is not the server's", async (key) => {
+  const source = { table: 'inbox', afterRow: 'delete', fields: { id: 'integer' } };
+  const { sql, admin, rows } = await setUp(
+    `create table inbox (id int, at timestamptz default now(), primary key (${key})); insert into inbox values (-1);
+     create table target (id int check (id > 0))`,
+    { type: { timezone: 'Asia/Kathmandu', source, steps: [{ name: 'add', insert: 'target', set: { id: 'id' } }] } },
+  );
+  await admin('runLoad', T);
+  await sql(key === 'id' ? 'alter table target drop constraint target_id_check' : 'update inbox set id = 1');
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 1 });
+  expect(await rows('select (select count(*) from inbox), (select count(*) from target)')).toEqual(['0|1']);
+});
