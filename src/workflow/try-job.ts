@@ -1,11 +1,16 @@
 import { runCheck } from '../checks/run-check.js';
 import type { Work } from '../definition/workflow/workflow.js';
+import { OtherFile } from '../jobs/run/fingerprint.js';
 import { recycle } from '../jobs/run/recycle.js';
 import { runType } from '../jobs/run/run-type.js';
 import { storableText, type TaskYield } from './task-state.js';
 import type { Try } from './try-work.js';
 
 type JobWork = Extract<Work, { kind: 'run' | 'recycle' | 'check' }>;
+
+const FILE_CHANGED =
+  'The file has changed since this run began to load it. Put the old file back and mend its rows with ' +
+  '`rowgate rejected edit`, or start a new run, which loads the whole file again.';
 
 interface JobSummary {
   readonly status: 'success' | 'failed';
@@ -38,7 +43,11 @@ async function runJob({ db, config, row, runId, task, signal }: Try, work: JobWo
 
   // With the same id, every try of the task goes on with one load.
   const id = `run ${runId} ${task.name}`;
-  return runType(db, config, type, { file: work.file?.evaluate(row), from: work.from, id, completes: true, signal });
+  const options = { file: work.file?.evaluate(row), from: work.from, id, completes: true, signal };
+
+  return runType(db, config, type, options).catch((error: unknown) => {
+    throw error instanceof OtherFile ? new Error(FILE_CHANGED) : error;
+  });
 }
 
 /** The name was checked when the definitions were loaded. */

@@ -19,8 +19,8 @@ export class Fingerprint {
   }
 }
 
-export function otherFile(reached: number): UsageError {
-  return new UsageError(
-    `This id belongs to a load of ${reached} rows that differ from this file's. Give each file its own id.`,
-  );
+export class OtherFile extends UsageError {
+  constructor(reached: number) {
+    super(`This id belongs to a load of ${reached} rows that differ from this file's. Give each file its own id.`);
+  }
 }

@@ -6,7 +6,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import { UnreadableSource } from '../../source/source-row.js';
 import { RowRecords, storable } from '../row-records.js';
 import { Causes } from './causes.js';
-import { Fingerprint, otherFile } from './fingerprint.js';
+import { Fingerprint, OtherFile } from './fingerprint.js';
 import { inParts, MOST_ROWS, type PartResult } from './in-parts.js';
 import { isDealtWith, type LoadContext, LoadPart } from './load-part.js';
 import type { LoadStatus, Position } from './load-record.js';
@@ -88,7 +88,7 @@ export class Load {
 
   /** For a load that is complete: throws unless the source has the rows that it had then. */
   async verify(): Promise<void> {
-    for await (const _ of this.unreached(this.context.planned.db)) throw otherFile(this.state.reached);
+    for await (const _ of this.unreached(this.context.planned.db)) throw new OtherFile(this.state.reached);
   }
 
   private start(): State {
@@ -244,12 +244,12 @@ export class Load {
 
       if (passed.length > 0) {
         fingerprint = fingerprint?.with(passed);
-        if (seen >= reached && fingerprint && fingerprint.digest !== digest) throw otherFile(reached);
+        if (seen >= reached && fingerprint && fingerprint.digest !== digest) throw new OtherFile(reached);
         this.state = { ...this.state, fingerprint };
       }
       if (passed.length < inputs.length) yield inputs.slice(passed.length);
     }
-    if (seen < reached) throw otherFile(reached);
+    if (seen < reached) throw new OtherFile(reached);
   }
 
   private async logEnding(db: Queryable, { reason, row }: Ending): Promise<void> {
