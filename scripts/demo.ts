@@ -3,12 +3,12 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { selectJson } from '../src/admin/select-json.js';
 import { readableLog } from '../src/cli/logs.js';
 import { printLines, table } from '../src/cli/output.js';
 import { splitJson } from '../src/cli/split-json.js';
 import { loadConfig } from '../src/definition/load.js';
 import { startSandbox } from '../src/embedded/sandbox.js';
+import { selectJson } from '../src/postgres/select-json.js';
 
 const CONFIG_DIR = fileURLToPath(new URL('../config', import.meta.url));
 const PATIENCE_MS = 20_000;

@@ -1,6 +1,6 @@
+import { selectJson } from '../postgres/select-json.js';
 import { HEARTBEAT_MS } from '../worker/heartbeat.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
 
 export interface LiveWorker {
   readonly id: string;

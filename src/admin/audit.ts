@@ -1,8 +1,8 @@
 import { hostname, userInfo } from 'node:os';
 import type { Queryable } from '../postgres/database.js';
+import { selectJson } from '../postgres/select-json.js';
 import { cleanText } from '../values/clean-text.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
 
 export interface Deed {
   readonly action:

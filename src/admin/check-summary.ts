@@ -1,5 +1,5 @@
+import { selectJson } from '../postgres/select-json.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
 
 export interface CheckCount {
   /** A type, or a static check. */

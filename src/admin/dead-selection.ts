@@ -1,5 +1,5 @@
+import { UsageError } from '../errors/usage-error.js';
 import type { Installation } from './installation.js';
-import { UsageError } from './usage-error.js';
 
 /** Chooses dead letters. Every criterion that is given must hold. */
 export interface DeadSelection {

@@ -1,5 +1,5 @@
-import { findTable } from '../authoring/find-table.js';
 import { quoteTable } from '../postgres/quote.js';
+import { findTable } from '../postgres/target/find-table.js';
 import type { Installation } from './installation.js';
 
 export interface ColumnFacts {

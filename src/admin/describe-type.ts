@@ -1,9 +1,10 @@
 import type { CommitLevel } from '../definition/message-type.js';
 import type { Field, FieldShape } from '../definition/source-definition.js';
 import { type Action, isTableStep, type OutcomeRule, type RetryPolicy, type Step } from '../definition/step.js';
+import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { Outcome } from '../formula/formula.js';
-import { type Installation, typeNamed } from './installation.js';
+import type { Installation } from './installation.js';
 
 export interface RuleDescription {
   readonly outcome: Outcome;

@@ -1,5 +1,7 @@
 import type { MessageType } from '../definition/message-type.js';
+import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
+import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
 import { type Envelope, messageFrom } from '../jobs/envelope.js';
 import { prepareJob } from '../jobs/job.js';
 import { deadRecord } from '../jobs/stored.js';
@@ -11,10 +13,9 @@ import { hasSensitiveFields } from '../source/mask.js';
 import { stringifyJson } from '../values/json.js';
 import { audit } from './audit.js';
 import { clashWithCommitted } from './committed-work.js';
-import { type Installation, typeNamed } from './installation.js';
+import type { Installation } from './installation.js';
 import { numberSecrets, readBody, restoreSecrets } from './masking.js';
 import { discardIn, replayIn } from './resolve-dead.js';
-import { Conflict, NotFound, UsageError } from './usage-error.js';
 
 export interface DeadEdit {
   readonly type: string;

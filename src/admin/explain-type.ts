@@ -1,6 +1,7 @@
 import { type Explanation, explainPlan } from '../batch/explain/explain-plan.js';
 import { loadPlan } from '../batch/load-plan.js';
-import { type Installation, typeNamed } from './installation.js';
+import { typeNamed } from '../definition/type-named.js';
+import type { Installation } from './installation.js';
 
 /** How a type's steps reach the tables that the database has now. */
 export async function explainType(installation: Installation, request: { type: string }): Promise<Explanation> {

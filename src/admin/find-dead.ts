@@ -1,6 +1,6 @@
+import { selectJson } from '../postgres/select-json.js';
 import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
 
 export interface DeadLetter {
   readonly type: string;

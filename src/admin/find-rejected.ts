@@ -1,4 +1,5 @@
 import type { Config } from '../definition/config.js';
+import { selectJson } from '../postgres/select-json.js';
 import { maskData } from '../source/mask.js';
 import { normalPath } from '../source/paths.js';
 import { TEXT } from '../source/row-notes.js';
@@ -6,7 +7,6 @@ import { parseJson, stringifyJson } from '../values/json.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, sourcesOf, typesWithSecrets } from './masking.js';
 import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
-import { selectJson } from './select-json.js';
 
 const EXPORT_PAGE_ROWS = 1000;
 

@@ -1,10 +1,10 @@
 import { START, type TaskStatus, type Work, type Workflow } from '../definition/workflow/workflow.js';
+import { NotFound } from '../errors/usage-error.js';
 import type { Database } from '../postgres/database.js';
+import { selectJson } from '../postgres/select-json.js';
 import { type RunStatus, readStates } from '../workflow/run-store.js';
 import { type LinkResult, resultsByLink, type TaskState } from '../workflow/task-state.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
-import { NotFound } from './usage-error.js';
 
 const LISTED = 50;
 

@@ -1,6 +1,6 @@
+import { selectJson } from '../postgres/select-json.js';
 import type { DeadLetter } from './find-dead.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
 
 export interface Retrying extends Pick<DeadLetter, 'id' | 'key' | 'attempts' | 'step'> {
   readonly reason: string | null;

@@ -1,13 +1,14 @@
 import { type CheckOptions, type CheckResult, runCheck } from '../checks/run-check.js';
 import { unknownName } from '../definition/document/problems.js';
+import { typeNamed } from '../definition/type-named.js';
+import { UsageError } from '../errors/usage-error.js';
 import { type RecycleSummary, recycle } from '../jobs/run/recycle.js';
 import { type RunOptions, type RunSummary, runType } from '../jobs/run/run-type.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../postgres/store/migrate.js';
 import { audit } from './audit.js';
-import { type Installation, typeNamed } from './installation.js';
+import type { Installation } from './installation.js';
 import { rowIds } from './rejected-selection.js';
-import { UsageError } from './usage-error.js';
 
 /** `file` is a path on the machine that performs this, so it is for the command line only. */
 export async function runLoad(

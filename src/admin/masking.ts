@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Config } from '../definition/config.js';
 import type { SourceDefinition } from '../definition/source-definition.js';
+import { UsageError } from '../errors/usage-error.js';
 import type { Envelope } from '../jobs/envelope.js';
 import { decodeBody } from '../source/decode-body.js';
 import { formatOfContentType } from '../source/formats.js';
@@ -10,7 +11,6 @@ import { UnreadableSource } from '../source/source-row.js';
 import { stringifyJson, stringifyWith } from '../values/json.js';
 import type { Value } from '../values/value.js';
 import { queuesOf } from '../worker/queues.js';
-import { UsageError } from './usage-error.js';
 
 export interface ShownBody {
   /** Null if none is kept, or if it is withheld. */

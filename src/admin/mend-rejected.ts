@@ -1,4 +1,5 @@
 import type { MessageType } from '../definition/message-type.js';
+import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
 import { dropRejections } from '../jobs/rejected/drop.js';
 import { REJECTION_PLACE, type RejectionPlace } from '../jobs/rejected/rejections.js';
 import { setKey } from '../source/paths.js';
@@ -13,7 +14,6 @@ import { secretive } from './find-rejected.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, restoreSecrets } from './masking.js';
 import { isSelected, type RejectedSelection, rejectedValues, rowIds } from './rejected-selection.js';
-import { Conflict, NotFound, UsageError } from './usage-error.js';
 
 const DISCARD_PAGE_ROWS = 2000;
 

@@ -1,7 +1,7 @@
+import { UsageError } from '../errors/usage-error.js';
 import { convert } from '../values/convert.js';
 import { parseDuration } from '../values/duration.js';
 import { toText } from '../values/text.js';
-import { UsageError } from './usage-error.js';
 
 /** An age or a time, as ISO 8601 text. */
 export function momentOf(when: string): string {

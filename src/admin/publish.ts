@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { MessageType } from '../definition/message-type.js';
+import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { OutgoingMessage } from '../transports/transport.js';
 import { queueNamed } from '../worker/queues.js';
-import { type Installation, typeNamed } from './installation.js';
+import type { Installation } from './installation.js';
 
 export interface PublishRequest {
   readonly type: string;

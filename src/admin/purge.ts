@@ -1,8 +1,8 @@
+import { UsageError } from '../errors/usage-error.js';
 import { audit } from './audit.js';
 import { checkSearch, momentValue } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { eraseRuns } from './purge-runs.js';
-import { UsageError } from './usage-error.js';
 
 /** Every criterion that is given must hold. */
 export interface PurgeRequest {

@@ -1,5 +1,5 @@
+import { UsageError } from '../errors/usage-error.js';
 import { checkSearch } from './dead-selection.js';
-import { UsageError } from './usage-error.js';
 
 /** Chooses rejected rows. Every criterion that is given must hold. */
 export interface RejectedSelection {

@@ -1,6 +1,6 @@
+import { selectJson } from '../postgres/select-json.js';
 import { audit } from './audit.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
 
 /** A message that has since been discarded, or replayed once more, is in `total` and in none of the other counts. */
 export interface Replay {

@@ -1,8 +1,8 @@
+import { UsageError } from '../errors/usage-error.js';
 import type { Queryable } from '../postgres/database.js';
 import { audit } from './audit.js';
 import { type DeadSelection, IS_SELECTED, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
-import { UsageError } from './usage-error.js';
 
 /** A change to every dead letter must be asked for with `all`. The limit takes the oldest. */
 export interface DeadChange extends DeadSelection {

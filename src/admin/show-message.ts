@@ -1,12 +1,12 @@
+import { NotFound } from '../errors/usage-error.js';
 import type { Outcome } from '../formula/formula.js';
 import type { Envelope } from '../jobs/envelope.js';
 import { keyRange } from '../jobs/record-key.js';
+import { selectJson } from '../postgres/select-json.js';
 import type { RecordStatus } from '../postgres/store/records.js';
 import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { maskEnvelope, type ShownBody, showBody, sourcesOf } from './masking.js';
-import { selectJson } from './select-json.js';
-import { NotFound } from './usage-error.js';
 
 export interface LoggedError {
   readonly at: string;

@@ -1,6 +1,7 @@
 import type { Config } from '../definition/config.js';
 import { unknownName } from '../definition/document/problems.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
+import { NotFound, UsageError } from '../errors/usage-error.js';
 import { migrate } from '../postgres/store/migrate.js';
 import { ValueError, type ValueObject } from '../values/value.js';
 import { finishRun } from '../workflow/finish-run.js';
@@ -10,7 +11,6 @@ import { addRun, type RunEnd } from '../workflow/run-store.js';
 import { audit } from './audit.js';
 import { runNumbered } from './find-runs.js';
 import type { Installation } from './installation.js';
-import { NotFound, UsageError } from './usage-error.js';
 
 interface Reserving {
   /** The caller is about to run it. Otherwise a worker does. */
@@ -23,7 +23,7 @@ export interface StartRequest extends Reserving {
   readonly set?: Readonly<Record<string, string>> | undefined;
 }
 
-export function workflowNamed({ workflows }: Config, name: string): Workflow {
+function workflowNamed({ workflows }: Config, name: string): Workflow {
   const workflow = workflows.find((candidate) => candidate.name === name);
   if (workflow) return workflow;
 

@@ -1,20 +1,9 @@
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
-import type { Database } from '../postgres/database.js';
-import { errorText } from '../worker/error-text.js';
+import { errorText } from '../errors/error-text.js';
+import { selectJson } from '../postgres/select-json.js';
+import { type RecordedStatus, recordedStatus } from '../postgres/store/recorded-status.js';
+import { within } from '../worker/within.js';
 import type { Installation } from './installation.js';
-import { selectJson } from './select-json.js';
-import { within } from './within.js';
-
-export interface RecordedStatus {
-  readonly type: string;
-  readonly enabled: boolean;
-  readonly reason: string | null;
-  /** When it was last enabled or disabled. */
-  readonly changedAt: string | null;
-  readonly retrying: number;
-  readonly waiting: number;
-  readonly dead: number;
-}
 
 export interface TypeStatus extends RecordedStatus {
   /** Null for a type that only the database knows. */
@@ -45,23 +34,6 @@ export async function status(installation: Installation): Promise<Status> {
     return { ...row, queue, queued: depths.get(queue) ?? null };
   });
   return { types, outbox: outbox?.count ?? 0, brokerProblem };
-}
-
-/** Of these types, and of any other that has unresolved messages. */
-export function recordedStatus(db: Database, typeNames: readonly string[]): Promise<RecordedStatus[]> {
-  const countOf = (state: string) =>
-    `(select type, count(*) as ${state} from ${db.schema}.message_records where status = '${state}' group by type) ${state}`;
-
-  return selectJson<RecordedStatus>(
-    db,
-    `select type, coalesce(enabled, true) as enabled, reason, changed_at as "changedAt",
-       coalesce(retrying, 0) as retrying, coalesce(waiting, 0) as waiting, coalesce(dead, 0) as dead
-     from unnest($1::text[]) defined (type)
-     ${['retrying', 'waiting', 'dead'].map((state) => `full join ${countOf(state)} using (type)`).join(' ')}
-     left join ${db.schema}.message_types using (type)
-     order by type`,
-    [typeNames],
-  );
 }
 
 /** An operator needs the status most when something is down. */

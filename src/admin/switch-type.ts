@@ -1,7 +1,8 @@
+import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { migrate } from '../postgres/store/migrate.js';
 import { audit } from './audit.js';
-import { type Installation, typeNamed } from './installation.js';
+import type { Installation } from './installation.js';
 
 export interface TypeSwitch {
   readonly type: string;

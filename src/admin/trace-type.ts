@@ -1,6 +1,7 @@
-import type { MessageOptions } from '../authoring/incoming.js';
-import { type Trace, traceMessage } from '../authoring/trace.js';
-import { type Installation, typeNamed } from './installation.js';
+import { typeNamed } from '../definition/type-named.js';
+import type { MessageOptions } from '../jobs/incoming.js';
+import { type Trace, traceMessage } from '../trace/trace-message.js';
+import type { Installation } from './installation.js';
 
 export interface TraceRequest {
   readonly type: string;

@@ -1,5 +1,6 @@
 import type { MessageType } from '../definition/message-type.js';
-import type { Field, FieldShape, ScalarType } from '../definition/source-definition.js';
+import type { Field, FieldShape } from '../definition/source-definition.js';
+import type { ScalarType } from '../values/convert.js';
 
 const SCALARS: Readonly<Record<ScalarType, string>> = {
   text: 'string',

@@ -1,14 +1,14 @@
-import { UsageError } from '../admin/usage-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import { RowRun } from '../engine/row-run.js';
+import { UsageError } from '../errors/usage-error.js';
 import { compileFormula } from '../formula/compile.js';
 import type { Formula } from '../formula/formula.js';
 import { FormulaError } from '../formula/formula-error.js';
 import type { Names } from '../formula/names.js';
+import { incomingOf } from '../jobs/incoming.js';
 import { type Incoming, messageInfoOf, prepareJob } from '../jobs/job.js';
 import { rowsToRun } from '../jobs/triage.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
-import { incomingOf } from './incoming.js';
 
 type Surroundings = Pick<Names, 'timezone' | 'functions'>;
 

@@ -1,9 +1,9 @@
-import { UsageError } from '../admin/usage-error.js';
 import { missingTable } from '../batch/plan/check-names.js';
 import type { Check, StaticCheck } from '../definition/check.js';
 import { DefinitionError } from '../definition/definition-error.js';
 import { unknownName } from '../definition/document/problems.js';
 import type { TableName } from '../definition/step.js';
+import { UsageError } from '../errors/usage-error.js';
 import type { Queryable } from '../postgres/connection.js';
 import { readTableNames, readTables } from '../postgres/target/catalog.js';
 import type { Table } from '../postgres/target/table.js';

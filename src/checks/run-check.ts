@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { UsageError } from '../admin/usage-error.js';
 import type { StaticCheck } from '../definition/check.js';
+import { UsageError } from '../errors/usage-error.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { classify } from '../postgres/error-class.js';

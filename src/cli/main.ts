@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { UsageError } from '../admin/usage-error.js';
 import { DefinitionError } from '../definition/definition-error.js';
+import { UsageError } from '../errors/usage-error.js';
 import { COMMANDS } from './commands.js';
 import { printError } from './output.js';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { errorText } from '../worker/error-text.js';
+import { errorText } from '../errors/error-text.js';
 import { globalOptions } from './global-options.js';
 
 /** Control characters, and those that reorder or break a line. */

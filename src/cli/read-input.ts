@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { UsageError } from '../admin/usage-error.js';
-import { errorText } from '../worker/error-text.js';
+import { errorText } from '../errors/error-text.js';
+import { UsageError } from '../errors/usage-error.js';
 
 /** What errors call a file, or `-`. */
 export function originOf(file: string): string {

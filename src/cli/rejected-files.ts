@@ -1,9 +1,9 @@
 import Papa from 'papaparse';
 import type { ExportPage } from '../admin/find-rejected.js';
 import type { RejectedEdit } from '../admin/mend-rejected.js';
-import { UsageError } from '../admin/usage-error.js';
 import { DEFAULT_SETTINGS } from '../definition/settings.js';
 import type { Field, SourceDefinition } from '../definition/source-definition.js';
+import { UsageError } from '../errors/usage-error.js';
 import { NEEDS_GUARD, REJECTED_ID, REJECTED_REASON } from '../source/csv/export-format.js';
 import { formatOfPath } from '../source/formats.js';
 import { readFile } from '../source/read-file.js';

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { UsageError } from '../admin/usage-error.js';
-import { errorText } from '../worker/error-text.js';
+import { errorText } from '../errors/error-text.js';
+import { UsageError } from '../errors/usage-error.js';
 
 const WHITE_SPACE = ' \t\r\n';
 

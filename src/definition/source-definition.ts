@@ -1,6 +1,5 @@
+import type { ScalarType } from '../values/convert.js';
 import type { Value } from '../values/value.js';
-
-export type ScalarType = 'text' | 'integer' | 'decimal' | 'boolean' | 'date' | 'timestamp' | 'json';
 
 export type FieldShape =
   | { readonly kind: 'scalar'; readonly type: ScalarType; readonly format: string | undefined }

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { UsageError } from '../admin/usage-error.js';
 import type { Config } from '../definition/config.js';
+import { errorText } from '../errors/error-text.js';
+import { UsageError } from '../errors/usage-error.js';
 import type { Database } from '../postgres/database.js';
-import { errorText } from '../worker/error-text.js';
 
 /** Runs `schema.sql` when it is new or has changed, all or nothing. It never drops what an earlier version made. */
 export async function applySchema(db: Database, { dir, schemaSql }: Config): Promise<void> {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
 import type { Admin } from '../admin/operations.js';
-import { UsageError } from '../admin/usage-error.js';
+import { UsageError } from '../errors/usage-error.js';
 import { socketPath } from './folder.js';
 
 /** A connection carries one request and one reply, each a JSON text that ends with its half of the stream. */

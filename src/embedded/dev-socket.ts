@@ -4,8 +4,8 @@ import { createServer, type Server, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Admin } from '../admin/operations.js';
-import { UsageError } from '../admin/usage-error.js';
-import { errorText } from '../worker/error-text.js';
+import { errorText } from '../errors/error-text.js';
+import { UsageError } from '../errors/usage-error.js';
 import { type DevReply, isDevRunning } from './dev-client.js';
 import { socketPath } from './folder.js';
 

@@ -1,5 +1,5 @@
 import { join, relative, resolve } from 'node:path';
-import { UsageError } from '../admin/usage-error.js';
+import { UsageError } from '../errors/usage-error.js';
 import type { Settings } from '../worker/settings.js';
 
 /** The limit of macOS, which is the lower. Node cuts a longer path without a word. */

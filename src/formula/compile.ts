@@ -86,7 +86,7 @@ export function constant<Result extends Value>(value: Result): Formula<Result> {
 }
 
 /** The rows that a step found. It reads none of their columns itself: those show in `Reads.locals` of the loop. */
-export function rowsOfStep(slot: number, text = ''): Formula {
+function rowsOfStep(slot: number, text: string): Formula {
   return {
     text,
     reads: { ...NO_READS, steps: new Map([[slot, NO_COLUMNS]]) },

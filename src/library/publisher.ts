@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
-import { typeNamed } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
+import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
+import { errorText } from '../errors/error-text.js';
 import { BrokerError } from '../transports/broker-error.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
-import { errorText } from '../worker/error-text.js';
 import { queueNamed } from '../worker/queues.js';
 import { encodeBody } from './encode-body.js';
 import { PublishError } from './publish-error.js';

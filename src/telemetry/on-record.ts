@@ -1,6 +1,6 @@
-import { selectJson } from '../admin/select-json.js';
-import { type RecordedStatus, recordedStatus } from '../admin/status.js';
 import type { Database } from '../postgres/database.js';
+import { selectJson } from '../postgres/select-json.js';
+import { type RecordedStatus, recordedStatus } from '../postgres/store/recorded-status.js';
 
 export interface OnRecord {
   readonly types: readonly RecordedStatus[];

@@ -1,4 +1,4 @@
-import { within } from '../admin/within.js';
+import { within } from '../worker/within.js';
 
 const PATIENCE_MS = 2000;
 const SHORTEST_REUSE_MS = 1000;

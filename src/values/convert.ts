@@ -1,9 +1,10 @@
-import type { ScalarType } from '../definition/source-definition.js';
 import { toDate, toTimestamp } from './convert-time.js';
 import { isList, isObject } from './kinds.js';
 import { isNumeric, isWhole, type Numeric, parseNumber } from './number.js';
 import { describe, toText } from './text.js';
 import { type Value, ValueError } from './value.js';
+
+export type ScalarType = 'text' | 'integer' | 'decimal' | 'boolean' | 'date' | 'timestamp' | 'json';
 
 export interface ConvertOptions {
   readonly timezone: string;

@@ -1,6 +1,6 @@
-import { typeNamed } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
+import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 

@@ -1,7 +1,7 @@
+import { errorText } from '../errors/error-text.js';
 import { purgeExpired, type Retained } from '../jobs/retention.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
-import { errorText } from './error-text.js';
 
 const LONGEST_PAUSE_MS = 30_000;
 

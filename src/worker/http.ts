@@ -1,6 +1,6 @@
 import { type FastifyInstance, fastify } from 'fastify';
-import { UsageError } from '../admin/usage-error.js';
-import { errorText } from './error-text.js';
+import { errorText } from '../errors/error-text.js';
+import { UsageError } from '../errors/usage-error.js';
 import type { Settings } from './settings.js';
 import type { Worker } from './worker.js';
 

@@ -1,8 +1,8 @@
 import type { MessageType } from '../definition/message-type.js';
+import { errorText } from '../errors/error-text.js';
 import type { Consumer, Delivery } from '../transports/transport.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
-import { errorText } from './error-text.js';
 import { Lane } from './lane.js';
 import type { News } from './poll.js';
 import type { Queue } from './queues.js';

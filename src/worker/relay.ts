@@ -1,7 +1,7 @@
+import { errorText } from '../errors/error-text.js';
 import { relayOutbox } from '../jobs/relay-outbox.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
-import { errorText } from './error-text.js';
 import type { News } from './poll.js';
 import { Trouble } from './trouble.js';
 

@@ -1,6 +1,6 @@
 import type { MessageType } from '../definition/message-type.js';
+import { errorText } from '../errors/error-text.js';
 import { type Incoming, messageInfoOf } from '../jobs/job.js';
-import { errorText } from './error-text.js';
 
 export type Route =
   | { readonly kind: 'accepted'; readonly type: MessageType }

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { UsageError } from '../admin/usage-error.js';
+import { UsageError } from '../errors/usage-error.js';
 
 export const DEFAULT_BATCH_SIZE = 1000;
 export const DEFAULT_STALL_MS = 60_000;

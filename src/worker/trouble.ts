@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { DefinitionError } from '../definition/definition-error.js';
+import { errorText } from '../errors/error-text.js';
 import { classify } from '../postgres/error-class.js';
-import { errorText } from './error-text.js';
 
 /** Why one part of the worker cannot go on. It is logged when it changes, not each time that it is met. */
 export class Trouble {

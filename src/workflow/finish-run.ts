@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Workflow } from '../definition/workflow/workflow.js';
+import { errorText } from '../errors/error-text.js';
 import { ValueError } from '../values/value.js';
-import { errorText } from '../worker/error-text.js';
 import { givenValues } from './given-values.js';
 import { holdRun } from './hold-run.js';
 import { reopenRun } from './reopen-run.js';

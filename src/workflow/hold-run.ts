@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadPlan } from '../batch/load-plan.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
+import { errorText } from '../errors/error-text.js';
 import { classify } from '../postgres/error-class.js';
-import { errorText } from '../worker/error-text.js';
 import { LinkWalk } from './link-walk.js';
 import { type Host, RunState } from './run-state.js';
 import { type HeldRun, HOLD_MS, keepHolding, letGo, type RunEnd } from './run-store.js';

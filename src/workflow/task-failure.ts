@@ -1,6 +1,6 @@
+import { errorText } from '../errors/error-text.js';
 import { isPostgresError } from '../postgres/error-class.js';
 import { ValueError } from '../values/value.js';
-import { errorText } from '../worker/error-text.js';
 import { storableText, type TaskYield } from './task-state.js';
 
 /** What `$task.ErrorCode` and `$task.ErrorMsg` are to read. */

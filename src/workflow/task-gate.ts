@@ -1,8 +1,8 @@
 import type { Task } from '../definition/workflow/workflow.js';
 import type { RowRun } from '../engine/row-run.js';
+import { errorText } from '../errors/error-text.js';
 import { parseDuration } from '../values/duration.js';
 import { ValueError, type ValueObject } from '../values/value.js';
-import { errorText } from '../worker/error-text.js';
 import { unlessAborted } from './stops.js';
 
 const LATER_MS = 1000;

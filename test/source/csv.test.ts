@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import type { CsvOptions, FieldShape, ScalarType } from '../../src/definition/source-definition.js';
+import type { CsvOptions, FieldShape } from '../../src/definition/source-definition.js';
 import { typeRow } from '../../src/source/type-row.js';
+import type { ScalarType } from '../../src/values/convert.js';
 import type { ValueObject } from '../../src/values/value.js';
 import { bodyRows, expectUnreadable, field, fileRows, list, read, scalar, sourceOf } from './sources.js';
 

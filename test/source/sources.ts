@@ -2,11 +2,12 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { Field, FieldShape, ScalarType, SourceDefinition } from '../../src/definition/source-definition.js';
+import type { Field, FieldShape, SourceDefinition } from '../../src/definition/source-definition.js';
 import { decodeBody } from '../../src/source/decode-body.js';
 import { type ReadFileOptions, readFile } from '../../src/source/read-file.js';
 import type { SourceRow } from '../../src/source/source-row.js';
 import { typeRow } from '../../src/source/type-row.js';
+import type { ScalarType } from '../../src/values/convert.js';
 import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json.js';
 
 export const LIMITS = { bodyBytes: 16 * 1024 * 1024, depth: 64, rows: 100_000 };

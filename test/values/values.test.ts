@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import type { ScalarType } from '../../src/definition/source-definition.js';
 import { CalendarDate } from '../../src/values/calendar-date.js';
 import { cleanText } from '../../src/values/clean-text.js';
+import type { ScalarType } from '../../src/values/convert.js';
 import { convert } from '../../src/values/convert.js';
 import { parseDuration } from '../../src/values/duration.js';
 import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json.js';

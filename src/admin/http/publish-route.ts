@@ -1,13 +1,14 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { typeNamed } from '../../definition/type-named.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
+import { errorText } from '../../errors/error-text.js';
+import { UsageError } from '../../errors/usage-error.js';
 import { decodeBody } from '../../source/decode-body.js';
 import { UnreadableSource } from '../../source/source-row.js';
-import { errorText } from '../../worker/error-text.js';
-import { type Installation, typeNamed } from '../installation.js';
+import { within } from '../../worker/within.js';
+import type { Installation } from '../installation.js';
 import { send } from '../publish.js';
-import { UsageError } from '../usage-error.js';
-import { within } from '../within.js';
 import { HttpError } from './access.js';
 import { checked } from './read-request.js';
 import { text } from './routes.js';

@@ -1,11 +1,11 @@
 import type { FastifyError, FastifyInstance, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import { DefinitionError } from '../../definition/definition-error.js';
+import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import { classify } from '../../postgres/error-class.js';
 import { discreetErrorText } from '../../worker/trouble.js';
 import type { Installation } from '../installation.js';
 import { createAdmin, type OperationName } from '../operations.js';
-import { Conflict, NotFound, UsageError } from '../usage-error.js';
 import { callerOf, HttpError, requireLoopback, type Tokens } from './access.js';
 import { serveConsole } from './console-files.js';
 import { openApiDescription } from './openapi.js';

@@ -1,13 +1,13 @@
 import { extname } from 'node:path';
 import type { TableFacts } from '../../admin/describe-table.js';
-import { UsageError } from '../../admin/usage-error.js';
 import type { Settings } from '../../definition/config.js';
 import { parseType } from '../../definition/parse-type.js';
+import { UsageError } from '../../errors/usage-error.js';
+import { contentTypeOf } from '../../jobs/incoming.js';
 import { decodeBody } from '../../source/decode-body.js';
 import { formatOfPath } from '../../source/formats.js';
 import { type SourceRow, UnreadableSource } from '../../source/source-row.js';
 import { normalName } from '../../values/kinds.js';
-import { contentTypeOf } from '../incoming.js';
 import { expectedLines, testText } from './draft-test.js';
 import { type Pair, pairColumns } from './pair-columns.js';
 import type { ProjectFile } from './project-files.js';

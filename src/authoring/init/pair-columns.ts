@@ -1,5 +1,5 @@
 import type { ColumnFacts } from '../../admin/describe-table.js';
-import type { ScalarType } from '../../definition/source-definition.js';
+import type { ScalarType } from '../../values/convert.js';
 import { isObject, normalName } from '../../values/kinds.js';
 import { isNumeric } from '../../values/number.js';
 import type { Value } from '../../values/value.js';

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { UsageError } from '../../admin/usage-error.js';
 import type { SchemaKind } from '../../definition/json-schema.js';
+import { UsageError } from '../../errors/usage-error.js';
 
 export interface ProjectFile {
   /** Within the config folder. */

@@ -1,7 +1,7 @@
-import { UsageError } from '../../admin/usage-error.js';
 import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { MessageStatus } from '../../definition/schema/test-schema.js';
+import { UsageError } from '../../errors/usage-error.js';
 import { type Incoming, type Job, prepareJob } from '../../jobs/job.js';
 import type { Settlement } from '../../jobs/settlement.js';
 import { buryMessage } from '../../jobs/stored.js';

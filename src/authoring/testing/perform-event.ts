@@ -1,6 +1,6 @@
-import { typeNamed } from '../../admin/installation.js';
 import { runCheck } from '../../checks/run-check.js';
 import type { StaticCheck } from '../../definition/check.js';
+import { typeNamed } from '../../definition/type-named.js';
 import { recycle } from '../../jobs/run/recycle.js';
 import { runType } from '../../jobs/run/run-type.js';
 import { finishRun } from '../../workflow/finish-run.js';

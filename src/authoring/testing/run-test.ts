@@ -1,6 +1,6 @@
 import { DefinitionError } from '../../definition/definition-error.js';
 import type { Location } from '../../definition/step.js';
-import { errorText } from '../../worker/error-text.js';
+import { errorText } from '../../errors/error-text.js';
 import { checkExpectation, unexpectedFailures } from './check-expectations.js';
 import type { SentMessage } from './deliveries.js';
 import { performEvent } from './perform-event.js';

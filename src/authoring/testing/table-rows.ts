@@ -1,12 +1,12 @@
-import { UsageError } from '../../admin/usage-error.js';
 import { unknownName } from '../../definition/document/problems.js';
+import { UsageError } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
 import { readDataTypes } from '../../postgres/target/catalog.js';
 import { codecFor } from '../../postgres/target/column-codec.js';
+import { findTable } from '../../postgres/target/find-table.js';
 import type { DataType } from '../../postgres/target/table.js';
 import type { ValueObject } from '../../values/value.js';
-import { findTable } from '../find-table.js';
 
 /** Writes and reads rows with the conversions that steps use, so that no number or time is altered. */
 export class TableRows {

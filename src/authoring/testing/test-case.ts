@@ -1,7 +1,7 @@
 import type { MessageStatus } from '../../definition/schema/test-schema.js';
 import type { Location } from '../../definition/step.js';
+import type { MessageOptions } from '../../jobs/incoming.js';
 import type { ValueObject } from '../../values/value.js';
-import type { MessageOptions } from '../incoming.js';
 
 export interface TableRows {
   readonly table: string;

@@ -1,13 +1,13 @@
-import { typeNamed } from '../../admin/installation.js';
-import { UsageError } from '../../admin/usage-error.js';
 import type { Config } from '../../definition/config.js';
+import { typeNamed } from '../../definition/type-named.js';
 import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
 import { openScratchDatabase } from '../../embedded/scratch-database.js';
+import { UsageError } from '../../errors/usage-error.js';
+import { incomingOf, type MessageOptions } from '../../jobs/incoming.js';
 import { encodeBody } from '../../library/encode-body.js';
 import type { Database } from '../../postgres/database.js';
 import { fromNative } from '../../values/native.js';
 import type { Value, ValueObject } from '../../values/value.js';
-import { incomingOf, type MessageOptions } from '../incoming.js';
 import { Deliveries, type SentMessage } from './deliveries.js';
 import { takeSnapshot } from './snapshot.js';
 import { TableRows } from './table-rows.js';

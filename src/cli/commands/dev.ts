@@ -9,7 +9,7 @@ import { claimFolder } from '../../embedded/dev-socket.js';
 import { devFolder } from '../../embedded/folder.js';
 import { type Sandbox, startSandbox } from '../../embedded/sandbox.js';
 import { watchConfig } from '../../embedded/watch-config.js';
-import { errorText } from '../../worker/error-text.js';
+import { errorText } from '../../errors/error-text.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { readSettings } from '../../worker/settings.js';
 import { type GlobalOptions, globalOptions } from '../global-options.js';

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { typeNamed } from '../../admin/installation.js';
-import { UsageError } from '../../admin/usage-error.js';
 import { evaluateOn, evaluateWith } from '../../authoring/evaluate.js';
-import { contentTypeOf, incomingOf } from '../../authoring/incoming.js';
 import { loadConfig } from '../../definition/load.js';
+import { typeNamed } from '../../definition/type-named.js';
+import { errorText } from '../../errors/error-text.js';
+import { UsageError } from '../../errors/usage-error.js';
+import { contentTypeOf, incomingOf } from '../../jobs/incoming.js';
 import { parseJson, stringifyJson } from '../../values/json.js';
 import { isObject } from '../../values/kinds.js';
 import type { Value, ValueObject } from '../../values/value.js';
-import { errorText } from '../../worker/error-text.js';
 import { globalOptions } from '../global-options.js';
 import { printLines } from '../output.js';
 import { readInput } from '../read-input.js';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { typeNamed } from '../../admin/installation.js';
 import { explanationText } from '../../batch/explain/explanation-text.js';
 import { mermaidOf } from '../../batch/explain/mermaid.js';
 import { loadConfig } from '../../definition/load.js';
+import { typeNamed } from '../../definition/type-named.js';
 import { globalOptions } from '../global-options.js';
 import { printResult } from '../output.js';
 import { withAdmin } from '../with-admin.js';

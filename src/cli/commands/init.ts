@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { UsageError } from '../../admin/usage-error.js';
 import { writeNewFiles } from '../../authoring/init/project-files.js';
 import { STARTER } from '../../authoring/init/starter.js';
+import { UsageError } from '../../errors/usage-error.js';
 import { globalOptions } from '../global-options.js';
 import { printResult } from '../output.js';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { UsageError } from '../../admin/usage-error.js';
+import { UsageError } from '../../errors/usage-error.js';
 import { counted, printError, printResult } from '../output.js';
 import { originOf, readInput } from '../read-input.js';
 import { splitJson } from '../split-json.js';

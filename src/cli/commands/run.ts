@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Admin } from '../../admin/operations.js';
-import { UsageError } from '../../admin/usage-error.js';
+import { UsageError } from '../../errors/usage-error.js';
 import { addVariable, followRun } from '../follow-run.js';
 import { describeRun, howToGoOn } from '../load-reports.js';
 import { printLines, printResult } from '../output.js';

@@ -1,6 +1,5 @@
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { UsageError } from '../../admin/usage-error.js';
 import { describeFailures } from '../../authoring/testing/describe-failures.js';
 import { loadTests } from '../../authoring/testing/load-tests.js';
 import { runTest } from '../../authoring/testing/run-test.js';
@@ -8,6 +7,7 @@ import type { TestCase } from '../../authoring/testing/test-case.js';
 import { Testbed } from '../../authoring/testing/testbed.js';
 import { loadConfig } from '../../definition/load.js';
 import { preferQuickStart } from '../../embedded/scratch-database.js';
+import { UsageError } from '../../errors/usage-error.js';
 import { globalOptions } from '../global-options.js';
 import { counted, printLines, printResult } from '../output.js';
 

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { describeTrace } from '../../authoring/describe-trace.js';
-import { contentTypeOf } from '../../authoring/incoming.js';
+import { contentTypeOf } from '../../jobs/incoming.js';
+import { describeTrace } from '../../trace/describe-trace.js';
 import { printResult } from '../output.js';
 import { readInput } from '../read-input.js';
 import { withAnyDatabase } from '../with-any-database.js';

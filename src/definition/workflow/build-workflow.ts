@@ -1,3 +1,4 @@
+import type { ScalarType } from '../../values/convert.js';
 import { isDecimal } from '../../values/number.js';
 import type { Value } from '../../values/value.js';
 import type { BuildContext } from '../build-context.js';
@@ -8,7 +9,6 @@ import { type Document, isMapping, type Place } from '../document/place.js';
 import { literalAt } from '../literal.js';
 import type { MessageType } from '../message-type.js';
 import { type WorkflowSpec, workflowSchema } from '../schema/workflow-schema.js';
-import type { ScalarType } from '../source-definition.js';
 import { buildTask } from './build-task.js';
 import { findCycle } from './find-cycle.js';
 import { taskNames } from './task-names.js';

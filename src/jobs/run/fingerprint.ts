@@ -1,6 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
-import { UsageError } from '../../admin/usage-error.js';
 import type { RowInput } from '../../engine/row-run.js';
+import { UsageError } from '../../errors/usage-error.js';
 
 /** Stands for the rows of a file so far, so that a load goes on only with the file that it began with. */
 export class Fingerprint {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { UsageError } from '../../admin/usage-error.js';
 import { type CheckCount, Summary } from '../../checks/summary.js';
 import type { MessageType } from '../../definition/message-type.js';
+import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import { cleanText } from '../../values/clean-text.js';

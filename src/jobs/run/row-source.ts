@@ -1,8 +1,8 @@
 import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { UsageError } from '../../admin/usage-error.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput } from '../../engine/row-run.js';
+import { UsageError } from '../../errors/usage-error.js';
 import type { MessageInfo } from '../../formula/formula.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { readFile } from '../../source/read-file.js';

@@ -1,10 +1,10 @@
-import { UsageError } from '../../admin/usage-error.js';
 import { bindCheck } from '../../checks/bind-check.js';
 import { type CheckResult, runCheck } from '../../checks/run-check.js';
 import type { CheckCount } from '../../checks/summary.js';
 import type { Config } from '../../definition/config.js';
 import { unknownName } from '../../definition/document/problems.js';
 import type { MessageType } from '../../definition/message-type.js';
+import { UsageError } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
 import { PlannedType } from '../planned-type.js';
 import { loadInfo, refreshRecycleKeys } from '../rejected/rejections.js';

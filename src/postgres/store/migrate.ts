@@ -9,7 +9,7 @@ import { operations } from './migrations/005-operations.js';
 const MIGRATIONS: readonly ((schema: string) => string)[] = [messages, lines, checks, workflows, operations];
 
 /** The schema was made by a later release, which this one must not write to. */
-export class SchemaTooNew extends Error {
+class SchemaTooNew extends Error {
   override readonly name: string = 'SchemaTooNew';
 }
 

@@ -2,12 +2,12 @@ import { driveChecked } from '../checks/drive-checked.js';
 import type { MessageType } from '../definition/message-type.js';
 import { resultOf } from '../engine/job-result.js';
 import type { ExitStatus } from '../formula/formula.js';
+import { incomingOf, type MessageOptions } from '../jobs/incoming.js';
 import { prepareJob } from '../jobs/job.js';
 import { PlannedType } from '../jobs/planned-type.js';
 import { storable } from '../jobs/row-records.js';
 import { rowsToRun } from '../jobs/triage.js';
 import type { Database } from '../postgres/database.js';
-import { incomingOf, type MessageOptions } from './incoming.js';
 import { type RowTrace, traceOfRow } from './row-trace.js';
 import { StepWatcher } from './step-watcher.js';
 

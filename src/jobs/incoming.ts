@@ -1,5 +1,5 @@
-import type { Incoming } from '../jobs/job.js';
 import { formatOfPath } from '../source/formats.js';
+import type { Incoming } from './job.js';
 
 /** What may come with a body. */
 export type MessageOptions = Partial<Pick<Incoming, 'id' | 'contentType' | 'name' | 'routingKey' | 'headers'>>;

@@ -1,8 +1,8 @@
-import { UsageError } from '../admin/usage-error.js';
-import { unknownName } from '../definition/document/problems.js';
-import type { Queryable } from '../postgres/database.js';
-import { readTableNames, readTables } from '../postgres/target/catalog.js';
-import type { Table } from '../postgres/target/table.js';
+import { unknownName } from '../../definition/document/problems.js';
+import { UsageError } from '../../errors/usage-error.js';
+import type { Queryable } from '../database.js';
+import { readTableNames, readTables } from './catalog.js';
+import type { Table } from './table.js';
 
 /** The table or view that `name` or `schema.name` stands for. */
 export async function findTable(db: Queryable, written: string): Promise<Table> {

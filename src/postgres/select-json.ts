@@ -1,4 +1,4 @@
-import type { Queryable } from '../postgres/database.js';
+import type { Queryable } from './database.js';
 
 /** Rows as Postgres writes them in JSON: numbers and booleans as such, times as ISO 8601 text. */
 export async function selectJson<Row>(db: Queryable, query: string, values: unknown[] = []): Promise<Row[]> {

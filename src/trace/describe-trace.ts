@@ -1,6 +1,6 @@
 import { cleanText } from '../values/clean-text.js';
 import type { RowTrace, ShownValues, StepTrace } from './row-trace.js';
-import type { Trace } from './trace.js';
+import type { Trace } from './trace-message.js';
 
 const LONGEST_VALUE = 200;
 const LABEL_WIDTH = 9;

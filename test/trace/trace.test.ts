@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { describeTrace } from '../../src/authoring/describe-trace.js';
-import { traceMessage } from '../../src/authoring/trace.js';
 import { parseType } from '../../src/definition/parse-type.js';
 import { openDatabase } from '../../src/postgres/database.js';
+import { describeTrace } from '../../src/trace/describe-trace.js';
+import { traceMessage } from '../../src/trace/trace-message.js';
 import { createDatabase } from '../support/database.js';
 import { describeWith } from '../support/servers.js';
 
