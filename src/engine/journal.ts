@@ -169,13 +169,15 @@ function encloses(loop: Step, step: Step): boolean {
   return loop.kind === 'forEach' && loop.steps.some((inner) => inner === step || encloses(inner, step));
 }
 
-/** What an `sql` step changes or looks up is judged by the words of its text. A call may change any table. */
+/** What an `sql` step changes or looks up is judged by the words of its text. A call or a trigger may change any table. */
 function changesTableOf({ program: { tables } }: RowRun, writer: Step, lookup: Step): boolean {
   if (tables[writer.slot]?.bases.some((oid) => tables[lookup.slot]?.bases.includes(oid))) return true;
 
   const written = tablesOf(writer, /\b(?:into|update|delete\s+from|truncate)\s+(?:\S+\.)?"?([\w$]+)/gi);
   if (writer.kind === 'sql' && written.length === 0) return isTableStep(lookup);
-  return tablesOf(lookup, /\b(?:from|join|update)\s+(?:\S+\.)?"?([\w$]+)/gi).some((name) => written.includes(name));
+
+  const read = tablesOf(lookup, /\b(?:from|join|update)\s+(?:\S+\.)?"?([\w$]+)/gi);
+  return read.some((name) => tables[writer.slot]?.spreads || written.includes(name));
 }
 
 function tablesOf(step: Step, inText: RegExp): string[] {

@@ -80,4 +80,6 @@ export interface TableFacts {
   readonly changesDirectly: boolean;
   /** The tables whose rows it shows, by oid. */
   readonly bases: readonly number[];
+  /** The step's write may change other tables, through the user's code or a cascade. */
+  readonly spreads: boolean;
 }

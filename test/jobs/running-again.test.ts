@@ -151,3 +151,28 @@ test('a stored message is left to its worker for a while, and then only its next
   expect([...stale, ...fresh].map((job) => job.incoming.redelivered)).toEqual([false, true]);
   expect([await t.run(...stale), await t.run(...fresh)]).toEqual([['duplicate'], ['succeeded']]);
 });
+
+test.each([
+  [
+    'a trigger',
+    { insert: 'TRAIL_parent', set: { what: "'b'" } },
+    `create function TRAIL_clear() returns trigger language plpgsql as 'begin delete from TRAIL_child; return new; end';
+     create trigger clear after insert on TRAIL_parent for each row execute function TRAIL_clear()`,
+  ],
+  ['a cascade', { delete: 'TRAIL_parent', match: { what: 'what' } }, ''],
+])('a seek still finds the row that its own message removed through %s', async (_, write, setUp) => {
+  const steps = [
+    { name: 'look', seek: 'TRAIL_child', match: { what: 'what' }, on: { zero: { log: 'It has gone' } } },
+    { name: 'write', ...write },
+    { ...NOTE, when: FLAKY },
+  ];
+  const t = await site.subject({ commit: 'step', steps });
+  const schema = `create table TRAIL_parent (what text primary key);
+    create table TRAIL_child (what text references TRAIL_parent on delete cascade);
+    insert into TRAIL_parent values ('a'); insert into TRAIL_child values ('a'); ${setUp}`;
+  await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
+
+  expect(await t.run(t.job({ what: 'a', fails: 1 }))).toEqual(['retry']);
+  await t.skipAhead();
+  expect(await t.run(t.job({ what: 'a', fails: 1 }))).toEqual(['succeeded']);
+});

@@ -11,7 +11,7 @@ import { takesList, writerFor } from '../../postgres/target/term-value.js';
 import { type KeySpaces, keySpaces } from './key-spaces.js';
 import type { Plan, Returned, SqlPlan, StepPlan, TablePlan } from './plan.js';
 import { rowByRowReasons } from './row-by-row.js';
-import { columnOf, isWritten, matchesOneAtMost, type TableUse, tableUses } from './table-use.js';
+import { columnOf, isWritten, matchesOneAtMost, spreads, type TableUse, tableUses } from './table-use.js';
 import { turnsNeeded } from './turns-needed.js';
 
 /** What a plan needs to know of the database. */
@@ -41,7 +41,12 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
 
     for (const step of use.steps) {
       steps[step.slot] = planTableStep(use, step, codecs, spaces, type.timezone);
-      tables[step.slot] = { columns, changesDirectly: changesDirectly(use, step, spaces), bases: use.table.bases };
+      tables[step.slot] = {
+        columns,
+        changesDirectly: changesDirectly(use, step, spaces),
+        bases: use.table.bases,
+        spreads: spreads(use.table, step),
+      };
     }
   }
   for (const step of type.allSteps) if (step.kind === 'sql') steps[step.slot] = planSql(step, catalog);

@@ -56,6 +56,16 @@ export function mayAlter(table: Table, step: TableStep, columns: readonly string
   );
 }
 
+/** Whether the step's write may change another table. What lies behind a view is not known. */
+export function spreads(table: Table, step: TableStep): boolean {
+  const cascades = table.foreignKeys.some(
+    (key) =>
+      key.parent === table.oid &&
+      (step.kind === 'delete' ? key.cascadesDelete : key.cascadesUpdate && mayAlter(table, step, key.parentColumns)),
+  );
+  return cascades || writesOf(step).some((kind) => !table.stored || table.userCode.some(({ on }) => on.includes(kind)));
+}
+
 /** Whether some step may take these values of a row away, by deleting it or changing them. */
 export function frees({ table, steps }: TableUse, columns: readonly string[]): boolean {
   return steps.some((step) => step.kind === 'delete' || mayAlter(table, step, columns));
