@@ -109,14 +109,14 @@ export async function takeRun(
     const { rows } = await transaction.query<RunRow>(
       `update ${runs} run
        set holder = holder + 1, held_until = ${HELD_UNTIL}, takeovers = takeovers + (status = 'RUNNING')::int,
-         status = 'RUNNING', alone = $3, started_at = coalesce(started_at, now())
+         status = 'RUNNING', alone = $3, started_at = coalesce(started_at, now()), turn = coalesce(turn, nextval($4))
        where id = (select id from ${runs} where id = $1 for update skip locked)
          and ended_at is null and (held_until < now() or $2 and (status = 'WAITING' or parent_id is not null))
          and not ($3 and exists (
            select from ${runs} where workflow = run.workflow and alone and status = 'RUNNING' and id <> $1))
        returning holder, takeovers, from_task as "from", variables,
          (extract(epoch from started_at) * 1000)::float8 as "startedMs"`,
-      [id, reserved, alone],
+      [id, reserved, alone, `${db.schema}.run_turns`],
     );
     const [row] = rows;
     if (!row) return undefined;
@@ -180,10 +180,13 @@ export class RunRecorder {
     );
     if (kept.size === 0) return;
 
+    // A resumed run must not take a value back from a run that started after it.
     await connection.query(
-      `insert into ${this.schema}.workflow_variables select $1, * from unnest($2::text[], $3::jsonb[])
-       on conflict (workflow, name) do update set value = excluded.value`,
-      [this.workflow, [...kept.keys()], [...kept.values()].map(storedJson)],
+      `insert into ${this.schema}.workflow_variables as saved
+       select $1, given.*, turn from unnest($2::text[], $3::jsonb[]) given, ${this.schema}.workflow_runs where id = $4
+       on conflict (workflow, name) do update set value = excluded.value, turn = excluded.turn
+       where saved.turn <= excluded.turn`,
+      [this.workflow, [...kept.keys()], [...kept.values()].map(storedJson), this.run.id],
     );
   }
 }

@@ -136,3 +136,22 @@ test('a persistent variable keeps what the last successful run assigned, even if
   await expect(workflow.run({ set: { divisr: '1' } })).rejects.toThrow('Did you mean "divisor"?');
   await expect(workflow.run({ set: { divisor: 'many' } })).rejects.toThrow('The variable "divisor"');
 });
+
+test('a resumed run does not take a persistent variable back from a later run', async () => {
+  const workflow = await bench.define({
+    variables: { position: { default: 0, persistent: true }, next: 0 },
+    tasks: [
+      { name: 'note', sql: 'insert into trail (what) values (:n)', params: { n: '$$position' } },
+      { name: 'keep', assign: { position: '$$next' }, after: ['note'] },
+      { name: 'failFirst', sql: 'select 1 / (count(*) - 1) from trail', after: ['keep'] },
+    ],
+  });
+
+  const failed = await workflow.run({ set: { next: '1' } });
+  expect(failed.status).toBe('FAILED');
+  await workflow.run({ set: { next: '2' } });
+  expect(await workflow.resume(failed.id)).toMatchObject({ status: 'SUCCEEDED' });
+
+  await workflow.run();
+  expect(await bench.trail()).toEqual(['0', '0', '2']);
+});

@@ -21,11 +21,14 @@ export function workflows(schema: string): string {
       alone boolean not null default false,
       created_at timestamptz not null default now(),
       started_at timestamptz,
+      -- Its place in the order in which runs first started.
+      turn bigint,
       ended_at timestamptz,
       -- As part of a key, a change of holder waits for those who are recording, and a change of held_until does not.
       unique (id, holder),
       unique (parent_id, parent_task)
     );
+    create sequence ${schema}.run_turns;
     create index on ${schema}.workflow_runs (workflow, id);
     create index on ${schema}.workflow_runs (workflow, status, id) where ended_at is null;
     create unique index on ${schema}.workflow_runs (workflow) where alone and status = 'RUNNING';
@@ -43,6 +46,8 @@ export function workflows(schema: string): string {
       workflow text not null,
       name text not null,
       value jsonb not null,
+      -- Of the run that saved it.
+      turn bigint not null,
       primary key (workflow, name)
     );
 
