@@ -26,7 +26,8 @@ export function howToGoOn(id: string): string {
 }
 
 export function describeRecycling({ loaded, rejected, skipped, causes }: RecycleSummary): string[] {
-  const why = 'their message is with the workers, or their load was refused as a whole and must be run again';
+  const why =
+    'they changed just then, their message is with the workers, or their load was refused as a whole or began at a step that has gone';
   return [
     `Recycled: ${counted(loaded, 'row')} loaded, ${rejected} rejected again.`,
     ...(skipped > 0 ? [`${skipped} left alone: ${why}.`] : []),

@@ -39,7 +39,14 @@ export class LoadRecord {
     readonly stored: Stored,
   ) {}
 
-  static async open(db: Database, type: MessageType, given: string | undefined, source: string): Promise<LoadRecord> {
+  /** @param firstStep the top-level step that rows begin at, from 0 */
+  static async open(
+    db: Database,
+    type: MessageType,
+    given: string | undefined,
+    source: string,
+    firstStep?: number,
+  ): Promise<LoadRecord> {
     if (given === '') throw new UsageError('The id is empty.');
 
     const id = given ?? randomUUID();
@@ -47,12 +54,16 @@ export class LoadRecord {
     await forgetOldLoads(db, type);
 
     const { rows } = await db.query<Stored>(
-      `insert into ${db.schema}.load_records as load (type, key, status, source, named)
-       values ($1, $2, 'running', $3, $4)
-       on conflict (type, key) do update set attempts = load.attempts + 1 returning ${COLUMNS}`,
-      [type.name, key, cleanText(source, 500), given !== undefined],
+      `insert into ${db.schema}.load_records as load (type, key, status, source, named, first_step)
+       values ($1, $2, 'running', $3, $4, $5)
+       on conflict (type, key) do update set attempts = load.attempts + 1,
+         first_step = case when load.reached = 0 then $5 else load.first_step end
+       where load.reached = 0 or load.status = 'complete' or load.first_step is not distinct from $5
+       returning ${COLUMNS}`,
+      [type.name, key, cleanText(source, 500), given !== undefined, firstStep ? type.steps[firstStep]?.name : null],
     );
-    return new LoadRecord(db, type, id, key, rows[0] as Stored);
+    if (!rows[0]) throw new UsageError(`The load "${id}" began at another step. Go on with the --from that it had.`);
+    return new LoadRecord(db, type, id, key, rows[0]);
   }
 
   /** Drops what an earlier attempt rejected among the rows that are to run again. */

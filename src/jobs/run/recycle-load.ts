@@ -5,6 +5,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
 import { parseJson } from '../../values/json.js';
+import { PlannedType } from '../planned-type.js';
 import { idOf } from '../record-key.js';
 import { inputOf, loadInfo, type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
 import { inParts, MOST_ROWS } from './in-parts.js';
@@ -17,15 +18,17 @@ const PAGE_ROWS = 1000;
 
 /** Runs the rejected rows of a file, a table or a query again, in parts. */
 export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promise<void> {
-  const { planned, signal } = recycling;
-  const { db, type } = planned;
+  const { signal } = recycling;
+  const { db, type } = recycling.planned;
+  const firstStep = job.load?.firstStep ? type.steps.findIndex(({ name }) => name === job.load?.firstStep) : 0;
 
-  // Its good rows are not here, and these must not load without them.
-  if (job.load?.status === 'refused') {
+  // The good rows of a refused load are not here, and these must not load without them.
+  if (job.load?.status === 'refused' || firstStep < 0) {
     recycling.skipped += job.count;
     return;
   }
 
+  const planned = firstStep === 0 ? recycling.planned : new PlannedType(db, type, firstStep);
   const source = new RejectedRows(recycling, job, await SourceTable.open(db, type));
   const screen = new Screen(db);
   const plan = await planned.current();
@@ -84,7 +87,7 @@ class RejectedRows implements RowSource {
     const { recycling, job } = this;
     session.begin();
 
-    const { inputs, inTable } = await session.checked(this.lock(session, given));
+    const { inputs, changed, inTable } = await session.checked(this.lock(session, given));
     const [rows = []] = await drive(session, [await screen.check(session, inputs)], { carefully });
 
     const done = rows.filter((row) => row.finished && inTable.has(row.input.sourceKey ?? ''));
@@ -93,10 +96,12 @@ class RejectedRows implements RowSource {
     await session.commit();
 
     recycling.count(rows);
-    return { taken: takenBy(rows, given), savepoints: session.keptSavepoints };
+    const taken = takenBy(rows, given);
+    recycling.skipped += changed.filter((input) => given.indexOf(input) < taken).length;
+    return { taken, savepoints: session.keptSavepoints };
   }
 
-  /** Gives those of the rows that nobody has run, edited or dropped since they were read. */
+  /** Gives those of the rows that nobody has run, edited or dropped since they were read, and those that `changed`. */
   private async lock({ connection }: Session, given: readonly RowInput[]) {
     const { planned } = this.recycling;
     const originOf = ({ source }: RowInput) => this.origins.get(source) as Rejection;
@@ -110,12 +115,16 @@ class RejectedRows implements RowSource {
     );
 
     const held = new Map(rows.map(({ id, data }) => [id, data]));
-    const inputs = chosen.filter((input) => {
+    const isUnchanged = (input: RowInput): boolean => {
       const json = inTable.get(input.sourceKey ?? '');
       const isCurrent = json === undefined || input.edited || holds(input, json);
       return isCurrent && held.get(originOf(input).id) === originOf(input).data;
-    });
-    return { inputs, inTable };
+    };
+
+    const inputs: RowInput[] = [];
+    const changed: RowInput[] = [];
+    for (const input of chosen) if (held.has(originOf(input).id)) (isUnchanged(input) ? inputs : changed).push(input);
+    return { inputs, changed, inTable };
   }
 }
 

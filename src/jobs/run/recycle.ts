@@ -23,7 +23,10 @@ export interface RecycleSummary {
   readonly loaded: number;
   /** Those that ran and are still rejected. */
   readonly rejected: number;
-  /** Those that cannot be recycled: a worker is about to run their message, or their load was refused as a whole. */
+  /**
+   * Those that did not run: a worker is about to run their message, they changed just then, or their load was refused
+   * as a whole or began at a step that has gone.
+   */
   readonly skipped: number;
   readonly reason?: string | undefined;
   readonly causes: readonly Cause[];
@@ -60,7 +63,7 @@ async function* rejectedJobs(db: Database, type: MessageType, options: RecycleOp
 
   for (let after = '0'; ; ) {
     const { rows } = await db.query<RejectedJob & { first: string }>(
-      `select key, first, count, (select json_build_object('status', status, 'source', source)
+      `select key, first, count, (select json_build_object('status', status, 'source', source, 'firstStep', first_step)
          from ${schema}.load_records load where load.type = $1 and load.key = jobs.key) as load
        from (
          select key, min(id) as first, count(*)::int as count from ${schema}.rejections

@@ -10,7 +10,7 @@ import type { LoadStatus } from './load-record.js';
 export interface RejectedJob {
   readonly key: string;
   readonly count: number;
-  readonly load: { readonly status: LoadStatus; readonly source: string } | null;
+  readonly load: { readonly status: LoadStatus; readonly source: string; readonly firstStep: string | null } | null;
 }
 
 /** One pass over a type's rejected rows. */

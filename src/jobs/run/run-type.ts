@@ -85,12 +85,13 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
     throw new UsageError(`The type "${type.name}" has no source.table or source.query, so it needs a file.`);
   }
 
-  const planned = new PlannedType(db, type, firstStepOf(type, options.from));
+  const firstStep = firstStepOf(type, options.from);
+  const planned = new PlannedType(db, type, firstStep);
   await planned.refresh();
   const table = file === undefined ? await SourceTable.open(db, type) : undefined;
   await refreshRecycleKeys(db, type);
 
-  const record = await LoadRecord.open(db, type, options.id, sourceName(type, file));
+  const record = await LoadRecord.open(db, type, options.id, sourceName(type, file), firstStep);
   const { id, stored } = record;
   const isRepeat = stored.status === 'complete';
   const message = loadInfo(type, id, stored.source, stored.attempts);

@@ -132,3 +132,43 @@ test.each(['id', 'at'])("a source row keyed by %s is recycled in a time zone tha
   expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 1 });
   expect(await rows('select (select count(*) from inbox), (select count(*) from target)')).toEqual(['0|1']);
 });
+
+const TWO_STEPS = {
+  ...EMPLOYEE,
+  steps: [{ name: 'first', insert: 'department', set: { id: 'id' } }, ...EMPLOYEE.steps],
+};
+const IN_20 = 'id,departmentId\n1,20\n';
+
+test('a row that was rejected by a run from a later step is recycled from that step', async () => {
+  const { run, sql, define, admin, rows } = await setUp(STAFF, { type: TWO_STEPS });
+  await run(IN_20, { from: 'add' });
+  await sql(ADD_DEPARTMENT);
+
+  const renamed = await define({ type: { ...TWO_STEPS, steps: TWO_STEPS.steps.slice(0, 1) } });
+  expect(await renamed.admin('recycleRejected', T)).toMatchObject({ loaded: 0, skipped: 1 });
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 1 });
+  expect(await rows(LOADED)).toEqual(['1|']);
+  expect(await rows('select id from department order by id')).toEqual(['10', '20']);
+});
+
+test('a load does not go on from another step than it began at', async () => {
+  const { run, sql } = await setUp(STAFF, { type: TWO_STEPS });
+  await run(IN_20, { id: 'a', from: 'add' });
+  await sql("update rowgate.load_records set status = 'stopped'");
+
+  await expect(run(IN_20, { id: 'a' })).rejects.toThrow('began at another step');
+  expect(await run(IN_20, { id: 'a', from: '2' })).toMatchObject({ ending: 'complete' });
+});
+
+test('a row that changes while others are recycled is counted as skipped', async () => {
+  const { run, sql, admin } = await setUp(STAFF, { type: { ...EMPLOYEE, checks: EMPLOYEE.checks.slice(1) } });
+  await run(csv('id,departmentId', 101, (id) => `${id},20`));
+  await sql(`${ADD_DEPARTMENT};
+    create function edit() returns trigger language plpgsql as $$ begin
+      update rowgate.rejections set data = data || '{"name": "new"}' where row_number = 101; return null; end $$;
+    create trigger edit after insert on employee execute function edit()`);
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 100, skipped: 1 });
+  expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 1, skipped: 0 });
+});

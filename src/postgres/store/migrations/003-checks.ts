@@ -10,6 +10,8 @@ export function checks(schema: string): string {
       source text not null,
       -- The user gave it its id.
       named boolean not null,
+      -- The step that its rows begin at, recycled ones too. Null for the first.
+      first_step text,
       -- Each start raises it, which stops any process that is still at work on the load.
       attempts integer not null default 1,
       -- Each row up to this number has loaded or been rejected.
