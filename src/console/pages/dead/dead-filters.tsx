@@ -1,4 +1,5 @@
 import { Form, type FormValues } from '../../parts/form.js';
+import { SearchField } from '../../parts/search-field.js';
 import { TypeSelect } from '../../parts/type-select.js';
 import { goTo, linkTo, type Params } from '../../shell/location.js';
 
@@ -12,16 +13,7 @@ export function DeadFilters({ params }: { params: Params }) {
 
   return (
     <Form className="filters" onSubmit={submit}>
-      <label className="grow">
-        Search
-        <input
-          name="search"
-          type="search"
-          defaultValue={search}
-          placeholder="Text in the id, reason or body"
-          aria-keyshortcuts="/"
-        />
-      </label>
+      <SearchField value={search} placeholder="Text in the id, reason or body" />
       <label>
         Exact id
         <input name="id" defaultValue={id} size={12} />

@@ -3,6 +3,7 @@ import { Form } from '../../parts/form.js';
 import { counted } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
 import { PAGE_SIZE } from '../../parts/pager.js';
+import { SearchField } from '../../parts/search-field.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { TypeSelect } from '../../parts/type-select.js';
 import { goTo, linkTo, type Params } from '../../shell/location.js';
@@ -43,16 +44,7 @@ export function RejectedPage(params: Params) {
         className="filters"
         onSubmit={(values) => goTo('rejected', { type, check, search: values.search })}
       >
-        <label className="grow">
-          Search
-          <input
-            name="search"
-            type="search"
-            defaultValue={search}
-            placeholder="Text in the reason or the row"
-            aria-keyshortcuts="/"
-          />
-        </label>
+        <SearchField value={search} placeholder="Text in the reason or the row" />
         <TypeSelect value={type} none="All types" onChange={(chosen) => goTo('rejected', { type: chosen, search })} />
         <button type="submit">Search</button>
         {isNarrowed && (
