@@ -15,7 +15,7 @@ source:
 checks:
   - { name: oneRowEach, unique: [employeeNo] }
   - { name: knownDepartment, references: departments, match: { code: department } }
-  - { name: paid, condition: salary > 0, message: "Salary {salary} is not positive" }
+  - { name: paid, condition: salary > 0, message: "The payroll lists a salary of {salary}" }
   - { name: named, notNull: [lastName] }
 
 # A list that is mostly wrong is probably the wrong list.
