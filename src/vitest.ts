@@ -1,10 +1,9 @@
-import { afterAll, beforeAll, beforeEach, describe, test } from 'vitest';
+import { afterAll, beforeEach, describe, test } from 'vitest';
 import { describeFailures } from './authoring/testing/describe-failures.js';
 import { loadTests } from './authoring/testing/load-tests.js';
 import { runTest } from './authoring/testing/run-test.js';
 import { Testbed } from './authoring/testing/testbed.js';
 import { loadConfig } from './definition/load.js';
-import { preferQuickStart } from './embedded/scratch-database.js';
 import type { TypedExtensions } from './library/extensions.js';
 
 export type { SentMessage } from './authoring/testing/deliveries.js';
@@ -34,7 +33,6 @@ export interface TestbedOptions {
 export async function useTestbed({ config = 'config', extensions }: TestbedOptions = {}): Promise<Testbed> {
   const testbed = new Testbed(await loadConfig(config, process.env, extensions));
 
-  beforeAll(preferQuickStart);
   beforeEach(() => testbed.reset(), START_LIMIT_MS);
   afterAll(() => testbed.close());
   return testbed;

@@ -19,11 +19,10 @@ export async function withAnyDatabase<Result>(
   if (await isDevRunning(folder)) return use(devAdmin(folder), 'the database of `rowgate dev`');
 
   const { createAdmin } = await import('../admin/operations.js');
-  const { openScratchDatabase, preferQuickStart } = await import('../embedded/scratch-database.js');
+  const { openScratchDatabase } = await import('../embedded/scratch-database.js');
   const { withInstallation } = await import('./with-installation.js');
 
   return withInstallation(configDir, settings, async (installation) => {
-    preferQuickStart();
     const { db, close } = await openScratchDatabase(await installation.config());
     const admin = createAdmin({ ...installation, database: async () => db });
     return use(admin, 'a new database with schema.sql').finally(close);

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Extensions, PGlite } from '@electric-sql/pglite';
 import { createPgConfig, type PGlitePgConfig } from '@electric-sql/pglite/node-postgres';
 import pg from 'pg';
@@ -14,6 +15,9 @@ export async function openEmbeddedDatabase(
   schema: string,
   schemaSql = '',
 ): Promise<EmbeddedDatabase> {
+  // Optimising Postgres's WebAssembly would take longer than all the rest of its start.
+  setFlagsFromString('--liftoff-only');
+
   const pglite = await PGlite.create({ dataDir, extensions: await extensionsOf(schemaSql) });
   // PGlite takes the zone of its first start, whatever that was.
   await pglite.exec("set timezone = 'UTC'");

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import type { Config } from '../definition/config.js';
 import { migrate } from '../postgres/store/migrate.js';
 import { applySchema } from './apply-schema.js';
@@ -16,9 +15,4 @@ export async function openScratchDatabase(config: Config): Promise<EmbeddedDatab
     await embedded.close();
     throw error;
   }
-}
-
-/** For a command that ends soon: optimising Postgres's WebAssembly would take longer than all the rest of its start. */
-export function preferQuickStart(): void {
-  setFlagsFromString('--liftoff-only');
 }

@@ -6,7 +6,6 @@ import { runTest } from '../../authoring/testing/run-test.js';
 import type { TestCase } from '../../authoring/testing/test-case.js';
 import { Testbed } from '../../authoring/testing/testbed.js';
 import { loadConfig } from '../../definition/load.js';
-import { preferQuickStart } from '../../embedded/scratch-database.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { globalOptions } from '../global-options.js';
 import { counted, printLines, printResult } from '../output.js';
@@ -22,7 +21,6 @@ async function test(command: Command, filters: readonly string[]): Promise<void>
   const config = await loadConfig(configDir, process.env);
   const tests = choose(await loadTests(config), filters, configDir);
 
-  preferQuickStart();
   const testbed = new Testbed(config);
   const results = [];
 
