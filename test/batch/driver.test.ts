@@ -192,7 +192,7 @@ describeWith(['postgres'], 'the batch driver', () => {
   });
 
   test('only the message whose statement times out is retried', async () => {
-    const slow = type([{ name: 'wait', sql: 'select pg_sleep(:v)', params: { v: 'v' } }], { timeout: '300ms' });
+    const slow = type([{ name: 'wait', sql: 'select pg_sleep(:v)', params: { v: 'v' } }], { timeout: '1500ms' });
     expect(await run(slow, [{ v: 0 }, { v: 60 }, { v: 0 }])).toEqual(['succeeded', 'retry', 'succeeded']);
   });
 

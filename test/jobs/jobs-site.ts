@@ -41,9 +41,10 @@ export class Subject {
     return (await takeStored(this.db, this.type.name, limit)).map((stored) => storedJob(this.type, stored));
   }
 
-  /** Ends every delay and lease. */
+  /** Ends every delay and lease, except of a record that a worker has locked: waiting for it could deadlock. */
   async skipAhead(): Promise<void> {
-    const text = "update rowgate.message_records set due_at = due_at - interval '1 day' where type = $1";
+    const text = `update rowgate.message_records set due_at = due_at - interval '1 day' where type = $1
+      and key = any (array(select key from rowgate.message_records where type = $1 for update skip locked))`;
     await this.database.sql(text, [this.type.name]);
   }
 

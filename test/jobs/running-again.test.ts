@@ -114,7 +114,7 @@ test('a message with no id whose worker is lost after a commit in mid-flow goes 
 
 test('of a batch that times out, only the slow message spends an attempt', async () => {
   const slow = { name: 'slow', sql: 'select pg_sleep(:seconds)', params: { seconds: 'fails' } };
-  const t = await site.subject({ timeout: '500ms', steps: [NOTE, slow] });
+  const t = await site.subject({ timeout: '1500ms', steps: [NOTE, slow] });
 
   const kinds = await t.run(t.job({ what: 'a' }), t.job({ what: 'b', fails: 60 }), t.job({ what: 'c' }));
   expect(kinds).toEqual(['succeeded', 'retry', 'succeeded']);

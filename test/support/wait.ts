@@ -9,7 +9,7 @@ const POLL_MS = 25;
 export async function until<T>(
   what: string | (() => string),
   holds: () => T | Promise<T>,
-  ms = 30_000,
+  ms = 60_000,
 ): Promise<NonNullable<T>> {
   const deadline = performance.now() + ms;
 

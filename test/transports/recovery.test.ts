@@ -12,7 +12,7 @@ for (const kind of BROKERS) {
   const server = SERVER_OF[kind];
 
   describeWith([server], `a link to ${kind}`, () => {
-    async function openThroughProxy() {
+    async function openThroughProxy(heartbeat = 60) {
       const queue = uniqueName();
       const link = await startProxy(serverUrl(server));
       const producer = await openProducer(kind, serverUrl(server));
@@ -23,14 +23,17 @@ for (const kind of BROKERS) {
       });
 
       const logLines: string[] = [];
-      const transport = await connectTo(kind === 'rabbitmq' ? `${link.url}?heartbeat=1` : link.url, logLines);
+      const transport = await connectTo(
+        kind === 'rabbitmq' ? `${link.url}?heartbeat=${heartbeat}` : link.url,
+        logLines,
+      );
       return { link, producer, transport, queue, logLines };
     }
 
     it.each(['cut', 'silence'] as const)(
       'shows a %s, and mends it with nothing lost or out of order',
       async (fault) => {
-        const { link, producer, transport, queue, logLines } = await openThroughProxy();
+        const { link, producer, transport, queue, logLines } = await openThroughProxy(fault === 'silence' ? 2 : 60);
         const inbox = await listen(transport, queue);
         await send(transport, queue, ['before']);
         (await inbox.next()).ack();

@@ -135,8 +135,9 @@ test('a type that is stuck on a lock does not hold up another', async () => {
     broker: 'rabbitmq',
     types: [trailType('stuck', { steps: [{ name: 'wait', sql: 'select pg_advisory_xact_lock(7)' }] }), trailType('t')],
   });
-  await site.sql('select pg_advisory_lock(7)');
   await site.startWorker();
+  // Only now, because the pool closes a session that idles through a slow start, and the lock goes with it.
+  await site.sql('select pg_advisory_lock(7)');
 
   await site.publish('stuck', messages(['a']));
   await untilRows(site, 'select count(*) > 0 from pg_locks where objid = 7 and not granted', ['t']);

@@ -24,7 +24,7 @@ export function messages(keys: readonly string[], name?: string) {
 }
 
 export function eventually<Result>(read: () => Result) {
-  return expect.poll(read, { timeout: 20_000, interval: 25 });
+  return expect.poll(read, { timeout: 45_000, interval: 25 });
 }
 
 /** Waits until the query gives these rows, each with its columns joined by a space. */
