@@ -1,13 +1,21 @@
 import { defineConfig } from 'vitest/config';
+import { LongestFirst } from './test/support/longest-first.js';
+
+/** A mocked module would be seen by every later file in the same process. */
+const MOCKING = ['test/batch/same-as-one-at-a-time.test.ts'];
+
+/** For a test that hangs. They are generous, so that a busy machine fails nothing. */
+const LIMITS = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/global-setup.ts'],
-    // Limits for a test that hangs. They are generous, so that a busy machine fails nothing.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    // Most tests wait on a server, so two at once suit even a machine with two cores.
-    maxWorkers: 2,
+    // Most tests wait on a server or a timer, so three at once suit even a machine with two cores.
+    maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
+    projects: [
+      { test: { ...LIMITS, name: 'shared', include: ['test/**/*.test.ts'], exclude: MOCKING, isolate: false } },
+      { test: { ...LIMITS, name: 'isolated', include: MOCKING } },
+    ],
   },
 });

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -11,7 +11,6 @@ import { until } from '../support/wait.js';
 import { eventually } from '../worker/trail-site.js';
 
 const HANG_MS = 480_000;
-const INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
 
 async function run(cwd: string, file: string, ...args: string[]): Promise<string> {
   // Vitest's NODE_ENV would have the console built for tests.
@@ -38,7 +37,7 @@ beforeAll(async () => {
 
 async function startProject(source: string): Promise<string> {
   const project = temporaryFolder(onTestFinished, { 'package.json': '{ "type": "module" }' });
-  await run(project, 'npm', ...INSTALL, source);
+  await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source);
   await run(project, 'npx', '--no', 'rowgate', 'init');
   expect(await run(project, 'npx', '--no', 'rowgate', 'test')).toContain('2 tests passed.');
 
@@ -83,10 +82,15 @@ test("installed from `npm pack`, it does the same, and the manual's TypeScript c
     }),
   });
 
-  await run(project, 'npm', ...INSTALL, 'vitest@4', '@types/node@20');
+  mkdirSync(join(project, 'node_modules/@types'), { recursive: true });
+  for (const path of ['node_modules/vitest', 'node_modules/@types/node']) {
+    rmSync(join(project, path), { recursive: true, force: true });
+    symlinkSync(join(REPOSITORY, path), join(project, path));
+  }
+
   await run(project, 'npx', '--no', 'rowgate', 'types', '--out', 'messages.ts');
   await run(project, join(REPOSITORY, 'node_modules/.bin/tsc'));
 
-  const report = await run(project, 'npx', '--no', 'vitest', 'run', '--reporter=json');
+  const report = await run(project, join(REPOSITORY, 'node_modules/.bin/vitest'), 'run', '--reporter=json');
   expect(JSON.parse(report)).toMatchObject({ numPassedTests: 3, numFailedTests: 0 });
 });
