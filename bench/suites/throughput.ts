@@ -22,17 +22,17 @@ interface Comparison {
 }
 
 const COMPARISONS: readonly Comparison[] = [
-  { workload: orderFlow, messages: 20_000, target: 7, peer: graphile },
-  { workload: variants.onBullmq, messages: 12_000, target: 3.5 },
-  { workload: wideUpsert, messages: 15_000, target: 5 },
+  { workload: orderFlow, messages: 40_000, target: 7, peer: graphile },
+  { workload: variants.onBullmq, messages: 20_000, target: 3.5 },
+  { workload: wideUpsert, messages: 30_000, target: 5 },
   { workload: orderLines, messages: 4000, target: 5 },
   { workload: hotCounters, messages: 10_000, target: 2.5 },
-  { workload: variants.withFailures, messages: 10_000, target: 3 },
-  { workload: variants.withRetries, messages: 10_000, target: 3 },
+  { workload: variants.withFailures, messages: 20_000, target: 3 },
+  { workload: variants.withRetries, messages: 20_000, target: 3 },
   { workload: variants.commitPerStep, messages: 8000, target: 2 },
   { workload: variants.asSqlSteps, messages: 5000, target: 1.2 },
   { workload: variants.withTrigger, messages: 5000, target: 1.2 },
-  { workload: variants.overSlowLink, messages: 6000, target: 10 },
+  { workload: variants.overSlowLink, messages: 10_000, target: 10 },
 ];
 
 export const throughput: Suite = {

@@ -88,3 +88,8 @@ function sqlShape(plan: Plan, sql: SqlPlan): Shape {
   }
   return shape;
 }
+
+/** Whether an operation of one element has these values. */
+export function sameTexts(texts: readonly (string | null)[], [element]: readonly Element[]): boolean {
+  return texts.every((text, index) => text === element?.texts[index]);
+}

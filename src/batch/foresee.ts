@@ -37,7 +37,8 @@ function walk(plan: Plan, row: RowRun, steps: readonly Step[], visit: Visit): vo
   }
 }
 
-function isKnown({ reads }: Formula): boolean {
+/** It gives the same before the row starts as when its step is reached. */
+export function isKnown({ reads }: Formula): boolean {
   return reads.steps.size === 0 && !reads.volatile;
 }
 

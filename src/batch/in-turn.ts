@@ -1,9 +1,10 @@
 import type { Step } from '../definition/step.js';
 import { NOTHING, type Operation, type Reply, TimedOut } from '../engine/requests.js';
 import { decode } from './decode.js';
-import type { Element } from './encode.js';
+import { type Element, sameTexts } from './encode.js';
 import { failureOf } from './failure.js';
 import type { Group } from './group.js';
+import { isRead, noteTrail, readsAfter } from './read-ahead.js';
 import type { Runner } from './runner.js';
 import type { Answer } from './send.js';
 
@@ -18,6 +19,8 @@ export class InTurn {
   private trouble: { runner: Runner; step: Step; error: unknown } | undefined;
   /** Inserts of one step in a loop, kept back to share a statement while the row only reads other tables. */
   private kept: { step: Step; operations: (readonly Element[])[] } | undefined;
+  /** Reads that were sent before the row asked for them, by slot. They hold until anything is written. */
+  private readonly ahead = new Map<number, { elements: readonly Element[]; answers: Promise<Answer[] | undefined> }>();
 
   constructor(private readonly group: Group) {}
 
@@ -48,6 +51,8 @@ export class InTurn {
     const { session } = this.group;
 
     for (let { request } = runner; request && !this.trouble; { request } = runner) {
+      if (request.kind === 'wait' || !isRead(session.plan, request)) this.ahead.clear();
+
       if (request.kind === 'wait') {
         await session.outlast(request.until);
         runner.advance();
@@ -57,11 +62,29 @@ export class InTurn {
         if (++this.unseen % MOST_UNSEEN === 0) await this.sendKept(runner);
       } else {
         if (!this.readsOnly(request)) this.sendKept(runner);
-        const answers = await this.send(runner, request.step, [runner.elements]);
+        const answers = await this.ask(runner, request);
         if (answers) runner.advance(decode(session.plan, request, answers[0] as Answer));
       }
     }
     this.sendKept(runner);
+    this.ahead.clear();
+    noteTrail(session.plan, runner.row);
+  }
+
+  private ask(runner: Runner, operation: Operation): Promise<Answer[] | undefined> {
+    const { plan } = this.group.session;
+    const { step } = operation;
+    const known = this.ahead.get(step.slot);
+    this.ahead.delete(step.slot);
+    if (known && sameTexts(known.elements[0]?.texts ?? [], runner.elements)) return known.answers;
+
+    const answers = this.send(runner, step, [runner.elements]);
+    if (this.ahead.size > 0 || this.kept || !isRead(plan, operation)) return answers;
+
+    for (const [slot, elements] of readsAfter(plan, runner.row, step)) {
+      this.ahead.set(slot, { elements, answers: this.send(runner, plan.type.allSteps[slot] as Step, [elements]) });
+    }
+    return answers;
   }
 
   private sendUnseen(runner: Runner, { step }: Operation): void {

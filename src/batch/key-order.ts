@@ -1,7 +1,7 @@
 import type { Operation, Reply } from '../engine/requests.js';
 import { Claims, type Holding } from './claims.js';
 import { decode } from './decode.js';
-import type { Element } from './encode.js';
+import { type Element, sameTexts } from './encode.js';
 import { claimsAhead, foresee } from './foresee.js';
 import type { Group } from './group.js';
 import { type KeyState, keyOf, Ledger, NO_KEY } from './ledger.js';
@@ -111,8 +111,4 @@ export class KeyOrder {
     this.claims.claim(runner, order, state);
     return state;
   }
-}
-
-function sameTexts(texts: readonly (string | null)[], [element]: readonly Element[]): boolean {
-  return texts.every((text, index) => text === element?.texts[index]);
 }

@@ -16,7 +16,6 @@ const LOOKUP_PLANS = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mer
 interface Preamble {
   readonly settings: Statement;
   readonly turns: Statement;
-  readonly limits: Statement;
   readonly optimistic: boolean;
 }
 
@@ -69,23 +68,22 @@ export class Session {
   /** The first savepoint also takes the turns: as late as can be, and where no rollback gives them up. */
   save(name: string): void {
     if (!this.hasTurns) this.takeTurns();
-    this.post(unprepared(`savepoint ${name}`));
+    this.command(`savepoint ${name}`);
   }
 
   release(name: string): void {
     this.keptSavepoints++;
-    this.post(unprepared(`release ${name}`));
+    this.command(`release ${name}`);
   }
 
   /** Undoes all since the savepoint, and keeps it. */
   restore(name: string): void {
-    this.post(unprepared(`rollback to ${name}`));
+    this.command(`rollback to ${name}`);
   }
 
   /** Undoes all since the savepoint, and drops it. */
   discard(name: string): void {
-    this.restore(name);
-    this.post(unprepared(`release ${name}`));
+    this.command(`rollback to ${name}; release ${name}`);
   }
 
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
@@ -99,7 +97,7 @@ export class Session {
 
   /** While this is on, a statement that would break a deferred constraint fails at once. A rollback turns it off. */
   setStrict(on: boolean): void {
-    if (this.plan.deferred.length > 0) this.post(unprepared(on ? CHECK_AT_ONCE : this.deferAgain));
+    if (this.plan.deferred.length > 0) this.command(on ? CHECK_AT_ONCE : this.deferAgain);
   }
 
   private get deferAgain(): string {
@@ -128,11 +126,14 @@ export class Session {
     this.post(this.preamble.turns, () => {
       this.waitedMs = performance.now() - askedAt;
     });
-    this.post(this.preamble.limits);
   }
 
   private post(bookkeeping: Statement, onDone?: () => void): void {
     this.follow(this.connection.execute(bookkeeping), onDone);
+  }
+
+  private command(text: string): void {
+    this.follow(this.connection.query(text));
   }
 
   private follow(sent: Promise<unknown>, onDone?: () => void): void {
@@ -143,13 +144,9 @@ export class Session {
   }
 }
 
-function unprepared(text: string): Statement {
-  return { name: '', text };
-}
-
 function preambleOf(plan: Plan, contended: boolean): Preamble {
   const { timezone, statementTimeoutMs, allSteps } = plan.type;
-  const { text, optimistic } = turnsOf(plan, contended);
+  const { locks, optimistic } = turnsOf(plan, contended);
   // A script that keeps the thread busy also stops the heartbeat.
   const calls = allSteps.some(({ kind, before, after }) => kind === 'script' || before || after);
 
@@ -159,16 +156,25 @@ function preambleOf(plan: Plan, contended: boolean): Preamble {
     idle_in_transaction_session_timeout: IDLE_LIMIT_MS + (calls ? statementTimeoutMs : 0),
     ...(plan.runsUserCode ? {} : { ...LOOKUP_PLANS, plan_cache_mode: 'force_generic_plan' }),
   });
-  const limits = settingsStatement({
+  const limits = settingCalls({
     statement_timeout: statementTimeoutMs,
     ...(optimistic ? { lock_timeout: OPTIMISTIC_LOCK_WAIT_MS } : {}),
   });
-  return { settings, turns: statement(text), limits, optimistic };
+  // The limits come last, so that waiting for a turn counts against neither.
+  return { settings, turns: calling([...locks, ...limits]), optimistic };
 }
 
 function settingsStatement(settings: Record<string, string | number>): Statement {
-  const calls = Object.entries(settings).map(
+  return calling(settingCalls(settings));
+}
+
+function settingCalls(settings: Record<string, string | number>): string[] {
+  return Object.entries(settings).map(
     ([name, value]) => `set_config('${name}', '${String(value).replaceAll("'", "''")}', true)`,
   );
-  return statement(`select from (select ${calls.join(', ')}) settings`);
+}
+
+/** Makes the calls in order, and gives no column to parse. */
+function calling(calls: readonly string[]): Statement {
+  return statement(`select from (select ${calls.join(', ')} offset 0) calls`);
 }

@@ -10,8 +10,8 @@ const TYPE_LOCKS = GATE - 1;
 const OWN_SEAT = 1 + Math.floor(Math.random() * SEATS);
 
 export interface Turns {
-  /** Takes them all, in order, until the transaction ends. */
-  readonly text: string;
+  /** The calls that take them, in order, until the transaction ends. */
+  readonly locks: readonly string[];
   /** It counts on a unique index to notice another batch, and must then run again alone. */
   readonly optimistic: boolean;
 }
@@ -23,7 +23,7 @@ export function turnsOf(plan: Plan, contended: boolean): Turns {
   // The user's SQL reaches tables that have no turn. Its type at least stops deadlocking with itself.
   if (contended && plan.runsUserCode)
     locks.unshift(`pg_advisory_xact_lock(${TYPE_LOCKS}, ${numberFor(plan.type.name)})`);
-  return { text: `select ${locks.join(', ')}`, optimistic: !contended && plan.turns.some(({ keyed }) => keyed) };
+  return { locks, optimistic: !contended && plan.turns.some(({ keyed }) => keyed) };
 }
 
 function locksOf({ oid, mode }: Turn, contended: boolean): string[] {

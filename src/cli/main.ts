@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
+import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { DefinitionError } from '../definition/definition-error.js';
 import { UsageError } from '../errors/usage-error.js';
@@ -27,6 +28,10 @@ function exitCodeOf(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   return error instanceof UsageError || error instanceof DefinitionError ? 2 : 1;
 }
+
+// A batch's objects outlive one collection and then all die. V8 would take them for long-lived and make later ones in
+// the old generation, which costs a busy worker a fifth of its CPU.
+setFlagsFromString('--no-allocation-site-pretenuring');
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

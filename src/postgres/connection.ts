@@ -44,6 +44,25 @@ export function beginText(isolation: Isolation = 'read committed'): string {
 const asText = (text: string): string => text;
 const TEXT_TYPES = { getTypeParser: () => asText };
 
+const configs = new WeakMap<Statement, object>();
+
+/** pg copies a config's own properties for each query, which is slow. It leaves those of a prototype alone. */
+function configOf(statement: Statement, named: boolean): object {
+  const make = (): object =>
+    Object.create({
+      text: statement.text,
+      name: named ? statement.name : undefined,
+      rowMode: 'array',
+      types: TEXT_TYPES,
+      queryMode: 'extended',
+    });
+  if (!named) return make();
+
+  const config = configs.get(statement) ?? make();
+  configs.set(statement, config);
+  return config;
+}
+
 const preparedNames = new WeakMap<pg.PoolClient, Map<string, 'preparing' | 'prepared'>>();
 
 function namesOf(client: pg.PoolClient): Map<string, 'preparing' | 'prepared'> {
@@ -68,26 +87,19 @@ export class Connection implements Queryable {
   ) {}
 
   async query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
-    const result = await this.send<pg.QueryResult>({ text, values });
+    const result = await this.send<pg.QueryResult>(text, values);
     return { rows: result.rows as Row[], rowCount: result.rowCount ?? 0 };
   }
 
   /** Runs one statement, and gives every column as Postgres wrote it. */
-  execute({ name, text }: Statement, values: readonly unknown[] = []): Promise<TextResult> {
+  execute(statement: Statement, values: readonly unknown[] = []): Promise<TextResult> {
+    const { name } = statement;
     // If the first use of a name fails, pg has not prepared it, and any use pipelined behind would not find it.
     const names = namesOf(this.client);
     const state = this.prepares && name ? (names.get(name) ?? 'new') : 'unnamed';
     const named = state === 'new' || state === 'prepared';
 
-    const config = {
-      name: named ? name : undefined,
-      text,
-      values,
-      rowMode: 'array',
-      types: TEXT_TYPES,
-      queryMode: 'extended',
-    };
-    const result = this.send<TextResult>(config);
+    const result = this.send<TextResult>(configOf(statement, named), values);
     if (state !== 'new') return result;
 
     names.set(name, 'preparing');
@@ -100,16 +112,16 @@ export class Connection implements Queryable {
 
   /** Begin and end transactions only by these three methods: a workflow's task replaces them. */
   begin(isolation?: Isolation): Promise<unknown> {
-    return this.send({ text: beginText(isolation) });
+    return this.send(beginText(isolation));
   }
 
   rollback(): Promise<unknown> {
-    return this.send({ text: 'rollback' });
+    return this.send('rollback');
   }
 
   async commit(): Promise<void> {
-    const result = await this.send<pg.QueryResult>({ text: 'commit' });
-    // Postgres answers COMMIT with the tag ROLLBACK, and no error, when an earlier statement failed.
+    const result = await this.send<pg.QueryResult>('commit');
+    // In a failed transaction COMMIT raises nothing. Only its tag shows that it rolled back.
     if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
   }
 
@@ -139,14 +151,14 @@ export class Connection implements Queryable {
     return (this.client as unknown as pg.Client).connection.stream as Socket;
   }
 
-  private send<Result>(config: object): Promise<Result> {
+  private send<Result>(config: string | object, values?: readonly unknown[]): Promise<Result> {
     this.gatherWrites();
     this.inFlight++;
     this.sent++;
 
     return new Promise((resolve, reject) => {
       // With a callback, pg captures no stack trace for each query.
-      this.client.query(config as pg.QueryConfig, (error: Error | null, result: unknown) => {
+      this.client.query(config as string, values as unknown[], (error: Error | null, result: unknown) => {
         this.inFlight--;
         if (!error) return resolve(result as Result);
 

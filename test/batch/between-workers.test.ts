@@ -131,7 +131,7 @@ describeWith(['postgres'], 'workers that run at the same time', () => {
     const plan = await target.db.withConnection((connection) => loadPlan(connection, type));
 
     const { running } = await target.db.transaction(async (otherWorker) => {
-      await otherWorker.query(turnsOf(plan, false).text);
+      await otherWorker.query(`select ${turnsOf(plan, false).locks}`);
       const running = new TypeRunner(target.db, type).run(jobsOf(type, bodies));
       await until('the batch waits', async () => (await column(WAITS_FOR_A_LOCK))[0] !== '0');
 
