@@ -32,17 +32,19 @@ export function buildTableOperation(
       const change = changing(table, spec, place, names);
 
       requireInsertable(change.match, place.at('match'));
-      return { kind, ...change, ...setting(spec, place, withTarget), setOnInsert };
+      const matched = change.match.map(({ column }) => column);
+      return { kind, ...change, ...setting(spec, place, withTarget, matched), setOnInsert };
     }
   }
 }
 
-function setting({ set, setFrom }: StepSpec, place: Place, names: Names): Setting {
+/** @param matched the columns that an upsert takes from its `match`, whatever the object of `setFrom` holds */
+function setting({ set, setFrom }: StepSpec, place: Place, names: Names, matched: readonly string[] = []): Setting {
   return {
     set: namedAt(setValueAt, set, place.at('set'), names),
     setFrom: setFrom && {
       object: valueAt(setFrom.object, place.at('setFrom', 'object'), names),
-      except: setFrom.except ?? [],
+      except: [...(setFrom.except ?? []), ...matched],
     },
   };
 }

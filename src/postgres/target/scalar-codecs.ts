@@ -41,6 +41,8 @@ export function scalarCodec(typeName: string, timezone: string): ScalarCodec {
     case 'float4':
     case 'float8':
       return { write: writeNumber, read: readNumber };
+    case 'money':
+      return { ...text, read: readNumber };
     case 'bool':
       return { write: (value) => (toBoolean(value) ? 't' : 'f'), read: (printed) => printed === 't' };
     case 'json':

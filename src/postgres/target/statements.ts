@@ -25,6 +25,18 @@ export function takesValue({ operator }: Pick<Term, 'operator'>): boolean {
   return operator !== 'isNull' && operator !== 'isNotNull';
 }
 
+const MONEY = 'pg_catalog.money';
+
+/** Money is spelled by the server's locale, where a point may group thousands. So numbers go by way of `numeric`. */
+function castTo(value: string, cast: string): string {
+  if (cast !== MONEY && cast !== `${MONEY}[]`) return `${value}::${cast}`;
+
+  const text = `${value}::text`;
+  const numeric = `${text}::${cast.replace(MONEY, 'numeric')}`;
+  const arePlain = `${text} ~ '^[{]?(("?-?[0-9]+([.][0-9]+)?"?|NULL)(,(?=["N])|[}]?$))+$'`;
+  return `case when ${arePlain} then ${numeric}::${cast} else ${text}::${cast} end`;
+}
+
 /** Hands out a statement's values in order. */
 class Inputs {
   private count = 0;
@@ -37,8 +49,8 @@ class Inputs {
 
   next(cast?: string): string {
     this.count++;
-    if (this.form === 'single') return `$${this.count}::${cast ?? 'text'}`;
-    return cast ? `u.v${this.count}::${cast}` : `u.v${this.count}`;
+    if (this.form === 'single') return castTo(`$${this.count}`, cast ?? 'text');
+    return cast ? castTo(`u.v${this.count}`, cast) : `u.v${this.count}`;
   }
 
   /** The clause that gives the rows, if there are many. With no values it still takes one array, for its length. */
@@ -71,7 +83,7 @@ function condition(term: Term, inputs: Inputs): string {
 }
 
 function selected(columns: readonly Column[]): string[] {
-  return columns.map(({ name }) => `t.${quoteName(name)}`);
+  return columns.map(({ name, type }) => `t.${quoteName(name)}${type.cast === MONEY ? '::numeric' : ''}`);
 }
 
 /** A locked row stays where it is. Any other is known by all that it holds. */
