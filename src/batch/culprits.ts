@@ -1,4 +1,4 @@
-import { classify } from '../postgres/error-class.js';
+import { blamesRow } from './failure.js';
 import type { Runner } from './runner.js';
 import { RowsDropped } from './send.js';
 import type { Session } from './session.js';
@@ -33,7 +33,7 @@ async function fails(session: Session, runners: readonly Runner[]): Promise<bool
     await tried;
     return false;
   } catch (error) {
-    if (error instanceof RowsDropped || classify(error) === 'data') return true;
+    if (error instanceof RowsDropped || blamesRow(session, error)) return true;
     throw error;
   }
 }

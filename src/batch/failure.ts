@@ -4,6 +4,7 @@ import { ConstraintBroken } from '../engine/step-state.js';
 import { classify, DatabaseFault, isPostgresError, type PostgresError } from '../postgres/error-class.js';
 import { hasSensitiveFields } from '../source/mask.js';
 import { ValueError } from '../values/value.js';
+import type { StepPlan } from './plan/plan.js';
 import type { Session } from './session.js';
 
 const CONSTRAINT_KINDS: Readonly<Record<string, string>> = {
@@ -14,9 +15,29 @@ const CONSTRAINT_KINDS: Readonly<Record<string, string>> = {
   '23P01': 'unique',
 };
 
+const UNKNOWN_OBJECT = ['3F000', '42704', '42725', '42883', '42P01'];
+
+/** Whether some row of a shared statement may be to blame. */
+export function blamesRow({ plan }: Session, error: unknown): boolean {
+  return classify(error) === 'data' || plan.steps.some((step) => isUnknownName(step, error));
+}
+
+/**
+ * A value for a column such as a `regclass` names nothing. An object that the statement itself lacks has a position in
+ * its text, and one that a trigger lacks has the function as its context, where a value has at most its parameter.
+ */
+function isUnknownName(step: StepPlan | undefined, error: unknown): boolean {
+  if (step?.kind !== 'table' || !isPostgresError(error) || !UNKNOWN_OBJECT.includes(error.code)) return false;
+
+  const isOfValue = error.position === undefined && (error.where === undefined || /^.*\$\d.*$/.test(error.where));
+  return isOfValue && step.table.columns.some(({ type }) => type.category === 'N' && type.name.startsWith('reg'));
+}
+
 /** What a statement's error means for its row. Throws it on if it is not the row's fault. */
 export function failureOf(session: Session, step: Step | undefined, error: unknown): ValueError | TimedOut {
   if (!isPostgresError(error)) throw error;
+
+  if (step && isUnknownName(session.plan.steps[step.slot], error)) return refusal(error, undefined);
 
   const errorClass = classify(error);
   if (errorClass === 'timeout') {

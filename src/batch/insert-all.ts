@@ -1,9 +1,9 @@
 import type { InsertStep } from '../definition/step.js';
 import { type RowInput, RowRun } from '../engine/row-run.js';
 import { isPlain, requestOf } from '../engine/single-request.js';
-import { classify } from '../postgres/error-class.js';
 import { ValueError } from '../values/value.js';
 import { encode } from './encode.js';
+import { blamesRow } from './failure.js';
 import type { Plan } from './plan/plan.js';
 import type { Session } from './session.js';
 
@@ -25,7 +25,7 @@ export async function insertAll(session: Session, inputs: readonly RowInput[]): 
   try {
     await session.send(rows.map((row) => encode(plan, requestOf(row, step))));
   } catch (error) {
-    if (!(error instanceof ValueError) && classify(error) !== 'data') throw error;
+    if (!(error instanceof ValueError) && !blamesRow(session, error)) throw error;
     session.discard(SAVEPOINT);
     return undefined;
   }

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { readReferenced, requireReferenced } from '../checks/references.js';
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
-import { isTableStep } from '../definition/step.js';
+import { isTableStep, type Step } from '../definition/step.js';
 import type { Queryable } from '../postgres/connection.js';
-import { classify, isPostgresError } from '../postgres/error-class.js';
+import { classify, isPostgresError, type PostgresError } from '../postgres/error-class.js';
 import {
   haveSameColumns,
   readDataTypes,
@@ -13,6 +13,7 @@ import {
   readTables,
   readWritingFunctions,
 } from '../postgres/target/catalog.js';
+import { faultOf, isPreparable } from '../postgres/target/sql-fault.js';
 import type { Table } from '../postgres/target/table.js';
 import { missingNames, type Problem } from './plan/check-names.js';
 import { type Catalog, calledFunctions, makePlan } from './plan/make-plan.js';
@@ -35,9 +36,15 @@ export async function loadPlan(db: Queryable, type: MessageType, current?: Plan)
   await requireReferenced(db, type.checks, catalog.referenced);
 
   const plan = makePlan(type, catalog, epoch);
-  const problems = await refusedStatements(db, plan);
+  const problems = [...(await refusedStatements(db, plan)), ...(await refusedSql(db, type))];
   if (problems.length > 0) throw new DefinitionError(problems);
   return plan;
+}
+
+/** For a workflow, which names no table, and where a faulty statement fails its task. */
+export async function uncheckedPlan(db: Queryable, type: MessageType): Promise<Plan> {
+  const catalog = await readCatalog(db, type);
+  return makePlan(type, catalog, epochOf(catalog));
 }
 
 /** Whether the columns that the plan converts values for are as they were. */
@@ -81,13 +88,24 @@ async function refusedStatements(db: Queryable, plan: Plan): Promise<Problem[]> 
       }
     } catch (error) {
       if (!isPostgresError(error) || !['data', 'mismatch'].includes(classify(error))) throw error;
-
-      const { name, location } = stepPlan.step;
-      problems.push({
-        location,
-        message: `Postgres refuses step "${name}": ${error.message}. ${error.detail ?? ''}`.trim(),
-      });
+      problems.push(refusal(stepPlan.step, error));
     }
   }
   return problems;
+}
+
+async function refusedSql(db: Queryable, type: MessageType): Promise<Problem[]> {
+  const steps = type.allSteps.filter((step) => step.kind === 'sql');
+  const typed = steps.every(({ text }) => isPreparable(text));
+  const problems: Problem[] = [];
+
+  for (const step of steps) {
+    const fault = await faultOf(db, step.text, typed);
+    if (fault) problems.push(refusal(step, fault));
+  }
+  return problems;
+}
+
+function refusal({ name, location }: Step, { message, detail = '' }: PostgresError): Problem {
+  return { location, message: `Postgres refuses step "${name}": ${message}. ${detail}`.trim() };
 }

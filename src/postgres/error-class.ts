@@ -34,6 +34,10 @@ export interface PostgresError extends Error {
   readonly constraint?: string;
   readonly column?: string;
   readonly routine?: string;
+  /** The place in the statement's text. */
+  readonly position?: string;
+  /** What was under way, a line for each level. */
+  readonly where?: string;
 }
 
 /** By SQLSTATE, else by its first two characters. Anything else is the message's fault. */

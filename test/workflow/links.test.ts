@@ -155,3 +155,7 @@ test('a resumed run does not take a persistent variable back from a later run', 
   await workflow.run();
   expect(await bench.trail()).toEqual(['0', '0', '2']);
 });
+
+test('a statement that Postgres cannot parse fails its task', async () => {
+  expect((await bench.run({ tasks: [{ name: 'typo', sql: 'selct 1' }] })).states).toEqual({ typo: 'FAILED' });
+});
