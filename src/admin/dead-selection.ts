@@ -17,6 +17,23 @@ export interface DeadSelection {
   readonly limit?: number | undefined;
 }
 
+/** A change to every dead letter must be asked for with `all`. The limit takes the oldest. */
+export interface DeadChange extends DeadSelection {
+  readonly all?: boolean | undefined;
+  /** Messages a second. */
+  readonly rate?: number | undefined;
+}
+
+/** What the audit log says of a change. Throws if it chooses nothing. */
+export function auditDetail(change: DeadChange) {
+  const { type, search, all, limit, rate, ...others } = change;
+  if (!all && [type, search, ...Object.values(others)].every((given) => given === undefined)) {
+    throw new UsageError('Choose dead letters by type, id, cause, search or time, or ask for all of them (--all).');
+  }
+
+  return { ...others, all, limit, rate, searched: search === undefined ? undefined : true };
+}
+
 /** A condition on `message_records`, over the nine parameters that `selectionValues` gives. `$5` is the limit. */
 export const IS_SELECTED = `status = 'dead'
   and ($1::text is null or type = $1)

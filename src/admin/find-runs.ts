@@ -12,7 +12,7 @@ export interface RunSummary {
   readonly id: number;
   readonly workflow: string;
   readonly status: RunStatus;
-  readonly startedBy: 'command' | 'message' | 'schedule' | 'workflow';
+  readonly startedBy: 'command' | 'request' | 'message' | 'schedule' | 'workflow';
   /** Why it failed. */
   readonly reason: string | null;
   /** The run whose task started this one. */

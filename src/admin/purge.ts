@@ -5,6 +5,9 @@ import type { Installation } from './installation.js';
 import { eraseRuns } from './purge-runs.js';
 
 /** Every criterion that is given must hold. */
+/** A load at work saves its position every few seconds. */
+const ABANDONED_AFTER = '1 hour';
+
 export interface PurgeRequest {
   readonly type?: string | undefined;
   readonly ids?: readonly string[] | undefined;
@@ -20,7 +23,7 @@ export interface Purged {
   readonly rejectedRows: number;
   readonly errors: number;
   readonly runs: number;
-  /** Messages and runs that match and are left alone, because they have not ended. */
+  /** Messages, loads and runs that match and are left alone, because they have not ended or been sent. */
   readonly underWay: number;
 }
 
@@ -60,12 +63,10 @@ function purgeStatement(schema: string): string {
 
   const rejection = matches('rejected_at', has('data::text'), has('reason'));
   const error = matches('logged_at', has('message'));
-  const record = matches(
-    'updated_at',
-    `position(convert_to($3, 'UTF8') in body) > 0`,
-    has('envelope::text'),
-    has('reason'),
-  );
+  const inBody = `position(convert_to($3, 'UTF8') in body) > 0`;
+  const copied = matches('updated_at', has('copy.data'));
+  const unsent = matches('created_at', inBody, has('headers::text'));
+  const record = matches('updated_at', inBody, has('envelope::text'), has('reason'));
 
   // A row of a file or a table has no record, and goes by itself.
   const goes = (table: string, condition: string) => `delete from ${schema}.${table} t
@@ -86,8 +87,19 @@ function purgeStatement(schema: string): string {
     errors as (${goes('error_log', error)} returning 1),
     journal as (delete from ${schema}.journal
       where (type, key) in (select type, key from settled) or (type, key, row_number) in (select * from rejections)),
+    running as (
+      select id, updated_at < now() - interval '${ABANDONED_AFTER}' as abandoned from ${schema}.load_records load
+      where status = 'running' and exists (select from ${schema}.load_rows copy where load_id = load.id and ${copied})),
+    -- Should its process be alive after all, the new attempt stops it.
+    abandoned as (update ${schema}.load_records set status = 'stopped', attempts = attempts + 1, reason = 'Purged'
+      where id in (select id from running where abandoned)),
     copies as (delete from ${schema}.load_rows copy using ${schema}.load_records load
-      where load_id = load.id and status <> 'running' and ${matches('updated_at', has('copy.data'))} returning 1),
+      where load_id = load.id and (status <> 'running' or load.id in (select id from running where abandoned))
+        and ${copied} returning 1),
+    outgoing as (
+      select position, refusal is not null as refused from ${schema}.outbox,
+        lateral (select name as type, id as key) named where ${unsent}),
+    refused as (delete from ${schema}.outbox where position in (select position from outgoing where refused) returning 1),
     loads as (update ${schema}.load_records set reason = 'Purged'
       where reason is not null and ${matches('updated_at', has('reason'))}),
     records as (
@@ -95,8 +107,9 @@ function purgeStatement(schema: string): string {
       set status = case status when 'dead' then 'discarded' else status end, version = version + 1,
         updated_at = case status when 'dead' then now() else updated_at end, body = null, envelope = null, reason = null
       where (type, key) in (select type, key from settled))
-    select (select count(*) from settled)::int as messages,
+    select ((select count(*) from settled) + (select count(*) from refused))::int as messages,
       ((select count(*) from rejections) + (select count(*) from copies))::int as "rejectedRows",
       (select count(*) from errors)::int as errors,
-      (select count(*) from chosen where status in ('waiting', 'retrying'))::int as "underWay"`;
+      ((select count(*) from chosen where status in ('waiting', 'retrying'))
+        + (select count(*) from running where not abandoned) + (select count(*) from outgoing where not refused))::int as "underWay"`;
 }

@@ -1,14 +1,11 @@
-import { UsageError } from '../errors/usage-error.js';
 import type { Queryable } from '../postgres/database.js';
 import { audit } from './audit.js';
-import { type DeadSelection, IS_SELECTED, selectionValues } from './dead-selection.js';
+import { auditDetail, type DeadChange, IS_SELECTED, selectionValues } from './dead-selection.js';
+import { type DiscardProgress, discardPaced, discardText } from './discard-paced.js';
 import type { Installation } from './installation.js';
 
-/** A change to every dead letter must be asked for with `all`. The limit takes the oldest. */
-export interface DeadChange extends DeadSelection {
-  readonly all?: boolean | undefined;
-  /** Messages a second, for a replay. */
-  readonly rate?: number | undefined;
+interface DeadDiscard extends DeadChange {
+  readonly onProgress?: DiscardProgress | undefined;
 }
 
 /** Hands dead letters back to the workers, which take them from Postgres. `replay` names it for `listReplays`. */
@@ -34,19 +31,18 @@ export function replayIn(installation: Installation, transaction: Queryable, cha
   }));
 }
 
-/** Gives dead letters up. Their ids stay known, so that a second copy changes nothing. */
-export async function discardDead(installation: Installation, change: DeadChange): Promise<{ discarded: number }> {
+/** Gives dead letters up, with no `rate` in one transaction. Their ids stay known, so a second copy changes nothing. */
+export async function discardDead(installation: Installation, change: DeadDiscard): Promise<{ discarded: number }> {
+  const { onProgress, ...choice } = change;
+  if (choice.rate) return { discarded: await discardPaced(installation, choice, choice.rate, onProgress) };
+
   const db = await installation.database();
-  return { discarded: (await db.transaction((transaction) => discardIn(installation, transaction, change))).count };
+  return { discarded: (await db.transaction((transaction) => discardIn(installation, transaction, choice))).count };
 }
 
 export function discardIn(installation: Installation, transaction: Queryable, change: DeadChange) {
   return changeChosen(installation, transaction, 'discard', change, (schema) => ({
-    text: `rejections as (delete from ${schema}.rejections where (type, key) in (select type, key from chosen)),
-      journal as (delete from ${schema}.journal where (type, key) in (select type, key from chosen))
-      update ${schema}.message_records
-      set status = 'discarded', version = version + 1, updated_at = now(), body = null, envelope = null
-      where (type, key) in (select type, key from chosen)`,
+    text: discardText(schema),
     values: [],
   }));
 }
@@ -59,15 +55,10 @@ async function changeChosen(
   change: DeadChange,
   statementFor: (schema: string, entry: number) => { text: string; values: unknown[] },
 ): Promise<{ count: number; entry: number | null }> {
-  const { type, search, all, limit, rate, ...others } = change;
-  if (!all && [type, search, ...Object.values(others)].every((given) => given === undefined)) {
-    throw new UsageError('Choose dead letters by type, id, cause, search or time, or ask for all of them (--all).');
-  }
-
+  const detail = auditDetail(change);
   const { schema } = await installation.database();
   const selection = await selectionValues(installation, change);
-  const detail = { ...others, all, limit, rate, searched: search === undefined ? undefined : true };
-  const entry = await audit(installation, transaction, { action, type, detail });
+  const entry = await audit(installation, transaction, { action, type: change.type, detail });
 
   const { text, values } = statementFor(schema, entry);
   const { rowCount: count } = await transaction.query(

@@ -46,7 +46,7 @@ export async function startRun(installation: Installation, request: StartRequest
     const type = workflow.name;
     const id = await addRun(transaction, db.schema, {
       workflow: type,
-      startedBy: 'command',
+      startedBy: installation.caller ? 'request' : 'command',
       from,
       variables,
       reserved,

@@ -9,12 +9,16 @@ export class ProgressBar {
   private drawnAt = Number.NEGATIVE_INFINITY;
 
   show({ phase, rows, rejected, fraction }: Progress): void {
+    this.draw(`${phase}: ${rows} rows${rejected > 0 ? `, ${rejected} rejected` : ''}`, fraction);
+  }
+
+  draw(text: string, fraction: number | undefined): void {
     if (!process.stderr.isTTY || performance.now() - this.drawnAt < REDRAW_MS) return;
     this.drawnAt = performance.now();
 
     const filled = '#'.repeat(Math.round((fraction ?? 0) * WIDTH)).padEnd(WIDTH, '-');
     const bar = fraction === undefined ? '' : `[${filled}] ${Math.floor(fraction * 100)}%  `;
-    const line = `${bar}${phase}: ${rows} rows${rejected > 0 ? `, ${rejected} rejected` : ''}`;
+    const line = bar + text;
     process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
   }
 

@@ -14,7 +14,7 @@ export type RunStatus = 'WAITING' | 'RUNNING' | 'SUCCEEDED' | 'FAILED';
 
 export interface NewRun {
   readonly workflow: string;
-  readonly startedBy: 'command' | 'schedule' | 'workflow';
+  readonly startedBy: 'command' | 'request' | 'schedule' | 'workflow';
   readonly from?: string | undefined;
   readonly variables?: ValueObject | undefined;
   /** The caller is about to run it, so workers leave it alone. */

@@ -145,6 +145,7 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
     expect((await api('/runs', { workflow: 'nightly', set: { ownr: 'x' } })).status).toBe(400);
     const { id } = (await api('/runs', { workflow: 'nightly', set: { owner: 'Kim' } })).body;
     await failedRun(id);
+    expect((await api(`/runs/${id}`)).body.startedBy).toBe('request');
     expect((await api(`/runs/${id}/resume`, {})).body).toEqual({ id, workflow: 'nightly' });
     await failedRun(id);
 

@@ -90,3 +90,33 @@ test.each([{}, { limit: 1 }, { search: '' }, { since: 'lately' }, { since: '' }]
     expect((await admin('listDead', {})).total).toBe(3);
   },
 );
+
+test('a discard with a rate goes in parts, reports them, and is one entry of the audit log', async () => {
+  const { total } = await admin('listDead', {});
+  const seen: number[] = [];
+
+  expect(await admin('discardDead', { all: true, rate: 20, onProgress: (done) => seen.push(done) })).toEqual({
+    discarded: total,
+  });
+  expect([seen[0], seen.at(-1)]).toEqual([2, total]);
+  expect(await database.rows('select affected from rowgate.audit_log order by id desc limit 1')).toEqual([
+    [String(total)],
+  ]);
+  await expect(admin('discardDead', { rate: 20 })).rejects.toThrow('--all');
+});
+
+test('purge erases refused outgoing messages and abandoned loads, and counts those under way', async () => {
+  await database.sql(`
+    insert into rowgate.outbox (destination, id, name, body, headers, refusal)
+    values ('{}', 'refused', 'n', 'Kim', '{}', 'Too big'), ('{}', 'due', 'n', 'Kim', '{}', null),
+      ('{}', 'other', 'n', 'Lee', '{}', 'Too big');
+    insert into rowgate.load_records (type, key, status, source, named, updated_at)
+    values ('t', 'abandoned', 'running', 's', true, now() - interval '1 day'), ('t', 'live', 'running', 's', true, now());
+    insert into rowgate.load_rows select id, 1, key, 'Kim' from rowgate.load_records`);
+
+  expect(await admin('purge', { search: 'Kim' })).toMatchObject({ messages: 1, rejectedRows: 1, underWay: 2 });
+  const left = await database.rows(
+    'select id from rowgate.outbox union select source_key from rowgate.load_rows order by 1',
+  );
+  expect(left.flat()).toEqual(['due', 'live', 'other']);
+});

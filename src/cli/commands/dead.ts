@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
+import type { DeadChange } from '../../admin/dead-selection.js';
 import type { DeadLetter } from '../../admin/find-dead.js';
-import type { DeadChange } from '../../admin/resolve-dead.js';
 import type { MessageDetail } from '../../admin/show-message.js';
 import { cleanText } from '../../values/clean-text.js';
 import { counted, printResult, table } from '../output.js';
 import { positiveInteger, positiveNumber } from '../parse-option.js';
+import { ProgressBar } from '../progress-bar.js';
 import { withAdmin } from '../with-admin.js';
 
 const NONE = 'No dead letter matches.';
@@ -26,10 +27,9 @@ export function define(dead: Command): void {
     .option('--all', 'every dead letter')
     .option('--rate <n>', 'at most this many a second', positiveNumber);
 
-  choosing(dead, 'discard', 'Give up dead letters, and erase their bodies', discard).option(
-    '--all',
-    'every dead letter',
-  );
+  choosing(dead, 'discard', 'Give up dead letters, and erase their bodies', discard)
+    .option('--all', 'every dead letter')
+    .option('--rate <n>', 'this many a second, showing progress', positiveNumber);
 }
 
 function choosing(
@@ -72,7 +72,12 @@ async function replay(command: Command, choice: DeadChange): Promise<void> {
 }
 
 async function discard(command: Command, choice: DeadChange): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('discardDead', choice));
+  const bar = new ProgressBar();
+  const onProgress = (done: number, total: number) => bar.draw(`discarding: ${done} of ${total}`, done / total);
+
+  const result = await withAdmin(command, (admin) => admin('discardDead', { ...choice, onProgress })).finally(() =>
+    bar.clear(),
+  );
   printOutcome(command, result, result.discarded, [`Discarded ${counted(result.discarded, 'dead letter')}.`]);
 }
 

@@ -74,7 +74,8 @@ export class LoadRecord {
     await this.db.query(
       `with rejections as (delete from ${schema}.rejections where ${unreached}),
          errors as (delete from ${schema}.error_log where ${unreached})
-       update ${schema}.load_records set status = 'running', reason = null where type = $1 and key = $2`,
+       update ${schema}.load_records set status = 'running', reason = null, updated_at = now()
+       where type = $1 and key = $2`,
       [this.type.name, this.key, this.stored.reached],
     );
   }
