@@ -40,7 +40,13 @@ export class Admission {
 
   /** False if the type is disabled. */
   async claim(connection: Connection, jobs: readonly Job[]): Promise<boolean> {
-    const { enabled, known } = await this.records.claim(connection, hashesOf(jobs));
+    const hashes = hashesOf(jobs);
+    // Messages from Postgres have their records, unless these were purged just now, and a claim would be wasted on them.
+    const areStored = jobs.every(({ storedVersion }) => storedVersion !== undefined);
+    const stored = areStored ? await this.records.lock(connection, [...hashes.keys()]) : [];
+    for (const { key } of stored) hashes.delete(key);
+
+    const { enabled, known } = await this.records.claim(connection, hashes);
     if (!enabled) return false;
 
     const found = known.length > 0 ? await this.records.lock(connection, known) : [];
@@ -51,7 +57,7 @@ export class Admission {
     const lines = orderKeys.size > 0 ? await this.lines.ends(connection, orderKeys) : new Map();
     this.changedLines.push(...lines.keys());
 
-    this.sort(jobs, new Map(found.map((record) => [record.key, record])), new KeyOrder(lines), doubts);
+    this.sort(jobs, new Map([...stored, ...found].map((record) => [record.key, record])), new KeyOrder(lines), doubts);
     return true;
   }
 

@@ -48,10 +48,14 @@ export async function takeStored(db: Database, typeName: string, limit: number):
        update ${records} r
        set version = version + 1, taken = true, due_at = now() + interval '${LEASE_MS} ms' + place * interval '1 microsecond'
        from placed where r.type = $1 and r.key = placed.key and placed.key = head
+       returning place, r.key, version, order_key, sequence, body, envelope, placed.taken
      )
-     select key, version + (key = head)::int as version, order_key as "orderKey", sequence::text, body, envelope, taken
-     from placed, lateral (
-       select version, order_key, sequence, body, envelope from ${records} where type = $1 and key = placed.key limit 1) r
+     select key, version, order_key as "orderKey", sequence::text, body, envelope, taken from (
+       select * from leased
+       union all
+       select place, key, r.*, taken from placed, lateral (
+         select version, order_key, sequence, body, envelope from ${records} where type = $1 and key = placed.key limit 1) r
+       where key <> head) messages
      order by place`,
     [typeName, limit],
   );
