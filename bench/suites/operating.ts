@@ -109,7 +109,7 @@ async function replay(trial: Trial, backlog: readonly Message[]): Promise<number
   const { site } = trial;
   await site.sql(
     `insert into rowgate.message_records (type, key, status, attempts, updated_at, step, reason, body, envelope)
-     select '${TYPE}', id, 'dead', 1, clock_timestamp(), 'findProduct', 'No such product', convert_to(body, 'UTF8'),
+     select '${TYPE}', id, 'dead', 1, clock_timestamp(), 'lookUpProduct', 'No such product', convert_to(body, 'UTF8'),
        jsonb_build_object('id', id)
      from unnest($1::text[], $2::text[]) as given (id, body)`,
     [backlog.map(({ id }) => id), backlog.map(({ body }) => JSON.stringify(body))],

@@ -8,7 +8,7 @@ export const RARE_TEXT = 'SKU-RARE';
 const CAUSES = `(values
   (0, 'addEntry', '23514', 'new row for relation "ledger" violates check constraint "ledger_quantity_check"'),
   (1, 'addOrder', '23505', 'duplicate key value violates unique constraint "orders_order_no_key"'),
-  (2, 'findProduct', null, 'Gave up after 12 attempts: no row of products matched'),
+  (2, 'lookUpProduct', null, 'Gave up after 12 attempts: no row of products matched'),
   (3, null, null, 'Field "quantity" is not an integer')) as cause (number, step, code, reason)`;
 
 /**
@@ -38,7 +38,7 @@ export async function recordHistory(site: Site, records: number): Promise<void> 
 export async function explainDeadLetters(site: Site): Promise<void> {
   await site.sql(`
     insert into rowgate.error_log (type, key, attempt, row_number, step, severity, code, message, path, logged_at)
-    select type, key, 1, 1, step, 'error', code, reason, '[{"step": "findCustomer", "outcome": "one"}]', updated_at
+    select type, key, 1, 1, step, 'error', code, reason, '[{"step": "lookUpCustomer", "outcome": "one"}]', updated_at
     from rowgate.message_records where status = 'dead';
 
     insert into rowgate.rejections (type, key, row_number, data, reason, rejected_at)

@@ -47,15 +47,15 @@ source:
 
 const STEPS = `
 steps:
-  - name: findCustomer
+  - name: lookUpCustomer
     seek: customers
     match: { email: email }
     on:
-      one: { goto: findProduct }
-  - name: addCustomer
+      one: { goto: lookUpProduct }
+  - name: newCustomer
     insert: customers
     set: { email: email, name: name }
-  - name: findProduct
+  - name: lookUpProduct
     seek: products
     match: { sku: sku }
     on:
@@ -63,7 +63,7 @@ steps:
   - name: updateOrder
     update: orders
     match: { order_no: orderNo }
-    set: { total: $target.total + quantity * $findProduct.price }
+    set: { total: $target.total + quantity * $lookUpProduct.price }
     on:
       zero: { then: continue }
       one: { goto: addEntry }
@@ -71,16 +71,16 @@ steps:
     insert: orders
     set:
       order_no: orderNo
-      customer_id: COALESCE($findCustomer.id, $addCustomer.id)
-      total: quantity * $findProduct.price
+      customer_id: COALESCE($lookUpCustomer.id, $newCustomer.id)
+      total: quantity * $lookUpProduct.price
   - name: addEntry
     insert: ledger
     set:
       reference: reference
       order_id: COALESCE($updateOrder.id, $addOrder.id)
-      product_id: $findProduct.id
+      product_id: $lookUpProduct.id
       quantity: quantity
-      amount: quantity * $findProduct.price
+      amount: quantity * $lookUpProduct.price
 `;
 
 /** A tenth of the messages bring a new customer, and a fifth add to an existing order. */
@@ -101,14 +101,14 @@ function backlog(count: number): Message<Order>[] {
 }
 
 async function handle(query: Query, { reference, orderNo, email, name, sku, quantity }: Order): Promise<void> {
-  const findCustomer = () => query('select id from customers where email = $1', [email]);
+  const lookUpCustomer = () => query('select id from customers where email = $1', [email]);
   const customer =
-    (await findCustomer()) ??
+    (await lookUpCustomer()) ??
     (await query('insert into customers (email, name) values ($1, $2) on conflict do nothing returning id', [
       email,
       name,
     ])) ??
-    (await findCustomer());
+    (await lookUpCustomer());
 
   const product = await query('select id, price * $2 as amount from products where sku = $1', [sku, quantity]);
   if (!product) throw new TryLater('No such product');

@@ -31,11 +31,11 @@ steps:
   - name: addOrder
     insert: orders
     set: { order_no: orderNo }
-  - name: eachLine
+  - name: everyLine
     forEach: lines
     as: line
     steps:
-      - name: findProduct
+      - name: lookUpProduct
         seek: products
         match: { sku: line.sku }
         on:
@@ -44,9 +44,9 @@ steps:
         insert: order_lines
         set:
           order_id: $addOrder.id
-          product_id: $findProduct.id
+          product_id: $lookUpProduct.id
           quantity: line.quantity
-          amount: line.quantity * $findProduct.price
+          amount: line.quantity * $lookUpProduct.price
 `,
 
   backlog: (count) =>

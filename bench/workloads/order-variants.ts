@@ -52,17 +52,17 @@ export const asSqlSteps: Workload<Order> = {
   name: 'sql-steps',
   definition: `${ORDER_SOURCE}
 steps:
-  - name: findCustomer
+  - name: lookUpCustomer
     sql: select id from customers where email = :email
     params: { email: email }
     on:
-      one: { goto: findProduct }
-  - name: addCustomer
+      one: { goto: lookUpProduct }
+  - name: newCustomer
     sql: >-
       insert into customers (email, name) values (:email, :name)
       on conflict (email) do update set email = excluded.email returning id
     params: { email: email, name: name }
-  - name: findProduct
+  - name: lookUpProduct
     sql: select id, price * :quantity as amount from products where sku = :sku
     params: { sku: sku, quantity: quantity }
     on:
@@ -73,8 +73,8 @@ steps:
       on conflict (order_no) do update set total = orders.total + excluded.total returning id
     params:
       orderNo: orderNo
-      customer: COALESCE($findCustomer.id, $addCustomer.id)
-      amount: $findProduct.amount
+      customer: COALESCE($lookUpCustomer.id, $newCustomer.id)
+      amount: $lookUpProduct.amount
   - name: addEntry
     sql: >-
       insert into ledger (reference, order_id, product_id, quantity, amount)
@@ -82,9 +82,9 @@ steps:
     params:
       reference: reference
       orderId: $saveOrder.id
-      product: $findProduct.id
+      product: $lookUpProduct.id
       quantity: quantity
-      amount: $findProduct.amount
+      amount: $lookUpProduct.amount
 `,
 };
 

@@ -29,13 +29,13 @@ steps:
     insert: orders
     set: { order_no: orderNo, customer_id: $saveCustomer.id, placed_at: placedAt }
 
-  - name: eachLine
+  - name: everyLine
     forEach: lines
     as: line
     index: position
     steps:
       # The catalogue travels on another queue, so an order can overtake its product.
-      - name: findProduct
+      - name: lookUpProduct
         seek: products
         match: { sku: line.sku }
         on:
@@ -48,7 +48,7 @@ steps:
           position: position
           sku: line.sku
           quantity: line.quantity
-          amount: line.quantity * $findProduct.price
+          amount: line.quantity * $lookUpProduct.price
 
       - name: addToTotal
         update: orders

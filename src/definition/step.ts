@@ -8,13 +8,18 @@ export interface Location {
   readonly column: number;
 }
 
-export type Action =
-  | { readonly kind: 'continue' }
-  | { readonly kind: 'nextItem' }
-  | { readonly kind: 'nextRow' }
-  /** `stepIndex` counts from 0 within the step's own list. */
-  | { readonly kind: 'goto'; readonly stepIndex: number }
-  | { readonly kind: 'endJob'; readonly status: ExitStatus };
+export type Action = { readonly kind: 'continue' | 'nextItem' | 'nextRow' } | Jump | EndJob;
+
+interface Jump {
+  readonly kind: 'goto';
+  /** From 0, within the step's own list. */
+  readonly stepIndex: number;
+}
+
+interface EndJob {
+  readonly kind: 'endJob';
+  readonly status: ExitStatus;
+}
 
 /** What follows an outcome, with every default filled in. */
 export interface OutcomeRule {
