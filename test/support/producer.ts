@@ -60,8 +60,19 @@ async function rabbitProducer(connection: ChannelModel): Promise<Producer> {
     if (declared.has(queue)) return;
 
     const isMissing = (await messageCount(queue)) === undefined;
-    if (isMissing) await channel.assertQueue(queue, { durable: true, arguments: { 'x-queue-type': 'quorum' } });
+    if (isMissing) await create(queue);
     declared.add(queue);
+  }
+
+  /** A worker may have made the queue meanwhile, with arguments of its own. That too closes the channel. */
+  async function create(queue: string): Promise<void> {
+    const own = (await connection.createChannel()).on('error', () => {});
+    try {
+      await own.assertQueue(queue, { durable: true, arguments: { 'x-queue-type': 'quorum' } });
+      await own.close();
+    } catch (error) {
+      if ((error as { code?: number }).code !== 406) throw error;
+    }
   }
 
   return {
