@@ -5,7 +5,6 @@ const BATCH_BYTES = 16 * 1024 * 1024;
 /** The messages of one type that this worker holds and has not run, in order. */
 export class Backlog {
   #entries: Entry[] = [];
-  #bytes = 0;
 
   get isEmpty(): boolean {
     return this.#entries.length === 0;
@@ -25,19 +24,25 @@ export class Backlog {
 
   add(entry: Entry): void {
     this.#entries.push(entry);
-    this.#bytes += bytesOf(entry);
+  }
 
-    // Decoded bodies take several times their size, so only the next batch's worth is decoded while Postgres works.
-    if (this.#bytes <= BATCH_BYTES && !entry.incoming.redelivered) entry.decode();
+  /** Decodes what `take` would give. Decoded bodies take several times their size, so the rest wait. */
+  decodeNext(limit: number): void {
+    for (const entry of this.#entries.slice(0, this.#countNext(limit))) {
+      if (!entry.incoming.redelivered) entry.decode();
+    }
   }
 
   putFirst(entries: readonly Entry[]): void {
     if (entries.length > 0) this.#entries = entries.concat(this.#entries);
-    for (const entry of entries) this.#bytes += bytesOf(entry);
   }
 
   /** Up to `limit` entries, fewer if their bodies are large, but one of any size. */
   take(limit: number): Entry[] {
+    return this.#entries.splice(0, this.#countNext(limit));
+  }
+
+  #countNext(limit: number): number {
     let count = 0;
     let bytes = 0;
     for (const entry of this.#entries) {
@@ -45,9 +50,7 @@ export class Backlog {
       count += 1;
       bytes += bytesOf(entry);
     }
-
-    this.#bytes -= bytes;
-    return this.#entries.splice(0, count);
+    return count;
   }
 }
 

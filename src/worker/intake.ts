@@ -7,6 +7,7 @@ import { Lane } from './lane.js';
 import type { News } from './poll.js';
 import type { Queue } from './queues.js';
 import { route } from './route.js';
+import { BATCHES_HELD } from './settings.js';
 import { Strays } from './strays.js';
 import { Trouble } from './trouble.js';
 
@@ -150,7 +151,7 @@ export class Intake {
 
     const consumer = await this.context.transport.consume(this.queue, {
       // One batch runs while the next arrives and is decoded.
-      prefetch: this.context.batchSize * 2,
+      prefetch: this.context.batchSize * BATCHES_HELD,
       alone: this.queue.isOrdered,
       onDelivery: (delivery) => {
         if (this.#consumer || !this.#isStopping) this.#receive(delivery);

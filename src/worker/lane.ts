@@ -192,6 +192,8 @@ export class Lane {
     const jobs = batch.map((entry) => entry.job);
     this.context.tracing?.begin(this.type, jobs);
 
+    // Postgres begins by recording the batch's ids, which leaves this thread free.
+    if (!this.#backlog.isEmpty) setImmediate(() => this.#backlog.decodeNext(this.context.batchSize));
     const settlements = await this.#runner.run(jobs);
     this.#meter.countBatch(batch, settlements, startedAt);
     this.context.tracing?.end(jobs, settlements);

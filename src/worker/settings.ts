@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { UsageError } from '../errors/usage-error.js';
 
 export const DEFAULT_BATCH_SIZE = 1000;
+/** A consumer holds one batch that runs, one that is being decoded, and one on its way from the broker. */
+export const BATCHES_HELD = 3;
 export const DEFAULT_STALL_MS = 60_000;
 
 const SHORTEST_TOKEN = 16;
@@ -33,8 +35,8 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     host: env.HOST || '127.0.0.1',
     port: readInteger(env, 'PORT', 0, 65_535) ?? 8080,
     logLevel: readLogLevel(env),
-    // AMQP counts the prefetch, which is twice this, in 16 bits.
-    batchSize: readInteger(env, 'ROWGATE_BATCH_SIZE', 1, 30_000) ?? DEFAULT_BATCH_SIZE,
+    // AMQP counts the prefetch, which is three times this, in 16 bits.
+    batchSize: readInteger(env, 'ROWGATE_BATCH_SIZE', 1, 20_000) ?? DEFAULT_BATCH_SIZE,
     connections: readInteger(env, 'ROWGATE_CONNECTIONS', 1, 1000),
     drainMs: (readInteger(env, 'ROWGATE_DRAIN_SECONDS', 1, 86_400) ?? 25) * 1000,
     stallMs: (readInteger(env, 'ROWGATE_STALL_SECONDS', 1, 86_400) ?? DEFAULT_STALL_MS / 1000) * 1000,
