@@ -24,8 +24,8 @@ interface Comparison {
 const COMPARISONS: readonly Comparison[] = [
   { workload: orderFlow, messages: 40_000, target: 7, peer: graphile },
   { workload: variants.onBullmq, messages: 20_000, target: 3.5 },
-  { workload: wideUpsert, messages: 30_000, target: 5 },
-  { workload: orderLines, messages: 4000, target: 5 },
+  { workload: wideUpsert, messages: 50_000, target: 5 },
+  { workload: orderLines, messages: 10_000, target: 5 },
   { workload: hotCounters, messages: 10_000, target: 2.5 },
   { workload: variants.withFailures, messages: 20_000, target: 3 },
   { workload: variants.withRetries, messages: 20_000, target: 3 },

@@ -4,13 +4,19 @@ import { decode } from './decode.js';
 import { type Element, sameTexts } from './encode.js';
 import { failureOf } from './failure.js';
 import type { Group } from './group.js';
-import { isRead, noteTrail, readsAfter } from './read-ahead.js';
+import { isLastSeenWrite, isRead, keepsReads, noteTrail, readsAfter } from './read-ahead.js';
 import type { Runner } from './runner.js';
 import type { Answer } from './send.js';
 
 const UNSEEN: Reply = { ...NOTHING, count: 1, wrote: true };
 /** The most operations that a row gets ahead of Postgres by. */
 const MOST_UNSEEN = 500;
+
+interface ReadSent {
+  readonly runner: Runner;
+  readonly elements: readonly Element[];
+  readonly answers: Promise<Answer[] | undefined>;
+}
 
 /** Runs a group's rows one after another. A statement whose result nothing reads is not waited for. */
 export class InTurn {
@@ -19,8 +25,8 @@ export class InTurn {
   private trouble: { runner: Runner; step: Step; error: unknown } | undefined;
   /** Inserts of one step in a loop, kept back to share a statement while the row only reads other tables. */
   private kept: { step: Step; operations: (readonly Element[])[] } | undefined;
-  /** Reads that were sent before the row asked for them, by slot. They hold until anything is written. */
-  private readonly ahead = new Map<number, { elements: readonly Element[]; answers: Promise<Answer[] | undefined> }>();
+  /** Reads that were sent before a row asked for them, by slot. They hold until a write that they could see. */
+  private readonly ahead = new Map<number, ReadSent>();
 
   constructor(private readonly group: Group) {}
 
@@ -51,7 +57,9 @@ export class InTurn {
     const { session } = this.group;
 
     for (let { request } = runner; request && !this.trouble; { request } = runner) {
-      if (request.kind === 'wait' || !isRead(session.plan, request)) this.ahead.clear();
+      const holds =
+        request.kind !== 'wait' && (isRead(session.plan, request) || keepsReads(session.plan, request.step));
+      if (!holds) this.ahead.clear();
 
       if (request.kind === 'wait') {
         await session.outlast(request.until);
@@ -67,7 +75,7 @@ export class InTurn {
       }
     }
     this.sendKept(runner);
-    this.ahead.clear();
+    for (const [slot, read] of this.ahead) if (read.runner === runner) this.ahead.delete(slot);
     noteTrail(session.plan, runner.row);
   }
 
@@ -76,15 +84,31 @@ export class InTurn {
     const { step } = operation;
     const known = this.ahead.get(step.slot);
     this.ahead.delete(step.slot);
-    if (known && sameTexts(known.elements[0]?.texts ?? [], runner.elements)) return known.answers;
+    if (known?.runner === runner && sameTexts(known.elements[0]?.texts ?? [], runner.elements)) return known.answers;
 
     const answers = this.send(runner, step, [runner.elements]);
-    if (this.ahead.size > 0 || this.kept || !isRead(plan, operation)) return answers;
+    if (this.ahead.size > 0 || this.kept) return answers;
 
-    for (const [slot, elements] of readsAfter(plan, runner.row, step)) {
-      this.ahead.set(slot, { elements, answers: this.send(runner, plan.type.allSteps[slot] as Step, [elements]) });
-    }
+    if (isRead(plan, operation)) this.sendAhead(runner, readsAfter(plan, runner.row, step));
+    else if (isLastSeenWrite(plan, step)) this.startNext(runner);
     return answers;
+  }
+
+  /** Postgres looks things up for the next row while the worker finishes this one. */
+  private startNext({ index }: Runner): void {
+    const { runners, session } = this.group;
+    const next = runners[index + 1];
+    if (next?.request?.kind !== 'find') return;
+
+    const { step } = next.request;
+    this.sendAhead(next, [[step.slot, next.elements], ...readsAfter(session.plan, next.row, step)]);
+  }
+
+  private sendAhead(runner: Runner, reads: Iterable<readonly [number, readonly Element[]]>): void {
+    for (const [slot, elements] of reads) {
+      const step = this.group.session.plan.type.allSteps[slot] as Step;
+      this.ahead.set(slot, { runner, elements, answers: this.send(runner, step, [elements]) });
+    }
   }
 
   private sendUnseen(runner: Runner, { step }: Operation): void {

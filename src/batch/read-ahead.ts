@@ -23,6 +23,19 @@ export function isRead(plan: Plan, { kind, step }: Operation): boolean {
   return kind === 'find' || (stepPlan?.kind === 'sql' && stepPlan.readOnly);
 }
 
+/** Whether the step leaves every read of the type as it was. */
+export function keepsReads(plan: Plan, { slot }: Step): boolean {
+  const stepPlan = plan.steps[slot];
+  return stepPlan?.kind === 'table' && stepPlan.unseen;
+}
+
+/** Whether a row will probably write nothing after this step that the next row could read. */
+export function isLastSeenWrite(plan: Plan, step: Step): boolean {
+  const trail = lastTrails.get(plan) ?? [];
+  const after = trail.filter(({ slot }) => slot > step.slot);
+  return after.length > 0 && after.every((later) => keepsReads(plan, later));
+}
+
 /**
  * The reads that a row will probably want after the one at this step and before its next write, by slot. Sending them
  * along saves a round trip each. One that is not wanted after all has changed nothing.

@@ -95,6 +95,24 @@ describeWith(['postgres'], 'the batch driver', () => {
     expect(await column('select count(k), count(distinct cmin::text) from long_lines')).toEqual(['600', '2']);
   });
 
+  test("a row's lookups see what the trigger of the row before it wrote, though they are sent early", async () => {
+    await sql(`create table tally (k text, v int); insert into tally values ('a', 0);
+      create table bump (k text); create table told (v int);
+      create function count_bump() returns trigger language plpgsql as 'begin update tally set v = v + 1; return new; end';
+      create trigger count_bump after insert on bump for each row execute function count_bump()`);
+    const steps = [
+      { name: 'find', seek: 'tally', match: { k: 'k' } },
+      { name: 'bump', insert: 'bump', set: { k: 'k' } },
+      { name: 'again', insert: 'bump', set: { k: 'k' }, when: 'v = 1' },
+      { name: 'tell', insert: 'told', set: { v: '$find.v + 0 * LEN($bump.k)' } },
+    ];
+    await run(
+      type(steps),
+      [0, 0, 0, 1, 0, 0].map((v) => ({ k: 'a', v })),
+    );
+    expect(await column('select v from told order by v')).toEqual(['0', '1', '2', '3', '5', '6']);
+  });
+
   test('a value is not free for a row until an earlier one has given it up', async () => {
     await sql(`create table seat (id int primary key, k text unique); insert into seat values (1, 'a')`);
     const steps = [

@@ -39,8 +39,10 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
     const codecs = new Map(use.table.columns.map((column) => [column.name, codecFor(column.type, type.timezone)]));
     const columns = use.table.columns.filter(({ generated }) => !generated).map(({ name }) => name);
 
+    const unseen = isUnseen(type, use, uses);
+
     for (const step of use.steps) {
-      steps[step.slot] = planTableStep(use, step, codecs, spaces, type.timezone);
+      steps[step.slot] = { ...planTableStep(use, step, codecs, spaces, type.timezone), unseen };
       tables[step.slot] = {
         columns,
         changesDirectly: changesDirectly(use, step, spaces),
@@ -79,7 +81,7 @@ function planTableStep(
   codecs: ReadonlyMap<string, ColumnCodec>,
   spaces: KeySpaces,
   timezone: string,
-): TablePlan {
+): Omit<TablePlan, 'unseen'> {
   const { table } = use;
   const keys = step.kind === 'seek' ? [] : spaces.keyColumns(use);
   const read: Columns = step.after ? 'all' : step.use.columns;
@@ -108,6 +110,15 @@ function planTableStep(
     order: spaces.orderOf(use, step),
     blind: step.kind === 'insert' && isBlind(step),
   };
+}
+
+function isUnseen(type: MessageType, use: TableUse, uses: readonly TableUse[]): boolean {
+  const { userCode, bases } = use.table;
+  const mayShow = (other: TableUse): boolean =>
+    !other.table.stored || (other !== use && other.table.bases.some((oid) => bases.includes(oid)));
+
+  const onlyInserted = use.steps.every(({ kind }) => kind === 'insert') && userCode.length === 0;
+  return onlyInserted && !uses.some(mayShow) && !type.allSteps.some(({ kind }) => kind === 'sql');
 }
 
 function lookupOf(use: TableUse, step: Exclude<TableStep, { kind: 'insert' }>): Lookup {

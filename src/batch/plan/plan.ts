@@ -51,6 +51,8 @@ export interface TablePlan {
   readonly written: Returned;
   /** Undefined where rows of a batch cannot affect each other through this table. */
   readonly order: StepOrder | undefined;
+  /** It is an insert that no lookup of the type could see. */
+  readonly unseen: boolean;
   readonly blind: boolean;
 }
 
