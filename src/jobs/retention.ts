@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from '../postgres/database.js';
 import { withLease } from '../postgres/store/lease.js';
 import { Lines } from '../postgres/store/lines.js';
@@ -5,6 +6,9 @@ import { forgetOldLoads } from './run/load-record.js';
 
 /** Each piece is a transaction of its own, short enough that no message waits for it. */
 const PIECE = 1000;
+/** After a piece it rests this many times as long, so that a large backlog of old ids leaves the database to messages. */
+const REST = 4;
+const LONGEST_REST_MS = 500;
 
 export interface Retained {
   readonly name: string;
@@ -33,7 +37,10 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
       for (const text of [expiredRecords(db.schema), strayErrors(db.schema)]) {
         for (let count = PIECE; count === PIECE; purged += count) {
           if (signal?.aborted || !(await renew())) return;
+
+          const startedAt = performance.now();
           count = (await db.query(text, [name, retentionMs])).rowCount;
+          if (count === PIECE) await sleep(Math.min((performance.now() - startedAt) * REST, LONGEST_REST_MS));
         }
       }
     }
