@@ -26,7 +26,12 @@ export function isTime(value: Value): value is Time {
 
 /** Throws `ValueError` for a field's `format` that can read nothing. */
 export function checkFormat(format: string): void {
-  if (!EPOCH_FORMATS.has(format)) timeReader(format);
+  if (EPOCH_FORMATS.has(format)) return;
+
+  if (/^(epoch|unix)/i.test(format)) {
+    throw new ValueError(`${describe(format)} is not a format. Use ${[...EPOCH_FORMATS.keys()].join(', ')}.`, '22007');
+  }
+  timeReader(format);
 }
 
 /** A date or a timestamp, whichever was written. */

@@ -2,7 +2,7 @@ import { memoize } from './memoize.js';
 import { describe } from './text.js';
 import { checkTime, type ParsedTime, type WrittenTime } from './time-text.js';
 import { type ShownTime, TIME_TOKENS, type TimeToken } from './time-tokens.js';
-import type { WallClock } from './timestamp.js';
+import type { Timestamp } from './timestamp.js';
 import { ValueError } from './value.js';
 
 const LONGEST_FORMAT = 200;
@@ -28,14 +28,32 @@ function split(format: string): Element[] {
     else if (name) elements.push({ written: name, token: TIME_TOKENS.get(name.toUpperCase()), unpadded });
     else elements.push({ written: quoted ?? literal ?? '' });
   }
+
+  refuseSpreadsheetHabits(format, elements);
   return elements;
+}
+
+/** These are sound as Oracle's elements, and would print something other than what a spreadsheet does. */
+function refuseSpreadsheetHabits(format: string, elements: readonly Element[]): void {
+  if (!elements.some(({ token }) => token)) throw badFormat(format, 'has no element such as YYYY, MM or DD');
+
+  const bare = elements.map(({ written, token }) => (token || written === ':' ? written : ' ')).join('');
+  if (/HH(12|24)?:MM|MM:SS/i.test(bare)) throw badFormat(format, 'has the month within a time. Minutes are MI');
+  if (/MMMM|DDDD/i.test(bare)) throw badFormat(format, 'repeats an element. Names are MONTH and DAY');
+}
+
+/** `Z` stands for UTC even where the format merely quotes it. */
+function namesUtc(elements: readonly Element[]): boolean {
+  return elements.some(({ written }) => written === 'Z');
 }
 
 /** Prints by an Oracle-style format. Throws `ValueError` for a bad format. */
 export const timePrinter = memoize((format: string) => {
   const elements = split(format);
+  const isUtc = namesUtc(elements) && elements.some(({ token }) => token?.part === 'hour');
 
-  return ({ date, seconds, micros, offset = 0 }: WallClock): string => {
+  return (timestamp: Timestamp, timezone: string): string => {
+    const { date, seconds, micros, offset } = isUtc ? timestamp.utcClock() : timestamp.wallClock(timezone);
     if (!date.isFinite) return date.toString();
 
     const time: ShownTime = {
@@ -61,8 +79,7 @@ export const timeReader = memoize((format: string) => {
 
   const pattern = new RegExp(`^${elements.map(patternOf).join('')}$`, 'i');
   const hasTime = parts.includes('hour');
-  // `Z` stands for UTC even where the format merely quotes it.
-  const offset = elements.some(({ written }) => written === 'Z') ? 'Z' : undefined;
+  const offset = namesUtc(elements) ? 'Z' : undefined;
 
   return (text: string): ParsedTime => {
     const match = pattern.exec(text.replace(/\s+/g, ' '));

@@ -75,6 +75,11 @@ export class Timestamp {
     return { date: new CalendarDate(days), seconds, micros: this.micros, offset };
   }
 
+  /** Unlike `wallClock('UTC')`, also for a time that the clocks skipped. */
+  utcClock(): WallClock & { readonly offset: number } {
+    return new Timestamp(this.epochSeconds, this.micros).wallClock('UTC');
+  }
+
   /** ISO 8601, with the zone's offset. */
   toString(timezone = 'UTC'): string {
     const clock = this.wallClock(timezone);

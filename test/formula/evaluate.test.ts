@@ -109,6 +109,8 @@ describe('in a zone whose clocks change', () => {
       "DATEDIFF('2026-03-08', '2026-03-09', 'hour')": '23',
       "TRUNC(TO_DATE('2026-01-01T03:00:00Z'))": '2025-12-31',
       "TO_CHAR('2026-07-01T00:00:00.123456Z', 'DD HH12:MI:SS.FF3 pm TZH:TZM')": '30 08:00:00.123 pm -04:00',
+      "TO_CHAR('2026-07-01 00:30', 'DD\"T\"HH24:MI\"Z\"') & TO_CHAR('2026-03-08 02:30', ' HH24:MIZ')":
+        '01T04:30Z 07:30Z',
       "TO_DATE('2026-07-01T04:00Z', 'YYYY-MM-DD\"T\"HH24:MI\"Z\"') = TO_DATE('2026-07-01')": 'true',
     },
     'America/New_York',

@@ -2,9 +2,9 @@ import { round } from '../../values/arithmetic.js';
 import { toNumber } from '../../values/convert.js';
 import { toTimestamp } from '../../values/convert-time.js';
 import { numberText } from '../../values/number.js';
-import { toText } from '../../values/text.js';
+import { describe, toText } from '../../values/text.js';
 import { timePrinter } from '../../values/time-format.js';
-import type { Value } from '../../values/value.js';
+import { type Value, ValueError } from '../../values/value.js';
 import { type BuiltIn, strict } from './definition.js';
 import { ANY, optional, setting } from './parameters.js';
 
@@ -17,8 +17,13 @@ const FORMAT = setting((format): Printer => {
   const match = NUMBER_FORMAT.exec(format);
   if (match) return numberPrinter(match[1] ?? '', match[2]?.length ?? 0, match[3]?.length ?? 0);
 
+  if (/^[^a-z]*[#09][^a-z]*$/i.test(format)) {
+    const advice = 'Write it as in #,##0.00, and join a sign such as % or $ with &.';
+    throw new ValueError(`${describe(format)} is not a number format. ${advice}`, '22023');
+  }
+
   const print = timePrinter(format);
-  return (value, timezone) => print(toTimestamp(value, timezone).wallClock(timezone));
+  return (value, timezone) => print(toTimestamp(value, timezone), timezone);
 });
 
 export const FORMATTING_FUNCTIONS: readonly BuiltIn[] = ['TEXT(value, format?)', 'TO_CHAR(value, format?)'].map(
