@@ -1,6 +1,8 @@
+import { findField } from '../formula/access.js';
 import { compileCondition, compileFormula, compileSet, compileTemplate, constant } from '../formula/compile.js';
 import type { Formula, SetFormula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
+import { normalName } from '../values/kinds.js';
 import { refuseCutText, refuseFoldedComments } from './document/lost-text.js';
 import type { Place } from './document/place.js';
 import { literalAt } from './literal.js';
@@ -16,6 +18,8 @@ export const REFUSED = constant(null);
 /** A telephone number, a code or a version: as a formula it would be worked out to some other number. */
 const LOOKS_LIKE_TEXT = /^(\d+(-\d+){2,}|\d{3,}-\d{2,}|0\d[\d/-]*|\+\d[\d -]*|\d+\.\d*0)$/;
 const BARE_DATE = /(?<![\w.])((19|20)\d\d([-/.]\d\d?){2}|(\d\d?[-/.]){2}(19|20)\d\d)(?!\d)/;
+/** Not the words that YAML tools quote by themselves, since version 1.1 read them as booleans. */
+const QUOTED_WORD = /^'(?!(?:y|n|yes|no|on|off)')([a-z_]\w*)'$/i;
 const QUOTED_OR_COMMENT = /'[^']*'|"[^"]*"|(--|\/\/).*/g;
 
 /** Compiles the formula that stands at a place. Undefined, and a problem at the very character, where it is wrong. */
@@ -63,9 +67,21 @@ export function namedAt<Compiled>(
   place: Place,
   names: Names,
 ): Named<Compiled>[] {
-  return place
-    .entries(specs)
-    .map(([name, spec, at]) => ({ name, formula: compile(spec, at, names), location: at.keyLocation }));
+  return place.entries(specs).map(([name, spec, at]) => {
+    refuseQuotedField(name, at, names);
+    return { name, formula: compile(spec, at, names), location: at.keyLocation };
+  });
+}
+
+/** `channel: 'email'` looks like a text, but YAML takes the quotes off, and it would read the field `email`. */
+export function refuseQuotedField(key: string, place: Place, { fields = [] }: Names): void {
+  const word = QUOTED_WORD.exec(place.scalar?.text ?? '')?.[1];
+  if (word === undefined || normalName(word) === normalName(key) || !findField(word, fields)) return;
+
+  place.report(
+    `YAML removes the quotes, so this reads the field ${word}. For the text, write { value: ${word} }, ` +
+      'and for the field, leave the quotes out.',
+  );
 }
 
 function constantAt(spec: Exclude<FormulaSpec, string>, place: Place): Formula {

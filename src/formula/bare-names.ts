@@ -59,6 +59,9 @@ function advice(name: string, { fields = [], locals, words, steps, variables }: 
   if (steps?.has(name)) return ` Did you mean "$${name}"?`;
   if (variables?.has(name)) return ` Did you mean "$$${name}"?`;
 
+  const hyphenated = namesOf(fields).find((field) => field.startsWith(`${name}-`));
+  if (hyphenated) return ` A name with a hyphen stands in backticks: \`${hyphenated}\`.`;
+
   const spelling = didYouMean(name, [...(locals?.keys() ?? []), ...namesOf(fields), ...(words?.keys() ?? [])]);
   if (spelling) return spelling;
   if (findBuiltIn(name)?.least === 0) return ` Did you mean "${name.toUpperCase()}()"?`;

@@ -10,6 +10,24 @@ import type { NodeOf } from './tree.js';
 
 const PLACES: Readonly<Record<ResultKind, string>> = { keep: 'a value in "set"', steering: 'a step\'s "when"' };
 
+/** What SQL dialects and spreadsheets call the built-in functions. */
+const OTHER_NAMES: ReadonlyMap<string, string> = new Map([
+  ['LENGTH', 'LEN'],
+  ['SUBSTR', 'MID'],
+  ['SUBSTRING', 'MID'],
+  ['REPLACE', 'SUBSTITUTE'],
+  ['CONCATENATE', 'CONCAT'],
+  ['INITCAP', 'PROPER'],
+  ['NVL', 'COALESCE'],
+  ['IFNULL', 'COALESCE'],
+  ['DECODE', 'SWITCH'],
+  ['TO_NUMBER', 'VALUE'],
+  ['TO_TIMESTAMP', 'TO_DATE'],
+  ['GETDATE', 'NOW'],
+  ['LEAST', 'MIN'],
+  ['GREATEST', 'MAX'],
+]);
+
 export function compileCall(
   node: NodeOf<'call'>,
   compiler: Compiler,
@@ -53,7 +71,8 @@ function compileUserCall({ name, args, offset }: NodeOf<'call'>, compiler: Compi
   const userFunction = declared === undefined ? undefined : functions[declared];
   if (!userFunction) {
     const builtIn = BUILT_INS.flatMap((definition) => definition.names);
-    throw new FormulaError(`Unknown function "${name}".${didYouMean(name, [...known, ...builtIn])}`, offset);
+    const advice = didYouMean(OTHER_NAMES.get(name.toUpperCase()) ?? name, [...known, ...builtIn]);
+    throw new FormulaError(`Unknown function "${name}".${advice}`, offset);
   }
 
   compiler.log.add({ volatile: true });

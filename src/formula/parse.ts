@@ -10,6 +10,8 @@ const MAX_NESTING = 100;
 const LEVELS = [['OR'], ['AND'], ['=', '<>', '!=', '<', '<=', '>', '>='], ['&', '||'], ['+', '-'], ['*', '/']];
 const NOT_LEVEL = 2;
 
+const ORDERINGS = ['<', '<=', '>', '>='];
+
 const SYNONYMS: Readonly<Record<string, Operator>> = { '!=': '<>', '||': '&' };
 
 const ADVICE = new Map([
@@ -17,11 +19,16 @@ const ADVICE = new Map([
   ['&', 'Conditions are joined with AND.'],
   ['IS', 'Write ISNULL(value).'],
   ['IN', 'Write IN(value, a, b).'],
+  ['NOT', 'Put NOT first, as in NOT IN(value, a, b).'],
   ['LIKE', 'Write REGEX_MATCH(text, pattern).'],
+  ['BETWEEN', 'Write value >= low AND value <= high.'],
+  ['WHEN', 'Write IF(condition, then, else), or SWITCH(value, match, result, …).'],
 ]);
 
 export function parse(source: string): Node {
   const parser = new Parser(source, 0);
+  if (parser.isAt('=')) throw new FormulaError('A formula starts without "=".', parser.token.offset);
+
   const tree = parser.expression();
   if (parser.token.kind !== 'end') throw parser.expected('an operator or the end of the formula');
   return tree;
@@ -73,6 +80,10 @@ class Parser {
     while (operators.includes(spellingOf(this.token))) {
       const { kind, text, offset } = this.advance();
       const right = this.binary(level + 1);
+      if (ORDERINGS.includes(text) && ORDERINGS.includes(spellingOf(this.token))) {
+        throw new FormulaError('Comparisons do not chain. Write a < b AND b < c.', this.token.offset);
+      }
+
       left =
         kind === 'word'
           ? { kind: 'call', name: text, args: [left, right], offset }
@@ -115,7 +126,7 @@ class Parser {
 
     switch (kind) {
       case 'number':
-        return { kind: 'literal', value: atLoad(offset, () => toNumber(text)), offset };
+        return numberLiteral(text, offset);
       case 'text':
         return { kind: 'literal', value: text, offset };
       case 'word':
@@ -171,6 +182,13 @@ class Parser {
     this.token = readToken(this.source, token.end);
     return token;
   }
+}
+
+function numberLiteral(text: string, offset: number): Node {
+  if (/^0\d/.test(text)) {
+    throw new FormulaError(`As a number, ${text} loses its leading zeros. For the text, write '${text}'.`, offset);
+  }
+  return { kind: 'literal', value: atLoad(offset, () => toNumber(text)), offset };
 }
 
 /** A symbol, or a word in capitals. A text or a quoted name is never an operator. */

@@ -17,6 +17,14 @@ const PLAIN_TOKENS = [
   ['symbol', /<>|!=|<=|>=|\|\||[-+*/&=<>()[\].,}]/y],
 ] as const;
 
+const ADVICE = new Map([
+  ['%', 'A remainder is MOD(number, divisor).'],
+  [';', 'Commas separate arguments.'],
+  ['!', 'Write NOT.'],
+  ['?', 'Write IF(condition, then, else), or COALESCE(value, fallback).'],
+  ['#', 'A comment in a formula starts with -- or //.'],
+]);
+
 /** The first token at or after `from`. */
 export function readToken(source: string, from: number): Token {
   let offset = from;
@@ -36,7 +44,8 @@ export function readToken(source: string, from: number): Token {
   }
 
   const [character] = source.slice(offset, offset + 2);
-  throw new FormulaError(`Unexpected "${character}". Text stands in straight quotes, as in 'open'.`, offset);
+  const advice = ADVICE.get(first) ?? "Text stands in straight quotes, as in 'open'.";
+  throw new FormulaError(`Unexpected "${character}". ${advice}`, offset);
 }
 
 function readDollar(source: string, offset: number): Token {

@@ -1,7 +1,7 @@
 import { constant } from '../../formula/compile.js';
 import type { Names } from '../../formula/names.js';
 import type { Place } from '../document/place.js';
-import { valueAt } from '../formula-at.js';
+import { refuseQuotedField, valueAt } from '../formula-at.js';
 import type { MatchSpec } from '../schema/step-schema.js';
 import type { MatchOperator, MatchTerm, OrderTerm, TableName } from '../step.js';
 
@@ -18,6 +18,7 @@ export function tableAt(text: string, place: Place): TableName {
 
 export function matchAt(spec: MatchSpec | undefined, place: Place, names: Names): MatchTerm[] {
   return place.entries(spec).flatMap(([column, wanted, at]) => {
+    refuseQuotedField(column, at, names);
     const terms = comparisonsAt(wanted, at, names);
     if (terms.length === 0) at.reportMissing(`Give "${column}" a formula, or a comparison such as { gte: FORMULA }.`);
 
@@ -28,7 +29,7 @@ export function matchAt(spec: MatchSpec | undefined, place: Place, names: Names)
 function comparisonsAt(wanted: MatchSpec[string], place: Place, names: Names): [MatchOperator, MatchTerm['formula']][] {
   const isComparison = typeof wanted === 'object' && wanted !== null;
 
-  if (wanted === null || (isComparison && (wanted.value === null || wanted.ne === null))) {
+  if (wanted === null || (isComparison && Object.values(wanted).includes(null))) {
     place.report('No row compares with NULL. Write { isNull: true } or { isNull: false }.');
   }
   if (!isComparison) return [['eq', valueAt(wanted, place, names)]];
