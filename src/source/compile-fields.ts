@@ -85,15 +85,19 @@ function compileList(element: FieldShape, typeElement: Typer): Typer {
   return (value, typing) => {
     if (!isList(value) && !typing.isXml) return typing.reject(` is ${describeKind(value)}, not a list`);
 
-    const typed = (isList(value) ? value : [value]).map((item, index) => {
+    const items = isList(value) ? value : [value];
+    let found = 0;
+
+    const typed = items.map((item, index) => {
       const problemCount = typing.problemCount;
       const typedItem = item === null ? null : typeElement(item, typing);
+      if (item !== null) found += typing.found;
       if (typing.problemCount > problemCount) typing.placeSince(problemCount, `[${index + 1}]`);
       return typedItem;
     });
 
     // <lines><line/><line/></lines> would otherwise load as one line of NULLs.
-    if (element.kind === 'object' && isObject(value) && typing.found === 0) {
+    if (typing.isXml && element.kind === 'object' && found === 0 && items.some(isObject)) {
       return typing.reject(' has none of its declared fields. If it wraps the elements, name them: from: WRAPPER.NAME');
     }
     return typed;

@@ -61,3 +61,12 @@ test.each([
 test.each(['<a><note>n</note>', '<a></b>', 'text', '<a/><a/>'])('%s is unreadable', async (text) => {
   await expectUnreadable(note, text, /Line 1, column \d+ is not valid XML/);
 });
+
+test('a list is rejected if none of its elements has a declared field', async () => {
+  const source = sourceOf([field('l', list(object(field('sku'))))], { format: 'xml' });
+
+  expect(await read(source, '<a><l><z>1</z></l><l><z>2</z></l></a>')).toEqual([
+    expect.stringContaining('Field "l" has none of its declared fields'),
+  ]);
+  expect(await read(source, '<a><l><sku>A</sku></l><l><z>2</z></l></a>')).toEqual([{ l: [{ sku: 'A' }, {}] }]);
+});
