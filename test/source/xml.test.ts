@@ -70,3 +70,14 @@ test('a list is rejected if none of its elements has a declared field', async ()
   ]);
   expect(await read(source, '<a><l><sku>A</sku></l><l><z>2</z></l></a>')).toEqual([{ l: [{ sku: 'A' }, {}] }]);
 });
+
+test('the attributes of XML Schema are no data, whatever their prefix', async () => {
+  const source = sourceOf([field('l', list(object(field('sku')))), field('type', 'text', { from: '@type' })], {
+    format: 'xml',
+  });
+  const declared =
+    '<a i:type="Order" type="t" xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><l i:nil="true"/></a>';
+
+  expect(await read(source, declared)).toEqual([{ l: null, type: 't' }]);
+  expect(await read(source, '<a><l i:nil="true"/></a>')).toEqual([{ l: null }]);
+});

@@ -3,23 +3,33 @@ import type { Value, ValueObject } from '../../values/value.js';
 import { setKey } from '../paths.js';
 import { TEXT } from '../row-notes.js';
 
+const SCHEMA_INSTANCE = 'http://www.w3.org/2001/XMLSchema-instance';
+
 /** An element on its way to a value: its text, or an object of its `@attributes` and children. */
 export class XmlElement {
   readonly name: string;
   hasChildren = false;
 
+  /** The prefixes of attributes such as `xsi:type`, which are no data. The whole document shares them. */
+  private readonly schemaPrefixes: Set<string>;
   private members: Record<string, Value> | undefined;
   private text = '';
 
   constructor(
     tag: SaxesTagPlain,
     readonly line: number,
+    parent: XmlElement | undefined,
   ) {
     this.name = localName(tag.name);
+    this.schemaPrefixes = parent?.schemaPrefixes ?? new Set(['xsi:']);
 
     for (const name in tag.attributes) {
-      const isPlumbing = name === 'xmlns' || name.startsWith('xmlns:') || name.startsWith('xsi:');
-      if (!isPlumbing) this.addMember(`@${localName(name)}`, tag.attributes[name] || null);
+      if (name.startsWith('xmlns:') && tag.attributes[name] === SCHEMA_INSTANCE) {
+        this.schemaPrefixes.add(`${localName(name)}:`);
+      }
+    }
+    for (const name in tag.attributes) {
+      if (!this.isPlumbing(name)) this.addMember(`@${localName(name)}`, tag.attributes[name] || null);
     }
   }
 
@@ -41,6 +51,14 @@ export class XmlElement {
   asObject(): ValueObject {
     const text = this.ownText();
     return text === null ? (this.members ?? {}) : { ...this.members, [TEXT]: text };
+  }
+
+  private isPlumbing(attribute: string): boolean {
+    if (!attribute.includes(':')) return attribute === 'xmlns';
+
+    // A fragment cut from a larger document may have lost the declaration of its prefix.
+    if (attribute.startsWith('xmlns:') || attribute.endsWith(':nil')) return true;
+    return this.schemaPrefixes.has(attribute.slice(0, attribute.indexOf(':') + 1));
   }
 
   private ownText(): string | null {

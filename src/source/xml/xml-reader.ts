@@ -66,7 +66,7 @@ export class XmlReader implements RowReader {
   }
 
   private openElement(tag: SaxesTagPlain): void {
-    const element = new XmlElement(tag, this.tagLine);
+    const element = new XmlElement(tag, this.tagLine, this.open.at(-1));
     const depth = this.open.length;
     if (depth === 0 || (depth === this.depthOnPath && normalPath(element.name) === this.rowsPath[depth - 1])) {
       this.depthOnPath++;
