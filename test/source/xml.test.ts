@@ -81,3 +81,10 @@ test('the attributes of XML Schema are no data, whatever their prefix', async ()
   expect(await read(source, declared)).toEqual([{ l: null, type: 't' }]);
   expect(await read(source, '<a><l i:nil="true"/></a>')).toEqual([{ l: null }]);
 });
+
+test('blank lines may precede the declaration, and count as lines', async () => {
+  const start = '\r\n\n  <?xml version="1.0"?>\n';
+
+  expect(await read(note, `${start}<a><note>n</note></a>`)).toEqual([{ note: 'n' }]);
+  await expectUnreadable(note, `${start}<a></b>`, /Line 4,/);
+});

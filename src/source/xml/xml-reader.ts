@@ -8,6 +8,7 @@ import { SPELLING, type Spelling } from '../row-notes.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
 import { rowsPathOf } from '../select-rows.js';
 import { UnreadableSource } from '../source-row.js';
+import { countLineBreaks } from '../text-decoding.js';
 import { topPathsOf } from '../top-fields.js';
 import { XmlElement } from './xml-element.js';
 
@@ -21,6 +22,7 @@ export class XmlReader implements RowReader {
 
   /** How many of the open elements lie on the way to the rows, the root included. */
   private depthOnPath = 0;
+  private hasBegun = false;
   private tagLine = 1;
   private hasRows = false;
   private hasEmptyHolder = false;
@@ -51,7 +53,7 @@ export class XmlReader implements RowReader {
   }
 
   write(text: string): void {
-    this.parser.write(text);
+    this.parser.write(this.hasBegun ? text : this.skipLeadingSpace(text));
   }
 
   end(): Findings {
@@ -63,6 +65,14 @@ export class XmlReader implements RowReader {
       throw new UnreadableSource(cause);
     }
     return { top: this.top };
+  }
+
+  /** XML allows nothing before its declaration, but templates often leave a line break there. */
+  private skipLeadingSpace(text: string): string {
+    const rest = text.trimStart();
+    this.parser.line += countLineBreaks(text.slice(0, text.length - rest.length));
+    this.hasBegun = rest !== '';
+    return rest;
   }
 
   private openElement(tag: SaxesTagPlain): void {
