@@ -42,6 +42,9 @@ test.each([
   ['a space after each separator', 'pay, fullName\n12.5, "Ann"\n, Bob\n'],
   ['tabs', 'full_name\tpay\nAnn\t12.5\nBob\t\n'],
   ['a title and empty rows', 'Pay, by "name\nPay\n\nfullName;pay\n;\nAnn;12,5\n\nBob;\n;\n'],
+  ['a wrapped header', '"Full\nName",pay\nAnn,12.5\nBob,'],
+  ['a title and a wrapped header', 'Pay\r\n"A\r\nnote";pay;"Full\r\nName"\r\n;12,5;Ann\r\n;;Bob'],
+  ['more commas than separators in its header', 'fullName;pay;note, x, y, z\nAnn;12,5;\nBob;;'],
   ['unnamed columns', 'fullName,pay,,\nAnn,12.5,,\nBob,\n'],
 ])('a file with %s loads like a clean one', async (_, text) => {
   expect(await read(staff, text)).toEqual(ANN_AND_BOB);
@@ -52,6 +55,20 @@ test('settings say where the header is, or that there is none', async () => {
   expect(
     await read({ ...staff, csv: { header: 2, delimiter: '~' } }, 'pay~fullName\nfullName~pay\nAnn~12.5\nBob~'),
   ).toEqual(ANN_AND_BOB);
+});
+
+test('with no header, the delimiter is the one that fits the fields', async () => {
+  const options = { format: 'csv', csv: { header: false } } as const;
+  const prices = sourceOf([field('k'), field('a', 'decimal'), field('b', 'decimal')], options);
+  const names = sourceOf([field('a'), field('b')], options);
+
+  expect(await read(prices, 'A;1,5;2,5')).toEqual([{ k: 'A', a: 1.5, b: 2.5 }]);
+  expect(await read(prices, 'A;B;C,1,2')).toEqual([{ k: 'A;B;C', a: 1, b: 2 }]);
+  expect(await read(names, 'Smith, J;x\nLee;y')).toEqual([
+    { a: 'Smith, J', b: 'x' },
+    { a: 'Lee', b: 'y' },
+  ]);
+  await expectUnreadable(names, 'Smith, J;x', /line 1 .* "," or at ";".*source\.csv\.delimiter/);
 });
 
 test('rows know their lines, across titles, quoted line breaks and pieces', async () => {

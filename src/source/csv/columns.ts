@@ -5,7 +5,6 @@ import { EXTRA, FAULT, SPELLING, type Spelling } from '../row-notes.js';
 import { UnreadableSource } from '../source-row.js';
 import { rowIsTop } from '../top-fields.js';
 import { REJECTED_ID, withoutGuard } from './export-format.js';
-import { columnNameOf } from './layout.js';
 import { respellerOf } from './respell.js';
 import { readsTwoWays, showsDecimalComma } from './respell-number.js';
 
@@ -104,6 +103,10 @@ export class Columns {
     const advice = width > this.minWidth ? 'Put a value that holds the separator in quotes' : 'Add the missing cells';
     return `Line ${line} has ${width} ${width === 1 ? 'cell' : 'cells'}, but ${expected}. ${advice}, or set source.csv.delimiter`;
   }
+}
+
+export function columnNameOf(field: Field): string {
+  return (field.from ?? field.name).replace(/^\//, '');
 }
 
 /** The parser sees no quote that stands behind a space. */

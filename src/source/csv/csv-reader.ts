@@ -3,8 +3,8 @@ import type { SourceDefinition } from '../../definition/source-definition.js';
 import { type EmitRow, type Findings, PIECE_LENGTH, type RowReader } from '../row-reader.js';
 import { UnreadableSource } from '../source-row.js';
 import { countLineBreaks } from '../text-decoding.js';
-import { Columns } from './columns.js';
-import { columnNameOf, findLayout, type Layout } from './layout.js';
+import { Columns, columnNameOf } from './columns.js';
+import { findLayout, type Layout } from './layout.js';
 
 export class CsvReader implements RowReader {
   private unparsed = '';

@@ -1,7 +1,9 @@
 import Papa from 'papaparse';
-import type { Field, SourceDefinition } from '../../definition/source-definition.js';
+import type { SourceDefinition } from '../../definition/source-definition.js';
 import { normalPath } from '../paths.js';
 import { UnreadableSource } from '../source-row.js';
+import { columnNameOf } from './columns.js';
+import { DELIMITERS, delimiterWithoutHeader } from './delimiter.js';
 
 export interface Layout {
   readonly delimiter: string;
@@ -14,19 +16,19 @@ export interface Layout {
 
 const MAX_HEADER_LINE = 50;
 
-export function columnNameOf(field: Field): string {
-  return (field.from ?? field.name).replace(/^\//, '');
-}
-
-/** Finds the header in the start of a text: the first line with the most declared fields. */
+/** Finds the header in the start of a text: the first line, and the delimiter, that give the most declared fields. */
 export function findLayout(source: SourceDefinition, text: string): Layout {
   const { header, delimiter } = source.csv;
   // CRLF is read as LF and a CR to drop, so that a file may mix the two.
   const lineBreak = Papa.parse(text, { preview: 1, delimiter: ',' }).meta.linebreak === '\r' ? '\r' : '\n';
 
   if (header === false) {
-    const { meta } = Papa.parse(text, { delimiter, newline: lineBreak, preview: 1, skipEmptyLines: 'greedy' });
-    return { delimiter: meta.delimiter, lineBreak, firstLine: 1, start: 0 };
+    return {
+      delimiter: delimiter ?? delimiterWithoutHeader(source, text, lineBreak),
+      lineBreak,
+      firstLine: 1,
+      start: 0,
+    };
   }
 
   const names = source.fields.map((field) => normalPath(columnNameOf(field)));
@@ -37,13 +39,14 @@ export function findLayout(source: SourceDefinition, text: string): Layout {
 
   for (const [index, line] of lines.entries()) {
     if (typeof header === 'number' ? index + 1 === header : /\S/.test(line)) {
-      const { data, meta } = Papa.parse<string[]>(line.replace(/\r$/, ''), { delimiter, newline: lineBreak });
-      const cells = new Set(data[0]?.map((cell) => normalPath(cell.trim())));
-      const count = names.filter((name) => cells.has(name)).length;
+      for (const candidate of firstRows(text.slice(start), delimiter, lineBreak)) {
+        const cells = new Set(candidate.cells.map((cell) => normalPath(cell.trim())));
+        const count = names.filter((name) => cells.has(name)).length;
 
-      if (count > bestCount) {
-        best = { delimiter: meta.delimiter, lineBreak, firstLine: index + 1, start };
-        bestCount = count;
+        if (count > bestCount) {
+          best = { delimiter: candidate.delimiter, lineBreak, firstLine: index + 1, start };
+          bestCount = count;
+        }
       }
       if (bestCount === names.length) break;
     }
@@ -52,6 +55,16 @@ export function findLayout(source: SourceDefinition, text: string): Layout {
 
   if (best === undefined) throw noHeader(source, text);
   return best;
+}
+
+/** The first row of a text by each possible delimiter, widest first. A quoted cell may run over several lines. */
+function firstRows(text: string, setting: string | undefined, newline: Layout['lineBreak']) {
+  const rows = (setting === undefined ? DELIMITERS : [setting]).map((delimiter) => {
+    // Fast mode would split the whole text into lines.
+    const { data } = Papa.parse<string[]>(text, { delimiter, newline, preview: 1, fastMode: false });
+    return { delimiter, cells: data[0] ?? [] };
+  });
+  return rows.sort((a, b) => b.cells.length - a.cells.length);
 }
 
 function noHeader({ csv, fields }: SourceDefinition, text: string): UnreadableSource {
