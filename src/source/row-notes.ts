@@ -3,7 +3,7 @@
 /** Holds a `Spelling`, on a row that JSON's rules would read differently. */
 export const SPELLING = '#format';
 
-export type Spelling = 'xml' | 'csv' | 'csv with decimal commas';
+export type Spelling = 'xml' | 'csv' | 'csv with decimal commas' | 'csv with unclear decimals';
 
 /** Says why the row could not be taken apart. It is rejected for as long as it has this key. */
 export const FAULT = '#fault';

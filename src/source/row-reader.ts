@@ -1,5 +1,6 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
 import type { Value } from '../values/value.js';
+import type { Spelling } from './row-notes.js';
 
 export type EmitRow = (data: Value, line: number | undefined) => void;
 
@@ -7,7 +8,8 @@ export type EmitRow = (data: Value, line: number | undefined) => void;
 export interface Findings {
   /** The document around the rows. */
   readonly top?: Value;
-  readonly decimalCommas?: boolean;
+  /** How a CSV source writes its numbers. */
+  readonly spelling?: Spelling;
 }
 
 /** Takes text piece by piece and emits each row once it is whole. Throws `UnreadableSource`. */

@@ -1,4 +1,5 @@
 import type { Value, ValueObject } from '../values/value.js';
+import type { DecimalMark } from './csv/respell-number.js';
 import type { Spelling } from './row-notes.js';
 
 const MAX_PROBLEMS = 5;
@@ -7,7 +8,8 @@ const MAX_PROBLEMS = 5;
 export class RowTyping {
   readonly isXml: boolean;
   readonly isCsv: boolean;
-  readonly hasDecimalCommas: boolean;
+  /** That of the CSV source, unless it is unclear. */
+  readonly decimalMark: DecimalMark | undefined;
 
   /** How many of its own declared fields the object typed last had. */
   found = 0;
@@ -19,8 +21,9 @@ export class RowTyping {
     spelling: Value | undefined,
   ) {
     this.isXml = spelling === ('xml' satisfies Spelling);
-    this.hasDecimalCommas = spelling === ('csv with decimal commas' satisfies Spelling);
-    this.isCsv = this.hasDecimalCommas || spelling === ('csv' satisfies Spelling);
+    if (spelling === ('csv' satisfies Spelling)) this.decimalMark = '.';
+    else if (spelling === ('csv with decimal commas' satisfies Spelling)) this.decimalMark = ',';
+    this.isCsv = this.decimalMark !== undefined || spelling === ('csv with unclear decimals' satisfies Spelling);
   }
 
   /** Notes what is wrong with the value at hand, and gives the NULL that stands in for it. */

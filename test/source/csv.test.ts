@@ -79,12 +79,14 @@ test('rows know their lines, across titles, quoted line breaks and pieces', asyn
 });
 
 test('numbers are read as spreadsheets write them', async () => {
-  const cells = ['12,5', '1.234,5', '1,234.5', '1\u00a0234,5', "1'234.5", '1.234.567', '−0,125', '1,234', '12,34,567'];
+  const cells = ['12,5', '1.234,5', '1,234.5', '1\u00a0234,5', "1'234.5", '1.234.567', '−0,125', '12,34,567'];
 
-  expect(await readCells('decimal', cells)).toEqual([
-    12.5, 1234.5, 1234.5, 1234.5, 1234.5, 1234567, -0.125, 1.234, 1234567,
+  expect(await readCells('decimal', cells)).toEqual([12.5, 1234.5, 1234.5, 1234.5, 1234.5, 1234567, -0.125, 1234567]);
+  expect(await readCells('decimal', ['1.234', '12.5', '1,2,3'])).toEqual([
+    1.234,
+    12.5,
+    expect.stringContaining('not a number'),
   ]);
-  expect(await readCells('decimal', ['1.234', '1,2,3'])).toEqual([1.234, expect.stringContaining('not a number')]);
 });
 
 test('a number that reads two ways is rejected until a setting decides', async () => {
@@ -98,6 +100,25 @@ test('a number that reads two ways is rejected until a setting decides', async (
     expect.stringContaining('1.5'),
   ]);
   expect(await readCells('integer', ['1,234'], { thousands: ',' })).toEqual([1234]);
+});
+
+const IN_DOUBT = expect.stringMatching(/could be .*source\.csv\.decimal/);
+
+test.each([
+  ['1.234 beside grouping points', 'fullName\tpay\nA\t1.234\nB\t1.234.567', IN_DOUBT],
+  ['1,234 beside grouping points', 'fullName;pay\nA;1,234\nB;1.234.567', 1.234],
+  ['1,234 beside a decimal comma', 'fullName;pay\nA;1,234\nB;12,5', 1.234],
+  ['1,234 beside both kinds of comma', 'fullName;pay\nA;1,234\nB;12,5\nC;1,234.5', IN_DOUBT],
+  ['1.234 between semicolons', 'fullName;pay\nA;1.234\nB;12', IN_DOUBT],
+  ['1.234 between semicolons, beside a decimal point', 'fullName;pay\nA;1.234\nB;0.125', 1.234],
+  ['1.234 between commas', 'fullName,pay,n\nA,1.234,"x, y"', 1.234],
+  ['1.234 beside an undeclared decimal comma', 'fullName;pay;n\nA;1.234;12,5\nB;1.5;', IN_DOUBT],
+  ['1.234 beside a quoted undeclared decimal comma', 'fullName,pay,n\nA,1.234,"12,5"', IN_DOUBT],
+  ['1,234 beside what may be a list', 'fullName\tpay\tn\nA\t1,234\t1,2', IN_DOUBT],
+])('%s is read only if the source shows its decimal mark', async (_, text, expected) => {
+  const [first] = await read(staff, text);
+
+  expect(first).toEqual(typeof expected === 'number' ? { fullName: 'A', pay: expected } : expected);
 });
 
 test('a decimal comma at the end of a long file casts doubt on its first row', async () => {

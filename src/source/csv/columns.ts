@@ -4,9 +4,9 @@ import { normalPath, setKey } from '../paths.js';
 import { EXTRA, FAULT, SPELLING, type Spelling } from '../row-notes.js';
 import { UnreadableSource } from '../source-row.js';
 import { rowIsTop } from '../top-fields.js';
+import { DecimalEvidence } from './decimal-evidence.js';
 import { REJECTED_ID, withoutGuard } from './export-format.js';
 import { respellerOf } from './respell.js';
-import { readsTwoWays, showsDecimalComma } from './respell-number.js';
 
 /** As in a spreadsheet. */
 const MAX_COLUMNS = 16_384;
@@ -20,11 +20,11 @@ interface TypedColumn {
 
 /** Turns the cells under one header into rows, and watches how their numbers are written. */
 export class Columns {
-  hasDecimalCommas = false;
-  hasTwoWayNumbers = false;
+  readonly evidence = new DecimalEvidence();
 
   private readonly keys: string[];
   private readonly typed: TypedColumn[] = [];
+  private readonly undeclared: number[];
   /** Unnamed columns at the end of the header need no cells. */
   private readonly minWidth: number;
   /** Takes from each cell what the header shows to be no part of the value. */
@@ -52,6 +52,7 @@ export class Columns {
       return isUsable ? name : `#${index + 1}`;
     });
 
+    const declared = new Set<number>();
     for (const field of source.fields) {
       const index = indexOfField(field, names, line);
       if (index === -1) continue;
@@ -59,7 +60,9 @@ export class Columns {
       // A table has no top: what other formats read from there is a column like the rest.
       if (field.from?.startsWith('/') && !rowIsTop(source)) this.keys[index] = field.from;
       this.typed.push(...this.typedColumn(field, index));
+      declared.add(index);
     }
+    this.undeclared = [...names.keys()].filter((index) => !declared.has(index));
   }
 
   rowOf(received: readonly string[], line: number): Value {
@@ -70,7 +73,7 @@ export class Columns {
       if (cell !== '' || index < this.minWidth) setKey(row, this.keys[index] as string, cell || null);
     }
 
-    if (cells.length < this.minWidth || cells.length > this.keys.length) {
+    if (this.isRagged(cells)) {
       if (cells.length > this.keys.length) row[EXTRA] = cells.slice(this.keys.length);
       row[FAULT] = this.ragged(cells.length, line);
       row[SPELLING] = 'csv' satisfies Spelling;
@@ -82,12 +85,21 @@ export class Columns {
       if (!cell || plain?.test(cell)) continue;
 
       row[SPELLING] = 'csv' satisfies Spelling;
-      if (isNumber) {
-        this.hasDecimalCommas ||= showsDecimalComma(cell);
-        this.hasTwoWayNumbers ||= readsTwoWays(cell);
-      }
+      if (isNumber) this.evidence.noteSpelled(cell);
     }
     return row;
+  }
+
+  /** Looks for the decimal mark in the cells that `rowOf` passes over. */
+  seekEvidence(cells: readonly string[]): void {
+    if (this.isRagged(cells)) return;
+
+    for (const index of this.undeclared) this.evidence.noteUndeclared(cells[index] ?? '');
+    for (const { index, isNumber } of this.typed) if (isNumber) this.evidence.noteDeclared(cells[index] ?? '');
+  }
+
+  private isRagged(cells: readonly string[]): boolean {
+    return cells.length < this.minWidth || cells.length > this.keys.length;
   }
 
   private typedColumn({ shape }: Field, index: number): TypedColumn[] {

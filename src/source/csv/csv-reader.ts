@@ -4,6 +4,7 @@ import { type EmitRow, type Findings, PIECE_LENGTH, type RowReader } from '../ro
 import { UnreadableSource } from '../source-row.js';
 import { countLineBreaks } from '../text-decoding.js';
 import { Columns, columnNameOf } from './columns.js';
+import { mayHoldEvidence } from './decimal-evidence.js';
 import { findLayout, type Layout } from './layout.js';
 
 export class CsvReader implements RowReader {
@@ -22,7 +23,7 @@ export class CsvReader implements RowReader {
   }
 
   get needsFindings(): boolean {
-    return this.source.csv.decimal === undefined && this.columns?.hasTwoWayNumbers === true;
+    return this.source.csv.decimal === undefined && this.columns?.evidence.hasTwoWayNumbers === true;
   }
 
   write(text: string): void {
@@ -34,7 +35,8 @@ export class CsvReader implements RowReader {
     this.parse(true);
     if (this.unparsed !== '') throw this.badQuote('opens a quote that is never closed');
 
-    return { decimalCommas: this.columns?.hasDecimalCommas === true };
+    if (this.columns === undefined || this.layout === undefined) return {};
+    return { spelling: this.columns.evidence.spelling(this.layout.delimiter) };
   }
 
   private parse(isLast: boolean): void {
@@ -46,8 +48,10 @@ export class CsvReader implements RowReader {
     const parser = new Papa.Parser({ delimiter, newline: lineBreak });
     const { data, errors, meta }: Papa.ParseResult<string[]> = parser.parse(text, 0, true);
     const mayBreakLines = text.includes('"');
+    const seeksEvidence = this.source.csv.decimal === undefined && mayHoldEvidence(text, delimiter);
 
     for (const cells of data.slice(0, errors[0]?.row)) {
+      if (seeksEvidence) this.columns?.seekEvidence(cells);
       this.takeRow(cells);
       this.line++;
       if (mayBreakLines) for (const cell of cells) this.line += countLineBreaks(cell, lineBreak);

@@ -1,12 +1,13 @@
 import { cleanText } from '../../values/clean-text.js';
 import { ValueError } from '../../values/value.js';
 
-type DecimalMark = '.' | ',';
+export type DecimalMark = '.' | ',';
 
 interface NumberContext {
   readonly decimal: DecimalMark | undefined;
   readonly thousands: string | undefined;
-  readonly hasDecimalCommas: boolean;
+  /** What the rest of the source shows, unless it leaves doubt. */
+  readonly shownMark: DecimalMark | undefined;
   readonly isInteger: boolean;
 }
 
@@ -22,23 +23,23 @@ export function readsTwoWays(cell: string): boolean {
   return TWO_WAYS.test(cell);
 }
 
-export function showsDecimalComma(cell: string): boolean {
-  return cell.includes(',') && !readsTwoWays(cell) && readWith(',', cell.trim()) !== undefined;
+/** The only decimal mark that a number can be read with: `12,5` and `1.234.567` both show a comma. */
+export function markShownBy(cell: string): DecimalMark | undefined {
+  const fitsPoint = readWith('.', cell.trim()) !== undefined;
+  const fitsComma = readWith(',', cell.trim()) !== undefined;
+  if (fitsPoint === fitsComma) return undefined;
+  return fitsPoint ? '.' : ',';
 }
 
-export function respellNumber(
-  cell: string,
-  { decimal, thousands, hasDecimalCommas, isInteger }: NumberContext,
-): string {
+export function respellNumber(cell: string, { decimal, thousands, shownMark, isInteger }: NumberContext): string {
   if (decimal !== undefined) {
     const number = readWith(decimal, cell, thousands);
     if (number !== undefined) return number;
     throw new ValueError(`"${cleanText(cell, 60)}" is not a number with source.csv.decimal "${decimal}"`);
   }
 
-  const isLikeTheRest = cell.includes(',') === hasDecimalCommas;
   if (!readsTwoWays(cell)) return readWith('.', cell, thousands) ?? readWith(',', cell, thousands) ?? cell;
-  if (isLikeTheRest && !isInteger) return readWith(hasDecimalCommas ? ',' : '.', cell) ?? cell;
+  if (shownMark !== undefined && cell.includes(shownMark) && !isInteger) return readWith(shownMark, cell) ?? cell;
 
   throw new ValueError(
     `"${cell}" could be ${readWith('.', cell)} or ${readWith(',', cell)}. Set source.csv.decimal to "." or ","`,

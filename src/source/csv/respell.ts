@@ -1,12 +1,12 @@
 import type { CsvOptions, FieldShape } from '../../definition/source-definition.js';
 import { respellDate } from './respell-date.js';
-import { respellNumber } from './respell-number.js';
+import { type DecimalMark, respellNumber } from './respell-number.js';
 
 export interface Respeller {
   /** Matches cells that mean what the same text means in JSON, whatever file they stand in. */
   readonly plain: RegExp;
   /** Writes a trimmed cell as JSON would. Throws `ValueError` if it could be read two ways. */
-  respell(cell: string, hasDecimalCommas: boolean): string;
+  respell(cell: string, shownMark: DecimalMark | undefined): string;
 }
 
 const UNPADDED = /^\S(.*\S)?$/;
@@ -24,7 +24,7 @@ export function respellerOf(shape: Extract<FieldShape, { kind: 'scalar' }>, csv:
   const decimal = csv.decimal ?? (csv.thousands === '.' ? ',' : csv.thousands === ',' ? '.' : undefined);
   return {
     plain: decimal === ',' ? /^-?\d+$/ : /^-?\d+(\.(\d\d?|\d{4,}))?$/,
-    respell: (cell, hasDecimalCommas) =>
-      respellNumber(cell, { decimal, thousands: csv.thousands, hasDecimalCommas, isInteger: type === 'integer' }),
+    respell: (cell, shownMark) =>
+      respellNumber(cell, { decimal, thousands: csv.thousands, shownMark, isInteger: type === 'integer' }),
   };
 }
