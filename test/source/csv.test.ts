@@ -186,3 +186,8 @@ test.each([
 ])('%j is unreadable', async (text, message) => {
   await expectUnreadable(staff, text, message);
 });
+
+test('a row that ends in a separator may be shifted, so it loads only if the header ends in one too', async () => {
+  expect(await read(staff, 'fullName,pay\nAnn,1,')).toEqual([expect.stringContaining('end the header with one too')]);
+  expect(await read(staff, 'fullName,pay,\nAnn,1,')).toEqual([{ fullName: 'Ann', pay: 1 }]);
+});

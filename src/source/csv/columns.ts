@@ -75,7 +75,7 @@ export class Columns {
 
     if (this.isRagged(cells)) {
       if (cells.length > this.keys.length) row[EXTRA] = cells.slice(this.keys.length);
-      row[FAULT] = this.ragged(cells.length, line);
+      row[FAULT] = this.ragged(cells, line);
       row[SPELLING] = 'csv' satisfies Spelling;
       return row;
     }
@@ -110,10 +110,15 @@ export class Columns {
     return [{ index, plain: respellerOf(shape, this.source.csv)?.plain, isNumber }];
   }
 
-  private ragged(width: number, line: number): string {
+  private ragged(cells: readonly string[], line: number): string {
+    const width = cells.length;
     const expected = `${this.source.csv.header === false ? 'the type declares' : 'the header has'} ${this.minWidth}`;
     const advice = width > this.minWidth ? 'Put a value that holds the separator in quotes' : 'Add the missing cells';
-    return `Line ${line} has ${width} ${width === 1 ? 'cell' : 'cells'}, but ${expected}. ${advice}, or set source.csv.delimiter`;
+    const fault = `Line ${line} has ${width} ${width === 1 ? 'cell' : 'cells'}, but ${expected}. ${advice}, or set source.csv.delimiter`;
+
+    // An empty extra cell cannot be dropped: `Smith, J,` is also a shifted row whose last value is empty.
+    const endsInSeparator = width === this.keys.length + 1 && cells.at(-1) === '' && this.source.csv.header !== false;
+    return endsInSeparator ? `${fault}. If every row ends with a separator, end the header with one too` : fault;
   }
 }
 
