@@ -3,13 +3,13 @@ import { quoteTable } from '../postgres/quote.js';
 import type { BoundCheck } from './bind-check.js';
 import { Checker } from './checker.js';
 import { BREACHES, Survey } from './survey.js';
-import { pagesOf, scopeReader } from './table-rows.js';
+import { pagesOf, rowJson, scopeReader } from './table-rows.js';
 import { conditionFor } from './table-rules.js';
 
 const ROW_ID = `t.tableoid || ' ' || t.ctid`;
 
-/** Holds for the row `t` that a `row_id` of the breaches names. */
-export const IS_THAT_ROW = `t.ctid = split_part(row_id, ' ', 2)::tid and t.tableoid = split_part(row_id, ' ', 1)::oid`;
+/** Holds for the row `t` that the breach `b` names. */
+export const IS_THAT_ROW = `t.ctid = split_part(b.row_id, ' ', 2)::tid and t.tableoid = split_part(b.row_id, ' ', 1)::oid`;
 
 /**
  * Fills the breaches with the rows of a table that break its checks and, numbered after those, its constraints.
@@ -39,7 +39,7 @@ export async function findBreaches(connection: Connection, bound: BoundCheck, ti
   if (withFormulas.some(Boolean)) {
     const scopeOf = scopeReader(table, timezone);
 
-    for await (const page of pagesOf(connection, `select ${ROW_ID}, to_json(t.*) from ${rows} t`)) {
+    for await (const page of pagesOf(connection, `select ${ROW_ID}, ${rowJson(table)} from ${rows} t`)) {
       const ids = page.map(([id]) => id as string);
       const subjects = page.map(([, json]) => ({ scope: scopeOf(json as string), isMistyped: false }));
       await survey.add(ids, subjects);

@@ -4,13 +4,12 @@ import { UsageError } from '../errors/usage-error.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { classify } from '../postgres/error-class.js';
-import { quoteName, quoteTable } from '../postgres/quote.js';
 import type { Table } from '../postgres/target/table.js';
 import { type BoundCheck, bindCheck } from './bind-check.js';
-import { findBreaches, IS_THAT_ROW } from './find-breaches.js';
+import { findBreaches } from './find-breaches.js';
+import { removeRows } from './remove-rows.js';
 import { StaticFindings } from './static-findings.js';
 import type { CheckCount } from './summary.js';
-import { BREACHES } from './survey.js';
 
 const MOST_TRIES = 5;
 
@@ -82,37 +81,4 @@ async function runOnce(
 
 function requireRemovable({ name, stored }: Table): void {
   if (!stored) throw new UsageError(`Rows can be removed only from a table, and ${name} is none.`);
-}
-
-async function removeRows(connection: Connection, table: Table, expected: number): Promise<void> {
-  await refuseCascades(connection, table);
-
-  const { rowCount } = await connection.query(
-    `delete from ${quoteTable(table)} t using ${BREACHES} where ${IS_THAT_ROW}`,
-  );
-  if (rowCount !== expected) {
-    throw new Error(`A trigger or a policy of ${table.name} kept some of the rows, so none was removed.`);
-  }
-}
-
-/** Rows that went with a removed one would be kept nowhere. */
-async function refuseCascades(connection: Connection, table: Table): Promise<void> {
-  for (const key of table.foreignKeys) {
-    if (key.parent !== table.oid || !key.cascadesDelete) continue;
-
-    const { rows } = await connection.query<{ child: string }>('select $1::oid::regclass::text as child', [key.child]);
-    const child = rows[0]?.child;
-    const columns = (alias: string, names: readonly string[]) => names.map((name) => `${alias}.${quoteName(name)}`);
-
-    const { rowCount } = await connection.query(
-      `select from ${BREACHES}, ${quoteTable(table)} t, ${child} c
-       where ${IS_THAT_ROW} and (${columns('c', key.childColumns)}) = (${columns('t', key.parentColumns)})
-         and not exists (select from ${BREACHES} other where other.row_id = c.tableoid || ' ' || c.ctid) limit 1`,
-    );
-    if (rowCount > 0) {
-      throw new Error(
-        `Removing these rows would also delete or change rows of ${child}, through ${key.name}, so none was removed.`,
-      );
-    }
-  }
 }

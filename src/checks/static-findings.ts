@@ -3,16 +3,19 @@ import type { Objection } from '../engine/row-run.js';
 import type { Scope } from '../formula/formula.js';
 import type { Connection, TextRow } from '../postgres/connection.js';
 import { cleanText } from '../values/clean-text.js';
+import { parseJson, stringifyForJsonb } from '../values/json.js';
 import { type BoundCheck, readPrimaryKey } from './bind-check.js';
 import { objectionTo } from './describe.js';
 import { IS_THAT_ROW } from './find-breaches.js';
 import { keyExpression } from './row-key.js';
 import { Summary } from './summary.js';
 import { BREACHES } from './survey.js';
-import { pagesOf, scopeReader } from './table-rows.js';
+import { pagesOf, rowJson, scopeReader } from './table-rows.js';
 import type { Constraint } from './table-rules.js';
 
 const LONGEST_MESSAGE = 4000;
+/** A `json` column can hold a NUL or half a surrogate pair, and `jsonb` cannot. */
+const MAY_NOT_FIT_JSONB = /\\u(0000|d[89a-f])/i;
 
 /** Turns the breaches of one run of a static check into rejected rows, errors and counts. */
 export class StaticFindings {
@@ -61,19 +64,23 @@ export class StaticFindings {
       from (
         select row_id, json_agg(json_build_array(check_index, failure) order by check_index) as breaches
         from ${BREACHES} group by row_id
-      ) broken, lateral (
-        select to_json(t.*), ${keyExpression(await readPrimaryKey(connection, bound.table))}
+      ) b, lateral (
+        select ${rowJson(bound.table)}, ${keyExpression(await readPrimaryKey(connection, bound.table))}
         from ${rows} t where ${IS_THAT_ROW} offset 0
       ) found`;
 
     let writing: Promise<unknown> | undefined;
-    for await (const page of pagesOf(connection, query)) {
-      const found = page.map((row) => this.findingOf(row, scopeOf));
+    try {
+      for await (const page of pagesOf(connection, query)) {
+        const found = page.map((row) => this.findingOf(row, scopeOf));
+        await writing;
+        writing = this.write(found, key, removed);
+        writing.catch(() => {});
+      }
+    } finally {
+      // A write that fails also fails the next fetch, whose error does not say why.
       await writing;
-      writing = this.write(found, key, removed);
-      writing.catch(() => {});
     }
-    await writing;
   }
 
   /** After a run of one check: a row that the others had found before is kept once, with all its errors. */
@@ -123,7 +130,9 @@ export class StaticFindings {
 
   private write(found: readonly ReturnType<StaticFindings['findingOf']>[], key: string, removed: boolean) {
     const rejections = found.map(({ number, data, sourceKey, errors }) => {
-      return { number, data, key: sourceKey, reason: errors.map(({ message }) => message).join('; ') };
+      const reason = errors.map(({ message }) => message).join('; ');
+      // The only copy of a row is kept exactly, or the row is not removed.
+      return { number, data: removed ? data : fitForJsonb(data as string), key: sourceKey, reason };
     });
     const entries = found.flatMap(({ number, errors }) =>
       errors.map(({ message, check }) => ({ number, message, ...check })),
@@ -143,4 +152,8 @@ export class StaticFindings {
       ),
     ]);
   }
+}
+
+function fitForJsonb(json: string): string {
+  return MAY_NOT_FIT_JSONB.test(json) ? stringifyForJsonb(parseJson(json)) : json;
 }

@@ -1,7 +1,8 @@
 import type { Scope } from '../formula/formula.js';
 import type { Connection, TextRow } from '../postgres/connection.js';
+import { quoteName } from '../postgres/quote.js';
 import { codecFor } from '../postgres/target/column-codec.js';
-import type { Table } from '../postgres/target/table.js';
+import type { Column, Table } from '../postgres/target/table.js';
 import { setKey } from '../source/paths.js';
 import { parseJson } from '../values/json.js';
 import { type Value, ValueError } from '../values/value.js';
@@ -20,6 +21,15 @@ export async function* pagesOf(connection: Connection, query: string): AsyncIter
     if (rows.length < PAGE_ROWS) break;
   }
   await connection.query('close pages');
+}
+
+/** The JSON of a row `t`. Money is a number in it, where Postgres would write a text in the server's locale. */
+export function rowJson({ columns }: Table): string {
+  const isMoney = ({ type }: Column): boolean => type.name === 'money' && !type.isArray;
+  if (!columns.some(isMoney)) return 'to_json(t.*)';
+
+  const selected = columns.map((column) => `t.${quoteName(column.name)}${isMoney(column) ? '::numeric' : ''}`);
+  return `(select to_json(plain.*) from (select ${selected.join(', ')}) plain)`;
 }
 
 /** Gives what formulas see of a table's row, from its JSON. They can name nothing but its columns. */

@@ -13,25 +13,32 @@ export interface Constraint {
   readonly isBroken: string;
 }
 
-const pairs = (format: string, separator: string): string => `(
+/** SQL that formats each column of the constraint `k` with the column that it refers to, and joins the results. */
+export const pairs = (format: string, separator: string): string => `(
   select string_agg(format('${format}', child.attname, parent.attname), '${separator}')
   from unnest(k.conkey, k.confkey) as pair (child_number, parent_number)
   join pg_attribute child on child.attrelid = k.conrelid and child.attnum = child_number
   left join pg_attribute parent on parent.attrelid = k.confrelid and parent.attnum = parent_number)`;
 
-/** MATCH FULL lets a key pass only if all of it is NULL. */
+/**
+ * MATCH FULL lets a key pass only if all of it is NULL. A foreign key takes in the partitions of both its tables, but
+ * not the tables that inherit from them. A check constraint may name its table, so it gets a query of its own.
+ */
 const UNVALIDATED = `
   select conname as name, regexp_replace(pg_get_constraintdef(k.oid), ' NOT VALID$', '') as definition,
     case contype when 'c' then 'condition' when 'f' then 'references' else 'notNull' end as kind,
     case contype
-      when 'c' then format('not (%s)', pg_get_expr(conbin, conrelid))
+      when 'c' then format('(t.tableoid, t.ctid) in (select tableoid, ctid from %s where not (%s))',
+        conrelid::regclass, pg_get_expr(conbin, conrelid))
       when 'n' then ${pairs('t.%1$I is null', '')}
-      else format('(%s) and not exists (select from %s r where %s)',
+      else format('(%s) and not exists (select from %s %s r where %s)',
         case confmatchtype
           when 'f' then ${pairs('t.%1$I is not null', ' or ')}
           else ${pairs('t.%1$I is not null', ' and ')} end,
+        (select 'only' from pg_class where oid = confrelid and relkind = 'r'),
         confrelid::regclass, ${pairs('r.%2$I = t.%1$I', ' and ')})
-    end as "isBroken"
+    end || case when connoinherit and (select relkind = 'r' from pg_class where oid = conrelid)
+      then format(' and t.tableoid = %s', conrelid) else '' end as "isBroken"
   from pg_constraint k
   where conrelid = $1 and not convalidated and contype in ('c', 'f', 'n') and conparentid = 0 order by conname`;
 
@@ -53,7 +60,8 @@ export function conditionFor(check: Check, table: Table, rows: string, reference
   if (!columns.every((column) => column !== undefined)) return undefined;
 
   const names = columns.map(({ name }) => quoteName(name));
-  if (check.kind === 'notNull') return names.map((name) => `t.${name} is null`).join(' or ');
+  // IS NULL would also hold for a composite value whose fields are all NULL.
+  if (check.kind === 'notNull') return names.map((name) => `t.${name} is not distinct from null`).join(' or ');
   if (columns.some(({ type }) => type.name === 'json')) return undefined;
 
   const key = names.join(', ');
