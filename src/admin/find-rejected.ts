@@ -1,8 +1,9 @@
 import type { Config } from '../definition/config.js';
 import { selectJson } from '../postgres/select-json.js';
-import { maskData } from '../source/mask.js';
+import { maskData, maskText } from '../source/mask.js';
 import { normalPath } from '../source/paths.js';
 import { TEXT } from '../source/row-notes.js';
+import { typeRow } from '../source/type-row.js';
 import { parseJson, stringifyJson } from '../values/json.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, sourcesOf, typesWithSecrets } from './masking.js';
@@ -33,18 +34,21 @@ export async function listRejected(
 ): Promise<{ total: number; rows: RejectedRow[] }> {
   const config = await installation.config();
   const db = await installation.database();
-  const values = rejectedValues(request, secretive(config));
-  const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)}`;
+
+  // The stored reason of a static check's row is not masked, and a search that can be repeated would spell it out.
+  const isProbing = installation.caller?.isReadOnly && request.search !== undefined;
+  const values = [...rejectedValues(request, secretive(config)), isProbing ? checksWithSecrets(config) : []];
+  const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)} and type <> all ($7::text[])`;
 
   const counted = await db.query<{ total: number }>(`select count(*)::int as total ${chosen}`, values);
   const rows = await selectJson<RejectedRow>(
     db,
     `select id::text, type, split_part(key, chr(31), 1) as "messageId", row_number as row, line, reason, data::text,
        edited, removed, rejected_at as "rejectedAt"
-     ${chosen} and id > $7 order by r.id limit $8`,
+     ${chosen} and id > $8 order by r.id limit $9`,
     [...values, request.after ?? 0, request.limit ?? 50],
   );
-  return { total: counted.rows[0]?.total ?? 0, rows: rows.map((row) => ({ ...row, data: masked(config, row) })) };
+  return { total: counted.rows[0]?.total ?? 0, rows: rows.map((row) => masked(config, row)) };
 }
 
 export interface ExportPage {
@@ -79,20 +83,28 @@ export async function exportRejected(
   return { columns: inDeclaredOrder(config, request.type, columns), rows };
 }
 
-/** A static check's rows may hold what any type calls sensitive. */
 export function secretive(config: Config): string[] {
-  const checks = config.checks.map(({ name }) => name).filter((name) => sourcesOf(config, name).length > 0);
-  return [...typesWithSecrets(config), ...checks];
+  return [...typesWithSecrets(config), ...checksWithSecrets(config)];
 }
 
-function masked(config: Config, { type, data }: RejectedRow): string {
-  const sources = sourcesOf(config, type);
-  const own = config.types.some(({ name }) => name === type) ? sources[0] : undefined;
-  const value = parseJson(data);
+/** A static check's rows may hold what any type calls sensitive. */
+function checksWithSecrets(config: Config): string[] {
+  return config.checks.map(({ name }) => name).filter((name) => sourcesOf(config, name).length > 0);
+}
 
-  return stringifyJson(
-    own ? numberSecrets(own, value).masked : sources.reduce((row, each) => maskData(each, row), value),
-  );
+function masked(config: Config, row: RejectedRow): RejectedRow {
+  const sources = sourcesOf(config, row.type);
+  const own = config.types.some(({ name }) => name === row.type) ? sources[0] : undefined;
+  const data = parseJson(row.data);
+
+  // A type masks its reasons as it writes them.
+  if (own) return { ...row, data: stringifyJson(numberSecrets(own, data).masked) };
+
+  return {
+    ...row,
+    data: stringifyJson(sources.reduce((value, source) => maskData(source, value), data)),
+    reason: sources.reduce((text, source) => maskText(source, typeRow(source, data, 1), text), row.reason),
+  };
 }
 
 /** Postgres keeps no order of keys. */

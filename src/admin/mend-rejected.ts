@@ -1,8 +1,9 @@
 import type { MessageType } from '../definition/message-type.js';
+import type { SourceDefinition } from '../definition/source-definition.js';
 import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
 import { dropRejections } from '../jobs/rejected/drop.js';
 import { REJECTION_PLACE, type RejectionPlace } from '../jobs/rejected/rejections.js';
-import { setKey } from '../source/paths.js';
+import { normalPath, setKey } from '../source/paths.js';
 import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
 import { parseJson, stringifyForJsonb } from '../values/json.js';
@@ -73,7 +74,7 @@ function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [
     const before = key === undefined ? null : (row[key] ?? null);
     if (text === toText(before)) continue;
 
-    const isNested = isList(before) || isObject(before);
+    const isNested = isList(before) || isObject(before) || (/^\s*[[{]/.test(text) && isNestedField(source, name));
     setKey(row, key ?? name, text === '' ? null : isNested ? jsonOf(text, `The value of "${name}"`) : text);
   }
 
@@ -83,6 +84,10 @@ function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [
     delete row[key];
   }
   return row;
+}
+
+function isNestedField({ fields }: SourceDefinition, key: string): boolean {
+  return fields.some(({ name, from = name, shape }) => shape.kind !== 'scalar' && normalPath(from) === normalPath(key));
 }
 
 function jsonOf(text: string, what: string): Value {

@@ -75,8 +75,9 @@ export function createAdmin(installation: Installation): Admin {
     try {
       return await module[name](installation, request);
     } catch (error) {
-      const isTableMissing = (error as { code?: string }).code === '42P01';
-      if (!isTableMissing) throw error;
+      const { code, message } = error as { code?: string; message: string };
+      const lacksOwnTable = code === '42P01' && message.includes(`${(await installation.database()).schemaName}.`);
+      if (!lacksOwnTable) throw error;
       throw new DatabaseFault('unavailable', 'This database lacks the tables of Rowgate. Run `rowgate migrate`.');
     }
   }

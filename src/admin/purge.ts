@@ -4,10 +4,10 @@ import { checkSearch, momentValue } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { eraseRuns } from './purge-runs.js';
 
-/** Every criterion that is given must hold. */
 /** A load at work saves its position every few seconds. */
 const ABANDONED_AFTER = '1 hour';
 
+/** Every criterion that is given must hold. */
 export interface PurgeRequest {
   readonly type?: string | undefined;
   readonly ids?: readonly string[] | undefined;
@@ -68,10 +68,13 @@ function purgeStatement(schema: string): string {
   const unsent = matches('created_at', inBody, has('headers::text'));
   const record = matches('updated_at', inBody, has('envelope::text'), has('reason'));
 
-  // A row of a file or a table has no record, and goes by itself.
-  const goes = (table: string, condition: string) => `delete from ${schema}.${table} t
-    where (type, key) in (select type, key from settled) or (${condition}
-      and not exists (select from ${schema}.message_records r where r.type = t.type and r.key = t.key))`;
+  // A row of a file or a table has no record, and goes by itself. Were the two ways joined by OR, Postgres would scan
+  // one list for each row of the other, once they no longer fit its memory.
+  const idsIn = (table: string, condition: string) => `
+    select id from ${schema}.${table} join settled using (type, key)
+    union all
+    select id from ${schema}.${table} t where ${condition}
+      and not exists (select from ${schema}.message_records r where r.type = t.type and r.key = t.key)`;
 
   return `
     with named as (
@@ -83,10 +86,12 @@ function purgeStatement(schema: string): string {
       where (type, key) in (select type, key from named) and ($4 is null or updated_at < $4)
       order by type, key for update
     ), settled as (select type, key from chosen where status not in ('waiting', 'retrying')),
-    rejections as (${goes('rejections', rejection)} returning type, key, row_number),
-    errors as (${goes('error_log', error)} returning 1),
-    journal as (delete from ${schema}.journal
-      where (type, key) in (select type, key from settled) or (type, key, row_number) in (select * from rejections)),
+    rejections as (delete from ${schema}.rejections where id in (${idsIn('rejections', rejection)})
+      returning type, key, row_number),
+    errors as (delete from ${schema}.error_log where id in (${idsIn('error_log', error)}
+      union all select id from ${schema}.error_log join rejections using (type, key, row_number)) returning 1),
+    journal as (delete from ${schema}.journal where (type, key, row_number) in (
+      select type, key, row_number from ${schema}.journal join settled using (type, key) union all table rejections)),
     running as (
       select id, updated_at < now() - interval '${ABANDONED_AFTER}' as abandoned from ${schema}.load_records load
       where status = 'running' and exists (select from ${schema}.load_rows copy where load_id = load.id and ${copied})),

@@ -68,6 +68,7 @@ export function workshops() {
     const config = await loadConfig(dir, {});
     const messageType = config.types[0] as MessageType;
     const runner = type && new TypeRunner(db, messageType);
+    const installation = { database: async () => db, config: async () => config } as Installation;
     let sent = 0;
 
     async function file(text: string, name = 'rows.csv'): Promise<string> {
@@ -81,7 +82,8 @@ export function workshops() {
       sql: database.sql,
       /** Each row as its values joined by `|`. */
       rows: async (query: string) => (await database.rows(query)).map((row) => row.join('|')),
-      admin: createAdmin({ database: async () => db, config: async () => config } as Installation),
+      admin: createAdmin(installation),
+      reader: createAdmin({ ...installation, caller: { name: 'reader', isReadOnly: true } }),
       run: async (csv?: string, options: RunOptions = {}) =>
         runType(db, config, messageType, { file: csv && (await file(csv)), ...options }),
       /** As one batch of messages. */

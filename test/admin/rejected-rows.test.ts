@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { workshops } from '../checks/workshop.js';
+
+const setUp = workshops();
+const CARDS = `create table cards (holder text, card text)`;
+
+const TYPE = {
+  source: { fields: { holder: 'text', card: { type: 'text', sensitive: true } } },
+  checks: [{ name: 'known', condition: "holder = 'Ann'", message: 'Who is {holder}?' }],
+  steps: [{ name: 'add', insert: 'cards', set: { holder: 'holder', card: 'card' } }],
+};
+
+test("a static check's reason shows no sensitive value, and a reader cannot search for one", async () => {
+  const schema = `${CARDS}; insert into cards values ('Ann', '4111-2222'), ('Bob', '4111-2222')`;
+  const check = { table: 'cards', checks: [{ name: 'own', unique: ['card'] }] };
+  const { admin, reader } = await setUp(schema, { type: TYPE, check });
+  await admin('runStaticCheck', { check: 'c' });
+
+  const { rows } = await reader('listRejected', {});
+  expect(rows.map(({ reason }) => reason)).toEqual(Array(2).fill('Check "own": several rows have card "***"'));
+  expect(await reader('listRejected', { search: '4111' })).toMatchObject({ total: 0 });
+  expect(await admin('listRejected', { search: 'several rows' })).toMatchObject({ total: 2 });
+});
+
+test("purge takes the errors of a file's row with it, though they do not hold the text", async () => {
+  const { admin, run, rows } = await setUp(CARDS, { type: TYPE });
+  await run('holder,card\nBob,4111-2222\nCy,4111-3333\n');
+
+  expect(await admin('purge', { search: '4111-2222' })).toMatchObject({ rejectedRows: 1, errors: 1 });
+  expect(await rows('select message from rowgate.errors')).toEqual(['Who is Cy?']);
+});
+
+test("a missing table of the user's is not taken for one of Rowgate's", async () => {
+  const schema = `
+    create function lost() returns int language plpgsql as 'begin return (select 1 from gone); end';
+    create view broken as select lost() as a`;
+  const { admin } = await setUp(schema, { check: { table: 'broken', checks: [{ name: 'a', notNull: ['a'] }] } });
+
+  await expect(admin('runStaticCheck', { check: 'c' })).rejects.toThrow('relation "gone" does not exist');
+});
+
+test('an edit can give a row the nested field that it lacked', async () => {
+  const source = { fields: { owner: { required: true, fields: { name: 'text' } } } };
+  const steps = [{ name: 'add', insert: 'cards', set: { holder: 'owner.name' } }];
+  const { admin, send, rows } = await setUp(CARDS, { type: { source, steps } });
+  await send([{ owner: null }]);
+
+  const [id = ''] = await rows('select id from rowgate.rejected_rows');
+  await admin('editRejected', { id, set: { owner: '{"name":"Ann"}' } });
+  await admin('recycleRejected', { type: 't' });
+  expect(await rows('select holder from cards')).toEqual(['Ann']);
+});
