@@ -1,4 +1,5 @@
 import type { EventEmitter } from 'node:events';
+import { Socket } from 'node:net';
 import { type Channel, type ConfirmChannel, connect, type Message } from 'amqplib';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
@@ -98,6 +99,36 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     expect((await channel.checkQueue(`${queue}.other`)).messageCount).toBe(1);
   });
 
+  it('retries a message again and again, whatever its x-death header says', async () => {
+    const { transport, queue, channel } = await open();
+    const inbox = await listen(transport, queue);
+    const deaths = [queue, `${queue}.delay.100`].map((name) => ({ queue: name, reason: 'expired', count: 99 }));
+    channel.sendToQueue(queue, Buffer.from('{}'), { headers: { 'x-death': deaths } });
+
+    for (const mark of ['first', 'second']) (await inbox.next()).retry(100, mark);
+    const { mark, headers } = await inbox.next();
+    expect([mark, headers]).toEqual(['second', {}]);
+  });
+
+  it('refuses to publish headers over 64 KiB, and goes on publishing', async () => {
+    const { transport, queue } = await open();
+    const inbox = await listen(transport, queue);
+    const headers = { big: 'x'.repeat(70_000) };
+
+    await expect(transport.publish([messageTo(queue, 'big', { headers })])).rejects.toThrow();
+    await send(transport, queue, ['small']);
+    expect((await inbox.next()).id).toBe('small');
+  });
+
+  it('sends small frames without delay', async () => {
+    const { transport, queue } = await open();
+    const setNoDelay = vi.spyOn(Socket.prototype, 'setNoDelay');
+    onTestFinished(() => setNoDelay.mockRestore());
+
+    await transport.declare(specOf(queue));
+    expect(new Set(setNoDelay.mock.calls.flat())).toEqual(new Set([true]));
+  });
+
   it('retries and buries a message whose headers leave no room for more', async () => {
     const { transport, queue } = await open();
     const inbox = await listen(transport, queue);
@@ -191,6 +222,17 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
 });
 
 describe('a delay queue', () => {
+  it('never expires, and hands its messages back at least once', () => {
+    const declared = delayQueue('q', 1000).arguments;
+
+    expect(declared).not.toHaveProperty('x-expires');
+    expect(declared).toMatchObject({
+      'x-queue-type': 'quorum',
+      'x-dead-letter-strategy': 'at-least-once',
+      'x-overflow': 'reject-publish',
+    });
+  });
+
   it('is never early, at most a third late, and one of few', () => {
     const delays = Array.from({ length: 1101 }, (_, index) => 100 + 9 * index);
     const ttlOf = (delayMs: number) => delayQueue('q', delayMs).arguments['x-message-ttl'] as number;
