@@ -80,3 +80,12 @@ test('a bad line of JSON Lines is a rejected row, and the others go on', async (
   expect(await read(source, text)).toEqual([{ id: 1 }, expect.stringMatching(/^Line 3: Not valid JSON/), { id: 3 }]);
   expect(bodyRows(source, text).map((row) => row.line)).toEqual([1, 3, 4]);
 });
+
+test('an indented JSON list read as JSON Lines names the format that it needs', async () => {
+  const rows = await read(sourceOf([id], { format: 'jsonl' }), '[\n  {"id":1},\n  {"id":2}\n]');
+
+  expect(rows.slice(0, 2)).toEqual([
+    expect.stringMatching(/^Line 1: .*the format is json,/),
+    expect.stringMatching(/^Line 2: .*the format is json,/),
+  ]);
+});

@@ -6,6 +6,9 @@ import { selectRows } from '../select-rows.js';
 import { UnreadableSource } from '../source-row.js';
 import { readJson } from './read-json.js';
 
+/** How the lines of an indented JSON document end. */
+const PART_OF_DOCUMENT = /[[{,]\s*$/;
+
 /** Each line is read like a JSON body. One that cannot be read is a rejected row, and the others go on. */
 export class JsonLinesReader implements RowReader {
   readonly needsFindings = false;
@@ -39,7 +42,11 @@ export class JsonLinesReader implements RowReader {
       return selectRows(this.source, readJson(this.source, text));
     } catch (error) {
       if (!(error instanceof UnreadableSource)) throw error;
-      return [{ [FAULT]: `Line ${this.line}: ${error.message}`, [TEXT]: text }];
+
+      const hint = PART_OF_DOCUMENT.test(text)
+        ? '. If one value runs over several lines, the format is json, not jsonl'
+        : '';
+      return [{ [FAULT]: `Line ${this.line}: ${error.message}${hint}`, [TEXT]: text }];
     }
   }
 }
