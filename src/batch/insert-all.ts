@@ -6,6 +6,7 @@ import { encode } from './encode.js';
 import { blamesRow } from './failure.js';
 import type { Plan } from './plan/plan.js';
 import type { Session } from './session.js';
+import { SLICE_ROWS } from './slice.js';
 
 const SAVEPOINT = 'insert_all';
 
@@ -22,9 +23,15 @@ export async function insertAll(session: Session, inputs: readonly RowInput[]): 
   const rows = inputs.map((input) => new RowRun(plan, input));
   session.save(SAVEPOINT);
 
+  const sent: Promise<unknown>[] = [];
   try {
-    await session.send(rows.map((row) => encode(plan, requestOf(row, step))));
+    for (let first = 0; first < rows.length; first += SLICE_ROWS) {
+      sent.push(session.send(rows.slice(first, first + SLICE_ROWS).map((row) => encode(plan, requestOf(row, step)))));
+      session.connection.flush();
+    }
+    await Promise.all(sent);
   } catch (error) {
+    await Promise.allSettled(sent);
     if (!(error instanceof ValueError) && !blamesRow(session, error)) throw error;
     session.discard(SAVEPOINT);
     return undefined;

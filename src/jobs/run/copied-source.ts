@@ -1,3 +1,4 @@
+import { rowJson } from '../../checks/table-rows.js';
 import { DefinitionError } from '../../definition/definition-error.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput } from '../../engine/row-run.js';
@@ -77,7 +78,8 @@ export class CopiedSource implements RowSource {
       await transaction.query(
         `insert into ${this.schema}.load_rows (load_id, row_number, source_key, data)
          select $1, row_number() over (), key, data
-         from (select ${table?.keyText ?? CONTENT_KEY} as key, to_json(t.*)::text as data from ${from}) found`,
+         from (select ${table?.keyText ?? CONTENT_KEY} as key, ${table ? rowJson(table.table) : 'to_json(t.*)'}::text as data
+           from ${from}) found`,
         [this.loadId],
       );
     } catch (error) {

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { objecting } from '../../checks/flow-checks.js';
 import type { RowInput } from '../../engine/row-run.js';
 import { classify } from '../../postgres/error-class.js';
@@ -60,7 +61,8 @@ export async function inParts(source: AsyncIterable<RowInput[]>, most: number, r
     for (await ahead.fill(size); rows.length > 0; await ahead.fill(size)) {
       const part = rows.slice(0, size);
       const startedAt = performance.now();
-      const reading = ahead.fill(2 * size);
+      // Reading would otherwise come first, and keep Postgres waiting for this part.
+      const reading = setImmediate(2 * size).then((count) => ahead.fill(count));
 
       try {
         const { taken, savepoints, stops } = await runPart(part, carefully);

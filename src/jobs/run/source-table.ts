@@ -2,6 +2,7 @@ import { missingColumns } from '../../batch/plan/check-names.js';
 import { columnOf } from '../../batch/plan/table-use.js';
 import { readPrimaryKey, requireTable } from '../../checks/bind-check.js';
 import { keyExpression } from '../../checks/row-key.js';
+import { rowJson } from '../../checks/table-rows.js';
 import type { TableSource } from '../../definition/check.js';
 import { DefinitionError } from '../../definition/definition-error.js';
 import type { MessageType } from '../../definition/message-type.js';
@@ -104,7 +105,7 @@ export class SourceTable {
 
     const { rows } = await db.query<{ key: string; data: string }>(
       `select key, data from unnest($1::text[]) as given (key), lateral (
-         select to_json(t.*)::text as data from ${quoteTable(this.table)} t
+         select ${rowJson(this.table)}::text as data from ${quoteTable(this.table)} t
          where ${inZone} and ${terms.join(' and ')} and ${this.keyText} = given.key offset 0 ${lock}) found`,
       [arrayLiteral(keys), this.timezone, ...this.key.map(({ name }) => name)],
     );

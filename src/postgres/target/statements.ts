@@ -3,7 +3,7 @@ import type { Column, Table } from './table.js';
 import { type Term, typeOfValue } from './term-value.js';
 
 /**
- * A statement for `many` rows of a batch takes text arrays, with an element for each row. One for a `single` row takes
+ * A statement for `many` rows of a batch takes arrays, with an element for each row. One for a `single` row takes
  * plain values, which is quicker. All but an insert end each result with the number of the row that it belongs to.
  */
 export type Form = 'many' | 'single';
@@ -37,9 +37,13 @@ function castTo(value: string, cast: string): string {
   return `case when ${arePlain} then ${numeric}::${cast} else ${text}::${cast} end`;
 }
 
+/** Postgres reads these quickest from an array of their own type. Not every type has one that is written as text's is. */
+const OWN_ARRAYS = /^(pg_catalog\.)?(int[248]|"numeric"|float[48]|bool|date|"timestamp"|timestamptz|uuid|oid|tid)$/;
+
 /** Hands out a statement's values in order. */
 class Inputs {
-  private count = 0;
+  /** Each parameter so far, as an array. */
+  private readonly arrays: string[] = [];
 
   constructor(private readonly form: Form) {}
 
@@ -48,18 +52,31 @@ class Inputs {
   }
 
   next(cast?: string): string {
-    this.count++;
-    if (this.form === 'single') return castTo(`$${this.count}`, cast ?? 'text');
-    return cast ? castTo(`u.v${this.count}`, cast) : `u.v${this.count}`;
+    const number = this.arrays.length + 1;
+    const hasOwnArray = cast !== undefined && OWN_ARRAYS.test(cast);
+    this.arrays.push(`$${number}::${hasOwnArray ? cast : 'text'}[]`);
+
+    if (this.form === 'single') return castTo(`$${number}`, cast ?? 'text');
+    return cast && !hasOwnArray ? castTo(`u.v${number}`, cast) : `u.v${number}`;
   }
 
-  /** The clause that gives the rows, if there are many. With no values it still takes one array, for its length. */
+  /** The clause that gives the rows, if there are many. */
   source(keyword: 'from' | 'using'): string {
     if (this.form === 'single') return '';
 
-    const numbers = Array.from({ length: Math.max(this.count, 1) }, (_, index) => index + 1);
-    const arrays = numbers.map((number) => `$${number}::text[]`).join(', ');
-    return ` ${keyword} unnest(${arrays}) with ordinality as u (${numbers.map((number) => `v${number}`).join(', ')}, n)`;
+    const names = this.given.map((_, index) => `v${index + 1}`);
+    return ` ${keyword} unnest(${this.given.join(', ')}) with ordinality as u (${names.join(', ')}, n)`;
+  }
+
+  /** As `source`, without the rows' numbers. Postgres then stores no copy of the rows before it reads them. */
+  get unnumberedSource(): string {
+    if (this.form === 'single') return '';
+    return ` from (select ${this.given.map((array, index) => `unnest(${array}) as v${index + 1}`).join(', ')}) u`;
+  }
+
+  /** With no values it still takes one array, for its length. */
+  private get given(): readonly string[] {
+    return this.arrays.length > 0 ? this.arrays : ['$1::text[]'];
   }
 }
 
@@ -128,7 +145,7 @@ export function insertText(
   const names = set.length > 0 ? ` (${set.map(({ name }) => quoteName(name)).join(', ')})` : '';
   const returning = returned.length > 0 ? ` returning ${selected(returned).join(', ')}` : '';
 
-  return `insert into ${quoteTable(table)} as t${names} select ${values}${inputs.source('from')}${returning}`;
+  return `insert into ${quoteTable(table)} as t${names} select ${values}${inputs.unnumberedSource}${returning}`;
 }
 
 export interface Change {

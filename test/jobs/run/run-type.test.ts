@@ -118,6 +118,14 @@ describe('a table', () => {
     ]);
   });
 
+  test('gives its money as a number', async () => {
+    const schema = `${TARGET}; create table staging (v money); insert into staging values (1200)`;
+    const { run, rows } = await setUp(schema, reading({ afterRow: 'delete' }));
+
+    await run();
+    expect(await rows('select v from target union all select count(*) from staging')).toEqual(['1200', '0']);
+  });
+
   test('goes on after an interruption, and leaves alone a row that has changed meanwhile', async () => {
     const source = { where: 'result is null', afterRow: { set: { result: '$add.v * 2' } } };
     const { run, rows, sql } = await setUp(staging('primary key', 300), reading(source));
