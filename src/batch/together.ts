@@ -6,7 +6,7 @@ import type { Runner } from './runner.js';
 import { hasSuspectStep, type SharedStatement, share } from './shared-statement.js';
 import { byArrival, SLICE_ROWS, Slice } from './slice.js';
 
-const MOST_SLICES = 4;
+const MOST_SLICES = 2;
 
 /** What one slice waits for. */
 interface Round {

@@ -32,6 +32,8 @@ function exitCodeOf(error: unknown): number {
 // A batch's objects outlive one collection and then all die. V8 would take them for long-lived and make later ones in
 // the old generation, which costs a busy worker a fifth of its CPU.
 setFlagsFromString('--no-allocation-site-pretenuring');
+// It would also collect early, in the waits for Postgres, when most of a batch is alive and has to be copied.
+setFlagsFromString('--no-minor-gc-task');
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

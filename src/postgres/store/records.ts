@@ -1,5 +1,6 @@
-import { type Connection, type Queryable, type Statement, statement } from '../connection.js';
+import type { Connection, Queryable } from '../connection.js';
 import { arrayLiteral } from '../quote.js';
+import { type Claimed, Claimer } from './claimer.js';
 
 /** More than any batch holds. */
 const MOST_PER_WRITE = 100_000;
@@ -40,44 +41,22 @@ export interface RecordChange {
   readonly envelope?: string | undefined;
 }
 
-export interface Claimed {
-  readonly enabled: boolean;
-  /** The keys that had a record already. */
-  readonly known: readonly string[];
-}
-
 /** The table `message_records`, for one type. */
 export class Records {
   /** Tells it from every other type in the database. */
   readonly name: string;
-  private readonly claiming: Statement;
+  private readonly claimer: Claimer;
 
   constructor(
     private readonly schema: string,
     private readonly type: string,
   ) {
     this.name = `${schema} ${type}`;
-    this.claiming = statement(`
-      with fresh as (
-        insert into ${schema}.message_records (type, key, status, attempts, body_hash)
-        select $1, key, 'succeeded', 1, hash from unnest($2::text[], $3::uuid[]) as given (key, hash)
-        on conflict do nothing returning key)
-      select not exists (select from ${schema}.message_types where type = $1 and not enabled),
-        case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
-      from fresh`);
+    this.claimer = new Claimer(schema, type);
   }
 
-  /**
-   * Records each new key as succeeded, which most will have by the commit. It waits for any other transaction that is
-   * handling one of them; taking keys in order keeps two such from waiting on each other.
-   */
-  async claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
-    const keys = [...hashes.keys()].sort();
-    const values = [this.type, arrayLiteral(keys), `{${keys.map((key) => hashes.get(key)).join()}}`];
-    const [enabled, inserted] = (await connection.execute(this.claiming, values)).rows[0] ?? [];
-
-    const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
-    return { enabled: enabled === 't', known: fresh ? keys.filter((key) => !fresh.has(key)) : [] };
+  claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
+    return this.claimer.claim(connection, hashes);
   }
 
   async lock(db: Queryable, keys: readonly string[]): Promise<MessageRecord[]> {

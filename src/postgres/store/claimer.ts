@@ -1,0 +1,74 @@
+import { type Connection, type Statement, statement, type TextResult } from '../connection.js';
+import { isPostgresError } from '../error-class.js';
+import { arrayLiteral } from '../quote.js';
+
+/** For fewer keys than this, a plain insert saves less than its savepoint costs. */
+const MANY_KEYS = 100;
+const FIRST_STREAK = 2000;
+
+export interface Claimed {
+  readonly enabled: boolean;
+  /** The keys that had a record already. */
+  readonly known: readonly string[];
+}
+
+/** Puts the keys of one type's messages on record. */
+export class Claimer {
+  private readonly skippingKnown: Statement;
+  /** A third cheaper, and fails if any key is known. */
+  private readonly plain: Statement;
+  /** How many keys have been new since the last that was not. */
+  private streak = 0;
+  /** The streak after which new keys are taken for granted. Each miss is an error in Postgres's log, and raises it. */
+  private trustedStreak = FIRST_STREAK;
+
+  constructor(
+    schema: string,
+    private readonly type: string,
+  ) {
+    const insert = `
+      insert into ${schema}.message_records (type, key, status, attempts, body_hash)
+      select $1, unnest($2::text[]), 'succeeded', 1, unnest($3::uuid[])`;
+    const enabled = `not exists (select from ${schema}.message_types where type = $1 and not enabled)`;
+
+    this.plain = statement(`with fresh as (${insert}) select ${enabled}`);
+    this.skippingKnown = statement(`
+      with fresh as (${insert} on conflict do nothing returning key)
+      select ${enabled}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end from fresh`);
+  }
+
+  /**
+   * Records each new key as succeeded, which most will have by the commit. It waits for any other transaction that is
+   * handling one of them; taking keys in order keeps two such from waiting on each other.
+   */
+  async claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
+    const keys = [...hashes.keys()].sort();
+    const values = [this.type, arrayLiteral(keys), `{${keys.map((key) => hashes.get(key)).join()}}`];
+
+    const allNew = keys.length >= MANY_KEYS && this.streak >= this.trustedStreak;
+    const answer = allNew ? await this.insertPlainly(connection, values) : undefined;
+    const [enabled, inserted] = (answer ?? (await connection.execute(this.skippingKnown, values))).rows[0] ?? [];
+
+    const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
+    this.streak = fresh ? 0 : this.streak + keys.length;
+    return { enabled: enabled === 't', known: fresh ? keys.filter((key) => !fresh.has(key)) : [] };
+  }
+
+  /** Undefined, with nothing done, if a key is known. */
+  private async insertPlainly(connection: Connection, values: readonly string[]): Promise<TextResult | undefined> {
+    try {
+      const [, answer] = await Promise.all([
+        connection.query('savepoint claim'),
+        connection.execute(this.plain, values),
+        connection.query('release claim'),
+      ]);
+      return answer;
+    } catch (error) {
+      if (!isPostgresError(error) || error.code !== '23505') throw error;
+    }
+
+    this.trustedStreak *= 4;
+    await connection.query('rollback to claim; release claim');
+    return undefined;
+  }
+}
