@@ -3,10 +3,12 @@ import { RowFlow } from '../engine/flow.js';
 import { PendingWork } from '../engine/pending-work.js';
 import { NOTHING, type Operation, type Reply, type Request, TimedOut } from '../engine/requests.js';
 import { RowRun } from '../engine/row-run.js';
+import { ConstraintBroken } from '../engine/step-state.js';
 import { ValueError } from '../values/value.js';
 import { decode } from './decode.js';
 import { encode } from './encode.js';
 import { failureOf } from './failure.js';
+import { noteRefusal } from './forewarn.js';
 import type { Answer } from './send.js';
 import type { Session } from './session.js';
 import type { Unit } from './unit.js';
@@ -79,6 +81,7 @@ export class CarefulRun {
       answers = await session.send([elements]);
     } catch (error) {
       const failure = failureOf(session, operation.step, error);
+      if (failure instanceof ConstraintBroken) noteRefusal(session.plan, operation.step, failure);
       this.undoStatement();
       throw failure;
     }

@@ -1,5 +1,6 @@
 import type { RowInput, RowRun } from '../engine/row-run.js';
 import { CarefulRun } from './careful-run.js';
+import { forewarn } from './forewarn.js';
 import { Group } from './group.js';
 import { InTurn } from './in-turn.js';
 import type { Session } from './session.js';
@@ -61,6 +62,7 @@ class Driver {
 
   async run(): Promise<RowRun[][]> {
     const { units, ran } = this;
+    await forewarn(this.session, units);
 
     for (let next = 0; next < units.length; ) {
       const unit = units[next] as Unit;

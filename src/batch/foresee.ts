@@ -38,7 +38,7 @@ function walk(plan: Plan, row: RowRun, steps: readonly Step[], visit: Visit): vo
 }
 
 /** It gives the same before the row starts as when its step is reached. */
-export function isKnown({ reads }: Formula): boolean {
+export function isKnown({ reads }: Formula<unknown>): boolean {
   return reads.steps.size === 0 && !reads.volatile;
 }
 

@@ -1,9 +1,9 @@
 import type { Connection } from '../postgres/connection.js';
 import { quoteTable } from '../postgres/quote.js';
+import { pairs } from '../postgres/target/constraint-breach.js';
 import type { Table } from '../postgres/target/table.js';
 import { IS_THAT_ROW } from './find-breaches.js';
 import { BREACHES } from './survey.js';
-import { pairs } from './table-rules.js';
 
 interface Cascade {
   readonly name: string;

@@ -2,6 +2,7 @@ import type { Check, ReferencesCheck } from '../definition/check.js';
 import type { Formula } from '../formula/formula.js';
 import type { Queryable } from '../postgres/connection.js';
 import { quoteName, quoteTable } from '../postgres/quote.js';
+import { pairs } from '../postgres/target/constraint-breach.js';
 import type { Column, Table } from '../postgres/target/table.js';
 
 /** A constraint that was added as NOT VALID, so that older rows may break it. */
@@ -12,13 +13,6 @@ export interface Constraint {
   /** Holds for a row `t` that breaks it. */
   readonly isBroken: string;
 }
-
-/** SQL that formats each column of the constraint `k` with the column that it refers to, and joins the results. */
-export const pairs = (format: string, separator: string): string => `(
-  select string_agg(format('${format}', child.attname, parent.attname), '${separator}')
-  from unnest(k.conkey, k.confkey) as pair (child_number, parent_number)
-  join pg_attribute child on child.attrelid = k.conrelid and child.attnum = child_number
-  left join pg_attribute parent on parent.attrelid = k.confrelid and parent.attnum = parent_number)`;
 
 /**
  * MATCH FULL lets a key pass only if all of it is NULL. A foreign key takes in the partitions of both its tables, but

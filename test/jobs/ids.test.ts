@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { storeJobs } from '../../src/jobs/stored.js';
+import { TypeRunner } from '../../src/jobs/type-runner.js';
+import { runToTheEnd } from '../batch/run-type.js';
 import { until } from '../support/wait.js';
 import { gate, NOTE, useJobs } from './jobs-site.js';
 
@@ -24,6 +26,17 @@ test('workers that hold the same messages, in any order, apply each once', async
 
   await Promise.all([t.run(...batch()), t.run(...batch().reverse()), t.run(...batch())]);
   expect(await t.trail()).toHaveLength(200);
+});
+
+test('a repeat is noticed after thousands of new ids', async () => {
+  const t = await site.subject();
+  const runner = new TypeRunner(site.db, t.type);
+  const batch = (first, length) => Array.from({ length }, (_, n) => t.job({ what: `m${first + n}` }));
+
+  await runToTheEnd(runner, batch(0, 2000));
+  await runToTheEnd(runner, batch(2000, 200));
+  expect(await runToTheEnd(runner, batch(2199, 200))).toEqual(['duplicate', ...Array(199).fill('succeeded')]);
+  expect(await t.trail()).toHaveLength(2399);
 });
 
 test("a broker's id with another body is a dead letter, unless the broker reused the id", async () => {

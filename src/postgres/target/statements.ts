@@ -148,6 +148,13 @@ export function insertText(
   return `insert into ${quoteTable(table)} as t${names} select ${values}${inputs.unnumberedSource}${returning}`;
 }
 
+/** Gives the numbers of the rows whose values, as these columns of a row `t`, meet the condition. */
+export function filterText(columns: readonly Column[], condition: string): string {
+  const inputs = new Inputs('many');
+  const values = columns.map(({ name, type }) => `${inputs.next(type.cast)} as ${quoteName(name)}`);
+  return `select ${inputs.number}${inputs.source('from')} where (select ${condition} from (select ${values.join(', ')}) t)`;
+}
+
 export interface Change {
   readonly terms: readonly Term[];
   /** Reach rows that `findText` identified. */

@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { TypeRunner } from '../../src/jobs/type-runner.js';
+import { describeWith } from '../support/servers.js';
+import { jobsOf, runToTheEnd } from './run-type.js';
+import { useTarget } from './target.js';
+
+describeWith(['postgres'], 'after a constraint has refused a row', () => {
+  const target = useTarget();
+  let tables = 0;
+
+  /** Runs a bad message and then the bodies. Each run of a row draws a number from a sequence. */
+  async function runAfter(bad, column, bodies, more = {}) {
+    const [runs, sieve] = [`runs${++tables}`, `sieve${tables}`];
+    await target.database.sql(`
+      create table if not exists known as select 1 as v;
+      create unique index if not exists known_v on known (v);
+      create table ${runs} (n serial); create table ${sieve} (v ${column})`);
+
+    const type = target.type([
+      { name: 'count', insert: runs },
+      { name: 'add', insert: sieve, set: { v: 'v' }, ...more },
+    ]);
+    const runner = new TypeRunner(target.db, type);
+    await runToTheEnd(runner, jobsOf(type, [bad]));
+    await target.database.sql(`alter sequence ${runs}_n_seq restart`);
+
+    const kinds = await runToTheEnd(runner, jobsOf(type, bodies, 1));
+    const [kept, drawn] = (await target.column(`select count(*), max(n) from ${runs}`)).map(Number);
+    return { dead: kinds.flatMap((kind, index) => (kind === 'dead' ? [index] : [])), kept, drawn };
+  }
+
+  const among = (odd) => Array.from({ length: 100 }, (_, index) => odd[index] ?? { v: 1 });
+
+  test.each([
+    ['int check (v > 0)', -1],
+    ['int references known (v)', 2],
+    ['int not null', null],
+  ])('the next rows that break it make no other row run twice: %s', async (column, v) => {
+    const bodies = among({ 20: { v }, 70: { v } });
+    expect(await runAfter({ v }, column, bodies)).toEqual({ dead: [20, 70], kept: 98, drawn: 100 });
+  });
+
+  test('a row that would break it, but passes the step by, succeeds', async () => {
+    const bodies = among({ 20: { v: -1, k: 'pass' }, 70: { v: -1 } });
+    const result = await runAfter({ v: -1 }, 'int check (v > 0)', bodies, { when: "COALESCE(k, '') <> 'pass'" });
+    expect(result).toMatchObject({ dead: [70], kept: 99 });
+  });
+
+  test('a value for which it cannot be evaluated fails only its own row', async () => {
+    const result = await runAfter({ v: -1 }, 'int check (1 / v > 0)', among({ 20: { v: 0 }, 70: { v: -1 } }));
+    expect(result).toMatchObject({ dead: [20, 70], kept: 98 });
+  });
+});
