@@ -44,6 +44,12 @@ export async function stopReplay(installation: Installation, { replay }: { repla
   const db = await installation.database();
 
   return db.transaction(async (transaction) => {
+    // The replay may still be handing letters over.
+    await transaction.query(
+      `update ${db.schema}.audit_log set detail = detail || '{"stopped": true}' where id = $1 and action = 'replay'`,
+      [replay],
+    );
+
     const { rowCount: stopped } = await transaction.query(
       `with unbegun as (
          select type, key, due_at from ${db.schema}.message_records

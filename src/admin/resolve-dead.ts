@@ -8,27 +8,72 @@ interface DeadDiscard extends DeadChange {
   readonly onProgress?: DiscardProgress | undefined;
 }
 
+/** A replay with no rate hands its letters over in parts that grow, so that the workers begin while it goes on. */
+const FIRST_PART = 5000;
+const PART_GROWTH = 4;
+
 /** Hands dead letters back to the workers, which take them from Postgres. `replay` names it for `listReplays`. */
 export async function replayDead(
   installation: Installation,
   change: DeadChange,
 ): Promise<{ replayed: number; replay: number | null }> {
   const db = await installation.database();
-  const { count, entry } = await db.transaction((transaction) => replayIn(installation, transaction, change));
-  return { replayed: count, replay: entry };
+  const { limit = Number.POSITIVE_INFINITY } = change;
+  let most = change.rate ? change.limit : Math.min(FIRST_PART, limit);
+
+  const { count, entry } = await db.transaction((transaction) => replayIn(installation, transaction, change, most));
+  let replayed = count;
+
+  for (let last = count; last === most && replayed < limit; replayed += last) {
+    const part = { ...change, limit: Math.min(last * PART_GROWTH, limit - replayed) };
+    most = part.limit;
+    last = await db.transaction((transaction) => replayMore(installation, transaction, part, entry as number));
+  }
+  return { replayed, replay: entry };
 }
 
-/** With a `rate` each gets its own due time, so the pace holds with no process left to keep it. */
-export function replayIn(installation: Installation, transaction: Queryable, change: DeadChange) {
-  return changeChosen(installation, transaction, 'replay', change, (schema, entry) => ({
-    text: `placed as (select *, row_number() over (order by updated_at, key) - 1 as place from chosen)
-      update ${schema}.message_records letter
-      set status = 'waiting', stored = true, attempts = 0, version = version + 1, updated_at = now(), replay = $10,
-        due_at = now() + make_interval(secs => place / $11::float8)
-      from placed where letter.type = placed.type and letter.key = placed.key`,
-    // With no rate they are due a microsecond apart, which keeps their order.
-    values: [entry, change.rate ?? 1_000_000],
-  }));
+export function replayIn(installation: Installation, transaction: Queryable, change: DeadChange, most = change.limit) {
+  return audited(installation, transaction, 'replay', change, (entry) =>
+    handOver(installation, transaction, { ...change, limit: most }, entry),
+  );
+}
+
+async function replayMore(
+  installation: Installation,
+  transaction: Queryable,
+  part: DeadChange,
+  entry: number,
+): Promise<number> {
+  const { schema } = await installation.database();
+  const open = `select from ${schema}.audit_log where id = $1 and detail -> 'stopped' is null for update`;
+  if ((await transaction.query(open, [entry])).rowCount === 0) return 0;
+
+  const count = await handOver(installation, transaction, part, entry);
+  await transaction.query(`update ${schema}.audit_log set affected = affected + $2 where id = $1`, [entry, count]);
+  return count;
+}
+
+/**
+ * With a `rate` each gets its own due time, so the pace holds with no process left to keep it. With none they are due a
+ * microsecond apart, which keeps their order. One that this replay has already seen fail again is left.
+ */
+async function handOver(
+  installation: Installation,
+  transaction: Queryable,
+  change: DeadChange,
+  entry: number,
+): Promise<number> {
+  const { schema } = await installation.database();
+  const { rowCount } = await transaction.query(
+    `${withChosen(schema, 'replay is distinct from $10')},
+       placed as (select *, row_number() over (order by updated_at, key) - 1 as place from chosen)
+     update ${schema}.message_records letter
+     set status = 'waiting', stored = true, attempts = 0, version = version + 1, updated_at = now(), replay = $10,
+       due_at = now() + make_interval(secs => place / $11::float8)
+     from placed where letter.type = placed.type and letter.key = placed.key`,
+    [...(await selectionValues(installation, change)), entry, change.rate ?? 1_000_000],
+  );
+  return rowCount;
 }
 
 /** Gives dead letters up, with no `rate` in one transaction. Their ids stay known, so a second copy changes nothing. */
@@ -41,32 +86,30 @@ export async function discardDead(installation: Installation, change: DeadDiscar
 }
 
 export function discardIn(installation: Installation, transaction: Queryable, change: DeadChange) {
-  return changeChosen(installation, transaction, 'discard', change, (schema) => ({
-    text: discardText(schema),
-    values: [],
-  }));
+  return audited(installation, transaction, 'discard', change, async () => {
+    const { schema } = await installation.database();
+    const text = `${withChosen(schema)}, ${discardText(schema)}`;
+    return (await transaction.query(text, await selectionValues(installation, change))).rowCount;
+  });
 }
 
-/** Runs a statement that follows `with chosen as (…),` and records it, unless it changed nothing. */
-async function changeChosen(
+function withChosen(schema: string, condition = 'true'): string {
+  return `with chosen as (
+    select type, key, updated_at from ${schema}.message_records where ${IS_SELECTED} and ${condition}
+    order by updated_at, key limit $5 for update)`;
+}
+
+/** Makes a change and records it, unless it changed nothing. */
+async function audited(
   installation: Installation,
   transaction: Queryable,
   action: 'replay' | 'discard',
   change: DeadChange,
-  statementFor: (schema: string, entry: number) => { text: string; values: unknown[] },
+  apply: (entry: number) => Promise<number>,
 ): Promise<{ count: number; entry: number | null }> {
-  const detail = auditDetail(change);
   const { schema } = await installation.database();
-  const selection = await selectionValues(installation, change);
-  const entry = await audit(installation, transaction, { action, type: change.type, detail });
-
-  const { text, values } = statementFor(schema, entry);
-  const { rowCount: count } = await transaction.query(
-    `with chosen as (
-       select type, key, updated_at from ${schema}.message_records where ${IS_SELECTED}
-       order by updated_at, key limit $5 for update), ${text}`,
-    [...selection, ...values],
-  );
+  const entry = await audit(installation, transaction, { action, type: change.type, detail: auditDetail(change) });
+  const count = await apply(entry);
 
   if (count === 0) await transaction.query(`delete from ${schema}.audit_log where id = $1`, [entry]);
   else await transaction.query(`update ${schema}.audit_log set affected = $2 where id = $1`, [entry, count]);

@@ -108,10 +108,7 @@ export class Attempt {
       return { settlement: SUCCEEDED, change: this.change({ status: 'succeeded' }) };
     if (!this.record && this.version === 1) return { settlement: SUCCEEDED };
 
-    return {
-      settlement: SUCCEEDED,
-      change: this.change({ status: 'succeeded', body: undefined, envelope: undefined }),
-    };
+    return { settlement: SUCCEEDED, change: this.bareChange('succeeded') };
   }
 
   private saveRows(rows: readonly RowRun[]): void {
@@ -127,18 +124,19 @@ export class Attempt {
   }
 
   private change(values: Partial<RecordChange> & Pick<RecordChange, 'status'>): RecordChange {
-    const { key, bodyHash, incoming } = this.job;
-    const { number: attempts, reached } = this;
+    const { incoming, orderKey } = this.job;
     return {
-      key,
-      bodyHash,
-      attempts,
-      reached,
-      stored: false,
-      orderKey: values.stored ? this.job.orderKey : undefined,
+      ...this.bareChange(values.status),
+      orderKey: values.stored ? orderKey : undefined,
       body: incoming.body,
       envelope: envelopeText(incoming),
       ...values,
     };
+  }
+
+  /** The record keeps nothing of the message. */
+  private bareChange(status: RecordChange['status']): RecordChange {
+    const { key, bodyHash } = this.job;
+    return { key, bodyHash, status, attempts: this.number, reached: this.reached, stored: false };
   }
 }

@@ -20,6 +20,7 @@ export interface BatchOptions {
   readonly carefully: boolean;
   /** Why the jobs are dead letters at once. */
   readonly refusal?: string | undefined;
+  readonly onRan?: (() => void) | undefined;
   /** Sees the rows before they commit. It may throw to undo them. */
   readonly review: (rows: readonly RowRun[][]) => Promise<void>;
 }
@@ -69,6 +70,7 @@ export class BatchRun {
     const inputs = attempts.map((attempt) => attempt.inputs);
 
     this.ran = await driveChecked(session, inputs, { carefully: options.carefully, checkpoint });
+    options.onRan?.();
     await this.record(options);
     await afterBatch(session, this.schema, attempts, this.ran);
     await session.commit();
@@ -132,7 +134,11 @@ export class BatchRun {
     const [published] = await session.checked(
       Promise.all([
         this.rowRecords.write(session.connection),
-        records.write(session.connection, [...changes, ...admission.behind.splice(0)]),
+        records.close(session.connection, changes.filter(isClosing)),
+        records.write(session.connection, [
+          ...changes.filter((change) => !isClosing(change)),
+          ...admission.behind.splice(0),
+        ]),
         records.write(session.connection, admission.conflicts, 'keep'),
         records.unclaim(session.connection, admission.unclaimed.splice(0)),
         disabling !== undefined && records.disableType(session.connection, disabling),
@@ -141,6 +147,10 @@ export class BatchRun {
     );
     this.published ||= published;
   }
+}
+
+function isClosing({ status, body }: RecordChange): boolean {
+  return status === 'succeeded' && body === undefined;
 }
 
 /** The first may have come over a link that has since broken, so that only the copy can still tell the broker. */

@@ -97,7 +97,19 @@ function identify(
 
   const mark = id ? bodyHash : idFrom === 'mark' ? (incoming.mark as string) : `${bodyHash}${randomUUID()}`;
   const key = id ? keyFor(id, ownId ? undefined : incoming.idScope) : suffixed(bodyHash, mark.slice(bodyHash.length));
-  return { incoming, key, mark, id, idFrom, bodyHash, decoded, refusal, orderKey };
+  return {
+    incoming,
+    key,
+    mark,
+    id,
+    idFrom,
+    bodyHash,
+    decoded,
+    refusal,
+    orderKey,
+    sequence: undefined,
+    storedVersion: undefined,
+  };
 }
 
 export function hashOf(body: Buffer): string {

@@ -60,8 +60,11 @@ export async function takeStored(db: Database, typeName: string, limit: number):
     [typeName, limit],
   );
 
-  return rows.map(({ body, envelope, taken, ...record }) => ({
-    ...record,
+  return rows.map(({ key, version, orderKey, sequence, body, envelope, taken }) => ({
+    key,
+    version,
+    orderKey,
+    sequence,
     incoming: messageFrom(envelope, body ?? Buffer.alloc(0), taken),
   }));
 }

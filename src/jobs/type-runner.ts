@@ -18,6 +18,8 @@ const POSTPONED: Settlement = { kind: 'postponed' };
 export interface RunnerEvents {
   /** A transaction has left messages in the outbox. */
   readonly onPublished?: (() => void) | undefined;
+  /** The rows of a transaction have run, and are about to be recorded. */
+  readonly onRan?: (() => void) | undefined;
   /** The rows that each job of a transaction ran, after its commit. */
   readonly onRows?: ((jobs: readonly RowRun[][]) => void) | undefined;
 }
@@ -90,6 +92,7 @@ export class TypeRunner {
         await run.run(batch, {
           carefully,
           refusal: this.refusals.get(first),
+          onRan: this.events.onRan,
           review: (rows) => this.planned.review(session, rows.flat()),
         });
         return run;

@@ -1,4 +1,4 @@
-import type { Entry } from './entry.js';
+import { decodeEarly, type Entry } from './entry.js';
 
 const BATCH_BYTES = 16 * 1024 * 1024;
 
@@ -28,9 +28,7 @@ export class Backlog {
 
   /** Decodes what `take` would give. Decoded bodies take several times their size, so the rest wait. */
   decodeNext(limit: number): void {
-    for (const entry of this.#entries.slice(0, this.#countNext(limit))) {
-      if (!entry.incoming.redelivered) entry.decode();
-    }
+    decodeEarly(this.#entries.slice(0, this.#countNext(limit)));
   }
 
   putFirst(entries: readonly Entry[]): void {

@@ -55,3 +55,8 @@ export class Entry {
     return this.#stored ? storedJob(this.type, this.#stored, job) : job;
   }
 }
+
+/** A redelivered message may be what killed a worker, so it waits until its start has been counted. */
+export function decodeEarly(entries: readonly Entry[]): void {
+  for (const entry of entries) if (!entry.incoming.redelivered) entry.decode();
+}

@@ -2,7 +2,6 @@ import type { Logger } from 'pino';
 import type { MessageType } from '../definition/message-type.js';
 import type { Settlement } from '../jobs/settlement.js';
 import { storeJobs } from '../jobs/stored.js';
-import { takeStored } from '../jobs/take-stored.js';
 import { TypeRunner } from '../jobs/type-runner.js';
 import { classify } from '../postgres/error-class.js';
 import type { Meter } from '../telemetry/meter.js';
@@ -13,6 +12,7 @@ import type { WorkerContext } from './context.js';
 import { Entry } from './entry.js';
 import type { News } from './poll.js';
 import { release, settle } from './settle.js';
+import { StoredFeed } from './stored-feed.js';
 import { POISON, Suspects } from './suspects.js';
 import { discreetErrorText, Trouble } from './trouble.js';
 
@@ -36,6 +36,7 @@ export class Lane {
   readonly #log: Logger;
   readonly #runner: TypeRunner;
   readonly #backlog = new Backlog();
+  readonly #stored: StoredFeed;
   readonly #suspects: Suspects;
   readonly #trouble: Trouble;
   readonly #meter: Meter;
@@ -44,7 +45,6 @@ export class Lane {
   #isPrepared = false;
   #isEnabled = true;
   #disabledAt = 0;
-  #hasStored = false;
   #hasMetPoison = false;
   #isDatabaseDown = false;
   #isPaused = false;
@@ -60,11 +60,13 @@ export class Lane {
     this.#meter = context.meters.get(type.name) as Meter;
     this.#runner = new TypeRunner(context.db, type, {
       onPublished: options.onPublished,
+      onRan: () => this.#isDraining || this.#stored.getAhead(),
       onRows: (jobs) => {
         this.#meter.countRows(jobs);
         context.tracing?.noteRows(jobs);
       },
     });
+    this.#stored = new StoredFeed(type, context);
     this.#suspects = new Suspects(context.db, type.name);
     this.#trouble = new Trouble(`Type ${type.name}`, this.#log);
   }
@@ -100,7 +102,7 @@ export class Lane {
   hear(news: News): void {
     // A poll that began before this lane's own message disabled the type cannot know of it.
     if (news.askedAt > this.#disabledAt) this.#setEnabled(!news.disabled.has(this.type.name));
-    if (news.due.has(this.type.name)) this.#hasStored = true;
+    if (news.due.has(this.type.name)) this.#stored.hasMore = true;
     this.#chore.request();
   }
 
@@ -156,7 +158,9 @@ export class Lane {
     this.#isPrepared = true;
 
     // Stored messages are older than any that the broker hands over now.
-    if (this.#hasStored && !this.#isDraining && !this.#backlog.startsWithStored) await this.#takeStored();
+    if (this.#stored.hasMore && !this.#isDraining && !this.#backlog.startsWithStored) {
+      this.#backlog.putFirst(await this.#stored.next());
+    }
 
     await this.#withBatch(async (batch) => {
       this.#backlog.putFirst(batch.splice(await this.#suspects.admit(batch)));
@@ -167,7 +171,7 @@ export class Lane {
     if (this.#hasMetPoison && this.options.keepsOrder) await this.#storeBacklog();
     this.#hasMetPoison = false;
 
-    if (!this.#backlog.isEmpty || this.#hasStored) this.#chore.request();
+    if (!this.#backlog.isEmpty || this.#stored.hasMore) this.#chore.request();
   }
 
   async #run(batch: Entry[]): Promise<void> {
@@ -200,12 +204,6 @@ export class Lane {
     return settlements;
   }
 
-  async #takeStored(): Promise<void> {
-    const taken = await takeStored(this.context.db, this.type.name, this.context.batchSize);
-    this.#hasStored = taken.length > 0;
-    this.#backlog.putFirst(taken.map((stored) => new Entry(this.type, stored)));
-  }
-
   async #storeBacklog(): Promise<void> {
     while (!this.#backlog.isEmpty) {
       await this.#withBatch(async (batch) => {
@@ -214,7 +212,7 @@ export class Lane {
 
         for (const entry of batch) entry.delivery?.ack();
         await this.#suspects.acquit(batch);
-        this.#hasStored = true;
+        this.#stored.hasMore = true;
       });
     }
   }

@@ -72,6 +72,22 @@ test('a replay takes the oldest, resets their attempts, and spaces them by the r
   ]);
 });
 
+test.each([
+  [undefined, 26_000],
+  [5000, 5000],
+  [7000, 7000],
+])('a large replay with the limit %s keeps its order, and is one entry of the audit log', async (limit, count) => {
+  await database.sql(`
+    insert into rowgate.message_records (type, key, status, attempts, updated_at)
+    select 'many', lpad(n::text, 5, '0'), 'dead', 1, now() from generate_series(1, 26000) n`);
+
+  expect(await admin('replayDead', { type: 'many', limit })).toMatchObject({ replayed: count });
+  const inPlace = `select count(*) from (
+    select key, row_number() over (order by due_at) from rowgate.message_records where stored) due where key::int = row_number`;
+  expect(await database.rows(inPlace)).toEqual([[String(count)]]);
+  expect((await admin('listReplays')).replays[0]).toMatchObject({ total: count, pending: count });
+});
+
 test('discarding erases the body, rejected rows and journal of the chosen ones only', async () => {
   expect(await admin('discardDead', { ids: ['o1'] })).toEqual({ discarded: 1 });
 

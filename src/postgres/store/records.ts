@@ -113,8 +113,7 @@ export class Records {
   ): Promise<void> {
     if (changes.length === 0) return;
 
-    const column = <Name extends keyof RecordChange>(name: Name): unknown[] =>
-      changes.map((change) => change[name] ?? null);
+    const column = (name: Exclude<keyof RecordChange, 'body'>): string => columnOf(changes, name);
     // As one parameter they go as they are. In an array they would go as text, at several times their size.
     const bodies = changes.flatMap(({ body }) => (body ? [body] : []));
     const replace = `update set
@@ -150,6 +149,21 @@ export class Records {
     );
   }
 
+  /** For locked records of messages that have succeeded, and of which nothing is kept. It is quicker than `write`. */
+  async close(db: Queryable, changes: readonly RecordChange[]): Promise<void> {
+    if (changes.length === 0) return;
+
+    await db.query(
+      `update ${this.schema}.message_records r
+       set (status, attempts, reached, stored, taken, updated_at, version) =
+           ('succeeded', given.attempts, given.reached, false, false, statement_timestamp(), version + 1),
+         (due_at, reason, step, code, body, envelope, order_key, sequence) = (null, null, null, null, null, null, null, null)
+       from unnest($2::text[], $3::int[], $4::int[]) as given (key, attempts, reached)
+       where r.type = $1 and r.key = given.key`,
+      [this.type, ...(['key', 'attempts', 'reached'] as const).map((name) => columnOf(changes, name))],
+    );
+  }
+
   /** Takes back the claims of messages that did not run. */
   async unclaim(db: Queryable, keys: readonly string[]): Promise<void> {
     if (keys.length === 0) return;
@@ -165,4 +179,8 @@ export class Records {
       [this.type, reason],
     );
   }
+}
+
+function columnOf(changes: readonly RecordChange[], name: Exclude<keyof RecordChange, 'body'>): string {
+  return arrayLiteral(changes.map((change) => change[name]?.toString() ?? null));
 }
