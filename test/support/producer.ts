@@ -2,6 +2,7 @@ import { type ChannelModel, connect } from 'amqplib';
 import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import type { ServerName } from './server-names.js';
+import { until } from './wait.js';
 
 export type BrokerKind = 'rabbitmq' | 'bullmq';
 
@@ -42,6 +43,7 @@ async function rabbitProducer(connection: ChannelModel): Promise<Producer> {
   connection.on('error', () => {});
   const channel = (await connection.createConfirmChannel()).on('error', () => {});
   const declared = new Set<string>();
+  const accepting = new Set<string>();
 
   /** Undefined for a missing queue. The question closes its channel in that case, so each has its own. */
   async function messageCount(queue: string): Promise<number | undefined> {
@@ -75,25 +77,41 @@ async function rabbitProducer(connection: ChannelModel): Promise<Producer> {
     }
   }
 
+  function send(queue: string, messages: readonly TestMessage[]): Promise<void> {
+    for (const { id, body, name, contentType = 'application/json', headers } of messages) {
+      const bytes = Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body));
+      channel.sendToQueue(queue, bytes, { persistent: true, messageId: id, type: name, contentType, headers });
+    }
+    return channel.waitForConfirms();
+  }
+
   return {
     declare,
     async publish(queue, messages) {
       await declare(queue);
-      for (const { id, body, name, contentType = 'application/json', headers } of messages) {
-        const bytes = Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body));
-        channel.sendToQueue(queue, bytes, { persistent: true, messageId: id, type: name, contentType, headers });
-      }
-      await channel.waitForConfirms();
+
+      // A quorum queue that a worker has only just declared refuses messages until it has started.
+      const first = accepting.has(queue) ? [] : messages.slice(0, 1);
+      if (first.length > 0)
+        await until(`${queue} takes messages`, () => send(queue, first).then(() => true, unlessNacked));
+      if (first.length > 0) accepting.add(queue);
+      await send(queue, messages.slice(first.length));
     },
     waiting: async (queue) => (await messageCount(queue)) ?? 0,
     dead: async (queue) => (await messageCount(`${queue}.dead`)) ?? 0,
     async remove(queue) {
       declared.delete(queue);
+      accepting.delete(queue);
       await channel.deleteQueue(queue);
       await channel.deleteQueue(`${queue}.dead`);
     },
     close: () => connection.close(),
   };
+}
+
+function unlessNacked(error: Error): false {
+  if (error.message !== 'message nacked') throw error;
+  return false;
 }
 
 function bullProducer(url: string): Producer {
