@@ -6,7 +6,8 @@ import { rowgate } from '../sides/rowgate.js';
 import { type Context, type Finding, type Suite, under } from '../suite.js';
 import { orderFlow } from '../workloads/order-flow.js';
 
-const SETTLE_SECONDS = 5;
+/** V8 shrinks its heap once, about ten seconds after the work ends. */
+const SETTLE_SECONDS = 20;
 const IDLE_SECONDS = 15;
 const WAITING = 1_000_000;
 /** The share of the waiting messages that the worker handles before its memory is read. */

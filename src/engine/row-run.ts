@@ -83,7 +83,6 @@ export class RowRun implements Scope {
   readonly message: MessageInfo;
   target: ValueObject | null = null;
   readonly locals: Value[] = [];
-  readonly steps: (StepState | undefined)[];
   readonly variables: (Value | undefined)[] = [];
 
   iteration = '';
@@ -100,11 +99,11 @@ export class RowRun implements Scope {
   constructor(
     readonly program: Program,
     readonly input: RowInput,
+    readonly steps: (StepState | undefined)[] = new Array(program.type.allSteps.length),
   ) {
     this.fields = input.source.fields;
     this.rowNumber = input.source.number;
     this.message = input.message;
-    this.steps = new Array(program.type.allSteps.length);
   }
 
   variable(slot: number): Value {

@@ -56,18 +56,21 @@ function strayErrors(schema: string): string {
     select id from ${schema}.error_log where type = $1 and key is null and logged_at < ${EXPIRY} limit ${PIECE}))`;
 }
 
-/** A record with a rejected row is not resolved, whatever its status: the row may yet be recycled. */
+/**
+ * A record with a rejected row is not resolved, whatever its status: the row may yet be recycled. Records are reached by
+ * their place, since old keys lie all over an index that is mostly not in memory.
+ */
 function expiredRecords(schema: string): string {
   const deleteFrom = (from: string) =>
     `delete from ${schema}.${from} where type = $1 and key = any (array(select key from expired))`;
 
   return `
     with expired as (
-      select key from ${schema}.message_records r
+      select ctid, key from ${schema}.message_records r
       where type = $1 and status in ('succeeded', 'discarded') and updated_at < ${EXPIRY}
         and not exists (select from ${schema}.rejections where type = $1 and key = r.key)
       order by updated_at limit ${PIECE} for update skip locked),
     errors as (${deleteFrom('error_log')}),
     journal as (${deleteFrom('journal')})
-    ${deleteFrom('message_records')}`;
+    delete from ${schema}.message_records where ctid = any (array(select ctid from expired))`;
 }

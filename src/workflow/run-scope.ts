@@ -48,9 +48,9 @@ export class RunScope {
 
   /** A row for the engine. It sees the tasks as they change, and keeps the variables as they are now. */
   row(): RowRun {
-    const row = new RowRun(this.program, { source: NO_ROW, message: this.message });
+    const row = new RowRun(this.program, { source: NO_ROW, message: this.message }, this.steps);
     const variables = this.workflow.variables.map(({ name }) => this.values[name] ?? null);
-    return Object.assign(row, { steps: this.steps, variables });
+    return Object.assign(row, { variables });
   }
 
   show(state: TaskState): void {
