@@ -1,3 +1,4 @@
+import { newMessageId } from '../../src/values/message-id.js';
 import { drain } from '../measure/drain.js';
 import { medianRatio } from '../measure/statistics.js';
 import { type Trial, withTrial } from '../measure/trial.js';
@@ -5,13 +6,19 @@ import { printDrain, printRun } from '../report.js';
 import { rowgate } from '../sides/rowgate.js';
 import { type Context, ratioAtLeast, type Suite } from '../suite.js';
 import { EMPTY_ORDER_TABLES, existingOrders, orderFlow } from '../workloads/order-flow.js';
-import { TYPE } from '../workloads/workload.js';
+import { type Message, TYPE } from '../workloads/workload.js';
 
 const MESSAGES = 40_000;
 const FULL_ROWS = 200_000;
 const IDS = 5_000_000;
 /** "As fast", allowing for the difference between two runs of the same thing. */
 const AS_FAST = 0.9;
+
+/** The id number `n` on record. A backlog's random ids fall among the first kind, and its rising ones after the second. */
+const OLD_IDS = {
+  random: `lpad(to_hex(n * (2 ^ 32 / ${IDS + 1})::bigint), 8, '0') || left(md5(n::text), 24)`,
+  rising: `(lpad(to_hex(n), 12, '0') || left(md5(n::text), 20))::uuid::text`,
+};
 
 interface Condition {
   readonly label: string;
@@ -36,18 +43,39 @@ export const growth: Suite = {
       },
     },
     {
-      name: 'many-ids',
+      name: 'many-rising-ids',
       async measure(context) {
-        const none = { label: 'no ids', schema: orderFlow.schema };
-        const many = { label: '5 million ids', schema: orderFlow.schema, arrange: recordIds };
-        return [ratioAtLeast('many-ids: rate to that with none', await rateRatio(context, many, none), AS_FAST)];
+        const ratio = await withManyIds(context, 'rising', (message) => ({ ...message, id: newMessageId() }));
+        return [ratioAtLeast('many-rising-ids: rate to that with none', ratio, AS_FAST)];
+      },
+    },
+    {
+      name: 'many-random-ids',
+      async measure(context) {
+        const ratio = await withManyIds(context, 'random', (message) => message);
+        return [ratioAtLeast('many-random-ids: rate to that with none', ratio, AS_FAST)];
       },
     },
   ],
 };
 
-async function rateRatio(context: Context, condition: Condition, baseline: Condition): Promise<number> {
-  const backlog = orderFlow.backlog(context.options.messages ?? MESSAGES);
+function withManyIds(
+  context: Context,
+  ids: keyof typeof OLD_IDS,
+  withId: (message: Message) => Message,
+): Promise<number> {
+  const none = { label: 'no ids', schema: orderFlow.schema };
+  const many = { ...none, label: '5 million ids', arrange: (trial: Trial) => recordIds(trial, OLD_IDS[ids]) };
+  return rateRatio(context, many, none, withId);
+}
+
+async function rateRatio(
+  context: Context,
+  condition: Condition,
+  baseline: Condition,
+  withId = (message: Message) => message,
+): Promise<number> {
+  const backlog = orderFlow.backlog(context.options.messages ?? MESSAGES).map(withId);
 
   const rateUnder = ({ label, schema, arrange }: Condition) =>
     withTrial(context, { side: rowgate, workload: { ...orderFlow, schema } }, async (trial) => {
@@ -67,11 +95,11 @@ async function rateRatio(context: Context, condition: Condition, baseline: Condi
   return medianRatio(rates, baselineRates);
 }
 
-/** Ids from the last eight days, so that an eighth are past the default retention. The backlog's fall among them. */
-async function recordIds({ site }: Trial): Promise<() => Promise<void>> {
+/** Ids from the last eight days, so that an eighth are past the default retention. */
+async function recordIds({ site }: Trial, id: string): Promise<() => Promise<void>> {
   await site.sql(`
     insert into rowgate.message_records (type, key, status, attempts, body_hash, updated_at)
-    select '${TYPE}', lpad(to_hex(n * (2 ^ 32 / ${IDS + 1})::bigint), 8, '0') || left(md5(n::text), 24), 'succeeded', 1,
+    select '${TYPE}', ${id}, 'succeeded', 1,
       md5(n::text)::uuid, now() - interval '8 days 2 hours' + interval '8 days' * (n::float8 / ${IDS})
     from generate_series(1, ${IDS}) n`);
   await site.sql('vacuum analyze rowgate.message_records');

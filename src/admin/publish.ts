@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import type { MessageType } from '../definition/message-type.js';
 import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { OutgoingMessage } from '../transports/transport.js';
+import { newMessageId } from '../values/message-id.js';
 import { queueNamed } from '../worker/queues.js';
 import type { Installation } from './installation.js';
 
@@ -30,7 +30,7 @@ export async function send(
   drafts: readonly (Pick<OutgoingMessage, 'body'> & Partial<OutgoingMessage>)[],
 ): Promise<string[]> {
   const transport = await installation.transport();
-  const messages = drafts.map(({ id = randomUUID(), name = type.name, ...content }) => {
+  const messages = drafts.map(({ id = newMessageId(), name = type.name, ...content }) => {
     return { ...content, destination: { queue: type.queue }, id, name };
   });
 

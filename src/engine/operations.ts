@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import {
   type ForEachStep,
@@ -8,6 +7,7 @@ import {
   type ScriptStep,
   type Step,
 } from '../definition/step.js';
+import { newMessageId } from '../values/message-id.js';
 import { toText } from '../values/text.js';
 import { ValueError } from '../values/value.js';
 import { evaluateNamed, toObject } from './assignments.js';
@@ -70,7 +70,7 @@ function* publish(row: RowRun, step: PublishStep): Flow<Performed> {
   const given = toObject(evaluateNamed(row, step.headers));
   const headers =
     row.message.traceHeaders && !('traceparent' in given) ? { ...row.message.traceHeaders, ...given } : given;
-  const id = toText(step.id?.evaluate(row) ?? null, row.program.type.timezone) || randomUUID();
+  const id = toText(step.id?.evaluate(row) ?? null, row.program.type.timezone) || newMessageId();
   if (Buffer.byteLength(id) > MAX_ID_BYTES || id.includes('\0')) {
     throw new ValueError(`The id of a published message takes at most ${MAX_ID_BYTES} bytes, and no NUL.`);
   }

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 import type { Config } from '../definition/config.js';
@@ -8,6 +7,7 @@ import { errorText } from '../errors/error-text.js';
 import { BrokerError } from '../transports/broker-error.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
+import { newMessageId } from '../values/message-id.js';
 import { queueNamed } from '../worker/queues.js';
 import { encodeBody } from './encode-body.js';
 import { PublishError } from './publish-error.js';
@@ -151,7 +151,7 @@ export class Publisher<Messages = Record<string, unknown>> {
   }
 }
 
-function idOf<Body>(body: Body, { id = randomUUID() }: PublishOptions<Body>): string {
+function idOf<Body>(body: Body, { id = newMessageId() }: PublishOptions<Body>): string {
   const chosen: unknown = typeof id === 'function' ? id(body) : id;
   if (typeof chosen === 'string' && chosen !== '' && Buffer.byteLength(chosen) <= MAX_ID_BYTES) return chosen;
   throw new TypeError(`The id of a message must be a text of 1 to ${MAX_ID_BYTES} bytes.`);
