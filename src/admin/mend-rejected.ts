@@ -1,22 +1,19 @@
+import type { Config } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { SourceDefinition } from '../definition/source-definition.js';
 import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
-import { dropRejections } from '../jobs/rejected/drop.js';
-import { REJECTION_PLACE, type RejectionPlace } from '../jobs/rejected/rejections.js';
 import { normalPath, setKey } from '../source/paths.js';
 import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
+import { groupBy } from '../transports/group-by.js';
 import { parseJson, stringifyForJsonb } from '../values/json.js';
 import { isList, isObject, keyOf } from '../values/kinds.js';
 import { toText } from '../values/text.js';
 import type { Value } from '../values/value.js';
 import { audit } from './audit.js';
-import { secretive } from './find-rejected.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, restoreSecrets } from './masking.js';
-import { isSelected, type RejectedSelection, rejectedValues, rowIds } from './rejected-selection.js';
-
-const DISCARD_PAGE_ROWS = 2000;
+import { isRowId, rowIds } from './rejected-selection.js';
 
 /** Its parts apply in this order. */
 export interface RejectedEdit {
@@ -34,17 +31,74 @@ export interface Edited {
   readonly error: string | null;
 }
 
+/** Why an edit was not made. */
+export interface Refused {
+  readonly refusal: string;
+}
+
+interface HeldRow {
+  readonly id: string;
+  readonly type: string;
+  readonly data: string;
+}
+
+interface Draft extends HeldRow, Pick<Edited, 'error'> {}
+
 /** Changes a rejected row for the next recycling. */
 export async function editRejected(installation: Installation, edit: RejectedEdit): Promise<Edited> {
+  const [result] = await applyEdits(installation, [edit]);
+  if (result instanceof UsageError) throw result;
+  return result as Edited;
+}
+
+/** Changes rows in one transaction, each at most once. An edit that is refused does not stop the others. */
+export async function editManyRejected(
+  installation: Installation,
+  { edits }: { readonly edits: readonly RejectedEdit[] },
+): Promise<{ results: (Edited | Refused)[] }> {
+  const results = await applyEdits(installation, edits);
+  return { results: results.map((result) => (result instanceof UsageError ? { refusal: result.message } : result)) };
+}
+
+async function applyEdits(
+  installation: Installation,
+  edits: readonly RejectedEdit[],
+): Promise<(Edited | UsageError)[]> {
   const config = await installation.config();
   const db = await installation.database();
 
   return db.transaction(async (transaction) => {
-    const { rows } = await transaction.query<{ type: string; data: string }>(
-      `select type, data::text from ${db.schema}.rejections where id = any ($1) for update`,
-      [rowIds([edit.id])],
+    const { rows } = await transaction.query<HeldRow>(
+      `select id, type, data::text from ${db.schema}.rejections where id = any ($1) order by id for update`,
+      [edits.map(({ id }) => id).filter(isRowId)],
     );
-    const [row] = rows;
+    const held = new Map(rows.map((row) => [String(row.id), row]));
+    const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit));
+    const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
+
+    const updated = await transaction.query<Pick<HeldRow, 'id' | 'type'>>(
+      `update ${db.schema}.rejections r set data = draft.data::jsonb, edited = true, recycle_key = null
+       from unnest($1::bigint[], $2::text[]) draft (id, data)
+       where r.id = any ($1) and r.id = draft.id and r.data <> draft.data::jsonb
+       returning r.id::text, type`,
+      [drafts.map(({ id }) => id), drafts.map(({ data }) => data)],
+    );
+
+    for (const [type, mended] of groupBy(updated.rows, (row) => row.type)) {
+      const ids = mended.map(({ id }) => id);
+      await audit(installation, transaction, { action: 'mend', type, affected: ids.length, detail: { ids } });
+    }
+
+    const changed = new Set(updated.rows.map(({ id }) => id));
+    return outcomes.map((outcome) =>
+      outcome instanceof UsageError ? outcome : { changed: changed.has(outcome.id), error: outcome.error },
+    );
+  });
+}
+
+function draftOrRefusal(config: Config, row: HeldRow | undefined, edit: RejectedEdit): Draft | UsageError {
+  try {
+    rowIds([edit.id]);
     if (!row)
       throw new NotFound(`There is no rejected row ${edit.id}. One that was recycled has gone or has a new id.`);
 
@@ -52,15 +106,12 @@ export async function editRejected(installation: Installation, edit: RejectedEdi
     if (!type) throw new Conflict(`"${row.type}" is no type, so nothing would run this row again.`);
 
     const data = edited(type, parseJson(row.data), edit);
-    const { rowCount } = await transaction.query(
-      `update ${db.schema}.rejections set data = $2, edited = true, recycle_key = null where id = $1 and data <> $2`,
-      [edit.id, stringifyForJsonb(data)],
-    );
-
-    const deed = { action: 'mend', type: type.name, affected: 1, detail: { id: edit.id } } as const;
-    if (rowCount > 0) await audit(installation, transaction, deed);
-    return { changed: rowCount > 0, error: typeRow(type.source, data, 1).error ?? null };
-  });
+    const { error = null } = typeRow(type.source, data, 1);
+    return { id: edit.id, type: type.name, data: stringifyForJsonb(data), error };
+  } catch (error) {
+    if (error instanceof UsageError) return error;
+    throw error;
+  }
 }
 
 function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [] }: RejectedEdit): Value {
@@ -96,42 +147,4 @@ function jsonOf(text: string, what: string): Value {
   } catch (error) {
     throw new UsageError(`${what} is not JSON: ${(error as Error).message}`);
   }
-}
-
-/** Gives rejected rows up. A replay of their message leaves them out, and a dead letter with no other row is resolved. */
-export async function discardRejected(
-  installation: Installation,
-  { all, ...selection }: RejectedSelection & { readonly all?: boolean | undefined },
-): Promise<{ discarded: number }> {
-  if (!all && Object.values(selection).every((given) => given === undefined)) {
-    throw new UsageError('Choose rejected rows by type, id, message, check or search, or ask for all of them (--all).');
-  }
-
-  const config = await installation.config();
-  const db = await installation.database();
-  const values = rejectedValues(selection, secretive(config));
-
-  return db.transaction(async (transaction) => {
-    let discarded = 0;
-
-    for (let after: string | undefined = '0'; after !== undefined; ) {
-      const { rows }: { rows: (RejectionPlace & { type: string })[] } = await transaction.query(
-        `select type, ${REJECTION_PLACE} from ${db.schema}.rejections r
-         where ${isSelected(db.schema)} and id > $7 order by id limit ${DISCARD_PAGE_ROWS}`,
-        [...values, after],
-      );
-
-      for (const name of new Set(rows.map(({ type }) => type))) {
-        const type = config.types.find((candidate) => candidate.name === name) ?? name;
-        const places = rows.filter((row) => row.type === name);
-        discarded += await dropRejections(transaction, db.schema, type, places);
-      }
-      after = rows[DISCARD_PAGE_ROWS - 1]?.id;
-    }
-
-    const { type, search, ...others } = selection;
-    const detail = { ...others, all, rejectedRows: true, searched: search === undefined ? undefined : true };
-    if (discarded > 0) await audit(installation, transaction, { action: 'discard', type, affected: discarded, detail });
-    return { discarded };
-  });
 }

@@ -34,8 +34,12 @@ export function rejectedValues(selection: RejectedSelection, secretive: readonly
   return [type, rowIds(ids), messageId, check, search, secretive];
 }
 
+export function isRowId(id: string): boolean {
+  return /^[1-9]\d{0,17}$/.test(id);
+}
+
 export function rowIds(ids: readonly string[] | undefined): readonly string[] | undefined {
-  const wrong = ids?.find((id) => !/^[1-9]\d{0,17}$/.test(id));
+  const wrong = ids?.find((id) => !isRowId(id));
   if (wrong === undefined) return ids;
   throw new UsageError(`"${wrong}" is not the id of a rejected row. "rowgate rejected list" shows them.`);
 }

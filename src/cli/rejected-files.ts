@@ -68,10 +68,22 @@ const EXPORT_SOURCE: SourceDefinition = {
   limits: DEFAULT_SETTINGS.limits,
 };
 
-/** The edits that make rejected rows what a mended export says. */
-export async function* editsIn(path: string): AsyncIterable<RejectedEdit> {
+/** The edits that make rejected rows what a mended export says, in pages that name no row twice. */
+export async function* editPagesIn(path: string): AsyncIterable<RejectedEdit[]> {
   const isCsv = (formatOfPath(path) ?? 'csv') === 'csv';
-  for await (const rows of readFile(EXPORT_SOURCE, path)) for (const row of rows) yield editOf(row, isCsv);
+
+  for await (const rows of readFile(EXPORT_SOURCE, path)) {
+    const page = new Map<string, RejectedEdit>();
+
+    for (const edit of rows.map((row) => editOf(row, isCsv))) {
+      if (page.has(edit.id)) {
+        yield [...page.values()];
+        page.clear();
+      }
+      page.set(edit.id, edit);
+    }
+    yield [...page.values()];
+  }
 }
 
 function editOf({ data, number, line }: SourceRow, isCsv: boolean): RejectedEdit {

@@ -31,6 +31,32 @@ test('an export is safe in a spreadsheet, and its mended rows load with their te
   ]);
 });
 
+test('the edits of a file apply in order, and one that is refused does not stop the others', async () => {
+  const files = {
+    'staff.csv': 'id,name,salary\n1,Ann,-5\n2,Bob,-6\n3,Cy,-7\n',
+    'mended.csv': '#rejected,salary\n1,5\n99,5\nx,5\n2,many\n3,-7\n1,8\n',
+  };
+  site = await createSite({ schema: STAFF, types: [{ type: 't', ...EMPLOYEE }], files });
+  await site.cli(['run', 't', 'staff.csv']);
+
+  const { code, stdout } = await site.cli(['rejected', 'edit', '--file', 'mended.csv', '--json']);
+  expect(code).toBe(1);
+  expect(JSON.parse(stdout)).toEqual({
+    changed: 3,
+    problems: [
+      expect.stringMatching(/^Row 99 was not changed: There is no rejected row/),
+      expect.stringMatching(/^Row x was not changed: "x" is not the id/),
+      expect.stringMatching(/^Row 2 will be rejected again/),
+    ],
+  });
+  expect(await site.rows(`select data ->> 'salary', edited::text from rowgate.rejections order by id`)).toEqual([
+    ['8', 'true'],
+    ['many', 'true'],
+    ['-7', 'false'],
+  ]);
+  expect(await site.rows(`select sum(affected) from rowgate.audit_log where action = 'mend'`)).toEqual([['3']]);
+});
+
 test('a worker recycles on its schedule', async () => {
   site = await createSite({
     broker: 'bullmq',

@@ -2,15 +2,14 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ExportPage } from '../../admin/find-rejected.js';
-import type { RejectedEdit } from '../../admin/mend-rejected.js';
+import type { Edited, Refused, RejectedEdit } from '../../admin/mend-rejected.js';
 import type { RejectedSelection } from '../../admin/rejected-selection.js';
-import { errorText } from '../../errors/error-text.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { formatOfPath } from '../../source/formats.js';
 import { cleanText } from '../../values/clean-text.js';
 import { counted, printResult, table } from '../output.js';
 import { positiveInteger } from '../parse-option.js';
-import { type ExportFormat, editsIn, exportText } from '../rejected-files.js';
+import { type ExportFormat, editPagesIn, exportText } from '../rejected-files.js';
 import { withAdmin } from '../with-admin.js';
 
 const NONE = 'No rejected row matches.';
@@ -110,16 +109,21 @@ async function edit(
   let changed = 0;
   const problems: string[] = [];
 
+  function note(rowId: string | undefined, result: Edited | Refused): void {
+    if ('refusal' in result) {
+      problems.push(`Row ${rowId} was not changed: ${result.refusal}`);
+    } else if (result.changed) {
+      changed++;
+      if (result.error) problems.push(`Row ${rowId} will be rejected again: ${result.error}`);
+    }
+  }
+
   await withAdmin(command, async (admin) => {
-    for await (const edit of file === undefined ? [{ ...change, id: id as string }] : editsIn(file)) {
-      try {
-        const result = await admin('editRejected', edit);
-        if (result.changed) changed++;
-        if (result.changed && result.error) problems.push(`Row ${edit.id} will be rejected again: ${result.error}`);
-      } catch (error) {
-        if (file === undefined || !(error instanceof UsageError)) throw error;
-        problems.push(`Row ${edit.id} was not changed: ${errorText(error)}`);
-      }
+    if (file === undefined) return note(id, await admin('editRejected', { ...change, id: id as string }));
+
+    for await (const edits of editPagesIn(file)) {
+      const { results } = await admin('editManyRejected', { edits });
+      for (const [index, result] of results.entries()) note(edits[index]?.id, result);
     }
   });
 
