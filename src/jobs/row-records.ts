@@ -5,6 +5,7 @@ import type { Queryable } from '../postgres/connection.js';
 import { maskText } from '../source/mask.js';
 import { cleanText } from '../values/clean-text.js';
 import { stringifyForJsonb } from '../values/json.js';
+import { forgetText, type RowPlace } from './forget-rows.js';
 import { addToOutbox, outgoingOf } from './outbox.js';
 import { recycleKeyOf } from './rejected/recycle-key.js';
 
@@ -22,7 +23,7 @@ export class RowRecords {
   private errors: object[] = [];
   private rejections: string[] = [];
   private journal: object[] = [];
-  private rerun: object[] = [];
+  private rerun: RowPlace[] = [];
   private publications: Publication[] = [];
   private readonly published = new WeakSet<Publication>();
 
@@ -44,7 +45,7 @@ export class RowRecords {
     { ranBefore, passed }: { ranBefore: boolean; passed: boolean },
   ): void {
     this.addPublications(row);
-    if (ranBefore) this.rerun.push({ key, row_number: row.rowNumber });
+    if (ranBefore) this.rerun.push({ type: this.type.name, key, number: row.rowNumber });
     if (row.finished) return;
 
     for (const error of row.errors) this.addError(key, attempt, row, 'error', error);
@@ -93,11 +94,7 @@ export class RowRecords {
     const run = (rows: readonly unknown[], text: string, json = JSON.stringify(rows)): unknown =>
       rows.length > 0 && db.query(text, [this.type.name, json]);
     const forget = (table: string): unknown =>
-      run(
-        rerun,
-        `delete from ${schema}.${table} t using json_to_recordset($2) as r (key text, row_number int)
-         where t.type = $1 and t.key = r.key and t.row_number = r.row_number`,
-      );
+      rerun.length > 0 && db.query(forgetText(schema, table), [JSON.stringify(rerun)]);
 
     await Promise.all([
       forget('journal'),

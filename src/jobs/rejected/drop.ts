@@ -2,6 +2,7 @@ import type { MessageType } from '../../definition/message-type.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
+import { forgetText, type RowPlace } from '../forget-rows.js';
 import { HeldMessage } from './held-message.js';
 import { hasRecycleKey, recycleKeyOf } from './recycle-key.js';
 import { REJECTION_PLACE, type RejectionPlace } from './rejections.js';
@@ -16,21 +17,15 @@ export async function dropRejections(
   if (places.length === 0) return 0;
 
   const messages = await HeldMessage.lock(db, schema, type, [...new Set(places.map(({ key }) => key))]);
+  const typeName = typeof type === 'string' ? type : type.name;
   // By place and not by id: a row that was rejected again while we waited has a new id.
-  const { rows: dropped } = await db.query<RejectionPlace>(
-    `with dropped as (
-       delete from ${schema}.rejections r using unnest($2::text[], $3::int[]) as given (key, number)
-       where r.type = $1 and r.key = given.key and r.row_number = given.number returning ${REJECTION_PLACE}
-     ), forgotten as (
+  const { rows: dropped } = await db.query<RowPlace>(
+    `with dropped as (${forgetText(schema, 'rejections')} returning given.*), forgotten as (
        delete from ${schema}.journal j using dropped
-       where j.type = $1 and j.key = dropped.key and j.row_number = dropped.number
+       where j.type = dropped.type and j.key = dropped.key and j.row_number = dropped.number
      )
      select * from dropped`,
-    [
-      typeof type === 'string' ? type : type.name,
-      arrayLiteral(places.map(({ key }) => key)),
-      places.map(({ number }) => number),
-    ],
+    [JSON.stringify(places.map(({ key, number }) => ({ type: typeName, key, number })))],
   );
 
   for (const message of messages) {

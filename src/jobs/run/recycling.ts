@@ -1,5 +1,6 @@
 import type { Session } from '../../batch/session.js';
 import type { RowRun } from '../../engine/row-run.js';
+import { forgetErrors } from '../forget-rows.js';
 import type { PlannedType } from '../planned-type.js';
 import type { Rejection } from '../rejected/rejections.js';
 import { RowRecords } from '../row-records.js';
@@ -47,16 +48,11 @@ export class Recycling {
 
     session.liftLimits();
     // A row that is tried every few minutes would otherwise fill the log with one error.
-    const failedAgain = rows.filter(({ errors }) => errors.length > 0).map(({ rowNumber }) => rowNumber);
+    const failedAgain = rows
+      .filter(({ errors }) => errors.length > 0)
+      .map(({ rowNumber }) => ({ type: type.name, key, number: rowNumber }));
     await session.checked(
-      Promise.all([
-        session.connection.query(
-          `delete from ${db.schema}.error_log
-           where type = $1 and key = $2 and severity = 'error' and row_number = any ($3)`,
-          [type.name, key, failedAgain],
-        ),
-        rowRecords.write(session.connection),
-      ]),
+      Promise.all([forgetErrors(session.connection, db.schema, failedAgain), rowRecords.write(session.connection)]),
     );
     await this.planned.review(session, rows);
   }

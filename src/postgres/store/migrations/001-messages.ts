@@ -63,7 +63,7 @@ export function messages(schema: string): string {
       path jsonb,
       logged_at timestamptz not null default now()
     );
-    create index on ${schema}.error_log (type, key);
+    create index on ${schema}.error_log (type, key, row_number);
 
     create table ${schema}.rejections (
       id bigint generated always as identity primary key,
