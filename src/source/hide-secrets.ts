@@ -9,7 +9,8 @@ const WORD_CHARACTER = /[\p{L}\p{N}]/u;
 /** Replaces each secret in a text, in any letter case, and also where JSON or SQL has escaped it. */
 export function hideSecrets(text: string, secrets: Iterable<string>): string {
   const folded = fold(text);
-  const hidden = new Uint8Array(text.length);
+  // One longer than the text, so that every hidden stretch has an end.
+  const hidden = new Uint8Array(text.length + 1);
 
   for (const secret of secrets) {
     const plain = secret.trim();
@@ -20,11 +21,12 @@ export function hideSecrets(text: string, secrets: Iterable<string>): string {
   }
 
   let result = '';
-  for (let index = 0; index < text.length; index++) {
-    if (!hidden[index]) result += text[index];
-    else if (!hidden[index - 1]) result += MASK;
+  let shownFrom = 0;
+  for (let from = hidden.indexOf(1); from !== -1; from = hidden.indexOf(1, shownFrom)) {
+    result += text.slice(shownFrom, from) + MASK;
+    shownFrom = hidden.indexOf(0, from);
   }
-  return result;
+  return result + text.slice(shownFrom);
 }
 
 function markMatches(text: string, secret: string, hidden: Uint8Array): void {

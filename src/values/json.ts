@@ -9,6 +9,8 @@ const MAY_LOSE_DIGITS = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]{1,15}[eE][+-]?\d{3})
 
 const MAX_DEPTH = 1000;
 
+type Prepare = (text: string) => string;
+
 /** Keeps every digit. Throws `SyntaxError`, or `ValueError` for a number beyond the limit. */
 export function parseJson(text: string): Value {
   // It runs first in any case, so that one parser says what is valid and words the errors.
@@ -32,21 +34,44 @@ export function stringifyForJsonb(value: Value): string {
   return stringifyWith(value, (text) => cleanText(text, Number.POSITIVE_INFINITY));
 }
 
-/** Passes every text and key through `prepare`. */
-export function stringifyWith(value: Value, prepare: (text: string) => string, depth = 0): string {
+/** Passes every text and key through `prepare`, perhaps twice. */
+export function stringifyWith(value: Value, prepare: Prepare): string {
+  return isPlain(value, prepare, 0) ? JSON.stringify(value) : writeExactly(value, prepare, 0);
+}
+
+/** Whether `JSON.stringify` gives what `writeExactly` would, which takes several times the time and memory. */
+function isPlain(value: Value | undefined, prepare: Prepare, depth: number): boolean {
+  if (typeof value === 'string') return prepare(value) === value;
+  if (typeof value === 'number') return printsWithoutExponent(value);
+  if (value === null || typeof value === 'boolean') return true;
+
+  checkDepth(depth);
+  if (isList(value)) return value.every((element) => isPlain(element, prepare, depth + 1));
+  return (
+    isObject(value) &&
+    Object.keys(value).every((key) => prepare(key) === key && isPlain(value[key], prepare, depth + 1))
+  );
+}
+
+function printsWithoutExponent(number: number): boolean {
+  const size = Math.abs(number);
+  return size === 0 || (size >= 1e-6 && size < 1e21);
+}
+
+function writeExactly(value: Value, prepare: Prepare, depth: number): string {
   if (typeof value === 'string') return JSON.stringify(prepare(value));
   if (isNumeric(value)) return numberText(value);
   if (value === null || typeof value === 'boolean') return String(value);
 
   checkDepth(depth);
-  if (isList(value)) return `[${value.map((element) => stringifyWith(element, prepare, depth + 1)).join(',')}]`;
+  if (isList(value)) return `[${value.map((element) => writeExactly(element, prepare, depth + 1)).join(',')}]`;
   if (!isObject(value)) return JSON.stringify(value);
 
   let members = '';
   for (const key of Object.keys(value)) {
     const member = value[key];
     if (member === undefined) continue;
-    members += `${members && ','}${JSON.stringify(prepare(key))}:${stringifyWith(member, prepare, depth + 1)}`;
+    members += `${members && ','}${JSON.stringify(prepare(key))}:${writeExactly(member, prepare, depth + 1)}`;
   }
   return `{${members}}`;
 }

@@ -26,6 +26,12 @@ describe('JSON', () => {
     expect(stringifyJson(parseJson(' 1e-400'))).toBe(`0.${'0'.repeat(399)}1`);
   });
 
+  test('no number is written with an exponent', () => {
+    const written = [1e-6, 9e-7, -1e21, 1e20, -0].map((number) => stringifyJson({ a: [number] }));
+    const digits = ['0.000001', '0.0000009', `-1${'0'.repeat(21)}`, `1${'0'.repeat(20)}`, '0'];
+    expect(written).toEqual(digits.map((text) => `{"a":[${text}]}`));
+  });
+
   test('the last of two equal keys wins, however long the numbers', () => {
     expect(parseJson('{"a":1,"a":2}')).toEqual({ a: 2 });
     expect(parseJson('{"a":12345678901234567890,"a":null}')).toEqual({ a: null });
