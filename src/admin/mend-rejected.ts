@@ -7,7 +7,8 @@ import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
 import { groupBy } from '../transports/group-by.js';
 import { parseJson, stringifyForJsonb } from '../values/json.js';
-import { isList, isObject, keyOf } from '../values/kinds.js';
+import { isList, isObject } from '../values/kinds.js';
+import { keyOf } from '../values/loose-keys.js';
 import { toText } from '../values/text.js';
 import type { Value } from '../values/value.js';
 import { audit } from './audit.js';
@@ -120,8 +121,11 @@ function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [
   if (Object.keys(set).length + unset.length === 0) return whole;
 
   const row: Record<string, Value> = isObject(whole) ? { ...whole } : { [TEXT]: whole };
+  // In a copy, since the row gains and loses keys.
+  const keyFor = (name: string) => (Object.hasOwn(row, name) ? name : keyOf({ ...row }, name));
+
   for (const [name, text] of Object.entries(set)) {
-    const key = keyOf(row, name);
+    const key = keyFor(name);
     const before = key === undefined ? null : (row[key] ?? null);
     if (text === toText(before)) continue;
 
@@ -130,7 +134,7 @@ function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [
   }
 
   for (const name of unset) {
-    const key = keyOf(row, name);
+    const key = keyFor(name);
     if (key === undefined) throw new UsageError(`The row has no "${name}".`);
     delete row[key];
   }

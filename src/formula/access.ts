@@ -1,6 +1,7 @@
 import { toInteger } from '../values/convert.js';
 import { checkDepth } from '../values/json.js';
-import { fieldOf, isList, isObject, keyOf, normalName } from '../values/kinds.js';
+import { isList, isObject } from '../values/kinds.js';
+import { fieldOf, keyOf, normalName } from '../values/loose-keys.js';
 import { didYouMean } from '../values/nearest.js';
 import { toText } from '../values/text.js';
 import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';

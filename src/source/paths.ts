@@ -1,11 +1,8 @@
-import { isObject, normalName } from '../values/kinds.js';
+import { isObject } from '../values/kinds.js';
+import { looseKeys, normalName } from '../values/loose-keys.js';
 import type { Value, ValueObject } from '../values/value.js';
 
 export type PathReader = (object: ValueObject) => Value | undefined;
-
-const MAX_REMEMBERED_KEYS = 2000;
-const MAX_REMEMBERED_LENGTH = 100;
-const normalNames = new Map<string, string>();
 
 /** Reads a name as a whole, else as a dotted path. */
 export function compilePath(path: string): PathReader {
@@ -34,22 +31,9 @@ function compileName(name: string): PathReader {
 
     // Of several loose matches the least wins, not the first: jsonb reorders the keys of a rejected row.
     let match: string | undefined;
-    for (const key in object) {
-      if (normalKey(key) === wanted && (match === undefined || key < match)) match = key;
-    }
+    for (const key of looseKeys(object, wanted)) if (match === undefined || key < match) match = key;
     return match === undefined ? undefined : object[match];
   };
-}
-
-/** The same few keys come in every row. */
-function normalKey(key: string): string {
-  let normal = normalNames.get(key);
-  if (normal === undefined) {
-    normal = normalName(key);
-    if (normalNames.size >= MAX_REMEMBERED_KEYS) normalNames.clear();
-    if (key.length <= MAX_REMEMBERED_LENGTH) normalNames.set(key, normal);
-  }
-  return normal;
 }
 
 /** One spelling for all the ways to write a path. */

@@ -22,6 +22,14 @@ test('the order of the keys does not decide between two loose matches', () => {
   );
 });
 
+test('names match in the same way in rows with many keys', () => {
+  const others = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`other${index}`, index]));
+  const fieldsOf = (data: object) => typeRow(order, { ...others, ...data }, 1).fields;
+
+  expect(fieldsOf({ order_no: 1, ORDERNO: 2, Status: 'a' })).toEqual({ orderNo: 2, status: 'a' });
+  expect(fieldsOf({ 'Order No': 3, STATUS: 'b' })).toEqual({ orderNo: 3, status: 'b' });
+});
+
 test('a default fills an absent field and is marked, but leaves a null alone', () => {
   const { fields } = typeRow(order, { orderNo: 1 }, 1);
 

@@ -7,7 +7,7 @@ import { contentTypeOf } from '../../jobs/incoming.js';
 import { decodeBody } from '../../source/decode-body.js';
 import { formatOfPath } from '../../source/formats.js';
 import { type SourceRow, UnreadableSource } from '../../source/source-row.js';
-import { normalName } from '../../values/kinds.js';
+import { normalName } from '../../values/loose-keys.js';
 import { expectedLines, testText } from './draft-test.js';
 import { type Pair, pairColumns } from './pair-columns.js';
 import type { ProjectFile } from './project-files.js';

@@ -1,6 +1,7 @@
 import type { ColumnFacts } from '../../admin/describe-table.js';
 import type { ScalarType } from '../../values/convert.js';
-import { isObject, normalName } from '../../values/kinds.js';
+import { isObject } from '../../values/kinds.js';
+import { normalName } from '../../values/loose-keys.js';
 import { isNumeric } from '../../values/number.js';
 import type { Value } from '../../values/value.js';
 
