@@ -1,6 +1,5 @@
+import { BATCH_BYTES } from '../jobs/batch-bytes.js';
 import { decodeEarly, type Entry } from './entry.js';
-
-const BATCH_BYTES = 16 * 1024 * 1024;
 
 /** The messages of one type that this worker holds and has not run, in order. */
 export class Backlog {

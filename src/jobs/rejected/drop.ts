@@ -2,8 +2,9 @@ import type { MessageType } from '../../definition/message-type.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
+import { groupBy } from '../../transports/group-by.js';
 import { forgetText, type RowPlace } from '../forget-rows.js';
-import { HeldMessage } from './held-message.js';
+import { closeRows, holdMessages } from './held-message.js';
 import { hasRecycleKey, recycleKeyOf } from './recycle-key.js';
 import { REJECTION_PLACE, type RejectionPlace } from './rejections.js';
 
@@ -16,7 +17,7 @@ export async function dropRejections(
 ): Promise<number> {
   if (places.length === 0) return 0;
 
-  const messages = await HeldMessage.lock(db, schema, type, [...new Set(places.map(({ key }) => key))]);
+  const messages = await holdMessages(db, schema, type, [...new Set(places.map(({ key }) => key))]);
   const typeName = typeof type === 'string' ? type : type.name;
   // By place and not by id: a row that was rejected again while we waited has a new id.
   const { rows: dropped } = await db.query<RowPlace>(
@@ -28,10 +29,12 @@ export async function dropRejections(
     [JSON.stringify(places.map(({ key, number }) => ({ type: typeName, key, number })))],
   );
 
-  for (const message of messages) {
-    const numbers = dropped.filter(({ key }) => key === message.record.key).map(({ number }) => number);
-    if (numbers.length > 0) await message.close(numbers, 'discarded');
-  }
+  const droppedOf = groupBy(dropped, ({ key }) => key);
+  const closed = messages.flatMap((message) => {
+    const numbers = droppedOf.get(message.record.key)?.map(({ number }) => number);
+    return numbers ? [{ message, numbers }] : [];
+  });
+  await closeRows(db, schema, closed, 'discarded');
   return dropped.length;
 }
 

@@ -92,7 +92,7 @@ class RejectedRows implements RowSource {
 
     const done = rows.filter((row) => row.finished && inTable.has(row.input.sourceKey ?? ''));
     await this.table?.change(session.connection, done);
-    await recycling.record(session, job.key, 1, rows);
+    await recycling.record(session, [{ key: job.key, attempt: 1, rows }]);
     await session.commit();
 
     recycling.count(rows);

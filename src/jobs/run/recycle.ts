@@ -5,10 +5,10 @@ import { PlannedType } from '../planned-type.js';
 import { refreshRecycleKeys } from '../rejected/rejections.js';
 import type { Cause } from './causes.js';
 import { recycleLoad } from './recycle-load.js';
-import { recycleMessage } from './recycle-message.js';
+import { recycleMessages } from './recycle-messages.js';
 import { Recycling, type RejectedJob } from './recycling.js';
 
-const PAGE_JOBS = 500;
+const PAGE_JOBS = 2000;
 
 export interface RecycleOptions {
   /** Only these rejected rows. */
@@ -44,9 +44,9 @@ export async function recycle(
   await refreshRecycleKeys(db, type);
 
   const recycling = new Recycling(planned, options.ids, options.signal);
-  for await (const job of rejectedJobs(db, type, options)) {
+  for await (const page of rejectedJobs(db, type, options)) {
     if (options.signal?.aborted) break;
-    await (job.load ? recycleLoad(recycling, job) : recycleMessage(recycling, job));
+    await recycleInOrder(recycling, page);
   }
 
   const { loaded, rejected, skipped } = recycling;
@@ -56,15 +56,32 @@ export async function recycle(
   return { status: rejected > 0 ? 'failed' : 'success', loaded, rejected, skipped, reason, causes };
 }
 
+/** Messages share batches as far as no load stands between them. */
+async function recycleInOrder(recycling: Recycling, jobs: readonly RejectedJob[]): Promise<void> {
+  const messages: RejectedJob[] = [];
+
+  for (const job of jobs) {
+    if (job.load) {
+      await recycleMessages(recycling, messages.splice(0));
+      if (!recycling.signal?.aborted) await recycleLoad(recycling, job);
+    } else {
+      messages.push(job);
+    }
+  }
+  await recycleMessages(recycling, messages);
+}
+
 /** A row that is rejected again gets a new id, and so is not met twice. */
-async function* rejectedJobs(db: Database, type: MessageType, options: RecycleOptions): AsyncIterable<RejectedJob> {
+async function* rejectedJobs(db: Database, type: MessageType, options: RecycleOptions): AsyncIterable<RejectedJob[]> {
   const { schema } = db;
   const { rows: ends } = await db.query<{ last: string | null }>(`select max(id) as last from ${schema}.rejections`);
 
   for (let after = '0'; ; ) {
     const { rows } = await db.query<RejectedJob & { first: string }>(
       `select key, first, count, (select json_build_object('status', status, 'source', source, 'firstStep', first_step)
-         from ${schema}.load_records load where load.type = $1 and load.key = jobs.key) as load
+         from ${schema}.load_records load where load.type = $1 and load.key = jobs.key) as load,
+         coalesce((select octet_length(body) from ${schema}.message_records r
+           where r.type = $1 and r.key = jobs.key), 0) as bytes
        from (
          select key, min(id) as first, count(*)::int as count from ${schema}.rejections
          where type = $1 and ($3::bigint[] is null or id = any ($3)) and key is distinct from $4
@@ -72,7 +89,7 @@ async function* rejectedJobs(db: Database, type: MessageType, options: RecycleOp
        ) jobs order by first`,
       [type.name, ends[0]?.last, options.ids, options.exceptKey, after],
     );
-    yield* rows;
+    yield rows;
 
     const last = rows[PAGE_JOBS - 1];
     if (!last) return;

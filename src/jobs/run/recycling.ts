@@ -1,6 +1,6 @@
 import type { Session } from '../../batch/session.js';
 import type { RowRun } from '../../engine/row-run.js';
-import { forgetErrors } from '../forget-rows.js';
+import { forgetErrors, type RowPlace } from '../forget-rows.js';
 import type { PlannedType } from '../planned-type.js';
 import type { Rejection } from '../rejected/rejections.js';
 import { RowRecords } from '../row-records.js';
@@ -11,7 +11,16 @@ import type { LoadStatus } from './load-record.js';
 export interface RejectedJob {
   readonly key: string;
   readonly count: number;
+  /** Of a message's body. */
+  readonly bytes: number;
   readonly load: { readonly status: LoadStatus; readonly source: string; readonly firstStep: string | null } | null;
+}
+
+/** The rows of a job that have run again. */
+export interface RecycledJob {
+  readonly key: string;
+  readonly attempt: number;
+  readonly rows: readonly RowRun[];
 }
 
 /** One pass over a type's rejected rows. */
@@ -37,24 +46,28 @@ export class Recycling {
   }
 
   /** Replaces what is on record of these rows. One that neither loaded nor logged an error stays as it was rejected. */
-  async record(session: Session, key: string, attempt: number, rows: readonly RowRun[]): Promise<void> {
+  async record(session: Session, jobs: readonly RecycledJob[]): Promise<void> {
     const { db, type } = this.planned;
     const rowRecords = new RowRecords(db.schema, type);
+    // A row that is tried every few minutes would otherwise fill the log with one error.
+    const failedAgain: RowPlace[] = [];
 
-    for (const row of rows) {
-      const ranBefore = row.finished || (row.rejected && type.rejectedRows);
-      rowRecords.addRow(key, attempt, row, { ranBefore, passed: true });
+    for (const { key, attempt, rows } of jobs) {
+      for (const row of rows) {
+        const ranBefore = row.finished || (row.rejected && type.rejectedRows);
+        rowRecords.addRow(key, attempt, row, { ranBefore, passed: true });
+        if (row.errors.length > 0) failedAgain.push({ type: type.name, key, number: row.rowNumber });
+      }
     }
 
     session.liftLimits();
-    // A row that is tried every few minutes would otherwise fill the log with one error.
-    const failedAgain = rows
-      .filter(({ errors }) => errors.length > 0)
-      .map(({ rowNumber }) => ({ type: type.name, key, number: rowNumber }));
     await session.checked(
       Promise.all([forgetErrors(session.connection, db.schema, failedAgain), rowRecords.write(session.connection)]),
     );
-    await this.planned.review(session, rows);
+    await this.planned.review(
+      session,
+      jobs.flatMap(({ rows }) => rows),
+    );
   }
 
   /** Call it once the rows have committed. */

@@ -103,6 +103,33 @@ test('a recycled row that asks for a retry stays rejected, and the others have t
   expect(await rows(`select data ->> 'id' from rowgate.rejected_rows`)).toEqual(['1']);
 });
 
+test('messages and loads are recycled oldest first, and each message meets its own fate', async () => {
+  const steps = [{ ...EMPLOYEE.steps[0], when: `IF(id = 2, ENDJOB('disable'), TRUE)` }];
+  const { send, run, sql, admin, rows } = await setUp(`${STAFF} alter table employee add place serial`, {
+    type: { ...EMPLOYEE, steps },
+  });
+  await send([1, 2, 3, 4, 5].map((id) => ({ id, departmentId: id === 4 ? 30 : 20 })));
+  await run('id,departmentId\n6,20\n');
+  await send([7, 8].map((id) => ({ id, departmentId: 20 })));
+  await sql(`${ADD_DEPARTMENT}; update rowgate.message_records set status = 'waiting' where body like '{"id":7,%'`);
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 5, rejected: 2, skipped: 1 });
+  expect(await rows('select id from employee order by place')).toEqual(['1', '3', '5', '6', '8']);
+  expect(await rows(OPEN)).toEqual(['2|3']);
+});
+
+test('a message that times out in recycling does not hold back those of its batch', async () => {
+  const slow = { name: 'slow', sql: 'select pg_sleep(30)', when: 'id = 3' };
+  const { send, sql, admin, rows } = await setUp(STAFF, {
+    type: { ...EMPLOYEE, timeout: '100ms', steps: [slow, ...EMPLOYEE.steps] },
+  });
+  await send([1, 2, 3, 4, 5].map((id) => ({ id, departmentId: 20 })));
+  await sql(ADD_DEPARTMENT);
+
+  expect(await admin('recycleRejected', T)).toMatchObject({ loaded: 4, rejected: 1 });
+  expect(await rows(LOADED)).toEqual(['1|', '2|', '4|', '5|']);
+});
+
 test('a sensitive value is masked in the list, is not found by a search, and survives an edit', async () => {
   const source = { fields: { ...EMPLOYEE.source.fields, name: { type: 'text', sensitive: true } } };
   const checks = [{ name: 'pay', condition: 'salary > 0', message: '{name} is unpaid' }];
