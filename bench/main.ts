@@ -7,6 +7,7 @@ import type { Finding, Suite } from './suite.js';
 import { authoring } from './suites/authoring.js';
 import { files } from './suites/files.js';
 import { growth } from './suites/growth.js';
+import { largeInputs } from './suites/large-inputs.js';
 import { latency } from './suites/latency.js';
 import { metrics } from './suites/metrics.js';
 import { operating } from './suites/operating.js';
@@ -28,6 +29,7 @@ const SUITES: readonly Suite[] = [
   metrics,
   files,
   staticChecks,
+  largeInputs,
   authoring,
   workflows,
 ];

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLI_PATH } from '../../test/support/rowgate.js';
-import { createSite, type Site, type SiteOptions } from '../../test/support/site.js';
+import type { Site } from '../../test/support/site.js';
 import type { Context } from '../suite.js';
 import { TYPE } from '../workloads/workload.js';
 import { peakMebibytes } from './processes.js';
@@ -18,18 +18,6 @@ export interface FileLoad {
   /** From the start of the process to its end. */
   readonly seconds: number;
   readonly mebibytes: number;
-}
-
-/** Lends a fresh database, with Rowgate's schema and no broker. */
-export async function withDatabase<T>(context: Context, options: SiteOptions, use: (site: Site) => Promise<T>) {
-  const site = await createSite({ ...options, servers: { postgres: (await context.servers.get('postgres')).url } });
-
-  try {
-    await site.cli(['migrate']);
-    return await use(site);
-  } finally {
-    await site.remove();
-  }
 }
 
 export function csvPath(site: Site): string {

@@ -4,10 +4,11 @@ import { REPOSITORY } from '../../test/support/folder.js';
 import { BROKERS, openProducer, SERVER_OF } from '../../test/support/producer.js';
 import { CLI_PATH } from '../../test/support/rowgate.js';
 import { uniqueName } from '../../test/support/unique-name.js';
+import { until } from '../../test/support/wait.js';
 import { median } from '../measure/statistics.js';
 import { type Context, type Finding, type Suite, under } from '../suite.js';
 
-const PUBLISHED = 200_000;
+const PUBLISHED = 1_000_000;
 
 function medianMs(args: readonly string[], runs: number): number {
   return median(
@@ -41,6 +42,7 @@ async function publishing({ servers }: Context): Promise<Finding[]> {
       const start = performance.now();
       await publisher.publishAll(queue, bodies);
       const rate = Math.round(PUBLISHED / ((performance.now() - start) / 1000));
+      await until(`the queue holds ${PUBLISHED} messages`, async () => (await producer.waiting(queue)) === PUBLISHED);
       findings.push({ what: `publishAll of ${PUBLISHED} messages on ${broker}`, figure: `${rate} a second` });
     } finally {
       await producer.remove(queue);

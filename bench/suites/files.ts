@@ -5,9 +5,10 @@ import { from as copyFrom } from 'pg-copy-streams';
 import type { Site } from '../../test/support/site.js';
 import { checkRows } from '../measure/check-result.js';
 import { drain } from '../measure/drain.js';
-import { csvPath, type FileLoad, loadFile, secondsOf, withDatabase, writeCsv } from '../measure/file-load.js';
+import { csvPath, type FileLoad, loadFile, secondsOf, writeCsv } from '../measure/file-load.js';
 import { median, medianRatio } from '../measure/statistics.js';
 import { withTrial } from '../measure/trial.js';
+import { withSite } from '../measure/with-site.js';
 import { perSecond, printDrain } from '../report.js';
 import { handWritten } from '../sides/baselines.js';
 import { type Context, type Finding, ratioAtLeast, ratioAtMost, type Suite, under } from '../suite.js';
@@ -54,7 +55,7 @@ async function throughOrderFlow(context: Context): Promise<Finding[]> {
 
   const backlog = orderFlow.backlog(count);
   const options = { schema: orderFlow.schema, types: [`type: ${TYPE}\n${orderFlow.definition}`] };
-  const { seconds, mebibytes } = await withDatabase(context, options, async (site) => {
+  const { seconds, mebibytes } = await withSite(context, options, async (site) => {
     await writeCsv(site, count, (index) => backlog[index]?.body as object);
     const load = await loadFile(context, site, count);
     await checkRows(site, 'rowgate run', orderFlow.expected(backlog));
@@ -103,7 +104,7 @@ async function growth(context: Context, name: string, type: string): Promise<Fin
 }
 
 function withSales<T>(context: Context, type: string, count: number, use: (site: Site) => Promise<T>): Promise<T> {
-  return withDatabase(context, { schema: SALES, types: [type] }, async (site) => {
+  return withSite(context, { schema: SALES, types: [type] }, async (site) => {
     await writeCsv(site, count, (index) => ({
       id: index + 1,
       soldOn: `2026-0${1 + (index % 9)}-${10 + (index % 19)}`,

@@ -3,8 +3,9 @@ import { runCheck } from '../../src/checks/run-check.js';
 import type { StaticCheck } from '../../src/definition/check.js';
 import { loadConfig } from '../../src/definition/load.js';
 import { openDatabase } from '../../src/postgres/database.js';
-import { secondsOf, withDatabase } from '../measure/file-load.js';
+import { secondsOf } from '../measure/file-load.js';
 import { median, medianRatio } from '../measure/statistics.js';
+import { withSite } from '../measure/with-site.js';
 import { type Context, type Finding, ratioAtMost, type Suite } from '../suite.js';
 
 const ROWS = 1_000_000;
@@ -47,7 +48,7 @@ function measure(context: Context): Promise<Finding[]> {
   const { messages = ROWS, runs } = context.options;
   const options = { schema: tables(messages), files: { 'config/checks/staff.yaml': CHECK } };
 
-  return withDatabase(context, options, async (site) => {
+  return withSite(context, options, async (site) => {
     await site.sql('vacuum analyze');
     const check = (await loadConfig(join(site.dir, 'config'), {})).checks[0] as StaticCheck;
     const db = openDatabase(site.database.url, { schema: 'rowgate' });
