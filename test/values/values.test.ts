@@ -5,6 +5,7 @@ import type { ScalarType } from '../../src/values/convert.js';
 import { convert } from '../../src/values/convert.js';
 import { parseDuration } from '../../src/values/duration.js';
 import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json.js';
+import { newMessageId } from '../../src/values/message-id.js';
 import { fromNative } from '../../src/values/native.js';
 import { nearest } from '../../src/values/nearest.js';
 import { fromStored, toStored } from '../../src/values/stored.js';
@@ -46,6 +47,13 @@ describe('JSON', () => {
   test('a record for jsonb loses only what jsonb refuses', () => {
     expect(stringifyForJsonb({ 'a\0': ['\ud800', 'C:\\u0000x'] })).toBe('{"a\ufffd":["\ufffd","C:\\\\u0000x"]}');
   });
+});
+
+test('new message ids rise, and each has a random end', () => {
+  const ids = Array.from({ length: 1000 }, newMessageId);
+
+  expect(ids.toSorted()).toEqual(ids);
+  expect(new Set(ids.map((id) => id.slice(-10))).size).toBeGreaterThan(990);
 });
 
 describe('conversion', () => {
