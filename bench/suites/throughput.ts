@@ -28,6 +28,7 @@ const COMPARISONS: readonly Comparison[] = [
   { workload: orderLines, messages: 10_000, target: 5 },
   { workload: hotCounters, messages: 10_000, target: 2.5 },
   { workload: variants.withFailures, messages: 20_000, target: 3 },
+  { workload: variants.withLateFailures, messages: 20_000, target: 3 },
   { workload: variants.withRetries, messages: 20_000, target: 3 },
   { workload: variants.commitPerStep, messages: 8000, target: 2 },
   { workload: variants.asSqlSteps, messages: 5000, target: 1.2 },

@@ -10,6 +10,14 @@ export const withFailures: Workload<Order> = {
   backlog: spoilEvery(100, 'dead', { quantity: -1 }),
 };
 
+/** The value that breaks the constraint comes from a lookup, so no row can be known to fail before it has run. */
+export const withLateFailures: Workload<Order> = {
+  ...orderFlow,
+  name: 'late-failures',
+  schema: `${orderFlow.schema} alter table ledger add check (amount < 1000000);`,
+  backlog: spoilEvery(100, 'dead', { quantity: 1_000_000 }),
+};
+
 export const withRetries: Workload<Order> = {
   ...orderFlow,
   name: 'retries',

@@ -40,6 +40,12 @@ describeWith(['postgres'], 'after a constraint has refused a row', () => {
     expect(await runAfter({ v }, column, bodies)).toEqual({ dead: [20, 70], kept: 98, drawn: 100 });
   });
 
+  test('nor do rows whose unique value the table holds', async () => {
+    const bodies = Array.from({ length: 100 }, (_, index) => ({ v: index === 20 || index === 70 ? -1 : index }));
+    const result = await runAfter([{ v: -1 }, { v: -1 }], 'int unique', bodies);
+    expect(result).toEqual({ dead: [20, 70], kept: 99, drawn: 100 });
+  });
+
   test('a row that would break it, but passes the step by, succeeds', async () => {
     const bodies = among({ 20: { v: -1, k: 'pass' }, 70: { v: -1 } });
     const result = await runAfter({ v: -1 }, 'int check (v > 0)', bodies, { when: "COALESCE(k, '') <> 'pass'" });

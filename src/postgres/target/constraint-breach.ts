@@ -21,12 +21,13 @@ const BREACH = `
   select array(select attname::text from pg_attribute where attrelid = conrelid and attnum = any (conkey)) as columns,
     case contype
       when 'c' then format('not (%s)', pg_get_expr(conbin, conrelid))
-      else format('%s and not exists (select from %s r where %s)',
+      when 'f' then format('%s and not exists (select from %s r where %s)',
         ${pairs('t.%1$I is not null', ' and ')}, confrelid::regclass, ${pairs('r.%2$I = t.%1$I', ' and ')})
+      else format('exists (select from %s r where %s)', conrelid::regclass, ${pairs('r.%1$I = t.%1$I', ' and ')})
     end as condition
-  from pg_constraint k where conrelid = $1 and conname = $2 and contype in ('c', 'f') and 0 < all (conkey)`;
+  from pg_constraint k where conrelid = $1 and conname = $2 and contype in ('c', 'f', 'p', 'u') and 0 < all (conkey)`;
 
-/** Undefined unless some columns of a row tell it by themselves. A `notNull` is named by its column. */
+/** Undefined unless some columns of a row tell it, with what the tables hold now. A `notNull` is named by its column. */
 export async function readBreach(
   db: Queryable,
   table: Table,
