@@ -5,7 +5,7 @@ import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
 import { normalPath, setKey } from '../source/paths.js';
 import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
-import { groupBy } from '../transports/group-by.js';
+import { groupBy } from '../values/group-by.js';
 import { parseJson, stringifyForJsonb } from '../values/json.js';
 import { isList, isObject } from '../values/kinds.js';
 import { keyOf } from '../values/loose-keys.js';

@@ -1,8 +1,8 @@
 import type { Database } from '../postgres/database.js';
 import { withLease } from '../postgres/store/lease.js';
 import { Unpublishable } from '../transports/broker-error.js';
-import { groupBy } from '../transports/group-by.js';
 import type { OutgoingMessage } from '../transports/transport.js';
+import { groupBy } from '../values/group-by.js';
 
 const ROUND_SIZE = 1000;
 const ROUND_BYTES = 16 * 1024 * 1024;

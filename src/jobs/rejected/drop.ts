@@ -2,7 +2,7 @@ import type { MessageType } from '../../definition/message-type.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
-import { groupBy } from '../../transports/group-by.js';
+import { groupBy } from '../../values/group-by.js';
 import { forgetText, type RowPlace } from '../forget-rows.js';
 import { closeRows, holdMessages } from './held-message.js';
 import { hasRecycleKey, recycleKeyOf } from './recycle-key.js';

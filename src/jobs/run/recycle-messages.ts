@@ -3,7 +3,7 @@ import { driveChecked } from '../../checks/drive-checked.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { classify } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
-import { groupBy } from '../../transports/group-by.js';
+import { groupBy } from '../../values/group-by.js';
 import { BATCH_BYTES } from '../batch-bytes.js';
 import { closeRows, type HeldMessage, holdMessages } from '../rejected/held-message.js';
 import { inputOf, type Rejection, selectRejections } from '../rejected/rejections.js';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
+import { groupBy } from '../../values/group-by.js';
 import { attempt } from '../broker-error.js';
-import { groupBy } from '../group-by.js';
 import { OpenConsumers } from '../open-consumers.js';
 import { Outage } from '../outage.js';
 import { PullConsumer } from '../pull/pull-consumer.js';
