@@ -19,6 +19,7 @@ import { LONGEST_SILENCE_MS, poll } from './poll.js';
 import { queuesOf, strayTypesOf } from './queues.js';
 import { Recycler } from './recycler.js';
 import { Relay } from './relay.js';
+import { RetryWatch } from './retry-watch.js';
 import { DEFAULT_BATCH_SIZE, DEFAULT_STALL_MS } from './settings.js';
 import { StallWatch } from './stall-watch.js';
 import { Trouble } from './trouble.js';
@@ -69,6 +70,7 @@ export function startWorker(options: WorkerOptions): Worker {
   const recycler = new Recycler(db, log, config, config.types.filter(runsHere));
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
+  const retries = new RetryWatch(queues, context);
   const polledTypes = [...config.types.filter(runsHere).map((type) => type.name), ...queues.flatMap(strayTypesOf)];
 
   const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
@@ -90,7 +92,7 @@ export function startWorker(options: WorkerOptions): Worker {
     heardAt = performance.now();
     database.clear();
     if (!stopping.signal.aborted)
-      for (const part of [...intakes, ...watches, relay, recycler, housekeeping, workflows]) part.hear(news);
+      for (const part of [...intakes, ...watches, retries, relay, recycler, housekeeping, workflows]) part.hear(news);
     heartbeat.beat(problems());
   }
 

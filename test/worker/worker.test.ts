@@ -58,6 +58,24 @@ describe.each(BROKERS)('on %s', (broker) => {
     expect(await site.waiting('t')).toBe(0);
   });
 
+  test('a retry that the broker does not bring back runs from Postgres, and its late copy changes nothing', async () => {
+    const types = [trailType('t', { ifOrphan: 'retry', retry: { delays: ['1h'] } })];
+    const site = await trailSite({ broker, types });
+    const statuses = 'select status, attempts from rowgate.messages order by message_id';
+    await site.startWorker();
+    await site.publish('t', messages(['a', 'b']));
+    await untilRows(site, statuses, ['retrying 1', 'retrying 1']);
+
+    await site.sql(`
+      insert into parent values ('a'), ('b'), ('c');
+      update rowgate.message_records set due_at = due_at - interval '2h', updated_at = updated_at - interval '2h'
+      where key like 'id-a%'`);
+    await untilRows(site, statuses, ['succeeded 2', 'retrying 1']);
+
+    await site.publish('t', messages(['a', 'c']));
+    await untilRows(site, TRAIL, ['a', 'c']);
+  });
+
   test('a shared queue is routed by accept, and a disabled type waits in Postgres', async () => {
     const accepting = (type: string, names: string) =>
       trailType(type, { queue: 'shared', accept: `IN($message.name, ${names})` });

@@ -37,6 +37,7 @@ export function messages(schema: string): string {
     create index on ${schema}.message_records (type, updated_at) where status in ('succeeded', 'discarded');
     create index on ${schema}.message_records (status, type, updated_at) where status in ('retrying', 'waiting', 'dead');
     create index on ${schema}.message_records (type, due_at) where stored;
+    create index on ${schema}.message_records (type, due_at) where status = 'retrying' and not stored;
 
     create table ${schema}.journal (
       type text collate "C" not null,
