@@ -19,6 +19,7 @@ export class RabbitConnection {
   blockedBy: string | undefined;
   onBlocked: (() => void) | undefined;
 
+  #socket: AbortController | undefined;
   readonly #url: URL;
   readonly #connection = new Reopening((onLost) =>
     attempt(`connect to RabbitMQ at ${this.#url.host}`, () => this.#connect(onLost)),
@@ -47,6 +48,11 @@ export class RabbitConnection {
     }
   }
 
+  /** Ends the present connection with no goodbye. Whatever is under way on it fails. */
+  cut(): void {
+    this.#socket?.abort();
+  }
+
   async close(): Promise<void> {
     const connection = await this.#connection.end();
     await bestEffort(connection?.model.close());
@@ -62,6 +68,7 @@ export class RabbitConnection {
       clientProperties: { connection_name: `rowgate ${this.purpose}` },
     };
     const model = await connect(this.#url.href, options);
+    this.#socket = socket;
 
     // An error is followed by 'close', and whatever was under way rejects.
     model.on('error', () => {});

@@ -8,6 +8,8 @@ export interface Copy {
   /** False once RabbitMQ has taken the original back. */
   isWanted(): boolean;
   onConfirmed(): void;
+  /** Called after each try that fails. It may settle the original another way. */
+  onFailed(): void;
 }
 
 interface Lane {
@@ -60,6 +62,7 @@ export class Copier {
         this.outage.report(error);
         this.#declared.delete(queue.name);
         waiting.unshift(...copies);
+        for (const copy of waiting) if (copy.isWanted()) copy.onFailed();
         await sleep(RETRY_MS);
         continue;
       }

@@ -3,6 +3,9 @@ import { attempt, reasonOf, Unpublishable } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
 import { RabbitConnection } from './connection.js';
 
+/** A quorum queue that has no leader, or that a crash left half made, neither confirms a message nor refuses it. */
+const CONFIRM_MS = 8000;
+
 export interface Publication {
   readonly routingKey: string;
   readonly body: Buffer;
@@ -50,6 +53,7 @@ export class Publisher {
       const channel = await this.#channelFor(exchange);
       const routingKeys = new Set(publications.map(({ routingKey }) => routingKey));
       let sending: Sending | undefined;
+      const silence = setTimeout(() => (this.isBlocked ? silence.refresh() : this.#giveUp(sending)), CONFIRM_MS);
 
       await new Promise<void>((resolve, fail) => {
         sending = { channel, routingKeys, outwaitsBlock, fail };
@@ -57,16 +61,27 @@ export class Publisher {
 
         let unconfirmed = publications.length;
         const onConfirm = (error: Error | null) => {
+          if (sending && this.#sendings.has(sending)) silence.refresh();
           if (error) fail(error);
           else if (--unconfirmed === 0) resolve();
         };
         for (const publication of publications) publishOne(channel, exchange, publication, onConfirm);
-      }).finally(() => sending && this.#sendings.delete(sending));
+      }).finally(() => {
+        clearTimeout(silence);
+        if (sending) this.#sendings.delete(sending);
+      });
     });
   }
 
   close(): Promise<void> {
     return this.#connection.close();
+  }
+
+  /** RabbitMQ soon stops reading from a connection that waits for such a queue, which would hold up all others. */
+  #giveUp(sending: Sending | undefined): void {
+    const [routingKey] = sending?.routingKeys ?? [];
+    sending?.fail(new Error(`no confirmation came within ${CONFIRM_MS / 1000} s for "${routingKey}"`));
+    this.#connection.cut();
   }
 
   #channelFor(exchange: string): Promise<ConfirmChannel> {

@@ -116,18 +116,26 @@ export class Subscription {
   #sendBack(message: Message, delayMs: number, mark: string | undefined): void {
     const { name } = this.setup.queue;
     const target = delayMs > 0 ? delayQueue(name, delayMs) : mainQueue(name);
-    this.#move(message, target, workingCopy(message, target.name, mark));
+    this.#move(message, target, workingCopy(message, target.name, mark), delayMs);
   }
 
-  #move(original: Message, target: QueueDeclaration, publication: Publication): void {
+  /** @param delayMs if the copy cannot be made, the original goes back to its queue once it has waited this out here */
+  #move(original: Message, target: QueueDeclaration, publication: Publication, delayMs = 0): void {
+    const dueAt = delayMs > 0 ? performance.now() + delayMs : Number.POSITIVE_INFINITY;
+    let isHeld = true;
+
+    const settle = (how: 'ack' | 'requeue'): void => {
+      isHeld = false;
+      if (this.isOpen) this.#countCopying(-original.content.length);
+      this.#acknowledger[how](original);
+    };
+
     this.#countCopying(original.content.length);
     this.setup.copier.add(target, {
       publication,
-      isWanted: () => this.isOpen,
-      onConfirmed: () => {
-        if (this.isOpen) this.#countCopying(-original.content.length);
-        this.#acknowledger.ack(original);
-      },
+      isWanted: () => this.isOpen && isHeld,
+      onConfirmed: () => settle('ack'),
+      onFailed: () => performance.now() >= dueAt && settle('requeue'),
     });
   }
 

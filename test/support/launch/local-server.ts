@@ -1,6 +1,8 @@
+import { execFile } from 'node:child_process';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { freePort } from '../ports.js';
 import type { ServerName } from '../server-names.js';
 import { untilAnswering } from './answering.js';
@@ -19,6 +21,8 @@ export interface LocalServer {
   kill(): Promise<void>;
   /** After `stop` or `kill`. Resolves once the server takes work. */
   start(): Promise<void>;
+  /** Runs one of the programs that come with the server, in its environment. */
+  control(program: string, args: readonly string[]): Promise<unknown>;
   /** Ends the server and deletes its data. */
   remove(): Promise<void>;
 }
@@ -70,6 +74,7 @@ export async function startLocalServer(name: ServerName, options: LocalServerOpt
       stop: async () => void (await server?.end(recipe.stopSignal)),
       kill: async () => void (await server?.end('SIGKILL')),
       start,
+      control: (program, args) => promisify(execFile)(join(binaries.dir, program), args, recipe.command.options),
       remove,
     };
   } catch (error) {
