@@ -9,6 +9,7 @@ import { arrayLiteral } from '../postgres/quote.js';
 import type { ColumnCodec } from '../postgres/target/column-codec.js';
 import { readBreach } from '../postgres/target/constraint-breach.js';
 import { filterText } from '../postgres/target/statements.js';
+import { tryStatement } from '../postgres/try-statement.js';
 import { ValueError } from '../values/value.js';
 import { isKnown } from './foresee.js';
 import type { Plan, TablePlan } from './plan/plan.js';
@@ -70,31 +71,21 @@ export async function forewarn(session: Session, units: readonly Unit[]): Promis
 
 async function ask(session: Session, refuser: Refuser, units: readonly Unit[]): Promise<Unit[]> {
   refuser.question ??= await session.checked(questionOf(session, refuser));
-  const { connection } = session;
   const { question } = refuser;
   if (!question) return [];
 
   const rows = units.flatMap((unit) => unit.inputs.map((input) => ({ unit, row: new RowRun(session.plan, input) })));
   const arrays = question.values.map((value) => arrayLiteral(rows.map(({ row }) => textOf(row, value))));
 
-  try {
-    // Not the session's savepoint, which would take the turns before any script has run.
-    const [, answer] = await session.checked(
-      Promise.all([
-        connection.query('savepoint forewarn'),
-        connection.execute(question.statement, arrays),
-        connection.query('release forewarn'),
-      ]),
-    );
-    return answer.rows.map(([number]) => rows[Number(number) - 1]?.unit as Unit);
-  } catch (error) {
-    // A value that Postgres cannot read, or a table that this role may refer to and not see.
-    if (classify(error) !== 'data' && classify(error) !== 'mismatch') throw error;
-  }
+  // Not the session's savepoint, which would take the turns before any script has run.
+  const answer = await session.checked(tryStatement(session.connection, question.statement, arrays, cannotBeAsked));
+  if (!answer) refuser.question = null;
+  return (answer?.rows ?? []).map(([number]) => rows[Number(number) - 1]?.unit as Unit);
+}
 
-  refuser.question = null;
-  session.discard('forewarn');
-  return [];
+/** A value that Postgres cannot read, or a table that this role may refer to and not see. */
+function cannotBeAsked(error: unknown): boolean {
+  return classify(error) === 'data' || classify(error) === 'mismatch';
 }
 
 async function questionOf({ connection, plan }: Session, { step: stepPlan, check }: Refuser): Promise<Question | null> {

@@ -1,11 +1,9 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Database } from '../postgres/database.js';
 import { LEASE_MS } from './attempt.js';
+import { BATCH_BYTES } from './batch-bytes.js';
 import { type Envelope, messageFrom } from './envelope.js';
 import { type Incoming, type Job, prepareJob } from './job.js';
-
-/** Bodies are taken until they pass this many bytes. */
-const TAKE_BYTES = 16 * 1024 * 1024;
 
 /** A message taken from Postgres. It counts as redelivered if a worker has taken it before and not finished it. */
 export interface StoredMessage {
@@ -43,7 +41,7 @@ export async function takeStored(db: Database, typeName: string, limit: number):
        select * from (
          select key, head, taken, row_number() over arrival as place, sum(bytes) over arrival - bytes as bytes_before
          from candidates window arrival as (order by due_at, head, sequence)) counted
-       where coalesce(bytes_before, 0) < ${TAKE_BYTES}
+       where coalesce(bytes_before, 0) < ${BATCH_BYTES}
      ), leased as (
        update ${records} r
        set version = version + 1, taken = true, due_at = now() + interval '${LEASE_MS} ms' + place * interval '1 microsecond'

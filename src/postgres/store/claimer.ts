@@ -1,6 +1,7 @@
 import { type Connection, type Statement, statement, type TextResult } from '../connection.js';
 import { isPostgresError } from '../error-class.js';
 import { arrayLiteral } from '../quote.js';
+import { tryStatement } from '../try-statement.js';
 
 /** For fewer keys than this, a plain insert saves less than its savepoint costs. */
 const MANY_KEYS = 100;
@@ -56,19 +57,12 @@ export class Claimer {
 
   /** Undefined, with nothing done, if a key is known. */
   private async insertPlainly(connection: Connection, values: readonly string[]): Promise<TextResult | undefined> {
-    try {
-      const [, answer] = await Promise.all([
-        connection.query('savepoint claim'),
-        connection.execute(this.plain, values),
-        connection.query('release claim'),
-      ]);
-      return answer;
-    } catch (error) {
-      if (!isPostgresError(error) || error.code !== '23505') throw error;
-    }
-
-    this.trustedStreak *= 4;
-    await connection.query('rollback to claim; release claim');
-    return undefined;
+    const answer = await tryStatement(connection, this.plain, values, isRepeat);
+    if (!answer) this.trustedStreak *= 4;
+    return answer;
   }
+}
+
+function isRepeat(error: unknown): boolean {
+  return isPostgresError(error) && error.code === '23505';
 }
