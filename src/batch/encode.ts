@@ -34,11 +34,14 @@ export function encode(plan: Plan, operation: Operation): Element[] {
   return [withValues(shape, texts, assignment)];
 }
 
-function encodeSql(plan: Plan, { step, params }: OperationOf<'sql'>): Element {
-  const texts = step.params.map(({ name }, index) =>
+function encodeSql(plan: Plan, operation: OperationOf<'sql'>): Element {
+  return { shape: sqlShape(plan, plan.steps[operation.step.slot] as SqlPlan), texts: encodeParams(plan, operation) };
+}
+
+export function encodeParams(plan: Plan, { step, params }: OperationOf<'sql'>): Texts {
+  return step.params.map(({ name }, index) =>
     (step.arrays.has(name) ? writeUntypedArray : writeUntyped)(params[index] ?? null, plan.type.timezone),
   );
-  return { shape: sqlShape(plan, plan.steps[step.slot] as SqlPlan), texts };
 }
 
 function encodeChanges(plan: Plan, step: TablePlan, { kind, match, changes }: OperationOf<'changeFound'>): Element[] {

@@ -42,23 +42,15 @@ export function beginText(isolation: Isolation = 'read committed'): string {
 }
 
 const asText = (text: string): string => text;
-const TEXT_TYPES = { getTypeParser: () => asText };
+const AS_TEXT = { rowMode: 'array', types: { getTypeParser: () => asText }, queryMode: 'extended' };
 
 const configs = new WeakMap<Statement, object>();
 
 /** pg copies a config's own properties for each query, which is slow. It leaves those of a prototype alone. */
 function configOf(statement: Statement, named: boolean): object {
-  const make = (): object =>
-    Object.create({
-      text: statement.text,
-      name: named ? statement.name : undefined,
-      rowMode: 'array',
-      types: TEXT_TYPES,
-      queryMode: 'extended',
-    });
-  if (!named) return make();
+  if (!named) return Object.assign(Object.create(AS_TEXT), { text: statement.text });
 
-  const config = configs.get(statement) ?? make();
+  const config = configs.get(statement) ?? Object.create({ ...AS_TEXT, ...statement });
   configs.set(statement, config);
   return config;
 }

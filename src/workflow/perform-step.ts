@@ -1,5 +1,5 @@
 import { decode } from '../batch/decode.js';
-import { encode } from '../batch/encode.js';
+import { encodeParams } from '../batch/encode.js';
 import type { Plan } from '../batch/plan/plan.js';
 import type { PublishStep, ScriptStep, SqlStep } from '../definition/step.js';
 import { attempt } from '../engine/operations.js';
@@ -10,7 +10,7 @@ import type { Connection } from '../postgres/connection.js';
 import { toStored } from '../values/stored.js';
 import type { TaskYield } from './task-state.js';
 
-export type Statements = (operation: Operation) => Promise<Reply>;
+export type Statements = (operation: Extract<Operation, { kind: 'sql' }>) => Promise<Reply>;
 
 /** Has the engine perform a task's step. Its Failure is thrown. */
 export async function performStep(
@@ -32,8 +32,7 @@ export async function performStep(
 /** A task's statement runs once in a long while, so it is not kept prepared. */
 export function statementsOn(connection: Connection, plan: Plan): Statements {
   return async (operation) => {
-    const [element] = encode(plan, operation);
-    const result = await connection.execute({ name: '', text: element?.shape.statement.text ?? '' }, element?.texts);
+    const result = await connection.execute({ name: '', text: operation.step.text }, encodeParams(plan, operation));
     return decode(plan, operation, { rows: [], result, count: result.rowCount ?? 1 });
   };
 }

@@ -13,6 +13,8 @@ const WAITS_ON_SHARED =
 /** The tries of a run that are under way, and the ways to stop them. */
 export class RunningTries {
   private readonly byTag = new Map<string, AbortController>();
+  /** Controllers that have not aborted serve again, since making one costs as much as a short statement. */
+  private readonly spare: AbortController[] = [];
   private suspects: readonly string[] = [];
 
   constructor(
@@ -24,7 +26,7 @@ export class RunningTries {
   async run<Result>(task: Task, work: (tag: string, signal: AbortSignal) => Promise<Result>): Promise<Result> {
     const { slot, timeoutMs } = task;
     const tag = tagWithin(this.tag, slot);
-    const controller = new AbortController();
+    const controller = this.spare.pop() ?? new AbortController();
     const { signal } = controller;
 
     const timeOut = () => controller.abort(new ValueError(`The task took more than ${timeoutMs} ms.`, '57014'));
@@ -42,6 +44,7 @@ export class RunningTries {
     } finally {
       clearTimeout(timer);
       this.byTag.delete(tag);
+      if (!signal.aborted) this.spare.push(controller);
       await cancelling;
     }
   }

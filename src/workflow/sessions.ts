@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import pg from 'pg';
 import type { Database } from '../postgres/database.js';
+import { memoize } from '../values/memoize.js';
 
 // Each transaction of a run carries a tag as its application_name: the run, its holder, and the slots of the tasks that
 // it is within. By the start of a tag they can be found and stopped, through a pooler too.
@@ -17,9 +18,11 @@ export function tagWithin(outer: string, part: number | 'shared'): string {
   return `${outer}${part}/`;
 }
 
-/** As text, so that they go in one query with the statement that begins the transaction. */
+const zoneLiteral = memoize(pg.escapeLiteral);
+
+/** As text, so that they go in one query with the statement that begins the transaction. A tag holds no user's text. */
 export function settingsOf(tag: string, timezone: string): string {
-  return `set local application_name = ${pg.escapeLiteral(tag)}; set local timezone = ${pg.escapeLiteral(timezone)};
+  return `set local application_name = '${tag}'; set local timezone = ${zoneLiteral(timezone)};
     set local datestyle = ISO; set local idle_in_transaction_session_timeout = ${IDLE_LIMIT_MS}`;
 }
 

@@ -51,7 +51,9 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
       };
     }
   }
-  for (const step of type.allSteps) if (step.kind === 'sql') steps[step.slot] = planSql(step, catalog);
+
+  const dataTypes = new Map(catalog.dataTypes.map(({ oid, type }) => [oid, type]));
+  for (const step of type.allSteps) if (step.kind === 'sql') steps[step.slot] = planSql(step, catalog, dataTypes);
 
   const mayDefer = runsUserCode || rowByRow.length > 0 || uses.some((use) => isWritten(use) && use.table.hasDeferred);
   const deferred = mayDefer ? catalog.deferred : [];
@@ -148,13 +150,12 @@ export function calledFunctions({ text }: SqlStep): string[] {
   return [...text.matchAll(/([\p{L}\d_$]+)"?\s*\(/gu)].map(([, name = '']) => name.toLowerCase());
 }
 
-function planSql(step: SqlStep, catalog: Catalog): SqlPlan {
+function planSql(step: SqlStep, catalog: Catalog, dataTypes: SqlPlan['dataTypes']): SqlPlan {
   const readOnly =
     /^[\s(]*(?:select|with|values|table)\b/i.test(step.text) &&
     !WRITING_WORDS.test(step.text) &&
     !calledFunctions(step).some((name) => catalog.writingFunctions.includes(name));
 
-  const dataTypes = new Map(catalog.dataTypes.map(({ oid, type }) => [oid, type]));
   return { kind: 'sql', step, readOnly, dataTypes, blind: !readOnly && isBlind(step) && countsNothing(step) };
 }
 
@@ -164,9 +165,11 @@ function countsNothing({ text }: SqlStep): boolean {
 }
 
 function isBlind({ use, after, outcomes }: Step): boolean {
+  if (use.read || after) return false;
+
   const rules = [outcomes.zero, outcomes.one, outcomes.many];
   const alike = new Set(rules.map((rule) => JSON.stringify([rule.action, rule.transaction]))).size === 1;
-  return !use.read && !after && alike && rules.every(({ log, action }) => log === false && action.kind !== 'endJob');
+  return alike && rules.every(({ log, action }) => log === false && action.kind !== 'endJob');
 }
 
 function commitsEarly(type: MessageType): Plan['commitsEarly'] {
