@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 export class Chore {
   #isRequested = false;
   #running: Promise<void> | undefined;
+  #endedAt = Number.NEGATIVE_INFINITY;
 
   /** @param work must not reject */
   constructor(private readonly work: () => Promise<void>) {}
@@ -11,6 +12,11 @@ export class Chore {
   request(): void {
     this.#isRequested = true;
     this.#running ??= this.#run();
+  }
+
+  /** Does nothing during a run, or until `pauseMs` after the last one ended. */
+  requestIfRested(pauseMs: number): void {
+    if (!this.#running && performance.now() - this.#endedAt >= pauseMs) this.request();
   }
 
   async idle(): Promise<void> {
@@ -24,6 +30,7 @@ export class Chore {
       this.#isRequested = false;
       await this.work();
     }
+    this.#endedAt = performance.now();
     this.#running = undefined;
   }
 }

@@ -10,7 +10,6 @@ export class Housekeeping {
   readonly #chore = new Chore(() => this.#work());
   readonly #stopping = new AbortController();
   readonly #pauseMs: number;
-  #nextAt = 0;
 
   constructor(
     private readonly context: WorkerContext,
@@ -21,10 +20,7 @@ export class Housekeeping {
 
   /** Called after each poll that Postgres has answered. */
   hear(): void {
-    if (performance.now() < this.#nextAt) return;
-
-    this.#nextAt = Number.POSITIVE_INFINITY;
-    this.#chore.request();
+    this.#chore.requestIfRested(this.#pauseMs);
   }
 
   async stop(): Promise<void> {
@@ -41,6 +37,5 @@ export class Housekeeping {
     } catch (error) {
       log.warn({ reason: errorText(error) }, 'What is past its retention could not be purged');
     }
-    this.#nextAt = performance.now() + this.#pauseMs;
   }
 }

@@ -1,3 +1,4 @@
+import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
 import { HEARTBEAT_MS } from './heartbeat.js';
 import type { Intake } from './intake.js';
@@ -6,7 +7,7 @@ const LOOKS_PER_STALL = 6;
 
 /** Notices a queue that has messages ready and does not move, though no error says so. */
 export class StallWatch {
-  #nextAt = 0;
+  readonly #chore = new Chore(() => this.#look());
   #deliveries = 0;
   #depth = 0;
   /** Since when the queue has had messages ready, and no worker has been seen to take one. */
@@ -31,10 +32,7 @@ export class StallWatch {
   }
 
   hear(): void {
-    if (performance.now() < this.#nextAt) return;
-
-    this.#nextAt = Number.POSITIVE_INFINITY;
-    void this.#look();
+    this.#chore.requestIfRested(this.context.stallMs / LOOKS_PER_STALL);
   }
 
   async #look(): Promise<void> {
@@ -44,7 +42,6 @@ export class StallWatch {
 
     this.#standingSince = stands ? (this.#standingSince ?? now) : undefined;
     this.#starvedSince = stands && this.intake.awaitsDeliveries ? (this.#starvedSince ?? now) : undefined;
-    this.#nextAt = now + this.context.stallMs / LOOKS_PER_STALL;
   }
 
   async #stands(): Promise<boolean> {
