@@ -20,9 +20,14 @@ export class Reopening<T> {
     return opening;
   }
 
-  /** Opens no more, and gives what is open for the caller to close. */
-  async end(): Promise<T | undefined> {
-    this.#ended = true;
+  /** What is open, or is being opened. It opens nothing. */
+  async present(): Promise<T | undefined> {
     return this.#current?.catch(() => undefined);
+  }
+
+  /** Opens no more, and gives what is open for the caller to close. */
+  end(): Promise<T | undefined> {
+    this.#ended = true;
+    return this.present();
   }
 }

@@ -19,7 +19,6 @@ export class RabbitConnection {
   blockedBy: string | undefined;
   onBlocked: (() => void) | undefined;
 
-  #socket: AbortController | undefined;
   readonly #url: URL;
   readonly #connection = new Reopening((onLost) =>
     attempt(`connect to RabbitMQ at ${this.#url.host}`, () => this.#connect(onLost)),
@@ -49,8 +48,8 @@ export class RabbitConnection {
   }
 
   /** Ends the present connection with no goodbye. Whatever is under way on it fails. */
-  cut(): void {
-    this.#socket?.abort();
+  async cut(): Promise<void> {
+    (await this.#connection.present())?.socket.abort();
   }
 
   async close(): Promise<void> {
@@ -68,7 +67,6 @@ export class RabbitConnection {
       clientProperties: { connection_name: `rowgate ${this.purpose}` },
     };
     const model = await connect(this.#url.href, options);
-    this.#socket = socket;
 
     // An error is followed by 'close', and whatever was under way rejects.
     model.on('error', () => {});

@@ -81,7 +81,7 @@ export class Publisher {
   #giveUp(sending: Sending | undefined): void {
     const [routingKey] = sending?.routingKeys ?? [];
     sending?.fail(new Error(`no confirmation came within ${CONFIRM_MS / 1000} s for "${routingKey}"`));
-    this.#connection.cut();
+    void this.#connection.cut();
   }
 
   #channelFor(exchange: string): Promise<ConfirmChannel> {
