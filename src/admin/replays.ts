@@ -39,7 +39,7 @@ export async function listReplays(installation: Installation): Promise<{ replays
   return { replays };
 }
 
-/** Makes dead letters again of those that no worker has begun. They keep their order, for the next replay. */
+/** Makes dead letters again of those that no worker has begun. They keep their places among the others. */
 export async function stopReplay(installation: Installation, { replay }: { replay: number }) {
   const db = await installation.database();
 
@@ -51,14 +51,10 @@ export async function stopReplay(installation: Installation, { replay }: { repla
     );
 
     const { rowCount: stopped } = await transaction.query(
-      `with unbegun as (
-         select type, key, due_at from ${db.schema}.message_records
-         where replay = $1 and status = 'waiting' and not taken and order_key is null for update skip locked
-       ), placed as (select type, key, row_number() over (order by due_at desc) as place from unbegun)
-       update ${db.schema}.message_records letter
-       set status = 'dead', stored = false, due_at = null, version = version + 1,
-         updated_at = now() - place * interval '1 microsecond'
-       from placed where letter.type = placed.type and letter.key = placed.key`,
+      `update ${db.schema}.message_records set status = 'dead', stored = false, due_at = null, version = version + 1
+       where (type, key) in (
+         select type, key from ${db.schema}.message_records
+         where replay = $1 and status = 'waiting' and not taken and order_key is null for update skip locked)`,
       [replay],
     );
 

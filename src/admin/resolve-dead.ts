@@ -55,7 +55,8 @@ async function replayMore(
 
 /**
  * With a `rate` each gets its own due time, so the pace holds with no process left to keep it. With none they are due a
- * microsecond apart, which keeps their order. One that this replay has already seen fail again is left.
+ * microsecond apart, which keeps their order. One that this replay has already seen fail again is left. Each keeps the
+ * time of its death until it runs, so that a stop can put it back in its place.
  */
 async function handOver(
   installation: Installation,
@@ -68,7 +69,7 @@ async function handOver(
     `${withChosen(schema, 'replay is distinct from $10')},
        placed as (select *, row_number() over (order by updated_at, key) - 1 as place from chosen)
      update ${schema}.message_records letter
-     set status = 'waiting', stored = true, attempts = 0, version = version + 1, updated_at = now(), replay = $10,
+     set status = 'waiting', stored = true, attempts = 0, version = version + 1, replay = $10,
        due_at = now() + make_interval(secs => place / $11::float8)
      from placed where letter.type = placed.type and letter.key = placed.key`,
     [...(await selectionValues(installation, change)), entry, change.rate ?? 1_000_000],

@@ -64,7 +64,7 @@ test('a dead letter is shown with its errors, and with its bytes unchanged', asy
 test('a replay takes the oldest, resets their attempts, and spaces them by the rate', async () => {
   expect(await admin('replayDead', { all: true, limit: 2, rate: 4 })).toMatchObject({ replayed: 2 });
 
-  const waiting = `select left(key, 2), attempts, due_at - updated_at from rowgate.message_records
+  const waiting = `select left(key, 2), attempts, due_at - min(due_at) over () from rowgate.message_records
     where status = 'waiting' and stored order by due_at`;
   expect(await database.rows(waiting)).toEqual([
     ['o1', '0', '00:00:00'],
