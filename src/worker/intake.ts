@@ -79,6 +79,12 @@ export class Intake {
     return !this.#isCutOff && this.#lanes.some((lane) => lane.wantsDeliveries);
   }
 
+  /** For how long it has had the oldest of a type's messages that it holds. */
+  heldMs(typeName: string): number {
+    const oldest = this.#lanes.find(({ type }) => type.name === typeName)?.oldest;
+    return oldest ? performance.now() - oldest.receivedAt : 0;
+  }
+
   hear(news: News): void {
     for (const lane of this.#lanes) lane.hear(news);
     this.#strays.hear(news);

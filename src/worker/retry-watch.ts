@@ -1,42 +1,36 @@
 import { storeOverdue, typesWithOverdue } from '../jobs/overdue-retries.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
-import type { Queue } from './queues.js';
+import type { Intake } from './intake.js';
 
 const LOOK_MS = 3000;
+/** A type that keeps a message waiting for this long has a backlog in the worker. */
+const BEHIND_MS = 1000;
 
 /** Takes over the retries that a broker has lost or holds back, as RabbitMQ can for minutes after a crash. */
 export class RetryWatch {
-  readonly #chore = new Chore(() => this.#work());
-  #nextAt = 0;
+  // A server that cannot be asked is reported by the part that needs it.
+  readonly #chore = new Chore(() => this.#look().catch(() => {}));
 
   constructor(
-    private readonly queues: readonly Queue[],
+    private readonly intakes: readonly Intake[],
     private readonly context: WorkerContext,
   ) {}
 
   /** Called after each poll that Postgres has answered. */
   hear(): void {
-    if (performance.now() < this.#nextAt) return;
-
-    this.#nextAt = Number.POSITIVE_INFINITY;
-    this.#chore.request();
-  }
-
-  async #work(): Promise<void> {
-    // A server that cannot be asked is reported by the part that needs it.
-    await this.#look().catch(() => {});
-    this.#nextAt = performance.now() + LOOK_MS;
+    this.#chore.requestIfRested(LOOK_MS);
   }
 
   async #look(): Promise<void> {
     const { db, transport, log } = this.context;
-    const namesOf = ({ types }: Queue): string[] => types.map(({ name }) => name);
-    const late = await typesWithOverdue(db, db.schema, this.queues.flatMap(namesOf));
+    const namesOf = ({ queue }: Intake): string[] => queue.types.map(({ name }) => name);
+    const late = await typesWithOverdue(db, db.schema, this.intakes.flatMap(namesOf));
 
-    for (const queue of this.queues) {
-      const types = namesOf(queue).filter((name) => late.includes(name));
-      // Behind a backlog, a retry is only waiting its turn.
+    for (const intake of this.intakes) {
+      const { queue } = intake;
+      // Behind a backlog, in this worker or in the broker, a retry is only waiting its turn.
+      const types = namesOf(intake).filter((name) => late.includes(name) && intake.heldMs(name) < BEHIND_MS);
       if (types.length === 0 || (await transport.depth(queue.name)).waiting > 0) continue;
 
       const count = await storeOverdue(db, db.schema, types);

@@ -70,7 +70,7 @@ export function startWorker(options: WorkerOptions): Worker {
   const recycler = new Recycler(db, log, config, config.types.filter(runsHere));
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
-  const retries = new RetryWatch(queues, context);
+  const retries = new RetryWatch(intakes, context);
   const polledTypes = [...config.types.filter(runsHere).map((type) => type.name), ...queues.flatMap(strayTypesOf)];
 
   const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
