@@ -1,9 +1,9 @@
 import type { Connection } from '../postgres/connection.js';
 import { quoteTable } from '../postgres/quote.js';
-import { pairs } from '../postgres/target/constraint-breach.js';
 import type { Table } from '../postgres/target/table.js';
-import { IS_THAT_ROW } from './find-breaches.js';
 import { BREACHES } from './survey.js';
+import { IS_THAT_ROW } from './surveyed-rows.js';
+import { keysMatch } from './table-rules.js';
 
 interface Cascade {
   readonly name: string;
@@ -16,7 +16,7 @@ interface Cascade {
 /** By the tables that hold the rows, since a key may refer to a partition or to a table that inherits. */
 const CASCADES = `
   select conname as name, confrelid::regclass::text as parent, conrelid::regclass::text as child,
-    ${pairs('t.%2$I = c.%1$I', ' and ')} as refers
+    ${keysMatch('c', 't')} as refers
   from pg_constraint k
   where contype = 'f' and confdeltype not in ('a', 'r')
     and confrelid in (select split_part(row_id, ' ', 1)::oid from ${BREACHES})`;

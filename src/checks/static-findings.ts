@@ -4,12 +4,14 @@ import type { Scope } from '../formula/formula.js';
 import type { Connection, TextRow } from '../postgres/connection.js';
 import { cleanText } from '../values/clean-text.js';
 import { parseJson, stringifyForJsonb } from '../values/json.js';
+import { MAX_DIGITS } from '../values/number.js';
 import { type BoundCheck, readPrimaryKey } from './bind-check.js';
 import { objectionTo } from './describe.js';
-import { IS_THAT_ROW } from './find-breaches.js';
+import { withLongNumbersAsText } from './long-numbers.js';
 import { keyExpression } from './row-key.js';
 import { Summary } from './summary.js';
 import { BREACHES } from './survey.js';
+import type { SurveyedRows } from './surveyed-rows.js';
 import { pagesOf, rowJson, scopeReader } from './table-rows.js';
 import type { Constraint } from './table-rules.js';
 
@@ -55,7 +57,7 @@ export class StaticFindings {
   }
 
   /** @param key tells this run's findings from those of others */
-  async record(rows: string, key: string, removed: boolean): Promise<void> {
+  async record(rows: SurveyedRows, key: string, removed: boolean): Promise<void> {
     const { connection, bound } = this;
     const scopeOf = scopeReader(bound.table, this.check.timezone);
 
@@ -66,7 +68,7 @@ export class StaticFindings {
         from ${BREACHES} group by row_id
       ) b, lateral (
         select ${rowJson(bound.table)}, ${keyExpression(await readPrimaryKey(connection, bound.table))}
-        from ${rows} t where ${IS_THAT_ROW} offset 0
+        from ${rows.from} where ${rows.isThatRow} offset 0
       ) found`;
 
     let writing: Promise<unknown> | undefined;
@@ -128,11 +130,22 @@ export class StaticFindings {
     return { message: `Constraint "${name}": ${definition} does not hold`, check: { name, kind } };
   }
 
+  /** The only copy of a row is kept exactly, or the row is not removed. */
+  private toKeep(json: string, sourceKey: string | null | undefined, removed: boolean): string {
+    const readable = withLongNumbersAsText(json);
+    if (!removed) return fitForJsonb(readable);
+    if (readable === json) return json;
+
+    throw new Error(
+      `${sourceKey ? `The row ${sourceKey}` : 'A row'} of ${this.bound.table.name} has a number of over ${MAX_DIGITS} ` +
+        'digits, which a rejected row cannot hold, so none was removed.',
+    );
+  }
+
   private write(found: readonly ReturnType<StaticFindings['findingOf']>[], key: string, removed: boolean) {
     const rejections = found.map(({ number, data, sourceKey, errors }) => {
       const reason = errors.map(({ message }) => message).join('; ');
-      // The only copy of a row is kept exactly, or the row is not removed.
-      return { number, data: removed ? data : fitForJsonb(data as string), key: sourceKey, reason };
+      return { number, data: this.toKeep(data as string, sourceKey, removed), key: sourceKey, reason };
     });
     const entries = found.flatMap(({ number, errors }) =>
       errors.map(({ message, check }) => ({ number, message, ...check })),

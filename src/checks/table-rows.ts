@@ -6,6 +6,7 @@ import type { Column, Table } from '../postgres/target/table.js';
 import { setKey } from '../source/paths.js';
 import { parseJson } from '../values/json.js';
 import { type Value, ValueError } from '../values/value.js';
+import { withLongNumbersAsText } from './long-numbers.js';
 
 const PAGE_ROWS = 2000;
 /** JSON writes these as texts that a formula would take for something else. */
@@ -39,7 +40,7 @@ export function scopeReader(table: Table, timezone: string): (json: string) => S
     .map(({ name, type }) => ({ name, read: codecFor(type, timezone).read }));
 
   return (json) => {
-    const fields = parseJson(json) as Record<string, Value>;
+    const fields = parseJson(withLongNumbersAsText(json)) as Record<string, Value>;
 
     for (const { name, read } of spelled) {
       const text = fields[name];

@@ -1,9 +1,11 @@
 import type { Check, ReferencesCheck } from '../definition/check.js';
 import type { Formula } from '../formula/formula.js';
-import type { Queryable } from '../postgres/connection.js';
+import type { Connection, Queryable } from '../postgres/connection.js';
+import { isPostgresError } from '../postgres/error-class.js';
 import { quoteName, quoteTable } from '../postgres/quote.js';
 import { pairs } from '../postgres/target/constraint-breach.js';
 import type { Column, Table } from '../postgres/target/table.js';
+import { tryStatement } from '../postgres/try-statement.js';
 
 /** A constraint that was added as NOT VALID, so that older rows may break it. */
 export interface Constraint {
@@ -12,6 +14,18 @@ export interface Constraint {
   readonly definition: string;
   /** Holds for a row `t` that breaks it. */
   readonly isBroken: string;
+}
+
+/** The COLLATE clause of the attribute `other`. Of two collations Postgres takes neither, except in a foreign key. */
+const COLLATE = `case when other.attcollation = 0 then '' else ' collate ' || other.attcollation::regcollation end`;
+
+/** Within a query of a foreign key `k`: the condition that the row `child` refers to the row `parent`. */
+export function keysMatch(child: string, parent: string): string {
+  return `(
+    select string_agg(format('${parent}.%I = ${child}.%I%s', other.attname, own.attname, ${COLLATE}), ' and ')
+    from unnest(k.conkey, k.confkey) as pair (own_number, other_number)
+      join pg_attribute own on own.attrelid = k.conrelid and own.attnum = own_number
+      join pg_attribute other on other.attrelid = k.confrelid and other.attnum = other_number)`;
 }
 
 /**
@@ -30,7 +44,7 @@ const UNVALIDATED = `
           when 'f' then ${pairs('t.%1$I is not null', ' or ')}
           else ${pairs('t.%1$I is not null', ' and ')} end,
         (select 'only' from pg_class where oid = confrelid and relkind = 'r'),
-        confrelid::regclass, ${pairs('r.%2$I = t.%1$I', ' and ')})
+        confrelid::regclass, ${keysMatch('t', 'r')})
     end || case when connoinherit and (select relkind = 'r' from pg_class where oid = conrelid)
       then format(' and t.tableoid = %s', conrelid) else '' end as "isBroken"
   from pg_constraint k
@@ -44,25 +58,42 @@ export async function readUnvalidated(db: Queryable, table: Table): Promise<Cons
  * A condition that holds for a row `t` that breaks the check. Undefined unless the check names only plain columns:
  * formulas mean the same everywhere because only Rowgate evaluates them.
  *
- * @param rows the relation that holds the table's rows
+ * @param rows stands after FROM, and names each of the table's rows `t`
  */
-export function conditionFor(check: Check, table: Table, rows: string, referenced?: Table): string | undefined {
+export async function conditionFor(
+  connection: Connection,
+  check: Check,
+  table: Table,
+  rows: string,
+  referenced?: Table,
+): Promise<string | undefined> {
   if (check.kind === 'condition') return undefined;
-  if (check.kind === 'references') return referenced && missingFrom(referenced, check, table);
+  if (check.kind === 'references') return referenced && missingFrom(connection, referenced, check, table);
 
   const columns = check.values.map((value) => columnNamed(table, value));
   if (!columns.every((column) => column !== undefined)) return undefined;
 
-  const names = columns.map(({ name }) => quoteName(name));
+  const names = columns.map(({ name }) => `t.${quoteName(name)}`);
   // IS NULL would also hold for a composite value whose fields are all NULL.
-  if (check.kind === 'notNull') return names.map((name) => `t.${name} is not distinct from null`).join(' or ');
-  if (columns.some(({ type }) => type.name === 'json')) return undefined;
+  if (check.kind === 'notNull') return names.map((name) => `${name} is not distinct from null`).join(' or ');
 
   const key = names.join(', ');
-  return `(${key}) in (select ${key} from ${rows} group by ${key} having count(*) > 1)`;
+  const shared = `select ${key} from ${rows} group by ${key} having count(*) > 1`;
+  const canGroup = await tryStatement(connection, { name: '', text: `explain ${shared}` }, [], lacksEquality);
+  return canGroup && `(${key}) in (${shared})`;
 }
 
-function missingFrom(referenced: Table, { match }: ReferencesCheck, table: Table): string | undefined {
+/** As `json`, `xml` and `point` do, and whatever is made of them. */
+function lacksEquality(error: unknown): boolean {
+  return isPostgresError(error) && error.code === '42883';
+}
+
+async function missingFrom(
+  db: Queryable,
+  referenced: Table,
+  { match }: ReferencesCheck,
+  table: Table,
+): Promise<string | undefined> {
   const present: string[] = [];
   const equal: string[] = [];
 
@@ -72,9 +103,17 @@ function missingFrom(referenced: Table, { match }: ReferencesCheck, table: Table
     if (operator !== 'eq' || !own || !other || !areComparable(own, other)) return undefined;
 
     present.push(`t.${quoteName(own.name)} is not null`);
-    equal.push(`r.${quoteName(column)} = t.${quoteName(own.name)}`);
+    equal.push(`r.${quoteName(column)} = t.${quoteName(own.name)}${await collateClause(db, referenced, column)}`);
   }
   return `${present.join(' and ')} and not exists (select from ${quoteTable(referenced)} r where ${equal.join(' and ')})`;
+}
+
+async function collateClause(db: Queryable, table: Table, column: string): Promise<string> {
+  const { rows } = await db.query<{ clause: string }>(
+    `select ${COLLATE} as clause from pg_attribute other where attrelid = $1 and attname = $2`,
+    [table.oid, column],
+  );
+  return rows[0]?.clause ?? '';
 }
 
 function columnNamed(table: Table, { text }: Formula): Column | undefined {
