@@ -81,6 +81,22 @@ test('a bad line of JSON Lines is a rejected row, and the others go on', async (
   expect(bodyRows(source, text).map((row) => row.line)).toEqual([1, 3, 4]);
 });
 
+test.each([1, 65_535, 65_536])('JSON Lines may end in a CR alone, first after %i characters', async (length) => {
+  const source = sourceOf([id], { format: 'jsonl' });
+  const lines = [' '.repeat(length), '{"id":1}', '', '{"id":', '{"id":3}', ''];
+  const expected = [{ id: 1 }, expect.stringMatching(/^Line 4: /), { id: 3 }];
+
+  expect(await read(source, lines.join('\r'))).toEqual(expected);
+  expect(await read(source, lines.join('\r\n'))).toEqual(expected);
+});
+
+test.each([
+  '[\n{"id":1},\n{"id":x}\n]',
+  '[\n{"id":1,"id":2}\n{"id":2}\n]',
+  '[\n\n{"id":"a\n}]',
+  '[\n{"id":1},\n{"id":2}',
+])('the fault in %j is given its line', (text) => expectUnreadable(plain, text, /line 3\b/i));
+
 test('an indented JSON list read as JSON Lines names the format that it needs', async () => {
   const rows = await read(sourceOf([id], { format: 'jsonl' }), '[\n  {"id":1},\n  {"id":2}\n]');
 

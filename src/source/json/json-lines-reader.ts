@@ -9,11 +9,17 @@ import { readJson } from './read-json.js';
 /** How the lines of an indented JSON document end. */
 const PART_OF_DOCUMENT = /[[{,]\s*$/;
 
+/** A CR at the end of a piece may still be part of a CRLF. */
+const LINE_BREAK = /\n|\r(?=[^\r\n])/;
+
 /** Each line is read like a JSON body. One that cannot be read is a rejected row, and the others go on. */
 export class JsonLinesReader implements RowReader {
   readonly needsFindings = false;
   private unfinished = '';
   private line = 0;
+  /** The first one that the text has. JSON takes the CR of a CRLF for white space. */
+  private lineBreak: string | undefined;
+  private lastCharacter = '';
 
   constructor(
     private readonly source: SourceDefinition,
@@ -21,8 +27,26 @@ export class JsonLinesReader implements RowReader {
   ) {}
 
   write(text: string): void {
-    const lines = text.split('\n');
+    if (this.lineBreak === undefined) {
+      this.unfinished += text;
+      this.lineBreak = LINE_BREAK.exec(this.lastCharacter + text)?.[0];
+      this.lastCharacter = text.at(-1) ?? this.lastCharacter;
+      if (this.lineBreak !== undefined) this.takeLines(this.unfinished.split(this.lineBreak));
+      return;
+    }
+
+    const lines = text.split(this.lineBreak);
     lines[0] = this.unfinished + lines[0];
+    this.takeLines(lines);
+  }
+
+  end(): Findings {
+    this.takeLines([this.unfinished, '']);
+    return {};
+  }
+
+  /** The last one is unfinished. */
+  private takeLines(lines: string[]): void {
     this.unfinished = lines.pop() ?? '';
 
     for (const lineText of lines) {
@@ -30,11 +54,6 @@ export class JsonLinesReader implements RowReader {
       if (!/\S/.test(lineText)) continue;
       for (const data of this.rowsOf(lineText)) this.emit(data, this.line);
     }
-  }
-
-  end(): Findings {
-    this.write('\n');
-    return {};
   }
 
   private rowsOf(text: string): readonly Value[] {

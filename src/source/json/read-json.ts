@@ -5,6 +5,7 @@ import type { Value } from '../../values/value.js';
 import { checkDepth, checkRows } from '../limits.js';
 import { hasSensitiveFields } from '../mask.js';
 import { UnreadableSource } from '../source-row.js';
+import { faultLine } from './fault-line.js';
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -21,7 +22,8 @@ export function readJson(source: SourceDefinition, text: string, isRowList = fal
   try {
     return parseJson(text);
   } catch (error) {
-    throw malformed(source, 'Not valid JSON', error);
+    const line = text.trimEnd().includes('\n') ? faultLine(text) : undefined;
+    throw malformed(source, `Not valid JSON${line === undefined ? '' : ` on line ${line}`}`, error);
   }
 }
 
