@@ -1,4 +1,7 @@
-import { readFile } from 'node:fs/promises';
+import { createReadStream, rmSync } from 'node:fs';
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
@@ -8,9 +11,27 @@ export function originOf(file: string): string {
   return file === '-' ? 'Standard input' : file;
 }
 
-/** The bytes of a file, or of standard input for `-`. */
-export function readInput(file: string): Promise<Buffer> {
-  return (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error) => {
+/** The bytes of a file, or of standard input for `-`, piece by piece. */
+export async function* streamInput(file: string): AsyncIterable<Buffer> {
+  try {
+    yield* file === '-' ? process.stdin : createReadStream(file);
+  } catch (error) {
     throw new UsageError(`${originOf(file)} cannot be read: ${errorText(error)}`);
-  });
+  }
+}
+
+export function readInput(file: string): Promise<Buffer> {
+  return buffer(streamInput(file));
+}
+
+/** Copies standard input to a file that lasts until this process exits. A load may read it twice, or within `dev`. */
+export async function saveStandardInput(): Promise<string> {
+  if (process.stdin.isTTY) throw new UsageError('"-" reads standard input. Pipe the rows in, or name a file.');
+
+  const folder = await mkdtemp(join(tmpdir(), 'rowgate-'));
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+
+  const path = join(folder, 'stdin');
+  await writeFile(path, streamInput('-'));
+  return path;
 }

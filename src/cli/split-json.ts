@@ -1,52 +1,117 @@
-import { isUtf8 } from 'node:buffer';
+import { constants } from 'node:buffer';
 import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
+import { faultLine } from '../source/json/fault-line.js';
+import { countLineBreaks } from '../source/text-decoding.js';
 
 const WHITE_SPACE = ' \t\r\n';
+const BEFORE_NESTED_VALUE = '[,:';
 
-/** The text of each top-level JSON value, as it was written, so that no number loses a digit. */
-export function splitJson(bytes: Buffer, origin: string): string[] {
-  if (!isUtf8(bytes)) throw new UsageError(`${origin} is not UTF-8 text. Save it as UTF-8.`);
+/** The text of each top-level JSON value, as it was written, so that no number loses a digit. It holds one at a time. */
+export async function* splitJson(chunks: AsyncIterable<Uint8Array>, origin: string): AsyncIterable<string[]> {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  const splitter = new Splitter(origin);
 
-  const text = new TextDecoder().decode(bytes);
-  const values: string[] = [];
+  function decode(bytes?: Uint8Array): string {
+    try {
+      return decoder.decode(bytes, { stream: bytes !== undefined });
+    } catch {
+      throw new UsageError(`${origin} is not UTF-8 text. Save it as UTF-8.`);
+    }
+  }
 
-  for (let start = 0; start < text.length; start += 1) {
-    if (WHITE_SPACE.includes(text.charAt(start))) continue;
+  for await (const bytes of chunks) yield splitter.write(decode(bytes));
+  yield splitter.write(decode()).concat(splitter.end());
+}
 
-    const value = text.slice(start, endOfValue(text, start));
+class Splitter {
+  /** What has been read of the value at hand, which starts on `line`. */
+  private value = '';
+  private line = 1;
+  private depth = 0;
+  private isInString = false;
+  private isEscaped = false;
+  /** The last character outside a string that is no white space. */
+  private previous = '';
+
+  constructor(private readonly origin: string) {}
+
+  /** Gives the values that this text completes. */
+  write(text: string): string[] {
+    const values: string[] = [];
+
+    for (let at = 0; at < text.length; ) {
+      if (this.value === '' && WHITE_SPACE.includes(text.charAt(at))) {
+        if (text.charAt(at++) === '\n') this.line += 1;
+        continue;
+      }
+
+      const end = this.endOfValue(text, at);
+      this.append(text.slice(at, end));
+      if (end === undefined) break;
+
+      values.push(this.take());
+      at = end;
+    }
+    return values;
+  }
+
+  end(): string[] {
+    return this.value === '' ? [] : [this.take()];
+  }
+
+  /** A value that is left open ends where it can no longer be JSON, or it would draw all that follows into memory. */
+  private endOfValue(text: string, start: number): number | undefined {
+    for (let at = start; at < text.length; at += 1) {
+      const char = text.charAt(at);
+
+      if (this.isInString) {
+        if (char === '\n') return at + 1;
+        this.isInString = this.isEscaped || char !== '"';
+        this.isEscaped = !this.isEscaped && char === '\\';
+        continue;
+      }
+      if (WHITE_SPACE.includes(char)) {
+        if (this.depth === 0) return at;
+        continue;
+      }
+
+      if (char === '"') {
+        this.isInString = true;
+      } else if (char === '{' || char === '[') {
+        if (this.depth > 0 && !BEFORE_NESTED_VALUE.includes(this.previous)) return at + 1;
+        this.depth += 1;
+      } else if (char === '}' || char === ']') {
+        this.depth -= 1;
+        if (this.depth <= 0) return at + 1;
+      }
+      this.previous = char;
+    }
+    return undefined;
+  }
+
+  private append(text: string): void {
+    if (this.value.length + text.length > constants.MAX_STRING_LENGTH) {
+      throw this.refusal('is too large for one message. `rowgate run` loads a file of any size.');
+    }
+    this.value += text;
+  }
+
+  private take(): string {
+    const { value } = this;
     try {
       JSON.parse(value);
     } catch (error) {
-      const line = text.slice(0, start).split('\n').length;
-      throw new UsageError(`${origin}:${line}  The value that starts here is not JSON: ${errorText(error)}`);
+      const linesOn = (faultLine(value) ?? 1) - 1;
+      throw this.refusal(`is not JSON${linesOn > 0 ? ` on line ${this.line + linesOn}` : ''}: ${errorText(error)}`);
     }
-    values.push(value);
-    start += value.length - 1;
+
+    this.line += countLineBreaks(value);
+    this.value = '';
+    return value;
   }
-  return values;
-}
 
-function endOfValue(text: string, start: number): number {
-  let depth = 0;
-  let isInString = false;
-
-  for (let at = start; at < text.length; at += 1) {
-    const char = text.charAt(at);
-
-    if (isInString) {
-      if (char === '\\') at += 1;
-      else if (char === '"') isInString = false;
-    } else if (char === '"') {
-      isInString = true;
-    } else if (char === '{' || char === '[') {
-      depth += 1;
-    } else if (char === '}' || char === ']') {
-      depth -= 1;
-      if (depth <= 0) return at + 1;
-    } else if (depth === 0 && WHITE_SPACE.includes(char)) {
-      return at;
-    }
+  private refusal(cause: string): UsageError {
+    return new UsageError(`${this.origin}:${this.line}  The value that starts here ${cause}`);
   }
-  return text.length;
 }

@@ -7,6 +7,7 @@ import { addVariable, followRun } from '../follow-run.js';
 import { describeRun, howToGoOn } from '../load-reports.js';
 import { printLines, printResult } from '../output.js';
 import { ProgressBar } from '../progress-bar.js';
+import { saveStandardInput } from '../read-input.js';
 import { withAdmin } from '../with-admin.js';
 
 interface Options {
@@ -18,7 +19,10 @@ interface Options {
 export function define(command: Command): void {
   command
     .argument('<name>', 'the type or workflow')
-    .argument('[file]', "JSON, JSON Lines, CSV or XML; with none, the type's table or query is read")
+    .argument(
+      '[file]',
+      "JSON, JSON Lines, CSV or XML, or - for standard input; with none, the type's table or query is read",
+    )
     .option('--id <id>', 'names the load, so that it can go on after an interruption and never runs twice')
     .option('--from <name>', 'start each row at this step, or the workflow at this task')
     .option('--set <name=value>', "sets a workflow's variable; may be repeated", addVariable)
@@ -64,7 +68,7 @@ async function runType(command: Command, admin: Admin, type: string, file: strin
   const summary = await admin('runLoad', {
     ...options,
     type,
-    file: file && resolve(file),
+    file: file === '-' ? await saveStandardInput() : file && resolve(file),
     onProgress(progress) {
       if (progress.phase === 'loading') begunAs = progress.id;
       bar.show(progress);

@@ -1,0 +1,58 @@
+import { mkdir, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { runCli } from '../support/rowgate.js';
+import { describeWith } from '../support/servers.js';
+import { createSite, type SiteOptions } from '../support/site.js';
+
+const TYPE = {
+  type: 't',
+  source: { format: 'csv', fields: { n: 'integer' } },
+  checks: [{ name: 'once', unique: ['n'] }],
+  steps: [{ name: 'add', insert: 'numbers', set: { n: 'n', origin: '$message.name' } }],
+};
+
+/** A site whose commands have a temporary folder of their own. */
+async function setUp(options: SiteOptions = {}) {
+  const site = await createSite({ schema: 'create table numbers (n int, origin text)', types: [TYPE], ...options });
+  onTestFinished(() => site.remove());
+
+  const TMPDIR = join(site.dir, 'tmp');
+  await mkdir(TMPDIR);
+  return { site, env: { ...site.env, TMPDIR }, leftOver: () => readdir(TMPDIR) };
+}
+
+describeWith(['postgres'], 'run', () => {
+  test('"-" loads standard input, also where it is read twice, and leaves no copy', async () => {
+    const { site, env, leftOver } = await setUp();
+    const { stdout } = await site.cli(['run', 't', '-'], { input: 'n\n1\n2\n2\n', env });
+
+    expect(stdout).toContain('1 row loaded, 2 rejected');
+    expect(await site.rows('select n, origin from numbers')).toEqual([['1', 'stdin']]);
+    expect(await leftOver()).toEqual([]);
+  });
+});
+
+describeWith(['postgres', 'redis'], 'publish', () => {
+  const lines = (count: number, padding = '') => `{"padding":"${padding}"}\n`.repeat(count);
+
+  test('a long input is sent whole with its ids listed, or not at all', async () => {
+    const { site, env, leftOver } = await setUp({ broker: 'bullmq' });
+
+    const refused = await site.cli(['publish', 't'], { input: `${lines(4001)}{`, env });
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('Standard input:4002 ') });
+    expect(await site.waiting('t')).toBe(0);
+
+    const { stdout } = await site.cli(['publish', 't', '--json'], { input: lines(4001, 'é'), env });
+    expect(new Set(JSON.parse(stdout).ids).size).toBe(4001);
+    expect([await site.waiting('t'), await leftOver()]).toEqual([4001, []]);
+  });
+
+  test('an input that is larger than the heap is checked to its end', async () => {
+    const { site, env } = await setUp();
+    const input = `${lines(80_000, 'x'.repeat(1000))}{`;
+    const result = await runCli(['publish', 't'], { cwd: site.dir, env, input, nodeArgs: ['--max-old-space-size=48'] });
+
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('Standard input:80001 ') });
+  });
+});
