@@ -86,7 +86,7 @@ function sqlShape(plan: Plan, sql: SqlPlan): Shape {
   let shape = sqlShapes.get(sql);
   if (!shape) {
     const single = statement(sql.step.text, plan.epoch);
-    shape = { kind: 'sql', statement: single, single, width: sql.step.params.length, codecs: [] };
+    shape = { kind: 'sql', statement: single, single, width: sql.step.params.length, columns: [], codecs: [] };
     sqlShapes.set(sql, shape);
   }
   return shape;

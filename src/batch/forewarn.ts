@@ -3,28 +3,16 @@ import { needsTarget } from '../engine/change.js';
 import { RowRun } from '../engine/row-run.js';
 import type { ConstraintBroken } from '../engine/step-state.js';
 import { KEEP, type SetFormula } from '../formula/formula.js';
-import { type Statement, statement } from '../postgres/connection.js';
-import { classify } from '../postgres/error-class.js';
-import { arrayLiteral } from '../postgres/quote.js';
 import type { ColumnCodec } from '../postgres/target/column-codec.js';
-import { readBreach } from '../postgres/target/constraint-breach.js';
-import { filterText } from '../postgres/target/statements.js';
-import { tryStatement } from '../postgres/try-statement.js';
 import { ValueError } from '../values/value.js';
+import { ask, questionAbout } from './breach-question.js';
 import { isKnown } from './foresee.js';
 import type { Plan, TablePlan } from './plan/plan.js';
-import { columnOf } from './plan/table-use.js';
 import type { Session } from './session.js';
 import type { Unit } from './unit.js';
 
 const WORTH_ASKING = 50;
 const REMEMBERED_MS = 10_000;
-
-/** Gives the numbers of the rows whose values would break a constraint. */
-interface Question {
-  readonly statement: Statement;
-  readonly values: readonly { readonly formula: SetFormula; readonly codec: ColumnCodec }[];
-}
 
 /** A constraint that has refused rows at one step. */
 interface Refuser {
@@ -33,8 +21,7 @@ interface Refuser {
   refusedAt: number;
   /** Each refusal earns two warnings, so asking stops where most rows that are warned of never reach the step. */
   credit: number;
-  /** Null if it cannot be asked before the rows run. */
-  question?: Question | null;
+  isUnforeseeable?: boolean;
 }
 
 const refusers = new WeakMap<Plan, Map<string, Refuser>>();
@@ -61,51 +48,40 @@ export async function forewarn(session: Session, units: readonly Unit[]): Promis
 
   for (const refuser of refusers.get(session.plan)?.values() ?? []) {
     const isFresh = performance.now() - refuser.refusedAt < REMEMBERED_MS;
-    if (!isFresh || refuser.credit <= 0 || refuser.question === null) continue;
+    if (!isFresh || refuser.credit <= 0 || refuser.isUnforeseeable) continue;
 
-    const warned = await ask(session, refuser, units);
-    for (const unit of warned) unit.needsCare = true;
-    refuser.credit -= warned.length;
+    const warned = await likelyRefused(session, refuser, units);
+    for (const unit of warned ?? []) unit.needsCare = true;
+    refuser.credit -= warned?.length ?? 0;
+    refuser.isUnforeseeable = !warned;
   }
 }
 
-async function ask(session: Session, refuser: Refuser, units: readonly Unit[]): Promise<Unit[]> {
-  refuser.question ??= await session.checked(questionOf(session, refuser));
-  const { question } = refuser;
-  if (!question) return [];
+/** Undefined if it cannot be told before the rows run. */
+async function likelyRefused(session: Session, refuser: Refuser, units: readonly Unit[]): Promise<Unit[] | undefined> {
+  const { step, check } = refuser;
+  const known = knownValues(session.plan, step);
+  const question = known.size > 0 ? await questionAbout(session, step, check) : undefined;
+  if (!question?.columns.every((column) => known.has(column))) return undefined;
 
   const rows = units.flatMap((unit) => unit.inputs.map((input) => ({ unit, row: new RowRun(session.plan, input) })));
-  const arrays = question.values.map((value) => arrayLiteral(rows.map(({ row }) => textOf(row, value))));
-
-  // Not the session's savepoint, which would take the turns before any script has run.
-  const answer = await session.checked(tryStatement(session.connection, question.statement, arrays, cannotBeAsked));
-  if (!answer) refuser.question = null;
-  return (answer?.rows ?? []).map(([number]) => rows[Number(number) - 1]?.unit as Unit);
+  const refused = await ask(session, question, rows, (column) => {
+    const formula = known.get(column) as SetFormula;
+    const codec = step.codecs.get(column) as ColumnCodec;
+    return rows.map(({ row }) => textOf(row, formula, codec));
+  });
+  return refused?.map(({ unit }) => unit);
 }
 
-/** A value that Postgres cannot read, or a table that this role may refer to and not see. */
-function cannotBeAsked(error: unknown): boolean {
-  return classify(error) === 'data' || classify(error) === 'mismatch';
+/** By column, the formulas that a step sets from the message alone. */
+function knownValues(plan: Plan, { step }: TablePlan): Map<string, SetFormula> {
+  if (step.kind === 'seek' || step.kind === 'delete' || !plan.type.steps.includes(step)) return new Map();
+  if (isChange(step) && needsTarget(step)) return new Map();
+
+  return new Map(step.set.filter(({ formula }) => isKnown(formula)).map(({ name, formula }) => [name, formula]));
 }
 
-async function questionOf({ connection, plan }: Session, { step: stepPlan, check }: Refuser): Promise<Question | null> {
-  const { step, table, codecs } = stepPlan;
-  if (step.kind === 'seek' || step.kind === 'delete' || !plan.type.steps.includes(step)) return null;
-  if (isChange(step) && needsTarget(step)) return null;
-
-  const breach = await readBreach(connection, table, check);
-  if (!breach) return null;
-
-  const values = step.set
-    .filter(({ name, formula }) => breach.columns.includes(name) && isKnown(formula))
-    .map(({ name, formula }) => ({ column: columnOf(table, name), formula, codec: codecs.get(name) as ColumnCodec }));
-  if (values.length < breach.columns.length) return null;
-
-  const columns = values.map(({ column }) => column);
-  return { statement: statement(filterText(columns, breach.condition), plan.epoch), values };
-}
-
-function textOf(row: RowRun, { formula, codec }: Question['values'][number]): string | null {
+function textOf(row: RowRun, formula: SetFormula, codec: ColumnCodec): string | null {
   try {
     const value = formula.evaluate(row);
     return value === KEEP ? null : codec.write(value);

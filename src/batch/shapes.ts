@@ -25,6 +25,8 @@ export interface Shape {
   readonly single: Statement;
   /** How many values each row gives it. */
   readonly width: number;
+  /** The columns that it sets. Their values are a row's last. */
+  readonly columns: readonly string[];
   readonly codecs: readonly ColumnCodec[];
 }
 
@@ -93,6 +95,7 @@ function makeShape(plan: TablePlan, kind: Kind, names: readonly string[], epoch:
     statement: prepared(textFor('many')),
     single: prepared(textFor('single')),
     width: terms.filter(takesValue).length + (found ? identityWidth(table) : 0) + names.length,
+    columns: names,
     codecs: names.map((name) => plan.codecs.get(name) as ColumnCodec),
   };
 }

@@ -46,19 +46,21 @@ export function share(group: Group, runners: readonly Runner[], alone: boolean):
   session.connection.flush();
 
   async function answers(): Promise<Answer[] | undefined> {
+    let failure: unknown;
     try {
       const answered = await sent;
       if (probed) session.release(PROBE_SAVEPOINT);
       return answered;
     } catch (error) {
-      if (!(error instanceof RowsDropped) && failureOf(session, step, error) instanceof TimedOut) throw error;
+      failure = error instanceof RowsDropped ? error : failureOf(session, step, error);
+      if (failure instanceof TimedOut) throw error;
     }
 
     lastFailed.set(step, performance.now());
     group.spoiled = true;
     if (probed) session.restore(PROBE_SAVEPOINT);
 
-    const culprits = probed ? await findCulprits(session, runners) : searchable ? [] : runners;
+    const culprits = probed ? await findCulprits(session, runners, failure) : searchable ? [] : runners;
     for (const runner of culprits) group.blame(runner);
     return undefined;
   }

@@ -46,6 +46,16 @@ describeWith(['postgres'], 'after a constraint has refused a row', () => {
     expect(result).toEqual({ dead: [20, 70], kept: 99, drawn: 100 });
   });
 
+  test('rows that break it with a value from an earlier step are found without trying parts of the batch', async () => {
+    const late = { set: { v: 'v + 0 * $count.n' } };
+    const bodies = among({ 20: { v: -1 }, 70: { v: -1 } });
+    const result = await runAfter({ v: -1 }, 'int check (v > 0), id serial', bodies, late);
+    expect(result).toMatchObject({ dead: [20, 70], kept: 98 });
+
+    // Two tries of the bad message, two of the batch as far as its first bad row, and each row in its place.
+    expect(await target.column(`select max(id) from sieve${tables}`)).toEqual([String(2 + 2 * 21 + 100)]);
+  });
+
   test('a row that would break it, but passes the step by, succeeds', async () => {
     const bodies = among({ 20: { v: -1, k: 'pass' }, 70: { v: -1 } });
     const result = await runAfter({ v: -1 }, 'int check (v > 0)', bodies, { when: "COALESCE(k, '') <> 'pass'" });

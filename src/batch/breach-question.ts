@@ -1,0 +1,70 @@
+import type { ConstraintBroken } from '../engine/step-state.js';
+import { type Statement, statement } from '../postgres/connection.js';
+import { classify } from '../postgres/error-class.js';
+import { arrayLiteral } from '../postgres/quote.js';
+import { readBreach } from '../postgres/target/constraint-breach.js';
+import { filterText } from '../postgres/target/statements.js';
+import { tryStatement } from '../postgres/try-statement.js';
+import type { Texts } from './encode.js';
+import type { TablePlan } from './plan/plan.js';
+import { columnOf } from './plan/table-use.js';
+import type { Session } from './session.js';
+
+type Constraint = ConstraintBroken['check'];
+
+/** Asks Postgres which of some rows would break one constraint, without writing them. */
+export interface BreachQuestion {
+  /** The columns whose values decide it. */
+  readonly columns: readonly string[];
+  readonly statement: Statement;
+}
+
+const questions = new WeakMap<TablePlan, Map<string, BreachQuestion | undefined>>();
+
+/** Undefined for a constraint that cannot be asked about. */
+export async function questionAbout(
+  session: Session,
+  step: TablePlan,
+  constraint: Constraint,
+): Promise<BreachQuestion | undefined> {
+  const known = questions.get(step) ?? new Map<string, BreachQuestion | undefined>();
+  questions.set(step, known);
+
+  if (!known.has(constraint.name)) known.set(constraint.name, await makeQuestion(session, step, constraint));
+  return known.get(constraint.name);
+}
+
+async function makeQuestion(
+  session: Session,
+  { table, codecs }: TablePlan,
+  constraint: Constraint,
+): Promise<BreachQuestion | undefined> {
+  const breach = await session.checked(readBreach(session.connection, table, constraint));
+  // A trigger or a partition may have passed on the error of another table's column.
+  if (!breach?.columns.every((name) => codecs.has(name))) return undefined;
+
+  const columns = breach.columns.map((name) => columnOf(table, name));
+  return { columns: breach.columns, statement: statement(filterText(columns, breach.condition), session.plan.epoch) };
+}
+
+/**
+ * Gives the rows that would break it, or undefined if Postgres cannot say. Nothing else may be sent meanwhile.
+ * @param textsOf the value of each row for one of the question's columns
+ */
+export async function ask<Row>(
+  session: Session,
+  question: BreachQuestion,
+  rows: readonly Row[],
+  textsOf: (column: string) => Texts,
+): Promise<Row[] | undefined> {
+  const arrays = question.columns.map((column) => arrayLiteral(textsOf(column)));
+
+  // Not the session's savepoint, which would take the turns before any script has run.
+  const answer = await session.checked(tryStatement(session.connection, question.statement, arrays, cannotBeAsked));
+  return answer?.rows.map(([number]) => rows[Number(number) - 1] as Row);
+}
+
+/** A value that Postgres cannot read, or a table that this role may refer to and not see. */
+function cannotBeAsked(error: unknown): boolean {
+  return classify(error) === 'data' || classify(error) === 'mismatch';
+}
