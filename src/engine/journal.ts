@@ -1,5 +1,5 @@
 import type { MessageType } from '../definition/message-type.js';
-import { isTableStep, type Step } from '../definition/step.js';
+import { isChange, isTableStep, type Step } from '../definition/step.js';
 import type { StepState } from '../formula/formula.js';
 import { fromStored, toStored } from '../values/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
@@ -143,26 +143,45 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
   const committed = new Set(writes);
   const steps = new Set<Taken>();
   const variables = new Set<number>();
-  const wanted = new Set<number>();
+  const readers = new Map<number, Taken>();
   const writers = new Set<Step>();
 
   for (const taken of row.trail.toReversed()) {
     const { step } = taken;
-    const feeds = wanted.delete(step.slot);
+    const reader = readers.get(step.slot);
+    readers.delete(step.slot);
     // A failure is tried again, and so is a write that was undone.
     if (taken.state.outcome === 'failure' || step.kind === 'forEach') continue;
     if (!committed.has(taken) && (taken.effect === 'write' || taken.effect === 'undone')) continue;
-    if (!committed.has(taken) && !feeds && ![...writers].some((writer) => changesTableOf(row, writer, step))) continue;
+
+    const feeds = reader !== undefined && inSameElement(allSteps, taken, reader);
+    if (!committed.has(taken) && !feeds && ![...writers].some((writer) => wouldMislead(row, writer, taken))) continue;
 
     steps.add(taken);
     if (committed.has(taken)) writers.add(step);
 
     for (const { reads } of [step, ...allSteps.filter((loop) => encloses(loop, step))]) {
-      for (const slot of reads.steps.keys()) wanted.add(slot);
+      for (const slot of reads.steps.keys()) readers.set(slot, taken);
       for (const slot of reads.variables) variables.add(slot);
     }
   }
   return { steps, variables };
+}
+
+/** Within a `forEach`, a step sees nothing of what another element found. */
+function inSameElement(allSteps: readonly Step[], first: Taken, second: Taken): boolean {
+  const depth = allSteps.filter((loop) => encloses(loop, first.step) && encloses(loop, second.step)).length;
+  const elementOf = ({ iteration }: Taken): string => iteration.split('/', depth + 1).join('/');
+  return elementOf(first) === elementOf(second);
+}
+
+/** Whether the lookup, if it ran again, could take the later writer's work for what was there before. */
+function wouldMislead(row: RowRun, writer: Step, { step, state }: Taken): boolean {
+  // What a step did for later elements is no reason to keep a replay from mending the one that it missed.
+  const isLoggedMiss = isChange(step) && state.outcome === 'zero' && step.outcomes.zero.log !== false;
+  if (isLoggedMiss && writer === step) return false;
+
+  return changesTableOf(row, writer, step);
 }
 
 function encloses(loop: Step, step: Step): boolean {
@@ -174,10 +193,9 @@ function changesTableOf({ program: { tables } }: RowRun, writer: Step, lookup: S
   if (tables[writer.slot]?.bases.some((oid) => tables[lookup.slot]?.bases.includes(oid))) return true;
 
   const written = tablesOf(writer, /\b(?:into|update|delete\s+from|truncate)\s+(?:\S+\.)?"?([\w$]+)/gi);
-  if (writer.kind === 'sql' && written.length === 0) return isTableStep(lookup);
-
   const read = tablesOf(lookup, /\b(?:from|join|update)\s+(?:\S+\.)?"?([\w$]+)/gi);
-  return read.some((name) => tables[writer.slot]?.spreads || written.includes(name));
+  const reachesAny = tables[writer.slot]?.spreads || (writer.kind === 'sql' && written.length === 0);
+  return read.some((name) => reachesAny || written.includes(name));
 }
 
 function tablesOf(step: Step, inText: RegExp): string[] {

@@ -39,3 +39,36 @@ test('a write that was undone in one lap and committed in the next is not repeat
   const steps = [NOTE, { name: 'confirm', script: 'confirm', on }];
   expect(await trailAfterRetry(steps, { confirm: () => (calls++ === 0 ? null : true) }, 'row')).toEqual(['a']);
 });
+
+const LINES = { fields: { what: 'text', lines: { list: 'text' }, fails: 'integer' } };
+const MISSING = { zero: { log: true, then: 'nextItem' } };
+
+/** What the steps leave for the lines `a` and `b`, when `a` reaches the table only between two attempts. */
+async function trailAfterMending(steps: object[]): Promise<unknown[]> {
+  const each = { name: 'each', forEach: 'lines', steps };
+  const t = await site.subject({ commit: 'step', source: LINES, steps: [each, GATE] });
+  const body = { what: 'm', lines: ['a', 'b'], fails: 1 };
+  await site.database.sql(`create table ${t.type.name}_other (what text); insert into ${t.type.name} values (8, 'b')`);
+
+  expect(await t.run(t.job(body))).toEqual(['retry']);
+  await site.database.sql(`insert into ${t.type.name} values (9, 'a')`);
+  await t.skipAhead();
+  expect(await t.run(t.job(body))).toEqual(['succeeded']);
+  return [
+    ...(await t.trail()),
+    ...(await site.database.rows(`select what from ${t.type.name}_other order by 1`)).flat(),
+  ];
+}
+
+test('an update that logged a miss runs again, though it committed for a later element', async () => {
+  const mark = { name: 'mark', update: 'TRAIL', match: { what: 'item' }, set: { what: "item & '!'" }, on: MISSING };
+  expect(await trailAfterMending([mark])).toEqual(['b!', 'a!']);
+});
+
+test('a seek runs again if only another element, which skipped it, committed a write that reads it', async () => {
+  const steps = [
+    { name: 'look', seek: 'TRAIL', match: { what: 'item' }, when: "item = 'a'", on: MISSING },
+    { name: 'add', insert: 'TRAIL_other', set: { what: 'item & $look.n' } },
+  ];
+  expect(await trailAfterMending(steps)).toEqual(['b', 'a', 'a9', 'b']);
+});

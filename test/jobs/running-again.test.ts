@@ -6,6 +6,7 @@ const site = useJobs();
 
 const FIRST = { name: 'first', insert: 'TRAIL', set: { what: 'UUID()' }, on: { one: { transaction: 'commit' } } };
 const SECOND = { name: 'second', insert: 'TRAIL', set: { what: '$first.what' }, when: FLAKY };
+const CALL = { sql: 'call TRAIL_add(:what)', params: { what: 'what' } };
 
 test('attempts are counted in Postgres, and the last makes a dead letter', async () => {
   const t = await site.subject();
@@ -45,11 +46,12 @@ test('a retry does not repeat a committed write, which gives its recorded result
 });
 
 test.each([
-  ['through a view', 'TRAIL_view', { insert: 'TRAIL', set: { what: 'what' } }],
-  ['before a procedure', 'TRAIL', { sql: 'call TRAIL_add(:what)', params: { what: 'what' } }],
-])('a seek %s does not find the row that its own message committed', async (_, seek, add) => {
+  ['seek through a view', { seek: 'TRAIL_view', match: { what: 'what' } }, { insert: 'TRAIL', set: { what: 'what' } }],
+  ['seek before a procedure', { seek: 'TRAIL', match: { what: 'what' } }, CALL],
+  ['query before a procedure', { sql: 'select n from TRAIL' }, CALL],
+])('a %s does not find the row that its own message committed', async (_, look, add) => {
   const steps = [
-    { name: 'look', seek, match: { what: 'what' }, on: { one: { log: 'It is there already' } } },
+    { name: 'look', ...look, on: { one: { log: 'It is there already' } } },
     { name: 'add', ...add },
     { ...NOTE, set: { what: "'last'" }, when: FLAKY },
   ];
