@@ -2,7 +2,7 @@ import { defaultTransaction } from '../definition/outcome-rules.js';
 import type { Action, OutcomeRule, Step } from '../definition/step.js';
 import type { Steering, StepState } from '../formula/formula.js';
 import { ValueError } from '../values/value.js';
-import { describeOutcome, describeStop } from './describe-outcome.js';
+import { describeOutcome, describeSteering } from './describe-outcome.js';
 import type { TimedOut } from './requests.js';
 import type { RowRun } from './row-run.js';
 
@@ -29,7 +29,7 @@ function logText(row: RowRun, step: Step, { log }: OutcomeRule, state: StepState
   if (typeof log === 'boolean') return describeOutcome(step, state);
 
   try {
-    return log.evaluate(row);
+    return log.evaluate(row) || describeOutcome(step, state);
   } catch (error) {
     if (!(error instanceof ValueError)) throw error;
     return `${describeOutcome(step, state)} (Its log text failed: ${error.message})`;
@@ -47,14 +47,14 @@ export function beforeStep(
     case 'run':
       return undefined;
     case 'failStep':
-      throw new ValueError(steering.text);
+      throw new ValueError(steering.text || describeSteering(step, 'failed it'));
     case 'skip':
       row.steps[step.slot] = undefined;
       return { action: CONTINUE, transaction: 'none' };
     case 'nextRow':
       return { action: NEXT_ROW, transaction: 'none' };
     case 'failRow':
-      row.errors.push({ step: step.name, message: steering.text });
+      row.errors.push({ step: step.name, message: steering.text || describeSteering(step, 'rejected the row') });
       return { action: NEXT_ROW, transaction: 'rollback' };
     case 'goto': {
       const { step: target } = steering;
@@ -64,7 +64,7 @@ export function beforeStep(
     case 'endJob': {
       const { status, text } = steering;
       const action: Action = { kind: 'endJob', status };
-      row.jobEnd = { status, step: step.name, reason: text ?? describeStop(step, status) };
+      row.jobEnd = { status, step: step.name, reason: text || describeSteering(step, `ended the job with ${status}`) };
       return { action, transaction: defaultTransaction(action, false) };
     }
   }

@@ -1,5 +1,5 @@
 import { isTableStep, type Step } from '../definition/step.js';
-import type { ExitStatus, StepState } from '../formula/formula.js';
+import type { StepState } from '../formula/formula.js';
 
 const VERBS: Readonly<Record<Step['kind'], string>> = {
   seek: 'found',
@@ -25,6 +25,7 @@ export function describeOutcome(step: Step, state: StepState): string {
   return `Step "${step.name}" ${VERBS[step.kind]} ${AMOUNTS[state.outcome]} ${noun}${place}${guard}.`;
 }
 
-export function describeStop(step: Step, status: ExitStatus): string {
-  return `The formula before step "${step.name}" ended the job with ${status}.`;
+/** For a `when` that gave no text, or an empty one. */
+export function describeSteering(step: Step, deed: string): string {
+  return `The formula before step "${step.name}" ${deed}.`;
 }

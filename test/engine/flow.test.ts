@@ -146,3 +146,13 @@ describe('forEach', () => {
     expect(written).toEqual([{ k: 'a' }, { k: null }, { k: 'c' }]);
   });
 });
+
+test.each([
+  [{ when: 'FAILROW(k)' }, 'The formula before step "look" rejected the row.'],
+  [{ when: 'FAILSTEP(k)' }, 'The formula before step "look" failed it.'],
+  [{ when: "ENDJOB('failed', k)" }, 'The formula before step "look" ended the job with failed.'],
+  [{ on: { one: { log: '{k}' } } }, 'Step "look" found one row in item.'],
+])('a text that comes out empty in %j still leaves a reason', async (keys, reason) => {
+  const { row, errors } = await runRow(typeWith([{ name: 'look', seek: 'item', ...keys }]), { data: { v: 1 } });
+  expect(errors[0] ?? row.jobEnd?.reason).toBe(reason);
+});
