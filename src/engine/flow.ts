@@ -12,6 +12,7 @@ import {
   NEXT_ROW,
   spoilsJob,
 } from './decisions.js';
+import { maskDerived } from './derived-secrets.js';
 import { attempt } from './operations.js';
 import type { PendingWork } from './pending-work.js';
 import { type Flow, TimedOut } from './requests.js';
@@ -40,6 +41,7 @@ export class RowFlow {
     row.stage = 'ended';
     if (!spoilsJob(row) && (this.closes || row.jobEnd)) yield* this.commit(undefined, true);
     if (spoilsJob(row)) yield* this.work.rollback();
+    if (row.errors.length > 0 || row.jobEnd) maskDerived(row);
   }
 
   /** Gives the action that left the list, or `continue` at its end. */

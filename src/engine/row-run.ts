@@ -3,6 +3,7 @@ import type { Action, PublishStep, Step } from '../definition/step.js';
 import type { ExitStatus, MessageInfo, Scope, StepState } from '../formula/formula.js';
 import type { SourceRow } from '../source/source-row.js';
 import type { Value, ValueObject } from '../values/value.js';
+import { noteDerived } from './derived-secrets.js';
 import type { Recorded } from './journal.js';
 import type { Flow, TableFacts } from './requests.js';
 
@@ -117,6 +118,10 @@ export class RowRun implements Scope {
     const value = recorded === undefined ? variable.formula.evaluate(this) : recorded;
     this.variables[slot] = value;
     return value;
+  }
+
+  noteSecret(value: Value): void {
+    noteDerived(this.input.source, value, this.program.type.timezone);
   }
 
   /** It logged an error, and is not about to run again. */

@@ -47,6 +47,7 @@ export function compileMember(object: Compiled, node: NodeOf<'member'>): Compile
   return {
     key,
     shape: field?.shape,
+    sensitive: object.sensitive || field?.sensitive,
     evaluate: (scope) => reach(evaluate(scope), read, 0),
     isPresent(scope) {
       const parent = evaluate(scope);
@@ -57,7 +58,7 @@ export function compileMember(object: Compiled, node: NodeOf<'member'>): Compile
 
 /** `object[index]`, with a position from 1 or a computed name. What is not there is NULL. */
 export function compileIndex(object: Compiled, index: Evaluate, node: NodeOf<'index'>): Compiled {
-  const { shape, evaluate } = object;
+  const { shape, sensitive, evaluate } = object;
   refuseScalar(shape, node.offset);
   if (node.index.kind === 'literal' && node.index.value === 0) {
     throw new FormulaError('The first element of a list is [1].', node.offset);
@@ -65,6 +66,7 @@ export function compileIndex(object: Compiled, index: Evaluate, node: NodeOf<'in
 
   return {
     shape: shape?.kind === 'list' ? shape.element : undefined,
+    sensitive,
     evaluate(scope) {
       const container = evaluate(scope);
       const key = index(scope);
@@ -89,7 +91,7 @@ function memberOf(shape: Shape | undefined, node: NodeOf<'member'>): FieldName |
 
   if (shape.kind === 'list') {
     const field = memberOf(shape.element, node);
-    return field && { name: field.name, shape: { kind: 'list', element: field.shape ?? ANYTHING } };
+    return field && { ...field, shape: { kind: 'list', element: field.shape ?? ANYTHING } };
   }
 
   const field = findField(node.name, shape.fields);

@@ -15,8 +15,8 @@ export function findLocal(name: string, { locals, fields = [] }: Names): LocalNa
 }
 
 /** The caller notes what it reads of the element. */
-export function compileLocal({ slot, shape }: LocalName): Compiled {
-  return { shape, evaluate: (scope) => scope.locals[slot] ?? null };
+export function compileLocal({ slot, shape, sensitive }: LocalName): Compiled {
+  return { shape, sensitive, evaluate: (scope) => scope.locals[slot] ?? null };
 }
 
 /** A name with no `$`: an element, a field, `S1`, or a word such as `SYSDATE`. */
@@ -32,6 +32,7 @@ export function compileName(node: NodeOf<'name'>, names: Names, log: ReadLog): C
     const read = keyReader(field.name);
     return {
       shape: field.shape,
+      sensitive: field.sensitive,
       evaluate: (scope) => read(scope.fields),
       isPresent: (scope) => hasField(scope.fields, field.name),
     };

@@ -67,13 +67,13 @@ export function compileList(text: string, names: Names): ListFormula {
   const stepSlot = tree.kind === 'dollar' ? names.steps?.get(tree.name)?.slot : undefined;
   if (stepSlot !== undefined) return { ...rowsOfStep(stepSlot, text), element: undefined, stepSlot };
 
-  const { evaluate, shape } = compiler.shaped(tree);
+  const { evaluate, shape, sensitive = false } = compiler.shaped(tree);
   if (shape && shape.kind !== 'list' && !(shape.kind === 'scalar' && shape.type === 'json')) {
     throw new FormulaError(`${text.trim()} is not a list. Declare the field with "list".`, 0);
   }
   return {
     text,
-    reads: compiler.reads(),
+    reads: { ...compiler.reads(), sensitive },
     evaluate: (scope) => asList(evaluate(scope)),
     element: shape?.kind === 'list' ? shape.element : undefined,
     stepSlot,

@@ -5,8 +5,10 @@ import type { Shape } from './names.js';
 export type Evaluate<Result = Value> = (scope: Scope) => Result;
 
 /** A part of a formula, ready to run. */
-export interface Compiled {
-  readonly evaluate: Evaluate;
+export interface Compiled<Result = Value> {
+  readonly evaluate: Evaluate<Result>;
+  /** It is a sensitive value, or is made of one. */
+  readonly sensitive?: boolean | undefined;
   readonly shape?: Shape | undefined;
   /** For `ISPRESENT`, where the part names a field. */
   readonly isPresent?: Evaluate<boolean>;

@@ -10,6 +10,7 @@ import type { Jump } from './functions/steering.js';
 import type { Names } from './names.js';
 import { compileBinary, compileNegation } from './operators.js';
 import { ReadLog } from './read-log.js';
+import { effectOnSecret, notingSecret } from './secrets.js';
 import type { Node, NodeOf } from './tree.js';
 
 /** The parser bounds parentheses. This bounds chains such as `a + b + …`, which also take stack to evaluate. */
@@ -20,20 +21,23 @@ export class Compiler {
   readonly log = new ReadLog();
   readonly jumps: Jump[] = [];
   private depth = 0;
+  /** An operand of the operation that is being compiled, or else the whole formula, is sensitive. */
+  private sensitive = false;
 
   constructor(readonly names: Names) {}
 
   reads(): Reads {
-    return this.log.total();
+    return { ...this.log.total(), sensitive: this.sensitive };
   }
 
   value(node: Node): Evaluate {
-    return this.shaped(node).evaluate;
+    return this.use(this.shaped(node));
   }
 
   /** A part whose result is the whole formula's, and so may be `KEEP()` or a steering function if that is `allowed`. */
   result(node: Node, allowed: ResultKind | undefined): Evaluate<Result> {
-    return node.kind === 'call' ? this.deeper(node, () => compileCall(node, this, allowed)) : this.value(node);
+    if (node.kind !== 'call') return this.value(node);
+    return this.use(this.deeper(node, () => this.operation(node, () => compileCall(node, this, allowed))));
   }
 
   shaped(node: Node): Compiled {
@@ -57,15 +61,32 @@ export class Compiler {
       case 'index':
         return compileIndex(this.shaped(node.object), this.value(node.index), node);
       case 'negate':
-        return { evaluate: compileNegation(this.value(node.operand)) };
+        return this.operation(node, () => compileNegation(this.value(node.operand)));
       case 'binary':
-        return {
-          evaluate: compileBinary(node.operator, this.value(node.left), this.value(node.right), names.timezone),
-        };
+        return this.operation(node, () =>
+          compileBinary(node.operator, this.value(node.left), this.value(node.right), names.timezone),
+        );
       case 'call':
         // With no other kind of result allowed, a call gives a value.
-        return { evaluate: compileCall(node, this, undefined) as Evaluate };
+        return this.operation(node, () => compileCall(node, this, undefined) as Evaluate);
     }
+  }
+
+  private use<Outcome>({ evaluate, sensitive = false }: Compiled<Outcome>): Evaluate<Outcome> {
+    this.sensitive ||= sensitive;
+    return evaluate;
+  }
+
+  /** A call or an operator. What it makes of a sensitive operand is sensitive too. */
+  private operation<Outcome extends Result>(node: Node, compile: () => Evaluate<Outcome>): Compiled<Outcome> {
+    const outer = this.sensitive;
+    this.sensitive = false;
+    const evaluate = compile();
+    const effect = this.sensitive ? effectOnSecret(node) : undefined;
+    this.sensitive = outer;
+
+    if (effect === 'changes') return { evaluate: notingSecret(evaluate), sensitive: true };
+    return { evaluate, sensitive: effect === 'handsOn' };
   }
 
   private member(node: NodeOf<'member'>): Compiled {

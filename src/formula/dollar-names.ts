@@ -5,6 +5,7 @@ import type { Columns, Scope } from './formula.js';
 import { FormulaError } from './formula-error.js';
 import type { Names, StepName } from './names.js';
 import type { ReadLog } from './read-log.js';
+import { notingSecret } from './secrets.js';
 import type { NodeOf } from './tree.js';
 
 type Member = NodeOf<'member'>;
@@ -70,7 +71,10 @@ export function compileVariable({ name, offset }: NodeOf<'variable'>, { variable
   const { slot, reads } = variable;
   log.add({ variables: new Set([slot]) });
   if (reads) log.add(reads);
-  return { evaluate: (scope) => scope.variable(slot) };
+
+  // In a later attempt its value may come from the journal, with its formula never evaluated.
+  const evaluate: Evaluate = (scope) => scope.variable(slot);
+  return reads?.sensitive ? { evaluate: notingSecret(evaluate), sensitive: true } : { evaluate };
 }
 
 function column(row: Evaluate<Scope['target']>, key: string | undefined): Compiled {

@@ -41,6 +41,8 @@ export interface Scope {
   /** Undefined for a step that has not run. */
   readonly steps: readonly (StepState | undefined)[];
   variable(slot: number): Value;
+  /** Is given what a formula has made of a sensitive value. */
+  noteSecret?(value: Value): void;
 }
 
 /** Columns of a row; `all` where the row is used whole. */
@@ -56,6 +58,8 @@ export interface Reads {
   readonly locals: ReadonlyMap<number, Columns>;
   /** It calls `NOW`, `TODAY`, `UUID` or a function of the user's. */
   readonly volatile: boolean;
+  /** Its result may hold a sensitive value, or something made of one. */
+  readonly sensitive: boolean;
 }
 
 export interface Formula<Result = Value> {

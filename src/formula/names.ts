@@ -13,6 +13,7 @@ export interface FieldName {
   readonly name: string;
   /** Undefined where it may hold anything. */
   readonly shape?: Shape | undefined;
+  readonly sensitive?: boolean | undefined;
 }
 
 /** A step or a workflow's task: `$name`. */
@@ -40,6 +41,7 @@ export interface LocalName {
   readonly slot: number;
   /** `compileList` gives an element's. */
   readonly shape?: Shape | undefined;
+  readonly sensitive?: boolean | undefined;
 }
 
 /** A function from `extensions`. What it returns goes through `fromNative`. */

@@ -8,6 +8,7 @@ export const NO_READS: Reads = {
   variables: new Set(),
   locals: new Map(),
   volatile: false,
+  sensitive: false,
 };
 
 export function mergeColumns(left: Columns, right: Columns): Columns {
@@ -23,6 +24,7 @@ export function mergeReads(...parts: readonly (Reads | readonly Reads[])[]): Rea
     variables: new Set(all.flatMap((reads) => [...reads.variables])),
     locals: mergeSlots(all.map((reads) => reads.locals)),
     volatile: all.some((reads) => reads.volatile),
+    sensitive: all.some((reads) => reads.sensitive),
   };
 }
 

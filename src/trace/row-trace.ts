@@ -1,9 +1,10 @@
 import type { MessageType } from '../definition/message-type.js';
 import { type Action, isTableStep, type Step } from '../definition/step.js';
+import { allSecretsOf } from '../engine/derived-secrets.js';
 import type { RowRun } from '../engine/row-run.js';
 import type { Outcome } from '../formula/formula.js';
 import { hideSecrets } from '../source/hide-secrets.js';
-import { maskData, secretsOf } from '../source/mask.js';
+import { maskData } from '../source/mask.js';
 import { stringifyJson } from '../values/json.js';
 import type { ValueObject } from '../values/value.js';
 import type { ValueRole, Visit } from './step-watcher.js';
@@ -45,8 +46,8 @@ type Mask = (text: string) => string;
 
 export function traceOfRow(row: RowRun, visits: readonly Visit[]): RowTrace {
   const { type } = row.program;
-  const secrets = secretsOf(type.source, row.input.source);
-  const mask: Mask = (text) => (secrets.size > 0 ? hideSecrets(text, secrets) : text);
+  const secrets = allSecretsOf(row);
+  const mask: Mask = (text) => (secrets.length > 0 ? hideSecrets(text, secrets) : text);
 
   const variables = type.variables.flatMap(({ name }, slot) => {
     const value = row.variables[slot];

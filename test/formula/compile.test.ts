@@ -68,6 +68,7 @@ test('a formula reads exactly the columns that it names', () => {
     locals: new Map([[0, new Set(['quantity'])]]),
     variables: new Set(),
     volatile: false,
+    sensitive: false,
   });
 });
 
@@ -86,6 +87,7 @@ test('a formula reads what its variables read', () => {
     ...NO_READS,
     variables: new Set([1]),
     volatile: true,
+    sensitive: false,
   });
 });
 

@@ -27,3 +27,25 @@ test('a value that raises an internal error does not hold up its type', async ()
   expect(await t.run(...['a', 'b', 'c'].map((what) => t.job({ what })))).toEqual(['succeeded', 'dead', 'succeeded']);
   expect(await t.own('dead_letters', 'reason')).toEqual([expect.stringContaining('parse error (XX000)')]);
 });
+
+test("the user's own SQL, log texts and check messages do not show what a formula made of a sensitive value", async () => {
+  await site.database.sql(`create procedure refuse(iban text) language plpgsql as $$
+    begin raise 'No account %', iban; end $$`);
+  const t = await site.subject({
+    source: { fields: { what: 'text', k: { type: 'text', sensitive: true } } },
+    checks: [{ name: 'known', condition: "what <> 'b'", message: "Unknown {SUBSTITUTE(k, ' ', '-')}" }],
+    steps: [
+      {
+        name: 'call',
+        sql: 'call refuse(:iban)',
+        params: { iban: "SUBSTITUTE(k, ' ', '')" },
+        on: { failure: { log: '{ERRORMSG($call)}, ending {RIGHT(k, 4)}', endJob: 'failed' } },
+      },
+    ],
+  });
+
+  await t.run(...['a', 'b'].map((what) => t.job({ what, k: 'DE12 3456 7890' })));
+  const told = ['No account ***, ending 7890', 'Unknown ***'];
+  expect(await t.own('errors', 'distinct message')).toEqual(told);
+  expect(await t.own('dead_letters', 'reason')).toEqual([told[0], `Row 1 was rejected: ${told[1]}`]);
+});

@@ -14,7 +14,7 @@ checks: [{ name: known, condition: k <> 'bad' }]
 variables: { twice: n * 2 }
 steps:
   - { name: find, seek: a, match: { k: k, n: { gte: 0 } }, on: { one: { goto: raise } } }
-  - { name: add, insert: a, set: { k: k, n: $$twice, note: "'pin ' & UPPER(pin)" }, on: { one: { transaction: commit } } }
+  - { name: add, insert: a, set: { k: k, n: $$twice, note: "'pin ' & SUBSTITUTE(pin, ' ', '')" }, on: { one: { transaction: commit } } }
   - { name: raise, when: ROWCOUNT($find) = 1, update: a, match: { k: k }, set: { n: $target.n + n } }
   - name: each
     forEach: items
@@ -72,6 +72,11 @@ describeWith(['postgres'], 'a trace', () => {
     });
     expect(rows[0]?.errors).toMatchObject([{ step: 'store', code: '23514' }]);
     expect(rows[1]).toMatchObject({ rejected: true, steps: [] });
+  });
+
+  test('masks what a formula made of a sensitive value', async () => {
+    const { rows } = await trace('{"k":"new","n":1,"pin":"open sesame"}');
+    expect(rows[0]?.steps[1]?.values.insert?.note).toBe('"pin ***"');
   });
 
   test('says why a body cannot be read', async () => {
