@@ -1,4 +1,5 @@
 import { BROKERS } from '../../test/support/producer.js';
+import type { RunningWorker } from '../../test/support/rowgate.js';
 import { checkRows } from '../measure/check-result.js';
 import { withSite } from '../measure/with-site.js';
 import type { Context, Finding } from '../suite.js';
@@ -29,7 +30,12 @@ export function wideRows(context: Context): Promise<Finding[]> {
   return withSite(context, { broker: 'rabbitmq', schema, types: [type] }, async (site) => {
     const watch = new Stopwatch('wide-rows', site);
     await site.publish(TYPE, messages);
-    await watch.reach('start and 10,000 upserts of 200 columns', 8, succeeded(WIDE_ROWS), () => site.startWorker());
+
+    let worker: RunningWorker | undefined;
+    await watch.reach('start and 10,000 upserts of 200 columns', 8, succeeded(WIDE_ROWS), async () => {
+      worker = await site.startWorker();
+    });
+    watch.notePeak(worker as RunningWorker);
 
     const query = `select count(*) from wide where ${COLUMNS.map((name, index) => `${name} = id + ${index}`).join(' and ')}`;
     await checkRows(site, 'rowgate', [{ query, rows: [[WIDE_ROWS]] }]);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
+import { BATCH_BYTES } from '../../src/jobs/batch-bytes.js';
 import type { Delivery } from '../../src/transports/transport.js';
 import { Backlog } from '../../src/worker/backlog.js';
 import { Entry } from '../../src/worker/entry.js';
@@ -27,8 +28,8 @@ test('what a batch left over goes first in the next', () => {
 });
 
 test('large bodies make smaller batches, in their order, and a body of any size gets one', () => {
-  const mebibyte = 1024 * 1024;
-  const backlog = backlogOf({ a: 7 * mebibyte, b: 7 * mebibyte, c: 7 * mebibyte, d: 20 * mebibyte, e: 0 });
+  const tenth = Math.floor(BATCH_BYTES / 10);
+  const backlog = backlogOf({ a: 4 * tenth, b: 4 * tenth, c: 4 * tenth, d: 12 * tenth, e: 0 });
 
   expect([1, 2, 3, 4].map(() => idsOf(backlog.take(10)))).toEqual([['a', 'b'], ['c'], ['d'], ['e']]);
 });
