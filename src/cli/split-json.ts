@@ -3,6 +3,7 @@ import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
 import { faultLine } from '../source/json/fault-line.js';
 import { countLineBreaks } from '../source/text-decoding.js';
+import { printable } from './output.js';
 
 const WHITE_SPACE = ' \t\r\n';
 const BEFORE_NESTED_VALUE = '[,:';
@@ -103,7 +104,9 @@ class Splitter {
       JSON.parse(value);
     } catch (error) {
       const linesOn = (faultLine(value) ?? 1) - 1;
-      throw this.refusal(`is not JSON${linesOn > 0 ? ` on line ${this.line + linesOn}` : ''}: ${errorText(error)}`);
+      throw this.refusal(
+        `is not JSON${linesOn > 0 ? ` on line ${this.line + linesOn}` : ''}: ${printable(errorText(error))}`,
+      );
     }
 
     this.line += countLineBreaks(value);

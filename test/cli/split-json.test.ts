@@ -36,8 +36,8 @@ test.each(['{"a":1}\n{"a":\n{"a":3}', '{"a":1}\n{"a":"open}', '{"a":1}\n}', '{"a
   (text) => expect(split(piecesOf(text))).rejects.toThrow('in.json:2 '),
 );
 
-test('a value of several lines is refused with the line of its fault', async () => {
-  await expect(split(piecesOf('{\n}\n{\n"a":1,\n"b":x\n}'))).rejects.toThrow(/^in\.json:3 .* on line 5: /);
+test('a value of several lines is refused in one line that gives the line of its fault', async () => {
+  await expect(split(piecesOf('{\n}\n{\n"a":1,\n"b":x\n}'))).rejects.toThrow(/^in\.json:3 .* on line 5: .*$/);
 });
 
 test.each(['{"a":', '{"a":"open', '[1,'])('the open value %s is refused before the rest is read', async (open) => {
