@@ -44,6 +44,11 @@ test.each([
   expect(await problemsIn({ 'workflows/w.yaml': `${head}\ntasks: [{ name: a, sql: select 1 }]` })).toContain(problem);
 });
 
+test('a task named start is not also reported as a cycle', async () => {
+  const problems = await problemsIn({ 'workflows/w.yaml': 'workflow: w\ntasks: [{ name: start, sql: select 1 }]' });
+  expect(problems.split('\n')).toEqual([expect.stringContaining('cannot be named')]);
+});
+
 test('a type that needs a file is refused where none can be given', async () => {
   const problems = await problemsIn({
     'types/t.yaml': `${TYPE}\nsource: { fields: { a: text } }\nschedule: 0 2 * * *`,

@@ -12,7 +12,7 @@ import { type WorkflowSpec, workflowSchema } from '../schema/workflow-schema.js'
 import { buildTask } from './build-task.js';
 import { findCycle } from './find-cycle.js';
 import { taskNames } from './task-names.js';
-import type { Link, Task, Variable, Workflow } from './workflow.js';
+import { type Link, START, type Task, type Variable, type Workflow } from './workflow.js';
 
 const DEFAULT_CONCURRENT = 4;
 const SETTING_KEYS = ['queue', 'bind', 'schedule', 'maxConcurrent', 'timeout', 'timezone', 'retention'];
@@ -97,7 +97,8 @@ function linksByOrigin(tasks: readonly Task[]): Map<string, Link[]> {
 
 function refuseCycle(linksFrom: Workflow['linksFrom'], { spec, place }: CheckedWorkflow): void {
   const cycle = findCycle(new Map([...linksFrom].map(([from, links]) => [from, links.map(({ to }) => to)])));
-  if (!cycle) return;
+  // A task with that name has been reported already.
+  if (!cycle || cycle.includes(START)) return;
 
   const index = spec.tasks.findIndex(({ name }) => name === cycle[0]);
   const advice = 'For a loop, run a type that has "loops".';
