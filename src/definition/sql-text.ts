@@ -15,7 +15,10 @@ interface Token {
 }
 
 export interface Statement {
-  /** With `$1`, `$2`, … for the parameters, and nothing after its last token. */
+  /**
+   * With `$1`, `$2`, … for the parameters, and nothing after its last token. What a statement does is judged by its
+   * words, so comments are left out.
+   */
   readonly text: string;
   /** Each `:name`, declared or not. */
   readonly parameters: readonly { readonly name: string; readonly offset: number; readonly isArray: boolean }[];
@@ -44,27 +47,37 @@ const CAST_TO_ARRAY = new RegExp(String.raw`^(?:::|as) ${TYPE_NAME} (?:\[|array\
 export function bindStatement(sql: string, names: readonly string[]): Statement {
   const all = tokenize(sql);
   const tokens = soleStatement(all.filter((token) => token.kind !== 'comment'));
-  const parameters = parametersAmong(tokens, names).map((token) => ({
+  const bound = parametersAmong(tokens, names);
+  const parameters = bound.map((token) => ({
     name: token.text.slice(1),
     offset: token.offset,
     isArray: standsAsArray(tokens, tokens.indexOf(token)),
   }));
 
+  const last = tokens.at(-1) as Token;
+  const end = last.offset + last.text.length;
+  const replaced = all.filter((token) => token.offset < end && (isRemark(token) || bound.includes(token)));
+
   let text = '';
   let copied = 0;
-  for (const { name, offset } of parameters) {
+  for (const token of replaced) {
+    text += sql.slice(copied, token.offset);
     // `limit:n` must not become the one word `limit$1`.
-    const gap = /[\p{L}\p{N}_$]/u.test(sql.charAt(offset - 1)) ? ' ' : '';
-    text += `${sql.slice(copied, offset)}${gap}$${names.indexOf(name) + 1}`;
-    copied = offset + name.length + 1;
+    if (/[\p{L}\p{N}_$]/u.test(text.slice(-1)) || token.kind === 'comment') text += ' ';
+    if (token.kind === 'parameter') text += `$${names.indexOf(token.text.slice(1)) + 1}`;
+    copied = token.offset + token.text.length;
   }
 
-  const last = tokens.at(-1) as Token;
   return {
-    text: text + sql.slice(copied, last.offset + last.text.length),
+    text: (text + sql.slice(copied, end)).trimStart(),
     parameters,
     lineComments: all.filter((token) => token.text.startsWith('--')).map((token) => token.offset),
   };
+}
+
+/** Any comment but a hint for pg_hint_plan. */
+function isRemark({ kind, text }: Token): boolean {
+  return kind === 'comment' && !text.startsWith('/*+');
 }
 
 function tokenize(sql: string): Token[] {

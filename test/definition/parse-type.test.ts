@@ -60,7 +60,7 @@ retry:\n  attempts: \${TRIES}\nbind: [{ exchange: shop }]\n`;
 
   test('loads the same with a byte order mark and Windows line ends', () => {
     const text = withSteps('name: s\n    sql: |\n      select 1 -- one\n      + 2');
-    expect(stepOf(parseType(`\uFEFF${text.replaceAll('\n', '\r\n')}`), 'sql').text).toBe('select 1 -- one\n+ 2');
+    expect(stepOf(parseType(`\uFEFF${text.replaceAll('\n', '\r\n')}`), 'sql').text).toBe('select 1  \n+ 2');
   });
 
   test('expands anchors, and its own keys win over merged ones', () => {
@@ -98,6 +98,7 @@ describe('a step', () => {
     ['select :a::text, :a', 'select $1::text, $1'],
     ["select ':b', $q$ :b $q$, :a; -- :b", "select ':b', $q$ :b $q$, $1"],
     ['select x[low:high], x[:a] /* :b /* :b */ */', 'select x[low:high], x[$1]'],
+    ['/* a */select/**/:a -/**/- 1 /*+ SeqScan(t) */ from t', 'select $1 - - 1 /*+ SeqScan(t) */ from t'],
   ])('binds only the real parameters of %s', (sql, bound) => {
     const type = parseType(withSteps(`{ name: s, sql: ${JSON.stringify(sql)}, params: { a: sku } }`));
     expect(stepOf(type, 'sql').text).toBe(bound);
