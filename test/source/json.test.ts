@@ -95,7 +95,7 @@ test.each([
   '[\n{"id":1,"id":2}\n{"id":2}\n]',
   '[\n\n{"id":"a\n}]',
   '[\n{"id":1},\n{"id":2}',
-])('the fault in %j is given its line', (text) => expectUnreadable(plain, text, /line 3\b/i));
+])('the fault in %j is given its line', (text) => expectUnreadable(plain, text, /line 3\b.*$/i));
 
 test('an indented JSON list read as JSON Lines names the format that it needs', async () => {
   const rows = await read(sourceOf([id], { format: 'jsonl' }), '[\n  {"id":1},\n  {"id":2}\n]');

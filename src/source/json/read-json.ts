@@ -32,7 +32,7 @@ export function malformed(source: SourceDefinition, what: string, error: unknown
   if (error instanceof UnreadableSource) return error;
 
   const detail = error instanceof Error && !hasSensitiveFields(source) ? `: ${cleanText(error.message, 200)}` : '';
-  return new UnreadableSource(what + detail);
+  return new UnreadableSource(what + detail.replace(/\s+/g, ' '));
 }
 
 /** Before parsing, which recurses and is the costly part. */
