@@ -12,6 +12,7 @@ import { latency } from './suites/latency.js';
 import { metrics } from './suites/metrics.js';
 import { operating } from './suites/operating.js';
 import { ordered } from './suites/ordered.js';
+import { recovery } from './suites/recovery.js';
 import { resources } from './suites/resources.js';
 import { scaling } from './suites/scaling.js';
 import { staticChecks } from './suites/static-checks.js';
@@ -25,6 +26,7 @@ const SUITES: readonly Suite[] = [
   growth,
   latency,
   resources,
+  recovery,
   operating,
   metrics,
   files,
