@@ -42,7 +42,7 @@ async function askBroker(installation: Installation, queues: ReadonlySet<string>
 
   async function ask(): Promise<void> {
     const transport = await installation.transport();
-    for (const queue of queues) depths.set(queue, (await transport.depth(queue)).waiting);
+    for (const queue of queues) depths.set(queue, await transport.count(queue, 'waiting'));
   }
 
   try {

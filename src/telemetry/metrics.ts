@@ -16,7 +16,7 @@ export function metricsOf(
   const depths = new Reading(async () => {
     const samples: Sample[] = [];
     for (const { name } of queues)
-      samples.push({ labels: { queue: name }, value: (await transport.depth(name)).waiting });
+      samples.push({ labels: { queue: name }, value: await transport.count(name, 'waiting') });
     return samples;
   });
 

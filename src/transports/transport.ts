@@ -71,10 +71,7 @@ export interface OutgoingMessage {
   readonly headers?: Readonly<Record<string, unknown>> | undefined;
 }
 
-export interface QueueDepth {
-  readonly waiting: number;
-  readonly dead: number;
-}
+export type Counted = 'waiting' | 'dead';
 
 export interface Transport {
   readonly kind: 'rabbitmq' | 'bullmq' | 'embedded';
@@ -84,6 +81,7 @@ export interface Transport {
   consume(queue: QueueSpec, options: ConsumeOptions): Promise<Consumer>;
   /** Resolves once the broker has confirmed every message. Rejects if one was refused or has nowhere to go. */
   publish(messages: readonly OutgoingMessage[]): Promise<void>;
-  depth(queue: string): Promise<QueueDepth>;
+  /** The messages that are ready for a consumer, or the broker's copies of dead letters. */
+  count(queue: string, which: Counted): Promise<number>;
   close(): Promise<void>;
 }

@@ -103,7 +103,9 @@ export class Lane {
     // A poll that began before this lane's own message disabled the type cannot know of it.
     if (news.askedAt > this.#disabledAt) this.#setEnabled(!news.disabled.has(this.type.name));
     if (news.due.has(this.type.name)) this.#stored.hasMore = true;
-    this.#chore.request();
+
+    const isAtRest = this.#isPrepared && !this.#trouble.isPresent && this.#backlog.isEmpty && !this.#stored.hasMore;
+    if (!isAtRest) this.#chore.request();
   }
 
   /** Runs what the broker has handed over, unless the type is held or `giveBack` cuts it short. */

@@ -31,7 +31,7 @@ export class RetryWatch {
       const { queue } = intake;
       // Behind a backlog, in this worker or in the broker, a retry is only waiting its turn.
       const types = namesOf(intake).filter((name) => late.includes(name) && intake.heldMs(name) < BEHIND_MS);
-      if (types.length === 0 || (await transport.depth(queue.name)).waiting > 0) continue;
+      if (types.length === 0 || (await transport.count(queue.name, 'waiting')) > 0) continue;
 
       const count = await storeOverdue(db, db.schema, types);
       if (count > 0)

@@ -50,7 +50,7 @@ export class StallWatch {
     const depthBefore = this.#depth;
 
     this.#deliveries = deliveries;
-    this.#depth = hasReceived ? 0 : (await this.context.transport.depth(queue.name)).waiting;
+    this.#depth = hasReceived ? 0 : await this.context.transport.count(queue.name, 'waiting');
     return this.#depth > 0 && this.#depth >= depthBefore && !(await this.#movesElsewhere());
   }
 

@@ -41,7 +41,7 @@ describe.each(BROKERS)('on %s', (broker) => {
     const inbox = await listen(transport, queue);
     for (const [index, id] of numbered(16).entries()) {
       await until('the consumer is full', () => inbox.arrived.length >= Math.min(8, 16 - index));
-      await transport.depth(queue);
+      await transport.count(queue, 'waiting');
       expect(inbox.arrived.length).toBeLessThanOrEqual(8);
 
       const delivery = await inbox.next();

@@ -184,6 +184,6 @@ export function itConforms(open: () => Promise<{ transport: Transport; queue: st
 
   it('counts nothing in a queue that was never declared', async () => {
     const { transport, queue } = await open();
-    expect(await transport.depth(queue)).toEqual({ waiting: 0, dead: 0 });
+    expect([await transport.count(queue, 'waiting'), await transport.count(queue, 'dead')]).toEqual([0, 0]);
   });
 }

@@ -19,7 +19,7 @@ const run = promisify(execFile);
 const PRINT_DEPTH = `
   const { openTransport } = await import('./src/transports/open.ts');
   const transport = await openTransport(process.argv[1], { log: console });
-  console.log(JSON.stringify(await transport.depth(process.argv[2])));
+  console.log(JSON.stringify(await transport.count(process.argv[2], 'waiting')));
   await transport.close();`;
 
 /** Puts TLS, with a certificate of its own making, in front of a server. */
@@ -57,12 +57,12 @@ for (const kind of BROKERS) {
 
     it('works over TLS, but only with a certificate that is trusted', async () => {
       const { url, certificate } = await behindTls(serverUrl(SERVER_OF[kind]));
-      await expect((await connectTo(url)).depth('any')).rejects.toThrow(/self.signed certificate/);
+      await expect((await connectTo(url)).count('any', 'waiting')).rejects.toThrow(/self.signed certificate/);
 
       const args = ['--import', 'tsx', '--input-type=module', '-e', PRINT_DEPTH, url, uniqueName()];
       const env = { ...process.env, NODE_EXTRA_CA_CERTS: certificate };
       const { stdout } = await run(process.execPath, args, { env });
-      expect(JSON.parse(stdout)).toEqual({ waiting: 0, dead: 0 });
+      expect(JSON.parse(stdout)).toBe(0);
     });
   });
 }

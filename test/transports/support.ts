@@ -69,7 +69,7 @@ export async function untilDepth(transport: Transport, queue: string, waiting: n
   await until(
     () => `${waiting} are waiting and ${dead} dead, not ${JSON.stringify(seen)}`,
     async () => {
-      const depth = await transport.depth(queue);
+      const depth = { waiting: await transport.count(queue, 'waiting'), dead: await transport.count(queue, 'dead') };
       seen = depth;
       return depth.waiting === waiting && depth.dead === dead;
     },

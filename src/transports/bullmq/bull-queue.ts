@@ -8,7 +8,7 @@ import { receive } from './job-envelope.js';
 import { scheduleNext } from './job-scheduler.js';
 import { SETTLE } from './scripts/settle.js';
 import { type JobHead, TAKE, type TakeReply } from './scripts/take.js';
-import { EXPIRE_DEAD, RECLAIM, RENEW_LOCKS } from './scripts/upkeep.js';
+import { RECLAIM, UPKEEP } from './scripts/upkeep.js';
 
 export const LOCK_MS = 6000;
 
@@ -112,15 +112,11 @@ export class BullQueue implements PullQueue<Lock> {
   }
 
   async upkeep(held: readonly Lock[]): Promise<void> {
-    const { commands } = this.links;
     const { name, retentionMs } = this.spec;
+    const expiredBefore = Math.max(Date.now() - retentionMs, 0);
+    const args = [JSON.stringify(held), LOCK_MS, expiredBefore, this.#foreignFailures];
 
-    if (held.length > 0) await commands.run(RENEW_LOCKS, name, [LOCK_MS, JSON.stringify(held)]);
-    await this.reclaim();
-
-    if (Number.isFinite(retentionMs)) {
-      this.#foreignFailures = await commands.run(EXPIRE_DEAD, name, [Date.now() - retentionMs, this.#foreignFailures]);
-    }
+    this.#foreignFailures = await this.links.commands.run(UPKEEP, name, args);
   }
 
   #fail(receipt: Lock, reason: string): Promise<void> {

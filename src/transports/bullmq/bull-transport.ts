@@ -5,7 +5,7 @@ import { OpenConsumers } from '../open-consumers.js';
 import { Outage } from '../outage.js';
 import { PullConsumer } from '../pull/pull-consumer.js';
 import { queueOf } from '../queue-of.js';
-import type { ConsumeOptions, Consumer, OutgoingMessage, QueueDepth, QueueSpec, Transport } from '../transport.js';
+import type { ConsumeOptions, Consumer, Counted, OutgoingMessage, QueueSpec, Transport } from '../transport.js';
 import { BullQueue } from './bull-queue.js';
 import { keyPrefix, RedisConnection } from './connection.js';
 import { jobArguments } from './job-envelope.js';
@@ -58,16 +58,17 @@ export class BullTransport implements Transport {
     }
   }
 
-  depth(queue: string): Promise<QueueDepth> {
+  count(queue: string, which: Counted): Promise<number> {
     return attempt(`count the queue "${queue}"`, async () => {
       const prefix = keyPrefix(queue);
       const client = await this.#commands.client();
-      const [plain, prioritized, dead] = await Promise.all([
+      if (which === 'dead') return client.zcard(`${prefix}failed`);
+
+      const [plain, prioritized] = await Promise.all([
         client.llen(`${prefix}wait`),
         client.zcard(`${prefix}prioritized`),
-        client.zcard(`${prefix}failed`),
       ]);
-      return { waiting: plain + prioritized, dead };
+      return plain + prioritized;
     });
   }
 

@@ -2,7 +2,7 @@ import { OpenConsumers } from '../open-consumers.js';
 import { Outage } from '../outage.js';
 import { PullConsumer } from '../pull/pull-consumer.js';
 import { queueOf } from '../queue-of.js';
-import type { QueueDepth, Transport } from '../transport.js';
+import type { Counted, Transport } from '../transport.js';
 import { type Envelope, type QueueTable, type SqlClient, TableQueue } from './table-queue.js';
 
 /** A queue kept in a table, for one process at a time: opening it takes back whatever an earlier one held. */
@@ -40,14 +40,14 @@ export async function openEmbeddedTransport(db: SqlClient, quotedSchema: string)
       for (const wake of table.wakers) wake();
     },
 
-    async depth(queue) {
+    async count(queue, which) {
       const { rows } = await db.query(
         `select count(*) filter (where state = 'ready' and due_at <= now())::int as waiting,
                 count(*) filter (where state = 'dead' and due_at > now())::int as dead
          from ${table.name} where queue = $1`,
         [queue],
       );
-      return rows[0] as QueueDepth;
+      return (rows[0] as Record<Counted, number>)[which];
     },
 
     close: () => consumers.closeAll(),

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { groupBy } from '../../values/group-by.js';
 import { attempt } from '../broker-error.js';
 import { OpenConsumers } from '../open-consumers.js';
-import type { ConsumeOptions, Consumer, OutgoingMessage, QueueDepth, QueueSpec, Transport } from '../transport.js';
+import type { ConsumeOptions, Consumer, Counted, OutgoingMessage, QueueSpec, Transport } from '../transport.js';
 import { RabbitConnection } from './connection.js';
 import { type Publication, Publisher } from './publisher.js';
 import { type RabbitBroker, RabbitConsumer } from './rabbit-consumer.js';
@@ -34,13 +34,9 @@ export class RabbitTransport implements Transport {
     await Promise.all([...byExchange].map(([exchange, group]) => publisher.send(exchange, group.map(publicationOf))));
   }
 
-  depth(queue: string): Promise<QueueDepth> {
-    const { topology } = this.#broker;
-
-    return attempt(`count the queue "${queue}"`, async () => ({
-      waiting: await topology.count(queue),
-      dead: await topology.count(deadQueue(queue).name),
-    }));
+  count(queue: string, which: Counted): Promise<number> {
+    const name = which === 'dead' ? deadQueue(queue).name : queue;
+    return attempt(`count the queue "${queue}"`, () => this.#broker.topology.count(name));
   }
 
   async close(): Promise<void> {
