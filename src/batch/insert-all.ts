@@ -52,5 +52,5 @@ function soleInsert({ type, steps, rowByRow, runsUserCode, needsCare }: Plan): I
 }
 
 function isOrdinary({ source, objections, recorded }: RowInput): boolean {
-  return source.error === undefined && objections === undefined && recorded === undefined;
+  return source.error === undefined && source.doubt === undefined && objections === undefined && recorded === undefined;
 }

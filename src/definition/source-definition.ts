@@ -25,6 +25,8 @@ export interface CsvOptions {
   readonly header?: number | boolean | undefined;
   readonly decimal?: '.' | ',' | undefined;
   readonly thousands?: string | undefined;
+  /** What a last row such as `Total,,30` is. */
+  readonly totalRow?: 'skip' | 'data' | undefined;
 }
 
 /** Limits on one message. Files and tables have no limit on bytes or rows. */

@@ -70,6 +70,13 @@ export function beforeStep(
   }
 }
 
+/** A row that may be no data is rejected only where it could write, so that a `when` can still pass it by. */
+export function inDoubt(row: RowRun, step: Step): Decision | undefined {
+  const { doubt } = row.input.source;
+  if (doubt === undefined || step.kind === 'seek' || step.kind === 'forEach') return undefined;
+  return beforeStep(row, step, { kind: 'failRow', text: doubt }, []);
+}
+
 export function afterTimeout(row: RowRun, step: Step | undefined, { message }: TimedOut): Decision {
   row.errors.push({ step: step?.name, code: '57014', message });
   row.jobEnd = { status: 'retry', step: step?.name, code: '57014', reason: message };

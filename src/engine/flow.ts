@@ -9,6 +9,7 @@ import {
   beforeStep,
   CONTINUE,
   type Decision,
+  inDoubt,
   NEXT_ROW,
   spoilsJob,
 } from './decisions.js';
@@ -69,6 +70,7 @@ export class RowFlow {
 
     try {
       decision = this.replay(step) ?? (step.when && beforeStep(row, step, step.when.evaluate(row), siblings));
+      decision ??= inDoubt(row, step);
       if (!decision && step.kind === 'forEach') decision = yield* this.runLoop(step);
       else if (!decision && isPlain(step))
         decision = this.conclude(step, performedBy(step, yield requestOf(row, step)));

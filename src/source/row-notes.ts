@@ -13,3 +13,6 @@ export const EXTRA = '#extra';
 
 /** The text of an XML element that also has attributes or children, or of a line that is not JSON. */
 export const TEXT = '#text';
+
+/** The label of a last CSV row that may be a spreadsheet's total. */
+export const TOTAL = '#totalRow';

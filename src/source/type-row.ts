@@ -6,7 +6,7 @@ import type { Value, ValueObject } from '../values/value.js';
 import { compileFields, describeKind } from './compile-fields.js';
 import { maskText } from './mask.js';
 import { perSource } from './per-source.js';
-import { FAULT, SPELLING } from './row-notes.js';
+import { FAULT, SPELLING, TOTAL } from './row-notes.js';
 import { RowTyping } from './row-typing.js';
 import type { SourceRow } from './source-row.js';
 
@@ -17,6 +17,17 @@ const typerOf = perSource((source) => compileFields(source, source.fields, false
 
 /** Gives a row its declared fields. A rejected row still has those that fit, so that its key can be read. */
 export function typeRow(source: SourceDefinition, data: Value, number: number, line?: number): SourceRow {
+  const row = typeData(source, data, number, line);
+  if (!isObject(data) || !data[TOTAL] || source.csv.totalRow === 'data') return row;
+
+  // With `skip`, only a row that was rejected earlier comes here.
+  const advice = source.csv.totalRow ? 'Discard it' : 'Set source.csv.totalRow to skip or data';
+  const label = maskText(source, row, cleanText(toText(data[TOTAL]), 60));
+  const doubt = `The last row starts with "${label}", so it could be a total or data. ${advice}`;
+  return { ...row, doubt, error: row.error && `${doubt}. ${row.error}` };
+}
+
+function typeData(source: SourceDefinition, data: Value, number: number, line: number | undefined): SourceRow {
   if (!isObject(data)) {
     const error = source.fields.length > 0 ? `The row is ${describeKind(data)}, not an object with fields` : undefined;
     return { number, fields: NO_FIELDS, data, error, line };

@@ -191,3 +191,20 @@ test('a row that ends in a separator may be shifted, so it loads only if the hea
   expect(await read(staff, 'fullName,pay\nAnn,1,')).toEqual([expect.stringContaining('end the header with one too')]);
   expect(await read(staff, 'fullName,pay,\nAnn,1,')).toEqual([{ fullName: 'Ann', pay: 1 }]);
 });
+
+test.each([
+  ['Ann;1\nTotal;1\n;\n', ['Ann']],
+  ['Ann;1\n Summe: ;1.234,50 €', ['Ann']],
+  ['Ann;1\nTotal;1\nBob;2\nTotal;3', ['Ann', 'Total', 'Bob']],
+  ['Ann;1\nTotal Energies;1', ['Ann', 'Total Energies']],
+  ['Ann;1\nTotal;', ['Ann', 'Total']],
+  ['Total;1', ['Total']],
+])('with totalRow: skip, %j has the rows %j', async (lines, names) => {
+  const rows = await read({ ...staff, csv: { totalRow: 'skip' } }, `fullName;pay\n${lines}`);
+  expect(rows).toMatchObject(names.map((fullName) => ({ fullName })));
+});
+
+test('a total that does not fit its fields names the setting too', async () => {
+  const source = sourceOf([field('id', 'integer'), field('pay', 'decimal')], { format: 'csv' });
+  expect((await read(source, 'id,pay\n1,2\nTotal,2'))[1]).toMatch(/source\.csv\.totalRow.*not an integer/);
+});

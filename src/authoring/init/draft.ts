@@ -45,7 +45,7 @@ export function draftType(request: DraftRequest): { files: ProjectFile[]; notes:
     pairs.map((pair) => fieldText(pair, key)),
     stepLines(table, pairs, key),
   );
-  const rows = readSample(request, text);
+  const rows = readSample(request, text).map((row) => ({ ...row, error: row.error ?? row.doubt }));
 
   const unset = table.columns.filter(
     (column) => column.notNull && !column.hasDefault && !pairs.some((pair) => pair.column === column),

@@ -31,6 +31,7 @@ const csv = z.strictObject({
     .describe('The line of the header, or false where the columns are the fields in order.'),
   decimal: z.enum(['.', ',']).optional().describe('The decimal mark.'),
   thousands: z.string().max(1).optional().describe('The mark between groups of digits.'),
+  totalRow: z.enum(['skip', 'data']).optional().describe('What to do with a last row such as "Total,,30".'),
 });
 
 export const sourceSchema = z.strictObject({

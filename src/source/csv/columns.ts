@@ -1,5 +1,5 @@
 import type { Field, SourceDefinition } from '../../definition/source-definition.js';
-import type { Value } from '../../values/value.js';
+import type { Value, ValueObject } from '../../values/value.js';
 import { normalPath, setKey } from '../paths.js';
 import { EXTRA, FAULT, SPELLING, type Spelling } from '../row-notes.js';
 import { UnreadableSource } from '../source-row.js';
@@ -65,7 +65,7 @@ export class Columns {
     this.undeclared = [...names.keys()].filter((index) => !declared.has(index));
   }
 
-  rowOf(received: readonly string[], line: number): Value {
+  rowOf(received: readonly string[], line: number): ValueObject {
     const cells = this.strip ? received.map(this.strip) : received;
     const row: Record<string, Value> = {};
     for (let index = 0; index < Math.min(cells.length, this.keys.length); index++) {

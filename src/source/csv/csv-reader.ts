@@ -1,11 +1,14 @@
 import Papa from 'papaparse';
 import type { SourceDefinition } from '../../definition/source-definition.js';
+import type { ValueObject } from '../../values/value.js';
+import { TOTAL } from '../row-notes.js';
 import { type EmitRow, type Findings, PIECE_LENGTH, type RowReader } from '../row-reader.js';
 import { UnreadableSource } from '../source-row.js';
 import { countLineBreaks } from '../text-decoding.js';
 import { Columns, columnNameOf } from './columns.js';
 import { mayHoldEvidence } from './decimal-evidence.js';
 import { findLayout, type Layout } from './layout.js';
+import { totalLabelOf } from './total-row.js';
 
 export class CsvReader implements RowReader {
   private unparsed = '';
@@ -14,6 +17,9 @@ export class CsvReader implements RowReader {
   private line = 1;
   private layout: Layout | undefined;
   private columns: Columns | undefined;
+  private hasRows = false;
+  /** A row that is a total if no other follows it. */
+  private held: { readonly data: ValueObject; readonly line: number; readonly label: string } | undefined;
 
   constructor(
     private readonly source: SourceDefinition,
@@ -34,6 +40,9 @@ export class CsvReader implements RowReader {
   end(): Findings {
     this.parse(true);
     if (this.unparsed !== '') throw this.badQuote('opens a quote that is never closed');
+
+    const { held } = this;
+    if (held && this.source.csv.totalRow !== 'skip') this.emit({ ...held.data, [TOTAL]: held.label }, held.line);
 
     if (this.columns === undefined || this.layout === undefined) return {};
     return { spelling: this.columns.evidence.spelling(this.layout.delimiter) };
@@ -77,7 +86,16 @@ export class CsvReader implements RowReader {
     if (cells.every(isBlank)) return;
 
     if (this.columns === undefined) this.columns = new Columns(this.source, cells, this.line);
-    else this.emit(this.columns.rowOf(cells, this.line), this.line);
+    else this.emitOrHold(cells, this.columns.rowOf(cells, this.line));
+  }
+
+  private emitOrHold(cells: readonly string[], data: ValueObject): void {
+    if (this.held) this.emit(this.held.data, this.held.line);
+
+    const label = this.hasRows && this.source.csv.totalRow !== 'data' ? totalLabelOf(cells) : undefined;
+    this.held = label === undefined ? undefined : { data, line: this.line, label };
+    this.hasRows = true;
+    if (!this.held) this.emit(data, this.line);
   }
 
   /** After a stray quote there is no telling where rows begin, so it stops the whole source. */
