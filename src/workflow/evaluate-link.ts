@@ -1,7 +1,7 @@
-import type { Link, TaskStatus } from '../definition/workflow/workflow.js';
+import { type Link, START, type TaskStatus } from '../definition/workflow/workflow.js';
 import type { Scope } from '../formula/formula.js';
 import { ValueError } from '../values/value.js';
-import { type LinkResult, storableText } from './task-state.js';
+import { type LinkResult, storableText, type TaskState } from './task-state.js';
 
 const REACHED_BY: Readonly<Record<Link['on'], readonly TaskStatus[]>> = {
   success: ['SUCCEEDED'],
@@ -10,10 +10,14 @@ const REACHED_BY: Readonly<Record<Link['on'], readonly TaskStatus[]>> = {
   started: ['STARTED', 'SUCCEEDED', 'FAILED'],
 };
 
-/** @param status that of the task which the link leaves */
-export function evaluateLink({ to, on, condition }: Link, status: TaskStatus, scope: Scope): LinkResult {
+/** A task whose `when` or `before` fails has failed without starting. */
+function hasReached({ task, status, startedAt }: TaskState, on: Link['on']): boolean {
+  return REACHED_BY[on].includes(status) && (on !== 'started' || task === START || startedAt !== undefined);
+}
+
+export function evaluateLink({ to, on, condition }: Link, source: TaskState, scope: Scope): LinkResult {
   const result = { to, on, condition: condition?.text, at: new Date().toISOString() };
-  const isReached = REACHED_BY[on].includes(status);
+  const isReached = hasReached(source, on);
   if (!isReached || !condition) return { ...result, held: isReached };
 
   try {

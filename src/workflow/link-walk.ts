@@ -92,7 +92,7 @@ export class LinkWalk implements TaskListener {
     for (const link of links) {
       let result = recorded(link);
       if (!result || result.error !== undefined) {
-        result = evaluateLink(link, source.status, scope);
+        result = evaluateLink(link, source, scope);
         fresh.push(result);
       }
 

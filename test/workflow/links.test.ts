@@ -49,6 +49,16 @@ test('a link on started holds while its task runs', async () => {
   expect(await bench.run({ tasks }, { scripts })).toMatchObject({ status: 'SUCCEEDED' });
 });
 
+test('a link on started does not hold for a task that fails before it starts', async () => {
+  const tasks = [
+    noting('a', { when: '1 / 0 = 1' }),
+    noting('b', { after: [{ task: 'a', on: 'started' }] }),
+    noting('c', { after: [{ task: 'a', on: 'failure' }] }),
+  ];
+  const run = await bench.run({ tasks });
+  expect(run.tasks.map(({ status }) => status)).toEqual(['FAILED', 'SKIPPED', 'SUCCEEDED']);
+});
+
 test('no more tasks run at once than maxConcurrent', async () => {
   let [running, most] = [0, 0];
   async function work() {
