@@ -22,6 +22,8 @@ export interface ListFormula extends Formula {
   readonly element: Shape | undefined;
   /** Set where the formula is `$step` alone, and so gives that step's rows. */
   readonly stepSlot: number | undefined;
+  /** As that step has. */
+  readonly fixedColumns?: boolean | undefined;
 }
 
 /** Each of these throws `FormulaError`. */
@@ -64,8 +66,9 @@ export function compileList(text: string, names: Names): ListFormula {
   const tree = parse(text);
   const compiler = new Compiler(names);
 
-  const stepSlot = tree.kind === 'dollar' ? names.steps?.get(tree.name)?.slot : undefined;
-  if (stepSlot !== undefined) return { ...rowsOfStep(stepSlot, text), element: undefined, stepSlot };
+  const step = tree.kind === 'dollar' ? names.steps?.get(tree.name) : undefined;
+  if (step)
+    return { ...rowsOfStep(step.slot, text), element: undefined, stepSlot: step.slot, fixedColumns: step.fixedColumns };
 
   const { evaluate, shape, sensitive = false } = compiler.shaped(tree);
   if (shape && shape.kind !== 'list' && !(shape.kind === 'scalar' && shape.type === 'json')) {
@@ -76,7 +79,7 @@ export function compileList(text: string, names: Names): ListFormula {
     reads: { ...compiler.reads(), sensitive },
     evaluate: (scope) => asList(evaluate(scope)),
     element: shape?.kind === 'list' ? shape.element : undefined,
-    stepSlot,
+    stepSlot: undefined,
   };
 }
 

@@ -3,6 +3,7 @@ import { compileLocal, compileName, findLocal } from './bare-names.js';
 import { compileCall } from './call.js';
 import type { Compiled, Evaluate } from './compiled.js';
 import { compileDollar, compileVariable } from './dollar-names.js';
+import { requireColumn } from './fixed-columns.js';
 import type { Reads } from './formula.js';
 import { FormulaError } from './formula-error.js';
 import type { Result, ResultKind } from './functions/definition.js';
@@ -96,9 +97,10 @@ export class Compiler {
     const local = object.kind === 'name' ? findLocal(object.name, this.names) : undefined;
     if (!local) return compileMember(this.shaped(object), node);
 
-    const member = compileMember(compileLocal(local), node);
+    const element = compileLocal(local);
+    const member = compileMember(element, node);
     this.log.local(local.slot, new Set([member.key]));
-    return member;
+    return local.fixedColumns ? requireColumn(member, member.key, element.evaluate, 'The element') : member;
   }
 
   private deeper<Inner>(node: Node, compile: () => Inner): Inner {

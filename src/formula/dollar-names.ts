@@ -1,6 +1,7 @@
 import { didYouMean } from '../values/nearest.js';
 import { declaredName, hasField, keyReader } from './access.js';
 import type { Compiled, Evaluate } from './compiled.js';
+import { requireColumn } from './fixed-columns.js';
 import type { Columns, Scope } from './formula.js';
 import { FormulaError } from './formula-error.js';
 import type { Names, StepName } from './names.js';
@@ -45,10 +46,12 @@ export function compileDollar(
     return column((scope) => scope.target, member?.name);
   }
 
-  const { slot, columns } = findStep(node, names);
+  const { slot, columns, fixedColumns } = findStep(node, names);
   const key = member && (columns ? knownName(node, member, columns) : member.name);
   log.step(slot, columnsOf(key));
-  return column((scope) => scope.steps[slot]?.rows[0] ?? null, key);
+
+  const row: Evaluate<Scope['target']> = (scope) => scope.steps[slot]?.rows[0] ?? null;
+  return key !== undefined && fixedColumns ? requireColumn(column(row, key), key, row, `$${name}`) : column(row, key);
 }
 
 export function findStep({ name, offset }: NodeOf<'dollar'>, names: Names): StepName {

@@ -22,6 +22,8 @@ export interface StepName {
   readonly slot: number;
   /** The keys of its row, where they are known (a task's `Status`, …). Otherwise a column is read as it is written. */
   readonly columns?: readonly string[] | undefined;
+  /** All its rows have the same columns, so reading one that a row lacks is an error. */
+  readonly fixedColumns?: boolean | undefined;
 }
 
 /** `$$name`. */
@@ -42,6 +44,8 @@ export interface LocalName {
   /** `compileList` gives an element's. */
   readonly shape?: Shape | undefined;
   readonly sensitive?: boolean | undefined;
+  /** It is a row of a step with `fixedColumns`. */
+  readonly fixedColumns?: boolean | undefined;
 }
 
 /** A function from `extensions`. What it returns goes through `fromNative`. */

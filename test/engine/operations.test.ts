@@ -116,3 +116,20 @@ test('a variable is computed once for a row', async () => {
   const { written } = await runRow(typeWith(steps, { variables: { token: 'UUID()' } }));
   expect(written).toEqual([{ k: expect.stringMatching(/^[0-9a-f-]{36}$/) }, written[0]]);
 });
+
+test('reading a column that an sql step does not give is a failure, and one that it gives as NULL is not', async () => {
+  const add = (name, k) => ({ name, insert: 'item', set: { k }, on: { failure: { then: 'continue' } } });
+  const steps = [
+    { name: 'sum', sql: 'select sum(v) as netTotal from item' },
+    add('folded', '$sum.netTotal'),
+    add('exact', '$sum.nettotal'),
+    { name: 'each', forEach: '$sum', steps: [add('loose', 'item.netTotal'), add('misspelt', 'item.nettotl')] },
+  ];
+  const { errors, written } = await runRow(typeWith(steps), { answers: { sum: [{ nettotal: null }] } });
+
+  expect(written).toEqual([{ k: null }, { k: null }]);
+  expect(errors).toEqual([
+    '$sum has no column "netTotal". Did you mean "nettotal"?',
+    'The element has no column "nettotl". Did you mean "nettotal"?',
+  ]);
+});

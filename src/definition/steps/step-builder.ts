@@ -115,7 +115,12 @@ export class StepBuilder {
     if (spec.steps === undefined) place.reportMissing('A forEach needs "steps".');
     if (index === as) place.at('index').report(`"${index}" is already the name of the element.`);
 
-    const element = { slot: elementSlot, shape: list?.element, sensitive: list?.reads.sensitive };
+    const element = {
+      slot: elementSlot,
+      shape: list?.element,
+      sensitive: list?.reads.sensitive,
+      fixedColumns: list?.fixedColumns,
+    };
     const locals = new Map(names.locals).set(as, element);
     if (index !== undefined) locals.set(index, { slot: indexSlot, shape: { kind: 'scalar', type: 'integer' } });
 
