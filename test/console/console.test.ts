@@ -1,4 +1,4 @@
-import type { Browser, Page } from 'playwright-core';
+import type { Browser, Page, Route } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { READ_TOKEN, TOKEN, useShop } from '../admin/shop.js';
 import { chromiumPath, launchBrowser, NO_BROWSER, signIn } from '../support/browser.js';
@@ -7,9 +7,19 @@ import { describeWith } from '../support/servers.js';
 const isSkipped = !chromiumPath && process.env.CI !== 'true';
 if (isSkipped) console.warn(NO_BROWSER);
 
+const READINGS = 'create table readings (meter text, note text, amount numeric check (amount > 0))';
+const READING = `
+type: reading
+source:
+  fields: { meter: text, note: text, amount: decimal }
+steps:
+  - name: add
+    insert: readings
+    set: { meter: meter, note: note, amount: amount }`;
+
 describe.skipIf(isSkipped)('in Chromium', () => {
   describeWith(['postgres', 'redis'], 'the console', () => {
-    const { site, worker, api, deadLetter } = useShop();
+    const { site, worker, api, reaches, deadLetter } = useShop({ schema: READINGS, types: [READING] });
     let browser: Browser;
     let page: Page;
     let faults: string[];
@@ -34,6 +44,24 @@ describe.skipIf(isSkipped)('in Chromium', () => {
 
     const shows = (text: string | RegExp) => page.getByText(text).first().waitFor();
     const press = (name: string) => page.getByRole('button', { name, exact: true }).last().click();
+    const focused = () => page.evaluate('document.activeElement.ariaLabel ?? document.activeElement.textContent');
+    /** As when the tab comes back into view, which spares the wait for the next refresh. */
+    const refresh = () => page.evaluate(`dispatchEvent(new Event('visibilitychange'))`);
+
+    async function open(address: string): Promise<void> {
+      await signIn(page, worker().url, TOKEN);
+      await page.goto(`${worker().url}/#/${address}`);
+    }
+
+    async function retype(label: string, from: string, to: string): Promise<void> {
+      const editor = page.getByLabel(label);
+      await editor.fill((await editor.inputValue()).replace(from, to));
+    }
+
+    async function deadText(key: string, contentType: string, text: string): Promise<void> {
+      await api('/messages/reading', text, { 'idempotency-key': key, 'content-type': contentType });
+      await reaches('reading', key, 'dead');
+    }
 
     test('leads from a failure to its cause, through an edit and a replay, to the row in its table', async () => {
       await deadLetter('order', 'A-1', { no: 'A-1', quantity: 0, card: '4111-2222' });
@@ -51,8 +79,7 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       expect(await page.content()).not.toContain('4111');
 
       await page.keyboard.press('e');
-      const editor = page.getByLabel('Edited body');
-      await editor.fill((await editor.inputValue()).replace('"quantity": 0', '"quantity": 3'));
+      await retype('Edited body', '"quantity": 0', '"quantity": 3');
       await page.keyboard.press('Control+Enter');
 
       await shows('It has succeeded');
@@ -107,8 +134,7 @@ describe.skipIf(isSkipped)('in Chromium', () => {
 
       const row = page.getByRole('row', { name: /of R-1/ });
       await row.getByRole('button', { name: 'Mend' }).click();
-      const editor = page.getByLabel('Mended row');
-      await editor.fill((await editor.inputValue()).replace('-7', '7'));
+      await retype('Mended row', '-7', '7');
       await press('Save');
       await row.getByText('mended', { exact: true }).waitFor();
 
@@ -128,12 +154,147 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       expect(await page.locator('.graph .node.bad .name').allTextContents()).toEqual(['divide']);
     });
 
+    test('an edit of one JSON line saves one line, with every digit', async () => {
+      await deadText('J-1', 'application/x-ndjson', '{"meter":"J","amount":-12345678901234567890.10}\n');
+      await open('message?type=reading&record=J-1');
+      await press('Edit and replay');
+      await retype('Edited body', '-', '');
+      await press('Save and replay');
+
+      await shows('It has succeeded');
+      expect(await site().rows(`select amount from readings where meter = 'J'`)).toEqual([['12345678901234567890.1']]);
+    });
+
+    test('an edit keeps the line ends inside the values of a CSV body', async () => {
+      await deadText('C-1', 'text/csv', 'meter,note,amount\r\nC,"one\r\ntwo\nthree",-1\r\n');
+      await open('message?type=reading&record=C-1');
+      await press('Edit and replay');
+      await retype('Edited body', '-1', '1');
+      await press('Save and replay');
+
+      await shows('It has succeeded');
+      expect(await site().rows(`select note from readings where meter = 'C'`)).toEqual([['one\r\ntwo\nthree']]);
+    });
+
+    test('an unsaved edit outlasts a visit to another page, and can be undone', async () => {
+      await deadLetter('reading', 'U-1', { meter: 'U', amount: -1 });
+      await open('message?type=reading&record=U-1');
+      await press('Edit and replay');
+      await retype('Edited body', '-1', '42');
+      await page.keyboard.press('Escape');
+      await page.keyboard.press('7');
+      await shows('Who changed what');
+
+      await page.goBack();
+      await press('Edit and replay');
+      expect(await page.getByLabel('Edited body').inputValue()).toContain('42');
+      await press('Undo changes');
+      expect(await page.getByLabel('Edited body').inputValue()).toContain('-1');
+    });
+
+    test('a dialog keeps what was typed when its line leaves the list, and says why it cannot be saved', async () => {
+      await deadLetter('reading', 'G-1', { meter: 'G', amount: -1 });
+      await open('rejected');
+      const row = page.locator('tr', { hasText: 'of G-1' });
+      await row.getByRole('button', { name: 'Mend' }).click();
+      await retype('Mended row', '-1', '42');
+
+      await api('/rejected-rows/discard', { messageId: 'G-1' });
+      await refresh();
+      await row.waitFor({ state: 'detached' });
+
+      expect(await page.getByRole('dialog').count()).toBe(1);
+      await press('Save');
+      await page.getByRole('dialog').getByText('There is no rejected row').waitFor();
+      expect(await page.getByLabel('Mended row').inputValue()).toContain('42');
+    });
+
+    test('an edit that is answered after its page was left is reported, and leads nowhere', async () => {
+      await deadLetter('reading', 'L-1', { meter: 'L', amount: -1 });
+      await open('message?type=reading&record=L-1');
+
+      for (const [body, report] of [
+        ['{', /Not valid JSON/],
+        ['{"meter": "L", "amount": 1}', /Saved/],
+      ] as const) {
+        await press('Edit and replay');
+        await page.getByLabel('Edited body').fill(body);
+        const held = new Promise<Route>((resolve) => page.route('**/dead-letters/edit', resolve, { times: 1 }));
+        await press('Save and replay');
+        await page.getByRole('link', { name: 'Audit' }).click();
+        await shows('Who changed what');
+
+        await (await held).continue();
+        await page.getByRole('status').getByText(report).waitFor();
+        expect(await page.evaluate('location.hash')).toBe('#/audit');
+        await page.goBack();
+      }
+    });
+
+    test('the same search finds what has died since, and a choice of type keeps the text and the focus', async () => {
+      await open('dead?search=latecomer');
+      await shows('No dead letter matches');
+      await deadLetter('reading', 'S-1', { meter: 'latecomer', amount: -1 });
+      await press('Search');
+      await page.getByRole('link', { name: 'S-1' }).waitFor();
+
+      await page.getByRole('searchbox').fill('S-1');
+      await page.getByLabel('Type', { exact: true }).focus();
+      await page.keyboard.press('ArrowDown');
+      await shows('No dead letter matches');
+      expect(await page.evaluate('location.hash')).toBe('#/dead?type=basket&search=S-1');
+      expect(await focused()).toBe('Type');
+    });
+
+    test('the keyboard goes on from the button whose dialog was confirmed', async () => {
+      await deadLetter('reading', 'K-1', { meter: 'K', amount: -1 });
+      await open('rejected?search="K"');
+      await press('Mend');
+      await retype('Mended row', '-1', '1');
+      await page.keyboard.press('Control+Enter');
+
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+      expect(await focused()).toBe('Mend');
+    });
+
+    test('a page past the end of a list says so, and leads back to its last page', async () => {
+      await deadLetter('reading', 'P-1', { meter: 'P', amount: -1 });
+      await open('dead?offset=500');
+      await shows('The list ends before this page');
+      await page.getByRole('link', { name: 'Previous' }).click();
+      await page.getByRole('link', { name: 'P-1' }).waitFor();
+    });
+
+    test('a trace reads the chosen format, and shows spaces as they are', async () => {
+      await open('trace?type=reading');
+      await page.getByLabel('Message to trace').fill('meter,amount\n"a   b",1');
+      await page.getByLabel('Format').selectOption('CSV');
+      await press('Run and roll back');
+      await shows('The exit status would be success');
+      expect(await page.locator('dd').first().innerText()).toContain('"a   b"');
+    });
+
+    test('says so when the worker stops answering, and goes on saying so while it asks again', async () => {
+      await page.clock.install();
+      await signIn(page, worker().url, TOKEN);
+      await page.route('**/api/audit?*', () => {});
+      await Promise.all([page.waitForRequest('**/api/audit?*'), page.getByRole('link', { name: 'Audit' }).click()]);
+
+      await page.clock.fastForward(31_000);
+      await shows('The worker has not answered');
+      await Promise.all([page.waitForRequest('**/api/audit?*'), press('Try again')]);
+      expect(await page.getByRole('alert').textContent()).toContain('The worker has not answered');
+    });
+
     test('refuses a wrong token, offers a reader no change, and says when the worker is out of reach', async () => {
       const response = await page.goto(worker().url);
       expect(response?.headers()['content-security-policy']).toContain("default-src 'none'");
+      await page.getByLabel('Your name').fill('Night shift');
+      await refresh();
       await page.getByLabel('Token').first().fill('wrong');
       await press('Sign in');
       await shows('The token is not valid');
+      expect(await page.getByLabel('Your name').inputValue()).toBe('Night shift');
 
       await signIn(page, worker().url, READ_TOKEN);
       expect(await page.getByRole('button', { name: 'Disable' }).first().isDisabled()).toBe(true);

@@ -15,6 +15,9 @@ interface Description {
   readonly paths: Record<string, Record<string, { readonly operationId: string }>>;
 }
 
+/** A change has no such limit, since giving up on it would not stop it. */
+const READ_SECONDS = 30;
+
 const routes = new Map<string, { method: string; path: string }>();
 
 /** The token lasts as long as the tab. The name is no secret, and is remembered. */
@@ -33,7 +36,7 @@ export const credentials = {
 
 /** Checks the token, and learns from the API's own description where each operation is. */
 export async function connect(): Promise<Caller> {
-  const [caller, { paths }] = await Promise.all([send<Caller>('/caller'), send<Description>('/openapi.json')]);
+  const [caller, { paths }] = await Promise.all([get<Caller>('/caller'), get<Description>('/openapi.json')]);
 
   for (const [path, methods] of Object.entries(paths)) {
     for (const [method, { operationId }] of Object.entries(methods)) routes.set(operationId, { method, path });
@@ -41,7 +44,11 @@ export async function connect(): Promise<Caller> {
   return caller;
 }
 
-export function perform<Name extends OperationName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>> {
+export function perform<Name extends OperationName>(
+  name: Name,
+  request: RequestOf<Name>,
+  signal?: AbortSignal,
+): Promise<ResultOf<Name>> {
   const route = routes.get(name);
   if (!route) throw new Error(`This worker does not offer ${name}. Reload the page.`);
 
@@ -52,23 +59,42 @@ export function perform<Name extends OperationName>(name: Name, request: Request
     return encodeURIComponent(value);
   });
 
-  if (route.method === 'post') return send(path, JSON.stringify(Object.fromEntries(rest)));
+  if (route.method === 'post') return post(path, Object.fromEntries(rest));
   const pairs = [...rest].flatMap(([key, value]) => [value].flat().map((each) => [key, String(each)]));
-  return send(`${path}?${new URLSearchParams(pairs)}`);
+  return get(`${path}?${new URLSearchParams(pairs)}`, signal);
 }
 
-async function send<Result>(path: string, body?: string): Promise<Result> {
+/** @param signal aborts a read that nothing on show waits for any longer */
+function get<Result>(path: string, signal?: AbortSignal): Promise<Result> {
+  const timeout = AbortSignal.timeout(READ_SECONDS * 1000);
+
+  return send(path, { signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]) }, () =>
+    timeout.aborted
+      ? `The worker has not answered within ${READ_SECONDS} seconds.`
+      : 'The worker cannot be reached. It may be restarting, or your connection may be down.',
+  );
+}
+
+function post<Result>(path: string, request: object): Promise<Result> {
+  const silence = 'No answer came from the worker. The change may still have been made, so look before you repeat it.';
+  return send(path, { method: 'POST', body: JSON.stringify(request) }, () => silence);
+}
+
+/** @param silence what to say if no answer comes */
+async function send<Result>(path: string, init: RequestInit, silence: () => string): Promise<Result> {
   const { token, name } = credentials;
   const headers = {
     'rowgate-actor': encodeURIComponent(name || 'Console'),
     ...(token && { authorization: `Bearer ${token}` }),
-    ...(body && { 'content-type': 'application/json' }),
+    ...(init.body && { 'content-type': 'application/json' }),
   };
 
-  const response = await fetch(`api${path}`, { method: body ? 'POST' : 'GET', headers, body }).catch(() => {
-    throw new ApiError(0, 'The worker cannot be reached. It may be restarting, or your connection may be down.');
-  });
-  if (response.ok) return response.json();
+  function unanswered(): never {
+    throw new ApiError(0, silence());
+  }
+
+  const response = await fetch(`api${path}`, { ...init, headers }).catch(unanswered);
+  if (response.ok) return response.json().catch(unanswered);
 
   // A proxy's refusal is not JSON.
   const answer = await response.json().catch(() => ({}));

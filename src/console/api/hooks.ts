@@ -1,8 +1,8 @@
-import { QueryCache, QueryClient, useMutation, useQuery } from '@tanstack/react-query';
+import { QueryCache, QueryClient, useQuery } from '@tanstack/react-query';
 import type { OperationName, RequestOf, ResultOf } from '../../admin/operations.js';
 import { ApiError, connect, perform } from './client.js';
 
-const REFRESH_MS = 4000;
+export const REFRESH_MS = 4000;
 const CALLER = ['caller'];
 
 export const queryClient: QueryClient = new QueryClient({
@@ -20,7 +20,14 @@ export function isUnauthorised(error: unknown): boolean {
 }
 
 export function useCaller() {
-  return useQuery({ queryKey: CALLER, queryFn: connect, staleTime: Infinity, retryOnMount: false });
+  // Asking again would clear the sign-in form of someone who has gone to fetch the token.
+  return useQuery({
+    queryKey: CALLER,
+    queryFn: connect,
+    staleTime: Infinity,
+    retryOnMount: false,
+    refetchOnWindowFocus: false,
+  });
 }
 
 /** Reads, and reads again every few seconds while the tab is in view. `refreshMs` may depend on the last answer. */
@@ -31,16 +38,17 @@ export function useRead<Name extends OperationName>(
 ) {
   return useQuery<ResultOf<Name>>({
     queryKey: [name, request],
-    queryFn: () => perform(name, request),
+    queryFn: ({ signal }) => perform(name, request, signal),
     refetchInterval: ({ state }) => refreshMs(state.data),
   });
 }
 
+/** Reads everything on show again. */
+export function refresh(): void {
+  void queryClient.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== CALLER[0] });
+}
+
 /** Changes something, after which everything on show is read again. */
-export function useChange<Name extends OperationName>(name: Name, onSuccess?: (result: ResultOf<Name>) => void) {
-  return useMutation<ResultOf<Name>, Error, RequestOf<Name>>({
-    mutationFn: (request) => perform(name, request),
-    onSuccess: (result) => onSuccess?.(result),
-    onSettled: () => void queryClient.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== CALLER[0] }),
-  });
+export function change<Name extends OperationName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>> {
+  return perform(name, request).finally(refresh);
 }

@@ -2,7 +2,7 @@ import type { AuditEntry } from '../../admin/audit.js';
 import { useRead } from '../api/hooks.js';
 import { number } from '../parts/format.js';
 import { Card, PageHead, Table } from '../parts/layout.js';
-import { PAGE_SIZE } from '../parts/pager.js';
+import { PAGE_SIZE, PastTheEnd } from '../parts/pager.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { When } from '../parts/when.js';
 import { linkTo, type Params } from '../shell/location.js';
@@ -26,7 +26,9 @@ export function AuditPage({ before }: Params) {
       >
         <Loaded query={query}>
           {({ entries }) =>
-            entries.length === 0 ? (
+            entries.length === 0 && before ? (
+              <PastTheEnd />
+            ) : entries.length === 0 ? (
               <Empty title="Nothing has been changed">
                 Each enable, disable, edit, replay, discard, purge and start of a run is recorded here.
               </Empty>

@@ -1,8 +1,5 @@
-import type { UseMutationResult } from '@tanstack/react-query';
-import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
-import { useCaller } from '../api/hooks.js';
+import { type ReactNode, useId, useLayoutEffect, useRef } from 'react';
 import { Form, type FormValues } from './form.js';
-import { Problem } from './states.js';
 
 interface DialogProps {
   readonly title: string;
@@ -15,7 +12,13 @@ interface DialogProps {
 export function Dialog({ title, onClose, onSubmit = onClose, actions, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
-  useEffect(() => dialog.current?.showModal(), []);
+
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    // Closing gives the focus back to where it was, which removing does not.
+    return () => element?.close();
+  }, []);
 
   return (
     <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
@@ -30,58 +33,5 @@ export function Dialog({ title, onClose, onSubmit = onClose, actions, children }
         </div>
       </Form>
     </dialog>
-  );
-}
-
-interface AskProps<Result, Request> {
-  readonly label: string;
-  readonly title: string;
-  /** The label of the button that does it, if it is another. */
-  readonly verb?: string;
-  readonly tone?: 'primary' | 'danger';
-  readonly shortcut?: string;
-  readonly change: UseMutationResult<Result, Error, Request>;
-  readonly requestFor: (values: FormValues) => Request;
-  readonly children: ReactNode;
-}
-
-/** A button that asks before it changes anything. */
-export function Ask<Result, Request>(props: AskProps<Result, Request>) {
-  const { label, title, verb = label, tone, shortcut, change, requestFor, children } = props;
-  const isReadOnly = useCaller().data?.isReadOnly;
-  // What was on show when it opened is what is asked about, and so what is done, whatever has been read since.
-  const [asked, setAsked] = useState<Pick<typeof props, 'title' | 'children' | 'requestFor'>>();
-  const close = () => setAsked(undefined);
-
-  function open(): void {
-    change.reset();
-    setAsked({ title, children, requestFor });
-  }
-
-  return (
-    <>
-      <button type="button" className={tone} disabled={isReadOnly} aria-keyshortcuts={shortcut} onClick={open}>
-        {label}
-      </button>
-      {asked && (
-        <Dialog
-          title={asked.title}
-          onClose={close}
-          onSubmit={(values) => change.mutate(asked.requestFor(values), { onSuccess: close })}
-          actions={
-            <button
-              type="submit"
-              className={tone === 'danger' ? 'danger solid' : 'primary'}
-              disabled={change.isPending}
-            >
-              {change.isPending ? 'Working…' : verb}
-            </button>
-          }
-        >
-          {asked.children}
-          <Problem error={change.error} />
-        </Dialog>
-      )}
-    </>
   );
 }

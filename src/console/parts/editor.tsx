@@ -1,7 +1,60 @@
-import type { ComponentProps } from 'react';
+import { useState } from 'react';
+
+interface Draft {
+  readonly original: string;
+  readonly text: string;
+}
+
+/** In memory only, since a draft may hold a sensitive value. */
+const drafts = new Map<string, Draft>();
+
+export function forgetDraft(subject: string): void {
+  drafts.delete(subject);
+}
+
+interface EditorProps {
+  readonly label: string;
+  /** Names what is edited. An editor of the same subject and original goes on with its unsaved text. */
+  readonly subject: string;
+  readonly original: string;
+  readonly autoFocus?: boolean;
+}
 
 /** A plain text area: Tab leaves it, as a keyboard user expects. */
-export function Editor({ defaultValue, ...props }: ComponentProps<'textarea'> & { defaultValue: string }) {
-  const rows = Math.min(Math.max(defaultValue.split('\n').length + 1, 8), 24);
-  return <textarea name="body" className="code" spellCheck={false} required {...{ rows, defaultValue }} {...props} />;
+export function Editor({ label, subject, original, autoFocus }: EditorProps) {
+  const [draft, setDraft] = useState(() => {
+    const kept = drafts.get(subject);
+    return kept?.original === original ? kept : undefined;
+  });
+  const rows = Math.min(Math.max(original.split('\n', 24).length + 1, 8), 24);
+
+  function write(text: string): void {
+    drafts.set(subject, { original, text });
+    setDraft({ original, text });
+  }
+
+  function undo(): void {
+    forgetDraft(subject);
+    setDraft(undefined);
+  }
+
+  return (
+    <>
+      <textarea
+        name="body"
+        className="code"
+        aria-label={label}
+        spellCheck={false}
+        required
+        {...{ rows, autoFocus }}
+        value={draft?.text ?? original}
+        onChange={({ target }) => write(target.value)}
+      />
+      <div>
+        <button type="button" className="quiet" disabled={!draft} onClick={undo}>
+          Undo changes
+        </button>
+      </div>
+    </>
+  );
 }

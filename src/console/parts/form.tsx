@@ -1,4 +1,6 @@
-import type { KeyboardEvent, ReactNode, SubmitEvent } from 'react';
+import { useMutation } from '@tanstack/react-query';
+import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useRef } from 'react';
+import { announce } from '../shell/toasts.js';
 
 export type FormValues = Readonly<Record<string, string | undefined>>;
 
@@ -7,6 +9,24 @@ interface FormProps {
   /** A field that was left empty is undefined. */
   readonly onSubmit: (values: FormValues) => void;
   readonly children: ReactNode;
+}
+
+/** Sends a form's values. A failure that comes once the form has gone is announced, as nothing else would show it. */
+export function useSubmission<Result>(send: (values: FormValues) => Promise<Result>) {
+  const isShown = useRef(false);
+  useEffect(() => {
+    isShown.current = true;
+    return () => {
+      isShown.current = false;
+    };
+  }, []);
+
+  return useMutation({
+    mutationFn: send,
+    onError(error) {
+      if (!isShown.current) announce(error.message);
+    },
+  });
 }
 
 export function Form({ className, onSubmit, children }: FormProps) {

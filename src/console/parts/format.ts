@@ -1,5 +1,3 @@
-import { parse, stringify } from 'lossless-json';
-
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 const UNITS = [
   ['d', 86_400],
@@ -27,18 +25,6 @@ export function duration(ms: number): string {
 
 export function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
   return items.reduce((total, item) => total + amountOf(item), 0);
-}
-
-/** Lays JSON out with every number as it was written. Any other text stays as it is. */
-export function indented(text: string): string {
-  try {
-    const value = parse(text);
-    // The parser gives some keys, such as __proto__, a meaning of their own. An editor must not lose them.
-    const laidOut = stringify(value, null, 2) ?? text;
-    return JSON.stringify(JSON.parse(laidOut)) === JSON.stringify(JSON.parse(text)) ? laidOut : text;
-  } catch {
-    return text;
-  }
 }
 
 /** How long something took, or has taken so far. */

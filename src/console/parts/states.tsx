@@ -1,5 +1,5 @@
 import type { UseQueryResult } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { When } from './when.js';
 
 /** Shows what was read. When reading it again fails, the last answer stays on show, and is marked as old. */
@@ -10,7 +10,8 @@ export function Loaded<Data>({
   query: UseQueryResult<Data>;
   children: (data: Data) => ReactNode;
 }) {
-  const { data, error, dataUpdatedAt, refetch } = query;
+  const { data, dataUpdatedAt, refetch } = query;
+  const error = useLastingError(query);
   if (data === undefined && !error) return <p className="loading">Loading…</p>;
 
   return (
@@ -28,6 +29,14 @@ export function Loaded<Data>({
       {data !== undefined && children(data)}
     </>
   );
+}
+
+/** A query that has no data drops its error each time that it tries again. This keeps it until an answer comes. */
+function useLastingError({ error, errorUpdatedAt, isPending }: UseQueryResult): Error | null {
+  const [last, setLast] = useState({ error, errorUpdatedAt });
+  if (error && error !== last.error) setLast({ error, errorUpdatedAt });
+
+  return isPending && errorUpdatedAt === last.errorUpdatedAt ? last.error : error;
 }
 
 export function Problem({ error, children }: { error: Error | null; children?: ReactNode }) {

@@ -2,7 +2,7 @@ import { useRead } from '../api/hooks.js';
 
 interface TypeSelectProps {
   readonly value: string | undefined;
-  readonly onChange: (type: string | undefined) => void;
+  readonly onChange: (select: HTMLSelectElement) => void;
   /** The label of the choice of no type. */
   readonly none: string;
 }
@@ -11,7 +11,7 @@ export function TypeSelect({ value, onChange, none }: TypeSelectProps) {
   const known = useRead('status', {}).data?.types.map(({ type }) => type) ?? [];
 
   return (
-    <select aria-label="Type" value={value ?? ''} onChange={({ target }) => onChange(target.value || undefined)}>
+    <select name="type" aria-label="Type" value={value ?? ''} onChange={({ target }) => onChange(target)}>
       <option value="">{none}</option>
       {[...new Set(value ? [...known, value] : known)].map((type) => (
         <option key={type}>{type}</option>

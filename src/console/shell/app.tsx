@@ -10,6 +10,7 @@ import { TracePage } from '../pages/trace/trace-page.js';
 import { TypePage } from '../pages/type/type-page.js';
 import { RunPage } from '../pages/workflows/run-page.js';
 import { RunsPage } from '../pages/workflows/runs-page.js';
+import { Questions } from '../parts/ask.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Header } from './header.js';
 import { linkTo, type Params, useLocation } from './location.js';
@@ -47,13 +48,13 @@ function Console() {
   }, [page]);
 
   return (
-    <>
+    <Questions>
       <Header page={page} />
       <main ref={main} tabIndex={-1}>
         <Page {...params} key={page} />
       </main>
       <Toasts />
-    </>
+    </Questions>
   );
 }
 

@@ -3,7 +3,7 @@ import { useEffect, useState } from 'react';
 const SHOWN_MS = 6000;
 const announcements = new EventTarget();
 
-/** Confirms that something was done. */
+/** Says what came of a change. */
 export function announce(text: string): void {
   announcements.dispatchEvent(new CustomEvent('text', { detail: text }));
 }

@@ -1,10 +1,9 @@
 import type { ComponentProps } from 'react';
 import type { DeadSelection } from '../../../admin/dead-selection.js';
-import { useChange } from '../../api/hooks.js';
-import { Ask } from '../../parts/dialog.js';
+import { change } from '../../api/hooks.js';
+import { Ask } from '../../parts/ask.js';
 import type { FormValues } from '../../parts/form.js';
 import { counted } from '../../parts/format.js';
-import { announce } from '../../shell/toasts.js';
 
 interface DeadActionsProps {
   readonly selection: DeadSelection;
@@ -14,11 +13,19 @@ interface DeadActionsProps {
 
 /** The limit starts at the count on show, and takes the oldest, so that nothing which dies meanwhile goes unseen. */
 export function DeadActions({ selection, count, suffix = '' }: DeadActionsProps) {
-  const replay = useChange('replayDead', ({ replayed }) => announce(`Replaying ${counted(replayed, 'message')}.`));
-  const discard = useChange('discardDead', ({ discarded }) => announce(`Discarded ${counted(discarded, 'message')}.`));
-
   const what = counted(count, 'dead letter');
   const changeFor = ({ limit }: FormValues) => ({ ...selection, all: true, limit: Number(limit ?? count) });
+
+  async function replay(values: FormValues): Promise<string> {
+    const rate = values.rate ? Number(values.rate) : undefined;
+    const { replayed } = await change('replayDead', { ...changeFor(values), rate });
+    return `Replaying ${counted(replayed, 'message')}.`;
+  }
+
+  async function discard(values: FormValues): Promise<string> {
+    const { discarded } = await change('discardDead', changeFor(values));
+    return `Discarded ${counted(discarded, 'message')}.`;
+  }
 
   return (
     <>
@@ -27,8 +34,7 @@ export function DeadActions({ selection, count, suffix = '' }: DeadActionsProps)
         verb="Replay"
         title={`Replay ${what}?`}
         shortcut={selection.key ? 'r' : undefined}
-        change={replay}
-        requestFor={(values) => ({ ...changeFor(values), rate: values.rate ? Number(values.rate) : undefined })}
+        onConfirm={replay}
       >
         <p>The workers run each again from the top. Work that has committed is not repeated.</p>
         {count > 1 && <Limit max={count} defaultValue={count} />}
@@ -39,14 +45,7 @@ export function DeadActions({ selection, count, suffix = '' }: DeadActionsProps)
           </label>
         )}
       </Ask>
-      <Ask
-        label={`Discard${suffix}`}
-        verb="Discard"
-        tone="danger"
-        title={`Discard ${what}?`}
-        change={discard}
-        requestFor={changeFor}
-      >
+      <Ask label={`Discard${suffix}`} verb="Discard" tone="danger" title={`Discard ${what}?`} onConfirm={discard}>
         <p>A discarded message never runs, and its body is erased. This cannot be undone.</p>
         {count > 1 && <Limit max={count} placeholder={`Type ${count} for all`} />}
       </Ask>

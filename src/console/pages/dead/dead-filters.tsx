@@ -1,43 +1,30 @@
-import { Form, type FormValues } from '../../parts/form.js';
-import { SearchField } from '../../parts/search-field.js';
-import { TypeSelect } from '../../parts/type-select.js';
-import { goTo, linkTo, type Params } from '../../shell/location.js';
+import { Filters } from '../../parts/filters.js';
+import type { FormValues } from '../../parts/form.js';
+import type { Params } from '../../shell/location.js';
 
 export function DeadFilters({ params }: { params: Params }) {
-  const { type, cause, search, id, since, before } = params;
+  const { type, cause, id, since, before } = params;
 
-  function submit(values: FormValues): void {
+  function paramsFor(values: FormValues): Params {
     const [from, to] = [values.since, values.before].map((local) => local && new Date(local).toISOString());
-    goTo('dead', { type, cause, search: values.search, id: values.id?.trim(), since: from, before: to });
+    return { cause: values.type === type ? cause : undefined, id: values.id?.trim(), since: from, before: to };
   }
 
   return (
-    <Form className="filters" onSubmit={submit}>
-      <SearchField value={search} placeholder="Text in the id, reason or body" />
+    <Filters page="dead" placeholder="Text in the id, reason or body" {...{ params, paramsFor }}>
       <label>
         Exact id
-        <input name="id" defaultValue={id} size={12} />
+        <input key={id} name="id" defaultValue={id} size={12} />
       </label>
       <label>
         From
-        <input name="since" type="datetime-local" defaultValue={localTime(since)} />
+        <input key={since} name="since" type="datetime-local" defaultValue={localTime(since)} />
       </label>
       <label>
         Until
-        <input name="before" type="datetime-local" defaultValue={localTime(before)} />
+        <input key={before} name="before" type="datetime-local" defaultValue={localTime(before)} />
       </label>
-      <TypeSelect
-        value={type}
-        none="All types"
-        onChange={(chosen) => goTo('dead', { ...params, type: chosen, cause: undefined, offset: undefined })}
-      />
-      <button type="submit">Search</button>
-      {Object.keys(params).length > 0 && (
-        <a className="button quiet" href={linkTo('dead')}>
-          Clear
-        </a>
-      )}
-    </Form>
+    </Filters>
   );
 }
 

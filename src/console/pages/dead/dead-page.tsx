@@ -1,9 +1,9 @@
 import type { DeadSelection } from '../../../admin/dead-selection.js';
 import type { DeadLetter } from '../../../admin/find-dead.js';
-import { useRead } from '../../api/hooks.js';
+import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { counted } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
-import { PAGE_SIZE, Pager } from '../../parts/pager.js';
+import { PAGE_SIZE, Pager, PastTheEnd } from '../../parts/pager.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo, type Params } from '../../shell/location.js';
@@ -19,7 +19,7 @@ export function DeadPage(params: Params) {
   const isNarrowed = [cause, search, id, since, before].some(Boolean);
 
   // A search reads every dead letter, so it is not repeated unasked.
-  const list = useRead('listDead', { ...selection, limit: PAGE_SIZE, offset }, () => (search ? false : 4000));
+  const list = useRead('listDead', { ...selection, limit: PAGE_SIZE, offset }, () => (search ? false : REFRESH_MS));
   const total = list.data?.total ?? 0;
 
   return (
@@ -27,7 +27,7 @@ export function DeadPage(params: Params) {
       <PageHead title="Dead letters">
         Messages that failed for good. Each stays here until it is replayed or discarded.
       </PageHead>
-      <DeadFilters key={JSON.stringify(params)} params={params} />
+      <DeadFilters params={params} />
       <ReplaysCard />
       {!isNarrowed && offset === 0 && <CausesCard type={type} />}
 
@@ -38,7 +38,9 @@ export function DeadPage(params: Params) {
         <Loaded query={list}>
           {({ deadLetters }) => (
             <>
-              {total > 0 ? <Letters letters={deadLetters} /> : <None isNarrowed={isNarrowed || Boolean(type)} />}
+              {deadLetters.length > 0 && <Letters letters={deadLetters} />}
+              {deadLetters.length === 0 &&
+                (total > 0 ? <PastTheEnd /> : <None isNarrowed={isNarrowed || Boolean(type)} />)}
               <Pager page="dead" params={params} total={total} />
             </>
           )}

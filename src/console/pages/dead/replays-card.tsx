@@ -1,14 +1,13 @@
 import type { Replay } from '../../../admin/replays.js';
-import { useChange, useRead } from '../../api/hooks.js';
-import { Ask } from '../../parts/dialog.js';
+import { change, REFRESH_MS, useRead } from '../../api/hooks.js';
+import { Ask } from '../../parts/ask.js';
 import { counted, number } from '../../parts/format.js';
 import { Card, Table } from '../../parts/layout.js';
 import { When } from '../../parts/when.js';
-import { announce } from '../../shell/toasts.js';
 
 export function ReplaysCard() {
   const refreshMs = (found?: { replays: Replay[] }) =>
-    found?.replays.some(({ pending }) => pending > 0) ? 1000 : 4000;
+    found?.replays.some(({ pending }) => pending > 0) ? 1000 : REFRESH_MS;
   const replays = useRead('listReplays', {}, refreshMs).data?.replays ?? [];
   if (replays.length === 0) return null;
 
@@ -24,7 +23,10 @@ export function ReplaysCard() {
 }
 
 function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succeeded, dead }: Replay) {
-  const stop = useChange('stopReplay', ({ stopped }) => announce(`Took back ${counted(stopped, 'message')}.`));
+  async function stop(): Promise<string> {
+    const { stopped } = await change('stopReplay', { replay });
+    return `Took back ${counted(stopped, 'message')}.`;
+  }
 
   return (
     <tr>
@@ -42,7 +44,7 @@ function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succ
       <td className={dead > 0 ? 'number alarm' : 'number'}>{number(dead)}</td>
       <td className="number">
         {pending > 0 && (
-          <Ask label="Stop" title="Stop this replay?" change={stop} requestFor={() => ({ replay })}>
+          <Ask label="Stop" title="Stop this replay?" onConfirm={stop}>
             <p>The messages that no worker has begun become dead letters again.</p>
           </Ask>
         )}

@@ -1,9 +1,10 @@
 import { useMemo, useState } from 'react';
 import type { MessageDetail } from '../../../admin/show-message.js';
-import { useCaller, useChange } from '../../api/hooks.js';
-import { Editor } from '../../parts/editor.js';
-import { Form } from '../../parts/form.js';
-import { indented, number } from '../../parts/format.js';
+import { change, useCaller } from '../../api/hooks.js';
+import { indented, inLayoutOf } from '../../parts/body-text.js';
+import { Editor, forgetDraft } from '../../parts/editor.js';
+import { Form, useSubmission } from '../../parts/form.js';
+import { number } from '../../parts/format.js';
 import { Card } from '../../parts/layout.js';
 import { Problem } from '../../parts/states.js';
 import { goTo } from '../../shell/location.js';
@@ -21,21 +22,20 @@ const NOTES: Record<MessageDetail['bodyForm'], string | undefined> = {
 };
 
 export function BodyCard({ message }: { message: MessageDetail }) {
-  const { body, bodyForm, bodyEncoding, status, version } = message;
+  const { body, bodyForm, bodyEncoding, status } = message;
   const isReadOnly = useCaller().data?.isReadOnly;
   // An edit is of the version that was on show when it began.
-  const [editedVersion, setEditedVersion] = useState<number>();
-  const text = useMemo(() => (body && body.length <= LONGEST_SHOWN ? indented(body) : (body ?? '')), [body]);
+  const [edited, setEdited] = useState<MessageDetail>();
+  const text = useMemo(() => readable(body ?? ''), [body]);
   const note = bodyEncoding === 'base64' ? 'The body is not UTF-8, and is shown in base64.' : NOTES[bodyForm];
-  const isText = bodyForm !== 'rows' && bodyEncoding === 'utf8';
 
-  const editButton = status === 'dead' && editedVersion === undefined && (
+  const editButton = status === 'dead' && !edited && (
     <button
       type="button"
       className="primary"
       aria-keyshortcuts="e"
       disabled={isReadOnly}
-      onClick={() => setEditedVersion(version)}
+      onClick={() => setEdited(message)}
     >
       Edit and replay
     </button>
@@ -43,16 +43,9 @@ export function BodyCard({ message }: { message: MessageDetail }) {
 
   return (
     <Card title="Body" actions={editButton}>
-      {editedVersion === undefined ? (
-        body !== null && <pre className="limited padded">{text.slice(0, LONGEST_SHOWN)}</pre>
-      ) : (
-        <BodyEditor
-          message={{ ...message, version: editedVersion }}
-          text={isText ? text : ''}
-          onClose={() => setEditedVersion(undefined)}
-        />
-      )}
-      {text.length > LONGEST_SHOWN && (
+      {edited && <BodyEditor message={edited} onClose={() => setEdited(undefined)} />}
+      {!edited && body !== null && <pre className="limited padded">{text.slice(0, LONGEST_SHOWN)}</pre>}
+      {!edited && text.length > LONGEST_SHOWN && (
         <p className="footnote">
           The first {number(LONGEST_SHOWN)} of {number(text.length)} characters.
         </p>
@@ -62,22 +55,36 @@ export function BodyCard({ message }: { message: MessageDetail }) {
   );
 }
 
-function BodyEditor({ message, text, onClose }: { message: MessageDetail; text: string; onClose: () => void }) {
-  const { type, key, version, partlyApplied } = message;
-  const edit = useChange('editDead', (edited) => {
+function readable(body: string): string {
+  return body.length <= LONGEST_SHOWN ? indented(body) : body;
+}
+
+function BodyEditor({ message, onClose }: { message: MessageDetail; onClose: () => void }) {
+  const { type, key, version, partlyApplied, bodyForm, bodyEncoding } = message;
+  const stored = bodyForm !== 'rows' && bodyEncoding === 'utf8' ? (message.body ?? '') : '';
+  const subject = JSON.stringify(['message', type, key]);
+
+  const edit = useSubmission(async ({ body = '' }) => {
+    const saved = await change('editDead', { type, key, version, body: inLayoutOf(stored, body) });
+    forgetDraft(subject);
     announce('Saved. The message is being replayed.');
-    onClose();
-    goTo('message', { type, record: edited.key });
+    return saved;
   });
 
+  /** An edit that changes the id moves the message. */
+  function follow(saved: { key: string }): void {
+    onClose();
+    goTo('message', { type, record: saved.key });
+  }
+
   return (
-    <Form className="stack padded" onSubmit={({ body = '' }) => edit.mutate({ type, key, version, body })}>
+    <Form className="stack padded" onSubmit={(values) => edit.mutate(values, { onSuccess: follow })}>
       {partlyApplied && (
         <p className="notice warn">
           Some of this message has committed. That part will not run again, and cannot be changed.
         </p>
       )}
-      <Editor aria-label="Edited body" defaultValue={text} autoFocus />
+      <Editor label="Edited body" subject={subject} original={readable(stored)} autoFocus />
       <Problem error={edit.error} />
       <div className="actions">
         <span className="grow muted">

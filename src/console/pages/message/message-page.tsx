@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import type { LoggedError, MessageDetail } from '../../../admin/show-message.js';
-import { useRead } from '../../api/hooks.js';
+import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { PathCard } from '../../flow/path-card.js';
 import { Badge, toneOf } from '../../parts/badge.js';
 import { counted } from '../../parts/format.js';
@@ -13,7 +13,7 @@ import { BodyCard } from './body-card.js';
 import { ErrorsCard } from './errors-card.js';
 
 export function MessagePage({ type = '', record = '' }: Params) {
-  const refreshMs = (found?: MessageDetail) => (found?.status === 'waiting' ? 500 : 4000);
+  const refreshMs = (found?: MessageDetail) => (found?.status === 'waiting' ? 500 : REFRESH_MS);
   const query = useRead('showMessage', { type, key: record }, refreshMs);
 
   return <Loaded query={query}>{(message) => <Message key={`${type} ${record}`} message={message} />}</Loaded>;

@@ -1,11 +1,12 @@
+import { useMemo } from 'react';
 import type { RejectedRow } from '../../../admin/find-rejected.js';
-import { useChange } from '../../api/hooks.js';
+import { change } from '../../api/hooks.js';
+import { Ask } from '../../parts/ask.js';
 import { Badge } from '../../parts/badge.js';
-import { Ask } from '../../parts/dialog.js';
-import { Editor } from '../../parts/editor.js';
-import { indented } from '../../parts/format.js';
+import { indented } from '../../parts/body-text.js';
+import { Editor, forgetDraft } from '../../parts/editor.js';
+import type { FormValues } from '../../parts/form.js';
 import { When } from '../../parts/when.js';
-import { announce } from '../../shell/toasts.js';
 import { Recycle } from './recycle.js';
 
 /** Two lines show less than this, and a row may be megabytes long. */
@@ -14,10 +15,19 @@ const PREVIEW_LENGTH = 500;
 /** @param canRun false for the row of a static check, which no type would run */
 export function RejectedLine({ row, canRun }: { row: RejectedRow; canRun: boolean }) {
   const { id, type, messageId, line, reason, data, edited, removed, rejectedAt } = row;
-  const discard = useChange('discardRejected', () => announce('Discarded the row.'));
-  const mend = useChange('editRejected', ({ error }) => {
-    announce(error ? `Saved, but the row does not fit yet: ${error}` : 'Saved. Recycle the row to load it.');
-  });
+  const text = useMemo(() => indented(data), [data]);
+  const subject = `rejected row ${id}`;
+
+  async function mend({ body }: FormValues): Promise<string> {
+    const { error } = await change('editRejected', { id, data: body });
+    forgetDraft(subject);
+    return error ? `Saved, but the row does not fit yet: ${error}` : 'Saved. Recycle the row to load it.';
+  }
+
+  async function discard(): Promise<string> {
+    const { discarded } = await change('discardRejected', { ids: [id] });
+    return discarded > 0 ? 'Discarded the row.' : 'The row had already left this list, so nothing was discarded.';
+  }
 
   return (
     <tr>
@@ -33,7 +43,7 @@ export function RejectedLine({ row, canRun }: { row: RejectedRow; canRun: boolea
         </span>
         <details>
           <summary className="lead code muted">{data.slice(0, PREVIEW_LENGTH)}</summary>
-          <pre className="limited">{indented(data)}</pre>
+          <pre className="limited">{text}</pre>
         </details>
       </td>
       <td>
@@ -43,26 +53,14 @@ export function RejectedLine({ row, canRun }: { row: RejectedRow; canRun: boolea
         <div className="actions">
           {canRun && (
             <>
-              <Ask
-                label="Mend"
-                verb="Save"
-                title="Mend this row"
-                change={mend}
-                requestFor={({ body }) => ({ id, data: body })}
-              >
+              <Ask label="Mend" verb="Save" title="Mend this row" onConfirm={mend}>
                 <p className="notice bad text">{reason}</p>
-                <Editor aria-label="Mended row" defaultValue={indented(data)} />
+                <Editor label="Mended row" subject={subject} original={text} />
               </Ask>
               <Recycle type={type} id={id} />
             </>
           )}
-          <Ask
-            label="Discard"
-            tone="danger"
-            title="Discard this row?"
-            change={discard}
-            requestFor={() => ({ ids: [id] })}
-          >
+          <Ask label="Discard" tone="danger" title="Discard this row?" onConfirm={discard}>
             <p>
               {canRun && 'It will never load, not even when its message is replayed.'}
               {!canRun && (removed ? 'This is its only copy, and will be erased.' : 'It stays in its table.')}

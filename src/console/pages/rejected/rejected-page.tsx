@@ -1,12 +1,10 @@
-import { useRead } from '../../api/hooks.js';
-import { Form } from '../../parts/form.js';
+import { REFRESH_MS, useRead } from '../../api/hooks.js';
+import { Filters } from '../../parts/filters.js';
 import { counted } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
-import { PAGE_SIZE } from '../../parts/pager.js';
-import { SearchField } from '../../parts/search-field.js';
+import { PAGE_SIZE, PastTheEnd } from '../../parts/pager.js';
 import { Empty, Loaded } from '../../parts/states.js';
-import { TypeSelect } from '../../parts/type-select.js';
-import { goTo, linkTo, type Params } from '../../shell/location.js';
+import { linkTo, type Params } from '../../shell/location.js';
 import { Recycle } from './recycle.js';
 import { RejectedLine } from './rejected-line.js';
 
@@ -14,7 +12,7 @@ export function RejectedPage(params: Params) {
   const { type, check, search, after } = params;
   const types = useRead('status', {}).data?.types ?? [];
   const query = useRead('listRejected', { type, check, search, after, limit: PAGE_SIZE }, () =>
-    search ? false : 4000,
+    search ? false : REFRESH_MS,
   );
   const { total = 0, rows = [] } = query.data ?? {};
 
@@ -39,20 +37,12 @@ export function RejectedPage(params: Params) {
       <PageHead title="Rejected rows">
         Rows that broke a check or logged an error, oldest first. Mend a row, then recycle it.
       </PageHead>
-      <Form
-        key={search}
-        className="filters"
-        onSubmit={(values) => goTo('rejected', { type, check, search: values.search })}
-      >
-        <SearchField value={search} placeholder="Text in the reason or the row" />
-        <TypeSelect value={type} none="All types" onChange={(chosen) => goTo('rejected', { type: chosen, search })} />
-        <button type="submit">Search</button>
-        {isNarrowed && (
-          <a className="button quiet" href={linkTo('rejected')}>
-            Clear
-          </a>
-        )}
-      </Form>
+      <Filters
+        page="rejected"
+        params={params}
+        placeholder="Text in the reason or the row"
+        paramsFor={(values) => ({ check: values.type === type ? check : undefined })}
+      />
 
       <Card
         title={total > 0 ? `${counted(total, 'row')}${check ? ` that broke ${check}` : ''}` : 'Rows'}
@@ -66,6 +56,8 @@ export function RejectedPage(params: Params) {
                   <RejectedLine key={row.id} row={row} canRun={isType(row.type)} />
                 ))}
               </Table>
+            ) : after ? (
+              <PastTheEnd />
             ) : (
               <Empty title={isNarrowed ? 'No rejected row matches' : 'No rejected rows'}>
                 {search

@@ -1,11 +1,11 @@
 import { useState } from 'react';
 import type { RowTrace } from '../../../trace/row-trace.js';
-import { useCaller, useChange, useRead } from '../../api/hooks.js';
+import { change, useCaller, useRead } from '../../api/hooks.js';
 import type { Path } from '../../flow/marks.js';
 import { PathCard } from '../../flow/path-card.js';
 import { toneOf } from '../../parts/badge.js';
 import { Editor } from '../../parts/editor.js';
-import { Form } from '../../parts/form.js';
+import { Form, useSubmission } from '../../parts/form.js';
 import { Card, PageHead } from '../../parts/layout.js';
 import { Empty, Loaded, Problem } from '../../parts/states.js';
 import { TypeSelect } from '../../parts/type-select.js';
@@ -13,6 +13,9 @@ import { goTo, type Params } from '../../shell/location.js';
 import { RowSteps } from './row-steps.js';
 
 const ROWS_OFFERED = 500;
+
+/** A message's content type chooses its format. */
+const CONTENT_TYPES = { JSON: 'application/json', 'JSON lines': 'application/jsonl', CSV: 'text/csv', XML: 'text/xml' };
 
 export function TracePage({ type: chosen }: Params) {
   const status = useRead('status', {});
@@ -22,7 +25,9 @@ export function TracePage({ type: chosen }: Params) {
     <>
       <PageHead
         title="Trace"
-        actions={<TypeSelect value={type} none="Choose a type" onChange={(name) => goTo('trace', { type: name })} />}
+        actions={
+          <TypeSelect value={type} none="Choose a type" onChange={({ value }) => goTo('trace', { type: value })} />
+        }
       >
         Run a message against the real tables, and see each step. Everything is rolled back, but scripts do run.
       </PageHead>
@@ -39,7 +44,14 @@ function Tracer({ type }: { type: string }) {
   const isReadOnly = useCaller().data?.isReadOnly;
   const description = useRead('describeType', { type }, () => false);
   const [rowNumber, setRowNumber] = useState<number>();
-  const tracing = useChange('traceType', () => setRowNumber(undefined));
+  const tracing = useSubmission(({ body = '', contentType }) => {
+    setRowNumber(undefined);
+    return change('traceType', { type, body, contentType: contentType && `${contentType}; charset=utf-8` });
+  });
+
+  if (description.data?.steps.length === 0) {
+    return <Empty title={`${type} is a workflow`}>Only the messages of a type can be traced. Choose one above.</Empty>;
+  }
 
   const trace = tracing.data;
   const rows = trace?.rows ?? [];
@@ -66,8 +78,12 @@ function Tracer({ type }: { type: string }) {
         <Card title="Message">
           <Loaded query={description}>
             {({ skeleton }) => (
-              <Form className="stack padded" onSubmit={({ body = '' }) => tracing.mutate({ type, body })}>
-                <Editor aria-label="Message to trace" defaultValue={JSON.stringify(skeleton, null, 2)} />
+              <Form className="stack padded" onSubmit={(values) => tracing.mutate(values)}>
+                <Editor
+                  label="Message to trace"
+                  subject={`trace ${type}`}
+                  original={JSON.stringify(skeleton, null, 2)}
+                />
                 <div className="actions">
                   <span className="grow muted">
                     {isReadOnly ? (
@@ -78,6 +94,7 @@ function Tracer({ type }: { type: string }) {
                       </>
                     )}
                   </span>
+                  <FormatSelect />
                   <button type="submit" className="primary" disabled={isReadOnly || tracing.isPending}>
                     Run and roll back
                   </button>
@@ -98,6 +115,19 @@ function Tracer({ type }: { type: string }) {
         {row && row.steps.length > 0 && <RowSteps row={row} />}
       </div>
     </div>
+  );
+}
+
+function FormatSelect() {
+  return (
+    <select name="contentType" aria-label="Format">
+      <option value="">The type's format</option>
+      {Object.entries(CONTENT_TYPES).map(([name, contentType]) => (
+        <option key={name} value={contentType}>
+          {name}
+        </option>
+      ))}
+    </select>
   );
 }
 

@@ -1,11 +1,11 @@
 import type { LiveWorker } from '../../../admin/activity.js';
 import type { TypeStatus } from '../../../admin/status.js';
-import { useChange } from '../../api/hooks.js';
-import { Ask } from '../../parts/dialog.js';
+import { change } from '../../api/hooks.js';
+import { Ask } from '../../parts/ask.js';
+import type { FormValues } from '../../parts/form.js';
 import { sum } from '../../parts/format.js';
 import { When } from '../../parts/when.js';
 import { linkTo } from '../../shell/location.js';
-import { announce } from '../../shell/toasts.js';
 
 /** @param workers undefined while they are not known */
 export function stateOf({ type, queue, enabled }: TypeStatus, workers: readonly LiveWorker[] | undefined) {
@@ -21,18 +21,20 @@ export function stateOf({ type, queue, enabled }: TypeStatus, workers: readonly 
 
 export function TypeSwitch({ status }: { status: TypeStatus }) {
   const { type, enabled, queue, reason } = status;
-  const enable = useChange('enable', () => announce(`${type} is enabled.`));
-  const disable = useChange('disable', () => announce(`${type} is disabled. Its messages wait.`));
   if (queue === null) return null;
 
+  async function enable(): Promise<string> {
+    await change('enable', { type });
+    return `${type} is enabled.`;
+  }
+
+  async function disable(values: FormValues): Promise<string> {
+    await change('disable', { type, reason: values.reason });
+    return `${type} is disabled. Its messages wait.`;
+  }
+
   return enabled ? (
-    <Ask
-      key="disable"
-      label="Disable"
-      title={`Disable ${type}?`}
-      change={disable}
-      requestFor={(values) => ({ type, reason: values.reason })}
-    >
+    <Ask label="Disable" title={`Disable ${type}?`} onConfirm={disable}>
       <p>Every worker stops taking its messages. They wait, and none is lost.</p>
       <label>
         Reason
@@ -40,14 +42,7 @@ export function TypeSwitch({ status }: { status: TypeStatus }) {
       </label>
     </Ask>
   ) : (
-    <Ask
-      key="enable"
-      label="Enable"
-      tone="primary"
-      title={`Enable ${type}?`}
-      change={enable}
-      requestFor={() => ({ type })}
-    >
+    <Ask label="Enable" tone="primary" title={`Enable ${type}?`} onConfirm={enable}>
       <p>Its waiting messages will run. It was disabled because:</p>
       <p className="notice warn text">{reason}</p>
     </Ask>

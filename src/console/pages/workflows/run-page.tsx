@@ -1,5 +1,5 @@
 import type { RunDetail, RunLink, RunTask } from '../../../admin/find-runs.js';
-import { useRead } from '../../api/hooks.js';
+import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { elapsed } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
@@ -9,7 +9,8 @@ import { linkTo, type Params } from '../../shell/location.js';
 import { RunGraph } from './run-graph.js';
 
 export function RunPage({ id }: Params) {
-  const query = useRead('showRun', { id: Number(id) }, (run) => (run?.endedAt ? false : 1000));
+  // A run that has ended may be resumed.
+  const query = useRead('showRun', { id: Number(id) }, (run) => (run?.endedAt === null ? 1000 : REFRESH_MS));
   return <Loaded query={query}>{(run) => <Run run={run} />}</Loaded>;
 }
 

@@ -3,7 +3,7 @@ import { useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { elapsed } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
-import { PAGE_SIZE } from '../../parts/pager.js';
+import { PAGE_SIZE, PastTheEnd } from '../../parts/pager.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo, type Params } from '../../shell/location.js';
@@ -38,7 +38,9 @@ export function RunsPage({ workflow, status, before }: Params) {
       <Card title={workflow ? `Runs of ${workflow}` : 'Runs'} actions={actions}>
         <Loaded query={query}>
           {({ runs }) =>
-            runs.length === 0 ? (
+            runs.length === 0 && before ? (
+              <PastTheEnd />
+            ) : runs.length === 0 ? (
               <Empty title={status ? `No ${status} runs` : 'No runs'}>
                 A workflow starts by its schedule, by a message or by <kbd>rowgate run NAME</kbd>.
               </Empty>
