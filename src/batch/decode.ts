@@ -48,7 +48,7 @@ function decodeRow(read: Returned['read'], row: TextRow): ValueObject {
   return values;
 }
 
-function decodeSql(plan: Plan, { step, readOnly, dataTypes }: SqlPlan, answer: Answer): Reply {
+function decodeSql(plan: Plan, { step, writes, dataTypes }: SqlPlan, answer: Answer): Reply {
   const { rows, fields, command } = answer.result as TextResult;
   const wanted = step.use.allRows ? rows : step.use.read || step.after ? rows.slice(0, 1) : [];
 
@@ -58,7 +58,7 @@ function decodeSql(plan: Plan, { step, readOnly, dataTypes }: SqlPlan, answer: A
     codec: codecFor(dataTypes.get(dataTypeID) ?? TEXT, plan.type.timezone),
   }));
 
-  const changedNothing = answer.count === 0 && COUNTS_WRITES.has(command) && !/^\s*with\b/i.test(step.text);
-  const wrote = !readOnly && !changedNothing;
+  const changedNothing = answer.count === 0 && COUNTS_WRITES.has(command) && !/^\s*(?:with\b|\/\*)/i.test(step.text);
+  const wrote = writes && !changedNothing;
   return { rows: decodeRows(read, wanted), count: answer.count, handles: [], wrote };
 }

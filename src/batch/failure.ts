@@ -27,9 +27,12 @@ export function blamesRow({ plan }: Session, error: unknown): boolean {
  * its text, and one that a trigger lacks has the function as its context, where a value has at most its parameter.
  */
 function isUnknownName(step: StepPlan | undefined, error: unknown): boolean {
-  if (step?.kind !== 'table' || !isPostgresError(error) || !UNKNOWN_OBJECT.includes(error.code)) return false;
+  if (!step || !isPostgresError(error) || !UNKNOWN_OBJECT.includes(error.code)) return false;
 
-  const isOfValue = error.position === undefined && (error.where === undefined || /^.*\$\d.*$/.test(error.where));
+  const isOfParameter = error.position === undefined && /^.*\$\d.*$/.test(error.where ?? '');
+  if (step.kind === 'sql') return isOfParameter;
+
+  const isOfValue = isOfParameter || (error.position === undefined && error.where === undefined);
   return isOfValue && step.table.columns.some(({ type }) => type.category === 'N' && type.name.startsWith('reg'));
 }
 

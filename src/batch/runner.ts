@@ -17,6 +17,8 @@ export class Runner {
   elements: readonly Element[] = [];
   /** It asked for something that the group cannot do. */
   gaveUp = false;
+  /** Since its last commit it has run a statement whose triggers may write even where it counts no row. */
+  private mayHaveWritten = false;
   private readonly flow: Flow;
 
   /** @param index its place in the group */
@@ -47,6 +49,7 @@ export class Runner {
 
       try {
         if (request.kind !== 'wait') this.elements = encode(this.plan, request);
+        this.mayHaveWritten ||= this.mayWriteUnseen(request);
         this.request = request;
         return;
       } catch (error) {
@@ -57,13 +60,21 @@ export class Runner {
     this.gaveUp = this.row.jobEnd !== undefined && this.unit.inputs.length > 1;
   }
 
+  private mayWriteUnseen({ kind, step }: Waiting): boolean {
+    if (kind === 'wait' || kind === 'find') return false;
+
+    const stepPlan = this.plan.steps[step.slot];
+    return stepPlan?.kind === 'sql' ? stepPlan.writes : this.plan.tables[step.slot]?.spreads === true;
+  }
+
   /** A commit needs no statement, because the group commits as a whole or not at all. Nor does an empty rollback. */
   private settles(request: Exclude<Request, Waiting>): boolean {
     if (request.kind === 'undoStep') return false;
     // The rows of a job that commits as a whole are under way together, so "everything pending" has no meaning yet.
     if (this.unit.inputs.length > 1) return request.kind === 'commit' && request.closing;
-    if (request.kind === 'rollback') return !request.writes;
+    if (request.kind === 'rollback') return !request.writes && !this.mayHaveWritten;
 
+    this.mayHaveWritten = false;
     this.work.markCommitted();
     return true;
   }

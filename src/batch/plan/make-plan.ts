@@ -145,18 +145,21 @@ function changesDirectly(use: TableUse, step: TableStep, spaces: KeySpaces): boo
 }
 
 const WRITING_WORDS = /\b(?:insert|update|delete|merge|into)\b/i;
+const HARMLESS_USES = /\bfor\s+(?:no\s+key\s+)?update\b|'\w+'/gi;
 
 export function calledFunctions({ text }: SqlStep): string[] {
   return [...text.matchAll(/([\p{L}\d_$]+)"?\s*\(/gu)].map(([, name = '']) => name.toLowerCase());
 }
 
 function planSql(step: SqlStep, catalog: Catalog, dataTypes: SqlPlan['dataTypes']): SqlPlan {
-  const readOnly =
+  const isQuery =
     /^[\s(]*(?:select|with|values|table)\b/i.test(step.text) &&
-    !WRITING_WORDS.test(step.text) &&
+    !WRITING_WORDS.test(step.text.replace(HARMLESS_USES, ' ')) &&
     !calledFunctions(step).some((name) => catalog.writingFunctions.includes(name));
 
-  return { kind: 'sql', step, readOnly, dataTypes, blind: !readOnly && isBlind(step) && countsNothing(step) };
+  const readOnly = isQuery && !WRITING_WORDS.test(step.text);
+  const blind = !isQuery && isBlind(step) && countsNothing(step);
+  return { kind: 'sql', step, writes: !isQuery, readOnly, dataTypes, blind };
 }
 
 /** An update or delete that reaches no row is no write, which only its result tells. */

@@ -32,6 +32,9 @@ export type StepPlan = TablePlan | SqlPlan;
 export interface SqlPlan {
   readonly kind: 'sql';
   readonly step: SqlStep;
+  /** It may change something. Locking rows does not. */
+  readonly writes: boolean;
+  /** It neither writes nor locks. */
   readonly readOnly: boolean;
   readonly dataTypes: ReadonlyMap<number, DataType>;
   /** Nothing depends on its result, so a row need not wait for it. */

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { FLAKY, NOTE, useJobs } from './jobs-site.js';
+
+const site = useJobs();
+
+test.each([
+  ['an update', { update: 'TRAIL_other', match: { what: 'what' }, set: { what: 'what' }, multiple: true }],
+  ['SQL', { sql: "update TRAIL_other set what = 'x'" }],
+])('a rollback undoes what a trigger wrote for %s that counted no row', async (_, write) => {
+  const t = await site.subject({ steps: [{ name: 'write', ...write, on: { zero: { log: true } } }] });
+  const schema = `create table TRAIL_other (what text);
+    create function TRAIL_note() returns trigger language plpgsql as 'begin insert into TRAIL default values; return null; end';
+    create trigger note after update on TRAIL_other for each statement execute function TRAIL_note()`;
+  await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
+
+  expect(await t.run(t.job({ what: 'a' }), t.job({ what: 'b' }))).toEqual(['dead', 'dead']);
+  expect(await t.trail()).toEqual([]);
+});
+
+test('a query that only locks is no write, and runs afresh in a retry', async () => {
+  const look = { name: 'look', sql: "select what from TRAIL where what <> 'update' for update" };
+  const t = await site.subject({
+    commit: 'step',
+    steps: [look, { ...NOTE, set: { what: '$look.what' }, when: FLAKY }],
+  });
+
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  await site.database.sql(`insert into ${t.type.name} (what) values ('late')`);
+  await t.skipAhead();
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  expect(await t.trail()).toEqual(['late', 'late']);
+});
+
+test('a parameter that names no object fails its own message, and does not hold the type', async () => {
+  const parse = { name: 'parse', sql: "select to_tsvector(:what::regconfig, 'x')", params: { what: 'what' } };
+  const t = await site.subject({ steps: [parse] });
+
+  expect(await t.run(t.job({ what: 'klingon' }), t.job({ what: 'english' }))).toEqual(['dead', 'succeeded']);
+});
