@@ -7,7 +7,6 @@ import type { Answer } from './send.js';
 
 const NO_COLUMNS: ValueObject = {};
 const TEXT = { name: 'text', category: 'S', isArray: false };
-const COUNTS_WRITES = new Set(['INSERT', 'UPDATE', 'DELETE', 'MERGE']);
 
 /** An answer as the engine takes it. */
 export function decode(plan: Plan, operation: Operation, answer: Answer): Reply {
@@ -48,8 +47,8 @@ function decodeRow(read: Returned['read'], row: TextRow): ValueObject {
   return values;
 }
 
-function decodeSql(plan: Plan, { step, writes, dataTypes }: SqlPlan, answer: Answer): Reply {
-  const { rows, fields, command } = answer.result as TextResult;
+function decodeSql(plan: Plan, { step, writes, countsWrites, dataTypes }: SqlPlan, answer: Answer): Reply {
+  const { rows, fields } = answer.result as TextResult;
   const wanted = step.use.allRows ? rows : step.use.read || step.after ? rows.slice(0, 1) : [];
 
   const read = (wanted.length > 0 ? fields : []).map(({ name, dataTypeID }, index) => ({
@@ -58,7 +57,6 @@ function decodeSql(plan: Plan, { step, writes, dataTypes }: SqlPlan, answer: Ans
     codec: codecFor(dataTypes.get(dataTypeID) ?? TEXT, plan.type.timezone),
   }));
 
-  const changedNothing = answer.count === 0 && COUNTS_WRITES.has(command) && !/^\s*(?:with\b|\/\*)/i.test(step.text);
-  const wrote = writes && !changedNothing;
+  const wrote = writes && (answer.count > 0 || !countsWrites);
   return { rows: decodeRows(read, wanted), count: answer.count, handles: [], wrote };
 }

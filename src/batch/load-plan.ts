@@ -9,6 +9,7 @@ import {
   haveSameColumns,
   readDataTypes,
   readDeferredConstraints,
+  readDiverting,
   readTableNames,
   readTables,
   readWritingFunctions,
@@ -16,7 +17,7 @@ import {
 import { faultOf, isPreparable } from '../postgres/target/sql-fault.js';
 import type { Table } from '../postgres/target/table.js';
 import { missingNames, type Problem } from './plan/check-names.js';
-import { type Catalog, calledFunctions, makePlan } from './plan/make-plan.js';
+import { type Catalog, calledFunctions, insertedTable, makePlan } from './plan/make-plan.js';
 import type { Plan } from './plan/plan.js';
 import { usualStatements } from './shapes.js';
 
@@ -60,7 +61,7 @@ async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
   const tableSteps = type.allSteps.filter(isTableStep);
   const sqlSteps = type.allSteps.filter((step) => step.kind === 'sql');
 
-  const [found, deferred, dataTypes, writingFunctions] = await Promise.all([
+  const [found, deferred, dataTypes, writingFunctions, diverting] = await Promise.all([
     readTables(
       db,
       tableSteps.map(({ table }) => table),
@@ -68,11 +69,19 @@ async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
     readDeferredConstraints(db),
     sqlSteps.some(({ use, after }) => use.read || after) ? readDataTypes(db) : [],
     sqlSteps.length > 0 ? readWritingFunctions(db, sqlSteps.flatMap(calledFunctions)) : [],
+    sqlSteps.length > 0 ? readDiverting(db, [...new Set(sqlSteps.flatMap((step) => insertedTable(step) ?? []))]) : [],
   ]);
 
   const tables: (Table | undefined)[] = [];
   for (const [index, { slot }] of tableSteps.entries()) tables[slot] = found[index];
-  return { tables, referenced: await readReferenced(db, type.checks), deferred, dataTypes, writingFunctions };
+  return {
+    tables,
+    referenced: await readReferenced(db, type.checks),
+    deferred,
+    dataTypes,
+    writingFunctions,
+    diverting,
+  };
 }
 
 /** Lets Postgres find what only it knows: a privilege, a generated column, a type with no `=`. */

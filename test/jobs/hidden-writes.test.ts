@@ -17,6 +17,26 @@ test.each([
   expect(await t.trail()).toEqual([]);
 });
 
+test('a retry does not repeat a committed insert that a trigger put elsewhere', async () => {
+  const write = {
+    name: 'write',
+    sql: 'insert into public."TRAIL_front"(what) values (:what)',
+    params: { what: 'what' },
+  };
+  const later = { ...NOTE, set: { what: "'count ' & ROWCOUNT($write)" }, when: FLAKY };
+  const t = await site.subject({ commit: 'step', steps: [write, later] });
+  const schema = `create table TRAIL_front (what text);
+    create function TRAIL_divert() returns trigger language plpgsql as
+      'begin insert into TRAIL (what) values (new.what); return null; end';
+    create trigger divert before insert on TRAIL_front for each row execute function TRAIL_divert()`;
+  await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
+
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.skipAhead();
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  expect(await t.trail()).toEqual(['a', 'count 0']);
+});
+
 test('a query that only locks is no write, and runs afresh in a retry', async () => {
   const look = { name: 'look', sql: "select what from TRAIL where what <> 'update' for update" };
   const t = await site.subject({

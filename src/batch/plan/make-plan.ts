@@ -22,6 +22,8 @@ export interface Catalog {
   readonly dataTypes: readonly { readonly oid: number; readonly type: DataType }[];
   readonly deferred: readonly DeferredConstraint[];
   readonly writingFunctions: readonly string[];
+  /** Those of the tables that SQL inserts into where a trigger or a rule may put the row elsewhere. */
+  readonly diverting: readonly string[];
 }
 
 export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Plan {
@@ -151,6 +153,13 @@ export function calledFunctions({ text }: SqlStep): string[] {
   return [...text.matchAll(/([\p{L}\d_$]+)"?\s*\(/gu)].map(([, name = '']) => name.toLowerCase());
 }
 
+/** The table of a statement that starts with INSERT, in lower case and without its schema. */
+export function insertedTable({ text }: SqlStep): string | undefined {
+  const [, quoted, plain] =
+    /^insert\s+into\s*(?:(?:"[^"]*"|[^\s.(]+)\s*\.\s*)?(?:"([^"]+)"|([^\s(]+))/i.exec(text) ?? [];
+  return (quoted ?? plain)?.toLowerCase();
+}
+
 function planSql(step: SqlStep, catalog: Catalog, dataTypes: SqlPlan['dataTypes']): SqlPlan {
   const isQuery =
     /^[\s(]*(?:select|with|values|table)\b/i.test(step.text) &&
@@ -159,7 +168,9 @@ function planSql(step: SqlStep, catalog: Catalog, dataTypes: SqlPlan['dataTypes'
 
   const readOnly = isQuery && !WRITING_WORDS.test(step.text);
   const blind = !isQuery && isBlind(step) && countsNothing(step);
-  return { kind: 'sql', step, writes: !isQuery, readOnly, dataTypes, blind };
+  const mayDivert = catalog.diverting.includes(insertedTable(step) ?? '');
+  const countsWrites = /^(?:insert|update|delete|merge)\b/i.test(step.text) && !mayDivert;
+  return { kind: 'sql', step, writes: !isQuery, countsWrites, readOnly, dataTypes, blind };
 }
 
 /** An update or delete that reaches no row is no write, which only its result tells. */

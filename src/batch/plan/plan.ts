@@ -34,6 +34,8 @@ export interface SqlPlan {
   readonly step: SqlStep;
   /** It may change something. Locking rows does not. */
   readonly writes: boolean;
+  /** A count of zero means that it has changed nothing. */
+  readonly countsWrites: boolean;
   /** It neither writes nor locks. */
   readonly readOnly: boolean;
   readonly dataTypes: ReadonlyMap<number, DataType>;

@@ -183,3 +183,15 @@ export async function readWritingFunctions(db: Queryable, names: readonly string
   );
   return rows.map(({ name }) => name);
 }
+
+/** Those of the names that belong to a table or view with a trigger or a rule on insert. */
+export async function readDiverting(db: Queryable, names: readonly string[]): Promise<string[]> {
+  const { rows } = await db.query<{ name: string }>(
+    `select distinct lower(relname) as name from pg_class c
+     where lower(relname) = any ($1) and (
+       exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal and tgtype & 4 = 4)
+       or exists (select from pg_rewrite where ev_class = c.oid and ev_type = '3')) order by 1`,
+    [names],
+  );
+  return rows.map(({ name }) => name);
+}
