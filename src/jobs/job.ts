@@ -1,9 +1,10 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { MessageType } from '../definition/message-type.js';
+import { allSecretsOf } from '../engine/derived-secrets.js';
 import { RowRun } from '../engine/row-run.js';
 import type { Formula, MessageInfo } from '../formula/formula.js';
 import { decodeBody } from '../source/decode-body.js';
-import { maskText } from '../source/mask.js';
+import { hideSecrets } from '../source/hide-secrets.js';
 import { type DecodedBody, type SourceRow, UnreadableSource } from '../source/source-row.js';
 import type { ReceivedMessage } from '../transports/transport.js';
 import { parseJson } from '../values/json.js';
@@ -57,12 +58,7 @@ export function prepareJob(type: MessageType, incoming: Incoming): Job {
   } catch (error) {
     if (error instanceof UnreadableSource) refusal = error.message;
     else if (!(error instanceof ValueError)) refusal = `The body cannot be read: ${String(error)}`;
-    else
-      refusal = maskText(
-        type.source,
-        decoded.rows[0] ?? NO_ROW,
-        `The formula of "${formula}" failed: ${error.message}`,
-      );
+    else refusal = `The formula of "${formula}" failed: ${error.message}`;
   }
   return identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
 }
@@ -81,7 +77,12 @@ function textOf(
 ): string | undefined {
   const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => body);
   const row = new RowRun({ type, tables: [] }, { source: rows[0] ?? NO_ROW, message });
-  return toText(formula.evaluate(row), type.timezone) || undefined;
+
+  try {
+    return toText(formula.evaluate(row), type.timezone) || undefined;
+  } catch (error) {
+    throw error instanceof ValueError ? new ValueError(hideSecrets(error.message, allSecretsOf(row))) : error;
+  }
 }
 
 function identify(

@@ -139,3 +139,12 @@ describe('with no id', () => {
     expect(await t.trail()).toEqual(['a']);
   });
 });
+
+test('an id formula that fails shows nothing of a sensitive value', async () => {
+  const source = { fields: { what: { type: 'text', sensitive: true } } };
+  const t = await site.subject({ id: "VALUE(SUBSTITUTE(what, ' ', ''))", source, steps: [NOTE] });
+
+  const { refusal } = t.job({ what: 'DE89 3704 0044' });
+  expect(refusal).toMatch(/^The formula of "id" failed: .*\*\*\*/);
+  expect(refusal).not.toContain('3704');
+});
