@@ -57,12 +57,14 @@ export function compileDollar(
 export function findStep({ name, offset }: NodeOf<'dollar'>, names: Names): StepName {
   const step = names.steps?.get(name);
   if (step) return step;
-  if (names.variables?.has(name)) throw new FormulaError(`Unknown step "$${name}". Did you mean "$$${name}"?`, offset);
+
+  const unknown = `Unknown ${names.stepsAre ?? 'step'} "$${name}".`;
+  if (names.variables?.has(name)) throw new FormulaError(`${unknown} Did you mean "$$${name}"?`, offset);
 
   const builtIn = (['target', 'message', 'row'] as const).filter((other) => names[other]);
   const advice = didYouMean(name, [...(names.steps?.keys() ?? []), ...builtIn], '$');
   const unavailable = builtIn.some((other) => other === name) ? `$${name} is not a step.` : UNAVAILABLE.get(name);
-  throw new FormulaError(unavailable ?? `Unknown step "$${name}".${advice}`, offset);
+  throw new FormulaError(unavailable ?? `${unknown}${advice}`, offset);
 }
 
 export function compileVariable({ name, offset }: NodeOf<'variable'>, { variables }: Names, log: ReadLog): Compiled {

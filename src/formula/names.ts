@@ -58,6 +58,8 @@ export interface Names {
   readonly fields?: readonly FieldName[] | undefined;
   /** Without the `$`. */
   readonly steps?: ReadonlyMap<string, StepName> | undefined;
+  /** What an error calls them, if not steps. */
+  readonly stepsAre?: 'task' | undefined;
   /** Without the `$$`. */
   readonly variables?: ReadonlyMap<string, VariableName> | undefined;
   readonly locals?: ReadonlyMap<string, LocalName> | undefined;

@@ -26,6 +26,7 @@ test.each([
   ['{ name: b, assign: { totl: 1 } }', 'Did you mean "total"?'],
   ['{ name: b, run: tt }', 'Unknown type "tt"'],
   ['{ name: b, run: t, from: z }', 'Unknown step "z"'],
+  ['{ name: b, sql: select 1, when: $z.SuccessRows > 0 }', 'Unknown task "$z"'],
   ['{ name: b, check: c }', 'Unknown check "c"'],
   ['{ name: b, workflow: w }', 'without end: w -> w'],
   ['{ name: b, sql: select 1, before: gate }', 'Unknown script "gate"'],

@@ -30,7 +30,7 @@ export function taskNames(
   specs: readonly TaskSpec[],
   place: Place,
   variables: readonly Variable[],
-): Pick<Names, 'steps' | 'variables' | 'words'> {
+): Pick<Names, 'steps' | 'stepsAre' | 'variables' | 'words'> {
   const reserved = specs.findIndex(({ name }) => name === START);
   if (reserved >= 0)
     place.at(reserved, 'name').report(`A task cannot be named "${START}": that is where a run begins.`);
@@ -39,5 +39,10 @@ export function taskNames(
   const named = specs.map(({ name }) => ({ name }));
   for (const [name, { slot }] of nameSteps(named, place)) steps.set(name, { slot, columns: COLUMNS });
 
-  return { steps, variables: new Map(variables.map(({ name }, slot) => [name, { slot }])), words: WORDS };
+  return {
+    steps,
+    stepsAre: 'task',
+    variables: new Map(variables.map(({ name }, slot) => [name, { slot }])),
+    words: WORDS,
+  };
 }
