@@ -42,12 +42,17 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
     ['/dead-letters/discard', {}, 400, 'Choose'],
     ['/dead-letters/discard?limit=1', { all: true }, 400, 'query'],
     ['/dead-letters/discard', '{"all":', 400, 'JSON'],
-    ['/dead-letters/discard', { search: 'x'.repeat(70_000) }, 413, 'too large'],
+    ['/dead-letters/discard', { search: 'x'.repeat(70_000) }, 413, 'takes 65536 bytes at most'],
     ['/types/ordr', undefined, 404, 'Did you mean "order"'],
     ['/messages/order', '{"no": ', 400, 'Not valid JSON'],
     ['/nothing', undefined, 404, 'openapi.json'],
   ])('%s is refused with the cause (%#)', async (path, body, status, cause) => {
     expect(await api(path, body)).toEqual({ status, body: { error: expect.stringContaining(cause) } });
+  });
+
+  test("a POST with curl's default content type is told which to send", async () => {
+    const answer = await api('/dead-letters/replay', {}, { 'content-type': 'application/x-www-form-urlencoded' });
+    expect(answer).toEqual({ status: 415, body: { error: expect.stringContaining('Content-Type: application/json') } });
   });
 
   test('a message that is published twice with one idempotency key takes effect once', async () => {

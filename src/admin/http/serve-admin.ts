@@ -45,7 +45,7 @@ export function serveAdmin(server: FastifyInstance, options: AdminOptions): void
     });
 
     admin.setErrorHandler((error: FastifyError, request, reply) => {
-      const { status, text } = refusalFor(error);
+      const { status, text } = refusalFor(error, request);
       if (status === 401) reply.header('www-authenticate', 'Bearer');
       if (status === 500) options.log.error({ route: request.routeOptions.url, reason: text }, 'A request failed');
       return reply.code(status).send({ error: text });
@@ -97,11 +97,23 @@ function serveApi(api: FastifyInstance, options: AdminOptions): void {
   });
 }
 
-function refusalFor(error: FastifyError): { status: number; text: string } {
+function refusalFor(error: FastifyError, request: FastifyRequest): { status: number; text: string } {
   const text = error.message;
   if (error instanceof NotFound) return { status: 404, text };
   if (error instanceof Conflict || error instanceof DefinitionError) return { status: 409, text };
   if (error instanceof UsageError) return { status: 400, text };
+  if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+    return {
+      status: 413,
+      text: `The body is too large. This route takes ${request.routeOptions.bodyLimit} bytes at most.`,
+    };
+  }
+  if (error.code === 'FST_ERR_CTP_INVALID_MEDIA_TYPE') {
+    return {
+      status: 415,
+      text: 'The Content-Type is missing or wrong. For JSON, send "Content-Type: application/json".',
+    };
+  }
   if (error.statusCode !== undefined) return { status: error.statusCode, text };
 
   return { status: classify(error) === 'unavailable' ? 503 : 500, text: discreetErrorText(error) };
