@@ -1,11 +1,14 @@
 import { join } from 'node:path';
+import type { Logger } from 'pino';
 import type { Config } from '../definition/config.js';
 import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Database } from '../postgres/database.js';
 
+const RESET = 'To start again from an empty database, run `rowgate dev --reset`.';
+
 /** Runs `schema.sql` when it is new or has changed, all or nothing. It never drops what an earlier version made. */
-export async function applySchema(db: Database, { dir, schemaSql }: Config): Promise<void> {
+export async function applySchema(db: Database, { dir, schemaSql }: Config, log?: Logger): Promise<void> {
   if (schemaSql === undefined) return;
 
   const applied = `${db.schema}.applied_schema`;
@@ -24,7 +27,11 @@ export async function applySchema(db: Database, { dir, schemaSql }: Config): Pro
   } catch (error) {
     const { position } = error as { position?: string };
     const line = position ? `:${schemaSql.slice(0, Number(position)).split('\n').length}` : '';
-    const hint = previous === undefined ? '' : '\nTo start again from an empty database, run `rowgate dev --reset`.';
+    const hint = previous === undefined ? '' : `\n${RESET}`;
     throw new UsageError(`${join(dir, 'schema.sql')}${line}  ${errorText(error)}${hint}`);
+  }
+
+  if (previous !== undefined) {
+    log?.warn(`Ran the changed schema.sql. "create table if not exists" leaves an existing table as it was. ${RESET}`);
   }
 }

@@ -33,7 +33,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
 
   try {
     await migrate(db);
-    await applySchema(db, config);
+    await applySchema(db, config, options.log);
   } catch (error) {
     await close();
     throw error;
@@ -50,7 +50,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     problems: () => worker.problems(),
     metrics: () => worker.metrics(),
     async reload(next) {
-      await applySchema(db, next);
+      await applySchema(db, next, options.log);
       await worker.stop();
       config = next;
       worker = startWorker({ ...options, config, db, transport });

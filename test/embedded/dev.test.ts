@@ -34,5 +34,9 @@ test('dev serves the other commands, locks its folder, reloads, and keeps its da
 
   expect((await site.cli(['dead', 'replay', '--type', 't'])).code).toBe(0);
   await eventually(statusOf).toMatchObject({ dead: 0, waiting: 0 });
+
+  expect(second.output).not.toContain('--reset');
+  await site.write('config/schema.sql', 'create table if not exists added (n int)');
+  await eventually(() => second.output).toMatch(/Ran the changed schema.sql.*--reset/);
   expect(await second.stop()).toBe(0);
 });
