@@ -78,7 +78,7 @@ test("installed from `npm pack`, it does the same, and the manual's TypeScript c
       // @ts-expect-error The email address is required.
       export const body: Messages['customer.saved'] = { name: 'x' };`,
     'tsconfig.json': JSON.stringify({
-      compilerOptions: { module: 'nodenext', strict: true, noEmit: true, skipLibCheck: true, types: ['node'] },
+      compilerOptions: { module: 'nodenext', strict: true, noEmit: true, declaration: true, types: ['node'] },
     }),
   });
 
