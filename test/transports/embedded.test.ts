@@ -1,6 +1,7 @@
 import { PGlite } from '@electric-sql/pglite';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
 import { openEmbeddedTransport } from '../../src/transports/embedded/embedded-transport.js';
+import { MOST_HELD_BYTES } from '../../src/transports/held-bytes.js';
 import { uniqueName } from '../support/unique-name.js';
 import { itConforms } from './conformance.js';
 import { listen, send } from './support.js';
@@ -16,6 +17,20 @@ describe('the embedded queue', () => {
   }
 
   itConforms(open);
+
+  it('takes no more large messages than a worker may hold', async () => {
+    const { transport, queue } = await open();
+    const body = Buffer.alloc(MOST_HELD_BYTES / 4);
+    for (const id of ['a', 'b', 'c', 'd', 'e'])
+      await transport.publish([{ destination: { queue }, id, name: 'n', body }]);
+
+    const inbox = await listen(transport, queue);
+    const [first] = await inbox.take(4);
+    expect(await transport.count(queue, 'waiting')).toBe(1);
+
+    first?.ack();
+    expect((await inbox.next()).id).toBe('e');
+  });
 
   it('redelivers what an earlier process held when it died', async () => {
     const { transport, queue } = await open();

@@ -36,18 +36,21 @@ export class TableQueue implements PullQueue<string> {
     table.wakers.add(this.#wake);
   }
 
-  async take(limit: number): Promise<Taken<string>[]> {
+  async take(limit: number, bytes: number): Promise<Taken<string>[]> {
     const { db, name } = this.table;
     const { rows } = await db.query(
-      `with taken as (
+      `with ready as (
+         select position, due_at, octet_length(body) as bytes from ${name}
+         where queue = $1 and state = 'ready' and due_at <= now()
+         order by due_at, position limit $2 for update skip locked),
+       placed as (select position, sum(bytes) over (order by due_at, position) - bytes as bytes_before from ready),
+       taken as (
          update ${name} set state = 'held'
-         where position = any (array(
-           select position from ${name} where queue = $1 and state = 'ready' and due_at <= now()
-           order by due_at, position limit $2 for update skip locked))
+         where position = any (array(select position from placed where bytes_before < $3))
          returning *)
        select position::text as receipt, envelope, encode(body, 'base64') as body, mark, redelivered
        from taken order by due_at, position`,
-      [this.spec.name, limit],
+      [this.spec.name, limit, bytes],
     );
 
     return (rows as QueueRow[]).map(({ receipt, envelope, body, mark, redelivered }) => ({
