@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Queryable } from '../postgres/database.js';
 import { audit } from './audit.js';
+import { audited, withChosen } from './change-dead.js';
 import { auditDetail, type DeadChange, IS_SELECTED, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
 
@@ -12,10 +14,31 @@ interface Letter {
   readonly version: number;
 }
 
-export type DiscardProgress = (done: number, total: number) => void;
+type DiscardProgress = (done: number, total: number) => void;
+
+interface DeadDiscard extends DeadChange {
+  readonly onProgress?: DiscardProgress | undefined;
+}
+
+/** Gives dead letters up, with no `rate` in one transaction. Their ids stay known, so a second copy changes nothing. */
+export async function discardDead(installation: Installation, change: DeadDiscard): Promise<{ discarded: number }> {
+  const { onProgress, ...choice } = change;
+  if (choice.rate) return { discarded: await discardPaced(installation, choice, choice.rate, onProgress) };
+
+  const db = await installation.database();
+  return { discarded: (await db.transaction((transaction) => discardIn(installation, transaction, choice))).count };
+}
+
+export function discardIn(installation: Installation, transaction: Queryable, change: DeadChange) {
+  return audited(installation, transaction, 'discard', change, async () => {
+    const { schema } = await installation.database();
+    const text = `${withChosen(schema)}, ${discardText(schema)}`;
+    return (await transaction.query(text, await selectionValues(installation, change))).rowCount;
+  });
+}
 
 /** Follows `with chosen as (…),`. */
-export function discardText(schema: string): string {
+function discardText(schema: string): string {
   return `rejections as (delete from ${schema}.rejections where (type, key) in (select type, key from chosen)),
     journal as (delete from ${schema}.journal where (type, key) in (select type, key from chosen))
     update ${schema}.message_records
@@ -24,7 +47,7 @@ export function discardText(schema: string): string {
 }
 
 /** Discards, in parts that each commit, the letters that match at the start. One that changes meanwhile stays. */
-export async function discardPaced(
+async function discardPaced(
   installation: Installation,
   choice: DeadChange,
   rate: number,

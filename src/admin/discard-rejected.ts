@@ -2,8 +2,8 @@ import { UsageError } from '../errors/usage-error.js';
 import { dropRejections } from '../jobs/rejected/drop.js';
 import { REJECTION_PLACE, type RejectionPlace } from '../jobs/rejected/rejections.js';
 import { audit } from './audit.js';
-import { secretive } from './find-rejected.js';
 import type { Installation } from './installation.js';
+import { secretive } from './masking.js';
 import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
 
 const DISCARD_PAGE_ROWS = 2000;

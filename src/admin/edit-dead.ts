@@ -13,9 +13,10 @@ import { hasSensitiveFields } from '../source/mask.js';
 import { stringifyJson } from '../values/json.js';
 import { audit } from './audit.js';
 import { clashWithCommitted } from './committed-work.js';
+import { discardIn } from './discard-dead.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, readBody, restoreSecrets } from './masking.js';
-import { discardIn, replayIn } from './resolve-dead.js';
+import { replayIn } from './replay-dead.js';
 
 export interface DeadEdit {
   readonly type: string;

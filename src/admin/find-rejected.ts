@@ -6,7 +6,7 @@ import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
 import { parseJson, stringifyJson } from '../values/json.js';
 import type { Installation } from './installation.js';
-import { numberSecrets, sourcesOf, typesWithSecrets } from './masking.js';
+import { checksWithSecrets, numberSecrets, secretive, sourcesOf } from './masking.js';
 import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
 
 const EXPORT_PAGE_ROWS = 1000;
@@ -81,15 +81,6 @@ export async function exportRejected(
   );
   const columns = keys.rows.map(({ name }) => name);
   return { columns: inDeclaredOrder(config, request.type, columns), rows };
-}
-
-export function secretive(config: Config): string[] {
-  return [...typesWithSecrets(config), ...checksWithSecrets(config)];
-}
-
-/** A static check's rows may hold what any type calls sensitive. */
-function checksWithSecrets(config: Config): string[] {
-  return config.checks.map(({ name }) => name).filter((name) => sourcesOf(config, name).length > 0);
 }
 
 function masked(config: Config, row: RejectedRow): RejectedRow {

@@ -39,6 +39,16 @@ export function typesWithSecrets(config: Config): string[] {
   return names.filter((name) => sourcesOf(config, name).length > 0);
 }
 
+/** The types and static checks whose rejected rows may hold sensitive values. */
+export function secretive(config: Config): string[] {
+  return [...typesWithSecrets(config), ...checksWithSecrets(config)];
+}
+
+/** A static check's rows may hold what any type calls sensitive. */
+export function checksWithSecrets(config: Config): string[] {
+  return config.checks.map(({ name }) => name).filter((name) => sourcesOf(config, name).length > 0);
+}
+
 export function showBody(
   sources: readonly SourceDefinition[],
   bytes: Buffer | null,

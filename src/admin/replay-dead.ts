@@ -1,12 +1,7 @@
 import type { Queryable } from '../postgres/database.js';
-import { audit } from './audit.js';
-import { auditDetail, type DeadChange, IS_SELECTED, selectionValues } from './dead-selection.js';
-import { type DiscardProgress, discardPaced, discardText } from './discard-paced.js';
+import { audited, withChosen } from './change-dead.js';
+import { type DeadChange, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
-
-interface DeadDiscard extends DeadChange {
-  readonly onProgress?: DiscardProgress | undefined;
-}
 
 /** A replay with no rate hands its letters over in parts that grow, so that the workers begin while it goes on. */
 const FIRST_PART = 5000;
@@ -75,44 +70,4 @@ async function handOver(
     [...(await selectionValues(installation, change)), entry, change.rate ?? 1_000_000],
   );
   return rowCount;
-}
-
-/** Gives dead letters up, with no `rate` in one transaction. Their ids stay known, so a second copy changes nothing. */
-export async function discardDead(installation: Installation, change: DeadDiscard): Promise<{ discarded: number }> {
-  const { onProgress, ...choice } = change;
-  if (choice.rate) return { discarded: await discardPaced(installation, choice, choice.rate, onProgress) };
-
-  const db = await installation.database();
-  return { discarded: (await db.transaction((transaction) => discardIn(installation, transaction, choice))).count };
-}
-
-export function discardIn(installation: Installation, transaction: Queryable, change: DeadChange) {
-  return audited(installation, transaction, 'discard', change, async () => {
-    const { schema } = await installation.database();
-    const text = `${withChosen(schema)}, ${discardText(schema)}`;
-    return (await transaction.query(text, await selectionValues(installation, change))).rowCount;
-  });
-}
-
-function withChosen(schema: string, condition = 'true'): string {
-  return `with chosen as (
-    select type, key, updated_at from ${schema}.message_records where ${IS_SELECTED} and ${condition}
-    order by updated_at, key limit $5 for update)`;
-}
-
-/** Makes a change and records it, unless it changed nothing. */
-async function audited(
-  installation: Installation,
-  transaction: Queryable,
-  action: 'replay' | 'discard',
-  change: DeadChange,
-  apply: (entry: number) => Promise<number>,
-): Promise<{ count: number; entry: number | null }> {
-  const { schema } = await installation.database();
-  const entry = await audit(installation, transaction, { action, type: change.type, detail: auditDetail(change) });
-  const count = await apply(entry);
-
-  if (count === 0) await transaction.query(`delete from ${schema}.audit_log where id = $1`, [entry]);
-  else await transaction.query(`update ${schema}.audit_log set affected = $2 where id = $1`, [entry, count]);
-  return { count, entry: count === 0 ? null : entry };
 }
