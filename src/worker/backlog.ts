@@ -4,13 +4,19 @@ import { decodeEarly, type Entry } from './entry.js';
 /** The messages of one type that this worker holds and has not run, in order. */
 export class Backlog {
   #entries: Entry[] = [];
+  #lent: { readonly first: Entry | undefined; readonly at: number } | undefined;
 
   get isEmpty(): boolean {
     return this.#entries.length === 0;
   }
 
-  get first(): Entry | undefined {
-    return this.#entries[0];
+  /** It may be in the batch that is lent out. */
+  get oldest(): Entry | undefined {
+    return this.#lent?.first ?? this.#entries[0];
+  }
+
+  get lentForMs(): number {
+    return this.#lent ? performance.now() - this.#lent.at : 0;
   }
 
   get startsWithStored(): boolean {
@@ -37,6 +43,21 @@ export class Backlog {
   /** Up to `limit` entries, fewer if their bodies are large, but one of any size. */
   take(limit: number): Entry[] {
     return this.#entries.splice(0, this.#countNext(limit));
+  }
+
+  /** Lends out what `take` gives, if anything, and takes it back if the work fails. */
+  async lend(limit: number, work: (batch: Entry[]) => Promise<void>): Promise<void> {
+    const batch = this.take(limit);
+    this.#lent = { first: batch[0], at: performance.now() };
+
+    try {
+      if (batch.length > 0) await work(batch);
+    } catch (error) {
+      this.putFirst(batch);
+      throw error;
+    } finally {
+      this.#lent = undefined;
+    }
   }
 
   #countNext(limit: number): number {

@@ -10,6 +10,7 @@ import { route } from './route.js';
 import { BATCHES_HELD } from './settings.js';
 import { Strays } from './strays.js';
 import { Trouble } from './trouble.js';
+import { within } from './within.js';
 
 /** How long a stopping worker goes on starting batches of the messages that it holds. */
 const DRAIN_BACKLOG_MS = 3000;
@@ -103,14 +104,7 @@ export class Intake {
     if (this.#consumer) await this.#adjustment.idle();
     await this.#consumer?.stop();
 
-    let timer: NodeJS.Timeout | undefined;
-    await Promise.race([
-      Promise.all(this.#lanes.map((lane) => lane.drain())),
-      new Promise((resolve) => {
-        timer = setTimeout(resolve, DRAIN_BACKLOG_MS);
-      }),
-    ]);
-    clearTimeout(timer);
+    await within(DRAIN_BACKLOG_MS, Promise.all(this.#lanes.map((lane) => lane.drain()))).catch(() => {});
     await this.#detach();
   }
 

@@ -2,19 +2,19 @@ import type { Logger } from 'pino';
 import type { MessageType } from '../definition/message-type.js';
 import type { Settlement } from '../jobs/settlement.js';
 import { storeJobs } from '../jobs/stored.js';
-import { TypeRunner } from '../jobs/type-runner.js';
 import { classify } from '../postgres/error-class.js';
-import type { Meter } from '../telemetry/meter.js';
 import type { Delivery } from '../transports/transport.js';
 import { Backlog } from './backlog.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
 import { Entry } from './entry.js';
+import { MeteredRunner } from './metered-runner.js';
 import type { News } from './poll.js';
 import { release, settle } from './settle.js';
 import { StoredFeed } from './stored-feed.js';
 import { POISON, Suspects } from './suspects.js';
 import { discreetErrorText, Trouble } from './trouble.js';
+import { TypeSwitch } from './type-switch.js';
 
 /** RabbitMQ closes a channel that leaves a delivery unsettled for 30 minutes. */
 const LONGEST_HOLD_MS = 10 * 60_000;
@@ -34,22 +34,19 @@ export interface LaneOptions {
 /** Runs the messages of one type, a batch at a time. After an error it keeps them, and tries again at the next poll. */
 export class Lane {
   readonly #log: Logger;
-  readonly #runner: TypeRunner;
+  readonly #runner: MeteredRunner;
   readonly #backlog = new Backlog();
   readonly #stored: StoredFeed;
   readonly #suspects: Suspects;
   readonly #trouble: Trouble;
-  readonly #meter: Meter;
+  readonly #switch: TypeSwitch;
   readonly #chore = new Chore(() => this.#work());
 
   #isPrepared = false;
-  #isEnabled = true;
-  #disabledAt = 0;
   #hasMetPoison = false;
   #isDatabaseDown = false;
   #isPaused = false;
   #isDraining = false;
-  #lent: { readonly first: Entry | undefined; readonly at: number } | undefined;
 
   constructor(
     readonly type: MessageType,
@@ -57,14 +54,10 @@ export class Lane {
     private readonly options: LaneOptions,
   ) {
     this.#log = context.log.child({ type: type.name });
-    this.#meter = context.meters.get(type.name) as Meter;
-    this.#runner = new TypeRunner(context.db, type, {
+    this.#switch = new TypeSwitch(type.name, this.#log);
+    this.#runner = new MeteredRunner(type, context, {
       onPublished: options.onPublished,
       onRan: () => this.#isDraining || this.#stored.getAhead(),
-      onRows: (jobs) => {
-        this.#meter.countRows(jobs);
-        context.tracing?.noteRows(jobs);
-      },
     });
     this.#stored = new StoredFeed(type, context);
     this.#suspects = new Suspects(context.db, type.name);
@@ -75,14 +68,13 @@ export class Lane {
     return this.#mayRun && this.#isPrepared && this.#trouble.ageMs < LONGEST_HOLD_MS;
   }
 
-  /** The first of the messages that it holds, running or not. */
   get oldest(): Entry | undefined {
-    return this.#lent?.first ?? this.#backlog.first;
+    return this.#backlog.oldest;
   }
 
   get problems(): string[] {
     const limitMs = this.type.statementTimeoutMs + this.context.stallMs;
-    if (this.#lent && performance.now() - this.#lent.at > limitMs) {
+    if (this.#backlog.lentForMs > limitMs) {
       return [`Type ${this.type.name}: a batch has not ended after ${limitMs / 1000} s`];
     }
 
@@ -91,7 +83,7 @@ export class Lane {
   }
 
   get #mayRun(): boolean {
-    return this.options.runsHere && this.#isEnabled;
+    return this.options.runsHere && this.#switch.isEnabled;
   }
 
   add(delivery: Delivery): void {
@@ -100,8 +92,7 @@ export class Lane {
   }
 
   hear(news: News): void {
-    // A poll that began before this lane's own message disabled the type cannot know of it.
-    if (news.askedAt > this.#disabledAt) this.#setEnabled(!news.disabled.has(this.type.name));
+    this.#switch.hear(news);
     if (news.due.has(this.type.name)) this.#stored.hasMore = true;
 
     const isAtRest = this.#isPrepared && !this.#trouble.isPresent && this.#backlog.isEmpty && !this.#stored.hasMore;
@@ -132,14 +123,6 @@ export class Lane {
     this.#isPaused = false;
   }
 
-  #setEnabled(isEnabled: boolean): void {
-    if (isEnabled === this.#isEnabled) return;
-
-    this.#isEnabled = isEnabled;
-    if (isEnabled) this.#log.info('The type is enabled');
-    else this.#log.warn('The type is disabled. `rowgate status` gives the reason');
-  }
-
   async #work(): Promise<void> {
     if (this.#isPaused) return;
 
@@ -164,7 +147,7 @@ export class Lane {
       this.#backlog.putFirst(await this.#stored.next());
     }
 
-    await this.#withBatch(async (batch) => {
+    await this.#backlog.lend(this.context.batchSize, async (batch) => {
       this.#backlog.putFirst(batch.splice(await this.#suspects.admit(batch)));
       await this.#run(batch);
     });
@@ -178,14 +161,11 @@ export class Lane {
 
   async #run(batch: Entry[]): Promise<void> {
     try {
-      const settlements = await this.#suspects.watch(batch, () => this.#runObserved(batch));
+      const settlements = await this.#suspects.watch(batch, () => this.#runAndDecodeNext(batch));
       this.#backlog.putFirst(settle(batch, settlements, this.#log));
       this.#hasMetPoison ||= batch[0]?.job.refusal === POISON;
 
-      if (settlements.some((settlement) => settlement.kind === 'disabled')) {
-        this.#disabledAt = performance.now();
-        this.#setEnabled(false);
-      }
+      if (settlements.some(({ kind }) => kind === 'disabled')) this.#switch.noteDisabled();
       await this.#suspects.acquit(batch.filter((_, index) => settlements[index]?.kind !== 'postponed'));
     } catch (error) {
       await this.#suspects.acquit(batch);
@@ -193,22 +173,15 @@ export class Lane {
     }
   }
 
-  async #runObserved(batch: readonly Entry[]): Promise<Settlement[]> {
-    const startedAt = performance.now();
-    const jobs = batch.map((entry) => entry.job);
-    this.context.tracing?.begin(this.type, jobs);
-
+  #runAndDecodeNext(batch: readonly Entry[]): Promise<Settlement[]> {
     // Postgres begins by recording the batch's ids, which leaves this thread free.
     if (!this.#backlog.isEmpty) setImmediate(() => this.#backlog.decodeNext(this.context.batchSize));
-    const settlements = await this.#runner.run(jobs);
-    this.#meter.countBatch(batch, settlements, startedAt);
-    this.context.tracing?.end(jobs, settlements);
-    return settlements;
+    return this.#runner.run(batch);
   }
 
   async #storeBacklog(): Promise<void> {
     while (!this.#backlog.isEmpty) {
-      await this.#withBatch(async (batch) => {
+      await this.#backlog.lend(this.context.batchSize, async (batch) => {
         const jobs = batch.filter((entry) => entry.delivery).map((entry) => entry.job);
         if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
 
@@ -216,21 +189,6 @@ export class Lane {
         await this.#suspects.acquit(batch);
         this.#stored.hasMore = true;
       });
-    }
-  }
-
-  /** Lends out the next batch, if there is one, and takes it back if the work fails. */
-  async #withBatch(work: (batch: Entry[]) => Promise<void>): Promise<void> {
-    const batch = this.#backlog.take(this.context.batchSize);
-    this.#lent = { first: batch[0], at: performance.now() };
-
-    try {
-      if (batch.length > 0) await work(batch);
-    } catch (error) {
-      this.#backlog.putFirst(batch);
-      throw error;
-    } finally {
-      this.#lent = undefined;
     }
   }
 }

@@ -54,24 +54,22 @@ export function startWorker(options: WorkerOptions): Worker {
   const { db, transport, log, batchSize = DEFAULT_BATCH_SIZE, stallMs = DEFAULT_STALL_MS, only } = options;
   const config = withStarters(options.config, db.schema);
   const runsHere = (type: MessageType) => only?.includes(type.name) ?? true;
+  const typesHere = config.types.filter(runsHere);
+  const namesHere = typesHere.map(({ name }) => name);
   const queues = queuesOf(config);
   const meters = new Map([
     ...config.types.map(({ name, allSteps }) => [name, new Meter(allSteps)] as const),
     ...queues.flatMap(strayTypesOf).map((name) => [name, new Meter([])] as const),
   ]);
-  const heartbeat = new Heartbeat(
-    db,
-    config.types.filter(runsHere).map((type) => type.name),
-    meters,
-  );
+  const heartbeat = new Heartbeat(db, namesHere, meters);
   const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
 
   const relay = new Relay(context);
-  const recycler = new Recycler(db, log, config, config.types.filter(runsHere));
+  const recycler = new Recycler(db, log, config, typesHere);
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
   const retries = new RetryWatch(intakes, context);
-  const polledTypes = [...config.types.filter(runsHere).map((type) => type.name), ...queues.flatMap(strayTypesOf)];
+  const polledTypes = [...namesHere, ...queues.flatMap(strayTypesOf)];
 
   const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
   const housekeeping = new Housekeeping(context, [...config.types, ...strayTypes]);

@@ -12,7 +12,8 @@ export interface Copy {
   onFailed(): void;
 }
 
-interface Lane {
+/** The copies for one queue. */
+interface Pending {
   readonly waiting: Copy[];
   readonly emptied: Promise<void>;
 }
@@ -20,7 +21,7 @@ interface Lane {
 /** Puts copies of messages in other queues, and keeps trying until each is confirmed. */
 export class Copier {
   /** By queue, so that one that refuses messages holds up no other. */
-  readonly #lanes = new Map<string, Lane>();
+  readonly #pending = new Map<string, Pending>();
   readonly #declared = new Set<string>();
 
   constructor(
@@ -34,18 +35,18 @@ export class Copier {
   }
 
   add(queue: QueueDeclaration, copy: Copy): void {
-    const lane = this.#lanes.get(queue.name);
-    if (lane) {
-      lane.waiting.push(copy);
+    const pending = this.#pending.get(queue.name);
+    if (pending) {
+      pending.waiting.push(copy);
       return;
     }
 
     const waiting = [copy];
-    this.#lanes.set(queue.name, { waiting, emptied: this.#empty(queue, waiting) });
+    this.#pending.set(queue.name, { waiting, emptied: this.#empty(queue, waiting) });
   }
 
   async finished(): Promise<void> {
-    await Promise.all([...this.#lanes.values()].map((lane) => lane.emptied));
+    await Promise.all([...this.#pending.values()].map((pending) => pending.emptied));
   }
 
   async #empty(queue: QueueDeclaration, waiting: Copy[]): Promise<void> {
@@ -68,7 +69,7 @@ export class Copier {
       }
       if (hasFailed) this.outage.end();
     }
-    this.#lanes.delete(queue.name);
+    this.#pending.delete(queue.name);
   }
 
   async #send(queue: QueueDeclaration, copies: readonly Copy[]): Promise<void> {
