@@ -1,5 +1,5 @@
 // Runs the example in config/ on a database and a queue in memory, and shows each exit status.
-import { readFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -95,8 +95,9 @@ async function publish(type: string, body: object): Promise<void> {
 }
 
 async function publishSample(type: string, file: string): Promise<void> {
-  const bodies = splitJson(await readFile(join(CONFIG_DIR, 'samples', file)), file);
-  await admin('publish', { type, messages: bodies.map((body) => ({ body })) });
+  for await (const bodies of splitJson(createReadStream(join(CONFIG_DIR, 'samples', file)), file)) {
+    await admin('publish', { type, messages: bodies.map((body) => ({ body })) });
+  }
 }
 
 function untilStatus(id: string, status: string): Promise<void> {
