@@ -3,6 +3,7 @@ import { errorText } from '../errors/error-text.js';
 import { selectJson } from '../postgres/select-json.js';
 import { type RecordedStatus, recordedStatus } from '../postgres/store/recorded-status.js';
 import { within } from '../worker/within.js';
+import { listWorkers } from './activity.js';
 import type { Installation } from './installation.js';
 
 export interface TypeStatus extends RecordedStatus {
@@ -16,6 +17,8 @@ export interface Status {
   readonly types: readonly TypeStatus[];
   readonly outbox: number;
   readonly brokerProblem: string | null;
+  /** What keeps live workers from being ready, such as a type that is on hold. */
+  readonly workerProblems: readonly string[];
 }
 
 const BROKER_MS = 5000;
@@ -33,7 +36,10 @@ export async function status(installation: Installation): Promise<Status> {
     const queue = queues.get(row.type) ?? null;
     return { ...row, queue, queued: depths.get(queue) ?? null };
   });
-  return { types, outbox: outbox?.count ?? 0, brokerProblem };
+
+  const { workers } = await listWorkers(installation);
+  const workerProblems = [...new Set(workers.flatMap(({ isSilent, problems }) => (isSilent ? [] : problems)))];
+  return { types, outbox: outbox?.count ?? 0, brokerProblem, workerProblems };
 }
 
 /** An operator needs the status most when something is down. */

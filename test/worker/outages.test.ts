@@ -123,6 +123,7 @@ test('a type whose table has gone is held, lets the rest of its queue pass, and 
   await site.publish('shared', [...messages(['a', 'b', 'c'], 'x'), ...messages(['z'], 'y')]);
   await untilRows(site, TRAIL, ['z']);
   expect(await problemsOf(worker)).toMatch(/^503 .*Type x.*parent/);
+  await eventually(async () => (await site.cli(['status'])).stdout).toMatch(/held up:\nType x.*parent/);
 
   await site.sql('alter table away rename to parent');
   await untilRows(site, TRAIL, ['z', 'a', 'b', 'c']);

@@ -11,6 +11,7 @@ export function define(command: Command): void {
     const lines = table(HEADER, status.types.map(cellsOf));
 
     if (status.outbox > 0) lines.push('', `The outbox holds ${counted(status.outbox, 'message')}.`);
+    if (status.workerProblems.length > 0) lines.push('', 'Workers are held up:', ...status.workerProblems);
     if (status.brokerProblem) {
       lines.push('', `The broker could not be asked: ${status.brokerProblem}`);
       process.exitCode = 1;
