@@ -43,7 +43,8 @@ export interface TypeDescription {
 
 /** A type's flow, with every default filled in. */
 export async function describeType(installation: Installation, request: { type: string }): Promise<TypeDescription> {
-  const type = typeNamed(withWorkflowTypes(await installation.config()), request.type);
+  const config = withWorkflowTypes(await installation.config(), ({ type }) => ({ ...type, steps: [] }));
+  const type = typeNamed(config, request.type);
   const { name, description = null, location, queue, commit, retry } = type;
 
   const skeleton = skeletonOf(type.source.fields);

@@ -3,13 +3,18 @@ import { convert } from '../values/convert.js';
 import { parseDuration } from '../values/duration.js';
 import { toText } from '../values/text.js';
 
+/** Postgres does not read the years before these as ISO 8601 writes them. */
+const COMMON_ERA = /^(?!0000)\d{4}-/;
+
 /** An age or a time, as ISO 8601 text. */
 export function momentOf(when: string): string {
   const ageMs = parseDuration(when);
 
   try {
     if (ageMs !== undefined) return new Date(Math.max(Date.now() - ageMs, 0)).toISOString();
-    return toText(convert(when, 'timestamp', { timezone: 'UTC' }), 'UTC') || refuse(when);
+
+    const text = toText(convert(when, 'timestamp', { timezone: 'UTC' }), 'UTC');
+    return COMMON_ERA.test(text) ? text : refuse(when);
   } catch {
     return refuse(when);
   }

@@ -6,10 +6,16 @@ import type { Worker } from './worker.js';
 
 /** How long a client may take to send its request. */
 const REQUEST_MS = 60_000;
+/** A name has up to 200 characters, and each may take nine once it is escaped. */
+const LONGEST_PARAMETER = 200 * 9;
 
 /** The worker's one HTTP server. Further routes are registered on it before `listen`. */
 export function createHttpServer(worker: () => Worker | undefined): FastifyInstance {
-  const server = fastify({ forceCloseConnections: true, requestTimeout: REQUEST_MS });
+  const server = fastify({
+    forceCloseConnections: true,
+    requestTimeout: REQUEST_MS,
+    routerOptions: { maxParamLength: LONGEST_PARAMETER },
+  });
 
   server.get('/healthz', async () => ({ alive: true }));
   server.get('/readyz', async (_request, reply) => {

@@ -38,12 +38,14 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
     ['/dead-letters?serach=x', undefined, 400, 'serach'],
     ['/dead-letters?search=%00', undefined, 400, 'search'],
     ['/dead-letters?since=lately', undefined, 400, 'lately'],
+    ['/dead-letters?since=0000-01-01', undefined, 400, '0000-01-01'],
     ['/dead-letters?cause=9999999999999999999', undefined, 400, 'cause'],
     ['/dead-letters/discard', {}, 400, 'Choose'],
     ['/dead-letters/discard?limit=1', { all: true }, 400, 'query'],
     ['/dead-letters/discard', '{"all":', 400, 'JSON'],
     ['/dead-letters/discard', { search: 'x'.repeat(70_000) }, 413, 'takes 65536 bytes at most'],
     ['/types/ordr', undefined, 404, 'Did you mean "order"'],
+    [`/types/${'é'.repeat(200)}`, undefined, 404, 'Unknown type'],
     ['/messages/order', '{"no": ', 400, 'Not valid JSON'],
     ['/nothing', undefined, 404, 'openapi.json'],
   ])('%s is refused with the cause (%#)', async (path, body, status, cause) => {
@@ -53,6 +55,10 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
   test("a POST with curl's default content type is told which to send", async () => {
     const answer = await api('/dead-letters/replay', {}, { 'content-type': 'application/x-www-form-urlencoded' });
     expect(answer).toEqual({ status: 415, body: { error: expect.stringContaining('Content-Type: application/json') } });
+  });
+
+  test("a workflow's tasks are not described as the steps of a type", async () => {
+    expect((await api('/types/nightly')).body).toMatchObject({ type: 'nightly', steps: [] });
   });
 
   test('a message that is published twice with one idempotency key takes effect once', async () => {
