@@ -6,6 +6,8 @@ import type { Assignment, Flow, Reply, RowChange } from './requests.js';
 import type { RowRun } from './row-run.js';
 import { type Performed, succeeded } from './step-state.js';
 
+const NO_MATCH: Performed = { state: succeeded([], 0), wrote: false };
+
 /** Whether what the step writes depends on the row that it matches. */
 export function needsTarget(step: ChangeStep): boolean {
   const { target } = step.reads;
@@ -26,7 +28,8 @@ export function* change(row: RowRun, step: ChangeStep): Flow<Performed> {
     if (count > 0 || step.kind !== 'upsert') return { state: succeeded(rows, count), wrote };
   } else {
     const found = yield { kind: 'find', step, match };
-    if (found.count > 0 || step.kind !== 'upsert') return yield* changeFound(row, step, match, found, fixed);
+    if (found.count > 0) return yield* changeFound(row, step, match, found, fixed);
+    if (step.kind !== 'upsert') return NO_MATCH;
   }
 
   const assignment = insertionOf(

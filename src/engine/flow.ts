@@ -48,11 +48,25 @@ export class RowFlow {
   /** Gives the action that left the list, or `continue` at its end. */
   private *runSteps(steps: readonly Step[], first: number): Flow<Action> {
     const { row } = this;
+    const { watcher } = row.input;
 
     for (let index = first; index < steps.length; ) {
       const step = steps[index] as Step;
-      const flow = this.runStep(step, steps);
-      const action = yield* row.input.watcher?.step(row, step, flow) ?? flow;
+      let action: Action;
+
+      // Most steps are plain, and a flow for each would be the worker's largest source of garbage.
+      if (isPlain(step) && !watcher) {
+        let decision: Decision;
+        try {
+          decision = this.steer(step, steps) ?? this.conclude(step, performedBy(step, yield requestOf(row, step)));
+        } catch (error) {
+          decision = this.fail(step, error);
+        }
+        action = this.settles(decision) ? yield* this.settle(step, decision) : decision.action;
+      } else {
+        const flow = this.runStep(step, steps);
+        action = yield* watcher?.step(row, step, flow) ?? flow;
+      }
 
       if (action.kind !== 'continue' && action.kind !== 'goto') return action;
       const next = action.kind === 'goto' ? action.stepIndex : index + 1;
@@ -65,22 +79,23 @@ export class RowFlow {
   }
 
   private *runStep(step: Step, siblings: readonly Step[]): Flow<Action> {
-    const { row } = this;
-    let decision: Decision | undefined;
+    let decision: Decision;
 
     try {
-      decision = this.replay(step) ?? (step.when && beforeStep(row, step, step.when.evaluate(row), siblings));
-      decision ??= inDoubt(row, step);
-      if (!decision && step.kind === 'forEach') decision = yield* this.runLoop(step);
-      else if (!decision && isPlain(step))
-        decision = this.conclude(step, performedBy(step, yield requestOf(row, step)));
-      else decision ??= this.conclude(step, yield* attempt(row, step as Exclude<Step, ForEachStep>));
+      decision =
+        this.steer(step, siblings) ??
+        (step.kind === 'forEach' ? yield* this.runLoop(step) : this.conclude(step, yield* attempt(this.row, step)));
     } catch (error) {
       decision = this.fail(step, error);
     }
+    return this.settles(decision) ? yield* this.settle(step, decision) : decision.action;
+  }
 
-    const settles = decision.transaction !== 'none' || row.program.type.commit === 'step';
-    return settles ? yield* this.settle(step, decision) : decision.action;
+  /** Undefined if the step is to be performed. */
+  private steer(step: Step, siblings: readonly Step[]): Decision | undefined {
+    const { row } = this;
+    const decision = this.replay(step) ?? (step.when && beforeStep(row, step, step.when.evaluate(row), siblings));
+    return decision ?? inDoubt(row, step);
   }
 
   private *runLoop(step: ForEachStep): Flow<Decision> {
@@ -127,6 +142,10 @@ export class RowFlow {
     row.trail.push({ step, iteration: row.iteration, lap: row.backwardJumps, state, effect, publication });
     if (wrote) this.work.noteWrite();
     return afterOutcome(row, step, state);
+  }
+
+  private settles({ transaction }: Decision): boolean {
+    return transaction !== 'none' || this.row.program.type.commit === 'step';
   }
 
   /** Rolls back if the decision says so, and commits otherwise. */
