@@ -10,7 +10,7 @@ export const withFailures: Workload<Order> = {
   backlog: spoilEvery(100, 'dead', { quantity: -1 }),
 };
 
-/** The value that breaks the constraint comes from a lookup, so no row can be known to fail before it has run. */
+/** The value that breaks the constraint comes from a lookup, so the message alone does not tell which rows will fail. */
 export const withLateFailures: Workload<Order> = {
   ...orderFlow,
   name: 'late-failures',

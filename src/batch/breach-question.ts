@@ -4,7 +4,7 @@ import { classify } from '../postgres/error-class.js';
 import { arrayLiteral } from '../postgres/quote.js';
 import { readBreach } from '../postgres/target/constraint-breach.js';
 import { filterText } from '../postgres/target/statements.js';
-import { tryStatement } from '../postgres/try-statement.js';
+import { tryStatements } from '../postgres/try-statements.js';
 import type { Texts } from './encode.js';
 import type { TablePlan } from './plan/plan.js';
 import { columnOf } from './plan/table-use.js';
@@ -57,14 +57,16 @@ export async function ask<Row>(
   rows: readonly Row[],
   textsOf: (column: string) => Texts,
 ): Promise<Row[] | undefined> {
+  const { connection } = session;
   const arrays = question.columns.map((column) => arrayLiteral(textsOf(column)));
+  const send = () => connection.execute(question.statement, arrays);
 
   // Not the session's savepoint, which would take the turns before any script has run.
-  const answer = await session.checked(tryStatement(session.connection, question.statement, arrays, cannotBeAsked));
+  const answer = await session.checked(tryStatements(connection, send, cannotBeAsked));
   return answer?.rows.map(([number]) => rows[Number(number) - 1] as Row);
 }
 
 /** A value that Postgres cannot read, or a table that this role may refer to and not see. */
-function cannotBeAsked(error: unknown): boolean {
+export function cannotBeAsked(error: unknown): boolean {
   return classify(error) === 'data' || classify(error) === 'mismatch';
 }

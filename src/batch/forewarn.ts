@@ -1,4 +1,4 @@
-import { isChange, type Step } from '../definition/step.js';
+import { isChange, type SeekStep, type Step } from '../definition/step.js';
 import { needsTarget } from '../engine/change.js';
 import { RowRun } from '../engine/row-run.js';
 import type { ConstraintBroken } from '../engine/step-state.js';
@@ -6,7 +6,7 @@ import { KEEP, type SetFormula } from '../formula/formula.js';
 import type { ColumnCodec } from '../postgres/target/column-codec.js';
 import { ValueError } from '../values/value.js';
 import { ask, questionAbout } from './breach-question.js';
-import { isKnown } from './foresee.js';
+import { lookAhead, seeksBehind } from './look-ahead.js';
 import type { Plan, TablePlan } from './plan/plan.js';
 import type { Session } from './session.js';
 import type { Unit } from './unit.js';
@@ -22,6 +22,11 @@ interface Refuser {
   /** Each refusal earns two warnings, so asking stops where most rows that are warned of never reach the step. */
   credit: number;
   isUnforeseeable?: boolean;
+}
+
+interface Foreseeable {
+  readonly formula: SetFormula;
+  readonly seeks: readonly SeekStep[];
 }
 
 const refusers = new WeakMap<Plan, Map<string, Refuser>>();
@@ -59,26 +64,36 @@ export async function forewarn(session: Session, units: readonly Unit[]): Promis
 
 /** Undefined if it cannot be told before the rows run. */
 async function likelyRefused(session: Session, refuser: Refuser, units: readonly Unit[]): Promise<Unit[] | undefined> {
+  const { plan } = session;
   const { step, check } = refuser;
-  const known = knownValues(session.plan, step);
-  const question = known.size > 0 ? await questionAbout(session, step, check) : undefined;
-  if (!question?.columns.every((column) => known.has(column))) return undefined;
+  const values = foreseeableValues(plan, step);
+  const question = values.size > 0 ? await questionAbout(session, step, check) : undefined;
+  if (!question?.columns.every((column) => values.has(column))) return undefined;
 
-  const rows = units.flatMap((unit) => unit.inputs.map((input) => ({ unit, row: new RowRun(session.plan, input) })));
-  const refused = await ask(session, question, rows, (column) => {
-    const formula = known.get(column) as SetFormula;
+  const owners = units.flatMap((unit) => unit.inputs.map(() => unit));
+  const rows = units.flatMap(({ inputs }) => inputs.map((input) => new RowRun(plan, input)));
+  for (const seek of new Set(question.columns.flatMap((column) => values.get(column)?.seeks ?? []))) {
+    if (!(await lookAhead(session, seek, rows))) return undefined;
+  }
+
+  return ask(session, question, owners, (column) => {
+    const { formula } = values.get(column) as Foreseeable;
     const codec = step.codecs.get(column) as ColumnCodec;
-    return rows.map(({ row }) => textOf(row, formula, codec));
+    return rows.map((row) => textOf(row, formula, codec));
   });
-  return refused?.map(({ unit }) => unit);
 }
 
-/** By column, the formulas that a step sets from the message alone. */
-function knownValues(plan: Plan, { step }: TablePlan): Map<string, SetFormula> {
-  if (step.kind === 'seek' || step.kind === 'delete' || !plan.type.steps.includes(step)) return new Map();
-  if (isChange(step) && needsTarget(step)) return new Map();
+/** By column, what a step sets from nothing but the message and lookups by it. */
+function foreseeableValues(plan: Plan, { step }: TablePlan): Map<string, Foreseeable> {
+  const values = new Map<string, Foreseeable>();
+  if (step.kind === 'seek' || step.kind === 'delete' || !plan.type.steps.includes(step)) return values;
+  if (isChange(step) && needsTarget(step)) return values;
 
-  return new Map(step.set.filter(({ formula }) => isKnown(formula)).map(({ name, formula }) => [name, formula]));
+  for (const { name, formula } of step.set) {
+    const seeks = seeksBehind(plan, formula);
+    if (seeks) values.set(name, { formula, seeks });
+  }
+  return values;
 }
 
 function textOf(row: RowRun, formula: SetFormula, codec: ColumnCodec): string | null {

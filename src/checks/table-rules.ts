@@ -5,7 +5,7 @@ import { isPostgresError } from '../postgres/error-class.js';
 import { quoteName, quoteTable } from '../postgres/quote.js';
 import { pairs } from '../postgres/target/constraint-breach.js';
 import type { Column, Table } from '../postgres/target/table.js';
-import { tryStatement } from '../postgres/try-statement.js';
+import { tryStatements } from '../postgres/try-statements.js';
 
 /** A constraint that was added as NOT VALID, so that older rows may break it. */
 export interface Constraint {
@@ -79,7 +79,7 @@ export async function conditionFor(
 
   const key = names.join(', ');
   const shared = `select ${key} from ${rows} group by ${key} having count(*) > 1`;
-  const canGroup = await tryStatement(connection, { name: '', text: `explain ${shared}` }, [], lacksEquality);
+  const canGroup = await tryStatements(connection, () => connection.query(`explain ${shared}`), lacksEquality);
   return canGroup && `(${key}) in (${shared})`;
 }
 

@@ -1,16 +1,19 @@
-import type { Connection, Statement, TextResult } from './connection.js';
+import type { Connection } from './connection.js';
 
-/** Runs a statement within a transaction that is to outlive its failure. Undefined, with nothing done, if it fails as expected. */
-export async function tryStatement(
+/**
+ * Runs statements within a transaction that is to outlive their failure. Undefined, with nothing done, if one fails as
+ * expected.
+ * @param send sends them all before it returns
+ */
+export async function tryStatements<Result>(
   connection: Connection,
-  statement: Statement,
-  values: readonly string[],
+  send: () => Promise<Result>,
   isExpected: (error: unknown) => boolean,
-): Promise<TextResult | undefined> {
+): Promise<Result | undefined> {
   try {
     const [, answer] = await Promise.all([
       connection.query('savepoint trial'),
-      connection.execute(statement, values),
+      send(),
       connection.query('release trial'),
     ]);
     return answer;

@@ -18,6 +18,7 @@ describeWith(['postgres'], 'after a constraint has refused a row', () => {
 
     const type = target.type([
       { name: 'count', insert: runs },
+      { name: 'find', seek: 'known', match: { v: 'v' } },
       { name: 'add', insert: sieve, set: { v: 'v' }, ...more },
     ]);
     const runner = new TypeRunner(target.db, type);
@@ -46,7 +47,13 @@ describeWith(['postgres'], 'after a constraint has refused a row', () => {
     expect(result).toEqual({ dead: [20, 70], kept: 99, drawn: 100 });
   });
 
-  test('rows that break it with a value from an earlier step are found without trying parts of the batch', async () => {
+  test('nor do rows that break it with what a seek finds, or fails to', async () => {
+    const bodies = among({ 20: { v: 2 }, 70: { v: 3 } });
+    const result = await runAfter({ v: 2 }, 'int not null', bodies, { set: { v: '$find.v' } });
+    expect(result).toEqual({ dead: [20, 70], kept: 98, drawn: 100 });
+  });
+
+  test('rows that break it with a value from an earlier write are found without trying parts of the batch', async () => {
     const late = { set: { v: 'v + 0 * $count.n' } };
     const bodies = among({ 20: { v: -1 }, 70: { v: -1 } });
     const result = await runAfter({ v: -1 }, 'int check (v > 0), id serial', bodies, late);

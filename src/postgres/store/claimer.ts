@@ -1,7 +1,7 @@
 import { type Connection, type Statement, statement, type TextResult } from '../connection.js';
 import { isPostgresError } from '../error-class.js';
 import { arrayLiteral } from '../quote.js';
-import { tryStatement } from '../try-statement.js';
+import { tryStatements } from '../try-statements.js';
 
 /** For fewer keys than this, a plain insert saves less than its savepoint costs. */
 const MANY_KEYS = 100;
@@ -57,7 +57,7 @@ export class Claimer {
 
   /** Undefined, with nothing done, if a key is known. */
   private async insertPlainly(connection: Connection, values: readonly string[]): Promise<TextResult | undefined> {
-    const answer = await tryStatement(connection, this.plain, values, isRepeat);
+    const answer = await tryStatements(connection, () => connection.execute(this.plain, values), isRepeat);
     if (!answer) this.trustedStreak *= 4;
     return answer;
   }
