@@ -88,9 +88,15 @@ export async function resumeRun(
 /** Sees a run to its end in this process. It is for the command line only. */
 export async function holdRunHere(
   installation: Installation,
-  { id, signal }: { readonly id: number; readonly signal: AbortSignal },
+  {
+    id,
+    signal,
+    onWorkflow,
+  }: { readonly id: number; readonly signal: AbortSignal; onWorkflow?(workflow: Workflow): void },
 ): Promise<RunEnd> {
   const [config, db] = [await installation.config(), await installation.database()];
-  const { workflow } = await runNumbered(db, id);
-  return finishRun({ db, config, signal }, workflowNamed(config, workflow), id);
+  const workflow = workflowNamed(config, (await runNumbered(db, id)).workflow);
+
+  onWorkflow?.(workflow);
+  return finishRun({ db, config, signal }, workflow, id);
 }

@@ -1,6 +1,7 @@
 import { NOTHING, type Operation, type Reply } from '../engine/requests.js';
 import type { TextResult, TextRow } from '../postgres/connection.js';
 import { codecFor } from '../postgres/target/column-codec.js';
+import type { DataType } from '../postgres/target/table.js';
 import type { Value, ValueObject } from '../values/value.js';
 import type { Plan, Returned, SqlPlan, TablePlan } from './plan/plan.js';
 import type { Answer } from './send.js';
@@ -51,12 +52,20 @@ function decodeSql(plan: Plan, { step, writes, countsWrites, dataTypes }: SqlPla
   const { rows, fields } = answer.result as TextResult;
   const wanted = step.use.allRows ? rows : step.use.read || step.after ? rows.slice(0, 1) : [];
 
-  const read = (wanted.length > 0 ? fields : []).map(({ name, dataTypeID }, index) => ({
+  const decoded = decodeResult({ rows: wanted, fields }, dataTypes, plan.type.timezone);
+  return { rows: decoded, count: answer.count, handles: [], wrote: writes && (answer.count > 0 || !countsWrites) };
+}
+
+/** The rows of the user's SQL. A column of an unknown type is read as text. */
+export function decodeResult(
+  { rows, fields }: Pick<TextResult, 'rows' | 'fields'>,
+  dataTypes: ReadonlyMap<number, DataType | undefined>,
+  timezone: string,
+): ValueObject[] {
+  const read = (rows.length > 0 ? fields : []).map(({ name, dataTypeID }, index) => ({
     name,
     index,
-    codec: codecFor(dataTypes.get(dataTypeID) ?? TEXT, plan.type.timezone),
+    codec: codecFor(dataTypes.get(dataTypeID) ?? TEXT, timezone),
   }));
-
-  const wrote = writes && (answer.count > 0 || !countsWrites);
-  return { rows: decodeRows(read, wanted), count: answer.count, handles: [], wrote };
+  return decodeRows(read, rows);
 }

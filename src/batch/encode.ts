@@ -1,5 +1,5 @@
 import { NO_ASSIGNMENT } from '../engine/assignments.js';
-import type { Assignment, Operation } from '../engine/requests.js';
+import type { Assignment, Operation, SqlOperation } from '../engine/requests.js';
 import { statement } from '../postgres/connection.js';
 import { writeUntyped, writeUntypedArray } from '../postgres/target/column-codec.js';
 import { identityWidth, takesValue } from '../postgres/target/statements.js';
@@ -34,13 +34,14 @@ export function encode(plan: Plan, operation: Operation): Element[] {
   return [withValues(shape, texts, assignment)];
 }
 
-function encodeSql(plan: Plan, operation: OperationOf<'sql'>): Element {
-  return { shape: sqlShape(plan, plan.steps[operation.step.slot] as SqlPlan), texts: encodeParams(plan, operation) };
+function encodeSql(plan: Plan, operation: SqlOperation): Element {
+  const shape = sqlShape(plan, plan.steps[operation.step.slot] as SqlPlan);
+  return { shape, texts: encodeParams(operation, plan.type.timezone) };
 }
 
-export function encodeParams(plan: Plan, { step, params }: OperationOf<'sql'>): Texts {
+export function encodeParams({ step, params }: SqlOperation, timezone: string): Texts {
   return step.params.map(({ name }, index) =>
-    (step.arrays.has(name) ? writeUntypedArray : writeUntyped)(params[index] ?? null, plan.type.timezone),
+    (step.arrays.has(name) ? writeUntypedArray : writeUntyped)(params[index] ?? null, timezone),
   );
 }
 

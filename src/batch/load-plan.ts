@@ -42,12 +42,6 @@ export async function loadPlan(db: Queryable, type: MessageType, current?: Plan)
   return plan;
 }
 
-/** For a workflow, which names no table, and where a faulty statement fails its task. */
-export async function uncheckedPlan(db: Queryable, type: MessageType): Promise<Plan> {
-  const catalog = await readCatalog(db, type);
-  return makePlan(type, catalog, epochOf(catalog));
-}
-
 /** Whether the columns that the plan converts values for are as they were. */
 export function isCurrent(db: Queryable, { steps }: Plan): Promise<boolean> {
   return haveSameColumns(db, [...new Set(steps.flatMap((step) => (step?.kind === 'table' ? [step.table] : [])))]);

@@ -43,6 +43,8 @@ export type Operation =
     }
   | { readonly kind: 'sql'; readonly step: SqlStep; readonly params: readonly Value[] };
 
+export type SqlOperation = Extract<Operation, { kind: 'sql' }>;
+
 export type Request =
   | Operation
   /** Resume the row once this has settled. It never rejects. */

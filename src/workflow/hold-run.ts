@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { uncheckedPlan } from '../batch/load-plan.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import { errorText } from '../errors/error-text.js';
 import { classify } from '../postgres/error-class.js';
@@ -27,7 +26,7 @@ export async function holdRun(host: Host, workflow: Workflow, run: HeldRun, opti
   if (options.tag === undefined && run.holder > 1 && !db.isSingle) await endSessions(db, runTag(db, run.id));
 
   const tag = options.tag ?? tagWithin(runTag(db, run.id), run.holder);
-  const state = new RunState(host, workflow, run, await uncheckedPlan(db, workflow.type), tag);
+  const state = new RunState(host, workflow, run, tag);
   const stopWatching = watch(state);
 
   try {

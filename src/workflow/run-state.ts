@@ -1,4 +1,3 @@
-import type { Plan } from '../batch/plan/plan.js';
 import type { Config } from '../definition/config.js';
 import { START, type Workflow } from '../definition/workflow/workflow.js';
 import type { Connection } from '../postgres/connection.js';
@@ -12,6 +11,7 @@ import { SharedTransaction } from './shared-transaction.js';
 import { RunAborted, RunInterrupted } from './stops.js';
 import { TaskBook } from './task-book.js';
 import type { TaskState } from './task-state.js';
+import { TaskStatements } from './task-statements.js';
 
 /** What a process brings to the runs that it holds. */
 export interface Host {
@@ -28,6 +28,7 @@ export class RunState {
   readonly scope: RunScope;
   readonly book: TaskBook;
   readonly recorder: RunRecorder;
+  readonly statements: TaskStatements;
   readonly tries: RunningTries;
   readonly shared: SharedTransaction;
   /** The tasks that have succeeded in the shared transaction since it began. */
@@ -41,12 +42,12 @@ export class RunState {
     readonly host: Host,
     readonly workflow: Workflow,
     readonly run: HeldRun,
-    readonly plan: Plan,
     tag: string,
   ) {
     const { db } = host;
     this.scope = new RunScope(workflow, run);
     this.recorder = new RunRecorder(db.schema, workflow.name, run);
+    this.statements = new TaskStatements(workflow.type.timezone);
     this.tries = new RunningTries(db, tag);
     this.shared = new SharedTransaction(db, tagWithin(tag, 'shared'), workflow.type.timezone);
     this.book = new TaskBook(workflow, run.states, this.scope, {

@@ -88,12 +88,12 @@ export class TaskTries {
   }
 
   private tryOf(task: Task, { tag, signal }: TaskSession): Omit<Try, 'db'> {
-    const { host, plan, run, scope } = this.state;
+    const { host, statements, run, scope } = this.state;
     const parent = { id: run.id, task: task.name };
 
     return {
       config: host.config,
-      plan,
+      statements,
       task,
       runId: run.id,
       row: scope.row(),

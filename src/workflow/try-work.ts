@@ -1,4 +1,3 @@
-import type { Plan } from '../batch/plan/plan.js';
 import type { Config } from '../definition/config.js';
 import type { Script } from '../definition/extensions.js';
 import type { Task, Work } from '../definition/workflow/workflow.js';
@@ -9,16 +8,17 @@ import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { toStored } from '../values/stored.js';
 import type { ValueObject } from '../values/value.js';
-import { performStep, statementsOn, yieldOf } from './perform-step.js';
+import { performStep, yieldOf } from './perform-step.js';
 import { inThread } from './script-thread.js';
 import { unlessAborted } from './stops.js';
 import type { TaskYield } from './task-state.js';
+import type { TaskStatements } from './task-statements.js';
 import { tryJob } from './try-job.js';
 
 /** One try of one task. */
 export interface Try {
   readonly config: Config;
-  readonly plan: Plan;
+  readonly statements: TaskStatements;
   readonly task: Task;
   readonly runId: number;
   readonly row: RowRun;
@@ -52,12 +52,12 @@ export async function tryWork(context: Try): Promise<TaskYield> {
 
 /** Two round trips: one for the work, and one for its record and the commit. */
 function inTransaction(context: Try, { step }: Extract<Work, { kind: 'sql' | 'publish' }>): Promise<TaskYield> {
-  const { db, row, plan, signal } = context;
+  const { db, row, statements, signal } = context;
 
   return db.withConnection(async (connection) => {
     const [, performed] = await Promise.all([
       connection.begin(),
-      performStep(row, step, statementsOn(connection, plan)),
+      performStep(row, step, (operation) => statements.run(connection, operation)),
     ]);
     if (performed.publication) await addToOutbox(connection, db.schema, [outgoingOf(performed.publication)]);
 

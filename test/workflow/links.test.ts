@@ -169,3 +169,16 @@ test('a resumed run does not take a persistent variable back from a later run', 
 test('a statement that Postgres cannot parse fails its task', async () => {
   expect((await bench.run({ tasks: [{ name: 'typo', sql: 'selct 1' }] })).states).toEqual({ typo: 'FAILED' });
 });
+
+test('a result is read by its types, even one that an earlier task has made', async () => {
+  const run = await bench.run({
+    tasks: [
+      { name: 'make', sql: "create type mood as enum ('calm', 'keen')" },
+      { name: 'read', sql: "select '{calm,keen}'::mood[] as moods, 2.50 as n, row(1) as other", after: ['make'] },
+      noting('after', {
+        after: [{ task: 'read', if: "$read.Result.moods[2] = 'keen' AND $read.Result.n & '' = '2.5'" }],
+      }),
+    ],
+  });
+  expect(run.states).toEqual({ make: 'SUCCEEDED', read: 'SUCCEEDED', after: 'SUCCEEDED' });
+});

@@ -147,14 +147,18 @@ export async function haveSameColumns(db: Queryable, tables: readonly Table[]): 
   );
 }
 
-export async function readDataTypes(db: Queryable): Promise<{ oid: number; type: DataType }[]> {
-  const { rows } = await db.query<{ oid: number; type: DataType }>(`
+/** All of them, unless some are named. Row types are left out. */
+export async function readDataTypes(
+  db: Queryable,
+  oids?: readonly number[],
+): Promise<{ oid: number; type: DataType }[]> {
+  const query = `
     with wanted_types as (
       select t.oid from pg_type t left join pg_type element on element.oid = t.typelem
-      where t.typrelid = 0 and coalesce(element.typrelid, 0) = 0),
+      where t.typrelid = 0 and coalesce(element.typrelid, 0) = 0 and ($1::oid[] is null or t.oid = any ($1))),
     ${DATA_TYPES}
-    select oid, type from data_types order by oid`);
-  return rows;
+    select oid, type from data_types order by oid`;
+  return (await db.query<{ oid: number; type: DataType }>(query, [oids])).rows;
 }
 
 /** The names that a definition could have meant. */
