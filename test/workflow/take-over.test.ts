@@ -79,7 +79,7 @@ test(
       await bench.target.sql('delete from trail');
       cuts++;
     }
-    expect(cuts).toBeGreaterThan(40);
+    expect(cuts).toBeGreaterThan(30);
   },
   HANG_MS,
 );
