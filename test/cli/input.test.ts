@@ -1,9 +1,12 @@
-import { mkdir, readdir } from 'node:fs/promises';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { runCli } from '../support/rowgate.js';
+import { CLI_PATH, environment, runCli } from '../support/rowgate.js';
 import { describeWith } from '../support/servers.js';
 import { createSite, type SiteOptions } from '../support/site.js';
+import { until } from '../support/wait.js';
 
 const TYPE = {
   type: 't',
@@ -29,6 +32,20 @@ describeWith(['postgres'], 'run', () => {
 
     expect(stdout).toContain('1 row loaded, 2 rejected');
     expect(await site.rows('select n, origin from numbers')).toEqual([['1', 'stdin']]);
+    expect(await leftOver()).toEqual([]);
+  });
+
+  test.for(['SIGINT', 'SIGHUP'] as const)('the copy of standard input is private, and goes at %s', async (signal) => {
+    const { site, env, leftOver } = await setUp();
+    const child = spawn(process.execPath, [CLI_PATH, 'run', 't', '-'], { cwd: site.dir, env: environment(env) });
+    onTestFinished(() => void child.kill('SIGKILL'));
+
+    const folder = await until('the copy has a folder', async () => (await leftOver())[0]);
+    await until('the copy has begun', async () => (await readdir(join(env.TMPDIR, folder))).length > 0);
+    expect((await stat(join(env.TMPDIR, folder))).mode & 0o077).toBe(0);
+
+    child.kill(signal);
+    await once(child, 'exit');
     expect(await leftOver()).toEqual([]);
   });
 });

@@ -58,7 +58,7 @@ async function runType(command: Command, admin: Admin, type: string, file: strin
   }
 
   // Postgres rolls back the part that is under way.
-  for (const signal of ['SIGINT', 'SIGTERM']) {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.once(signal, () => {
       sayHowToGoOn();
       process.exit(1);
