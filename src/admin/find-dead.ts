@@ -33,16 +33,17 @@ export async function listDead(
   const db = await installation.database();
 
   // A search, by text or id, is done once. Without one, indexes give both the count and the times of
-  // the page, however long ago the chosen ones died.
+  // the page, however long ago the chosen ones died. Letters of the page before may share its first time.
   const query = `with found as ${selection.search || selection.ids || selection.key ? '' : 'not'} materialized (
-       select type, key, updated_at from ${db.schema}.message_records where ${IS_SELECTED})
+       select type, key, updated_at from ${db.schema}.message_records where ${IS_SELECTED}),
+     newest as materialized (select updated_at from found order by 1 desc limit $5::bigint + $10::bigint),
+     times as (select updated_at from newest order by 1 desc offset $10)
      select (select count(*) from found) as total, array(
        select json_build_object('type', type, 'id', split_part(key, chr(31), 1), 'key', key, 'deadAt', updated_at,
          'attempts', attempts, 'step', step, 'code', code, 'reason', reason)
        from (
-         select type, key from found
-         where updated_at = any(array(select updated_at from found order by 1 desc limit $5::bigint + $10::bigint))
-         ${NEWEST_FIRST} limit $5 offset $10) page
+         select type, key from found where updated_at = any(array(table times)) ${NEWEST_FIRST}
+         limit $5 offset $10 - (select count(*) from newest where updated_at > (select max(updated_at) from times))) page
        join ${db.schema}.message_records using (type, key) ${NEWEST_FIRST}) as "deadLetters"`;
 
   const [found] = await db.transaction(async (transaction) => {

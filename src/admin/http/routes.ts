@@ -101,7 +101,7 @@ export const ROUTES: Routes = {
   listDead: get(
     '/dead-letters',
     'Dead letters, newest first',
-    z.strictObject({ ...selection, limit: page, offset: z.int().min(0).max(10_000).optional() }),
+    z.strictObject({ ...selection, limit: page, offset: z.int().min(0).optional() }),
   ),
   deadCauses: get('/dead-letters/causes', 'The largest groups of dead letters that failed alike', nothing),
   replayDead: post(
