@@ -286,6 +286,18 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       expect(await page.getByRole('alert').textContent()).toContain('The worker has not answered');
     });
 
+    test.for([
+      ['dead', 'dead-letters/causes', 'By cause'],
+      ['dead', 'replays', 'Replays'],
+      ['type?type=order', 'types/order/retrying', 'Latest retries'],
+    ] as const)('the page %s says so when %s cannot be read', async ([address, path, title]) => {
+      await page.route(`**/api/${path}?*`, (route) => route.abort());
+      await open(address);
+
+      const card = page.locator('.card', { has: page.getByRole('heading', { name: title }) });
+      expect(await card.getByRole('alert').textContent()).toContain('The worker cannot be reached');
+    });
+
     test('refuses a wrong token, offers a reader no change, and says when the worker is out of reach', async () => {
       const response = await page.goto(worker().url);
       expect(response?.headers()['content-security-policy']).toContain("default-src 'none'");

@@ -31,6 +31,11 @@ export function Loaded<Data>({
   );
 }
 
+/** The last read that ended failed. It stays so while the next is under way. */
+export function hasFailed({ errorUpdatedAt, dataUpdatedAt }: UseQueryResult): boolean {
+  return errorUpdatedAt > dataUpdatedAt;
+}
+
 /** A query that has no data drops its error each time that it tries again. This keeps it until an answer comes. */
 function useLastingError({ error, errorUpdatedAt, isPending }: UseQueryResult): Error | null {
   const [last, setLast] = useState({ error, errorUpdatedAt });

@@ -3,21 +3,27 @@ import { change, REFRESH_MS, useRead } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import { counted, number } from '../../parts/format.js';
 import { Card, Table } from '../../parts/layout.js';
+import { hasFailed, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 
 export function ReplaysCard() {
   const refreshMs = (found?: { replays: Replay[] }) =>
     found?.replays.some(({ pending }) => pending > 0) ? 1000 : REFRESH_MS;
-  const replays = useRead('listReplays', {}, refreshMs).data?.replays ?? [];
-  if (replays.length === 0) return null;
+  const query = useRead('listReplays', {}, refreshMs);
+  const replays = query.data?.replays ?? [];
+  if (replays.length === 0 && !hasFailed(query)) return null;
 
   return (
     <Card title="Replays">
-      <Table columns={['Started', 'Progress', 'To go#', 'Succeeded#', 'Dead#', 'Actions~']}>
-        {replays.map((replay) => (
-          <ReplayLine key={replay.replay} {...replay} />
-        ))}
-      </Table>
+      <Loaded query={query}>
+        {() => (
+          <Table columns={['Started', 'Progress', 'To go#', 'Succeeded#', 'Dead#', 'Actions~']}>
+            {replays.map((replay) => (
+              <ReplayLine key={replay.replay} {...replay} />
+            ))}
+          </Table>
+        )}
+      </Loaded>
     </Card>
   );
 }
