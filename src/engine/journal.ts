@@ -144,7 +144,7 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
   const steps = new Set<Taken>();
   const variables = new Set<number>();
   const readers = new Map<number, Taken>();
-  const writers = new Set<Step>();
+  const writers = new Map<Step, Set<string>>();
 
   for (const taken of row.trail.toReversed()) {
     const { step } = taken;
@@ -155,10 +155,10 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
     if (!committed.has(taken) && (taken.effect === 'write' || taken.effect === 'undone')) continue;
 
     const feeds = reader !== undefined && inSameElement(allSteps, taken, reader);
-    if (!committed.has(taken) && !feeds && ![...writers].some((writer) => wouldMislead(row, writer, taken))) continue;
+    if (!committed.has(taken) && !feeds && !wouldBeMisled(row, taken, writers)) continue;
 
     steps.add(taken);
-    if (committed.has(taken)) writers.add(step);
+    if (committed.has(taken)) writers.set(step, (writers.get(step) ?? new Set<string>()).add(taken.iteration));
 
     for (const { reads } of [step, ...allSteps.filter((loop) => encloses(loop, step))]) {
       for (const slot of reads.steps.keys()) readers.set(slot, taken);
@@ -175,13 +175,16 @@ function inSameElement(allSteps: readonly Step[], first: Taken, second: Taken): 
   return elementOf(first) === elementOf(second);
 }
 
-/** Whether the lookup, if it ran again, could take the later writer's work for what was there before. */
-function wouldMislead(row: RowRun, writer: Step, { step, state }: Taken): boolean {
-  // What a step did for later elements is no reason to keep a replay from mending the one that it missed.
+/**
+ * Whether the lookup, if it ran again, could take a later writer's work for what was there before, or repeat it.
+ * @param writers the iterations in which each has committed
+ */
+function wouldBeMisled(row: RowRun, { step, state, iteration }: Taken, writers: Map<Step, Set<string>>): boolean {
+  // What a step did for other elements is no reason to keep a replay from mending the one that it missed.
   const isLoggedMiss = isChange(step) && state.outcome === 'zero' && step.outcomes.zero.log !== false;
-  if (isLoggedMiss && writer === step) return false;
+  const isStillToMend = isLoggedMiss && !writers.get(step)?.has(iteration);
 
-  return changesTableOf(row, writer, step);
+  return [...writers.keys()].some((writer) => !(isStillToMend && writer === step) && changesTableOf(row, writer, step));
 }
 
 function encloses(loop: Step, step: Step): boolean {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { FLAKY, NOTE, useJobs } from './jobs-site.js';
+import { FLAKY, NOTE, type Subject, useJobs } from './jobs-site.js';
 
 const site = useJobs();
 
@@ -38,6 +38,19 @@ test('a write that was undone in one lap and committed in the next is not repeat
   const on = { zero: { goto: 'note', transaction: 'rollback' }, one: { transaction: 'commit' } };
   const steps = [NOTE, { name: 'confirm', script: 'confirm', on }];
   expect(await trailAfterRetry(steps, { confirm: () => (calls++ === 0 ? null : true) }, 'row')).toEqual(['a']);
+});
+
+test('an update that logged a miss in one lap and committed in the next is not repeated', async () => {
+  const on = { zero: { log: true, goto: 'wait' }, one: { goto: 'gate' } };
+  const mark = { name: 'mark', update: 'TRAIL', match: { n: '1' }, set: { what: "$target.what & '!'" }, on };
+  const steps = [mark, { name: 'wait', script: 'arrive', on: { one: { goto: 'mark' } } }, GATE];
+  const arrive = async () => (await site.database.sql(`insert into ${t.type.name} values (1, 'a')`)) && true;
+  const t: Subject = await site.subject({ commit: 'step', loops: { max: 9 }, steps }, { scripts: { arrive } });
+
+  expect(await t.run(t.job({ what: 'a', fails: 1 }))).toEqual(['retry']);
+  await t.skipAhead();
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  expect(await t.trail()).toEqual(['a!']);
 });
 
 const LINES = { fields: { what: 'text', lines: { list: 'text' }, fails: 'integer' } };
