@@ -29,3 +29,20 @@ test('in a retry, a commented write is not repeated and a commented query runs a
   await t.run(t.job({ what: 'a', fails: 1 }));
   expect(await t.trail()).toEqual(['a', '2']);
 });
+
+test('a hint does not make a write of an update that found no row, so a retry runs it again', async () => {
+  const mark = { name: 'mark', sql: "/*+ SeqScan(TRAIL) */ update TRAIL set what = 'marked' where what = 'late'" };
+  const t = await site.subject({
+    commit: 'step',
+    steps: [
+      { ...mark, on: { zero: { then: 'continue', log: false } } },
+      { ...NOTE, when: FLAKY },
+    ],
+  });
+
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  await site.database.sql(`insert into ${t.type.name} (what) values ('late')`);
+  await t.skipAhead();
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  expect(await t.trail()).toEqual(['marked', 'a']);
+});

@@ -149,32 +149,38 @@ function changesDirectly(use: TableUse, step: TableStep, spaces: KeySpaces): boo
 const WRITING_WORDS = /\b(?:insert|update|delete|merge|into)\b/i;
 const HARMLESS_USES = /\bfor\s+(?:no\s+key\s+)?update\b|'\w+'/gi;
 
+/** The statement from its first word, which tells its kind. */
+function afterHints({ text }: SqlStep): string {
+  return text.replace(/^(?:\/\*\+.*?\*\/\s*)+/s, '');
+}
+
 export function calledFunctions({ text }: SqlStep): string[] {
   return [...text.matchAll(/([\p{L}\d_$]+)"?\s*\(/gu)].map(([, name = '']) => name.toLowerCase());
 }
 
 /** The table of a statement that starts with INSERT, in lower case and without its schema. */
-export function insertedTable({ text }: SqlStep): string | undefined {
+export function insertedTable(step: SqlStep): string | undefined {
   const [, quoted, plain] =
-    /^insert\s+into\s*(?:(?:"[^"]*"|[^\s.(]+)\s*\.\s*)?(?:"([^"]+)"|([^\s(]+))/i.exec(text) ?? [];
+    /^insert\s+into\s*(?:(?:"[^"]*"|[^\s.(]+)\s*\.\s*)?(?:"([^"]+)"|([^\s(]+))/i.exec(afterHints(step)) ?? [];
   return (quoted ?? plain)?.toLowerCase();
 }
 
 function planSql(step: SqlStep, catalog: Catalog, dataTypes: SqlPlan['dataTypes']): SqlPlan {
+  const text = afterHints(step);
   const isQuery =
-    /^[\s(]*(?:select|with|values|table)\b/i.test(step.text) &&
-    !WRITING_WORDS.test(step.text.replace(HARMLESS_USES, ' ')) &&
+    /^[\s(]*(?:select|with|values|table)\b/i.test(text) &&
+    !WRITING_WORDS.test(text.replace(HARMLESS_USES, ' ')) &&
     !calledFunctions(step).some((name) => catalog.writingFunctions.includes(name));
 
-  const readOnly = isQuery && !WRITING_WORDS.test(step.text);
-  const blind = !isQuery && isBlind(step) && countsNothing(step);
+  const readOnly = isQuery && !WRITING_WORDS.test(text);
+  const blind = !isQuery && isBlind(step) && countsNothing(text);
   const mayDivert = catalog.diverting.includes(insertedTable(step) ?? '');
-  const countsWrites = /^(?:insert|update|delete|merge)\b/i.test(step.text) && !mayDivert;
+  const countsWrites = /^(?:insert|update|delete|merge)\b/i.test(text) && !mayDivert;
   return { kind: 'sql', step, writes: !isQuery, countsWrites, readOnly, dataTypes, blind };
 }
 
 /** An update or delete that reaches no row is no write, which only its result tells. */
-function countsNothing({ text }: SqlStep): boolean {
+function countsNothing(text: string): boolean {
   return !/^\s*(?:update|delete|merge)\b/i.test(text);
 }
 
