@@ -28,9 +28,10 @@ async function breaking(
   const question = step?.kind === 'table' ? await questionAbout(session, step, check) : undefined;
   if (!question) return undefined;
 
-  // A change by its match may reach no row, and then breaks nothing.
+  // A change by its match may reach no row, and any change may find its unique value in its own row.
+  const kinds = check.kind === 'unique' ? ['insert'] : ['insert', 'changeFound'];
   const isTold = ({ shape }: Element): boolean =>
-    shape.kind !== 'changeMatches' && question.columns.every((column) => shape.columns.includes(column));
+    kinds.includes(shape.kind) && question.columns.every((column) => shape.columns.includes(column));
   const writes = runners.flatMap((runner) => runner.elements.filter(isTold).map((element) => ({ runner, element })));
   if (writes.length === 0) return undefined;
 

@@ -63,6 +63,23 @@ describeWith(['postgres'], 'after a constraint has refused a row', () => {
     expect(await target.column(`select max(id) from sieve${tables}`)).toEqual([String(2 + 2 * 21 + 100)]);
   });
 
+  test('updates that leave a unique value as it is are not taken for those that break it', async () => {
+    await target.database.sql(`
+      create table people (id int primary key, mail int unique, seen int);
+      insert into people select n, n, 0 from generate_series(0, 99) n`);
+    const set = { mail: 'v', seen: '$target.seen + 1' };
+    const type = target.type([{ name: 'see', update: 'people', match: { id: 'k' }, set }]);
+    const runner = new TypeRunner(target.db, type);
+    await runToTheEnd(runner, jobsOf(type, [{ k: '1', v: 2 }]));
+
+    const bodies = Array.from({ length: 98 }, (_, id) => ({ k: String(id), v: id === 20 ? 99 : id }));
+    const kinds = await runToTheEnd(runner, jobsOf(type, bodies, 1));
+    expect(kinds.filter((kind) => kind === 'dead')).toHaveLength(1);
+
+    // Rows that ran together share a savepoint: those before the bad one, and those after it.
+    expect(await target.column('select count(distinct xmin::text) from people where seen = 1')).toEqual(['2']);
+  });
+
   test('a row that would break it, but passes the step by, succeeds', async () => {
     const bodies = among({ 20: { v: -1, k: 'pass' }, 70: { v: -1 } });
     const result = await runAfter({ v: -1 }, 'int check (v > 0)', bodies, { when: "COALESCE(k, '') <> 'pass'" });
