@@ -44,7 +44,8 @@ export class RunningTries {
     } finally {
       clearTimeout(timer);
       this.byTag.delete(tag);
-      if (!signal.aborted) this.spare.push(controller);
+      // The shared transaction may do a joined task's work again, with the signal that it had.
+      if (!signal.aborted && !task.transaction) this.spare.push(controller);
       await cancelling;
     }
   }

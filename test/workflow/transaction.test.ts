@@ -18,10 +18,10 @@ const LOAD = {
 };
 
 describe.each([30, 1])('with %i connections', (connections) => {
-  function run(tasks: readonly object[]) {
+  function run(tasks: readonly object[], scripts = {}) {
     const db = openDatabase(bench.target.url, { schema: 'rowgate', connections });
     onTestFinished(() => db.close());
-    return bench.run({ tasks }, { db, files: LOAD });
+    return bench.run({ tasks }, { db, files: LOAD, scripts });
   }
 
   test('a task outside the transaction neither sees its work nor is undone with it', async () => {
@@ -33,6 +33,17 @@ describe.each([30, 1])('with %i connections', (connections) => {
 
     expect(await bench.trail()).toEqual(['0']);
     expect(tasks.map(({ rolledBack }) => rolledBack)).toEqual([true, false, false]);
+  });
+
+  test("another task's timeout does not stop a joined task that has succeeded", async () => {
+    const tasks = [
+      noting('a', JOINED),
+      { name: 'slow', script: 'hang', timeout: '1ms', after: ['a'] },
+      noting('apart', { after: [{ task: 'slow', on: 'failure' }] }),
+      noting('b', { ...JOINED, after: ['apart'] }),
+    ];
+    await run(tasks, { hang: () => new Promise(() => {}) });
+    expect((await bench.trail()).sort()).toEqual(['a', 'apart', 'b']);
   });
 
   test('a joined task that fails undoes only itself', async () => {
