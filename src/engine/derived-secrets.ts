@@ -1,9 +1,11 @@
+import type { Step } from '../definition/step.js';
+import type { Formula } from '../formula/formula.js';
 import { hideSecrets } from '../source/hide-secrets.js';
 import { secretsOf } from '../source/mask.js';
 import type { SourceRow } from '../source/source-row.js';
 import { isList, isObject } from '../values/kinds.js';
 import { toText } from '../values/text.js';
-import type { Value } from '../values/value.js';
+import { type Value, ValueError } from '../values/value.js';
 import type { RowRun } from './row-run.js';
 
 /** A result this short, such as a card's last digits or a length, is how a text may speak of a secret. */
@@ -20,6 +22,26 @@ export function noteDerived(source: SourceRow, value: Value, timezone: string): 
 
   const text = typeof value === 'boolean' ? '' : toText(value, timezone);
   if (text.length > LONGEST_SHOWN) derived.set(source, (derived.get(source) ?? new Set<string>()).add(text));
+}
+
+/** A step that answers from the journal evaluates nothing, and yet its row may hold what its formulas once made. */
+export function noteDerivedBy(row: RowRun, step: Step): void {
+  for (const { formula } of valuesOf(step)) {
+    try {
+      if (formula.reads.sensitive) formula.evaluate(row);
+    } catch (error) {
+      if (!(error instanceof ValueError)) throw error;
+    }
+  }
+}
+
+function valuesOf(step: Step): readonly { readonly formula: Formula<unknown> }[] {
+  return [
+    ...('match' in step ? step.match : []),
+    ...('set' in step ? step.set : []),
+    ...('setOnInsert' in step ? step.setOnInsert : []),
+    ...('params' in step ? step.params : []),
+  ];
 }
 
 /** The row's sensitive values, and what formulas made of them. */

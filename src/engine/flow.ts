@@ -13,7 +13,7 @@ import {
   NEXT_ROW,
   spoilsJob,
 } from './decisions.js';
-import { maskDerived } from './derived-secrets.js';
+import { maskDerived, noteDerivedBy } from './derived-secrets.js';
 import { attempt } from './operations.js';
 import type { PendingWork } from './pending-work.js';
 import { type Flow, TimedOut } from './requests.js';
@@ -121,7 +121,10 @@ export class RowFlow {
   /** A step that an earlier attempt committed, or that fed one, gives its recorded result. */
   private replay(step: Step): Decision | undefined {
     const state = this.row.input.recorded?.next(this.row, step);
-    return state && this.conclude(step, { state, wrote: false, publication: undefined }, true);
+    if (!state) return undefined;
+
+    noteDerivedBy(this.row, step);
+    return this.conclude(step, { state, wrote: false, publication: undefined }, true);
   }
 
   private fail(step: Step, error: unknown): Decision {

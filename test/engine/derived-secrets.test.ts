@@ -48,3 +48,13 @@ test('a variable that comes from the journal is masked too', async () => {
   const journal = journalOf((await runRow(type, { data })).row);
   expect((await runRow(type, { data, journal })).row.jobEnd?.reason).toBe('Waiting for ***');
 });
+
+test('so is what a formula gave to a write that comes from the journal', async () => {
+  const add = { name: 'add', insert: 'item', set: { k: "SUBSTITUTE(iban, ' ', '')" } };
+  const stop = { name: 'stop', seek: 'item', when: "ENDJOB('retry', 'Waiting for ' & $add.k)" };
+  const type = typeWith([add, stop], { ...KEYS, commit: 'step' });
+
+  const first = await runRow(type, { data, answers: { add: [{ k: 'DE12345678901234' }] } });
+  const second = await runRow(type, { data, journal: journalOf(first.row) });
+  expect([first, second].map(({ row }) => row.jobEnd?.reason)).toEqual(['Waiting for ***', 'Waiting for ***']);
+});
