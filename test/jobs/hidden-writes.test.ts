@@ -17,7 +17,12 @@ test.each([
   expect(await t.trail()).toEqual([]);
 });
 
-test('a retry does not repeat a committed insert that a trigger put elsewhere', async () => {
+const PARTITIONED = 'partition by list (what); create table TRAIL_part partition of TRAIL_front default';
+
+test.each([
+  ['front', ''],
+  ['part', PARTITIONED],
+])('a retry does not repeat a committed insert that a trigger on the %s put elsewhere', async (table, parts) => {
   const write = {
     name: 'write',
     sql: 'insert into public."TRAIL_front"(what) values (:what)',
@@ -25,10 +30,10 @@ test('a retry does not repeat a committed insert that a trigger put elsewhere', 
   };
   const later = { ...NOTE, set: { what: "'count ' & ROWCOUNT($write)" }, when: FLAKY };
   const t = await site.subject({ commit: 'step', steps: [write, later] });
-  const schema = `create table TRAIL_front (what text);
+  const schema = `create table TRAIL_front (what text) ${parts};
     create function TRAIL_divert() returns trigger language plpgsql as
       'begin insert into TRAIL (what) values (new.what); return null; end';
-    create trigger divert before insert on TRAIL_front for each row execute function TRAIL_divert()`;
+    create trigger divert before insert on TRAIL_${table} for each row execute function TRAIL_divert()`;
   await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
 
   await t.run(t.job({ what: 'a', fails: 1 }));
