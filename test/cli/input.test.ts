@@ -35,6 +35,13 @@ describeWith(['postgres'], 'run', () => {
     expect(await leftOver()).toEqual([]);
   });
 
+  test('JSON Lines on standard input, which has no name to change, point to the setting', async () => {
+    const { site, env } = await setUp({ types: [{ ...TYPE, source: { fields: { n: 'integer' } } }] });
+    const { stdout } = await site.cli(['run', 't', '-'], { input: '{"n":1}\n{"n":2}\n', env });
+
+    expect(stdout).toContain('set source.format: jsonl');
+  });
+
   test.for(['SIGINT', 'SIGHUP'] as const)('the copy of standard input is private, and goes at %s', async (signal) => {
     const { site, env, leftOver } = await setUp();
     const child = spawn(process.execPath, [CLI_PATH, 'run', 't', '-'], { cwd: site.dir, env: environment(env) });

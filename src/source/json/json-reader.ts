@@ -122,7 +122,10 @@ export class JsonReader implements RowReader {
     try {
       return parse();
     } catch (error) {
-      const hint = this.document === undefined ? '' : ' (for a value on each line, name the file .jsonl)';
+      const hint =
+        this.document === undefined
+          ? ''
+          : ' (for a value on each line, name the file .jsonl or set source.format: jsonl)';
       throw malformed(this.source, `Line ${this.line} is not valid JSON${hint}`, error);
     }
   }
