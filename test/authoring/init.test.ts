@@ -20,6 +20,7 @@ const SAMPLES = {
     "placed": 1790000000, "tags": ["x"], "extra": {"n": 12345678901234567890}, "status": null}`,
   'order.csv': '\uFEFFExport\r\n\r\nOrder No;Customer Email;Amount\r\nA;a@b.example;12,5\r\nB;c@d.example;1,5\r\n',
   'order.xml': '<order order-no="X"><customer><email>a@b.example</email></customer></order>',
+  'wrapped.xml': '<export><orders><order order-no="X"/><order order-no="Y"/></orders></export>',
 };
 
 test('init leaves a folder that has files alone', async () => {
@@ -41,6 +42,9 @@ describeWith(['postgres'], 'init --table', () => {
     expect((await draft('json')).stdout).toContain('No column was found for: customer.id.');
     for (const format of ['csv', 'xml']) expect(await draft(format)).toMatchObject({ code: 0 });
     expect(await draft('xml')).toMatchObject({ code: 2, stderr: expect.stringContaining('Nothing was written') });
+    expect((await runCli(['init', '--table', 'Odd Orders', '--sample', 'wrapped.xml'], launch)).stderr).toContain(
+      'add source.rows: orders.order',
+    );
 
     expect(read('types/json.yaml')).toMatch(/upsert: "Odd Orders"\s+match:\s+order_no: orderNo/);
     expect(read('tests/json.yaml')).toContain('12345678901234567890');

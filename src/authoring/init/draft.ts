@@ -9,7 +9,7 @@ import { formatOfPath } from '../../source/formats.js';
 import { type SourceRow, UnreadableSource } from '../../source/source-row.js';
 import { normalName } from '../../values/loose-keys.js';
 import { expectedLines, testText } from './draft-test.js';
-import { type Pair, pairColumns } from './pair-columns.js';
+import { type Pair, pairColumns, pathOfRows } from './pair-columns.js';
 import type { ProjectFile } from './project-files.js';
 import { linesOf, nameOf, yamlText } from './yaml-text.js';
 
@@ -35,7 +35,9 @@ export function draftType(request: DraftRequest): { files: ProjectFile[]; notes:
   );
   if (pairs.length === 0) {
     const names = `It has: ${unused.slice(0, 20).join(', ') || 'no fields'}.`;
-    throw new UsageError(`No field of ${samplePath} is named like a column of ${table.name}. ${names}`);
+    throw new UsageError(
+      `No field of ${samplePath} is named like a column of ${table.name}. ${names}${rowsAdvice(table, received)}`,
+    );
   }
 
   const keys = table.keys.map((key) => key.map((name) => pairs.find(({ column }) => column.name === name)));
@@ -69,6 +71,12 @@ export function draftType(request: DraftRequest): { files: ProjectFile[]; notes:
     },
   ];
   return { files, notes };
+}
+
+/** For a sample whose rows are a list within a wrapper. */
+function rowsAdvice(table: TableFacts, [first]: readonly SourceRow[]): string {
+  const path = first && pathOfRows(table.columns, first.data);
+  return path ? ` If each "${path}" is a row, draft from a sample of just one, then add source.rows: ${path}` : '';
 }
 
 function readSample({ sample, samplePath, settings }: DraftRequest, definition: string): readonly SourceRow[] {

@@ -1,6 +1,6 @@
 import type { ColumnFacts } from '../../admin/describe-table.js';
 import type { ScalarType } from '../../values/convert.js';
-import { isObject } from '../../values/kinds.js';
+import { isList, isObject } from '../../values/kinds.js';
 import { normalName } from '../../values/loose-keys.js';
 import { isNumeric } from '../../values/number.js';
 import type { Value } from '../../values/value.js';
@@ -48,6 +48,12 @@ export function pairColumns(columns: readonly ColumnFacts[], rows: readonly Valu
   const isUsed = ({ path }: Found) => pairs.some((pair) => pair.path.every((key, at) => key === path[at]));
   const unused = [...found.values()].filter((each) => !isObject(each.value) && !isUsed(each));
   return { pairs, unused: unused.map(({ path }) => path.join('.')) };
+}
+
+/** The path to the first list whose elements have fields for the columns. */
+export function pathOfRows(columns: readonly ColumnFacts[], document: Value): string | undefined {
+  const fits = ({ value }: Found) => isList(value) && pairColumns(columns, value).pairs.length > 0;
+  return valuesIn(document, []).find(fits)?.path.join('.');
 }
 
 function valuesIn(value: Value, path: readonly string[]): Found[] {
