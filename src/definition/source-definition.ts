@@ -46,4 +46,6 @@ export interface SourceDefinition {
   readonly csv: CsvOptions;
   readonly timezone: string;
   readonly limits: Limits;
+  /** The fields are a workflow's variables, and there are no `source` settings to point to. */
+  readonly isOfWorkflow?: true;
 }

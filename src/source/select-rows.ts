@@ -43,5 +43,9 @@ export function nestedRows(source: SourceDefinition, top: Value): readonly Value
 
 export function noRows(source: SourceDefinition, cause: string): [] {
   if (source.empty === 'ignore') return [];
-  throw new UnreadableSource(`${cause}. To accept that, set source.empty: ignore`);
+
+  const advice = source.isOfWorkflow
+    ? 'To start a run with no values, send {}'
+    : 'To accept that, set source.empty: ignore';
+  throw new UnreadableSource(`${cause}. ${advice}`);
 }

@@ -54,6 +54,8 @@ function hasOtherFields(source: SourceDefinition, data: ValueObject): boolean {
 
 function noFields(source: SourceDefinition, typing: RowTyping): string {
   const names = source.fields.map((field) => field.from ?? field.name).join(', ');
+  if (source.isOfWorkflow) return `None of the top-level fields is a variable of the workflow (${names})`;
+
   const setting = typing.isXml ? 'source.rows' : 'source.root or source.rows';
   return `The row has none of the declared fields (${names}). If they lie deeper, set ${setting}`;
 }

@@ -1,7 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/definition/load.js';
+import type { Workflow } from '../../src/definition/workflow/workflow.js';
 import { step, task } from '../../src/library/builder.js';
+import { decodeBody } from '../../src/source/decode-body.js';
 import { folderWith } from './support.js';
 
 const TYPE = 'type: t\nsteps: [{ name: s, sql: select 1 }]';
@@ -83,4 +85,13 @@ test('a built definition is checked as a file is, and its problems name their pa
 
   const files = built(`export default defineWorkflow('w', { tasks: [task.sql('a', 'select 1', { after: ['b'] })] });`);
   expect(await problemsIn(files)).toMatch(/definitions\.ts\(w\).*tasks\.0\.after\.0.*Unknown task "b"/);
+});
+
+test('a message that cannot start a run is not told to change source settings', async () => {
+  const text = 'workflow: w\nvariables: { total: 0 }\ntasks: [{ name: a, sql: select 1 }]';
+  const { workflows } = await loadConfig(await folderWith({ 'workflows/w.yaml': text }), {});
+  const read = (body: string) => decodeBody((workflows[0] as Workflow).type.source, Buffer.from(body), undefined);
+
+  expect(() => read('')).toThrow('The body is empty. To start a run with no values, send {}');
+  expect(read('{"totl": 1}').rows[0]?.error).toBe('None of the top-level fields is a variable of the workflow (total)');
 });

@@ -76,7 +76,8 @@ function typeOf({ spec, queue, place }: CheckedWorkflow, variables: Variable[], 
   const fields = Object.fromEntries(variables.map((variable) => [variable.name, kindOf(variable.default)]));
 
   const typeSpec = { type: workflow, description, bind, timezone, retention, source: { fields }, steps: [] };
-  return buildType({ spec: typeSpec, queue, place: place.at('workflow') }, context);
+  const type = buildType({ spec: typeSpec, queue, place: place.at('workflow') }, context);
+  return { ...type, source: { ...type.source, isOfWorkflow: true } };
 }
 
 /** What is given for a variable must be of the same kind as its default. */
