@@ -19,11 +19,11 @@ export function seeksBehind(plan: Plan, { reads }: Formula<unknown>): SeekStep[]
   return isAll && seeks.every((seek) => mayGoAhead(plan, seek)) ? seeks : undefined;
 }
 
-/** One that locks its rows must wait for the batch's turn. */
+/** One that locks its rows must wait for the batch's turn, and one with a `when` may be too costly for every row. */
 function mayGoAhead(plan: Plan, seek: SeekStep): boolean {
   const stepPlan = plan.steps[seek.slot];
   const locks = stepPlan?.kind !== 'table' || stepPlan.lookup?.lock;
-  return !locks && isPlain(seek) && seek.match.every(({ formula }) => isKnown(formula));
+  return !locks && isPlain(seek) && !seek.when && seek.match.every(({ formula }) => isKnown(formula));
 }
 
 /** Gives stand-ins for rows what a seek finds before the batch has run. False if Postgres refuses it. */
