@@ -17,7 +17,7 @@ export function decode(plan: Plan, operation: Operation, answer: Answer): Reply 
   const isFind = operation.kind === 'find';
   const { read } = isFind ? step.found : step.written;
 
-  if (answer.count === 0 && (isFind || operation.kind === 'changeMatches')) return NOTHING;
+  if (answer.count === 0 && (isFind || (operation.kind === 'changeMatches' && step.countsWrites))) return NOTHING;
 
   return {
     rows: decodeRows(read, answer.rows),

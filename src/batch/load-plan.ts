@@ -9,16 +9,17 @@ import {
   haveSameColumns,
   readDataTypes,
   readDeferredConstraints,
-  readDiverting,
   readTableNames,
   readTables,
   readWritingFunctions,
 } from '../postgres/target/catalog.js';
 import { faultOf, isPreparable } from '../postgres/target/sql-fault.js';
 import type { Table } from '../postgres/target/table.js';
+import { readUncountedWrites } from '../postgres/target/uncounted-writes.js';
 import { missingNames, type Problem } from './plan/check-names.js';
-import { type Catalog, calledFunctions, insertedTable, makePlan } from './plan/make-plan.js';
+import { type Catalog, makePlan } from './plan/make-plan.js';
 import type { Plan } from './plan/plan.js';
+import { calledFunctions, writeOf } from './plan/sql-plan.js';
 import { usualStatements } from './shapes.js';
 
 /**
@@ -55,7 +56,7 @@ async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
   const tableSteps = type.allSteps.filter(isTableStep);
   const sqlSteps = type.allSteps.filter((step) => step.kind === 'sql');
 
-  const [found, deferred, dataTypes, writingFunctions, diverting] = await Promise.all([
+  const [found, deferred, dataTypes, writingFunctions, uncounted] = await Promise.all([
     readTables(
       db,
       tableSteps.map(({ table }) => table),
@@ -63,7 +64,7 @@ async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
     readDeferredConstraints(db),
     sqlSteps.some(({ use, after }) => use.read || after) ? readDataTypes(db) : [],
     sqlSteps.length > 0 ? readWritingFunctions(db, sqlSteps.flatMap(calledFunctions)) : [],
-    sqlSteps.length > 0 ? readDiverting(db, [...new Set(sqlSteps.flatMap((step) => insertedTable(step) ?? []))]) : [],
+    readUncountedWrites(db, [...new Set(type.allSteps.flatMap((step) => writeOf(step)?.table ?? []))]),
   ]);
 
   const tables: (Table | undefined)[] = [];
@@ -74,7 +75,7 @@ async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
     deferred,
     dataTypes,
     writingFunctions,
-    diverting,
+    uncounted,
   };
 }
 

@@ -62,3 +62,44 @@ test('a parameter that names no object fails its own message, and does not hold 
 
   expect(await t.run(t.job({ what: 'klingon' }), t.job({ what: 'english' }))).toEqual(['dead', 'succeeded']);
 });
+
+const NOTING = "insert into TRAIL (what) values (''noted''); return null";
+
+test.each([
+  ['a delete', { delete: 'TRAIL_other', match: { what: 'what' }, multiple: true }, 'before delete', 'row'],
+  ['an SQL delete', { sql: 'DELETE FROM ONLY TRAIL_other' }, 'before delete', 'row'],
+  ['an SQL update', { sql: "update TRAIL_other set what = 'x'" }, 'before update', 'row'],
+  ['an update of no row', { sql: "update TRAIL_other set what = 'x' where false" }, 'after update', 'statement'],
+])('a retry does not repeat what a trigger wrote for %s that counted none', async (_, write, when, each) => {
+  const t = await site.subject({
+    commit: 'step',
+    steps: [
+      { name: 'write', ...write },
+      { ...NOTE, when: FLAKY },
+    ],
+  });
+  const schema = `create table TRAIL_other as select 'a' as what;
+    create function TRAIL_note() returns trigger language plpgsql as 'begin ${NOTING}; end';
+    create trigger note ${when} on TRAIL_other for each ${each} execute function TRAIL_note()`;
+  await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
+
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.skipAhead();
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  expect(await t.trail()).toEqual(['noted', 'a']);
+});
+
+test('an update that found no row looks again in a retry, beside a trigger that only sets a column', async () => {
+  const write = { name: 'write', sql: "update TRAIL_other set what = 'x'" };
+  const t = await site.subject({ commit: 'step', steps: [write, { ...NOTE, when: FLAKY }] });
+  const schema = `create table TRAIL_other (what text);
+    create function TRAIL_touch() returns trigger language plpgsql as 'begin new.what := ''touched''; return new; end';
+    create trigger touch before update on TRAIL_other for each row execute function TRAIL_touch()`;
+  await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
+
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  await site.database.sql(`insert into ${t.type.name}_other values ('late')`);
+  await t.skipAhead();
+  await t.run(t.job({ what: 'a', fails: 1 }));
+  expect(await site.database.rows(`select what from ${t.type.name}_other`)).toEqual([['touched']]);
+});

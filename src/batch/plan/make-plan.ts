@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { isChange, type SqlStep, type Step, type TableStep } from '../../definition/step.js';
+import { isChange, type Step, type TableStep } from '../../definition/step.js';
 import { needsTarget } from '../../engine/change.js';
 import type { TableFacts } from '../../engine/requests.js';
 import type { Columns } from '../../formula/formula.js';
@@ -8,9 +8,12 @@ import { type ColumnCodec, codecFor } from '../../postgres/target/column-codec.j
 import type { Lookup } from '../../postgres/target/statements.js';
 import type { Column, DataType, DeferredConstraint, Table } from '../../postgres/target/table.js';
 import { takesList, writerFor } from '../../postgres/target/term-value.js';
+import type { Write } from '../../postgres/target/uncounted-writes.js';
+import { isBlind } from './blind.js';
 import { type KeySpaces, keySpaces } from './key-spaces.js';
-import type { Plan, Returned, SqlPlan, StepPlan, TablePlan } from './plan.js';
+import type { Plan, Returned, StepPlan, TablePlan } from './plan.js';
 import { rowByRowReasons } from './row-by-row.js';
+import { countsWrites, planSql } from './sql-plan.js';
 import { columnOf, isWritten, matchesOneAtMost, spreads, type TableUse, tableUses } from './table-use.js';
 import { turnsNeeded } from './turns-needed.js';
 
@@ -22,8 +25,7 @@ export interface Catalog {
   readonly dataTypes: readonly { readonly oid: number; readonly type: DataType }[];
   readonly deferred: readonly DeferredConstraint[];
   readonly writingFunctions: readonly string[];
-  /** Those of the tables that SQL inserts into where a trigger or a rule may put the row elsewhere. */
-  readonly diverting: readonly string[];
+  readonly uncounted: readonly Write[];
 }
 
 export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Plan {
@@ -44,7 +46,11 @@ export function makePlan(type: MessageType, catalog: Catalog, epoch: string): Pl
     const unseen = isUnseen(type, use, uses);
 
     for (const step of use.steps) {
-      steps[step.slot] = { ...planTableStep(use, step, codecs, spaces, type.timezone), unseen };
+      steps[step.slot] = {
+        ...planTableStep(use, step, codecs, spaces, type.timezone),
+        unseen,
+        countsWrites: countsWrites(step, catalog),
+      };
       tables[step.slot] = {
         columns,
         changesDirectly: changesDirectly(use, step, spaces),
@@ -85,7 +91,7 @@ function planTableStep(
   codecs: ReadonlyMap<string, ColumnCodec>,
   spaces: KeySpaces,
   timezone: string,
-): Omit<TablePlan, 'unseen'> {
+): Omit<TablePlan, 'unseen' | 'countsWrites'> {
   const { table } = use;
   const keys = step.kind === 'seek' ? [] : spaces.keyColumns(use);
   const read: Columns = step.after ? 'all' : step.use.columns;
@@ -144,52 +150,6 @@ function changesDirectly(use: TableUse, step: TableStep, spaces: KeySpaces): boo
   // Postgres hashes a list in a lookup. In a shared change it would go through the list for each row.
   if (step.match.some(takesList)) return false;
   return step.multiple || matchesOneAtMost(use.table, step);
-}
-
-const WRITING_WORDS = /\b(?:insert|update|delete|merge|into)\b/i;
-const HARMLESS_USES = /\bfor\s+(?:no\s+key\s+)?update\b|'\w+'/gi;
-
-/** The statement from its first word, which tells its kind. */
-function afterHints({ text }: SqlStep): string {
-  return text.replace(/^(?:\/\*\+.*?\*\/\s*)+/s, '');
-}
-
-export function calledFunctions({ text }: SqlStep): string[] {
-  return [...text.matchAll(/([\p{L}\d_$]+)"?\s*\(/gu)].map(([, name = '']) => name.toLowerCase());
-}
-
-/** The table of a statement that starts with INSERT, in lower case and without its schema. */
-export function insertedTable(step: SqlStep): string | undefined {
-  const [, quoted, plain] =
-    /^insert\s+into\s*(?:(?:"[^"]*"|[^\s.(]+)\s*\.\s*)?(?:"([^"]+)"|([^\s(]+))/i.exec(afterHints(step)) ?? [];
-  return (quoted ?? plain)?.toLowerCase();
-}
-
-function planSql(step: SqlStep, catalog: Catalog, dataTypes: SqlPlan['dataTypes']): SqlPlan {
-  const text = afterHints(step);
-  const isQuery =
-    /^[\s(]*(?:select|with|values|table)\b/i.test(text) &&
-    !WRITING_WORDS.test(text.replace(HARMLESS_USES, ' ')) &&
-    !calledFunctions(step).some((name) => catalog.writingFunctions.includes(name));
-
-  const readOnly = isQuery && !WRITING_WORDS.test(text);
-  const blind = !isQuery && isBlind(step) && countsNothing(text);
-  const mayDivert = catalog.diverting.includes(insertedTable(step) ?? '');
-  const countsWrites = /^(?:insert|update|delete|merge)\b/i.test(text) && !mayDivert;
-  return { kind: 'sql', step, writes: !isQuery, countsWrites, readOnly, dataTypes, blind };
-}
-
-/** An update or delete that reaches no row is no write, which only its result tells. */
-function countsNothing(text: string): boolean {
-  return !/^\s*(?:update|delete|merge)\b/i.test(text);
-}
-
-function isBlind({ use, after, outcomes }: Step): boolean {
-  if (use.read || after) return false;
-
-  const rules = [outcomes.zero, outcomes.one, outcomes.many];
-  const alike = new Set(rules.map((rule) => JSON.stringify([rule.action, rule.transaction]))).size === 1;
-  return alike && rules.every(({ log, action }) => log === false && action.kind !== 'endJob');
 }
 
 function commitsEarly(type: MessageType): Plan['commitsEarly'] {

@@ -58,6 +58,8 @@ export interface TablePlan {
   readonly order: StepOrder | undefined;
   /** It is an insert that no lookup of the type could see. */
   readonly unseen: boolean;
+  /** An update or delete that counts no row has changed nothing. */
+  readonly countsWrites: boolean;
   readonly blind: boolean;
 }
 

@@ -187,16 +187,3 @@ export async function readWritingFunctions(db: Queryable, names: readonly string
   );
   return rows.map(({ name }) => name);
 }
-
-/** Those of the names that belong to a table or view with a trigger or a rule on insert, or a partition with one. */
-export async function readDiverting(db: Queryable, names: readonly string[]): Promise<string[]> {
-  const { rows } = await db.query<{ name: string }>(
-    `select distinct lower(relname) as name from pg_class c
-     where lower(relname) = any ($1) and (
-       exists (select from pg_trigger where not tgisinternal and tgtype & 4 = 4
-         and (tgrelid = c.oid or c.oid in (select relid from pg_partition_ancestors(tgrelid))))
-       or exists (select from pg_rewrite where ev_class = c.oid and ev_type = '3')) order by 1`,
-    [names],
-  );
-  return rows.map(({ name }) => name);
-}
