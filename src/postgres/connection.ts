@@ -3,6 +3,9 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type pg from 'pg';
 import { classify, DatabaseFault, fromClient } from './error-class.js';
+import { type Answered, TextQuery, type TextResult } from './text-query.js';
+
+export type { TextResult, TextRow } from './text-query.js';
 
 export interface QueryResult<Row> {
   readonly rows: Row[];
@@ -19,16 +22,6 @@ export interface Statement {
   readonly text: string;
 }
 
-export type TextRow = readonly (string | null)[];
-
-export interface TextResult {
-  readonly rows: readonly TextRow[];
-  /** Null for a statement that has no count. */
-  readonly rowCount: number | null;
-  readonly command: string;
-  readonly fields: readonly { readonly name: string; readonly dataTypeID: number }[];
-}
-
 /** @param epoch tells apart equal texts that were prepared against different tables */
 export function statement(text: string, epoch = ''): Statement {
   return { name: createHash('sha1').update(epoch).update(text).digest('base64url'), text };
@@ -39,20 +32,6 @@ export type Isolation = 'read committed' | 'repeatable read';
 /** The level is always named, because a database may have another default. */
 export function beginText(isolation: Isolation = 'read committed'): string {
   return `begin isolation level ${isolation}`;
-}
-
-const asText = (text: string): string => text;
-const AS_TEXT = { rowMode: 'array', types: { getTypeParser: () => asText }, queryMode: 'extended' };
-
-const configs = new WeakMap<Statement, object>();
-
-/** pg copies a config's own properties for each query, which is slow. It leaves those of a prototype alone. */
-function configOf(statement: Statement, named: boolean): object {
-  if (!named) return Object.assign(Object.create(AS_TEXT), { text: statement.text });
-
-  const config = configs.get(statement) ?? Object.create({ ...AS_TEXT, ...statement });
-  configs.set(statement, config);
-  return config;
 }
 
 const preparedNames = new WeakMap<pg.PoolClient, Map<string, 'preparing' | 'prepared'>>();
@@ -79,7 +58,7 @@ export class Connection implements Queryable {
   ) {}
 
   async query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
-    const result = await this.send<pg.QueryResult>(text, values);
+    const result = await this.sendText(text, values);
     return { rows: result.rows as Row[], rowCount: result.rowCount ?? 0 };
   }
 
@@ -91,7 +70,9 @@ export class Connection implements Queryable {
     const state = this.prepares && name ? (names.get(name) ?? 'new') : 'unnamed';
     const named = state === 'new' || state === 'prepared';
 
-    const result = this.send<TextResult>(configOf(statement, named), values);
+    const result = this.send<TextResult>((answered) =>
+      this.client.query(new TextQuery(statement.text, named ? name : undefined, values, answered)),
+    );
     if (state !== 'new') return result;
 
     names.set(name, 'preparing');
@@ -104,15 +85,15 @@ export class Connection implements Queryable {
 
   /** Begin and end transactions only by these three methods: a workflow's task replaces them. */
   begin(isolation?: Isolation): Promise<unknown> {
-    return this.send(beginText(isolation));
+    return this.sendText(beginText(isolation));
   }
 
   rollback(): Promise<unknown> {
-    return this.send('rollback');
+    return this.sendText('rollback');
   }
 
   async commit(): Promise<void> {
-    const result = await this.send<pg.QueryResult>('commit');
+    const result = await this.sendText('commit');
     // In a failed transaction COMMIT raises nothing. Only its tag shows that it rolled back.
     if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
   }
@@ -143,16 +124,20 @@ export class Connection implements Queryable {
     return (this.client as unknown as pg.Client).connection.stream as Socket;
   }
 
-  private send<Result>(config: string | object, values?: readonly unknown[]): Promise<Result> {
+  private sendText(text: string, values?: readonly unknown[]): Promise<pg.QueryResult> {
+    // With a callback, pg captures no stack trace for each query.
+    return this.send((answered) => this.client.query(text, values as unknown[], answered));
+  }
+
+  private send<Result>(submit: (answered: Answered<Result>) => void): Promise<Result> {
     this.gatherWrites();
     this.inFlight++;
     this.sent++;
 
     return new Promise((resolve, reject) => {
-      // With a callback, pg captures no stack trace for each query.
-      this.client.query(config as string, values as unknown[], (error: Error | null, result: unknown) => {
+      submit((error, result) => {
         this.inFlight--;
-        if (!error) return resolve(result as Result);
+        if (!error) return resolve(result);
 
         const fault = fromClient(error);
         const errorClass = classify(fault);
