@@ -13,7 +13,8 @@ import { type Context, type Finding, ratioAtMost, type Suite } from '../suite.js
 import { type Order, orderFlow } from '../workloads/order-flow.js';
 import { type Message, TYPE } from '../workloads/workload.js';
 
-const MESSAGES = 2500;
+/** Enough that the 99th percentile rests on some sixty messages. */
+const MESSAGES = 8000;
 const INTERVAL_MS = 5;
 const TARGET = 1.2;
 const PERCENTILES = Object.entries({ median: 0.5, '99th percentile': 0.99 });
