@@ -63,11 +63,11 @@ async function runOnce(
   );
 
   const findings = new StaticFindings(connection, schema, check, bound);
-  await findings.forget(only);
+  await joiningWholes(connection, () => findings.forget(only));
   const rows = await findBreaches(connection, bound, check.timezone);
   const key = randomUUID();
   await findings.record(rows, key, remove);
-  if (only !== undefined) await findings.mergeInto(key);
+  if (only !== undefined) await joiningWholes(connection, () => findings.mergeInto(key));
   if (remove) await removeRows(connection, bound.table, findings.count);
 
   const { summary, count } = findings;
@@ -77,6 +77,13 @@ async function runOnce(
 
   await connection.commit();
   return { check: check.name, table: bound.table.name, rejected: count, removed: remove ? count : 0, counts };
+}
+
+/** Each run replaces a check's findings, so Postgres may take them for few, and would join them one by one. */
+async function joiningWholes(connection: Connection, work: () => Promise<void>): Promise<void> {
+  await connection.query('set local enable_nestloop = off');
+  await work();
+  await connection.query('set local enable_nestloop to default');
 }
 
 function requireRemovable({ name, stored }: Table): void {

@@ -24,6 +24,8 @@ export class StaticFindings {
   readonly summary: Summary;
   /** The rows found so far. Each takes the next number. */
   count = 0;
+  /** Some row that stays has lost an error, so its reason is out of date. */
+  private hasLostErrors = false;
 
   constructor(
     private readonly connection: Connection,
@@ -44,16 +46,17 @@ export class StaticFindings {
     const { schema } = this;
     const sameRow = 'e.type = r.type and e.key = r.key and e.row_number = r.row_number';
 
-    await this.connection.query(
+    const errors = await this.connection.query(
       `delete from ${schema}.error_log e where type = $1 and ($2::text is null or check_name = $2)
          and not exists (select from ${schema}.rejections r where ${sameRow} and removed)`,
       [this.check.name, only],
     );
-    await this.connection.query(
+    const rows = await this.connection.query(
       `delete from ${schema}.rejections r where type = $1 and not removed
          and ($2::text is null or not exists (select from ${schema}.error_log e where ${sameRow}))`,
       [this.check.name, only],
     );
+    this.hasLostErrors = errors.rowCount > rows.rowCount;
   }
 
   /** @param key tells this run's findings from those of others */
@@ -89,10 +92,13 @@ export class StaticFindings {
   async mergeInto(key: string): Promise<void> {
     const { schema } = this;
 
-    await this.connection.query(
-      `with numbered as (
+    const merged = await this.connection.query(
+      `with shared as (
+         select data from ${schema}.rejections where type = $1 and key = $2
+         intersect select data from ${schema}.rejections where type = $1 and key <> $2 and not removed
+       ), numbered as (
          select id, key, row_number, data, row_number() over (partition by key = $2, data) as copy
-         from ${schema}.rejections where type = $1 and (key = $2 or not removed)
+         from shared join ${schema}.rejections using (data) where type = $1 and (key = $2 or not removed)
        ), pairs as (
          select earlier.*, later.row_number as number from numbered earlier join numbered later using (data, copy)
          where earlier.key <> $2 and later.key = $2
@@ -102,6 +108,8 @@ export class StaticFindings {
        delete from ${schema}.rejections where id in (select id from pairs)`,
       [this.check.name, key],
     );
+    if (merged.rowCount === 0 && !this.hasLostErrors) return;
+
     await this.connection.query(
       `update ${schema}.rejections r set reason = errors.reason from (
          select key, row_number, string_agg(message, '; ' order by id) as reason

@@ -28,16 +28,21 @@ test.each([
   expect(await rows(`select message from rowgate.errors where check_name = 'pay'`)).toEqual(['bob is unpaid']);
 });
 
+const STALE_REASONS = `select reason from rowgate.rejections r where reason is distinct from (
+  select string_agg(message, '; ' order by id) from rowgate.error_log where key = r.key and row_number = r.row_number)`;
+
 test('a run of one check replaces only its own findings', async () => {
   const { admin, rows, sql } = await setUp(ROWS, { check: CHECK });
   await admin('runStaticCheck', { check: 'c' });
   await admin('runStaticCheck', { check: 'c', only: 'pk' });
   expect(await rows('select count(*) from rowgate.rejected_rows')).toEqual(['3']);
+  expect(await rows(STALE_REASONS)).toEqual([]);
 
   await sql(`update employee set id = 3 where name = 'Bob'`);
   expect(await admin('runStaticCheck', { check: 'c', only: 'pk' })).toMatchObject({ rejected: 0 });
   expect(await rows(COUNTS)).toEqual(['department|1', 'named|1', 'pay|1', 'pk|0']);
   expect(await rows(FOUND)).toEqual(['bob', '']);
+  expect(await rows(STALE_REASONS)).toEqual([]);
   await expect(admin('runStaticCheck', { check: 'c', only: 'pkk' })).rejects.toThrow('Did you mean "pk"?');
 });
 
