@@ -4,6 +4,7 @@ import { audit } from './audit.js';
 import { audited, withChosen } from './change-dead.js';
 import { auditDetail, type DeadChange, IS_SELECTED, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
+import { pastDeadlocks } from './past-deadlocks.js';
 
 const MOST_AT_ONCE = 1000;
 const PARTS_A_SECOND = 10;
@@ -26,7 +27,11 @@ export async function discardDead(installation: Installation, change: DeadDiscar
   if (choice.rate) return { discarded: await discardPaced(installation, choice, choice.rate, onProgress) };
 
   const db = await installation.database();
-  return { discarded: (await db.transaction((transaction) => discardIn(installation, transaction, choice))).count };
+  return {
+    discarded: (
+      await pastDeadlocks(() => db.transaction((transaction) => discardIn(installation, transaction, choice)))
+    ).count,
+  };
 }
 
 export function discardIn(installation: Installation, transaction: Queryable, change: DeadChange) {
@@ -72,20 +77,22 @@ async function discardPaced(
     await sleep(Math.max(startedAt + (done / rate) * 1000 - performance.now(), 0));
     const part = letters.slice(done, done + size);
 
-    discarded += await db.transaction(async (transaction) => {
-      const { rowCount } = await transaction.query(
-        `with chosen as (
+    discarded += await pastDeadlocks(() =>
+      db.transaction(async (transaction) => {
+        const { rowCount } = await transaction.query(
+          `with chosen as (
            select type, key from ${schema}.message_records
            join json_to_recordset($1) as given (type text, key text, version int) using (type, key, version)
            where status = 'dead' order by updated_at, key for update of message_records), ${discardText(schema)}`,
-        [JSON.stringify(part)],
-      );
-      await transaction.query(`update ${schema}.audit_log set affected = affected + $2 where id = $1`, [
-        entry,
-        rowCount,
-      ]);
-      return rowCount;
-    });
+          [JSON.stringify(part)],
+        );
+        await transaction.query(`update ${schema}.audit_log set affected = affected + $2 where id = $1`, [
+          entry,
+          rowCount,
+        ]);
+        return rowCount;
+      }),
+    );
     onProgress?.(done + part.length, letters.length);
   }
   return discarded;

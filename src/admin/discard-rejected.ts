@@ -4,6 +4,7 @@ import { REJECTION_PLACE, type RejectionPlace } from '../jobs/rejected/rejection
 import { audit } from './audit.js';
 import type { Installation } from './installation.js';
 import { secretive } from './masking.js';
+import { pastDeadlocks } from './past-deadlocks.js';
 import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
 
 const DISCARD_PAGE_ROWS = 2000;
@@ -21,27 +22,30 @@ export async function discardRejected(
   const db = await installation.database();
   const values = rejectedValues(selection, secretive(config));
 
-  return db.transaction(async (transaction) => {
-    let discarded = 0;
+  return pastDeadlocks(() =>
+    db.transaction(async (transaction) => {
+      let discarded = 0;
 
-    for (let after: string | undefined = '0'; after !== undefined; ) {
-      const { rows }: { rows: (RejectionPlace & { type: string })[] } = await transaction.query(
-        `select type, ${REJECTION_PLACE} from ${db.schema}.rejections r
+      for (let after: string | undefined = '0'; after !== undefined; ) {
+        const { rows }: { rows: (RejectionPlace & { type: string })[] } = await transaction.query(
+          `select type, ${REJECTION_PLACE} from ${db.schema}.rejections r
          where ${isSelected(db.schema)} and id > $7 order by id limit ${DISCARD_PAGE_ROWS}`,
-        [...values, after],
-      );
+          [...values, after],
+        );
 
-      for (const name of new Set(rows.map(({ type }) => type))) {
-        const type = config.types.find((candidate) => candidate.name === name) ?? name;
-        const places = rows.filter((row) => row.type === name);
-        discarded += await dropRejections(transaction, db.schema, type, places);
+        for (const name of new Set(rows.map(({ type }) => type))) {
+          const type = config.types.find((candidate) => candidate.name === name) ?? name;
+          const places = rows.filter((row) => row.type === name);
+          discarded += await dropRejections(transaction, db.schema, type, places);
+        }
+        after = rows[DISCARD_PAGE_ROWS - 1]?.id;
       }
-      after = rows[DISCARD_PAGE_ROWS - 1]?.id;
-    }
 
-    const { type, search, ...others } = selection;
-    const detail = { ...others, all, rejectedRows: true, searched: search === undefined ? undefined : true };
-    if (discarded > 0) await audit(installation, transaction, { action: 'discard', type, affected: discarded, detail });
-    return { discarded };
-  });
+      const { type, search, ...others } = selection;
+      const detail = { ...others, all, rejectedRows: true, searched: search === undefined ? undefined : true };
+      if (discarded > 0)
+        await audit(installation, transaction, { action: 'discard', type, affected: discarded, detail });
+      return { discarded };
+    }),
+  );
 }

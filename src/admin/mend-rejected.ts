@@ -14,6 +14,7 @@ import type { Value } from '../values/value.js';
 import { audit } from './audit.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, restoreSecrets } from './masking.js';
+import { pastDeadlocks } from './past-deadlocks.js';
 import { isRowId, rowIds } from './rejected-selection.js';
 
 /** Its parts apply in this order. */
@@ -68,33 +69,35 @@ async function applyEdits(
   const config = await installation.config();
   const db = await installation.database();
 
-  return db.transaction(async (transaction) => {
-    const { rows } = await transaction.query<HeldRow>(
-      `select id, type, data::text from ${db.schema}.rejections where id = any ($1) order by id for update`,
-      [edits.map(({ id }) => id).filter(isRowId)],
-    );
-    const held = new Map(rows.map((row) => [String(row.id), row]));
-    const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit));
-    const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
+  return pastDeadlocks(() =>
+    db.transaction(async (transaction) => {
+      const { rows } = await transaction.query<HeldRow>(
+        `select id, type, data::text from ${db.schema}.rejections where id = any ($1) order by id for update`,
+        [edits.map(({ id }) => id).filter(isRowId)],
+      );
+      const held = new Map(rows.map((row) => [String(row.id), row]));
+      const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit));
+      const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
 
-    const updated = await transaction.query<Pick<HeldRow, 'id' | 'type'>>(
-      `update ${db.schema}.rejections r set data = draft.data::jsonb, edited = true, recycle_key = null
+      const updated = await transaction.query<Pick<HeldRow, 'id' | 'type'>>(
+        `update ${db.schema}.rejections r set data = draft.data::jsonb, edited = true, recycle_key = null
        from unnest($1::bigint[], $2::text[]) draft (id, data)
        where r.id = any ($1) and r.id = draft.id and r.data <> draft.data::jsonb
        returning r.id::text, type`,
-      [drafts.map(({ id }) => id), drafts.map(({ data }) => data)],
-    );
+        [drafts.map(({ id }) => id), drafts.map(({ data }) => data)],
+      );
 
-    for (const [type, mended] of groupBy(updated.rows, (row) => row.type)) {
-      const ids = mended.map(({ id }) => id);
-      await audit(installation, transaction, { action: 'mend', type, affected: ids.length, detail: { ids } });
-    }
+      for (const [type, mended] of groupBy(updated.rows, (row) => row.type)) {
+        const ids = mended.map(({ id }) => id);
+        await audit(installation, transaction, { action: 'mend', type, affected: ids.length, detail: { ids } });
+      }
 
-    const changed = new Set(updated.rows.map(({ id }) => id));
-    return outcomes.map((outcome) =>
-      outcome instanceof UsageError ? outcome : { changed: changed.has(outcome.id), error: outcome.error },
-    );
-  });
+      const changed = new Set(updated.rows.map(({ id }) => id));
+      return outcomes.map((outcome) =>
+        outcome instanceof UsageError ? outcome : { changed: changed.has(outcome.id), error: outcome.error },
+      );
+    }),
+  );
 }
 
 function draftOrRefusal(config: Config, row: HeldRow | undefined, edit: RejectedEdit): Draft | UsageError {

@@ -2,6 +2,7 @@ import { UsageError } from '../errors/usage-error.js';
 import { audit } from './audit.js';
 import { checkSearch, momentValue } from './dead-selection.js';
 import type { Installation } from './installation.js';
+import { pastDeadlocks } from './past-deadlocks.js';
 import { eraseRuns } from './purge-runs.js';
 
 /** A load at work saves its position every few seconds. */
@@ -38,20 +39,22 @@ export async function purge(installation: Installation, request: PurgeRequest): 
   const db = await installation.database();
   const values = [type, ids, search, await momentValue(before)].map((value) => value ?? null);
 
-  return db.withConnection(async (connection) => {
-    await connection.begin();
-    const { rows } = await connection.query<Omit<Purged, 'runs'>>(purgeStatement(db.schema), values);
-    const { messages, rejectedRows, errors, underWay } = rows[0] as (typeof rows)[number];
-    const { runs, underWay: runsUnderWay } = await eraseRuns(connection, db.schema, values);
+  return pastDeadlocks(() =>
+    db.withConnection(async (connection) => {
+      await connection.begin();
+      const { rows } = await connection.query<Omit<Purged, 'runs'>>(purgeStatement(db.schema), values);
+      const { messages, rejectedRows, errors, underWay } = rows[0] as (typeof rows)[number];
+      const { runs, underWay: runsUnderWay } = await eraseRuns(connection, db.schema, values);
 
-    if (dryRun || messages + rejectedRows + errors + runs === 0) await connection.rollback();
-    else {
-      const detail = { ids, before, searched: search === undefined ? undefined : true, rejectedRows, errors, runs };
-      await audit(installation, connection, { action: 'purge', type, affected: messages, detail });
-      await connection.commit();
-    }
-    return { messages, rejectedRows, errors, runs, underWay: underWay + runsUnderWay };
-  });
+      if (dryRun || messages + rejectedRows + errors + runs === 0) await connection.rollback();
+      else {
+        const detail = { ids, before, searched: search === undefined ? undefined : true, rejectedRows, errors, runs };
+        await audit(installation, connection, { action: 'purge', type, affected: messages, detail });
+        await connection.commit();
+      }
+      return { messages, rejectedRows, errors, runs, underWay: underWay + runsUnderWay };
+    }),
+  );
 }
 
 function purgeStatement(schema: string): string {

@@ -1,7 +1,8 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll } from 'vitest';
+import pg from 'pg';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import type { Installation } from '../../src/admin/installation.js';
 import { createAdmin } from '../../src/admin/operations.js';
@@ -80,6 +81,13 @@ export function workshops() {
       define,
       file,
       sql: database.sql,
+      /** A connection of its own, until the test ends. */
+      async connect(): Promise<pg.Client> {
+        const client = new pg.Client(database.url);
+        await client.connect();
+        onTestFinished(() => client.end());
+        return client;
+      },
       /** Each row as its values joined by `|`. */
       rows: async (query: string) => (await database.rows(query)).map((row) => row.join('|')),
       admin: createAdmin(installation),

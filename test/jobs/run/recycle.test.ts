@@ -1,11 +1,13 @@
 import { expect, test } from 'vitest';
 import { csv, EMPLOYEE, STAFF, workshops } from '../../checks/workshop.js';
+import { until } from '../../support/wait.js';
 
 const setUp = workshops();
 const LOADED = 'select id, name from employee order by id, name';
 const OPEN = 'select (select count(*) from rowgate.dead_letters), (select count(*) from rowgate.rejected_rows)';
 const ADD_DEPARTMENT = 'insert into department values (20)';
 const T = { type: 't' };
+const WAITING = `select pid from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
 
 test('recycling and replaying at the same moment apply each row once', async () => {
   const { send, sql, admin, work, rows } = await setUp(STAFF, { type: EMPLOYEE });
@@ -20,6 +22,26 @@ test('recycling and replaying at the same moment apply each row once', async () 
 
   expect(await rows('select count(*), count(distinct id) from employee')).toEqual(['40|40']);
   expect(await rows(OPEN)).toEqual(['0|0']);
+});
+
+test('a replay that Postgres ends for a deadlock runs again', async () => {
+  const { send, admin, rows, connect } = await setUp(STAFF, { type: EMPLOYEE });
+  for (const id of [0, 1, 2]) await send([{ id, departmentId: 20 }]);
+
+  const [gate, rival] = [await connect(), await connect()];
+  const lock = (key: string) => `select from rowgate.message_records where key = '${key}' for update`;
+  const untilWaiting = (count: number) => until(`${count} wait`, async () => (await rows(WAITING)).length === count);
+
+  await gate.query(`begin; ${lock('m1')}`);
+  await rival.query(`begin; set local deadlock_timeout = '1h'; ${lock('m2')}`);
+  const replaying = admin('replayDead', T);
+  await untilWaiting(1);
+  const crossing = rival.query(`${lock('m0')}; commit`);
+  await untilWaiting(2);
+  await gate.query('commit');
+
+  await crossing;
+  expect(await replaying).toMatchObject({ replayed: 3 });
 });
 
 test('a replay leaves out the rows that were recycled or discarded, and runs the rest', async () => {
