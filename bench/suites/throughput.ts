@@ -31,8 +31,8 @@ const COMPARISONS: readonly Comparison[] = [
   { workload: variants.withLateFailures, messages: 20_000, target: 3 },
   { workload: variants.withRetries, messages: 20_000, target: 3 },
   { workload: variants.commitPerStep, messages: 8000, target: 2 },
-  { workload: variants.asSqlSteps, messages: 5000, target: 1.2 },
-  { workload: variants.withTrigger, messages: 5000, target: 1.2 },
+  { workload: variants.asSqlSteps, messages: 20_000, target: 1.2 },
+  { workload: variants.withTrigger, messages: 20_000, target: 1.2 },
   { workload: variants.overSlowLink, messages: 10_000, target: 10 },
 ];
 
