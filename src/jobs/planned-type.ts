@@ -8,6 +8,7 @@ import { classify, DatabaseFault } from '../postgres/error-class.js';
 
 /** How often a busy type looks for changes to its tables. */
 const PLAN_AGE_MS = 5000;
+const RENEW_AFTER_MS = 4500;
 /** After a clash with another transaction, a type runs beside none for this long. */
 const CONTENDED_MS = 10_000;
 const MOST_TRIES = 50;
@@ -16,6 +17,8 @@ const MOST_TRIES = 50;
 export class PlannedType {
   private plan: Plan | undefined;
   private checkedAt = Number.NEGATIVE_INFINITY;
+  /** The check that `renewAhead` last tried to follow. */
+  private renewedAfter: number | undefined;
   private contendedUntil = 0;
 
   /** @param firstStep the top-level step that rows begin at, from 0 */
@@ -32,6 +35,21 @@ export class PlannedType {
     this.plan = plan.firstStep === this.firstStep ? plan : { ...plan, firstStep: this.firstStep };
     this.checkedAt = performance.now();
     return this.plan;
+  }
+
+  /** Looks for changes beside the messages, shortly before one would have to wait for that. `refresh` deals with any. */
+  renewAhead(): void {
+    const { plan, checkedAt } = this;
+    const askedAt = performance.now();
+    if (!plan || askedAt - checkedAt < RENEW_AFTER_MS || this.renewedAfter === checkedAt) return;
+
+    this.renewedAfter = checkedAt;
+    this.db
+      .withConnection((connection) => loadPlan(connection, this.type, plan))
+      .then((found) => {
+        if (found === plan && this.checkedAt === checkedAt) this.checkedAt = askedAt;
+      })
+      .catch(() => {});
   }
 
   async current(): Promise<Plan> {

@@ -101,6 +101,7 @@ export class TypeRunner {
       this.size = settlements.size < batch.length ? Math.max(settlements.size, 1) : Math.ceil(this.size * 1.25);
       if (published) this.events.onPublished?.();
       this.events.onRows?.(ran);
+      this.planned.renewAhead();
       return settlements;
     } catch (error) {
       if (error instanceof Overtaken) for (const job of error.retrying) this.retrying.add(job);
