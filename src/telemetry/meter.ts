@@ -47,9 +47,16 @@ export class Meter {
         if (row.rejected) this.rejectedRows++;
         for (const { step, state } of row.trail) {
           const counted = this.steps[step.slot];
-          if (counted) counted.outcomes[state.outcome]++;
+          if (counted) countOutcome(counted.outcomes, state.outcome);
         }
       }
     }
   }
+}
+
+/** The usual two are named, because a computed key is several times slower, and this runs for every step of every row. */
+function countOutcome(counts: Record<Outcome, number>, outcome: Outcome): void {
+  if (outcome === 'one') counts.one++;
+  else if (outcome === 'zero') counts.zero++;
+  else counts[outcome]++;
 }
