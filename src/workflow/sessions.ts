@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import pg from 'pg';
 import type { Database } from '../postgres/database.js';
-import { memoize } from '../values/memoize.js';
 
 // Each transaction of a run carries a tag as its application_name: the run, its holder, and the slots of the tasks that
 // it is within. By the start of a tag they can be found and stopped, through a pooler too.
@@ -18,11 +17,9 @@ export function tagWithin(outer: string, part: number | 'shared'): string {
   return `${outer}${part}/`;
 }
 
-const zoneLiteral = memoize(pg.escapeLiteral);
-
-/** As text, so that they go in one query with the statement that begins the transaction. A tag holds no user's text. */
+/** As text, so that they go in one query with the statement that begins the transaction. */
 export function settingsOf(tag: string, timezone: string): string {
-  return `set local application_name = '${tag}'; set local timezone = ${zoneLiteral(timezone)};
+  return `set local application_name = ${pg.escapeLiteral(tag)}; set local timezone = ${pg.escapeLiteral(timezone)};
     set local datestyle = ISO; set local idle_in_transaction_session_timeout = ${IDLE_LIMIT_MS}`;
 }
 
