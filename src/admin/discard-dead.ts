@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queryable } from '../postgres/database.js';
+import { pastContention } from '../postgres/past-contention.js';
 import { audit } from './audit.js';
 import { audited, withChosen } from './change-dead.js';
 import { auditDetail, type DeadChange, IS_SELECTED, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
-import { pastDeadlocks } from './past-deadlocks.js';
 
 const MOST_AT_ONCE = 1000;
 const PARTS_A_SECOND = 10;
@@ -29,7 +29,7 @@ export async function discardDead(installation: Installation, change: DeadDiscar
   const db = await installation.database();
   return {
     discarded: (
-      await pastDeadlocks(() => db.transaction((transaction) => discardIn(installation, transaction, choice)))
+      await pastContention(() => db.transaction((transaction) => discardIn(installation, transaction, choice)))
     ).count,
   };
 }
@@ -77,7 +77,7 @@ async function discardPaced(
     await sleep(Math.max(startedAt + (done / rate) * 1000 - performance.now(), 0));
     const part = letters.slice(done, done + size);
 
-    discarded += await pastDeadlocks(() =>
+    discarded += await pastContention(() =>
       db.transaction(async (transaction) => {
         const { rowCount } = await transaction.query(
           `with chosen as (

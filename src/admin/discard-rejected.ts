@@ -1,10 +1,10 @@
 import { UsageError } from '../errors/usage-error.js';
 import { dropRejections } from '../jobs/rejected/drop.js';
 import { REJECTION_PLACE, type RejectionPlace } from '../jobs/rejected/rejections.js';
+import { pastContention } from '../postgres/past-contention.js';
 import { audit } from './audit.js';
 import type { Installation } from './installation.js';
 import { secretive } from './masking.js';
-import { pastDeadlocks } from './past-deadlocks.js';
 import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
 
 const DISCARD_PAGE_ROWS = 2000;
@@ -22,7 +22,7 @@ export async function discardRejected(
   const db = await installation.database();
   const values = rejectedValues(selection, secretive(config));
 
-  return pastDeadlocks(() =>
+  return pastContention(() =>
     db.transaction(async (transaction) => {
       let discarded = 0;
 

@@ -2,6 +2,7 @@ import type { Config } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { SourceDefinition } from '../definition/source-definition.js';
 import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
+import { pastContention } from '../postgres/past-contention.js';
 import { normalPath, setKey } from '../source/paths.js';
 import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
@@ -14,7 +15,6 @@ import type { Value } from '../values/value.js';
 import { audit } from './audit.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, restoreSecrets } from './masking.js';
-import { pastDeadlocks } from './past-deadlocks.js';
 import { isRowId, rowIds } from './rejected-selection.js';
 
 /** Its parts apply in this order. */
@@ -69,7 +69,7 @@ async function applyEdits(
   const config = await installation.config();
   const db = await installation.database();
 
-  return pastDeadlocks(() =>
+  return pastContention(() =>
     db.transaction(async (transaction) => {
       const { rows } = await transaction.query<HeldRow>(
         `select id, type, data::text from ${db.schema}.rejections where id = any ($1) order by id for update`,

@@ -1,8 +1,8 @@
 import { UsageError } from '../errors/usage-error.js';
+import { pastContention } from '../postgres/past-contention.js';
 import { audit } from './audit.js';
 import { checkSearch, momentValue } from './dead-selection.js';
 import type { Installation } from './installation.js';
-import { pastDeadlocks } from './past-deadlocks.js';
 import { eraseRuns } from './purge-runs.js';
 
 /** A load at work saves its position every few seconds. */
@@ -39,7 +39,7 @@ export async function purge(installation: Installation, request: PurgeRequest): 
   const db = await installation.database();
   const values = [type, ids, search, await momentValue(before)].map((value) => value ?? null);
 
-  return pastDeadlocks(() =>
+  return pastContention(() =>
     db.withConnection(async (connection) => {
       await connection.begin();
       const { rows } = await connection.query<Omit<Purged, 'runs'>>(purgeStatement(db.schema), values);

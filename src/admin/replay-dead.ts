@@ -1,8 +1,8 @@
 import type { Queryable } from '../postgres/database.js';
+import { pastContention } from '../postgres/past-contention.js';
 import { audited, withChosen } from './change-dead.js';
 import { type DeadChange, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
-import { pastDeadlocks } from './past-deadlocks.js';
 
 /** A replay with no rate hands its letters over in parts that grow, so that the workers begin while it goes on. */
 const FIRST_PART = 5000;
@@ -17,7 +17,7 @@ export async function replayDead(
   const { limit = Number.POSITIVE_INFINITY } = change;
   let most = change.rate ? change.limit : Math.min(FIRST_PART, limit);
 
-  const { count, entry } = await pastDeadlocks(() =>
+  const { count, entry } = await pastContention(() =>
     db.transaction((transaction) => replayIn(installation, transaction, change, most)),
   );
   let replayed = count;
@@ -25,7 +25,7 @@ export async function replayDead(
   for (let last = count; last === most && replayed < limit; replayed += last) {
     const part = { ...change, limit: Math.min(last * PART_GROWTH, limit - replayed) };
     most = part.limit;
-    last = await pastDeadlocks(() =>
+    last = await pastContention(() =>
       db.transaction((transaction) => replayMore(installation, transaction, part, entry as number)),
     );
   }

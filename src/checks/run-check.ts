@@ -3,15 +3,13 @@ import type { StaticCheck } from '../definition/check.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { classify } from '../postgres/error-class.js';
+import { pastContention } from '../postgres/past-contention.js';
 import type { Table } from '../postgres/target/table.js';
 import { type BoundCheck, bindCheck } from './bind-check.js';
 import { findBreaches } from './find-breaches.js';
 import { removeRows } from './remove-rows.js';
 import { StaticFindings } from './static-findings.js';
 import type { CheckCount } from './summary.js';
-
-const MOST_TRIES = 5;
 
 export interface CheckOptions {
   /** The name of one check or constraint. What the others found last time stays. */
@@ -34,14 +32,8 @@ export async function runCheck(db: Database, check: StaticCheck, options: CheckO
   const bound = await bindCheck(db, check, options.only);
   if (options.remove) requireRemovable(bound.table);
 
-  for (let tries = 1; ; tries++) {
-    try {
-      return await db.withConnection((connection) => runOnce(connection, db.schema, check, bound, options));
-    } catch (error) {
-      // Another run of the check got there first, or a row changed before it could be removed.
-      if (classify(error) !== 'contention' || tries === MOST_TRIES) throw error;
-    }
-  }
+  // Another run of the check may get there first, or a row change before it can be removed.
+  return pastContention(() => db.withConnection((connection) => runOnce(connection, db.schema, check, bound, options)));
 }
 
 async function runOnce(
