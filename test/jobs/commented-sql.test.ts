@@ -24,9 +24,7 @@ test('in a retry, a commented write is not repeated and a commented query runs a
     steps: [ADD, ask, { ...NOTE, set: { what: '$ask.n' }, when: FLAKY }],
   });
 
-  await t.run(t.job({ what: 'a', fails: 1 }));
-  await t.skipAhead();
-  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.runWithRetry();
   expect(await t.trail()).toEqual(['a', '2']);
 });
 
@@ -40,9 +38,6 @@ test('a hint does not make a write of an update that found no row, so a retry ru
     ],
   });
 
-  await t.run(t.job({ what: 'a', fails: 1 }));
-  await site.database.sql(`insert into ${t.type.name} (what) values ('late')`);
-  await t.skipAhead();
-  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.runWithRetry(() => site.database.sql(`insert into ${t.type.name} (what) values ('late')`));
   expect(await t.trail()).toEqual(['marked', 'a']);
 });

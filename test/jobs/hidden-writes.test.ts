@@ -36,9 +36,7 @@ test.each([
     create trigger divert before insert on TRAIL_${table} for each row execute function TRAIL_divert()`;
   await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
 
-  await t.run(t.job({ what: 'a', fails: 1 }));
-  await t.skipAhead();
-  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.runWithRetry();
   expect(await t.trail()).toEqual(['a', 'count 0']);
 });
 
@@ -49,10 +47,7 @@ test('a query that only locks is no write, and runs afresh in a retry', async ()
     steps: [look, { ...NOTE, set: { what: '$look.what' }, when: FLAKY }],
   });
 
-  await t.run(t.job({ what: 'a', fails: 1 }));
-  await site.database.sql(`insert into ${t.type.name} (what) values ('late')`);
-  await t.skipAhead();
-  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.runWithRetry(() => site.database.sql(`insert into ${t.type.name} (what) values ('late')`));
   expect(await t.trail()).toEqual(['late', 'late']);
 });
 
@@ -83,9 +78,7 @@ test.each([
     create trigger note ${when} on TRAIL_other for each ${each} execute function TRAIL_note()`;
   await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
 
-  await t.run(t.job({ what: 'a', fails: 1 }));
-  await t.skipAhead();
-  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.runWithRetry();
   expect(await t.trail()).toEqual(['noted', 'a']);
 });
 
@@ -97,9 +90,6 @@ test('an update that found no row looks again in a retry, beside a trigger that 
     create trigger touch before update on TRAIL_other for each row execute function TRAIL_touch()`;
   await site.database.sql(schema.replaceAll('TRAIL', t.type.name));
 
-  await t.run(t.job({ what: 'a', fails: 1 }));
-  await site.database.sql(`insert into ${t.type.name}_other values ('late')`);
-  await t.skipAhead();
-  await t.run(t.job({ what: 'a', fails: 1 }));
+  await t.runWithRetry(() => site.database.sql(`insert into ${t.type.name}_other values ('late')`));
   expect(await site.database.rows(`select what from ${t.type.name}_other`)).toEqual([['touched']]);
 });

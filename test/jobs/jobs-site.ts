@@ -37,6 +37,14 @@ export class Subject {
     return runToTheEnd(new TypeRunner(this.db, this.type), jobs);
   }
 
+  /** Runs a message whose `FLAKY` step asks for one retry, and then that retry. */
+  async runWithRetry(meanwhile?: () => Promise<unknown>): Promise<void> {
+    await this.run(this.job({ what: 'a', fails: 1 }));
+    await meanwhile?.();
+    await this.skipAhead();
+    await this.run(this.job({ what: 'a', fails: 1 }));
+  }
+
   async take(limit = 100): Promise<Job[]> {
     return (await takeStored(this.db, this.type.name, limit)).map((stored) => storedJob(this.type, stored));
   }
