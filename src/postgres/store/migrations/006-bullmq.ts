@@ -1,0 +1,3 @@
+export function bullmq(_schema: string): string {
+  return '';
+}

@@ -1,0 +1,3 @@
+export function deploys(_schema: string): string {
+  return '';
+}

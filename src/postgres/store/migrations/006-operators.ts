@@ -1,0 +1,3 @@
+export function operators(_schema: string): string {
+  return '';
+}

@@ -1,0 +1,3 @@
+export function rabbitmq(_schema: string): string {
+  return '';
+}
