@@ -6,6 +6,7 @@ import { headersOf } from './message-info.js';
 export interface Envelope {
   readonly id?: string | null;
   readonly contentType?: string | null;
+  readonly contentEncoding?: string;
   readonly name?: string | null;
   readonly routingKey?: string | null;
   readonly timestampMs?: number | null;
@@ -16,6 +17,7 @@ export function envelopeText(message: ReceivedMessage): string {
   return stringifyForJsonb({
     id: message.id ?? null,
     contentType: message.contentType ?? null,
+    ...(message.contentEncoding && { contentEncoding: message.contentEncoding }),
     name: message.name ?? null,
     routingKey: message.routingKey ?? null,
     timestampMs: message.timestampMs ?? null,
@@ -30,6 +32,7 @@ export function messageFrom(envelope: Envelope | null, body: Buffer, redelivered
     mark: undefined,
     body,
     contentType: envelope?.contentType ?? undefined,
+    contentEncoding: envelope?.contentEncoding,
     name: envelope?.name ?? undefined,
     routingKey: envelope?.routingKey ?? undefined,
     timestampMs: envelope?.timestampMs ?? undefined,

@@ -18,6 +18,7 @@ export class SettlingDelivery<Receipt> implements Delivery {
   readonly mark: string | undefined;
   readonly body: Buffer;
   readonly contentType: string | undefined;
+  readonly contentEncoding: string | undefined;
   readonly name: string | undefined;
   readonly routingKey: string | undefined;
   readonly timestampMs: number | undefined;
@@ -39,6 +40,7 @@ export class SettlingDelivery<Receipt> implements Delivery {
     this.mark = message.mark;
     this.body = message.body;
     this.contentType = message.contentType;
+    this.contentEncoding = message.contentEncoding;
     this.name = message.name;
     this.routingKey = message.routingKey;
     this.timestampMs = message.timestampMs;

@@ -8,6 +8,8 @@ export interface ReceivedMessage {
   readonly mark: string | undefined;
   readonly body: Buffer;
   readonly contentType: string | undefined;
+  /** AMQP's property of that name, such as gzip. The body is as it was sent. */
+  readonly contentEncoding?: string | undefined;
   /** BullMQ's job name, AMQP's type property. */
   readonly name: string | undefined;
   /** As first published, whatever delay queues the message has been through. */

@@ -27,6 +27,7 @@ export function receive(message: Message): ReceivedMessage {
     mark: textOf(headers[MARK]),
     body: content,
     contentType: properties.contentType,
+    contentEncoding: properties.contentEncoding || undefined,
     name: properties.type,
     routingKey: textOf(headers[ROUTING_KEY]) ?? message.fields.routingKey,
     timestampMs: millisecondsOf(properties.timestamp),
