@@ -4,6 +4,7 @@ import { LEASE_MS } from './attempt.js';
 import { BATCH_BYTES } from './batch-bytes.js';
 import { type Envelope, messageFrom } from './envelope.js';
 import { type Incoming, type Job, prepareJob } from './job.js';
+import { pacedText } from './replay-rate.js';
 
 /** A message taken from Postgres. It counts as redelivered if a worker has taken it before and not finished it. */
 export interface StoredMessage {
@@ -27,11 +28,14 @@ interface TakenRow extends Omit<StoredMessage, 'incoming'> {
 export async function takeStored(db: Database, typeName: string, limit: number): Promise<StoredMessage[]> {
   const records = `${db.schema}.message_records`;
   const { rows } = await db.query<TakenRow>(
-    `with due as (
+    `with ${pacedText(db.schema)}, due as (
        select key, due_at, order_key, sequence, taken, octet_length(body) as bytes from ${records}
-       where type = $1 and stored and due_at <= now() order by due_at limit $2 for update skip locked
+       where type = $1 and stored and due_at <= now() order by due_at
+       limit greatest($2 - (select count(*) from paced), 0) for update skip locked
      ), candidates as (
        select key, key as head, due_at, sequence, taken, bytes from due
+       union all
+       select key, key, updated_at, null, false, bytes from paced
        union all
        select behind.key, due.key, due.due_at, behind.sequence, due.taken, behind.bytes from due, lateral (
          select key, sequence, octet_length(body) as bytes from ${records}

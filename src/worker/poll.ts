@@ -1,3 +1,4 @@
+import { readyReplays } from '../jobs/replay-rate.js';
 import type { Database, Queryable } from '../postgres/database.js';
 
 /** A half-open link gives no error, only silence. */
@@ -25,6 +26,7 @@ async function ask(connection: Queryable, schema: string, typeNames: readonly st
      union all
      select 'due', wanted from unnest($1::text[]) wanted
      where (select min(due_at) from ${schema}.message_records where type = wanted and stored) <= now()
+       or exists (select from ${readyReplays(schema, 'wanted')})
      union all
      select 'outbox', '' where (select min(position) from ${schema}.outbox where due_at is null or due_at <= now()) is not null
      union all

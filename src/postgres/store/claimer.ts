@@ -11,6 +11,8 @@ export interface Claimed {
   readonly enabled: boolean;
   /** The keys that had a record already. */
   readonly known: readonly string[];
+  /** Those of them whose record is under an erased key. They have been inserted all the same. */
+  readonly erased: readonly string[];
 }
 
 /** Puts the keys of one type's messages on record. */
@@ -31,11 +33,14 @@ export class Claimer {
       insert into ${schema}.message_records (type, key, status, attempts, body_hash)
       select $1, unnest($2::text[]), 'succeeded', 1, unnest($3::uuid[])`;
     const enabled = `not exists (select from ${schema}.message_types where type = $1 and not enabled)`;
+    // The count makes it run after the insert.
+    const erased = `case when count(*) > 0 then ${schema}.erased_among($1, $2) end`;
 
-    this.plain = statement(`with fresh as (${insert}) select ${enabled}`);
+    this.plain = statement(`with fresh as (${insert} returning 1) select ${enabled}, ${erased} from fresh`);
     this.skippingKnown = statement(`
       with fresh as (${insert} on conflict do nothing returning key)
-      select ${enabled}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end from fresh`);
+      select ${enabled}, ${erased}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
+      from fresh`);
   }
 
   /**
@@ -48,11 +53,15 @@ export class Claimer {
 
     const allNew = keys.length >= MANY_KEYS && this.streak >= this.trustedStreak;
     const answer = allNew ? await this.insertPlainly(connection, values) : undefined;
-    const [enabled, inserted] = (answer ?? (await connection.execute(this.skippingKnown, values))).rows[0] ?? [];
+    const [enabled, matches, inserted] =
+      (answer ?? (await connection.execute(this.skippingKnown, values))).rows[0] ?? [];
 
     const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
     this.streak = fresh ? 0 : this.streak + keys.length;
-    return { enabled: enabled === 't', known: fresh ? keys.filter((key) => !fresh.has(key)) : [] };
+
+    const erased = matches ? (JSON.parse(matches) as string[]).filter((key) => fresh?.has(key) ?? true) : [];
+    const known = fresh ? keys.filter((key) => !fresh.has(key)) : [];
+    return { enabled: enabled === 't', known: known.concat(erased), erased };
   }
 
   /** Undefined, with nothing done, if a key is known. */

@@ -5,6 +5,9 @@ import { type Claimed, Claimer } from './claimer.js';
 /** More than any batch holds. */
 const MOST_PER_WRITE = 100_000;
 
+const RECORD_COLUMNS = `status, attempts, version, replace(body_hash::text, '-', '') as "bodyHash", reached, stored, reason,
+  (extract(epoch from due_at - clock_timestamp()) * 1000)::float8 as "dueInMs"`;
+
 export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
 
 /** A message's record, locked. */
@@ -55,17 +58,19 @@ export class Records {
     this.claimer = new Claimer(schema, type);
   }
 
-  claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
-    return this.claimer.claim(connection, hashes);
+  async claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
+    const claimed = await this.claimer.claim(connection, hashes);
+    await this.unclaim(connection, claimed.erased);
+    return claimed;
   }
 
+  /** A record whose id has been erased is given under the key that it had. */
   async lock(db: Queryable, keys: readonly string[]): Promise<MessageRecord[]> {
     const given = [this.type, arrayLiteral(keys)];
     // The journal is read by a second statement, whose snapshot is taken once the locks are held.
     const [records, journals] = await Promise.all([
       db.query<MessageRecord>(
-        `select key, status, attempts, version, replace(body_hash::text, '-', '') as "bodyHash", reached, stored, reason,
-           (extract(epoch from due_at - clock_timestamp()) * 1000)::float8 as "dueInMs"
+        `select key, ${RECORD_COLUMNS}
          from ${this.schema}.message_records where type = $1 and key = any ($2) order by key for update`,
         given,
       ),
@@ -77,7 +82,18 @@ export class Records {
     ]);
 
     const byKey = new Map(journals.rows.map(({ key, journal }) => [key, journal]));
-    return records.rows.map((record) => ({ ...record, journal: byKey.get(record.key) ?? null }));
+    const found = records.rows.concat(records.rows.length < keys.length ? await this.erased(db, keys) : []);
+    return found.map((record) => ({ ...record, journal: byKey.get(record.key) ?? null }));
+  }
+
+  /** These are settled for good, so they need no lock. */
+  private async erased(db: Queryable, keys: readonly string[]): Promise<MessageRecord[]> {
+    const { rows } = await db.query<MessageRecord>(
+      `select given as key, ${RECORD_COLUMNS} from unnest($2::text[]) given, lateral (
+         select * from ${this.schema}.message_records where type = $1 and key = ${this.schema}.erased_key(given) limit 1) r`,
+      [this.type, arrayLiteral(keys)],
+    );
+    return rows;
   }
 
   /** Locks the record again after a commit in mid-flow. False if another worker or an operator has changed it. */
