@@ -70,4 +70,6 @@ export interface Effects {
   readonly runsUserSql: boolean;
   /** Tables, columns, functions and privileges that are not there, of the code that runs for every row. */
   readonly missing: readonly Finding[];
+  /** Its statement is one that PREPARE and EXPLAIN take. */
+  readonly isPreparable: boolean;
 }
