@@ -7,6 +7,7 @@ import type { Finding, Suite } from './suite.js';
 import { authoring } from './suites/authoring.js';
 import { files } from './suites/files.js';
 import { growth } from './suites/growth.js';
+import { keys } from './suites/keys.js';
 import { largeInputs } from './suites/large-inputs.js';
 import { latency } from './suites/latency.js';
 import { metrics } from './suites/metrics.js';
@@ -24,6 +25,7 @@ const SUITES: readonly Suite[] = [
   ordered,
   scaling,
   growth,
+  keys,
   latency,
   resources,
   recovery,

@@ -6,7 +6,7 @@ export function perSecond(rate: number): string {
 }
 
 export function printRun(label: string, text: string): void {
-  console.log(`  ${label.padEnd(14)}${text}`);
+  console.log(`  ${label.padEnd(16)}${text}`);
 }
 
 export function printDrain(label: string, { rate, cpuSeconds }: Drain): void {

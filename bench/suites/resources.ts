@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BROKERS } from '../../test/support/producer.js';
+import { checkResult } from '../measure/check-result.js';
 import { cpuWatch, peakMebibytes } from '../measure/processes.js';
 import { untilSucceeded, withTrial } from '../measure/trial.js';
 import { rowgate } from '../sides/rowgate.js';
 import { type Context, type Finding, type Suite, under } from '../suite.js';
+import { FOUND_ROWS, foundRows } from '../workloads/found-rows.js';
 import { orderFlow } from '../workloads/order-flow.js';
 
 /** V8 shrinks its heap once, about ten seconds after the work ends. */
@@ -12,6 +14,8 @@ const IDLE_SECONDS = 60;
 const WAITING = 1_000_000;
 /** The share of the waiting messages that the worker handles before its memory is read. */
 const HANDLED = 0.2;
+const LOOPING = 1500;
+const MOST_MEBIBYTES = 300;
 
 /** Each figure is from one run, and is read from Linux's /proc. */
 export const resources: Suite = {
@@ -19,6 +23,7 @@ export const resources: Suite = {
   measurements: [
     { name: 'idle', measure: idleCpu },
     { name: 'memory', measure: memory },
+    { name: 'memory-found-rows', measure: memoryForFoundRows },
   ],
 };
 
@@ -51,6 +56,21 @@ function memory(context: Context): Promise<Finding[]> {
     await untilSucceeded(trial, worker, waiting * HANDLED);
 
     const what = `memory: peak with ${waiting.toLocaleString('en-US')} waiting`;
-    return [under(what, peakMebibytes(worker.pid), 300, ' MiB')];
+    return [under(what, peakMebibytes(worker.pid), MOST_MEBIBYTES, ' MiB')];
+  });
+}
+
+function memoryForFoundRows(context: Context): Promise<Finding[]> {
+  const backlog = foundRows.backlog(context.options.messages ?? LOOPING);
+
+  return withTrial(context, { side: rowgate, workload: foundRows }, async (trial) => {
+    await rowgate.enqueue(trial.site, backlog);
+    const worker = await trial.start();
+    await untilSucceeded(trial, worker, backlog.length);
+    const peak = peakMebibytes(worker.pid);
+    await checkResult(trial, worker, backlog);
+
+    const what = `memory-found-rows: peak where each message loops over ${FOUND_ROWS.toLocaleString('en-US')} rows`;
+    return [under(what, peak, MOST_MEBIBYTES, ' MiB')];
   });
 }

@@ -31,8 +31,10 @@ const COMPARISONS: readonly Comparison[] = [
   { workload: variants.withLateFailures, messages: 20_000, target: 3 },
   { workload: variants.withRetries, messages: 20_000, target: 3 },
   { workload: variants.commitPerStep, messages: 8000, target: 2 },
-  { workload: variants.asSqlSteps, messages: 20_000, target: 1.2 },
-  { workload: variants.withTrigger, messages: 20_000, target: 1.2 },
+  { workload: variants.asSqlSteps, messages: 20_000, target: 3 },
+  { workload: variants.withTriggers, messages: 40_000, target: 6 },
+  { workload: variants.withDynamicTrigger, messages: 20_000, target: 0.8 },
+  { workload: variants.withDeferredKeys, messages: 40_000, target: 5 },
   { workload: variants.overSlowLink, messages: 10_000, target: 10 },
 ];
 

@@ -1,4 +1,6 @@
+import { foundRows } from './found-rows.js';
 import { hotCounters } from './hot-counters.js';
+import * as meters from './meters.js';
 import { orderFlow } from './order-flow.js';
 import { orderLines } from './order-lines.js';
 import * as variants from './order-variants.js';
@@ -11,5 +13,7 @@ export const WORKLOADS: readonly Workload[] = [
   wideUpsert,
   orderLines,
   hotCounters,
+  foundRows,
+  ...Object.values(meters),
   ...Object.values(variants),
 ];

@@ -40,18 +40,73 @@ export const overSlowLink: Workload<Order> = {
   equalConnections: true,
 };
 
-export const withTrigger: Workload<Order> = {
-  ...orderFlow,
-  name: 'trigger',
-  schema: `${orderFlow.schema}
-    create table order_changes (order_id bigint not null, total numeric not null);
-    create function record_change() returns trigger language plpgsql as $$
-      begin insert into order_changes values (new.id, new.total); return null; end $$;
-    create trigger record_change after insert or update on orders for each row execute function record_change();`,
+/** Records each change of an order in a table that no step reads, by this statement. */
+function audited(name: string, statement: string): Workload<Order> {
+  return {
+    ...orderFlow,
+    name,
+    schema: `${orderFlow.schema}
+      create table order_changes (
+        order_id bigint not null, total numeric not null, changed_at timestamptz not null default now());
+      create function record_change() returns trigger language plpgsql as $$ begin ${statement}; return null; end $$;
+      create trigger record_change after insert or update on orders for each row execute function record_change();`,
+    expected: (applied) => [
+      ...orderFlow.expected(applied),
+      { query: 'select count(*) from order_changes', rows: [[applied.length]] },
+      {
+        query: `select id from orders left join (select order_id as id, max(total) as last from order_changes group by 1) c
+                using (id) where total <> coalesce(last, 0)`,
+        rows: [],
+      },
+    ],
+  };
+}
+
+const withAudit = audited('triggers', 'insert into order_changes values (new.id, new.total)');
+
+const STAMPS = ['products', 'customers', 'orders', 'ledger'].map(
+  (table) => `
+    alter table ${table} add updated_at timestamptz;
+    create trigger stamp before insert or update on ${table} for each row execute function stamp();`,
+);
+
+/** A stamp trigger on each table, an audit trigger, and a self-reference that the type does not use. */
+export const withTriggers: Workload<Order> = {
+  ...withAudit,
+  schema: `${withAudit.schema}
+    create function stamp() returns trigger language plpgsql as $$ begin new.updated_at = now(); return new; end $$;
+    ${STAMPS.join('')}
+    alter table customers add referred_by bigint references customers;`,
   expected: (applied) => [
-    ...orderFlow.expected(applied),
-    { query: 'select count(*) from order_changes', rows: [[applied.length]] },
+    ...withAudit.expected(applied),
+    {
+      query: `select id from customers where email like 'new%' and updated_at is null
+              union all select id from orders where total <> 0 and updated_at is null
+              union all select id from ledger where updated_at is null`,
+      rows: [],
+    },
   ],
+};
+
+/** Rowgate cannot read what EXECUTE does, so each message has a transaction of its own. */
+export const withDynamicTrigger = audited(
+  'dynamic-trigger',
+  `execute format('insert into %I values ($1, $2)', 'order_changes') using new.id, new.total`,
+);
+
+/** As frameworks that defer every foreign key leave a large database: 400 other tables have 20 each. */
+export const withDeferredKeys: Workload<Order> = {
+  ...orderFlow,
+  name: 'deferred-keys',
+  schema: `${orderFlow.schema}
+    alter table orders alter constraint orders_customer_id_fkey deferrable initially deferred;
+    do $$ begin
+      for other in 1..400 loop
+        execute format('create table other%s (id integer primary key, %s)', other, (
+          select string_agg(format('key%s integer references other%s deferrable initially deferred', n, other), ', ')
+          from generate_series(1, 20) n));
+      end loop;
+    end $$;`,
 };
 
 /** The hand-written worker's own statements. */
