@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { DefinitionError } from '../definition/definition-error.js';
+import { errorText, framesOf } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
 import { COMMANDS } from './commands.js';
 import { printError } from './output.js';
@@ -38,6 +39,12 @@ setFlagsFromString('--no-minor-gc-task');
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
+});
+
+// As when a timer in a user's extensions throws.
+process.on('uncaughtException', (error) => {
+  printError([errorText(error), ...framesOf(error)].join('\n  '));
+  process.exit(1);
 });
 
 try {

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { Connection, type Queryable, type QueryResult } from './connection.js';
+import { clientConfigOf, withRemedy } from './database-url.js';
 import { classify, fromClient } from './error-class.js';
 import { quoteName } from './quote.js';
 import { type Backend, Watchdog } from './watchdog.js';
@@ -88,7 +89,14 @@ export class Database implements Queryable {
 
   private async connect(): Promise<pg.PoolClient> {
     for (;;) {
-      const client = await this.pool.connect().catch((error: unknown) => Promise.reject(fromClient(error)));
+      let client: pg.PoolClient;
+      try {
+        // It throws at once if a certificate that the URL names cannot be read.
+        client = await this.pool.connect();
+      } catch (error) {
+        throw fromClient(withRemedy(error));
+      }
+
       // A pool with no watchdog has no link that could fail.
       if (!this.watchdog || this.trusted.has(client)) return client;
 
@@ -108,7 +116,7 @@ async function backendOf(client: pg.PoolClient, connection: Connection): Promise
 }
 
 export function openDatabase(url: string, options: DatabaseOptions & { connections?: number | undefined }): Database {
-  const settings = { connectionString: url, fallback_application_name: 'rowgate' };
+  const settings = clientConfigOf(url);
   const pool = new pg.Pool({
     ...POOL_OPTIONS,
     ...settings,

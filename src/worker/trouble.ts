@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { DefinitionError } from '../definition/definition-error.js';
-import { errorText } from '../errors/error-text.js';
+import { errorText, framesOf } from '../errors/error-text.js';
 import { classify } from '../postgres/error-class.js';
 
 /** Why one part of the worker cannot go on. It is logged when it changes, not each time that it is met. */
@@ -43,7 +43,6 @@ export function discreetErrorText(error: unknown): string {
     return errorText(error);
   }
 
-  const { name, code, message, stack } = Object(error) as NodeJS.ErrnoException;
-  const frames = stack?.slice(stack.indexOf(message) + message.length);
-  return ['Unexpected', name, code, frames?.match(/at .*/)?.[0]].filter(Boolean).join(' ');
+  const { name, code } = Object(error) as NodeJS.ErrnoException;
+  return ['Unexpected', name, code, framesOf(error)[0]].filter(Boolean).join(' ');
 }

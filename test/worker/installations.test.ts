@@ -1,20 +1,16 @@
-import { chown, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { makeCertificate } from '../support/certificate.js';
-import { IS_ROOT } from '../support/launch/binaries.js';
 import { startLocalServer } from '../support/launch/local-server.js';
 import { behindPgBouncer, PGBOUNCER } from '../support/pgbouncer.js';
 import { eventually, messages, TRAIL, trailSite, trailType, untilRows } from './trail-site.js';
-
-const NOBODY = 65534;
 
 /** Lets the role `worker` in only over TLS and with its password. */
 async function strictPostgres() {
   const { key, certificate } = await makeCertificate();
   const rules = join(dirname(key), 'pg_hba.conf');
   await writeFile(rules, 'host all postgres all trust\nhostssl all worker all scram-sha-256\n');
-  if (IS_ROOT) for (const path of [dirname(key), key]) await chown(path, NOBODY, NOBODY);
 
   const args = ['--ssl=on', `--ssl_key_file=${key}`, `--ssl_cert_file=${certificate}`, `--hba_file=${rules}`];
   const server = await startLocalServer('postgres', { durable: false, args });

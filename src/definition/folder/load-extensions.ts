@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { errorText } from '../../errors/error-text.js';
 import { isBuiltIn } from '../../formula/compile.js';
 import { isMapping } from '../document/place.js';
 import type { Extensions } from '../extensions.js';
@@ -31,8 +32,7 @@ export async function loadModule(folder: ConfigFolder, file: string): Promise<Re
   try {
     return await evaluate(resolve(file), (await folder.text(file)) ?? '');
   } catch (error) {
-    const reason = error instanceof Error ? error.message : String(error);
-    folder.problems.add(locationOf(error, file), `This cannot be loaded: ${reason}`);
+    folder.problems.add(locationOf(error, file), `This cannot be loaded: ${errorText(error)}`);
     return undefined;
   }
 }

@@ -1,0 +1,82 @@
+import type pg from 'pg';
+import { UsageError } from '../errors/usage-error.js';
+
+const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full', 'no-verify'];
+
+/** Parameters of psql that pg would pass over in silence, each with what to do instead. */
+const UNSUPPORTED: Readonly<Record<string, string>> = {
+  hostaddr: 'Give the address as the host.',
+  service: 'Give the host, the user and the database in the URL itself.',
+  sslcrl: 'Revocation lists are not checked. Remove it.',
+  sslcrldir: 'Revocation lists are not checked. Remove it.',
+  sslpassword: 'Give sslkey a key with no passphrase: `openssl pkey` makes one.',
+};
+
+const TRUST =
+  "Rowgate checks the server's certificate in every sslmode that encrypts. Add sslrootcert=FILE to the URL, " +
+  'with the certificate of the authority that signed it. sslmode=no-verify encrypts without checking.';
+
+/** By the code of Node's error or, where pg gives none, by its text. */
+const REMEDIES: readonly (readonly [RegExp, string])[] = [
+  [/SELF_SIGNED_CERT|^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/, TRUST],
+  [
+    /^ERR_TLS_CERT_ALTNAME_INVALID/,
+    'Connect by a name that the certificate has. To check only its authority, as psql does for verify-ca, ' +
+      'add uselibpqcompat=true to a URL with sslmode=verify-ca and sslrootcert.',
+  ],
+  [/^CERT_(HAS_EXPIRED|NOT_YET_VALID)/, "Renew the server's certificate, or correct this machine's clock."],
+  [
+    /does not support SSL/,
+    'Rowgate does not fall back to an unencrypted link, even for sslmode=prefer or allow. ' +
+      'Turn on ssl in the server, or set sslmode=disable in the URL.',
+  ],
+  [/^(ENOENT|EACCES|EISDIR) .*(open|read)/, 'Check the files that sslrootcert, sslcert and sslkey name in the URL.'],
+  [/^ERR_OSSL/, 'The files that sslcert and sslkey name must be a matching pair, in PEM and with no passphrase.'],
+  [/^28000 .*(no encryption|SSL off)/, 'If the server takes only TLS, add sslmode=verify-full to the URL.'],
+  [/client password must be a/, 'The server wants a password. Put it in the URL, or in PGPASSWORD.'],
+];
+
+/** pg's settings for a URL as psql takes it. Throws `UsageError` for one that cannot be honoured. */
+export function clientConfigOf(url: string): pg.ClientConfig {
+  const [, server = '', path = '', query = ''] = /^([^/]*\/\/[^/?]*)([^?]*)\??(.*)$/s.exec(url) ?? [];
+  const parameters = new URLSearchParams(query);
+  const host = parameters.get('host') ?? server.replace(/^.*(@|\/\/)/s, '');
+  const mode = parameters.get('sslmode');
+
+  for (const [name, remedy] of Object.entries(UNSUPPORTED)) {
+    if (parameters.has(name)) throw new UsageError(`The database's URL cannot have ${name}. ${remedy}`);
+  }
+  if (host.includes(',')) {
+    throw new UsageError("The database's URL names several hosts. Name one, which always leads to the primary.");
+  }
+  if (mode !== null && !SSL_MODES.includes(mode)) {
+    throw new UsageError(`The sslmode in the database's URL must be one of ${SSL_MODES.join(', ')}.`);
+  }
+
+  if (parameters.get('sslrootcert') === 'system') {
+    parameters.delete('sslrootcert');
+    parameters.set('sslmode', 'verify-full');
+  } else if (/^(allow|prefer|require|verify-ca)$/.test(mode ?? '') && parameters.get('uselibpqcompat') !== 'true') {
+    // pg takes these for verify-full, and warns that its next major version will check less.
+    parameters.set('sslmode', 'verify-full');
+  }
+  // Postgres has no TLS on a Unix socket.
+  if (/^(\/|%2f)/i.test(host)) parameters.set('sslmode', 'disable');
+
+  const database = parameters.has('dbname') ? `/${encodeURI(parameters.get('dbname') ?? '')}` : path;
+  return {
+    connectionString: `${server}${database}?${parameters}`,
+    enableChannelBinding: /^(require|prefer)$/.test(parameters.get('channel_binding') ?? ''),
+    fallback_application_name: 'rowgate',
+  };
+}
+
+/** Adds what to do to an error from connecting, where that is known. */
+export function withRemedy(error: unknown): unknown {
+  if (!(error instanceof Error)) return error;
+
+  const signature = `${(error as NodeJS.ErrnoException).code} ${error.message}`;
+  const remedy = REMEDIES.find(([pattern]) => pattern.test(signature))?.[1];
+  if (remedy) error.message = `${error.message.trim()}. ${remedy}`;
+  return error;
+}
