@@ -4,8 +4,8 @@ import { LongestFirst } from './test/support/longest-first.js';
 /** A mocked module would be seen by every later file in the same process. */
 const MOCKING = ['test/batch/same-as-one-at-a-time.test.ts'];
 
-/** For a test that hangs. They are generous, so that a busy machine fails nothing. */
-const LIMITS = { testTimeout: 120_000, hookTimeout: 120_000 };
+/** The limits are for a test that hangs. They are generous, so that a busy machine fails nothing. */
+const COMMON = { testTimeout: 120_000, hookTimeout: 120_000, setupFiles: ['test/support/setup-file.ts'] };
 
 export default defineConfig({
   test: {
@@ -14,8 +14,8 @@ export default defineConfig({
     maxWorkers: 3,
     sequence: { sequencer: LongestFirst },
     projects: [
-      { test: { ...LIMITS, name: 'shared', include: ['test/**/*.test.ts'], exclude: MOCKING, isolate: false } },
-      { test: { ...LIMITS, name: 'isolated', include: MOCKING } },
+      { test: { ...COMMON, name: 'shared', include: ['test/**/*.test.ts'], exclude: MOCKING, isolate: false } },
+      { test: { ...COMMON, name: 'isolated', include: MOCKING } },
     ],
   },
 });

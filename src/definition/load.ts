@@ -9,6 +9,7 @@ import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
 import { checkRouting } from './folder/routing.js';
 import { buildSettings } from './settings.js';
+import { loadSqlParser, mayHoldSql } from './sql-text.js';
 import { checkWorkflow } from './workflow/build-workflow.js';
 import { buildWorkflows } from './workflow/build-workflows.js';
 
@@ -39,11 +40,13 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   for (const { spec, queue } of checkedWorkflows) queues?.set(spec.workflow, queue);
   if (queues && settingsDocument) checkQueueNames(settingsDocument, new Set(queues.values()), env);
 
+  const checkDocuments = await folder.documents('checks');
+  const all = [...documents, ...workflowDocuments, ...checkDocuments];
+  if (mayHoldSql(all.map((document) => document?.value))) await loadSqlParser();
+
   // Without the extensions, each use of them would be reported too.
   const types = extensions ? checked.map((type) => buildType(type, { settings, extensions, env, queues })) : [];
-  const checks = extensions
-    ? buildStaticChecks(await folder.documents('checks'), checked, { settings, extensions })
-    : [];
+  const checks = extensions ? buildStaticChecks(checkDocuments, checked, { settings, extensions }) : [];
   const defined = { types: checked, checks: checks.map(({ name }) => name), workflows: checkedWorkflows };
   const workflows = extensions ? buildWorkflows(defined, { settings, extensions, env, queues }) : [];
   return problems.orThrow(extensions && { dir, types, checks, workflows, settings, extensions, schemaSql });

@@ -15,7 +15,10 @@ export interface ParseOptions {
   readonly env?: Environment | undefined;
 }
 
-/** One type on its own, so whatever it publishes goes to the queue of that name. Throws `DefinitionError`. */
+/**
+ * One type on its own, so whatever it publishes goes to the queue of that name. Throws `DefinitionError`. If it may
+ * have SQL, call `loadSqlParser` first.
+ */
 export function parseType(text: string, options: ParseOptions = {}): MessageType {
   const { file = 'type.yaml', extensions = {}, env = {} } = options;
   const settings = { ...DEFAULT_SETTINGS, ...options.settings };

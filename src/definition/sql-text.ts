@@ -1,3 +1,6 @@
+import type { Node, ScanToken, SqlError } from 'libpg-query';
+import { as, loadParser, type Parser } from '../postgres/target/effects/syntax.js';
+
 /** A fault in a statement's text. */
 export class SqlTextError extends Error {
   constructor(
@@ -9,16 +12,13 @@ export class SqlTextError extends Error {
 }
 
 interface Token {
-  readonly kind: 'word' | 'quoted' | 'parameter' | 'comment' | 'symbol';
+  readonly kind: 'word' | 'number' | 'quoted' | 'parameter' | 'comment' | 'symbol';
   readonly text: string;
   readonly offset: number;
 }
 
 export interface Statement {
-  /**
-   * With `$1`, `$2`, … for the parameters, and nothing after its last token. What a statement does is judged by its
-   * words, so comments are left out.
-   */
+  /** With `$1`, `$2`, … for the parameters, no comments but hints, and nothing after its last token. */
   readonly text: string;
   /** Each `:name`, declared or not. */
   readonly parameters: readonly { readonly name: string; readonly offset: number; readonly isArray: boolean }[];
@@ -26,53 +26,72 @@ export interface Statement {
   readonly lineComments: readonly number[];
 }
 
-const PATTERNS: readonly (readonly [Token['kind'], RegExp])[] = [
-  ['comment', /--[^\n\r]*/y],
-  ['quoted', /e'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"/isy],
-  ['quoted', /(\$(?:[\p{L}_][\p{L}\p{N}_]*)?\$).*?\1/suy],
-  ['parameter', /:[\p{L}_][\p{L}\p{N}_]*/uy],
-  ['word', /[\p{L}\p{N}_][\p{L}\p{N}_$]*/uy],
-  ['symbol', /::|\$\d+|\$[\p{L}\p{N}_]*\$|./suy],
-];
+/** The keys under which a definition has SQL. */
+const SQL_KEYS = ['sql', 'query', 'where'];
 
-const TRANSACTION_CONTROL =
-  /^(begin|start|commit|end|rollback|abort|savepoint|release|(prepare|set( local| session)?) transaction)\b/;
-const SESSION_CHANGE = /^(set(?! local\b| constraints\b)|reset|discard|deallocate)\b/;
+let loaded: Parser | undefined;
 
-const TAKES_ARRAY = /(?:^| )(?:any|all|some) \($/;
-const TYPE_NAME = String.raw`\S+(?: \. \S+| precision| varying)?(?: \([\d, ]+\))?(?: with(?:out)? time zone)?`;
-const CAST_TO_ARRAY = new RegExp(String.raw`^(?:::|as) ${TYPE_NAME} (?:\[|array\b)`);
+/** Must come before `bindStatement`, since Postgres's parser cannot be loaded synchronously. */
+export async function loadSqlParser(): Promise<void> {
+  loaded ??= await loadParser();
+}
+
+/** Whether building a definition from this data may need the parser. */
+export function mayHoldSql(data: unknown): boolean {
+  return [...objectsIn(data)].some((object) => SQL_KEYS.some((key) => key in object));
+}
+
+function objectsIn(data: unknown): Set<object> {
+  const found = new Set<object>([[data]]);
+  for (const object of found) {
+    for (const value of Object.values(object)) if (typeof value === 'object' && value !== null) found.add(value);
+  }
+  return found;
+}
 
 /** Checks that a text is one statement, and numbers its `:name` parameters in the order of `names`. */
 export function bindStatement(sql: string, names: readonly string[]): Statement {
-  const all = tokenize(sql);
-  const tokens = soleStatement(all.filter((token) => token.kind !== 'comment'));
-  const bound = parametersAmong(tokens, names);
-  const parameters = bound.map((token) => ({
-    name: token.text.slice(1),
-    offset: token.offset,
-    isArray: standsAsArray(tokens, tokens.indexOf(token)),
-  }));
+  if (!loaded) throw new Error('Call loadSqlParser before building a definition that has SQL.');
 
-  const last = tokens.at(-1) as Token;
-  const end = last.offset + last.text.length;
-  const replaced = all.filter((token) => token.offset < end && (isRemark(token) || bound.includes(token)));
+  const all = tokenize(loaded, sql);
+  const tokens = soleStatement(all.filter((token) => token.kind !== 'comment'));
+  const bound = new Set(parametersAmong(tokens, names));
+  const numberOf = (token: Token): number => names.indexOf(token.text.slice(1)) + 1;
+  const end = endOf(tokens.at(-1) as Token);
 
   let text = '';
   let copied = 0;
-  for (const token of replaced) {
-    text += sql.slice(copied, token.offset);
+  for (const [index, token] of all.entries()) {
+    if (token.offset >= end || !(isRemark(token) || bound.has(token))) continue;
+
     // `limit:n` must not become the one word `limit$1`.
-    if (/[\p{L}\p{N}_$]/u.test(text.slice(-1)) || token.kind === 'comment') text += ' ';
-    if (token.kind === 'parameter') text += `$${names.indexOf(token.text.slice(1)) + 1}`;
-    copied = token.offset + token.text.length;
+    const before = all[index - 1];
+    const touchesWord =
+      before && before.kind !== 'symbol' && before.kind !== 'comment' && endOf(before) === token.offset;
+    text += sql.slice(copied, token.offset);
+    if (touchesWord || token.kind === 'comment') text += ' ';
+    if (token.kind === 'parameter') text += `$${numberOf(token)}`;
+    copied = endOf(token);
   }
+  text = (text + sql.slice(copied, end)).trimStart();
+
+  const tree = parseIfPossible(loaded, text);
+  refuseControl(tree, (tokens[0] as Token).offset);
+  const arrays = arrayParameters(tree);
 
   return {
-    text: (text + sql.slice(copied, end)).trimStart(),
-    parameters,
+    text,
+    parameters: [...bound].map((token) => ({
+      name: token.text.slice(1),
+      offset: token.offset,
+      isArray: arrays.has(numberOf(token)),
+    })),
     lineComments: all.filter((token) => token.text.startsWith('--')).map((token) => token.offset),
   };
+}
+
+function endOf({ offset, text }: Token): number {
+  return offset + text.length;
 }
 
 /** Any comment but a hint for pg_hint_plan. */
@@ -80,75 +99,95 @@ function isRemark({ kind, text }: Token): boolean {
   return kind === 'comment' && !text.startsWith('/*+');
 }
 
-function tokenize(sql: string): Token[] {
+function tokenize(parser: Parser, sql: string): Token[] {
+  const bytes = Buffer.from(sql);
   const tokens: Token[] = [];
+  let offset = 0;
+  let position = 0;
 
-  for (let offset = 0; offset < sql.length; ) {
-    const token = sql.startsWith('/*', offset) ? blockComment(sql, offset) : tokenAt(sql, offset);
-    offset += token.text.length;
+  for (const scanned of scan(parser, sql)) {
+    // The scanner counts bytes.
+    offset += bytes.toString('utf8', position, scanned.start).length;
+    position = scanned.start;
 
-    if (token.kind === 'symbol' && /^\$\d+$/.test(token.text)) {
-      throw new SqlTextError(`Write :name in place of ${token.text}, and give the name under "params".`, token.offset);
+    const token = { kind: kindOf(scanned), text: scanned.text, offset };
+    if (scanned.tokenName === 'PARAM') {
+      throw new SqlTextError(`Write :name in place of ${token.text}, and give the name under "params".`, offset);
     }
-    if (token.kind === 'symbol' && /^(['"]|\$.*\$)$/.test(token.text)) {
-      throw new SqlTextError(`The quote ${token.text} is never closed.`, token.offset);
-    }
-    if (token.text.trim() !== '') tokens.push(token);
+
+    const before = tokens.at(-1);
+    if (token.kind === 'word' && before?.text === ':' && endOf(before) === offset) {
+      tokens.splice(-1, 1, { kind: 'parameter', text: `:${token.text}`, offset: before.offset });
+    } else tokens.push(token);
   }
   return tokens;
 }
 
-function tokenAt(sql: string, offset: number): Token {
-  for (const [kind, pattern] of PATTERNS) {
-    pattern.lastIndex = offset;
-    const text = pattern.exec(sql)?.[0];
-    if (text !== undefined) return { kind, text, offset };
-  }
-  throw new SqlTextError('This cannot be read as SQL.', offset);
+function kindOf({ tokenName, keywordKind, text }: ScanToken): Token['kind'] {
+  if (tokenName.endsWith('_COMMENT')) return 'comment';
+  if (tokenName === 'SCONST' || text.endsWith("'") || text.endsWith('"')) return 'quoted';
+  if (tokenName === 'ICONST' || tokenName === 'FCONST') return 'number';
+  return tokenName === 'IDENT' || keywordKind !== 0 ? 'word' : 'symbol';
 }
 
-/** Postgres nests block comments. */
-function blockComment(sql: string, offset: number): Token {
-  const marks = /\/\*|\*\//g;
-  marks.lastIndex = offset;
+function scan(parser: Parser, sql: string): ScanToken[] {
+  try {
+    return parser.scanSync(sql).tokens;
+  } catch (error) {
+    const { message, sqlDetails } = error as SqlError;
+    const offset = [...sql].slice(0, sqlDetails?.cursorPosition ?? 0).join('').length;
+    const rest = sql.slice(offset);
 
-  for (let depth = 0, mark = marks.exec(sql); mark; mark = marks.exec(sql)) {
-    depth += mark[0] === '/*' ? 1 : -1;
-    if (depth === 0) return { kind: 'comment', text: sql.slice(offset, marks.lastIndex), offset };
+    if (!message.startsWith('unterminated')) throw new SqlTextError(`This cannot be read as SQL: ${message}`, offset);
+    if (rest.startsWith('/*')) throw new SqlTextError('This comment is never closed.', offset);
+
+    const quote = rest.startsWith('$')
+      ? rest.slice(0, rest.indexOf('$', 1) + 1)
+      : [...rest].find((mark) => `'"`.includes(mark));
+    throw new SqlTextError(`The quote ${quote} is never closed.`, offset);
   }
-  throw new SqlTextError('This comment is never closed.', offset);
 }
 
 function soleStatement(tokens: readonly Token[]): readonly Token[] {
   const end = tokens.findIndex((token) => token.text === ';');
   const statement = end < 0 ? tokens : tokens.slice(0, end);
   const second = tokens.slice(statement.length).find((token) => token.text !== ';');
-  const [first] = statement;
 
   if (second) throw new SqlTextError('A step runs one statement. Give this one a step of its own.', second.offset);
-  if (!first) throw new SqlTextError('There is no statement here.', 0);
-
-  const opening = spaced(statement.slice(0, 3));
-  if (TRANSACTION_CONTROL.test(opening)) {
-    const message =
-      'A statement cannot control the transaction. Use "commit" on the type, or "transaction" on an outcome.';
-    throw new SqlTextError(message, first.offset);
-  }
-  if (SESSION_CHANGE.test(opening)) {
-    throw new SqlTextError('This would change the connection for other messages too. Use SET LOCAL.', first.offset);
-  }
+  if (statement.length === 0) throw new SqlTextError('There is no statement here.', 0);
   return statement;
 }
 
-/** As in `any(:ids)`, `:ids::bigint[]` or `cast(:ids as bigint[])`. */
-function standsAsArray(tokens: readonly Token[], index: number): boolean {
-  const before = spaced(tokens.slice(Math.max(index - 2, 0), index));
-  const after = spaced(tokens.slice(index + 1, index + 16));
-  return (TAKES_ARRAY.test(before) && after.startsWith(')')) || CAST_TO_ARRAY.test(after);
+/** The text may be only a condition. And it is for the user's own server to say what is a syntax error. */
+function parseIfPossible(parser: Parser, text: string): Node | undefined {
+  try {
+    return parser.parseSync(text).stmts?.[0]?.stmt;
+  } catch {
+    return undefined;
+  }
 }
 
-function spaced(tokens: readonly Token[]): string {
-  return tokens.map((token) => token.text.toLowerCase()).join(' ');
+function refuseControl(tree: Node | undefined, offset: number): void {
+  const setting = as('VariableSetStmt', tree);
+
+  if (as('TransactionStmt', tree) || (setting?.kind === 'VAR_SET_MULTI' && setting.name?.startsWith('TRANSACTION'))) {
+    const message =
+      'A statement cannot control the transaction. Use "commit" on the type, or "transaction" on an outcome.';
+    throw new SqlTextError(message, offset);
+  }
+  if ((setting && !setting.is_local) || as('DiscardStmt', tree) || as('DeallocateStmt', tree)) {
+    throw new SqlTextError('This would change the connection for other messages too. Use SET LOCAL.', offset);
+  }
+}
+
+/** The numbers of those that stand as in `any(:ids)`, `:ids::bigint[]` or `cast(:ids as bigint[])`. */
+function arrayParameters(tree: Node | undefined): Set<number | undefined> {
+  const operands = [...objectsIn(tree)].map((node) => {
+    const { kind, rexpr } = as('A_Expr', node as Node) ?? {};
+    const cast = as('TypeCast', node as Node);
+    return kind === 'AEXPR_OP_ANY' || kind === 'AEXPR_OP_ALL' ? rexpr : cast?.typeName?.arrayBounds && cast.arg;
+  });
+  return new Set(operands.map((operand) => as('ParamRef', operand)?.number));
 }
 
 /** Tells parameters from the colons of SQL itself: `scores[low:high]`, `scores[:high]`, `json_object('a':b)`. */
@@ -157,7 +196,7 @@ function parametersAmong(tokens: readonly Token[], names: readonly string[]): To
 
   return tokens.filter((token, index) => {
     const before = tokens[index - 1];
-    const followsValue = before !== undefined && (before.kind !== 'symbol' || /[)\]]/.test(before.text));
+    const followsValue = before !== undefined && (before.kind !== 'symbol' || [')', ']'].includes(before.text));
 
     if (token.text === '[') open.push(followsValue && before.text.toLowerCase() !== 'array' ? 'subscript' : 'other');
     if (token.text === '(') open.push('other');
