@@ -70,7 +70,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     description: spec.description,
     location: place.at('type').location,
     queue,
-    bind: (spec.bind ?? []).map(({ exchange, routingKey }) => ({ exchange, routingKey: routingKey ?? spec.type })),
+    bind: (spec.bind ?? []).map((binding) => ({ ...binding, routingKey: binding.routingKey ?? spec.type })),
     accept: spec.accept === undefined ? undefined : conditionAt(spec.accept, place.at('accept'), messageNames),
     id: identityAt(spec.id, place.at('id'), names, variables),
     key: identityAt(spec.key, place.at('key'), names, variables),

@@ -5,13 +5,20 @@ import type { Location, Named, RetryPolicy, Step } from './step.js';
 
 export type CommitLevel = 'step' | 'row' | 'message';
 
+export interface Binding {
+  readonly exchange: string;
+  readonly routingKey: string;
+  /** What the exchange is made as, if it is missing. */
+  readonly exchangeType?: 'topic' | 'direct' | 'fanout' | 'headers' | undefined;
+}
+
 /** A checked, compiled and immutable definition of a message type. */
 export interface MessageType extends Loading {
   readonly name: string;
   readonly description: string | undefined;
   readonly location: Location;
   readonly queue: string;
-  readonly bind: readonly { readonly exchange: string; readonly routingKey: string }[];
+  readonly bind: readonly Binding[];
   readonly accept: Formula<boolean | null> | undefined;
   readonly id: Formula | undefined;
   readonly key: Formula | undefined;

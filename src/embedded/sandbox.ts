@@ -5,6 +5,7 @@ import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../postgres/store/migrate.js';
 import { openEmbeddedTransport } from '../transports/embedded/embedded-transport.js';
+import { checkDestinations } from '../worker/check-destinations.js';
 import { startWorker, type Worker } from '../worker/worker.js';
 import { applySchema } from './apply-schema.js';
 import { openEmbeddedDatabase } from './embedded-database.js';
@@ -28,6 +29,7 @@ export interface Sandbox extends Worker {
 }
 
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
+  checkDestinations(options.config, 'embedded');
   const { db, close } = await openEmbeddedDatabase(options.dataDir, options.schema, options.config.schemaSql);
   let { config } = options;
 
@@ -50,6 +52,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     problems: () => worker.problems(),
     metrics: () => worker.metrics(),
     async reload(next) {
+      checkDestinations(next, 'embedded');
       await applySchema(db, next, options.log);
       await worker.stop();
       config = next;

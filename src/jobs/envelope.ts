@@ -1,3 +1,4 @@
+import { fieldsOf } from '../transports/header-fields.js';
 import type { ReceivedMessage } from '../transports/transport.js';
 import { stringifyForJsonb } from '../values/json.js';
 import { headersOf } from './message-info.js';
@@ -21,7 +22,7 @@ export function envelopeText(message: ReceivedMessage): string {
     name: message.name ?? null,
     routingKey: message.routingKey ?? null,
     timestampMs: message.timestampMs ?? null,
-    headers: headersOf(message),
+    headers: fieldsOf(headersOf(message)),
   });
 }
 

@@ -1,6 +1,6 @@
 import type { MessageInfo } from '../formula/formula.js';
+import { valueOfField } from '../transports/header-fields.js';
 import type { ReceivedMessage } from '../transports/transport.js';
-import { fromNative } from '../values/native.js';
 import { Timestamp } from '../values/timestamp.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
 
@@ -40,12 +40,12 @@ export class ReceivedInfo implements MessageInfo {
   }
 }
 
-/** Bytes are read as text. A header that is no value at all, such as NaN, is NULL. */
+/** A header that is no value at all, such as NaN, is NULL. */
 export function headersOf({ headers }: ReceivedMessage): ValueObject {
   return Object.fromEntries(
     Object.entries(headers).map(([name, value]) => {
       try {
-        return [name, fromNative(Buffer.isBuffer(value) ? value.toString() : value)];
+        return [name, valueOfField(value)];
       } catch (error) {
         if (error instanceof ValueError) return [name, null];
         throw error;

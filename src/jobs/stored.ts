@@ -50,16 +50,21 @@ export async function buryMessage(db: Database, typeName: string, incoming: Inco
   await hold(db, typeName, [refusedJob(incoming, reason)], (job) => deadRecord(job, reason));
 }
 
-/** Gives each message a record that holds its body, unless it has been dealt with. */
+/** Makes a dead letter of each job, for its `refusal`, unless it has been dealt with. Gives those that became one. */
+export function buryJobs(db: Database, typeName: string, jobs: readonly Job[]): Promise<Job[]> {
+  return hold(db, typeName, jobs, (job) => deadRecord(job, job.refusal ?? ''));
+}
+
+/** Gives each message a record that holds its body, unless it has been dealt with. Resolves to those that got one. */
 async function hold(
   db: Database,
   type: string,
   jobs: readonly Job[],
   recordFor: (job: Job) => RecordChange,
-): Promise<void> {
+): Promise<Job[]> {
   const records = new Records(db.schema, type);
 
-  await db.transaction(async (transaction) => {
+  return db.transaction(async (transaction) => {
     // A worker that freezes here must not keep these messages from the next.
     await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
     const { known } = await records.claim(transaction, hashesOf(jobs));
@@ -88,5 +93,7 @@ async function hold(
     await records.write(transaction, conflicts, 'keep');
     await records.write(transaction, [...held.values()]);
     await new Lines(db.schema, type).advance(transaction, orderKeysOf(jobs));
+
+    return jobs.filter((job) => held.delete(job.key) || conflicts.some(({ body }) => body === job.incoming.body));
   });
 }

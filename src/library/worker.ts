@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 import { openTransport } from '../transports/open.js';
+import { checkDestinations } from '../worker/check-destinations.js';
 import { chosenTypes, workflowConnections } from '../worker/chosen.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../worker/settings.js';
 import type { TypedExtensions } from './extensions.js';
@@ -61,6 +62,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     connections: connectionsFor(settings, types.length, workflowConnections(config, only)),
   });
   const transport = await openTransport(brokerUrl, { log });
+  checkDestinations(config, transport.kind);
   const worker = workers.startWorker({
     config,
     db,

@@ -8,6 +8,18 @@ export class Unpublishable extends BrokerError {
   override readonly name: string = 'Unpublishable';
 }
 
+/** One queue or exchange is missing, full or forbidden. The broker itself is well. */
+export class DestinationRefused extends BrokerError {
+  override readonly name: string = 'DestinationRefused';
+
+  constructor(
+    message: string,
+    readonly isForbidden = false,
+  ) {
+    super(message);
+  }
+}
+
 export function reasonOf(error: unknown): string {
   // Node reports a host that refused on each of its addresses with a code and no message.
   const { message, code } = error as NodeJS.ErrnoException;

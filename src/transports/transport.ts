@@ -1,3 +1,5 @@
+import type { Binding } from '../definition/message-type.js';
+
 /** A message as a broker hands it over. */
 export interface ReceivedMessage {
   /** The producer's id: AMQP's message id, or BullMQ's job id. */
@@ -15,6 +17,7 @@ export interface ReceivedMessage {
   /** As first published, whatever delay queues the message has been through. */
   readonly routingKey: string | undefined;
   readonly timestampMs: number | undefined;
+  /** Fields, as header-fields.ts describes them. */
   readonly headers: Readonly<Record<string, unknown>>;
   /** A worker may have had it and never settled it. */
   readonly redelivered: boolean;
@@ -35,9 +38,23 @@ export interface Delivery extends ReceivedMessage {
   release(mark?: string): void;
 }
 
+/** A message that the broker itself has taken out of its queue, as when it expired. */
+export interface DroppedMessage extends ReceivedMessage {
+  readonly reason: string;
+  /** A worker has begun to collect it before, and did not finish. */
+  readonly wasCollectedBefore: boolean;
+}
+
+export interface DroppedKeeper {
+  /** The broker lets go of the messages once this resolves. Gives those that have become dead letters. */
+  keep(messages: readonly DroppedMessage[]): Promise<DroppedMessage[]>;
+  /** Asked before each batch. */
+  mayGoOn(): Promise<boolean>;
+}
+
 export interface QueueSpec {
   readonly name: string;
-  readonly bind: readonly { readonly exchange: string; readonly routingKey: string }[];
+  readonly bind: readonly Binding[];
   /** How long the broker keeps its copy of a dead letter. Infinity is for ever. */
   readonly retentionMs: number;
 }
@@ -85,5 +102,7 @@ export interface Transport {
   publish(messages: readonly OutgoingMessage[]): Promise<void>;
   /** The messages that are ready for a consumer, or the broker's copies of dead letters. */
   count(queue: string, which: Counted): Promise<number>;
+  /** Only for a broker that drops messages by itself. Until they are collected, it counts them as dead. */
+  collectDropped?(queue: QueueSpec, keeper: DroppedKeeper): Promise<void>;
   close(): Promise<void>;
 }

@@ -15,6 +15,12 @@ export class Backlog {
     return this.#lent?.first ?? this.#entries[0];
   }
 
+  /** For how long it has had the first of its messages that a broker waits to hear of. */
+  get unsettledForMs(): number {
+    const first = this.#entries.find((entry) => entry.delivery);
+    return first ? performance.now() - first.receivedAt : 0;
+  }
+
   get lentForMs(): number {
     return this.#lent ? performance.now() - this.#lent.at : 0;
   }
@@ -38,6 +44,13 @@ export class Backlog {
 
   putFirst(entries: readonly Entry[]): void {
     if (entries.length > 0) this.#entries = entries.concat(this.#entries);
+  }
+
+  /** Removes the entries that a broker waits to hear of, once the work on them has succeeded. */
+  async handOverDeliveries(work: (entries: readonly Entry[]) => Promise<void>): Promise<void> {
+    const entries = new Set(this.#entries.filter((entry) => entry.delivery));
+    await work([...entries]);
+    this.#entries = this.#entries.filter((entry) => !entries.has(entry));
   }
 
   /** Up to `limit` entries, fewer if their bodies are large, but one of any size. */

@@ -16,8 +16,8 @@ import { POISON, Suspects } from './suspects.js';
 import { discreetErrorText, Trouble } from './trouble.js';
 import { TypeSwitch } from './type-switch.js';
 
-/** RabbitMQ closes a channel that leaves a delivery unsettled for 30 minutes. */
-const LONGEST_HOLD_MS = 10 * 60_000;
+/** RabbitMQ closes a channel that leaves a delivery unsettled for its `consumer_timeout`, which can be a minute. */
+const LONGEST_HOLD_MS = 20_000;
 
 export interface LaneOptions {
   /** False for a type that `--only` leaves to other workers. */
@@ -47,6 +47,8 @@ export class Lane {
   #isDatabaseDown = false;
   #isPaused = false;
   #isDraining = false;
+  /** Its messages are too slow for the broker to wait for. It takes no more until it has run them from Postgres. */
+  private isBehind = false;
 
   constructor(
     readonly type: MessageType,
@@ -65,7 +67,7 @@ export class Lane {
   }
 
   get wantsDeliveries(): boolean {
-    return this.#mayRun && this.#isPrepared && this.#trouble.ageMs < LONGEST_HOLD_MS;
+    return this.#mayRun && this.#isPrepared && !this.isBehind && this.#trouble.ageMs < LONGEST_HOLD_MS;
   }
 
   get oldest(): Entry | undefined {
@@ -115,6 +117,7 @@ export class Lane {
     if (keepsOrder && this.#backlog.some(({ delivery }) => delivery !== undefined && delivery.id === undefined)) {
       await this.#storeBacklog().catch(() => {});
     }
+    if (this.isBehind) await this.#storeBacklog().catch(() => {});
 
     while (!this.#backlog.isEmpty) {
       const entries = this.#backlog.take(Infinity);
@@ -130,6 +133,7 @@ export class Lane {
       const isUnfit = this.#trouble.isPresent && !this.#isDatabaseDown;
       if (this.options.sharesQueue && (!this.#mayRun || isUnfit)) await this.#storeBacklog();
       if (this.#mayRun) await this.#runBatch();
+      await this.keepUp();
       this.#trouble.clear();
     } catch (error) {
       this.#isDatabaseDown = classify(error) === 'unavailable';
@@ -179,16 +183,27 @@ export class Lane {
     return this.#runner.run(batch);
   }
 
-  async #storeBacklog(): Promise<void> {
-    while (!this.#backlog.isEmpty) {
-      await this.#backlog.lend(this.context.batchSize, async (batch) => {
-        const jobs = batch.filter((entry) => entry.delivery).map((entry) => entry.job);
-        if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
+  private async keepUp(): Promise<void> {
+    const { transport, stallMs } = this.context;
+    const isOverdue =
+      transport.kind === 'rabbitmq' && this.#backlog.unsettledForMs > Math.min(LONGEST_HOLD_MS, stallMs);
 
-        for (const entry of batch) entry.delivery?.ack();
-        await this.#suspects.acquit(batch);
-        this.#stored.hasMore = true;
-      });
-    }
+    // The other types of a shared queue go on, and so its messages keep coming.
+    if (isOverdue && this.options.sharesQueue) await this.#backlog.handOverDeliveries((entries) => this.store(entries));
+    else if (isOverdue) this.isBehind = true;
+    else if (this.#backlog.isEmpty && !this.#stored.hasMore) this.isBehind = false;
+  }
+
+  async #storeBacklog(): Promise<void> {
+    while (!this.#backlog.isEmpty) await this.#backlog.lend(this.context.batchSize, (batch) => this.store(batch));
+  }
+
+  private async store(entries: readonly Entry[]): Promise<void> {
+    const jobs = entries.filter((entry) => entry.delivery).map((entry) => entry.job);
+    if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
+
+    for (const entry of entries) entry.delivery?.ack();
+    await this.#suspects.acquit(entries);
+    this.#stored.hasMore = true;
   }
 }

@@ -1,5 +1,5 @@
 import type { Config } from '../definition/config.js';
-import type { MessageType } from '../definition/message-type.js';
+import type { Binding, MessageType } from '../definition/message-type.js';
 import type { QueueSpec } from '../transports/transport.js';
 
 /** A queue and the types that read it. */
@@ -18,12 +18,20 @@ export function queueNamed(config: Config, name: string): Queue {
   return {
     name,
     types,
-    bind: types.flatMap((type) => type.bind),
+    bind: types.flatMap((type) => type.bind).map((binding) => withExchangeType(config, binding)),
     retentionMs: Math.max(...types.map((type) => type.retentionMs)),
     isOrdered: types.some((type) => type.key !== undefined),
     ignoresUnaccepted: config.settings.queues.get(name)?.unaccepted === 'ignore',
     strayType: config.types.some((type) => type.name === name) ? `queue:${name}` : name,
   };
+}
+
+/** Whichever binding comes first makes the exchange, so one that names its type speaks for all. */
+function withExchangeType({ types }: Config, binding: Binding): Binding {
+  const named = types
+    .flatMap(({ bind }) => bind)
+    .find((each) => each.exchange === binding.exchange && each.exchangeType);
+  return { ...binding, exchangeType: named?.exchangeType };
 }
 
 /** A queue's only type takes every message, unless it has `accept`. */

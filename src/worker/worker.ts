@@ -12,6 +12,7 @@ import type { Transport } from '../transports/transport.js';
 import { withStarters } from '../workflow/starters.js';
 import { chosenWorkflows } from './chosen.js';
 import type { WorkerContext } from './context.js';
+import { DroppedWatch } from './dropped-watch.js';
 import { Heartbeat } from './heartbeat.js';
 import { Housekeeping } from './housekeeping.js';
 import { Intake } from './intake.js';
@@ -69,6 +70,7 @@ export function startWorker(options: WorkerOptions): Worker {
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
   const retries = new RetryWatch(intakes, context);
+  const dropped = queues.filter(({ types }) => types.some(runsHere)).map((queue) => new DroppedWatch(queue, context));
   const polledTypes = [...namesHere, ...queues.flatMap(strayTypesOf)];
 
   const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
@@ -90,7 +92,8 @@ export function startWorker(options: WorkerOptions): Worker {
     heardAt = performance.now();
     database.clear();
     if (!stopping.signal.aborted)
-      for (const part of [...intakes, ...watches, retries, relay, recycler, housekeeping, workflows]) part.hear(news);
+      for (const part of [...intakes, ...watches, ...dropped, retries, relay, recycler, housekeeping, workflows])
+        part.hear(news);
     heartbeat.beat(problems());
   }
 
@@ -114,7 +117,7 @@ export function startWorker(options: WorkerOptions): Worker {
 
   async function stop(): Promise<void> {
     stopping.abort();
-    await Promise.all([...intakes, workflows].map((part) => part.stop()));
+    await Promise.all([...intakes, ...dropped, workflows].map((part) => part.stop()));
     await Promise.all([relay.stop(), recycler.stop(), housekeeping.stop(), polling]);
     if (!database.isPresent) await heartbeat.stop().catch(() => {});
     await context.tracing?.stop();

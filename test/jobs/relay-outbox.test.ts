@@ -1,7 +1,9 @@
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { headersOf } from '../../src/jobs/message-info.js';
 import { addToOutbox } from '../../src/jobs/outbox.js';
 import { relayOutbox } from '../../src/jobs/relay-outbox.js';
 import type { OutgoingMessage } from '../../src/transports/transport.js';
+import { Exact } from '../../src/values/number.js';
 import { openProducer } from '../support/producer.js';
 import { serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';
@@ -45,11 +47,20 @@ test('a message that the broker cannot carry is set aside with the reason, and t
   expect(await site.database.rows('select refusal from rowgate.outbox')).toEqual([[expect.stringContaining('AMQP')]]);
 });
 
+test('a 64-bit number in a header arrives with every digit', async () => {
+  const { queue, transport, inbox } = await rabbitQueue();
+  const headers = { id: new Exact('1795292668348461057') };
+  await addToOutbox(site.db, site.db.schema, [{ ...messageTo(queue, 'a'), headers }]);
+
+  await relayOutbox(site.db, transport);
+  expect(headersOf(await inbox.next())).toEqual(headers);
+});
+
 test('a destination that is missing keeps its messages, and holds up no other', async () => {
   const { queue, transport, inbox } = await rabbitQueue();
   await add(messageTo(`${queue}.missing`, 'a'), messageTo(`${queue}.missing`, 'b'), messageTo(queue, 'c'));
 
-  await expect(relayOutbox(site.db, transport)).rejects.toThrow('there is no queue');
+  expect(await relayOutbox(site.db, transport)).toBe(1);
   expect((await inbox.next()).id).toBe('c');
   expect(await site.database.rows('select id from rowgate.outbox where refusal is null order by 1')).toEqual([
     ['a'],

@@ -2,7 +2,12 @@ import type { EventEmitter } from 'node:events';
 import { Socket } from 'node:net';
 import { type Channel, type ConfirmChannel, connect, type Message } from 'amqplib';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { envelopeText, messageFrom } from '../../src/jobs/envelope.js';
+import { headersOf } from '../../src/jobs/message-info.js';
 import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
+import type { DroppedMessage } from '../../src/transports/transport.js';
+import { Exact } from '../../src/values/number.js';
+import { Timestamp } from '../../src/values/timestamp.js';
 import { describeWith, serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';
 import { until } from '../support/wait.js';
@@ -73,6 +78,82 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
 
     (await inbox.next()).retry(100, 'mark');
     expect((await inbox.next()).routingKey).toBe('order.placed');
+  });
+
+  it('refuses a stream, whose messages it would skip', async () => {
+    const { transport, queue, channel } = await open();
+    await channel.assertQueue(queue, { arguments: { 'x-queue-type': 'stream' } });
+
+    await expect(listen(transport, queue)).rejects.toThrow(`the queue "${queue}": it is a stream`);
+  });
+
+  it('reads each type of header field exactly, also from a copy and from a stored envelope', async () => {
+    const { transport, queue, channel } = await open();
+    const inbox = await listen(transport, queue);
+    const typed = (type: string, value: unknown) => ({ '!': type, value });
+    const id = typed('long', 1795292668348461057n);
+    const headers = {
+      id,
+      round: typed('long', -1795292668348461000n),
+      at: typed('timestamp', 1772359200),
+      price: typed('decimal', { places: 2, digits: 1999 }),
+      refund: typed('decimal', { places: 2, digits: 2 ** 32 - 1999 }),
+      ratio: typed('float', 0.1),
+      large: typed('double', 1234567890123456800),
+      bytes: Buffer.from([0xff, 0xfe]),
+      text: Buffer.from('é'),
+      nested: { list: [1, 'a', id], odd: typed('table', { '!': 'long', value: 1, id }) },
+    };
+    channel.sendToQueue(queue, Buffer.from('{}'), { headers, contentType: 'text/plain', contentEncoding: 'gzip' });
+
+    const first = await inbox.next();
+    first.retry(100, 'mark');
+    const copy = await inbox.next();
+    const stored = messageFrom(JSON.parse(envelopeText(copy)), copy.body);
+
+    const exactId = new Exact('1795292668348461057');
+    for (const message of [first, copy, stored]) {
+      expect(message.contentEncoding).toBe('gzip');
+      expect(headersOf(message)).toEqual({
+        id: exactId,
+        round: -1795292668348461000,
+        at: new Timestamp(1772359200),
+        price: 19.99,
+        refund: -19.99,
+        ratio: 0.1,
+        large: 1234567890123456800,
+        bytes: '\\xfffe',
+        text: 'é',
+        nested: { list: [1, 'a', exactId], odd: { '!': 'long', value: 1, id: exactId } },
+      });
+    }
+  });
+
+  it('hands over what RabbitMQ has dropped once, and leaves its own copies their time to expire', async () => {
+    const { transport, queue, channel } = await open();
+    const spec = specOf(queue, { retentionMs: 600_000 });
+    await transport.declare(spec);
+    const released = { messageId: 'copy', expiration: 500_000, headers: { 'x-rowgate-reason': 'bad' } };
+    channel.sendToQueue(`${queue}.dead`, Buffer.from('{}'), released);
+    await untilDepth(transport, queue, 0, 1);
+    channel.sendToQueue(queue, Buffer.from('{}'), { messageId: 'late', expiration: 1 });
+    await untilDepth(transport, queue, 0, 2);
+
+    const seen: DroppedMessage[] = [];
+    const keep = async (messages: readonly DroppedMessage[]) => {
+      seen.push(...messages);
+      return [...messages];
+    };
+    for (const _ of [1, 2]) {
+      await transport.collectDropped?.(spec, { keep, mayGoOn: async () => true });
+      await untilDepth(transport, queue, 0, 2);
+    }
+    expect(seen).toMatchObject([{ id: 'late', routingKey: queue, reason: expect.stringContaining('expired') }]);
+
+    const { properties } = await firstIn(channel, `${queue}.dead`);
+    expect(properties).toMatchObject({ messageId: 'copy', headers: released.headers });
+    expect(Number(properties.expiration)).toBeGreaterThan(300_000);
+    expect(Number(properties.expiration)).toBeLessThan(500_000);
   });
 
   it('refuses a message for a queue that is missing or full', async () => {
@@ -195,7 +276,7 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     const [bad, good] = await inbox.take(2);
 
     // A real alarm would block every other test's connections too.
-    const connection = (publishing.mock.contexts[0] as Channel).connection as unknown as EventEmitter;
+    const connection = (publishing.mock.contexts.at(-1) as Channel).connection as unknown as EventEmitter;
     connection.emit('blocked', 'low on memory');
     await expect(send(transport, queue, ['refused'])).rejects.toThrow('blocking publishers (low on memory)');
     bad?.dead('bad');

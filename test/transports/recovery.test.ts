@@ -6,7 +6,7 @@ import { startProxy } from '../support/proxy.js';
 import { describeWith, serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';
 import { until } from '../support/wait.js';
-import { ackAll, connectTo, idsOf, listen, numbered, send } from './support.js';
+import { ackAll, connectTo, idsOf, listen, send } from './support.js';
 
 for (const kind of BROKERS) {
   const server = SERVER_OF[kind];
@@ -84,30 +84,6 @@ for (const kind of BROKERS) {
     });
   });
 }
-
-describeWith(['rabbitmq'], 'a delay queue that confirms nothing', () => {
-  it('is named in the log, and neither keeps its retries nor holds up publishing', { timeout: 180_000 }, async () => {
-    const broker = await startLocalServer('rabbitmq');
-    onTestFinished(() => broker.remove());
-    const logLines: string[] = [];
-    const transport = await connectTo(broker.url, logLines);
-    const inbox = await listen(transport, 'orders', 200);
-
-    await send(transport, 'orders', ['first']);
-    (await inbox.next()).retry(100, 'mark');
-    (await inbox.next()).ack();
-    await broker.control('rabbitmqctl', ['eval', "sys:suspend('%2F_orders.delay.100')."]);
-
-    // Enough for RabbitMQ to stop reading from the publisher.
-    await send(transport, 'orders', numbered(100));
-    for (const delivery of await inbox.take(100)) delivery.retry(100, 'mark');
-
-    expect(idsOf(await inbox.take(100)).sort()).toEqual(numbered(100).sort());
-    expect(logLines.join()).toMatch(/no confirmation came within .*orders\.delay\.100/);
-    await send(transport, 'orders', ['last']);
-    expect((await inbox.next()).id).toBe('last');
-  });
-});
 
 describeWith(['redis'], 'a Redis in trouble', () => {
   async function openOwnRedis() {

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { loadConfig } from '../../definition/load.js';
 import { openDatabase } from '../../postgres/database.js';
 import { openTransport } from '../../transports/open.js';
+import { checkDestinations } from '../../worker/check-destinations.js';
 import { chosenTypes, workflowConnections } from '../../worker/chosen.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
@@ -31,6 +32,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   const connections = connectionsFor(settings, types.length, workflowConnections(config, only));
   const db = openDatabase(databaseUrl, { schema: settings.schema, connections });
   const transport = await openTransport(brokerUrl, { log });
+  checkDestinations(config, transport.kind);
 
   // A worker that cannot listen must not have taken any message.
   let worker: Worker | undefined;

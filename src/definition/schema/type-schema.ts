@@ -9,6 +9,10 @@ const MAX_VARIABLES = 200;
 
 const binding = z.strictObject({
   exchange: name.describe('The exchange.'),
+  exchangeType: z
+    .enum(['topic', 'direct', 'fanout', 'headers'])
+    .optional()
+    .describe('What the exchange is made as, if it is missing. Default: topic.'),
   routingKey: z.string().optional().describe('The key or pattern. Default: the name of the type.'),
 });
 

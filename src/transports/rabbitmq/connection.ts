@@ -1,7 +1,10 @@
-import { type Channel, type ChannelModel, connect } from 'amqplib';
+import querystring from 'node:querystring';
+import { type Channel, type ChannelModel, connect, credentials } from 'amqplib';
 import { attempt } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
 import { bestEffort } from '../waiting.js';
+
+import { keepHeadersExact } from './exact-headers.js';
 
 const CONNECT_TIMEOUT_MS = 4000;
 
@@ -64,9 +67,11 @@ export class RabbitConnection {
       noDelay: true,
       timeout: CONNECT_TIMEOUT_MS,
       signal: socket.signal,
+      credentials: credentialsIn(this.#url),
       clientProperties: { connection_name: `rowgate ${this.purpose}` },
     };
     const model = await connect(this.#url.href, options);
+    keepHeadersExact(model);
 
     // An error is followed by 'close', and whatever was under way rejects.
     model.on('error', () => {});
@@ -86,4 +91,10 @@ export class RabbitConnection {
 
     return { model, socket };
   }
+}
+
+/** amqplib would decode them as Latin-1. With none, it signs in as guest. */
+function credentialsIn({ username, password }: URL): ReturnType<typeof credentials.plain> | undefined {
+  if (!username && !password) return undefined;
+  return credentials.plain(querystring.unescape(username), querystring.unescape(password));
 }

@@ -1,7 +1,8 @@
 import { type ConfirmChannel, IllegalOperationError, type Message, type Options } from 'amqplib';
-import { attempt, reasonOf, Unpublishable } from '../broker-error.js';
+import { attempt, DestinationRefused, reasonOf, Unpublishable } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
 import { RabbitConnection } from './connection.js';
+import { ACCESS_REFUSED, codeOf, NOT_FOUND } from './topology.js';
 
 /** A quorum queue that has no leader, or that a crash left half made, neither confirms a message nor refuses it. */
 const CONFIRM_MS = 8000;
@@ -47,7 +48,7 @@ export class Publisher {
    * still arrives afterwards, so a caller that can wait avoids a second copy with `outwaitsBlock`.
    */
   send(exchange: string, publications: readonly Publication[], { outwaitsBlock = false } = {}): Promise<void> {
-    return attempt(exchange ? `publish to the exchange "${exchange}"` : 'publish to RabbitMQ', async () => {
+    return attempt(publishingTo(exchange), async () => {
       if (this.isBlocked) throw this.#blockedError();
 
       const channel = await this.#channelFor(exchange);
@@ -62,7 +63,7 @@ export class Publisher {
         let unconfirmed = publications.length;
         const onConfirm = (error: Error | null) => {
           if (sending && this.#sendings.has(sending)) silence.refresh();
-          if (error) fail(error);
+          if (error) fail(failureOf(exchange, error));
           else if (--unconfirmed === 0) resolve();
         };
         for (const publication of publications) publishOne(channel, exchange, publication, onConfirm);
@@ -85,24 +86,24 @@ export class Publisher {
   }
 
   #channelFor(exchange: string): Promise<ConfirmChannel> {
-    const channel = this.#channels.get(exchange) ?? new Reopening((onLost) => this.#openChannel(onLost));
+    const channel = this.#channels.get(exchange) ?? new Reopening((onLost) => this.#openChannel(exchange, onLost));
     this.#channels.set(exchange, channel);
     return channel.get();
   }
 
-  async #openChannel(onLost: () => void): Promise<ConfirmChannel> {
+  async #openChannel(exchange: string, onLost: () => void): Promise<ConfirmChannel> {
     const channel = await (await this.#connection.model()).createConfirmChannel();
     const sendings = () => [...this.#sendings].filter((sending) => sending.channel === channel);
 
     channel.on('close', onLost);
     channel.on('error', (error: Error) => {
-      const failure = /message size/.test(error.message) ? new Unpublishable(error.message) : error;
-      for (const sending of sendings()) sending.fail(failure);
+      for (const sending of sendings()) sending.fail(failureOf(exchange, error));
     });
     // A message with nowhere to go is returned first, and then confirmed like any other.
-    channel.on('return', ({ fields: { exchange, routingKey } }: Message) => {
+    channel.on('return', ({ fields: { routingKey } }: Message) => {
       const reason = exchange ? 'no queue is bound for its routing key' : `there is no queue "${routingKey}"`;
-      for (const sending of sendings()) if (sending.routingKeys.has(routingKey)) sending.fail(new Error(reason));
+      for (const sending of sendings())
+        if (sending.routingKeys.has(routingKey)) sending.fail(refusal(exchange, reason));
     });
     return channel;
   }
@@ -110,6 +111,23 @@ export class Publisher {
   #blockedError(): Error {
     return new Error(`RabbitMQ is blocking publishers (${this.#connection.blockedBy})`);
   }
+}
+
+function publishingTo(exchange: string): string {
+  return exchange ? `publish to the exchange "${exchange}"` : 'publish to RabbitMQ';
+}
+
+function refusal(exchange: string, reason: string, isForbidden = false): Error {
+  return new DestinationRefused(`Cannot ${publishingTo(exchange)}: ${reason}`, isForbidden);
+}
+
+/** Says whose fault it is: the message's, its destination's or, if the error stays as it is, the broker's. */
+function failureOf(exchange: string, error: Error): Error {
+  if (/message size/.test(error.message)) return new Unpublishable(error.message);
+
+  const isForbidden = codeOf(error) === ACCESS_REFUSED;
+  const isRefused = isForbidden || codeOf(error) === NOT_FOUND || error.message === 'message nacked';
+  return isRefused ? refusal(exchange, error.message, isForbidden) : error;
 }
 
 function isClosed(error: unknown): boolean {

@@ -5,6 +5,7 @@ import type { ConsumeOptions, Consumer, QueueSpec } from '../transport.js';
 import { Bell, bestEffort } from '../waiting.js';
 import { RabbitConnection } from './connection.js';
 import { Copier } from './copier.js';
+import type { Permissions } from './permissions.js';
 import type { Publisher } from './publisher.js';
 import { lockQueue } from './sole-lock.js';
 import { Subscription } from './subscription.js';
@@ -15,6 +16,7 @@ export interface RabbitBroker {
   readonly url: string;
   readonly topology: Topology;
   readonly publisher: Publisher;
+  readonly permissions: Permissions;
   readonly log: Logger;
 }
 
@@ -49,6 +51,7 @@ export class RabbitConsumer implements Consumer {
 
   async start(): Promise<this> {
     try {
+      await this.broker.permissions.check(this.queue.name);
       await this.#subscribe();
     } catch (error) {
       await this.#connection.close();

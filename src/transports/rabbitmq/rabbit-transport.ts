@@ -2,8 +2,18 @@ import type { Logger } from 'pino';
 import { groupBy } from '../../values/group-by.js';
 import { attempt } from '../broker-error.js';
 import { OpenConsumers } from '../open-consumers.js';
-import type { ConsumeOptions, Consumer, Counted, OutgoingMessage, QueueSpec, Transport } from '../transport.js';
+import type {
+  ConsumeOptions,
+  Consumer,
+  Counted,
+  DroppedKeeper,
+  OutgoingMessage,
+  QueueSpec,
+  Transport,
+} from '../transport.js';
 import { RabbitConnection } from './connection.js';
+import { sweepDeadQueue } from './dead-queue.js';
+import { Permissions } from './permissions.js';
 import { type Publication, Publisher } from './publisher.js';
 import { type RabbitBroker, RabbitConsumer } from './rabbit-consumer.js';
 import { deadQueue, Topology } from './topology.js';
@@ -16,7 +26,9 @@ export class RabbitTransport implements Transport {
 
   constructor(url: string, log: Logger) {
     this.#connection = new RabbitConnection(url, 'topology');
-    this.#broker = { url, topology: new Topology(this.#connection), publisher: new Publisher(url), log };
+    const topology = new Topology(this.#connection);
+    const permissions = new Permissions(url, topology, log);
+    this.#broker = { url, topology, publisher: new Publisher(url), permissions, log };
   }
 
   async declare(queue: QueueSpec): Promise<void> {
@@ -37,6 +49,10 @@ export class RabbitTransport implements Transport {
   count(queue: string, which: Counted): Promise<number> {
     const name = which === 'dead' ? deadQueue(queue).name : queue;
     return attempt(`count the queue "${queue}"`, () => this.#broker.topology.count(name));
+  }
+
+  collectDropped(queue: QueueSpec, keeper: DroppedKeeper): Promise<void> {
+    return sweepDeadQueue(this.#connection, this.#broker, queue, keeper);
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Channel, Message } from 'amqplib';
+import { reasonOf } from '../broker-error.js';
 import { SettlingDelivery, type Verdict } from '../settling-delivery.js';
 import type { ConsumeOptions, QueueSpec } from '../transport.js';
 import { bestEffort } from '../waiting.js';
@@ -11,6 +12,10 @@ import type { Valve } from './valve.js';
 
 const CONSUMER_TAG = 'rowgate';
 const HIGHEST_PREFETCH = 65_535;
+
+const IS_STREAM =
+  'it is a stream, which does not keep track of what has been handled. ' +
+  'Give the type a queue of its own, and bind that to the exchange that feeds the stream.';
 
 /** Half of RabbitMQ 4's default delivery limit. A fresh copy starts the count again. */
 const RENEW_AFTER_DELIVERIES = 10;
@@ -59,7 +64,14 @@ export class Subscription {
   async start(): Promise<void> {
     const { queue, options } = this.setup;
     await this.channel.prefetch(Math.min(options.prefetch, HIGHEST_PREFETCH));
-    await this.channel.consume(queue.name, (message) => this.#onMessage(message), { consumerTag: CONSUMER_TAG });
+
+    try {
+      // 0 is the default priority. It is named because a stream refuses any, and nothing else in AMQP tells one apart.
+      const consuming = { consumerTag: CONSUMER_TAG, arguments: { 'x-priority': 0 } };
+      await this.channel.consume(queue.name, (message) => this.#onMessage(message), consuming);
+    } catch (error) {
+      throw /rabbit_stream_queue/.test(reasonOf(error)) ? new Error(IS_STREAM) : error;
+    }
   }
 
   /** What is already on its way is still handed over, since giving it back would mark it as redelivered. */

@@ -3,8 +3,8 @@ import { attempt } from '../broker-error.js';
 import type { QueueSpec } from '../transport.js';
 import type { RabbitConnection } from './connection.js';
 
-const ACCESS_REFUSED = 403;
-const NOT_FOUND = 404;
+export const ACCESS_REFUSED = 403;
+export const NOT_FOUND = 404;
 const PRECONDITION_FAILED = 406;
 
 /** RabbitMQ 4 drops a message after 20 deliveries by default, and 3.x does not read -1 as "no limit". */
@@ -57,13 +57,13 @@ export class Topology {
   /** Resolves to whether the queue has Rowgate's arguments, and so no delivery limit. */
   async declare({ name, bind }: QueueSpec): Promise<boolean> {
     const isOurs = await this.ensure(mainQueue(name));
-    if (isOurs) await this.ensure(deadQueue(name));
+    await this.ensure(deadQueue(name));
 
-    for (const { exchange, routingKey } of bind) {
+    for (const { exchange, routingKey, exchangeType = 'topic' } of bind) {
       await attempt(`bind the queue "${name}" to the exchange "${exchange}"`, async () => {
         const found = await this.#unlessMissing((channel) => channel.checkExchange(exchange));
         await this.connection.withChannel(async (channel) => {
-          if (!found) await channel.assertExchange(exchange, 'topic', { durable: true });
+          if (!found) await channel.assertExchange(exchange, exchangeType, { durable: true });
           await channel.bindQueue(name, exchange, routingKey);
         });
       });
@@ -85,6 +85,12 @@ export class Topology {
     });
   }
 
+  /** Deleting a queue that cannot exist needs the same permission, and changes nothing. */
+  async mayMakeDelayQueues(queue: string): Promise<boolean> {
+    const deleting = this.connection.withChannel((channel) => channel.deleteQueue(`${queue}.delay.0`));
+    return codeOf(await deleting.catch((error: unknown) => error)) !== ACCESS_REFUSED;
+  }
+
   async count(queue: string): Promise<number> {
     return (await this.#unlessMissing((channel) => channel.checkQueue(queue)))?.messageCount ?? 0;
   }
@@ -103,6 +109,6 @@ export class Topology {
   }
 }
 
-function codeOf(error: unknown): unknown {
+export function codeOf(error: unknown): unknown {
   return (error as { code?: unknown }).code;
 }

@@ -19,7 +19,7 @@ export class Valve {
     return this.isOverfull && !this.#isRemoved;
   }
 
-  /** This reaches into amqplib. The tests of large bodies fail if it changes there. */
+  /** This reaches into amqplib, whose version is pinned for that reason. */
   fit({ connection }: ChannelModel): void {
     const { stream } = connection as unknown as { stream: Readable };
     const { read } = stream;
