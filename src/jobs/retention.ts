@@ -67,7 +67,7 @@ function expiredRecords(schema: string): string {
   return `
     with expired as (
       select ctid, key from ${schema}.message_records r
-      where type = $1 and status in ('succeeded', 'discarded') and updated_at < ${EXPIRY}
+      where type = $1 and status in ('succeeded', 'discarded') and updated_at < ${EXPIRY} and tickets is null
         and not exists (select from ${schema}.rejections where type = $1 and key = r.key)
       order by updated_at limit ${PIECE} for update skip locked),
     errors as (${deleteFrom('error_log')}),

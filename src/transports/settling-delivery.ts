@@ -11,6 +11,10 @@ const ACK: Verdict = { kind: 'ack' };
 /** A broker keeps only the start of a reason. The whole of it is in Postgres. */
 const REASON_LENGTH = 2000;
 
+export function brokerReason(reason: string): string {
+  return reason.slice(0, REASON_LENGTH).toWellFormed().replaceAll('\0', '\uFFFD');
+}
+
 /** A delivery that passes its verdict on, with the receipt by which its broker knows it. */
 export class SettlingDelivery<Receipt> implements Delivery {
   readonly id: string | undefined;
@@ -24,6 +28,8 @@ export class SettlingDelivery<Receipt> implements Delivery {
   readonly timestampMs: number | undefined;
   readonly headers: Readonly<Record<string, unknown>>;
   readonly redelivered: boolean;
+  readonly ticket: string | undefined;
+  readonly retried: boolean | undefined;
 
   readonly #receipt: Receipt;
   readonly #channel: { readonly isOpen: boolean } | undefined;
@@ -46,6 +52,8 @@ export class SettlingDelivery<Receipt> implements Delivery {
     this.timestampMs = message.timestampMs;
     this.headers = message.headers;
     this.redelivered = message.redelivered;
+    this.ticket = message.ticket;
+    this.retried = message.retried;
     this.#receipt = receipt;
     this.#settle = settle;
     this.#channel = channel;
@@ -64,7 +72,7 @@ export class SettlingDelivery<Receipt> implements Delivery {
   }
 
   dead(reason: string): void {
-    this.#decide({ kind: 'dead', reason: reason.slice(0, REASON_LENGTH).toWellFormed().replaceAll('\0', '\uFFFD') });
+    this.#decide({ kind: 'dead', reason: brokerReason(reason) });
   }
 
   release(mark?: string): void {

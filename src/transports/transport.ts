@@ -23,6 +23,10 @@ export interface ReceivedMessage {
   readonly redelivered: boolean;
   /** Turns true once the broker is known to have taken it back, to deliver it again. */
   readonly isLost?: boolean;
+  /** Set by a broker whose producers see what became of each message: the name by which `report` finds this one. */
+  readonly ticket?: string | undefined;
+  /** It was dead, and one of the broker's own clients has asked for it to run again. */
+  readonly retried?: boolean | undefined;
 }
 
 /**
@@ -90,6 +94,12 @@ export interface OutgoingMessage {
   readonly headers?: Readonly<Record<string, unknown>> | undefined;
 }
 
+/** How a message has ended that its broker no longer had to deliver. With no `failure`, it has been applied. */
+export interface Result {
+  readonly ticket: string;
+  readonly failure: string | undefined;
+}
+
 export type Counted = 'waiting' | 'dead';
 
 export interface Transport {
@@ -100,6 +110,8 @@ export interface Transport {
   consume(queue: QueueSpec, options: ConsumeOptions): Promise<Consumer>;
   /** Resolves once the broker has confirmed every message. Rejects if one was refused or has nowhere to go. */
   publish(messages: readonly OutgoingMessage[]): Promise<void>;
+  /** Finishes delayed or dead messages. Gives the tickets of those that a consumer holds, to report again later. */
+  report?(queue: string, results: readonly Result[]): Promise<string[]>;
   /** The messages that are ready for a consumer, or the broker's copies of dead letters. */
   count(queue: string, which: Counted): Promise<number>;
   /** Only for a broker that drops messages by itself. Until they are collected, it counts them as dead. */

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { MessageType } from '../definition/message-type.js';
+import { settleFromRecords } from '../jobs/job-results.js';
 import type { Settlement } from '../jobs/settlement.js';
 import { storeJobs } from '../jobs/stored.js';
 import { classify } from '../postgres/error-class.js';
@@ -10,7 +11,7 @@ import type { WorkerContext } from './context.js';
 import { Entry } from './entry.js';
 import { MeteredRunner } from './metered-runner.js';
 import type { News } from './poll.js';
-import { release, settle } from './settle.js';
+import { release, settle, withTickets } from './settle.js';
 import { StoredFeed } from './stored-feed.js';
 import { POISON, Suspects } from './suspects.js';
 import { discreetErrorText, Trouble } from './trouble.js';
@@ -166,6 +167,7 @@ export class Lane {
   async #run(batch: Entry[]): Promise<void> {
     try {
       const settlements = await this.#suspects.watch(batch, () => this.#runAndDecodeNext(batch));
+      await settleFromRecords(this.context.db, this.type.name, withTickets(batch, settlements));
       this.#backlog.putFirst(settle(batch, settlements, this.#log));
       this.#hasMetPoison ||= batch[0]?.job.refusal === POISON;
 
@@ -201,6 +203,7 @@ export class Lane {
   private async store(entries: readonly Entry[]): Promise<void> {
     const jobs = entries.filter((entry) => entry.delivery).map((entry) => entry.job);
     if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
+    await settleFromRecords(this.context.db, this.type.name, withTickets(entries));
 
     for (const entry of entries) entry.delivery?.ack();
     await this.#suspects.acquit(entries);

@@ -1,5 +1,6 @@
 import { readyReplays } from '../jobs/replay-rate.js';
 import type { Database, Queryable } from '../postgres/database.js';
+import { IS_UNREPORTED } from '../postgres/store/tickets.js';
 
 /** A half-open link gives no error, only silence. */
 export const LONGEST_SILENCE_MS = 4000;
@@ -11,6 +12,8 @@ export interface News {
   readonly disabled: ReadonlySet<string>;
   /** The types with stored messages that are due. */
   readonly due: ReadonlySet<string>;
+  /** The types with messages that have ended, and whose broker has yet to be told. */
+  readonly unreported: ReadonlySet<string>;
   readonly hasOutbox: boolean;
 }
 
@@ -28,6 +31,9 @@ async function ask(connection: Queryable, schema: string, typeNames: readonly st
      where (select min(due_at) from ${schema}.message_records where type = wanted and stored) <= now()
        or exists (select from ${readyReplays(schema, 'wanted')})
      union all
+     select 'unreported', wanted from unnest($1::text[]) wanted
+     where (select min(key) from ${schema}.message_records where type = wanted and ${IS_UNREPORTED}) is not null
+     union all
      select 'outbox', '' where (select min(position) from ${schema}.outbox where due_at is null or due_at <= now()) is not null
      union all
      select 'readOnly', '' where current_setting('transaction_read_only') = 'on'`,
@@ -38,5 +44,11 @@ async function ask(connection: Queryable, schema: string, typeNames: readonly st
   // The server's refusal says why, and has the connection replaced, so that after a failover the new primary is found.
   if (typesWith('readOnly').size > 0) await connection.query(`delete from ${schema}.outbox where false`);
 
-  return { askedAt, disabled: typesWith('disabled'), due: typesWith('due'), hasOutbox: typesWith('outbox').size > 0 };
+  return {
+    askedAt,
+    disabled: typesWith('disabled'),
+    due: typesWith('due'),
+    unreported: typesWith('unreported'),
+    hasOutbox: typesWith('outbox').size > 0,
+  };
 }

@@ -1,6 +1,9 @@
 import type { Logger } from 'pino';
+import type { Recorded } from '../jobs/job-results.js';
 import type { Settlement } from '../jobs/settlement.js';
 import type { Entry } from './entry.js';
+
+const STORED: Settlement = { kind: 'stored' };
 
 /** Tells the broker what became of a committed batch. Returns the entries that have yet to run. */
 export function settle(batch: readonly Entry[], settlements: readonly Settlement[], log: Logger): Entry[] {
@@ -31,6 +34,23 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
 
   if (log.isLevelEnabled('debug')) log.debug(countKinds(settlements), 'Ran a batch');
   return unfinished;
+}
+
+/** The entries for `settleFromRecords`, which goes before `settle`. With no settlements, all have been stored. */
+export function withTickets(batch: readonly Entry[], settlements?: readonly Settlement[]): Recorded[] {
+  const recorded: Recorded[] = [];
+
+  batch.forEach((entry, index) => {
+    const settlement = settlements?.[index] ?? STORED;
+    const { kind } = settlement;
+    const isLeftToRecord =
+      kind === 'retry' ? settlement.stored : kind === 'duplicate' || kind === 'stored' || kind === 'dead';
+
+    if (isLeftToRecord && entry.delivery?.ticket !== undefined) {
+      recorded.push({ delivery: entry.delivery, job: entry.job, hasJustDied: kind === 'dead' });
+    }
+  });
+  return recorded;
 }
 
 /** A message with an id keeps its place in the queue. One with none needs its mark to be known again. */

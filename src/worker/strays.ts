@@ -1,6 +1,8 @@
-import { prepareJob } from '../jobs/job.js';
+import { prepareJob, refusedJob } from '../jobs/job.js';
+import { settleFromRecords } from '../jobs/job-results.js';
 import { buryMessage, storeJobs } from '../jobs/stored.js';
 import { type StoredMessage, takeStored } from '../jobs/take-stored.js';
+import { Tickets } from '../postgres/store/tickets.js';
 import type { Meter } from '../telemetry/meter.js';
 import type { Delivery } from '../transports/transport.js';
 import { Chore } from './chore.js';
@@ -54,6 +56,10 @@ export class Strays {
 
     for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
       await buryMessage(db, this.queue.strayType, next.delivery, next.reason);
+      if (next.delivery.ticket !== undefined) {
+        const recorded = { delivery: next.delivery, job: refusedJob(next.delivery, next.reason), hasJustDied: true };
+        await settleFromRecords(db, this.queue.strayType, [recorded]);
+      }
       next.delivery.dead(next.reason);
       this.#waiting.shift();
       (meters.get(this.queue.strayType) as Meter).statuses.dead++;
@@ -74,7 +80,9 @@ export class Strays {
     if (found.kind === 'accepted') {
       // It keeps its key, so that it is stored only once even if it has no id and a crash makes this happen twice.
       const job = prepareJob(found.type, incoming);
-      await storeJobs(db, found.type, [job.idFrom === 'formula' ? job : { ...job, key }]);
+      const kept = job.idFrom === 'formula' ? job : { ...job, key };
+      await storeJobs(db, found.type, [kept]);
+      await new Tickets(db.schema, this.queue.strayType).pass(db, key, { type: found.type.name, key: kept.key });
       await db.query(`delete from ${db.schema}.message_records where type = $1 and key = $2`, record);
     } else {
       await db.query(

@@ -20,6 +20,7 @@ import { LONGEST_SILENCE_MS, poll } from './poll.js';
 import { queuesOf, strayTypesOf } from './queues.js';
 import { Recycler } from './recycler.js';
 import { Relay } from './relay.js';
+import { Reporter } from './reporter.js';
 import { RetryWatch } from './retry-watch.js';
 import { DEFAULT_BATCH_SIZE, DEFAULT_STALL_MS } from './settings.js';
 import { StallWatch } from './stall-watch.js';
@@ -71,6 +72,7 @@ export function startWorker(options: WorkerOptions): Worker {
   const watches = intakes.map((intake) => new StallWatch(intake, context));
   const retries = new RetryWatch(intakes, context);
   const dropped = queues.filter(({ types }) => types.some(runsHere)).map((queue) => new DroppedWatch(queue, context));
+  const reporter = new Reporter(queues, context);
   const polledTypes = [...namesHere, ...queues.flatMap(strayTypesOf)];
 
   const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
@@ -92,7 +94,17 @@ export function startWorker(options: WorkerOptions): Worker {
     heardAt = performance.now();
     database.clear();
     if (!stopping.signal.aborted)
-      for (const part of [...intakes, ...watches, ...dropped, retries, relay, recycler, housekeeping, workflows])
+      for (const part of [
+        ...intakes,
+        ...watches,
+        ...dropped,
+        retries,
+        reporter,
+        relay,
+        recycler,
+        housekeeping,
+        workflows,
+      ])
         part.hear(news);
     heartbeat.beat(problems());
   }
@@ -112,13 +124,15 @@ export function startWorker(options: WorkerOptions): Worker {
     if (database.isPresent) return database.problems;
     if (heardAt === undefined) return ['Starting'];
     if (performance.now() - heardAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
-    return [...intakes, ...watches, relay.trouble, workflows.trouble].flatMap((part) => part.problems);
+    return [...intakes, ...watches, relay.trouble, reporter.trouble, workflows.trouble].flatMap(
+      (part) => part.problems,
+    );
   }
 
   async function stop(): Promise<void> {
     stopping.abort();
     await Promise.all([...intakes, ...dropped, workflows].map((part) => part.stop()));
-    await Promise.all([relay.stop(), recycler.stop(), housekeeping.stop(), polling]);
+    await Promise.all([relay.stop(), reporter.stop(), recycler.stop(), housekeeping.stop(), polling]);
     if (!database.isPresent) await heartbeat.stop().catch(() => {});
     await context.tracing?.stop();
   }

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { reasonOf } from '../broker-error.js';
 import type { PullQueue, Settled, Taken } from '../pull/pull-queue.js';
 import type { QueueSpec } from '../transport.js';
-import { keyPrefix, type RedisConnection } from './connection.js';
+import type { RedisConnection } from './connection.js';
 import { receive } from './job-envelope.js';
 import { scheduleNext } from './job-scheduler.js';
 import { SETTLE } from './scripts/settle.js';
@@ -14,9 +14,6 @@ export const LOCK_MS = 6000;
 
 /** Below the connection's timeout. It also bounds the cost of a wake-up that went to a worker which then died. */
 const LONGEST_WAIT_MS = 2000;
-
-/** What a plain BullMQ worker leaves on a job that has stalled twice. */
-const STALLED_TOO_OFTEN = 'job stalled more than allowable limit';
 
 export interface Lock {
   readonly id: string;
@@ -37,7 +34,7 @@ export class BullQueue implements PullQueue<Lock> {
   /** The token of a take that got no answer. Its jobs are locked, and must not be overtaken by later ones. */
   #unansweredToken: string | undefined;
   #nextTryAt = 0;
-  #foreignFailures = 0;
+  #keptFailures = 0;
 
   constructor(
     protected readonly links: BullLinks,
@@ -68,13 +65,9 @@ export class BullQueue implements PullQueue<Lock> {
     const taken: Taken<Lock>[] = [];
 
     for (const [index, head] of heads.entries()) {
-      const [id, , , , , , schedulerId, failure] = head;
-      const receipt = { id, token };
-      if (schedulerId) await this.#scheduleNext(head);
-
-      // A flow's parent is told that a child has failed it by a note, on which its worker must act.
-      if (failure && failure !== STALLED_TOO_OFTEN) await this.#fail(receipt, failure);
-      else taken.push({ receipt, message: receive(head, bodies[index] as Buffer) });
+      const [id, , , , , , repeatKey] = head;
+      if (repeatKey) await this.#scheduleNext(head);
+      taken.push({ receipt: { id, token }, message: receive(this.spec.name, head, bodies[index] as Buffer) });
     }
 
     this.#unansweredToken = undefined;
@@ -86,7 +79,7 @@ export class BullQueue implements PullQueue<Lock> {
     if (waitMs <= 0) return;
 
     const client = await this.links.waiting.client();
-    await client.bzpopmin(`${keyPrefix(this.spec.name)}marker`, Math.max(waitMs, 10) / 1000);
+    await client.bzpopmin(`${this.links.waiting.keyPrefix(this.spec.name)}marker`, Math.max(waitMs, 10) / 1000);
   }
 
   stopWaiting(): void {
@@ -114,13 +107,9 @@ export class BullQueue implements PullQueue<Lock> {
   async upkeep(held: readonly Lock[]): Promise<void> {
     const { name, retentionMs } = this.spec;
     const expiredBefore = Math.max(Date.now() - retentionMs, 0);
-    const args = [JSON.stringify(held), LOCK_MS, expiredBefore, this.#foreignFailures];
+    const args = [JSON.stringify(held), LOCK_MS, expiredBefore, this.#keptFailures];
 
-    this.#foreignFailures = await this.links.commands.run(UPKEEP, name, args);
-  }
-
-  #fail(receipt: Lock, reason: string): Promise<void> {
-    return this.settle([{ receipt, verdict: { kind: 'dead', reason } }]);
+    this.#keptFailures = await this.links.commands.run(UPKEEP, name, args);
   }
 
   async #scheduleNext(head: JobHead): Promise<void> {
@@ -132,7 +121,7 @@ export class BullQueue implements PullQueue<Lock> {
     } catch (error) {
       // After a lost link the whole take is made again. Any other failure would repeat, and hold up the queue.
       if (client.status !== 'ready') throw error;
-      log.error({ queue: this.spec.name, reason: reasonOf(error) }, "A job scheduler's next job could not be added");
+      log.error({ queue: this.spec.name, reason: reasonOf(error) }, "A repeating job's next run could not be added");
     }
   }
 }

@@ -5,14 +5,18 @@ import { OpenConsumers } from '../open-consumers.js';
 import { Outage } from '../outage.js';
 import { PullConsumer } from '../pull/pull-consumer.js';
 import { queueOf } from '../queue-of.js';
-import type { ConsumeOptions, Consumer, Counted, OutgoingMessage, QueueSpec, Transport } from '../transport.js';
+import type { ConsumeOptions, Consumer, Counted, OutgoingMessage, QueueSpec, Result, Transport } from '../transport.js';
 import { BullQueue } from './bull-queue.js';
-import { keyPrefix, RedisConnection } from './connection.js';
-import { jobArguments } from './job-envelope.js';
+import { RedisConnection } from './connection.js';
+import { jobArguments, readTicket } from './job-envelope.js';
 import { ADD } from './scripts/add.js';
+import { REPORT } from './scripts/report.js';
 import { SoleBullQueue } from './sole-queue.js';
 
-const JOBS_PER_ADD = 500;
+const JOBS_PER_CALL = 500;
+
+/** A delayed job's score is its due time, multiplied by this. */
+const SCORES_PER_MS = 0x1000;
 
 /** What BullMQ's `Queue` writes. Dashboards find queues by the key that holds it. */
 const EVENTS_KEPT = 10_000;
@@ -34,7 +38,7 @@ export class BullTransport implements Transport {
   declare({ name }: QueueSpec): Promise<void> {
     return attempt(`declare the queue "${name}"`, async () => {
       const client = await this.#commands.client();
-      const meta = `${keyPrefix(name)}meta`;
+      const meta = `${this.#commands.keyPrefix(name)}meta`;
       // Asks first, because a full Redis refuses the write and needs its consumers most.
       if (!(await client.exists(meta))) await client.hsetnx(meta, 'opts.maxLenEvents', EVENTS_KEPT);
     });
@@ -51,24 +55,40 @@ export class BullTransport implements Transport {
 
   async publish(messages: readonly OutgoingMessage[]): Promise<void> {
     for (const [queue, group] of groupBy(messages, queueOf)) {
-      for (let start = 0; start < group.length; start += JOBS_PER_ADD) {
-        const args = group.slice(start, start + JOBS_PER_ADD).flatMap(jobArguments);
+      for (let start = 0; start < group.length; start += JOBS_PER_CALL) {
+        const args = group.slice(start, start + JOBS_PER_CALL).flatMap(jobArguments);
         await attempt(`publish to the queue "${queue}"`, () => this.#commands.run(ADD, queue, args));
       }
     }
   }
 
+  async report(usualQueue: string, results: readonly Result[]): Promise<string[]> {
+    const jobs = results.map((result) => ({ ...result, ...readTicket(result.ticket) }));
+    const held: string[] = [];
+
+    for (const [queue, group] of groupBy(jobs, (job) => job.queue || usualQueue)) {
+      for (let start = 0; start < group.length; start += JOBS_PER_CALL) {
+        const args = [JSON.stringify(group.slice(start, start + JOBS_PER_CALL))];
+        const run = () => this.#commands.run<Buffer[]>(REPORT, queue, args);
+        held.push(...(await attempt(`finish jobs of the queue "${queue}"`, run)).map(String));
+      }
+    }
+    return held;
+  }
+
   count(queue: string, which: Counted): Promise<number> {
     return attempt(`count the queue "${queue}"`, async () => {
-      const prefix = keyPrefix(queue);
+      const prefix = this.#commands.keyPrefix(queue);
       const client = await this.#commands.client();
       if (which === 'dead') return client.zcard(`${prefix}failed`);
 
-      const [plain, prioritized] = await Promise.all([
+      const counts = await Promise.all([
         client.llen(`${prefix}wait`),
+        client.llen(`${prefix}paused`),
         client.zcard(`${prefix}prioritized`),
+        client.zcount(`${prefix}delayed`, '-inf', Date.now() * SCORES_PER_MS),
       ]);
-      return plain + prioritized;
+      return counts.reduce((sum, count) => sum + count);
     });
   }
 

@@ -1,67 +1,68 @@
-import { Redis } from 'ioredis';
 import { attempt, BrokerError } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
-import type { Script } from './scripts/script.js';
+import { createClient, isCluster, type RedisClient } from './redis-client.js';
+import { QUEUE_KEYS, type Script } from './scripts/script.js';
 
-/** A link that gives no answer for this long is taken for dead. */
-const TIMEOUT_MS = 4000;
+/** A cluster places a key by what is between its first braces, if that is not empty. */
+const HASH_TAG = /^[^{]*\{[^}]+\}/;
 
 type Argument = string | number | Buffer;
 type ScriptCommands = Record<string, ((args: Argument[]) => Promise<unknown>) | undefined>;
 
-export function keyPrefix(queue: string): string {
-  if (queue.includes(':')) throw new BrokerError(`BullMQ does not allow a colon in a queue's name: "${queue}".`);
-  return `bull:${queue}:`;
-}
-
 /** A connection that is made again when it is next needed. ioredis's own recovery would hide outages and resend. */
 export class RedisConnection {
-  readonly #url: URL;
-  readonly #client = new Reopening((onLost) =>
-    attempt(`connect to Redis at ${this.#url.host}`, () => this.#connect(onLost)),
+  /** BullMQ's option of that name. */
+  readonly prefix: string;
+  private readonly url: URL;
+  private readonly current = new Reopening((onLost) =>
+    attempt(`connect to Redis at ${this.url.host}`, () => this.connect(onLost)),
   );
 
   constructor(url: string) {
-    this.#url = new URL(url);
+    this.url = new URL(url);
+    this.prefix = this.url.searchParams.get('prefix') || 'bull';
   }
 
-  client(): Promise<Redis> {
-    return this.#client.get();
+  /** What each key of the queue begins with. */
+  keyPrefix(queue: string): string {
+    if (queue.includes(':')) throw new BrokerError(`BullMQ does not allow a colon in a queue's name: "${queue}".`);
+
+    const keyPrefix = `${this.prefix}:${queue}:`;
+    if (!isCluster(this.url) || HASH_TAG.test(keyPrefix)) return keyPrefix;
+    throw new BrokerError(
+      `On Redis Cluster the keys of the queue "${queue}" need a hash tag. ` +
+        'Add one that the producers use too, such as prefix={bull} in BROKER_URL.',
+    );
+  }
+
+  client(): Promise<RedisClient> {
+    return this.current.get();
   }
 
   /** Texts in the reply come as Buffers. */
   async run<Reply>(script: Script, queue: string, args: readonly Argument[]): Promise<Reply> {
+    const keyPrefix = this.keyPrefix(queue);
+    const keys = QUEUE_KEYS.map((name) => keyPrefix + name);
     const client = await this.client();
     const commands = client as unknown as ScriptCommands;
     const command = `${script.name}Buffer`;
 
-    if (!commands[command]) client.defineCommand(script.name, { lua: script.lua, numberOfKeys: 0 });
-    return (await commands[command]?.([keyPrefix(queue), Date.now(), ...args])) as Reply;
+    if (!commands[command]) client.defineCommand(script.name, { lua: script.lua, numberOfKeys: keys.length });
+    return (await commands[command]?.([...keys, keyPrefix, Date.now(), ...args])) as Reply;
   }
 
   async close(): Promise<void> {
-    const client = await this.#client.end();
+    const client = await this.current.end();
     client?.disconnect();
   }
 
-  async #connect(onLost: () => void): Promise<Redis> {
-    const client = new Redis(this.#url.href, {
-      lazyConnect: true,
-      retryStrategy: null,
-      enableOfflineQueue: false,
-      // A Redis that is still loading then refuses commands, rather than keep the caller waiting.
-      enableReadyCheck: false,
-      connectTimeout: TIMEOUT_MS,
-      socketTimeout: TIMEOUT_MS,
-      disconnectTimeout: 0,
-      // After a failover the address may lead to the new primary.
-      reconnectOnError: (error) => error.message.includes('READONLY'),
-    });
+  private async connect(onLost: () => void): Promise<RedisClient> {
+    const client = createClient(this.url);
 
-    // `connect` rejects with "Connection is closed", and the cause comes as an event.
+    // `connect` rejects with "Connection is closed", and the cause comes as an event. A cluster's is inside that.
     let cause: unknown;
-    client.on('error', (error) => {
-      cause ??= error;
+    client.on('error', (error: Error & { lastNodeError?: Error }) => {
+      cause ??= error.lastNodeError ?? error;
     });
     client.on('end', onLost);
 

@@ -18,7 +18,8 @@ export function jobArguments({ id, name, body, contentType, headers }: OutgoingM
   return [name, JSON.stringify({ attempts: 0, rowgate, tm: telemetryOf(headers) }), body, data];
 }
 
-export function receive([jobId, name, timestamp, redelivered, mark, options]: JobHead, data: Buffer): ReceivedMessage {
+export function receive(queue: string, head: JobHead, data: Buffer): ReceivedMessage {
+  const [jobId, name, timestamp, redelivered, mark, options, , retried] = head;
   const envelope = options ? envelopeIn(options) : undefined;
   const { body, contentType } = envelope ? { body: data, contentType: envelope.contentType } : contentOf(data);
 
@@ -33,7 +34,15 @@ export function receive([jobId, name, timestamp, redelivered, mark, options]: Jo
     timestampMs: Number(timestamp) || undefined,
     headers: (envelope ? envelope.headers : options && traceHeadersIn(options)) || NO_HEADERS,
     redelivered,
+    ticket: `${queue}:${timestamp || ''}:${jobId}`,
+    retried,
   };
+}
+
+/** A ticket holds the job's creation time because BullMQ reuses ids. One that a migration made names no queue. */
+export function readTicket(ticket: string): { queue: string; timestamp: string; id: string } {
+  const [queue = '', timestamp = '', ...id] = ticket.split(':');
+  return { queue, timestamp, id: id.join(':') };
 }
 
 /** A job's data is always JSON, so a producer of CSV, XML or ready-made JSON sends it as one string. */

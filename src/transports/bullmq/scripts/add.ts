@@ -5,7 +5,7 @@ export const ADD = defineScript(
   'rowgateAdd',
   bullFunction('addStandardJob', 9),
   `
-local bullKeys = { wait, paused, meta, prefix .. 'id', completed, delayed, active, events, marker }
+local bullKeys = { wait, paused, meta, lastId, completed, delayed, active, events, marker }
 local noOptions = cmsgpack.pack({})
 
 for i = 3, #ARGV, 4 do

@@ -1,11 +1,12 @@
-import { DELETE_JOBS } from './script.js';
+import { DELETE_JOBS, REMOVAL_RULE } from './script.js';
 
-/** Kept for BullMQ's dashboards, unless the producer set `removeOnComplete`. */
+/** How many completed jobs with no `removeOnComplete` are kept, for BullMQ's dashboards. */
 const COMPLETED_KEPT = 1000;
 
-/** Defines `complete(ids, tokens)`: what BullMQ's moveToFinished does, shared between jobs. Needs `finish`. */
+/** Defines `complete(ids, tokens)`: what BullMQ's moveToFinished does, shared between jobs. Needs `FINISH`. */
 export const COMPLETE = `
 ${DELETE_JOBS}
+${REMOVAL_RULE}
 
 local function removeFromActive(ids)
   -- LREM scans past every job that other workers hold, so for many jobs one pass over the list is cheaper.
@@ -24,10 +25,18 @@ local function removeFromActive(ids)
   for from = 1, #staying, 5000 do call('RPUSH', active, unpack(staying, from, math.min(from + 4999, #staying))) end
 end
 
--- The producer's removeOnComplete as JSON text, found without parsing the options.
-local function removalRule(options)
-  local _, last = string.find(options or '', '"removeOnComplete":', 1, true)
-  return last and (string.match(options, '^%b{}', last + 1) or string.match(options, '^%w+', last + 1))
+-- The list "trimmable" has an entry "TIME:ID" for each job that was completed with no rule, newest first.
+local function trimCompleted(entries)
+  local surplus = call('LPUSH', trimmable, unpack(entries)) - ${COMPLETED_KEPT}
+  if surplus <= 0 then return end
+
+  local times, ids, doomed = {}, {}, {}
+  for i, entry in ipairs(call('RPOP', trimmable, surplus)) do times[i], ids[i] = string.match(entry, '^(%d+):(.*)') end
+  -- An id may since have been given to another job, with a rule of its own.
+  for i, time in ipairs(call('ZMSCORE', completed, unpack(ids))) do
+    if tonumber(time) == tonumber(times[i]) then doomed[#doomed + 1] = ids[i] end
+  end
+  deleteJobs(completed, doomed)
 end
 
 local function complete(ids, tokens)
@@ -36,7 +45,7 @@ local function complete(ids, tokens)
   local holders = call('MGET', unpack(locks))
 
   local shared, scored, doomedKeys, alone, isRuleApplied = {}, {}, {}, {}, {}
-  local hasDefaultRule = false
+  local ruleless, entryStart = {}, now .. ':'
 
   local function completeShared(i, attemptsMade, isRemoved)
     local id, job = ids[i], prefix .. ids[i]
@@ -55,8 +64,8 @@ local function complete(ids, tokens)
     if holders[i] == tokens[i] then
       local parent, deduplication, options, attemptsMade =
         unpack(call('HMGET', prefix .. id, 'parentKey', 'deid', 'opts', 'atm'))
-      local rule = removalRule(options)
-      hasDefaultRule = hasDefaultRule or not rule
+      local rule = removalRule(options, '"removeOnComplete"')
+      if not rule then ruleless[#ruleless + 1] = entryStart .. id end
 
       if parent or deduplication then
         alone[#alone + 1] = i
@@ -78,9 +87,7 @@ local function complete(ids, tokens)
     removeFromActive(shared)
     if call('EXISTS', wait, active, prioritized) == 0 then call('XADD', events, '*', 'event', 'drained') end
   end
-  for _, i in ipairs(alone) do finish(ids[i], tokens[i], 'completed', 'returnvalue', 'null', 'removeOnComplete') end
-
-  local surplus = math.min(call('ZCARD', completed) - ${COMPLETED_KEPT}, 2 * #ids)
-  if hasDefaultRule and surplus > 0 then deleteJobs(completed, call('ZRANGE', completed, 0, surplus - 1)) end
+  for _, i in ipairs(alone) do completeAlone(ids[i], tokens[i]) end
+  if #ruleless > 0 then trimCompleted(ruleless) end
 end
 `;

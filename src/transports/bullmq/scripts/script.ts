@@ -9,18 +9,52 @@ export interface Script {
   readonly lua: string;
 }
 
+/** The keys that a script declares, by their names in Lua. A job's keys are found as it runs, as in BullMQ's scripts. */
+const DECLARED = {
+  wait: 'wait',
+  paused: 'paused',
+  prioritized: 'prioritized',
+  delayed: 'delayed',
+  active: 'active',
+  stalled: 'stalled',
+  completed: 'completed',
+  failed: 'failed',
+  meta: 'meta',
+  events: 'events',
+  marker: 'marker',
+  limiter: 'limiter',
+  counter: 'pc',
+  lastId: 'id',
+  repeating: 'repeat',
+  leader: 'rowgate:leader',
+  trimmable: 'rowgate:trimmable',
+};
+
+/** Each follows the queue's key prefix. */
+export const QUEUE_KEYS: readonly string[] = Object.values(DECLARED);
+
 const PRELUDE = `
 local call = redis.call
 local prefix, now = ARGV[1], ARGV[2]
-local wait, active, prioritized = prefix .. 'wait', prefix .. 'active', prefix .. 'prioritized'
-local delayed, completed, failed = prefix .. 'delayed', prefix .. 'completed', prefix .. 'failed'
-local meta, events, marker = prefix .. 'meta', prefix .. 'events', prefix .. 'marker'
-local stalled, paused, limiter, counter = prefix .. 'stalled', prefix .. 'paused', prefix .. 'limiter', prefix .. 'pc'
-local leader = prefix .. 'rowgate:leader'
+local ${Object.keys(DECLARED).join(', ')} = unpack(KEYS)
 
 local function trimEvents()
   call('XTRIM', events, 'MAXLEN', '~', call('HGET', meta, 'opts.maxLenEvents') or 10000)
 end
+
+-- BullMQ 4 and 5 keep a paused queue's jobs in the list "paused", and resume by renaming it over "wait". Version 6
+-- leaves them in "wait", and merges the two. So "paused" is safe, and needed unless version 6 has jobs in "wait".
+local function listFor(list)
+  local queue = string.match(list, '^(.*:)wait$')
+  if not queue or call('HEXISTS', queue .. 'meta', 'paused') == 0 then return list end
+  if call('EXISTS', list) == 1 and call('EXISTS', queue .. 'paused') == 0 then return list end
+  return queue .. 'paused'
+end
+
+-- What BullMQ's own scripts know as "redis". They are version 6's, and add to "wait" whether paused or not.
+local bullRedis = { call = function(command, key, ...)
+  return call(command, (command == 'LPUSH' or command == 'RPUSH') and listFor(key) or key, ...)
+end }
 `;
 
 export function defineScript(name: string, ...parts: string[]): Script {
@@ -33,8 +67,17 @@ export function defineScript(name: string, ...parts: string[]): Script {
  */
 export function bullFunction(name: string, keyCount: number): string {
   const script = createRequire(import.meta.url)(`bullmq/dist/cjs/scripts/${name}-${keyCount}.js`);
-  return `local function ${name}(KEYS, ARGV)\n${script[name].content}\nend`;
+  return `local function ${name}(KEYS, ARGV)\nlocal redis = bullRedis\n${script[name].content}\nend`;
 }
+
+/** The producer's `removeOnComplete` or `removeOnFail` as JSON text, found without parsing a job's options. */
+export const REMOVAL_RULE = `
+local function removalRule(options, quotedName)
+  local _, last = string.find(options or '', quotedName, 1, true)
+  local rule = last and (string.match(options, '^:%b{}', last + 1) or string.match(options, '^:%w+', last + 1))
+  return rule and rule ~= ':null' and string.sub(rule, 2)
+end
+`;
 
 /** Deletes finished jobs, with the keys that BullMQ keeps beside them. */
 export const DELETE_JOBS = `

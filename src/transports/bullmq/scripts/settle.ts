@@ -1,27 +1,6 @@
 import { COMPLETE } from './complete.js';
+import { FINISH } from './finish.js';
 import { bullFunction, defineScript, GIVE_BACK } from './script.js';
-
-const FINISH = `
-${bullFunction('moveToFinished', 14)}
-
-local function keepJobs(removal)
-  if type(removal) == 'table' then return removal end
-  if type(removal) == 'number' then return { count = removal } end
-  return { count = removal == true and 0 or -1 }
-end
-
--- Failing with attempts = 0 is final, whatever the producer allowed.
-local function finish(id, token, state, field, value, removalOption)
-  local isReadable, options = pcall(cjson.decode, call('HGET', prefix .. id, 'opts'))
-  local removal = isReadable and type(options) == 'table' and options[removalOption]
-
-  moveToFinished(
-    { wait, active, prioritized, events, stalled, limiter, delayed, paused, meta, counter,
-      prefix .. state, prefix .. id, prefix .. 'metrics:' .. state, marker },
-    { id, now, field, value, state, '0', prefix,
-      cmsgpack.pack({ token = token, keepJobs = keepJobs(removal), attempts = 0, maxMetricsSize = '' }), '' })
-end
-`;
 
 /**
  * Arguments, as JSON: the ids of the jobs to complete, their tokens, and `{ id, token, ...verdict }` for the others.
@@ -45,9 +24,9 @@ local function settle(verdict)
   end
 
   if verdict.kind == 'dead' then
-    call('HSET', job, 'rowgateDead', 1)
-    finish(id, token, 'failed', 'failedReason', verdict.reason, 'removeOnFail')
+    failAsDead(id, token, verdict.reason)
   elseif verdict.kind == 'retry' then
+    call('HDEL', job, 'rowgateRetried')
     moveToDelayed({ marker, active, prioritized, delayed, job, events, meta, stalled, wait, limiter, counter },
       { prefix, now, id, token, verdict.delayMs, '0', '', '0' })
   else

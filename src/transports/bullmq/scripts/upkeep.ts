@@ -1,4 +1,4 @@
-import { DELETE_JOBS, defineScript, GIVE_BACK } from './script.js';
+import { DELETE_JOBS, defineScript, GIVE_BACK, REMOVAL_RULE } from './script.js';
 
 const RENEW_LOCKS = `
 local function renewLocks(jobs, lockMs)
@@ -32,22 +32,39 @@ end
 `;
 
 /**
- * Deletes some of Rowgate's dead letters that failed before a time. Jobs that another worker failed have no record in
- * Postgres and stay. It is told how many such jobs to skip, and returns that number for the next call.
+ * Deletes some of Rowgate's dead letters that failed before a time. It is told how many jobs that stay to skip, and
+ * returns that number for the next call.
  */
 const EXPIRE_DEAD = `
 ${DELETE_JOBS}
+${REMOVAL_RULE}
+
+-- A job that another worker failed has no record in Postgres, and a replay needs a child in order to release its parent.
+local function expires(id)
+  local isDeadLetter, options, parent = unpack(call('HMGET', prefix .. id, 'rowgateDead', 'opts', 'parentKey'))
+  return isDeadLetter and not removalRule(options, '"removeOnFail"') and not (parent and call('EXISTS', parent) == 1)
+end
 
 local function expireDead(before, skipped)
   local ids = call('ZRANGEBYSCORE', failed, '-inf', before, 'LIMIT', skipped, 500)
   local expired = {}
 
   for _, id in ipairs(ids) do
-    if call('HEXISTS', prefix .. id, 'rowgateDead') == 1 then expired[#expired + 1] = id end
+    if expires(id) then expired[#expired + 1] = id end
   end
   deleteJobs(failed, expired)
 
   return math.min(skipped + #ids - #expired, call('ZCOUNT', failed, '-inf', before))
+end
+`;
+
+/** Saves jobs that someone has put in "wait" during a pause, which a resume from BullMQ 4 or 5 would overwrite. */
+const GUARD_PAUSED = `
+local function guardPaused()
+  if listFor(wait) == wait then return end
+
+  local ids = call('RPOP', wait, 5000)
+  if ids then call('LPUSH', paused, unpack(ids)) end
 end
 `;
 
@@ -62,10 +79,12 @@ export const UPKEEP = defineScript(
   'rowgateUpkeep',
   RENEW_LOCKS,
   RECLAIM_JOBS,
+  GUARD_PAUSED,
   EXPIRE_DEAD,
   `
 renewLocks(cjson.decode(ARGV[3]), ARGV[4])
 reclaimJobs('')
+guardPaused()
 return expireDead(ARGV[5], tonumber(ARGV[6]))
 `,
 );
