@@ -1,3 +1,5 @@
+import type { Routine } from './catalog-rows.js';
+
 /** Objects that come with Postgres have lower oids. */
 export const FIRST_USER_OID = 16384;
 
@@ -29,11 +31,12 @@ export function conductOfBuiltin(name: string, volatility: string, argumentCount
   return volatility === 's' && !name.startsWith('pg_') && !name.includes('_to_xml') ? 'harmless' : 'unknown';
 }
 
-const PURE_EXTENSIONS = names(`btree_gin btree_gist citext cube earthdistance fuzzystrmatch hstore intarray isn ltree
+const PURE_EXTENSIONS = names(`btree_gin btree_gist citext cube earthdistance fuzzystrmatch hstore intarray ltree
   pg_trgm pgcrypto seg unaccent uuid-ossp vector`);
 
 /** Whether a function of an extension is known to compute its result and do nothing else. */
-export function isPureExtension(extension: string | null, volatility: string): boolean {
+export function isPureExtension({ extension, name, volatility }: Routine): boolean {
+  if (extension === 'pg_trgm' && name === 'set_limit') return false;
   return extension === 'postgis' ? volatility === 'i' : PURE_EXTENSIONS.has(extension ?? '');
 }
 

@@ -2,7 +2,8 @@ import type { WriteKind } from '../table.js';
 import { FIRST_USER_OID } from './builtins.js';
 import type { Signature } from './plpgsql-source.js';
 
-/** The catalog's rows as the analysis needs them, each beside the query that reads it. */
+// The catalog's rows as the analysis needs them, each beside the query that reads it. `offset 0` and `array(…)` keep
+// the planner to index lookups, where a join would have it scan a catalog of any size.
 
 export interface Session {
   readonly role: string;
@@ -47,6 +48,8 @@ export interface Trigger {
 
 /** One of the triggers by which Postgres enforces a foreign key, seen from the table that it is on. */
 export interface KeyTrigger {
+  /** Those of the constraint. */
+  readonly oid: number;
   readonly name: string;
   readonly type: number;
   readonly action: 'check' | 'noaction' | 'restrict' | 'cascade' | 'setnull' | 'setdefault';
@@ -62,6 +65,7 @@ export interface Relation {
   readonly name: string;
   readonly kind: string;
   readonly rowType: number;
+  readonly hasRowSecurity: boolean;
   readonly roots: readonly { oid: number; name: string }[];
   readonly ancestors: readonly number[];
   readonly descendants: readonly { oid: number; name: string; kind: string }[];
@@ -109,6 +113,7 @@ const TRIGGERS = `pg_catalog.pg_trigger t
 
 export const relationsQuery = (oids: string): string => `
   select c.oid::int8, c.relname as name, c.relkind as kind, c.reltype::int8 as "rowType",
+    c.relrowsecurity as "hasRowSecurity",
     family.above[2:]::int8[] as ancestors,
     ${list(`select r.oid::int8, r.relname as name from pg_catalog.pg_class r where r.oid = any(family.above)
       and not exists (select from pg_catalog.pg_inherits where inhrelid = r.oid)`)} as roots,
@@ -159,7 +164,7 @@ export const relationsQuery = (oids: string): string => `
           tgrelid <> c.oid, tgrelid
       ) t`)} as triggers,
     ${list(`select distinct on (other, type, action, columns, "otherColumns", "isDeferred") * from (
-        select k.conname as name, t.tgtype as type, t.action, t.tginitdeferred as "isDeferred",
+        select k.oid::int8, k.conname as name, t.tgtype as type, t.action, t.tginitdeferred as "isDeferred",
           t.tgconstrrelid::int8 as other,
           ${columnNames('t.tgrelid', `(case t.action when 'check' then k.conkey else k.confkey end)`)} as columns,
           ${columnNames('t.tgconstrrelid', `(case t.action when 'check' then k.confkey else k.conkey end)`)} as "otherColumns"
@@ -212,9 +217,9 @@ export const routinesQuery = (oids: string): string => `
     (coalesce(proallargtypes, proargtypes::oid[]) || prorettype)::int8[] as types,
     case when prorettype = 'pg_catalog.trigger'::regtype then 'trigger' when proretset then 'set'
       when prorettype = 'pg_catalog.void'::regtype or proargmodes && '{o,b}' then 'nothing' else 'value' end as returns,
-    ${list(`select coalesce(name, '') as name,
+    ${list(`select coalesce(name, '') as name, coalesce(mode in ('o', 'b', 't'), false) as "isOutput",
         (select typtype in ('c', 'p') from pg_catalog.pg_type where oid = type) as "isRow"
-      from unnest(coalesce(proallargtypes, proargtypes::oid[]), proargnames) parameter(type, name)`)} as parameters,
+      from unnest(coalesce(proallargtypes, proargtypes::oid[]), proargnames, proargmodes) parameter(type, name, mode)`)} as parameters,
     (select array_remove(array[aggtransfn, aggfinalfn, aggcombinefn, aggserialfn, aggdeserialfn, aggmtransfn,
         aggminvtransfn, aggmfinalfn]::oid[]::int8[], 0)
       from pg_catalog.pg_aggregate where aggfnoid = p.oid) as parts
@@ -241,7 +246,7 @@ export const typesQuery = (oids: string): string => `
 
 /** Something that a name may stand for. */
 export interface Candidate {
-  /** For an operator, that of its function. */
+  /** For an operator, that of its function, or 0 for those of Postgres itself. */
   readonly oid: number;
   /** What the role may do with a relation. */
   readonly privileges?: Readonly<Record<'read' | WriteKind, boolean>>;

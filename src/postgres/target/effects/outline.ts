@@ -159,7 +159,8 @@ export class Outline {
     else if ('JoinExpr' in node && (node.JoinExpr.isNatural || node.JoinExpr.usingClause)) {
       this.operators.push(unqualified('='));
       this.readsUnnamed = true;
-    } else if ('Alias' in node && node.Alias.colnames) this.readsUnnamed = true;
+    } else if (as('Alias', node)?.colnames || as('JoinExpr', node)?.alias || 'ReturningOption' in node)
+      this.readsUnnamed = true;
     else if ('A_Indirection' in node) {
       this.fields.push(...each('String', node.A_Indirection.indirection).map((field) => field.sval ?? ''));
     } else if ('TypeName' in node) this.types.push(node.TypeName);
@@ -174,14 +175,19 @@ export class Outline {
     }
   }
 
-  private insert({ relation: range = {}, cols, selectStmt, onConflictClause }: InsertStmt, within: Path): void {
+  private insert(
+    { relation: range = {}, cols, selectStmt, onConflictClause, override }: InsertStmt,
+    within: Path,
+  ): void {
     const onConflict = onConflictClause && {
       columns: each('IndexElem', onConflictClause.infer?.indexElems).flatMap((element) =>
         element.collation || element.opclass ? [] : (element.name ?? []),
       ),
       sets: onConflictClause.targetList && targetsOf(onConflictClause.targetList),
     };
-    const rows = selectStmt ? rowsOf(as('SelectStmt', selectStmt) ?? {}) : [[]];
+    const written = selectStmt ? rowsOf(as('SelectStmt', selectStmt) ?? {}) : [[]];
+    // OVERRIDING USER VALUE discards some of the values.
+    const rows = override === 'OVERRIDING_USER_VALUE' ? undefined : written;
     const targets = cols && targetsOf(cols);
     this.relations.push({ range, kind: 'insert', within, conditions: [], targets, rows, onConflict });
   }

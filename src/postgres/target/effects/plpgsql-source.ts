@@ -3,7 +3,8 @@ import { quoteName } from '../../quote.js';
 import type { Parser } from './syntax.js';
 
 export interface Signature {
-  readonly parameters: readonly { readonly name: string; readonly isRow: boolean }[];
+  readonly name: string;
+  readonly parameters: readonly { readonly name: string; readonly isRow: boolean; readonly isOutput: boolean }[];
   readonly returns: 'trigger' | 'set' | 'nothing' | 'value';
 }
 
@@ -55,9 +56,10 @@ export function parseFunction(parser: Parser, source: string, signature: Signatu
   body += bytes.subarray(copied).toString();
 
   const parameters = signature.parameters.map(
-    ({ name, isRow }) => `${name && quoteName(name)} ${isRow ? 'record' : 'text'}`,
+    ({ name, isRow, isOutput }) =>
+      `${isOutput ? 'inout' : 'in'} ${name && quoteName(name)} ${isRow ? 'record' : 'text'}`,
   );
-  const definition = `create function f(${parameters.join()}) returns ${RETURN_TYPES[signature.returns]}
+  const definition = `create function ${quoteName(signature.name)}(${parameters.join()}) returns ${RETURN_TYPES[signature.returns]}
     language plpgsql as '${body.replaceAll("'", "''")}'`;
   const parsed: PlNode = parser.parsePlPgSQLSync(definition);
   return { tree: parsed.plpgsql_funcs[0].PLpgSQL_function, variables };

@@ -2,7 +2,7 @@ import type { Node } from 'libpg-query';
 import type { WriteKind } from '../table.js';
 import { CLOCK_FUNCTIONS } from './builtins.js';
 import { type ParsedFunction, type PlNode, splitAssignment } from './plpgsql-source.js';
-import { as, each, nameOf, type Parser, soleExpression, stringOf, words } from './syntax.js';
+import { as, nameOf, type Parser, soleExpression, stringOf, words } from './syntax.js';
 
 /** The occasion on which a trigger function runs. */
 export interface Firing {
@@ -164,10 +164,10 @@ export class FunctionOutline {
     let goesOn = false;
     for (const { cond, expr, stmts } of branches) {
       const holds = this.truthOf(this.parse(cond ?? expr));
+      this.expressions([cond ?? expr], certain);
       if (holds === true) return this.statements(stmts, certain) || goesOn;
       if (holds === false) continue;
 
-      this.expressions([cond ?? expr], certain);
       certain = false;
       goesOn = this.statements(stmts, false) || goesOn;
     }
@@ -255,18 +255,16 @@ export class FunctionOutline {
     return soleExpression(this.parser.parseSync(sql).stmts?.[0]?.stmt);
   }
 
-  /** Undefined unless the occasion alone decides it, with nothing else evaluated first. */
+  /** Undefined unless the occasion alone decides it. */
   private truthOf(node: Node | undefined): boolean | undefined {
     const junction = as('BoolExpr', node);
     if (junction) {
+      const truths = (junction.args ?? []).map((part) => this.truthOf(part));
+      if (junction.boolop === 'NOT_EXPR') return truths[0] === undefined ? undefined : !truths[0];
+
       const decisive = junction.boolop === 'OR_EXPR';
-      for (const part of junction.args ?? []) {
-        const truth = this.truthOf(part);
-        if (truth === undefined) return undefined;
-        if (junction.boolop === 'NOT_EXPR') return !truth;
-        if (truth === decisive) return decisive;
-      }
-      return !decisive;
+      if (truths.includes(decisive)) return decisive;
+      return truths.includes(undefined) ? undefined : !decisive;
     }
 
     const { kind, name, lexpr, rexpr } = as('A_Expr', node) ?? {};
@@ -292,7 +290,7 @@ function isClock(node: Node | undefined): boolean {
   if ('TypeCast' in node) return isClock(node.TypeCast.arg);
   if ('SQLValueFunction' in node) return true;
 
-  const [call] = each('FuncCall', [node]);
+  const call = as('FuncCall', node);
   const { name } = nameOf(call?.funcname);
   const [zone, time] = call?.args ?? [];
   return name === 'timezone' ? stringOf(zone) !== undefined && isClock(time) : CLOCK_FUNCTIONS.has(name) && !zone;

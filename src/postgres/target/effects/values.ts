@@ -75,7 +75,8 @@ function isGenerated({ catalog }: Walk, column: RelationColumn): boolean {
   const name = nameOf(call?.funcname);
   if (!GENERATORS.has(name.name)) return false;
 
-  return (catalog.find('function', name, catalog.session) ?? []).every(({ oid, volatility = '' }) => {
-    return oid < FIRST_USER_OID || isPureExtension(catalog.routines.get(oid)?.extension ?? null, volatility);
+  return (catalog.find('function', name, catalog.session) ?? []).every(({ oid }) => {
+    const routine = oid < FIRST_USER_OID ? undefined : catalog.routines.get(oid);
+    return !routine || isPureExtension(routine);
   });
 }

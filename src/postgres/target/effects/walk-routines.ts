@@ -18,12 +18,10 @@ export function walkCall(walk: Walk, { name, args, always }: Call, context: Cont
 
   // In FROM, `unnest(a, b)` is short for a call on each array.
   const count = name.name === 'unnest' ? 1 : args.length;
-  const fitting = named.filter(({ required = 0, allowed }) => required <= count && count <= (allowed ?? count));
+  const fitting = named.filter((candidate) => takes(candidate, count));
 
-  for (const { oid, volatility = '' } of fitting) {
-    if (oid < FIRST_USER_OID) walkBuiltin(walk, name.name, volatility, count, context);
-  }
-  walkOverloads(walk, fitting, { ...context, certain: context.certain && always && fitting.length === 1 });
+  const runs = context.certain && always && fitting.length === 1;
+  walkFunctions(walk, name.name, fitting, count, { ...context, certain: runs });
   if (fitting.length > 0) return;
 
   // With one argument it may be a cast, or a column of a row.
@@ -39,10 +37,21 @@ export function walkCall(walk: Walk, { name, args, always }: Call, context: Cont
 }
 
 /** `orders.total` calls `total(orders)` if there is no such column. */
-export function walkFieldCall(walk: Walk, name: string, context: Context): void {
+export function walkFieldCall(walk: Walk, name: string, of: 'row' | 'anything', context: Context): void {
   const named = walk.catalog.find('function', { schema: undefined, name }, resolverOf(walk, context)) ?? [];
-  const fitting = named.filter(({ takesRow, required = 0 }) => takesRow && required <= 1);
-  walkOverloads(walk, fitting, { ...context, certain: false });
+  const fitting = named.filter((candidate) => takes(candidate, 1) && (candidate.takesRow || of === 'anything'));
+  walkFunctions(walk, name, fitting, 1, { ...context, certain: false });
+}
+
+function takes({ required = 0, allowed }: Candidate, count: number): boolean {
+  return required <= count && count <= (allowed ?? count);
+}
+
+function walkFunctions(walk: Walk, name: string, found: readonly Candidate[], count: number, context: Context): void {
+  for (const { oid, volatility = '' } of found) {
+    if (oid < FIRST_USER_OID) walkBuiltin(walk, name, volatility, count, context);
+  }
+  walkOverloads(walk, found, context);
 }
 
 export function walkOperator(walk: Walk, name: Name, context: Context): void {
@@ -51,6 +60,9 @@ export function walkOperator(walk: Walk, name: Name, context: Context): void {
 
   const inner = step(context, `the operator ${name.name}`, { certain: false });
   walkOverloads(walk, found ?? [], inner);
+
+  // A user's operator may be made of one of Postgres's own functions.
+  for (const { oid } of found ?? []) if (oid > 0 && oid < FIRST_USER_OID) walkRoutineByOid(walk, oid, inner);
 }
 
 function walkOverloads(walk: Walk, candidates: readonly Candidate[], context: Context): void {
@@ -84,7 +96,7 @@ function walkRoutineByOid(walk: Walk, oid: number, context: Context): void {
 export function walkRoutine(walk: Walk, routine: Routine, caller: Context): FunctionOutline | undefined {
   const { oid, name, language, source, volatility } = routine;
   if (oid < FIRST_USER_OID) return void walkBuiltin(walk, name, volatility, routine.parameters.length, caller);
-  if (isPureExtension(routine.extension, volatility)) return undefined;
+  if (isPureExtension(routine)) return undefined;
   if (language === 'internal' && source.includes('range_constructor')) return undefined;
 
   const isTrigger = routine.returns === 'trigger';
@@ -151,10 +163,10 @@ export function walkPlpgsql(
   stamp?: Context['clock'],
 ): FunctionOutline | undefined {
   walk.runsUserSql = true;
-  const { parameters, returns } = signature;
+  const { name, parameters, returns } = signature;
   const firing = outer.row?.firing;
 
-  const read = walk.catalog.parsed(JSON.stringify([source, parameters, returns, firing]), (parser) => {
+  const read = walk.catalog.parsed(JSON.stringify([source, name, parameters, returns, firing]), (parser) => {
     const parsed = parseFunction(parser, source, signature);
     return { variables: parsed.variables, outline: new FunctionOutline(parser, parsed, firing) };
   });

@@ -53,7 +53,12 @@ export function walkStatement(walk: Walk, statement: Node, context: Context): vo
     const language = options.get('language') ?? 'plpgsql';
     const inner = step(context, 'a DO block', { inOwnStatement: false, row: undefined });
     if (language === 'plpgsql')
-      walkPlpgsql(walk, options.get('as') ?? '', { parameters: [], returns: 'nothing' }, inner);
+      walkPlpgsql(
+        walk,
+        options.get('as') ?? '',
+        { name: 'inline_code_block', parameters: [], returns: 'nothing' },
+        inner,
+      );
     else walk.unknown(`is written in ${language}`, inner);
     return;
   }
@@ -77,7 +82,7 @@ export function walkStatement(walk: Walk, statement: Node, context: Context): vo
     walkType(walk, found[0].oid, context, true);
   }
 
-  for (const field of outline.fields) walkFieldCall(walk, field, context);
+  for (const field of outline.fields) walkFieldCall(walk, field, 'anything', context);
   for (const parts of outline.references) walkReference(walk, parts, relations, context);
   for (const what of outline.clock) walk.readsClock(what, context);
   for (const what of outline.state) walk.note('state', what, context);
@@ -134,20 +139,19 @@ function walkReference(
 
   if (parts.length < 2 || last === '*' || owners.includes(undefined)) return;
   const isColumn = owners.length > 0 && owners.every((owner) => owner?.columns.some(({ name }) => name === last));
-  if (!isColumn) walkFieldCall(walk, last, context);
+  if (!isColumn) walkFieldCall(walk, last, 'row', context);
 }
 
 /** The columns of a table that a statement may look at: all whose names it has, wherever they stand. */
-function columnsRead(use: RelationUse, relation: Relation, outline: Outline): Columns {
+function columnsRead(use: RelationUse, relation: Relation, outline: Outline, context: Context): Columns {
   const columns = relation.columns.map((column) => column.name);
-  const alias = aliasOf(use);
+  // Outside a trigger, OLD and NEW are the names of the row in RETURNING.
+  const aliases = [aliasOf(use), ...(use.kind === 'read' || context.row?.names ? [] : ['old', 'new'])];
+
   const readsWhole = outline.references.some((parts) => {
     const [last = '', owner] = parts.toReversed();
-    if (owner === undefined) return last === '*' || last === alias;
-    return (
-      last === alias ||
-      ([alias, 'old', 'new'].includes(owner) && !columns.includes(last) && (owner === alias || use.kind !== 'read'))
-    );
+    if (aliases.includes(last) || last === 'ctid') return true;
+    return owner === undefined ? last === '*' : aliases.includes(owner) && !columns.includes(last);
   });
   if (readsWhole || outline.readsUnnamed) return 'all';
 
@@ -157,7 +161,7 @@ function columnsRead(use: RelationUse, relation: Relation, outline: Outline): Co
 
 function walkUse(walk: Walk, use: RelationUse, relation: Relation, outline: Outline, context: Context): void {
   const isOwn = context.path.length === 0;
-  const columns = columnsRead(use, relation, outline);
+  const columns = columnsRead(use, relation, outline, context);
 
   if (use.kind === 'insert') {
     walkInsert(walk, use, relation, outline, context);

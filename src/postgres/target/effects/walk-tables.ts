@@ -43,8 +43,8 @@ export function walkRead(walk: Walk, relation: Relation, { columns, values, lock
   if (relation.view !== null) walkView(walk, relation, context);
   else if (relation.kind === 'S') walk.note('state', `reads the sequence ${relation.name}`, context);
   else {
-    // A policy looks at columns of its own choosing.
-    const looked = relation.policies.length > 0 ? 'all' : columns;
+    // Other columns decide which rows a policy shows, and which are in a partition.
+    const looked = relation.policies.length + relation.ancestors.length > 0 ? 'all' : columns;
     walk.access(relation, { kind: 'read', columns: looked, path: context.path, ...(values && { values }) });
     meet(walk, relation, context);
   }
@@ -79,11 +79,10 @@ function walkPolicies(walk: Walk, relation: Relation, commands: readonly string[
 export function walkWrite(walk: Walk, relation: Relation, write: Write, context: Context): Columns {
   const { kind, sets, defaults, keeps, cascades } = write;
   const isOwn = context.path.length === 0 || write.isPassedOn === true;
-  if (!isOwn) {
-    walk.writesUncounted ||= !context.counted;
-    const key = [relation.oid, kind, sets, defaults, keeps, cascades, keysToRow(relation, write, context)];
-    if (!walk.enters(context, 'write', ...key)) return [];
-  }
+  walk.writesUncounted ||= !isOwn && !context.counted;
+
+  const key = [relation.oid, kind, sets, defaults, keeps, cascades, isOwn, keysToRow(relation, write, context)];
+  if (context.path.length > 0 && !walk.enters(context, 'write', ...key)) return [];
 
   // A row that meets a conflict has had its defaults and BEFORE triggers, and is not counted.
   const counted = context.counted || (isOwn && !write.mayConflict);
@@ -155,11 +154,11 @@ function writeRows(
   meet(walk, relation, context);
 
   const written = { ...context, counted: context.counted || isOwn };
+  // Before Postgres 15, a row that moves also sets off the keys' actions for a delete.
+  const firedByMove = TRIGGER_BITS.insert | (walk.catalog.session.version < 150000 ? TRIGGER_BITS.delete : 0);
   for (const key of relation.keyTriggers) {
-    // Before Postgres 15, a row that moves sets off the keys' actions for a delete.
     const fires = key.type & TRIGGER_BITS[kind] && (kind !== 'update' || overlaps(changed, key.columns));
-    if (fires || (moves && key.type & (TRIGGER_BITS.delete | TRIGGER_BITS.insert)))
-      walkKey(walk, relation, key, write, altered, written);
+    if (fires || (moves && key.type & firedByMove)) walkKey(walk, relation, key, write, altered, written);
   }
   walkTriggers(
     walk,
@@ -173,7 +172,10 @@ function writeRows(
 /** Walks what Postgres evaluates for a new version of a row. Returns the changed columns with those generated from them. */
 function walkNewRow(walk: Walk, relation: Relation, changed: Columns, context: Context): Columns {
   if (relation.defersIndex) walk.defer('constraints');
-  if (!relation.partitionColumns.includes(null)) walk.readsRow(relation, relation.partitionColumns as string[]);
+  walk.readsRow(
+    relation,
+    relation.partitionColumns.filter((column) => column !== null),
+  );
 
   const generated = relation.expressions.flatMap(({ place, sql, generates }) => {
     const reads = walkExpressions(walk, sql, step(context, place, { row: { relation } }));
