@@ -20,6 +20,7 @@ anchors:
     country: GB
     is_active: true
     tags: [trade, "north, east"]
+    scores: [1, 2]
     preferences: '{"paper": false}'
     notes: Ring twice
     credit_limit: AKtUqYzrHwrS
@@ -39,6 +40,38 @@ anchors:
           city: York,
           email: null,
           credit_limit: z8c=,
+          tags: [__debezium_unavailable_value],
+          scores:
+            [
+              95,
+              95,
+              100,
+              101,
+              98,
+              101,
+              122,
+              105,
+              117,
+              109,
+              95,
+              117,
+              110,
+              97,
+              118,
+              97,
+              105,
+              108,
+              97,
+              98,
+              108,
+              101,
+              95,
+              118,
+              97,
+              108,
+              117,
+              101,
+            ],
           notes: __debezium_unavailable_value,
           preferences: __debezium_unavailable_value,
         }
@@ -73,7 +106,13 @@ tests:
     expect:
       rows:
         customers_copy:
-          [{ city: York, email: null, credit_limit: -123.45, notes: Ring twice, preferences: { paper: false } }]
+          - city: York
+            email: null
+            credit_limit: -123.45
+            notes: Ring twice
+            preferences: { paper: false }
+            tags: [trade, "north, east"]
+            scores: [1, 2]
 
   - name: a captured delete outlasts its tombstone and an old update
     when:
