@@ -21,7 +21,7 @@ export interface ColumnCodec {
 }
 
 export function codecFor(type: ColumnType, timezone: string): ColumnCodec {
-  const scalar = scalarCodec(type.name, timezone);
+  const scalar = scalarCodec(type, timezone);
   const { write, read }: ScalarCodec = type.isArray ? arrayCodec(scalar, type.name) : scalar;
   return { write: (value) => (value === null ? null : write(value)), read };
 }

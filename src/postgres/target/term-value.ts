@@ -7,6 +7,7 @@ import { describe } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
 import { arrayLiteral } from '../quote.js';
 import { type ColumnCodec, codecFor, writeUntyped } from './column-codec.js';
+import { requireSingle } from './scalar-codecs.js';
 import type { Column, DataType } from './table.js';
 
 export interface Term {
@@ -41,7 +42,9 @@ export function typeOfValue({ column: { type }, operator }: Term): DataType {
 
 export function writerFor(term: Term, timezone: string): Writer {
   const { operator } = term;
-  if (operator === 'like' || operator === 'ignoreCase') return { write: (value) => writeUntyped(value, timezone) };
+  if (operator === 'like' || operator === 'ignoreCase') {
+    return { write: (value) => writeUntyped(requireSingle(value, 'text'), timezone) };
+  }
 
   const type = typeOfValue(term);
   const codec = codecFor(type, timezone);

@@ -16,7 +16,11 @@ beforeAll(async () => {
 afterAll(() => db.drop());
 
 function codec(type: string, timezone = ZONE) {
-  return codecFor({ name: type.replace(/\[\]|"/g, ''), category: 'U', isArray: type.endsWith('[]') }, timezone);
+  const name = type.replace(/\[\]|"/g, '');
+  return codecFor(
+    { name, category: { text: 'S', interval: 'T' }[name] ?? 'U', isArray: type.endsWith('[]') },
+    timezone,
+  );
 }
 
 async function printed(type: string, input: string | null): Promise<string> {
