@@ -1,4 +1,5 @@
 import type { StaticCheck } from './check.js';
+import type { Problem } from './definition-error.js';
 import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
 import type { Limits } from './source-definition.js';
@@ -34,4 +35,6 @@ export interface Config {
   readonly settings: Settings;
   readonly extensions: Extensions;
   readonly schemaSql: string | undefined;
+  /** What `validate` points out in the files' text. */
+  readonly warnings: readonly Problem[];
 }

@@ -3,6 +3,7 @@ import { compileCondition, compileFormula, compileSet, compileTemplate, constant
 import type { Formula, SetFormula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
 import { normalName } from '../values/loose-keys.js';
+import { warnOfReferences } from './document/environment.js';
 import { refuseCutText, refuseFoldedComments } from './document/lost-text.js';
 import type { Place } from './document/place.js';
 import { literalAt } from './literal.js';
@@ -34,6 +35,7 @@ export function compileAt<Compiled>(
 
   const comments = [...text.matchAll(QUOTED_OR_COMMENT)].filter((match) => match[1]).map((match) => match.index);
   refuseFoldedComments(text, comments, place);
+  warnOfReferences(text, place);
 
   return reporting(place, () => compile(text, names), adviceFor(text, place));
 }
@@ -108,6 +110,7 @@ function refuseUnquoted(text: string, place: Place): boolean {
 
 /** What YAML may have done to a formula that then does not compile. */
 function adviceFor(text: string, { scalar }: Place): string {
+  if (text.replace(QUOTED_OR_COMMENT, '').includes('${')) return ' A formula cannot read the environment.';
   if (scalar?.comment !== undefined && text.split("'").length % 2 === 0) {
     return ' YAML ends the value at " #": put the whole formula in double quotes.';
   }

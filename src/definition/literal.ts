@@ -1,5 +1,6 @@
 import { toNumber } from '../values/convert.js';
 import type { Value } from '../values/value.js';
+import { warnOfReferences } from './document/environment.js';
 import { refuseCutText } from './document/lost-text.js';
 import { isMapping, type Place } from './document/place.js';
 import { reporting } from './reporting.js';
@@ -16,6 +17,9 @@ export function literalAt(written: unknown, place: Place): Value {
     if (place.scalar?.isPlainNumber === false) return null;
     return reporting(place, () => toNumber(place.scalar?.text ?? String(written))) ?? null;
   }
-  if (typeof written === 'string') refuseCutText(place);
+  if (typeof written === 'string') {
+    refuseCutText(place);
+    warnOfReferences(written, place);
+  }
   return typeof written === 'string' || typeof written === 'boolean' ? written : null;
 }

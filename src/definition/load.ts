@@ -49,7 +49,8 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   const checks = extensions ? buildStaticChecks(checkDocuments, checked, { settings, extensions }) : [];
   const defined = { types: checked, checks: checks.map(({ name }) => name), workflows: checkedWorkflows };
   const workflows = extensions ? buildWorkflows(defined, { settings, extensions, env, queues }) : [];
-  return problems.orThrow(extensions && { dir, types, checks, workflows, settings, extensions, schemaSql });
+  const { warnings } = problems;
+  return problems.orThrow(extensions && { dir, types, checks, workflows, settings, extensions, schemaSql, warnings });
 }
 
 function checkQueueNames({ value, place }: Document, known: ReadonlySet<string>, env: Environment): void {

@@ -113,3 +113,34 @@ test('the JSON Schema describes each key and allows no others', () => {
     expect(Object.entries(Object(schema.properties)).filter(([, key]) => !Object(key).description)).toEqual([]);
   }
 });
+
+test.each(['+02:00', '-05', 'PST', 'ist', 'CET', 'EST', 'SystemV/EST5'])(
+  'the time zone %s is refused',
+  async (zone) => {
+    expect(await problemsIn({ 'rowgate.yaml': `timezone: "${zone}"` })).toEqual([
+      expect.stringMatching(/^rowgate.yaml:1 .*one thing to Postgres.*Europe\/Berlin/),
+    ]);
+  },
+);
+
+test('a reference to the environment that stays literal is pointed out where it stands', async () => {
+  const dir = await folderWith({
+    'types/a.yaml': `type: a
+queue: \${STAGE}.a
+source: { fields: { k: { type: text, default: "\${ONE}" } } }
+steps:
+  - name: s
+    sql: select :a, :b, '\${TWO}'
+    params:
+      a: k & '\${THREE}'
+      b: { value: ["\${FOUR:-x}"] }`,
+  });
+  const { warnings } = await loadConfig(dir, { STAGE: 'test' });
+
+  expect(warnings.map(({ location, message }) => `${location.line} ${message.split(' stays')[0]}`)).toEqual([
+    `3 \${ONE}`,
+    `6 \${TWO}`,
+    `8 \${THREE}`,
+    `9 \${FOUR:-x}`,
+  ]);
+});

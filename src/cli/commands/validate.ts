@@ -24,7 +24,7 @@ export function define(command: Command): void {
       const workflows = config.workflows.filter(({ isType }) => !isType).map(({ name }) => name);
       const andWorkflows = workflows.length > 0 ? ` and ${counted(workflows.length, 'workflow')}` : '';
 
-      const warnings = [...config.types.flatMap(warningsOf), ...(tableWarnings ?? [])];
+      const warnings = [...config.warnings, ...config.types.flatMap(warningsOf), ...(tableWarnings ?? [])];
       const caveat = warnings.length > 0 ? `, but ${counted(warnings.length, 'warning')}` : '';
       if (strict && warnings.length > 0) process.exitCode = 1;
 

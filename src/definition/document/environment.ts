@@ -18,6 +18,13 @@ export function expandText(text: string, place: Place, env: Environment): string
   });
 }
 
+/** For a formula, a statement or a value, where `${NAME}` is not expanded. */
+export function warnOfReferences(text: string, place: Place): void {
+  for (const { 0: reference, index } of text.matchAll(REFERENCE)) {
+    place.warn(`${reference} stays as it is written: only queue names and settings read the environment.`, index);
+  }
+}
+
 /** Expands every text under the given keys of a mapping, in place. A setting that cannot be expanded is dropped. */
 export function expandSettings(mapping: unknown, keys: readonly string[], place: Place, env: Environment): void {
   if (!isMapping(mapping) && !Array.isArray(mapping)) return;

@@ -80,6 +80,11 @@ export class Place {
     this.#add(inside ?? this.location, message);
   }
 
+  /** For `validate` to show. The definition still loads. */
+  warn(message: string, offset: number): void {
+    this.problems.warn(this.scalar?.locate(offset) ?? this.location, message);
+  }
+
   reportKey(message: string): void {
     this.#add(this.keyLocation, message);
   }

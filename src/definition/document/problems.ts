@@ -5,11 +5,21 @@ import type { Location } from '../step.js';
 /** Collects what is wrong with definitions, so that the user hears of it all at once. */
 export class Problems {
   // Keyed, because a mistake in an anchored block is met once for each of its aliases.
-  readonly #found = new Map<string, Problem>();
+  private readonly found = new Map<string, Problem>();
+  private readonly doubts = new Map<string, Problem>();
+
+  /** What is allowed, and is almost surely not what its writer meant. */
+  get warnings(): Problem[] {
+    return [...this.doubts.values()].sort(byPlace);
+  }
+
+  warn(location: Location, message: string): void {
+    this.doubts.set(`${describeLocation(location)} ${message}`, { location, message });
+  }
 
   add(location: Location, message: string): void {
     const oneLine = message.replace(/\s*[\r\n]\s*/g, ' ');
-    this.#found.set(`${describeLocation(location)} ${oneLine}`, { location, message: oneLine });
+    this.found.set(`${describeLocation(location)} ${oneLine}`, { location, message: oneLine });
   }
 
   addToFile(file: string, message: string): void {
@@ -18,8 +28,7 @@ export class Problems {
 
   /** Gives back the result of work that found no problem. Work may give no result only if it reported one. */
   orThrow<Result>(result: Result | undefined): Result {
-    if (this.#found.size > 0 || result === undefined)
-      throw new DefinitionError([...this.#found.values()].sort(byPlace));
+    if (this.found.size > 0 || result === undefined) throw new DefinitionError([...this.found.values()].sort(byPlace));
     return result;
   }
 }

@@ -82,11 +82,22 @@ export function acceptedBy(construct: (written: string) => unknown, what: string
   });
 }
 
-export const timezone = acceptedBy(
-  (timeZone) => new Intl.DateTimeFormat('en', { timeZone }),
-  'time zone',
-  'Write an IANA name, such as Europe/Berlin or UTC.',
-).describe('The zone of timestamps that have no offset, and of TODAY(). Default: UTC.');
+/**
+ * Intl takes these, but Postgres does not know them or reads them otherwise: +02:00 as two hours west, CET and PST
+ * with no summer time, IST as Israel's time and not India's.
+ */
+const UNCLEAR_ZONE = /^(?:[+\-−]|SystemV\/|(?!UTC|UCT|GMT|PRC|ROC|ROK)[a-z]{3}$|US\/Pacific-New|Canada\/East-Sask)/i;
+const ZONE_ADVICE = 'Write an IANA name, such as Europe/Berlin or UTC.';
+
+export const timezone = z
+  .string()
+  .refine((zone) => !UNCLEAR_ZONE.test(zone), {
+    abort: true,
+    error: ({ input }) =>
+      `The time zone "${input}" may mean one thing to Postgres and another to formulas. ${ZONE_ADVICE}`,
+  })
+  .pipe(acceptedBy((timeZone) => new Intl.DateTimeFormat('en', { timeZone }), 'time zone', ZONE_ADVICE))
+  .describe('The zone of timestamps that have no offset, and of TODAY(). Default: UTC.');
 
 /** The keys that a type may set for itself, and `defaults` in rowgate.yaml for all of them. */
 export const typeDefaults = {

@@ -1,6 +1,6 @@
 import type { Names } from '../../formula/names.js';
 import type { BuildContext } from '../build-context.js';
-import { expandText } from '../document/environment.js';
+import { expandText, warnOfReferences } from '../document/environment.js';
 import { refuseCutText, refuseFoldedComments } from '../document/lost-text.js';
 import type { Place } from '../document/place.js';
 import { unknownName } from '../document/problems.js';
@@ -19,6 +19,7 @@ export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Nam
   const declared = params.map((param) => param.name);
   const at = place.at('sql');
   refuseCutText(at);
+  warnOfReferences(sql, at);
 
   const statement = reporting(at, () => bindStatement(sql, declared));
   if (statement) {
