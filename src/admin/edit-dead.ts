@@ -7,7 +7,7 @@ import { prepareJob } from '../jobs/job.js';
 import { deadRecord } from '../jobs/stored.js';
 import type { Queryable } from '../postgres/database.js';
 import { Records } from '../postgres/store/records.js';
-import { charsetOf } from '../source/formats.js';
+import { asUtf8 } from '../source/formats.js';
 import { MASK } from '../source/hide-secrets.js';
 import { hasSensitiveFields } from '../source/mask.js';
 import { stringifyJson } from '../values/json.js';
@@ -93,11 +93,9 @@ async function keptBody(transaction: Queryable, schema: string, { type, key }: D
 }
 
 function editedBody({ source }: MessageType, kept: Kept, text: string): Kept {
-  // The edit is UTF-8, whatever the original was.
-  const given = kept.envelope?.contentType ?? '';
-  const isRecoded = (charsetOf(given) ?? source.encoding) !== undefined;
-  const contentType = `${given.split(';')[0] || 'text/plain'}; charset=utf-8`;
-  const envelope = isRecoded ? { ...kept.envelope, contentType } : kept.envelope;
+  // The edit is plain UTF-8, whatever the original was, and whatever its XML declaration still says.
+  const { contentEncoding: _, ...others } = kept.envelope ?? {};
+  const envelope = { ...others, contentType: asUtf8(others.contentType) };
 
   const body = Buffer.from(text);
   const edited = hasSensitiveFields(source) && text.includes(MASK) && readBody(source, body, envelope);

@@ -1,8 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import type { Config } from '../definition/config.js';
+import { DEFAULT_SETTINGS } from '../definition/settings.js';
 import type { SourceDefinition } from '../definition/source-definition.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Envelope } from '../jobs/envelope.js';
+import { unpackIfPossible } from '../source/compression.js';
 import { decodeBody } from '../source/decode-body.js';
 import { formatOfContentType } from '../source/formats.js';
 import { MASK } from '../source/hide-secrets.js';
@@ -58,8 +60,9 @@ export function showBody(
   if (bytes === null) return { body: null, bodyEncoding: 'utf8', bodyForm: 'none' };
 
   if (!source) {
-    const bodyEncoding = isUtf8(bytes) ? 'utf8' : 'base64';
-    return { body: bytes.toString(bodyEncoding), bodyEncoding, bodyForm: 'exact' };
+    const unpacked = unpackIfPossible(DEFAULT_SETTINGS.limits, bytes, envelope?.contentEncoding);
+    const bodyEncoding = isUtf8(unpacked) ? 'utf8' : 'base64';
+    return { body: unpacked.toString(bodyEncoding), bodyEncoding, bodyForm: 'exact' };
   }
 
   const read = readBody(source, bytes, envelope);
@@ -87,6 +90,7 @@ export function readBody(
       isJson ? { ...source, root: undefined, rows: undefined } : source,
       bytes,
       contentType,
+      envelope?.contentEncoding,
     );
     return { value: isJson ? body : rows.map(({ data }) => data), isJson };
   } catch (error) {

@@ -6,7 +6,8 @@ import type { Formula } from '../formula/formula.js';
 import { FormulaError } from '../formula/formula-error.js';
 import type { Names } from '../formula/names.js';
 import { incomingOf } from '../jobs/incoming.js';
-import { type Incoming, messageInfoOf, prepareJob } from '../jobs/job.js';
+import { type Incoming, prepareJob } from '../jobs/job.js';
+import { ReceivedInfo } from '../jobs/message-info.js';
 import { rowsToRun } from '../jobs/triage.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
 
@@ -15,7 +16,7 @@ type Surroundings = Pick<Names, 'timezone' | 'functions'>;
 /** Evaluates a formula whose fields are the keys of an object. */
 export function evaluateWith(text: string, fields: ValueObject, surroundings: Surroundings): Value {
   const formula = compile(text, { ...surroundings, fields: Object.keys(fields).map((name) => ({ name })) });
-  const message = messageInfoOf('', incomingOf(Buffer.alloc(0), {}));
+  const message = new ReceivedInfo('', incomingOf(Buffer.alloc(0), {}), null, 1, () => null);
 
   return formula.evaluate({ fields, message, rowNumber: 1, target: null, locals: [], steps: [], variable: () => null });
 }

@@ -1,9 +1,7 @@
 import { constants } from 'node:buffer';
-import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
-import { faultLine } from '../source/json/fault-line.js';
-import { countLineBreaks } from '../source/text-decoding.js';
-import { printable } from './output.js';
+import { findJsonFault } from '../values/json-fault.js';
+import { countLineBreaks } from '../values/line-breaks.js';
 
 const WHITE_SPACE = ' \t\r\n';
 const BEFORE_NESTED_VALUE = '[,:';
@@ -102,11 +100,10 @@ class Splitter {
     const { value } = this;
     try {
       JSON.parse(value);
-    } catch (error) {
-      const linesOn = (faultLine(value) ?? 1) - 1;
-      throw this.refusal(
-        `is not JSON${linesOn > 0 ? ` on line ${this.line + linesOn}` : ''}: ${printable(errorText(error))}`,
-      );
+    } catch {
+      const fault = findJsonFault(value);
+      const place = fault && fault.line > 1 ? ` on line ${this.line + fault.line - 1}` : '';
+      throw this.refusal(`is not JSON${place}${fault ? `: ${fault.cause}` : ''}`);
     }
 
     this.line += countLineBreaks(value);

@@ -1,11 +1,15 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { MessageType } from '../definition/message-type.js';
+import type { SourceDefinition } from '../definition/source-definition.js';
 import { allSecretsOf } from '../engine/derived-secrets.js';
 import { RowRun } from '../engine/row-run.js';
 import type { Formula, MessageInfo } from '../formula/formula.js';
+import { unpackBody } from '../source/compression.js';
 import { decodeBody } from '../source/decode-body.js';
+import { charsetOf } from '../source/formats.js';
 import { hideSecrets } from '../source/hide-secrets.js';
 import { type DecodedBody, type SourceRow, UnreadableSource } from '../source/source-row.js';
+import { encodingOf } from '../source/text-decoding.js';
 import type { ReceivedMessage } from '../transports/transport.js';
 import { parseJson } from '../values/json.js';
 import { toText } from '../values/text.js';
@@ -50,7 +54,7 @@ export function prepareJob(type: MessageType, incoming: Incoming): Job {
   let formula = 'id';
 
   try {
-    decoded = decodeBody(type.source, incoming.body, incoming.contentType);
+    decoded = decodeBody(type.source, incoming.body, incoming.contentType, incoming.contentEncoding);
     if (type.id) ownId = textOf(type, type.id, incoming, decoded);
 
     formula = 'key';
@@ -118,18 +122,28 @@ export function hashOf(body: Buffer): string {
 }
 
 /** What `accept` reads, before any type has decoded the message. A body that is not JSON is NULL. */
-export function messageInfoOf(typeName: string, incoming: Incoming, onUnreadable?: () => void): MessageInfo {
+export function messageInfoOf(
+  type: Pick<MessageType, 'name' | 'source'>,
+  incoming: Incoming,
+  onUnreadable?: () => void,
+): MessageInfo {
   let body: Value | undefined;
 
-  return new ReceivedInfo(typeName, incoming, incoming.id ?? null, 1, () => {
-    if (body === undefined) body = jsonOrNull(incoming.body, onUnreadable);
+  return new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => {
+    if (body === undefined) body = jsonOrNull(type.source, incoming, onUnreadable);
     return body;
   });
 }
 
-function jsonOrNull(body: Buffer, onUnreadable?: () => void): Value {
+function jsonOrNull(source: SourceDefinition, incoming: Incoming, onUnreadable?: () => void): Value {
+  const { body, contentType = '', contentEncoding } = incoming;
+
   try {
-    return parseJson(new TextDecoder().decode(body));
+    const bytes = unpackBody(source.limits, body, contentEncoding);
+    // Bytes that do not fit the encoding are for the accepting type to report.
+    return parseJson(
+      new TextDecoder(encodingOf(bytes, 'json', charsetOf(contentType) ?? source.encoding)).decode(bytes),
+    );
   } catch {
     if (body.length > 0) onUnreadable?.();
     return null;

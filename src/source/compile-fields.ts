@@ -2,12 +2,12 @@ import type { Field, FieldShape, SourceDefinition } from '../definition/source-d
 import { isList, isObject } from '../values/kinds.js';
 import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';
 import { compileScalar, readJsonCell, type Typer } from './compile-scalar.js';
-import { compilePath, setKey } from './paths.js';
-import { TEXT } from './row-notes.js';
+import { compilePath, Matches, setKey } from './paths.js';
+import { SEVERAL, TEXT } from './row-notes.js';
 import type { RowTyping } from './row-typing.js';
 import { rowIsTop } from './top-fields.js';
 
-type FieldReader = (object: ValueObject, typing: RowTyping) => Value | undefined;
+type FieldReader = (object: ValueObject, typing: RowTyping) => Value | Matches | undefined;
 type ObjectTyper = (object: ValueObject, typing: RowTyping) => ValueObject;
 
 export function compileFields(source: SourceDefinition, fields: readonly Field[], sensitive: boolean): ObjectTyper {
@@ -18,6 +18,7 @@ export function compileFields(source: SourceDefinition, fields: readonly Field[]
     isOwn: !field.from?.startsWith('/') || rowIsTop(source),
     read: compileRead(source, field),
     type: compileShape(source, field.shape, sensitive || field.sensitive),
+    gather: compileGather(field),
   }));
 
   return (object, typing) => {
@@ -31,7 +32,8 @@ export function compileFields(source: SourceDefinition, fields: readonly Field[]
 
       if (raw !== undefined) {
         if (field.isOwn) found++;
-        value = raw === null ? null : field.type(raw, typing);
+        const given = raw instanceof Matches ? field.gather(raw, typing) : raw;
+        value = given === null ? null : field.type(given, typing);
       } else if (value !== undefined) {
         typed[DEFAULTED] = (typed[DEFAULTED] ?? new Set<string>()).add(field.name);
       }
@@ -49,11 +51,26 @@ export function compileFields(source: SourceDefinition, fields: readonly Field[]
 }
 
 function compileRead(source: SourceDefinition, { name, from = name }: Field): FieldReader {
-  if (!from.startsWith('/')) return compilePath(from);
-  if (!rowIsTop(source)) return (_object, typing) => typing.row[from];
+  if (!from.startsWith('/')) return compilePath(from.split('.'));
 
-  const read = compilePath(from.slice(1));
-  return (_object, typing) => read(typing.row);
+  if (rowIsTop(source)) {
+    const read = compilePath(from.slice(1).split('.'));
+    return (_object, { row }) => read(row);
+  }
+  return (_object, { row }) => {
+    const value = row[from];
+    return isList(value) && row[SEVERAL + from] ? new Matches(value) : value;
+  };
+}
+
+/** Only a list can take what a path found in several elements. */
+function compileGather({ name, from = name, shape }: Field): (matches: Matches, typing: RowTyping) => Value {
+  if (shape.kind !== 'list') {
+    const problem = `: its path "${from}" crosses a list or a repeated element. Make the field a list to take every value`;
+    return (_matches, typing) => typing.reject(problem);
+  }
+  if (shape.element.kind === 'list') return ({ values }) => values;
+  return ({ values }) => values.flatMap((value) => (isList(value) ? value : [value]));
 }
 
 function compileShape(source: SourceDefinition, shape: FieldShape, sensitive: boolean): Typer {

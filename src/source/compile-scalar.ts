@@ -36,7 +36,7 @@ export function compileScalar(
 
     try {
       if (typing.isCsv && respeller && typeof value === 'string') {
-        value = value.trim() === '' ? null : respeller.respell(value.trim(), typing.decimalMark);
+        value = value.trim() === '' ? null : respeller.respell(value.trim(), typing);
       }
       return typeof value === 'string' ? fromText(value) : convert(value, type, options);
     } catch (error) {

@@ -1,30 +1,39 @@
 import type { SourceDefinition, SourceFormat } from '../definition/source-definition.js';
-import type { Value } from '../values/value.js';
+import { explainBinary } from './binary-input.js';
+import { unpackBody } from './compression.js';
 import { CsvReader } from './csv/csv-reader.js';
 import { withFindings } from './findings.js';
 import { charsetOf, formatOfContentType } from './formats.js';
 import { JsonLinesReader } from './json/json-lines-reader.js';
 import { readJson } from './json/read-json.js';
 import { checkBytes, checkRows } from './limits.js';
-import { type EmitRow, PIECE_LENGTH, type RowReader } from './row-reader.js';
+import { type EmitRow, type EmittedRow, PIECE_LENGTH, type RowReader } from './row-reader.js';
 import { noRows, selectRows } from './select-rows.js';
 import type { DecodedBody } from './source-row.js';
-import { decodeText, openDecoder } from './text-decoding.js';
+import { decodeWhole } from './text-decoding.js';
 import { typeRow } from './type-row.js';
 import { XmlReader } from './xml/xml-reader.js';
 
-const UTF8 = openDecoder();
-
 /** Reads a message's body into typed rows. Throws `UnreadableSource`. */
-export function decodeBody(source: SourceDefinition, body: Buffer, contentType?: string): DecodedBody {
+export function decodeBody(
+  source: SourceDefinition,
+  body: Buffer,
+  contentType?: string,
+  contentEncoding?: string,
+): DecodedBody {
   checkBytes(source.limits, body.length, 'The body');
 
-  const encoding = (contentType && charsetOf(contentType)) || source.encoding;
-  const text = decodeText(encoding === undefined ? UTF8 : openDecoder(encoding), body, 1, false);
-  if (!/\S/.test(text)) return { body: null, rows: noRows(source, 'The body is empty') };
-
+  const bytes = unpackBody(source.limits, body, contentEncoding);
   const format = (contentType && formatOfContentType(contentType)) || source.format;
-  return format === 'json' ? decodeJson(source, text) : decodeInPieces(source, format, text);
+
+  try {
+    const text = decodeWhole(bytes, format, (contentType && charsetOf(contentType)) || source.encoding);
+    if (!/\S/.test(text)) return { body: null, rows: noRows(source, 'The body is empty') };
+
+    return format === 'json' ? decodeJson(source, text) : decodeInPieces(source, format, text);
+  } catch (error) {
+    throw explainBinary(error, 'The body', bytes, format);
+  }
 }
 
 function decodeJson(source: SourceDefinition, text: string): DecodedBody {
@@ -37,20 +46,18 @@ function decodeJson(source: SourceDefinition, text: string): DecodedBody {
 
 /** Piece by piece, so that a body with too many rows is refused before the rest is parsed. */
 function decodeInPieces(source: SourceDefinition, format: Exclude<SourceFormat, 'json'>, text: string): DecodedBody {
-  const received: Value[] = [];
-  const lines: (number | undefined)[] = [];
-  const reader = openReader(source, format, (data, line) => {
-    checkRows(source.limits, received.push(data));
-    lines.push(line);
+  const received: EmittedRow[] = [];
+  const reader = openReader(source, format, (data, line, group = 0) => {
+    checkRows(source.limits, received.push({ data, line, group }));
   });
 
   for (let start = 0; start < text.length; start += PIECE_LENGTH) reader.write(text.slice(start, start + PIECE_LENGTH));
   const findings = reader.end();
 
-  const rows = received.map((data, index) => {
-    return typeRow(source, withFindings(source, data, findings), index + 1, lines[index]);
+  const rows = received.map(({ data, line, group }, index) => {
+    return typeRow(source, withFindings(source, data, group, findings), index + 1, line);
   });
-  return { body: findings.top ?? received, rows };
+  return { body: findings.top ?? received.map(({ data }) => data), rows };
 }
 
 function openReader(source: SourceDefinition, format: Exclude<SourceFormat, 'json'>, emit: EmitRow): RowReader {

@@ -14,7 +14,7 @@ const FORMATS = new Map<string, SourceFormat>([
 ]);
 
 export function formatOfPath(path: string): SourceFormat | undefined {
-  return FORMATS.get(extname(path).slice(1).toLowerCase());
+  return FORMATS.get(extname(path.replace(/\.gz$/i, '')).slice(1).toLowerCase());
 }
 
 export function formatOfContentType(contentType: string): SourceFormat | undefined {
@@ -26,4 +26,9 @@ export function formatOfContentType(contentType: string): SourceFormat | undefin
 
 export function charsetOf(contentType: string): string | undefined {
   return /;\s*charset="?([^";\s]+)/i.exec(contentType)?.[1];
+}
+
+/** The content type of a text that Rowgate has itself encoded. */
+export function asUtf8(contentType: string | null | undefined): string {
+  return `${contentType?.split(';')[0] || 'text/plain'}; charset=utf-8`;
 }

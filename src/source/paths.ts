@@ -1,29 +1,57 @@
-import { isObject } from '../values/kinds.js';
+import { isList, isObject } from '../values/kinds.js';
 import { looseKeys, normalName } from '../values/loose-keys.js';
 import type { Value, ValueObject } from '../values/value.js';
+import { TEXT } from './row-notes.js';
 
-export type PathReader = (object: ValueObject) => Value | undefined;
-
-/** Reads a name as a whole, else as a dotted path. */
-export function compilePath(path: string): PathReader {
-  const readWhole = compileName(path);
-  if (!path.includes('.')) return readWhole;
-
-  const steps = path.split('.').map(compileName);
-  return (object) => {
-    let value = readWhole(object);
-    if (value !== undefined) return value;
-
-    value = object;
-    for (const read of steps) {
-      if (value === undefined || value === null) return value;
-      value = isObject(value) ? read(value) : undefined;
-    }
-    return value;
-  };
+/** What a path finds when it crosses a list or a repeated element: the value in each element that has one. */
+export class Matches {
+  constructor(readonly values: readonly Value[]) {}
 }
 
-function compileName(name: string): PathReader {
+export type PathReader = (start: Value) => Value | Matches | undefined;
+
+/** One way to go on along a path. A key may itself hold dots, and so take up several parts. */
+interface PathStep {
+  readonly read: (object: ValueObject) => Value | undefined;
+  /** How many parts of the path lie behind after this step. */
+  readonly next: number;
+}
+
+/** For each part of a dotted path, the steps that start there: the whole rest as one name, then the shortest first. */
+export function compileSteps(parts: readonly string[]): readonly (readonly PathStep[])[] {
+  return parts.map((_, start) => {
+    const ends = parts.slice(start + 1).map((_part, index) => start + index + 1);
+    return [parts.length, ...ends].map((next) => ({ read: compileName(parts.slice(start, next).join('.')), next }));
+  });
+}
+
+export function compilePath(parts: readonly string[]): PathReader {
+  const steps = compileSteps(parts);
+
+  function follow(value: Value, depth: number): Value | Matches | undefined {
+    const ways = steps[depth];
+    if (ways === undefined || value === null) return value;
+    if (isList(value)) return new Matches(value.flatMap((element) => valuesOf(follow(element, depth))));
+    // An XML element with no attribute or child is held as its bare text.
+    if (!isObject(value)) return parts[depth] === TEXT ? follow(value, depth + 1) : undefined;
+
+    for (const { read, next } of ways) {
+      const inner = read(value);
+      const found = inner === undefined ? undefined : follow(inner, next);
+      if (found !== undefined) return found;
+    }
+    return undefined;
+  }
+
+  return (start) => follow(start, 0);
+}
+
+function valuesOf(found: Value | Matches | undefined): readonly Value[] {
+  if (found instanceof Matches) return found.values;
+  return found === undefined ? [] : [found];
+}
+
+function compileName(name: string): PathStep['read'] {
   const wanted = normalName(name);
 
   return (object) => {

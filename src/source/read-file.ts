@@ -1,17 +1,20 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import type { TextDecoder } from 'node:util';
 import type { SourceDefinition, SourceFormat } from '../definition/source-definition.js';
-import type { Value } from '../values/value.js';
+import { countLineBreaks } from '../values/line-breaks.js';
+import { explainBinary } from './binary-input.js';
+import { unpackFile } from './compression.js';
 import { CsvReader } from './csv/csv-reader.js';
 import { withFindings } from './findings.js';
 import { formatOfPath } from './formats.js';
 import { JsonLinesReader } from './json/json-lines-reader.js';
 import { JsonReader } from './json/json-reader.js';
 import { checkBytes } from './limits.js';
-import { type EmitRow, type Findings, PIECE_LENGTH, type RowReaderClass } from './row-reader.js';
+import { type EmitRow, type EmittedRow, type Findings, PIECE_LENGTH, type RowReaderClass } from './row-reader.js';
 import { noRows } from './select-rows.js';
 import { type SourceRow, UnreadableSource } from './source-row.js';
-import { countLineBreaks, decodeText, openDecoder } from './text-decoding.js';
+import { decodeText, encodingOf, openDecoder } from './text-decoding.js';
 import { typeRow } from './type-row.js';
 import { XmlReader } from './xml/xml-reader.js';
 
@@ -42,18 +45,19 @@ export async function* readFile(
   path: string,
   { onProgress }: ReadFileOptions = {},
 ): AsyncIterable<SourceRow[]> {
-  const received: { data: Value; line: number | undefined }[] = [];
+  const received: EmittedRow[] = [];
   let findings: Findings | undefined;
   let number = 0;
 
   try {
     const file = await stat(path);
+    const emit: EmitRow = (data, line, group = 0) => received.push({ data, line, group });
 
-    for await (const piece of readPieces(source, path, (data, line) => received.push({ data, line }))) {
+    for await (const piece of readPieces(source, path, emit)) {
       if (piece.needsFindings) findings ??= piece.findings ?? (await readAhead(source, path, file.isFile()));
 
-      const rows = received.splice(0).map(({ data, line }) => {
-        return typeRow(source, findings ? withFindings(source, data, findings) : data, ++number, line);
+      const rows = received.splice(0).map(({ data, line, group }) => {
+        return typeRow(source, findings ? withFindings(source, data, group, findings) : data, ++number, line);
       });
       onProgress?.(piece.bytesRead, file.size);
       if (rows.length > 0) yield rows;
@@ -68,8 +72,8 @@ export async function* readFile(
 async function readAhead(source: SourceDefinition, path: string, canReadTwice: boolean): Promise<Findings> {
   if (!canReadTwice) {
     throw new UnreadableSource(
-      'These rows depend on the rest of the input (for "from: /PATH", or to tell what source.csv.decimal is), ' +
-        'and a pipe cannot be read twice. Save it as a file',
+      'These rows depend on the rest of the input (for "from: /PATH", or for want of source.csv.decimal or a ' +
+        "date's format), and a pipe cannot be read twice. Save it as a file",
     );
   }
 
@@ -79,42 +83,49 @@ async function readAhead(source: SourceDefinition, path: string, canReadTwice: b
 }
 
 async function* readPieces(source: SourceDefinition, path: string, emit: EmitRow): AsyncIterable<Piece> {
-  let bytesRead = 0;
+  let unpackedBytes = 0;
   let bytesAtLastRow = 0;
   let line = 1;
   let lineAtLastRow = 1;
   let isBlank = true;
+  let start: Buffer | undefined;
+  let decoder: TextDecoder | undefined;
 
-  const decoder = openDecoder(source.encoding);
-  const reader = new READERS[formatOfPath(path) ?? source.format](source, (data, rowLine) => {
-    bytesAtLastRow = bytesRead;
+  const format = formatOfPath(path) ?? source.format;
+  const reader = new READERS[format](source, (data, rowLine, group) => {
+    bytesAtLastRow = unpackedBytes;
     lineAtLastRow = rowLine ?? line;
-    emit(data, rowLine);
+    emit(data, rowLine, group);
   });
+  const file = createReadStream(path, { highWaterMark: PIECE_LENGTH });
 
-  for await (const bytes of createReadStream(path, { highWaterMark: PIECE_LENGTH }) as AsyncIterable<Buffer>) {
-    const text = decodeText(decoder, bytes, line, true);
-    bytesRead += bytes.length;
-    isBlank &&= !/\S/.test(text);
-    reader.write(text);
-    line += countLineBreaks(text);
+  try {
+    for await (const bytes of unpackFile(file)) {
+      start ??= bytes;
+      decoder ??= openDecoder(encodingOf(start, format, source.encoding));
 
-    // A quote left open, or a missing source.rows, would otherwise draw the whole file into memory.
-    // The CSV reader holds its first piece back to find the header, hence the allowance.
-    checkBytes(
-      source.limits,
-      bytesRead - bytesAtLastRow - HEADER_ALLOWANCE,
-      `A single row, from line ${lineAtLastRow} on,`,
-    );
-    yield { bytesRead, needsFindings: reader.needsFindings };
+      const text = decodeText(decoder, bytes, line, true);
+      unpackedBytes += bytes.length;
+      isBlank &&= !/\S/.test(text);
+      reader.write(text);
+      line += countLineBreaks(text);
+
+      // A quote left open, or a missing source.rows, would otherwise draw the whole file into memory.
+      // The CSV reader holds its first piece back to find the header, hence the allowance.
+      const rowBytes = unpackedBytes - bytesAtLastRow - HEADER_ALLOWANCE;
+      checkBytes(source.limits, rowBytes, `A single row, from line ${lineAtLastRow} on,`);
+      yield { bytesRead: file.bytesRead, needsFindings: reader.needsFindings };
+    }
+
+    if (decoder) decodeText(decoder, undefined, line, false);
+    if (isBlank) {
+      noRows(source, 'The file is empty');
+      return;
+    }
+
+    const findings = reader.end();
+    yield { bytesRead: file.bytesRead, needsFindings: reader.needsFindings, findings };
+  } catch (error) {
+    throw start && bytesAtLastRow === 0 ? explainBinary(error, 'The file', start, format) : error;
   }
-
-  decodeText(decoder, undefined, line, false);
-  if (isBlank) {
-    noRows(source, 'The file is empty');
-    return;
-  }
-
-  const findings = reader.end();
-  yield { bytesRead, needsFindings: reader.needsFindings, findings };
 }

@@ -16,3 +16,9 @@ export const TEXT = '#text';
 
 /** The label of a last CSV row that may be a spreadsheet's total. */
 export const TOTAL = '#totalRow';
+
+/** Set where some date of the CSV source, such as `12.31.2026`, has the month first though it has points. */
+export const MONTH_FIRST = '#monthFirst';
+
+/** Before a `/PATH` that crossed a list, and so holds a value for each element. */
+export const SEVERAL = '#several';

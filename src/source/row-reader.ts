@@ -1,15 +1,26 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
 import type { Value } from '../values/value.js';
 import type { Spelling } from './row-notes.js';
+import type { Ancestors } from './top-fields.js';
 
-export type EmitRow = (data: Value, line: number | undefined) => void;
+/** Rows with the same ancestors are one `group`. Groups are numbered from 0. */
+export type EmitRow = (data: Value, line: number | undefined, group?: number) => void;
+
+export interface EmittedRow {
+  readonly data: Value;
+  readonly line: number | undefined;
+  readonly group: number;
+}
 
 /** What is known only at the end of a source, but bears on all its rows. */
 export interface Findings {
   /** The document around the rows. */
   readonly top?: Value;
+  /** Those of each group of rows. */
+  readonly ancestors?: readonly Ancestors[];
   /** How a CSV source writes its numbers. */
   readonly spelling?: Spelling;
+  readonly hasMonthFirst?: boolean;
 }
 
 /** Takes text piece by piece and emits each row once it is whole. Throws `UnreadableSource`. */

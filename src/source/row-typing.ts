@@ -1,6 +1,6 @@
 import type { Value, ValueObject } from '../values/value.js';
 import type { DecimalMark } from './csv/respell-number.js';
-import type { Spelling } from './row-notes.js';
+import { MONTH_FIRST, type Spelling } from './row-notes.js';
 
 const MAX_PROBLEMS = 5;
 
@@ -24,6 +24,10 @@ export class RowTyping {
     if (spelling === ('csv' satisfies Spelling)) this.decimalMark = '.';
     else if (spelling === ('csv with decimal commas' satisfies Spelling)) this.decimalMark = ',';
     this.isCsv = this.decimalMark !== undefined || spelling === ('csv with unclear decimals' satisfies Spelling);
+  }
+
+  get hasMonthFirst(): boolean {
+    return this.row[MONTH_FIRST] === true;
   }
 
   /** Notes what is wrong with the value at hand, and gives the NULL that stands in for it. */

@@ -1,44 +1,50 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
 import { isList, isObject } from '../values/kinds.js';
 import type { Value } from '../values/value.js';
-import { compilePath } from './paths.js';
+import { compileSteps } from './paths.js';
 import { perSource } from './per-source.js';
 import { UnreadableSource } from './source-row.js';
-import { rowIsTop, topPathsOf, withTopFields } from './top-fields.js';
+import { type Ancestors, rowIsTop, rowsPathOf, withTopFields } from './top-fields.js';
 
-const stepsOf = perSource((source) =>
-  (['root', 'rows'] as const).flatMap((setting) => {
-    const path = source[setting];
-    return path === undefined ? [] : [{ setting, path, read: compilePath(path) }];
-  }),
-);
-
-/** The path from the top of a document to its rows; empty if the document is the row. */
-export function rowsPathOf(source: SourceDefinition): string {
-  return stepsOf(source)
-    .map((step) => step.path)
-    .join('.');
-}
+const stepsOf = perSource((source) => compileSteps(rowsPathOf(source)));
 
 /** The data of a document's rows. In a list of documents, `root` and `rows` apply to each. */
 export function selectRows(source: SourceDefinition, document: Value): readonly Value[] {
   if (document === null) return noRows(source, 'The body is null');
   if (rowIsTop(source)) return isList(document) ? document : [document];
 
-  return isList(document) ? document.flatMap((item) => nestedRows(source, item)) : nestedRows(source, document);
+  return (isList(document) ? document : [document]).flatMap((top) => rowsInElement(source, top, 0));
 }
 
-export function nestedRows(source: SourceDefinition, top: Value): readonly Value[] {
-  let value = top;
-  for (const { setting, path, read } of stepsOf(source)) {
+/** The rows in one element of a list that lies `depth` parts along the rows' path. At its end, the element is the row. */
+export function rowsInElement(source: SourceDefinition, element: Value, depth: number, outer: Ancestors = []): Value[] {
+  const ancestors = [...outer];
+  ancestors[depth] = element;
+  ancestors.length = stepsOf(source).length + 1;
+
+  if (depth === ancestors.length - 1) return [withTopFields(source, element, ancestors)];
+  return rowsBelow(source, element, depth, ancestors);
+}
+
+function rowsBelow(source: SourceDefinition, value: Value, depth: number, ancestors: Ancestors): Value[] {
+  const steps = stepsOf(source);
+
+  for (const { read, next } of steps[depth] ?? []) {
     const inner = isObject(value) ? read(value) : undefined;
-    if (inner === undefined) throw new UnreadableSource(`There is no "${path}" to read (source.${setting})`);
-    if (inner === null) return noRows(source, `"${path}" is null`);
-    value = inner;
+    if (inner === undefined) continue;
+    if (inner === null) return noRows(source, `"${source[settingAt(source, depth)]}" is null`);
+
+    if (isList(inner)) return inner.flatMap((element) => rowsInElement(source, element, next, ancestors));
+    if (next === steps.length) return [withTopFields(source, inner, ancestors)];
+    return rowsBelow(source, inner, next, ancestors);
   }
 
-  const paths = topPathsOf(source);
-  return (isList(value) ? value : [value]).map((data) => withTopFields(paths, data, top));
+  const setting = settingAt(source, depth);
+  throw new UnreadableSource(`There is no "${source[setting]}" to read (source.${setting})`);
+}
+
+function settingAt({ root }: SourceDefinition, depth: number): 'root' | 'rows' {
+  return depth < (root?.split('.').length ?? 0) ? 'root' : 'rows';
 }
 
 export function noRows(source: SourceDefinition, cause: string): [] {

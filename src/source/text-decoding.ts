@@ -1,13 +1,35 @@
 import { TextDecoder } from 'node:util';
+import { getEncoding } from 'encoding-sniffer/sniffer';
+import type { SourceFormat } from '../definition/source-definition.js';
 import { cleanText } from '../values/clean-text.js';
+import { countLineBreaks } from '../values/line-breaks.js';
 import { UnreadableSource } from './source-row.js';
 
-export function openDecoder(encoding = 'utf-8'): TextDecoder {
+const BYTE_ORDER_MARK_LENGTH = 3;
+
+/** It keeps no state between bodies, which are decoded whole. */
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+/** What a byte order mark says, else the given label, else an XML declaration, else UTF-8. */
+export function encodingOf(start: Buffer, format: SourceFormat, label: string | undefined): string {
+  // The sniffer is made for HTML: further on, it would obey a <meta charset> that is only part of a value.
+  const maxBytes = Math.max(format === 'xml' ? start.indexOf('>') + 1 : 0, BYTE_ORDER_MARK_LENGTH);
+  // It passes over a label that it does not know, which must be an error.
+  const userEncoding = label === undefined ? '' : openDecoder(label).encoding;
+  return getEncoding(start, { maxBytes, userEncoding, defaultEncoding: 'utf-8' });
+}
+
+export function openDecoder(encoding: string): TextDecoder {
   try {
     return new TextDecoder(encoding, { fatal: true });
   } catch {
     throw new UnreadableSource(`The encoding "${cleanText(encoding, 40)}" is not known`);
   }
+}
+
+export function decodeWhole(bytes: Buffer, format: SourceFormat, label: string | undefined): string {
+  const encoding = encodingOf(bytes, format, label);
+  return decodeText(encoding === 'UTF-8' ? UTF8 : openDecoder(encoding), bytes, 1, false);
 }
 
 /** Decodes the next bytes, which start on `line`. `stream` says that more may follow. */
@@ -24,10 +46,4 @@ export function decodeText(decoder: TextDecoder, bytes: Uint8Array | undefined, 
         'Set source.encoding to the encoding that it was saved in, such as windows-1252 or utf-16le',
     );
   }
-}
-
-export function countLineBreaks(text: string, lineBreak = '\n'): number {
-  let count = 0;
-  for (let at = text.indexOf(lineBreak); at !== -1; at = text.indexOf(lineBreak, at + 1)) count++;
-  return count;
 }

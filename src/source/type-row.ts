@@ -6,7 +6,7 @@ import type { Value, ValueObject } from '../values/value.js';
 import { compileFields, describeKind } from './compile-fields.js';
 import { maskText } from './mask.js';
 import { perSource } from './per-source.js';
-import { FAULT, SPELLING, TOTAL } from './row-notes.js';
+import { FAULT, SEVERAL, SPELLING, TOTAL } from './row-notes.js';
 import { RowTyping } from './row-typing.js';
 import type { SourceRow } from './source-row.js';
 
@@ -49,7 +49,11 @@ function typeData(source: SourceDefinition, data: Value, number: number, line: n
 
 function hasOtherFields(source: SourceDefinition, data: ValueObject): boolean {
   const ownFields = source.fields.filter((field) => !field.from?.startsWith('/'));
-  return ownFields.length > 0 && Object.keys(data).some((key) => key !== SPELLING && !key.startsWith('/'));
+  return ownFields.length > 0 && Object.keys(data).some((key) => !isAddedKey(key));
+}
+
+function isAddedKey(key: string): boolean {
+  return key === SPELLING || key.startsWith('/') || key.startsWith(SEVERAL);
 }
 
 function noFields(source: SourceDefinition, typing: RowTyping): string {

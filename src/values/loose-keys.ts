@@ -1,4 +1,4 @@
-import type { Value, ValueObject } from './value.js';
+import { type Value, ValueError, type ValueObject } from './value.js';
 
 const MAX_REMEMBERED_KEYS = 2000;
 const MAX_REMEMBERED_LENGTH = 100;
@@ -49,4 +49,24 @@ export function keyOf(object: ValueObject, name: string): string | undefined {
 export function fieldOf(object: ValueObject, name: string): Value | undefined {
   const key = keyOf(object, name);
   return key === undefined ? undefined : object[key];
+}
+
+/** For each name, the object's key that stands for it. A key that is exactly one of the names fills no other. */
+export function pairKeys(object: ValueObject, names: readonly string[]): Map<string, string> {
+  const keys = new Map<string, string>();
+  const loosely = new Map<string, string>();
+
+  for (const name of names) {
+    if (Object.hasOwn(object, name)) {
+      keys.set(name, name);
+      continue;
+    }
+
+    const key = looseKeys(object, normalName(name)).find((candidate) => !names.includes(candidate));
+    if (key === undefined) continue;
+    if (loosely.has(key)) throw new ValueError(`The field "${key}" could be "${loosely.get(key)}" or "${name}".`);
+    loosely.set(key, name);
+    keys.set(name, key);
+  }
+  return keys;
 }

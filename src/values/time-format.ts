@@ -1,8 +1,8 @@
 import { memoize } from './memoize.js';
 import { describe } from './text.js';
-import { checkTime, type ParsedTime, type WrittenTime } from './time-text.js';
+import { checkTime, offsetOf, type ParsedTime, type WrittenTime } from './time-text.js';
 import { type ShownTime, TIME_TOKENS, type TimeToken } from './time-tokens.js';
-import type { Timestamp } from './timestamp.js';
+import { Timestamp } from './timestamp.js';
 import { ValueError } from './value.js';
 
 const LONGEST_FORMAT = 200;
@@ -42,18 +42,24 @@ function refuseSpreadsheetHabits(format: string, elements: readonly Element[]): 
   if (/MMMM|DDDD/i.test(bare)) throw badFormat(format, 'repeats an element. Names are MONTH and DAY');
 }
 
-/** `Z` stands for UTC even where the format merely quotes it. */
-function namesUtc(elements: readonly Element[]): boolean {
-  return elements.some(({ written }) => written === 'Z');
+/** The offset that a format of a time spells out as literal text, such as `Z`, `"GMT"` or `+01:00`. */
+function literalOffset(elements: readonly Element[]): string | undefined {
+  const parts = elements.map(({ token }) => token?.part);
+  if (!parts.includes('hour') || parts.includes('offset')) return undefined;
+
+  const literals = elements.map(({ written, token }) => (token ? ' ' : written)).join('');
+  return (/[+-]\d\d:?\d\d/.exec(literals) ?? /\b(?:Z|UTC|GMT)\b/.exec(literals))?.[0];
 }
 
 /** Prints by an Oracle-style format. Throws `ValueError` for a bad format. */
 export const timePrinter = memoize((format: string) => {
   const elements = split(format);
-  const isUtc = namesUtc(elements) && elements.some(({ token }) => token?.part === 'hour');
+  const fixedOffset = literalOffset(elements);
 
   return (timestamp: Timestamp, timezone: string): string => {
-    const { date, seconds, micros, offset } = isUtc ? timestamp.utcClock() : timestamp.wallClock(timezone);
+    const { date, seconds, micros, offset } = fixedOffset
+      ? new Timestamp(timestamp.epochSeconds + offsetOf(fixedOffset), timestamp.micros).utcClock()
+      : timestamp.wallClock(timezone);
     if (!date.isFinite) return date.toString();
 
     const time: ShownTime = {
@@ -79,7 +85,7 @@ export const timeReader = memoize((format: string) => {
 
   const pattern = new RegExp(`^${elements.map(patternOf).join('')}$`, 'i');
   const hasTime = parts.includes('hour');
-  const offset = namesUtc(elements) ? 'Z' : undefined;
+  const offset = literalOffset(elements) ?? (elements.some(({ written }) => written === 'Z') ? 'Z' : undefined);
 
   return (text: string): ParsedTime => {
     const match = pattern.exec(text.replace(/\s+/g, ' '));

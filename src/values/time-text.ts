@@ -8,6 +8,10 @@ const TIME = String.raw`(?:(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:
 
 const YEAR_FIRST = new RegExp(String.raw`^(-?\d{4,7})([-/.])(\d\d?)\2(\d\d?)${TIME}( BC)?$`, 'i');
 const YEAR_LAST = new RegExp(String.raw`^(\d\d?)([-/.])(\d\d?)\2(\d{4})${TIME}$`, 'i');
+/** ISO 8601's basic form, as in 20270131T083000Z. */
+const BASIC = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(?:(\d\d)([.,]\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
+/** Java and Temporal name the zone after the offset, which alone fixes the instant. */
+const NAMED_ZONE = /^(.*:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d(?::\d\d)?))\[!?[\w/:+-]+\]$/;
 /** XML Schema lets a date have a zone. */
 const ZONED_DATE = /^(\d{4}-\d\d-\d\d)(Z|[+-]\d\d:\d\d)$/;
 
@@ -35,7 +39,7 @@ export interface ParsedTime extends WallClock {
 export function parseTime(text: string): ParsedTime | undefined {
   const yearFirst = YEAR_FIRST.exec(text);
   const match = yearFirst ?? YEAR_LAST.exec(text);
-  if (!match) return parseZonedDate(text) ?? parseInfinity(text);
+  if (!match) return parseBasic(text) ?? parseNamedZone(text) ?? parseZonedDate(text) ?? parseInfinity(text);
 
   const [first, middle, last] = [Number(match[1]), Number(match[3]), Number(match[4])];
   const dayFirst = !yearFirst && isDayFirst(text, first, middle, match[2]);
@@ -90,12 +94,25 @@ function isDayFirst(text: string, first: number, second: number, separator: stri
 }
 
 /** In seconds; NaN beyond what Postgres accepts. */
-function offsetOf(text: string): number {
+export function offsetOf(text: string): number {
   if (text[0] !== '+' && text[0] !== '-') return 0;
 
   const [hours = 0, minutes = 0, seconds = 0] = (text.match(/\d\d/g) ?? []).map(Number);
   if (hours > 15 || minutes > 59 || seconds > 59) return Number.NaN;
   return (text[0] === '-' ? -1 : 1) * (hours * 3600 + minutes * 60 + seconds) + 0;
+}
+
+function parseBasic(text: string): ParsedTime | undefined {
+  const match = BASIC.exec(text);
+  if (!match) return undefined;
+
+  const [, year, month, day, hour, minute, second = '00', fraction = '', offset = ''] = match;
+  return parseTime(`${year}-${month}-${day}T${hour}:${minute}:${second}${fraction}${offset}`);
+}
+
+function parseNamedZone(text: string): ParsedTime | undefined {
+  const withOffset = NAMED_ZONE.exec(text)?.[1];
+  return withOffset === undefined ? undefined : parseTime(withOffset);
 }
 
 function parseZonedDate(text: string): ParsedTime | undefined {

@@ -2,6 +2,7 @@ import type { MessageType } from '../definition/message-type.js';
 import { hashOf, type Incoming, type Job, prepareJob, refusedJob } from '../jobs/job.js';
 import { keyFor } from '../jobs/record-key.js';
 import { type StoredMessage, storedJob } from '../jobs/take-stored.js';
+import { unpackIfPossible } from '../source/compression.js';
 import type { Delivery } from '../transports/transport.js';
 
 /** A message that this worker holds. It is decoded only when its job is asked for, since that too can kill a worker. */
@@ -14,6 +15,7 @@ export class Entry {
   readonly #stored: StoredMessage | undefined;
   #job: Job | undefined;
   #startKey: string | undefined;
+  private unpackedBytes: number | undefined;
 
   constructor(
     private readonly type: MessageType,
@@ -26,6 +28,13 @@ export class Entry {
 
   get job(): Job {
     return this.decode();
+  }
+
+  /** The size of its body once unpacked, which is what decoding it will cost. */
+  get bytes(): number {
+    const { body, contentEncoding } = this.incoming;
+    this.unpackedBytes ??= unpackIfPossible(this.type.source.limits, body, contentEncoding).length;
+    return this.unpackedBytes;
   }
 
   /** By its producer's timestamp where it has one. A message from Postgres may have been dead for most of that time. */

@@ -36,7 +36,7 @@ export function route(types: readonly MessageType[], incoming: Incoming): Route 
 function accepts(type: MessageType, incoming: Incoming, onUnreadable: () => void): boolean {
   if (!type.accept) return true;
 
-  const message = messageInfoOf(type.name, incoming, onUnreadable);
+  const message = messageInfoOf(type, incoming, onUnreadable);
   const scope = { message, fields: {}, rowNumber: 1, target: null, locals: [], steps: [], variable: () => null };
   return type.accept.evaluate(scope) === true;
 }

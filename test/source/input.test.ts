@@ -74,3 +74,49 @@ test('a missing file is unreadable', async () => {
     message: expect.stringContaining('ENOENT'),
   });
 });
+
+test.each([
+  ['a UTF-16LE mark', Buffer.from('\uFEFF{"k":"é"}', 'utf16le')],
+  ['a UTF-16BE mark', Buffer.from('\uFEFF{"k":"é"}', 'utf16le').swap16()],
+  ['a UTF-8 mark', Buffer.from('\uFEFF{"k":"é"}')],
+])('%s names the encoding, over any label', async (_, bytes) => {
+  expect(await read({ ...json, encoding: 'windows-1252' }, bytes)).toEqual([{ k: 'é' }]);
+  expect(results(bodyRows(json, bytes, 'application/json; charset=UTF-16'))).toEqual([{ k: 'é' }]);
+});
+
+test('an XML declaration names the encoding unless a label does, and HTML in a value never does', async () => {
+  const xml = { ...json, format: 'xml' } as const;
+  const declared = '<?xml version="1.0" encoding="ISO-8859-1"?><a><k>é</k></a>';
+  const html = '<meta charset=latin1>é';
+
+  expect(await read(xml, Buffer.from(declared, 'latin1'))).toEqual([{ k: 'é' }]);
+  expect(await read({ ...xml, encoding: 'utf-8' }, declared)).toEqual([{ k: 'é' }]);
+  expect(await read(json, `{"k":"${html}"}`)).toEqual([{ k: html }]);
+  expect(await read(xml, `<a><k><![CDATA[ > ${html}]]></k></a>`)).toEqual([{ k: ` > ${html}` }]);
+});
+
+test.each([
+  ['Excel spreadsheet \\(.xlsx\\). Save the sheet as CSV', 'PK\x03\x04\x14\0[Content_Types].xml\xb5'],
+  ['Excel spreadsheet \\(.xls\\)', '\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0'],
+  ['a ZIP archive', 'PK\x03\x04\x14\0a.csv\xb5'],
+  ['compressed with zstd', '\x28\xb5\x2f\xfd\x04'],
+  ['a PDF document', '%PDF-1.7\n\xe2\xe3'],
+  ['binary data', '\n\x03abc\x10\x01'],
+  ['binary data', '\x08\x96\x01\x12\x03abc'],
+])('input that is no text is called what it is: %s', async (what, bytes) => {
+  for (const source of [json, csv, { ...csv, encoding: 'windows-1252' }]) {
+    await expectUnreadable(source, Buffer.from(bytes, 'latin1'), new RegExp(`^The (body|file) is .*${what}`));
+  }
+});
+
+test('a date with points has the day first, unless another in the source has the month first', async () => {
+  const dates = sourceOf([field('k', 'date')], { format: 'csv' });
+  const far = `k\n04.03.2026\n${' \n'.repeat(70_000)}`;
+
+  expect(await read(dates, `${far}31.12.2026`)).toEqual([{ k: '2026-03-04' }, { k: '2026-12-31' }]);
+  expect(await read(dates, `${far}12.31.2026\n05.05.2026`)).toEqual([
+    expect.stringMatching(/"04.03.2026" may have the month first.*format/),
+    expect.stringMatching(/"12.31.2026".*format/),
+    { k: '2026-05-05' },
+  ]);
+});

@@ -105,3 +105,25 @@ test('an indented JSON list read as JSON Lines names the format that it needs', 
     expect.stringMatching(/^Line 2: .*the format is json,/),
   ]);
 });
+
+test.each([
+  ['{"id":1', 8, 'ends too early'],
+  ['{"id":1,}', 9, 'comma stands before'],
+  ["{'id':1}", 2, 'straight double quotes'],
+  ['{id:1}', 2, 'has no double quotes'],
+  ['{"id":NaN}', 7, 'true, false and null'],
+  ['{"id":01}', 8, 'starts with a zero'],
+  ['{"id":"C:\\x"}', 10, 'backslash'],
+  ['{"id":"a\tb"}', 9, 'control character'],
+  ['{"id":1 /* one */}', 9, 'no comments'],
+  ['{"id":1 "b":2}', 9, 'comma or a colon is missing'],
+  ['{"id":1}{"id":2}', 9, 'the format is jsonl'],
+])('the fault in %s is placed and explained', (text, column, cause) => {
+  return expectUnreadable(plain, text, new RegExp(`column ${column}\\b.*${cause}`));
+});
+
+test('a fault far into a file is given its line and byte', async () => {
+  const text = `[${' '.repeat(70_000)}\n{"id":secret}]`;
+
+  await expect(fileRows(plain, text)).rejects.toThrow(/^Line 2 is not valid JSON, at or after byte 70007 [\w ']+$/);
+});

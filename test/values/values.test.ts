@@ -5,6 +5,7 @@ import type { ScalarType } from '../../src/values/convert.js';
 import { convert } from '../../src/values/convert.js';
 import { parseDuration } from '../../src/values/duration.js';
 import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json.js';
+import { pairKeys } from '../../src/values/loose-keys.js';
 import { newMessageId } from '../../src/values/message-id.js';
 import { fromNative } from '../../src/values/native.js';
 import { nearest } from '../../src/values/nearest.js';
@@ -140,4 +141,12 @@ test('a duration needs a known unit', () => {
 test('only a close name is suggested', () => {
   expect(nearest('quantty', ['quality', 'quantity'])).toBe('quantity');
   expect(nearest('colour', ['quantity', 'id'])).toBeUndefined();
+});
+
+test('a key fills one name: the one that it spells exactly, and never either of two', () => {
+  expect([...pairKeys({ id: 1, orderNo: 2 }, ['_id', 'id', 'order_no'])]).toEqual([
+    ['id', 'id'],
+    ['order_no', 'orderNo'],
+  ]);
+  expect(() => pairKeys({ ID: 1 }, ['_id', 'id'])).toThrow('"ID" could be "_id" or "id"');
 });

@@ -7,6 +7,7 @@ import { errorText } from '../../errors/error-text.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { contentTypeOf, incomingOf } from '../../jobs/incoming.js';
 import { parseJson, stringifyJson } from '../../values/json.js';
+import { describeJsonFault } from '../../values/json-fault.js';
 import { isObject } from '../../values/kinds.js';
 import type { Value, ValueObject } from '../../values/value.js';
 import { globalOptions } from '../global-options.js';
@@ -51,7 +52,7 @@ function objectIn(text: string): ValueObject {
   try {
     value = parseJson(text);
   } catch (error) {
-    throw new InvalidArgumentError(`It is not JSON: ${errorText(error)}`);
+    throw new InvalidArgumentError(error instanceof SyntaxError ? describeJsonFault(text) : errorText(error));
   }
 
   if (!isObject(value)) throw new InvalidArgumentError('It must be an object, such as {"price": 4.35}.');

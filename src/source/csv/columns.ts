@@ -7,6 +7,7 @@ import { rowIsTop } from '../top-fields.js';
 import { DecimalEvidence } from './decimal-evidence.js';
 import { REJECTED_ID, withoutGuard } from './export-format.js';
 import { respellerOf } from './respell.js';
+import { orderOfPointedDate } from './respell-date.js';
 
 /** As in a spreadsheet. */
 const MAX_COLUMNS = 16_384;
@@ -16,11 +17,16 @@ interface TypedColumn {
   readonly index: number;
   readonly plain: RegExp | undefined;
   readonly isNumber: boolean;
+  /** A date or a timestamp with no `format`. */
+  readonly isDate: boolean;
 }
 
-/** Turns the cells under one header into rows, and watches how their numbers are written. */
+/** Turns the cells under one header into rows, and watches how their numbers and dates are written. */
 export class Columns {
   readonly evidence = new DecimalEvidence();
+  /** Like `04.03.2026`, which has the day first unless the source also has one like `12.31.2026`. */
+  hasTwoWayDates = false;
+  hasMonthFirst = false;
 
   private readonly keys: string[];
   private readonly typed: TypedColumn[] = [];
@@ -80,12 +86,13 @@ export class Columns {
       return row;
     }
 
-    for (const { index, plain, isNumber } of this.typed) {
+    for (const { index, plain, isNumber, isDate } of this.typed) {
       const cell = cells[index];
       if (!cell || plain?.test(cell)) continue;
 
       row[SPELLING] = 'csv' satisfies Spelling;
       if (isNumber) this.evidence.noteSpelled(cell);
+      if (isDate) this.noteDate(cell);
     }
     return row;
   }
@@ -98,16 +105,23 @@ export class Columns {
     for (const { index, isNumber } of this.typed) if (isNumber) this.evidence.noteDeclared(cells[index] ?? '');
   }
 
+  private noteDate(cell: string): void {
+    const order = orderOfPointedDate(cell);
+    this.hasTwoWayDates ||= order === 'either';
+    this.hasMonthFirst ||= order === 'monthFirst';
+  }
+
   private isRagged(cells: readonly string[]): boolean {
     return cells.length < this.minWidth || cells.length > this.keys.length;
   }
 
   private typedColumn({ shape }: Field, index: number): TypedColumn[] {
     if (shape.kind === 'scalar' && shape.type === 'text') return [];
-    if (shape.kind !== 'scalar') return [{ index, plain: undefined, isNumber: false }];
+    if (shape.kind !== 'scalar') return [{ index, plain: undefined, isNumber: false, isDate: false }];
 
     const isNumber = shape.type === 'integer' || shape.type === 'decimal';
-    return [{ index, plain: respellerOf(shape, this.source.csv)?.plain, isNumber }];
+    const isDate = (shape.type === 'date' || shape.type === 'timestamp') && shape.format === undefined;
+    return [{ index, plain: respellerOf(shape, this.source.csv)?.plain, isNumber, isDate }];
   }
 
   private ragged(cells: readonly string[], line: number): string {

@@ -1,10 +1,10 @@
 import Papa from 'papaparse';
 import type { SourceDefinition } from '../../definition/source-definition.js';
+import { countLineBreaks } from '../../values/line-breaks.js';
 import type { ValueObject } from '../../values/value.js';
 import { TOTAL } from '../row-notes.js';
 import { type EmitRow, type Findings, PIECE_LENGTH, type RowReader } from '../row-reader.js';
 import { UnreadableSource } from '../source-row.js';
-import { countLineBreaks } from '../text-decoding.js';
 import { Columns, columnNameOf } from './columns.js';
 import { mayHoldEvidence } from './decimal-evidence.js';
 import { findLayout, type Layout } from './layout.js';
@@ -29,6 +29,7 @@ export class CsvReader implements RowReader {
   }
 
   get needsFindings(): boolean {
+    if (this.columns?.hasTwoWayDates) return true;
     return this.source.csv.decimal === undefined && this.columns?.evidence.hasTwoWayNumbers === true;
   }
 
@@ -45,7 +46,10 @@ export class CsvReader implements RowReader {
     if (held && this.source.csv.totalRow !== 'skip') this.emit({ ...held.data, [TOTAL]: held.label }, held.line);
 
     if (this.columns === undefined || this.layout === undefined) return {};
-    return { spelling: this.columns.evidence.spelling(this.layout.delimiter) };
+    return {
+      spelling: this.columns.evidence.spelling(this.layout.delimiter),
+      hasMonthFirst: this.columns.hasMonthFirst,
+    };
   }
 
   private parse(isLast: boolean): void {

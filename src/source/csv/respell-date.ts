@@ -6,10 +6,28 @@ const MONTHS = 'january february march april may june july august september octo
 const DATE = /^(\d{1,4}|[a-z]{3,9})([-/.]|\.? )(\d{1,2}|[a-z]{3,9})(?:[-/.]|[.,]? )(\d{1,4})(?:(?:T|,? +)(\d.*))?$/i;
 const TIME = /^(\d\d?)(:\d\d)(:\d\d(?:[.,]\d+)?)?\s?(?:([ap])m)?\s?(Z|[-+][\d:]+)?$/i;
 
+const POINTED_DATE = /^\s*(\d\d?)\. ?(\d\d?)\. ?\d{4}/;
+
 type DateParts = readonly [year: string, month: string, day: string];
 
-/** Writes a date or a time as ISO 8601. What it does not know is left for the conversion to refuse. */
-export function respellDate(cell: string, type: 'date' | 'timestamp'): string {
+/** What the numbers of a date with points allow. Undefined if they have the day first, or it is no such date. */
+export function orderOfPointedDate(cell: string): 'either' | 'monthFirst' | undefined {
+  const [, first, second] = (POINTED_DATE.exec(cell) ?? []).map(Number);
+  if (first === undefined || second === undefined || first > 12 || first === second) return undefined;
+  return second > 12 ? 'monthFirst' : 'either';
+}
+
+/**
+ * Writes a date or a time as ISO 8601. What it does not know is left for the conversion to refuse.
+ * @param hasMonthFirst whether some date of the source shows that points do not mean the day first there
+ */
+export function respellDate(cell: string, type: 'date' | 'timestamp', hasMonthFirst: boolean): string {
+  const order = orderOfPointedDate(cell);
+  if (order === 'monthFirst') throw twoWays(cell, 'does not have the day first', 'MM.DD.YYYY');
+  if (order === 'either' && hasMonthFirst) {
+    throw twoWays(cell, 'may have the month first, as another date here does', 'MM.DD.YYYY or DD.MM.YYYY');
+  }
+
   const match = DATE.exec(cell);
   if (match === null) return cell;
 

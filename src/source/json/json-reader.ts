@@ -1,13 +1,14 @@
 import { type ParsedElementInfo, Tokenizer, TokenParser, TokenType } from '@streamparser/json';
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import { parseJson } from '../../values/json.js';
+import { findJsonFault } from '../../values/json-fault.js';
 import type { Value } from '../../values/value.js';
 import { checkDepth } from '../limits.js';
 import { normalPath } from '../paths.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
-import { nestedRows, rowsPathOf, selectRows } from '../select-rows.js';
-import { topPathsOf } from '../top-fields.js';
-import { malformed } from './read-json.js';
+import { rowsInElement, selectRows } from '../select-rows.js';
+import { rowsPathOf, topPathsOf } from '../top-fields.js';
+import { unreadableJson } from './read-json.js';
 
 const LINE_FEED = 0x0a;
 
@@ -24,28 +25,37 @@ class ExactTokenizer extends Tokenizer {
   }
 }
 
-/** Streams the elements of a document's list of rows, and keeps only what surrounds them. */
+/** Streams the elements of the first list on the way to the rows, and keeps only what surrounds that list. */
 export class JsonReader implements RowReader {
   needsFindings = false;
 
   private readonly tokenizer = new ExactTokenizer();
   private readonly parser = new TokenParser();
-  private readonly rowsPath: string;
+  private readonly rowsPath: readonly string[];
 
   private line = 1;
+  /** Where the latest token starts, in bytes. */
+  private offset = 0;
   /** Where each open list or object starts, and then where the latest value does. */
   private readonly startLines: number[] = [];
   private depth = 0;
   private rowList: unknown;
+  /** How many parts of the rows' path lead to that list. */
+  private listDepth = 0;
+  private keepsRows = false;
+  /** All the text so far, while that is one piece. */
+  private wholeText: string | undefined;
+  private hasBegun = false;
   private document: Value | undefined;
 
   constructor(
     private readonly source: SourceDefinition,
     private readonly emit: EmitRow,
   ) {
-    this.rowsPath = normalPath(rowsPathOf(source));
+    this.rowsPath = rowsPathOf(source).map(normalPath);
     this.parser.onValue = (element) => this.takeValue(element);
     this.tokenizer.onToken = (token) => {
+      this.offset = token.offset;
       this.follow(token.token);
       this.parser.write(token);
     };
@@ -54,6 +64,8 @@ export class JsonReader implements RowReader {
   /** Line by line, because the tokenizer does not count lines. */
   write(text: string): void {
     const bytes = Buffer.from(text);
+    this.wholeText = this.hasBegun ? undefined : text;
+    this.hasBegun = true;
 
     this.reportingLine(() => {
       let start = 0;
@@ -69,14 +81,14 @@ export class JsonReader implements RowReader {
   end(): Findings {
     const top = this.reportingLine(() => {
       this.tokenizer.end();
-      if (this.document === undefined) throw new Error('it ends before its last bracket');
+      if (this.document === undefined) throw new SyntaxError();
       return this.document;
     });
 
     if (this.rowList === undefined) {
       for (const data of selectRows(this.source, top)) this.emit(data, this.startLines[0]);
     }
-    return { top };
+    return { top, ancestors: [Array.from({ length: this.listDepth }, (_, depth) => (depth === 0 ? top : undefined))] };
   }
 
   private follow(token: TokenType): void {
@@ -96,37 +108,41 @@ export class JsonReader implements RowReader {
     if (stack.length === 0) this.document = data;
     if (!Array.isArray(parent)) return;
 
-    if (this.rowList === undefined && this.holdsRows(stack)) this.rowList = parent;
+    if (this.rowList === undefined) this.takeIfOnPath(parent, stack);
     if (parent !== this.rowList) return;
 
-    parent.pop();
-    const isDocument = stack.length === 1;
-    this.needsFindings = !isDocument && topPathsOf(this.source).length > 0;
-
-    const rows = isDocument && this.rowsPath !== '' ? nestedRows(this.source, data) : [data];
-    for (const row of rows) this.emit(row, this.startLines[this.depth]);
+    if (!this.keepsRows) parent.pop();
+    for (const row of rowsInElement(this.source, data, this.listDepth)) this.emit(row, this.startLines[this.depth]);
   }
 
-  private holdsRows(stack: ParsedElementInfo['stack']): boolean {
+  private takeIfOnPath(list: unknown, stack: ParsedElementInfo['stack']): void {
     const keys = stack.slice(1).map((level) => level.key);
-    if (keys.length === 0) return true;
+    if (!keys.every((key) => typeof key === 'string')) return;
 
-    return (
-      this.rowsPath !== '' &&
-      keys.every((key) => typeof key === 'string') &&
-      normalPath(keys.join('.')) === this.rowsPath
-    );
+    const parts = keys.flatMap((key) => key.split('.'));
+    if (!parts.every((part, index) => normalPath(part) === this.rowsPath[index])) return;
+
+    this.rowList = list;
+    this.listDepth = parts.length;
+
+    const outerPaths = topPathsOf(this.source).filter(({ depth }) => depth < parts.length);
+    this.needsFindings = outerPaths.length > 0;
+    this.keepsRows = outerPaths.some(({ namesAllRows }) => namesAllRows);
   }
 
   private reportingLine<T>(parse: () => T): T {
     try {
       return parse();
     } catch (error) {
-      const hint =
-        this.document === undefined
-          ? ''
-          : ' (for a value on each line, name the file .jsonl or set source.format: jsonl)';
-      throw malformed(this.source, `Line ${this.line} is not valid JSON${hint}`, error);
+      throw unreadableJson(error, () => this.describeFault());
     }
+  }
+
+  private describeFault(): string {
+    const fault = this.wholeText === undefined ? undefined : findJsonFault(this.wholeText);
+    if (fault) return `Line ${fault.line}, column ${fault.column} is not valid JSON: ${fault.cause}`;
+
+    const hint = this.document === undefined ? '' : '. For a value on each line, the format is jsonl';
+    return `Line ${this.line} is not valid JSON, at or after byte ${this.offset} of the file's text${hint}`;
   }
 }

@@ -1,11 +1,9 @@
 import type { Limits, SourceDefinition } from '../../definition/source-definition.js';
-import { cleanText } from '../../values/clean-text.js';
 import { parseJson } from '../../values/json.js';
-import type { Value } from '../../values/value.js';
+import { describeJsonFault } from '../../values/json-fault.js';
+import { type Value, ValueError } from '../../values/value.js';
 import { checkDepth, checkRows } from '../limits.js';
-import { hasSensitiveFields } from '../mask.js';
 import { UnreadableSource } from '../source-row.js';
-import { faultLine } from './fault-line.js';
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -22,17 +20,16 @@ export function readJson(source: SourceDefinition, text: string, isRowList = fal
   try {
     return parseJson(text);
   } catch (error) {
-    const line = text.trimEnd().includes('\n') ? faultLine(text) : undefined;
-    throw malformed(source, `Not valid JSON${line === undefined ? '' : ` on line ${line}`}`, error);
+    throw unreadableJson(error, () => describeJsonFault(text));
   }
 }
 
-/** A parser's own words may quote the text, in which a sensitive value cannot be told from the rest. */
-export function malformed(source: SourceDefinition, what: string, error: unknown): UnreadableSource {
+/** A parser's own words are never shown: they quote the text, and name the parser's states. */
+export function unreadableJson(error: unknown, describe: () => string): UnreadableSource {
   if (error instanceof UnreadableSource) return error;
-
-  const detail = error instanceof Error && !hasSensitiveFields(source) ? `: ${cleanText(error.message, 200)}` : '';
-  return new UnreadableSource(what + detail.replace(/\s+/g, ' '));
+  return new UnreadableSource(
+    error instanceof ValueError ? 'The JSON holds a number with too many digits' : describe(),
+  );
 }
 
 /** Before parsing, which recurses and is the costly part. */

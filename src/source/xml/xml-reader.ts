@@ -1,15 +1,15 @@
 import { SaxesParser, type SaxesTagPlain } from 'saxes';
 import type { SourceDefinition } from '../../definition/source-definition.js';
+import { cleanText } from '../../values/clean-text.js';
+import { countLineBreaks } from '../../values/line-breaks.js';
 import type { Value } from '../../values/value.js';
-import { malformed } from '../json/read-json.js';
 import { checkDepth } from '../limits.js';
+import { hasSensitiveFields } from '../mask.js';
 import { normalPath } from '../paths.js';
 import { SPELLING, type Spelling } from '../row-notes.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
-import { rowsPathOf } from '../select-rows.js';
 import { UnreadableSource } from '../source-row.js';
-import { countLineBreaks } from '../text-decoding.js';
-import { topPathsOf } from '../top-fields.js';
+import { rowsPathOf, topPathsOf, withTopFields } from '../top-fields.js';
 import { XmlElement } from './xml-element.js';
 
 /** saxes knows only XML's five entities and character references: it never fetches or expands a declared one. */
@@ -19,23 +19,26 @@ export class XmlReader implements RowReader {
   private readonly parser = new SaxesParser();
   private readonly rowsPath: readonly string[];
   private readonly open: XmlElement[] = [];
+  private readonly keepsRows: boolean;
+  /** For each group of rows, the elements around it, from the root down. */
+  private readonly groups: XmlElement[][] = [];
 
   /** How many of the open elements lie on the way to the rows, the root included. */
   private depthOnPath = 0;
   private hasBegun = false;
   private tagLine = 1;
   private hasRows = false;
-  private hasEmptyHolder = false;
+  private mayHaveNoRows = false;
   private top: Value = null;
 
   constructor(
     private readonly source: SourceDefinition,
     private readonly emit: EmitRow,
-    private readonly options = { keepRows: false },
+    { keepRows } = { keepRows: false },
   ) {
-    const path = rowsPathOf(source);
-    this.rowsPath = path === '' ? [] : path.split('.').map(normalPath);
-    this.needsFindings = topPathsOf(source).length > 0;
+    this.rowsPath = rowsPathOf(source).map(normalPath);
+    this.needsFindings = topPathsOf(source).some(({ depth }) => depth < this.rowsPath.length);
+    this.keepsRows = keepRows || topPathsOf(source).some(({ namesAllRows }) => namesAllRows);
 
     this.parser.on('opentagstart', () => {
       // The parser has read one character past the name, which may have been a line break.
@@ -47,8 +50,10 @@ export class XmlReader implements RowReader {
     this.parser.on('cdata', (text) => this.open.at(-1)?.addText(text));
     this.parser.on('error', (error) => {
       const hint = /entity/.test(error.message) ? ' (write & as &amp;, and no entity from a DOCTYPE)' : '';
-      error.message = error.message.replace(/^\d+:\d+: /, '');
-      throw malformed(source, `Line ${this.parser.line}, column ${this.parser.column} is not valid XML${hint}`, error);
+      // The parser's words may quote the text, in which a sensitive value cannot be told from the rest.
+      const cause = hasSensitiveFields(source) ? '' : `: ${cleanText(error.message.replace(/^\d+:\d+: /, ''), 200)}`;
+      const { line, column } = this.parser;
+      throw new UnreadableSource(`Line ${line}, column ${column} is not valid XML${hint}${cause}`);
     });
   }
 
@@ -59,12 +64,12 @@ export class XmlReader implements RowReader {
   end(): Findings {
     this.parser.close();
 
-    if (!this.hasRows && !this.hasEmptyHolder) {
+    if (!this.hasRows && !this.mayHaveNoRows) {
       const setting = this.source.rows === undefined ? 'source.root' : 'source.rows';
-      const cause = `There is no element "${rowsPathOf(this.source)}" (${setting}, which starts below the root element)`;
-      throw new UnreadableSource(cause);
+      const path = rowsPathOf(this.source).join('.');
+      throw new UnreadableSource(`There is no element "${path}" (${setting}, which starts below the root element)`);
     }
-    return { top: this.top };
+    return { top: this.top, ancestors: this.groups.map((group) => group.map((element) => element.asObject())) };
   }
 
   /** XML allows nothing before its declaration, but templates often leave a line break there. */
@@ -93,15 +98,24 @@ export class XmlReader implements RowReader {
 
     if (isOnPath) this.depthOnPath--;
     if (isOnPath && depth === this.rowsPath.length - 1 && this.source.rows !== undefined) {
-      this.hasEmptyHolder ||= !element.hasChildren;
+      // XML has no way to write an empty list among other elements, as in a statement with no entries.
+      this.mayHaveNoRows ||= !element.hasChildren || this.source.empty === 'ignore';
     }
 
-    if (isRow) {
-      this.hasRows = true;
-      this.emit({ ...element.asObject(), [SPELLING]: 'xml' satisfies Spelling }, element.line);
-    }
+    if (isRow) this.emitRow(element);
 
+    const isInRow = this.depthOnPath > this.rowsPath.length;
+    const isKept = isInRow || this.keepsRows || (this.needsFindings && !isRow);
     if (depth === 0) this.top = value;
-    else this.open.at(-1)?.addChild(element.name, isRow && !this.options.keepRows ? undefined : value);
+    else this.open.at(-1)?.addChild(element.name, isKept ? value : undefined);
+  }
+
+  private emitRow(element: XmlElement): void {
+    this.hasRows = true;
+    if (this.needsFindings && this.groups.at(-1)?.at(-1) !== this.open.at(-1)) this.groups.push([...this.open]);
+
+    const data = { ...element.asObject(), [SPELLING]: 'xml' satisfies Spelling };
+    const onlyTheRow = [...this.open.map(() => undefined), element.asObject()];
+    this.emit(withTopFields(this.source, data, onlyTheRow), element.line, this.groups.length - 1);
   }
 }
