@@ -23,7 +23,7 @@ const CAUSES: readonly (readonly [before: RegExp, after: RegExp, cause: string])
   [/^/, /^(?:NaN|Infinity|undefined|None|True|False)\b/, 'the only words that JSON has are true, false and null'],
   [/(?:^|[{[,:])\s*$/, /^[\p{L}_]/u, 'a text or a name has no double quotes'],
   [/(?<!\d)0$/, /^\d/, 'a number starts with a zero. Put it in double quotes'],
-  [/[\]}]\s*$/, /^[[{]/, 'a second value follows with no comma. For a value on each line, the format is jsonl'],
+  [/[\]}]\s*$/, /^[[{]/, 'a second value follows with no comma. For a value on each line, set source.format: jsonl'],
   [/(?:["\]}]|\w\s)\s*$/, /^["\w[{]/, 'a comma or a colon is missing, or a quote within a text is not escaped'],
 ];
 

@@ -77,14 +77,10 @@ export class Backlog {
     let count = 0;
     let bytes = 0;
     for (const entry of this.#entries) {
-      if (count === limit || (count > 0 && bytes + bytesOf(entry) > BATCH_BYTES)) break;
+      if (count === limit || (count > 0 && bytes + entry.bytes > BATCH_BYTES)) break;
       count += 1;
-      bytes += bytesOf(entry);
+      bytes += entry.bytes;
     }
     return count;
   }
-}
-
-function bytesOf(entry: Entry): number {
-  return entry.incoming.body.length;
 }

@@ -13,7 +13,8 @@ import { REPOSITORY, temporaryFolder } from '../support/folder.js';
 
 /** One config folder with the files of all the pages, so that one database serves them all. */
 function assembleConfig(): string {
-  const files: Record<string, string> = {};
+  // Not UTC, so that a recipe shows whether it depends on the project's zone.
+  const files: Record<string, string> = { 'config/rowgate.yaml': 'timezone: America/New_York\n' };
   for (const { file, text } of PAGES.filter((page) => page.startsWith('docs/recipes/')).flatMap(blocksOf)) {
     if (file) files[file] = (files[file] ?? '') + text;
   }

@@ -117,7 +117,7 @@ test.each([
   ['{"id":"a\tb"}', 9, 'control character'],
   ['{"id":1 /* one */}', 9, 'no comments'],
   ['{"id":1 "b":2}', 9, 'comma or a colon is missing'],
-  ['{"id":1}{"id":2}', 9, 'the format is jsonl'],
+  ['{"id":1}{"id":2}', 9, 'source.format: jsonl'],
 ])('the fault in %s is placed and explained', (text, column, cause) => {
   return expectUnreadable(plain, text, new RegExp(`column ${column}\\b.*${cause}`));
 });

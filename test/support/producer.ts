@@ -17,6 +17,7 @@ export interface TestMessage {
   readonly name?: string;
   /** RabbitMQ only, as are the headers. */
   readonly contentType?: string;
+  readonly contentEncoding?: string;
   readonly headers?: Record<string, unknown>;
 }
 
@@ -78,9 +79,9 @@ async function rabbitProducer(connection: ChannelModel): Promise<Producer> {
   }
 
   function send(queue: string, messages: readonly TestMessage[]): Promise<void> {
-    for (const { id, body, name, contentType = 'application/json', headers } of messages) {
+    for (const { id, body, name, contentType = 'application/json', ...properties } of messages) {
       const bytes = Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body));
-      channel.sendToQueue(queue, bytes, { persistent: true, messageId: id, type: name, contentType, headers });
+      channel.sendToQueue(queue, bytes, { persistent: true, messageId: id, type: name, contentType, ...properties });
     }
     return channel.waitForConfirms();
   }

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
 import { BATCH_BYTES } from '../../src/jobs/batch-bytes.js';
@@ -32,4 +33,12 @@ test('large bodies make smaller batches, in their order, and a body of any size 
   const backlog = backlogOf({ a: 4 * tenth, b: 4 * tenth, c: 4 * tenth, d: 12 * tenth, e: 0 });
 
   expect([1, 2, 3, 4].map(() => idsOf(backlog.take(10)))).toEqual([['a', 'b'], ['c'], ['d'], ['e']]);
+});
+
+test('a compressed body counts by its unpacked size', () => {
+  const backlog = new Backlog();
+  const body = gzipSync('{"k":"v"}'.padEnd(BATCH_BYTES));
+  for (const id of ['a', 'b']) backlog.add(new Entry(type, { id, body, headers: {} } as Delivery));
+
+  expect(idsOf(backlog.take(10))).toEqual(['a']);
 });

@@ -142,7 +142,7 @@ export class JsonReader implements RowReader {
     const fault = this.wholeText === undefined ? undefined : findJsonFault(this.wholeText);
     if (fault) return `Line ${fault.line}, column ${fault.column} is not valid JSON: ${fault.cause}`;
 
-    const hint = this.document === undefined ? '' : '. For a value on each line, the format is jsonl';
+    const hint = this.document === undefined ? '' : '. For a value on each line, set source.format: jsonl';
     return `Line ${this.line} is not valid JSON, at or after byte ${this.offset} of the file's text${hint}`;
   }
 }

@@ -95,7 +95,7 @@ tests:
             preferences: { paper: false }
             credit_limit: 123456789012345678.90
             born_on: 1969-12-31
-            created_at: 2027-01-01T00:00:00.123456Z
+            created_at: 2027-01-01T00:00:00.123456
             updated_at: 2027-01-01T00:00:00.654321Z
 
   - name: a captured update keeps the large values that it left out, and an old event does not undo it
