@@ -27,7 +27,7 @@ export interface DraftRequest {
 export function draftType(request: DraftRequest): { files: ProjectFile[]; notes: string[] } {
   const { type, table, samplePath, sample } = request;
   const guessed = table.columns.map(({ name }) => `${yamlText(name)}: text`);
-  const received = readSample(request, typeText(request, guessed, ['sql: select'])).slice(0, ROWS_LOOKED_AT);
+  const received = readSample(request, typeText(request, guessed, ['seek: sample'])).slice(0, ROWS_LOOKED_AT);
 
   const { pairs, unused } = pairColumns(
     table.columns,
