@@ -1,15 +1,12 @@
 import querystring from 'node:querystring';
 import { type Channel, type ChannelModel, connect, credentials } from 'amqplib';
-import { attempt } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
 import { bestEffort } from '../waiting.js';
 
+import type { Dialer } from './dialer.js';
 import { keepHeadersExact } from './exact-headers.js';
 
 const CONNECT_TIMEOUT_MS = 4000;
-
-/** Each side gives up on a silent link after two to three of these. RabbitMQ's own default is a minute. */
-const HEARTBEAT_SECONDS = 3;
 
 interface OpenConnection {
   readonly model: ChannelModel;
@@ -22,18 +19,12 @@ export class RabbitConnection {
   blockedBy: string | undefined;
   onBlocked: (() => void) | undefined;
 
-  readonly #url: URL;
-  readonly #connection = new Reopening((onLost) =>
-    attempt(`connect to RabbitMQ at ${this.#url.host}`, () => this.#connect(onLost)),
-  );
+  readonly #connection = new Reopening((onLost) => this.dialer.dial((url) => this.#connect(url, onLost)));
 
   constructor(
-    url: string,
+    private readonly dialer: Dialer,
     private readonly purpose: string,
-  ) {
-    this.#url = new URL(url);
-    if (!this.#url.searchParams.has('heartbeat')) this.#url.searchParams.set('heartbeat', String(HEARTBEAT_SECONDS));
-  }
+  ) {}
 
   async model(): Promise<ChannelModel> {
     return (await this.#connection.get()).model;
@@ -61,16 +52,16 @@ export class RabbitConnection {
     connection?.socket.abort();
   }
 
-  async #connect(onLost: () => void): Promise<OpenConnection> {
+  async #connect(url: URL, onLost: () => void): Promise<OpenConnection> {
     const socket = new AbortController();
     const options = {
       noDelay: true,
       timeout: CONNECT_TIMEOUT_MS,
       signal: socket.signal,
-      credentials: credentialsIn(this.#url),
+      credentials: credentialsIn(url),
       clientProperties: { connection_name: `rowgate ${this.purpose}` },
     };
-    const model = await connect(this.#url.href, options);
+    const model = await connect(url.href, options);
     keepHeadersExact(model);
 
     // An error is followed by 'close', and whatever was under way rejects.

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { BrokerError, DestinationRefused } from '../broker-error.js';
+import type { Dialer } from './dialer.js';
 import { Publisher } from './publisher.js';
 import type { Topology } from './topology.js';
 
@@ -11,7 +12,7 @@ export class Permissions {
   private mayPublish: Promise<void> | undefined;
 
   constructor(
-    private readonly url: string,
+    private readonly dialer: Dialer,
     private readonly topology: Topology,
     private readonly log: Logger,
   ) {}
@@ -32,11 +33,13 @@ export class Permissions {
 
   /** On a connection that is then closed, because RabbitMQ blocks one that publishes while it is short of memory. */
   private async tryPublishing(): Promise<void> {
-    const publisher = new Publisher(this.url);
+    const publisher = new Publisher(this.dialer);
     const outcome = await publisher.send('', [PROBE]).catch((error: unknown) => error);
     void publisher.close();
 
-    if (outcome instanceof DestinationRefused && outcome.isForbidden) {
+    // With any other failure there is no answer yet, but the consumer may be able to start.
+    if (!(outcome instanceof DestinationRefused)) this.mayPublish = undefined;
+    else if (outcome.isForbidden) {
       throw new BrokerError(
         'The RabbitMQ user may not write to the default exchange, through which retries and dead letters go. ' +
           'Add "amq\\.default" to its write permission.',

@@ -2,10 +2,14 @@ import { type ConfirmChannel, IllegalOperationError, type Message, type Options 
 import { attempt, DestinationRefused, reasonOf, Unpublishable } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
 import { RabbitConnection } from './connection.js';
+import type { Dialer } from './dialer.js';
 import { ACCESS_REFUSED, codeOf, NOT_FOUND } from './topology.js';
 
 /** A quorum queue that has no leader, or that a crash left half made, neither confirms a message nor refuses it. */
 const CONFIRM_MS = 8000;
+
+/** amqplib's error for a message that RabbitMQ has refused. */
+const NACKED = 'message nacked';
 
 export interface Publication {
   readonly routingKey: string;
@@ -31,9 +35,11 @@ export class Publisher {
   /** By exchange, because publishing to one that is missing closes the channel. */
   readonly #channels = new Map<string, Reopening<ConfirmChannel>>();
   readonly #sendings = new Set<Sending>();
+  /** Channels that take no more messages, and are closed once those on their way have been answered. */
+  private readonly retired = new WeakSet<ConfirmChannel>();
 
-  constructor(url: string) {
-    this.#connection = new RabbitConnection(url, 'publisher');
+  constructor(dialer: Dialer) {
+    this.#connection = new RabbitConnection(dialer, 'publisher');
     this.#connection.onBlocked = () => {
       for (const sending of this.#sendings) if (!sending.outwaitsBlock) sending.fail(this.#blockedError());
     };
@@ -63,6 +69,7 @@ export class Publisher {
         let unconfirmed = publications.length;
         const onConfirm = (error: Error | null) => {
           if (sending && this.#sendings.has(sending)) silence.refresh();
+          if (error?.message === NACKED) this.retire(exchange, channel);
           if (error) fail(failureOf(exchange, error));
           else if (--unconfirmed === 0) resolve();
         };
@@ -70,6 +77,9 @@ export class Publisher {
       }).finally(() => {
         clearTimeout(silence);
         if (sending) this.#sendings.delete(sending);
+
+        const isSpent = this.retired.has(channel) && ![...this.#sendings].some((other) => other.channel === channel);
+        if (isSpent) channel.close().catch(() => {});
       });
     });
   }
@@ -83,6 +93,12 @@ export class Publisher {
     const [routingKey] = sending?.routingKeys ?? [];
     sending?.fail(new Error(`no confirmation came within ${CONFIRM_MS / 1000} s for "${routingKey}"`));
     void this.#connection.cut();
+  }
+
+  /** A channel that has met a quorum queue between two leaders can go on refusing its messages for good. */
+  private retire(exchange: string, channel: ConfirmChannel): void {
+    if (!this.retired.has(channel)) this.#channels.delete(exchange);
+    this.retired.add(channel);
   }
 
   #channelFor(exchange: string): Promise<ConfirmChannel> {
@@ -126,7 +142,7 @@ function failureOf(exchange: string, error: Error): Error {
   if (/message size/.test(error.message)) return new Unpublishable(error.message);
 
   const isForbidden = codeOf(error) === ACCESS_REFUSED;
-  const isRefused = isForbidden || codeOf(error) === NOT_FOUND || error.message === 'message nacked';
+  const isRefused = isForbidden || codeOf(error) === NOT_FOUND || error.message === NACKED;
   return isRefused ? refusal(exchange, error.message, isForbidden) : error;
 }
 

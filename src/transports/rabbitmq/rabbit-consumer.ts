@@ -3,7 +3,7 @@ import { attempt } from '../broker-error.js';
 import { Outage, RETRY_MS } from '../outage.js';
 import type { ConsumeOptions, Consumer, QueueSpec } from '../transport.js';
 import { Bell, bestEffort } from '../waiting.js';
-import { RabbitConnection } from './connection.js';
+import type { ConsumerLink, ConsumerLinks } from './consumer-links.js';
 import { Copier } from './copier.js';
 import type { Permissions } from './permissions.js';
 import type { Publisher } from './publisher.js';
@@ -13,7 +13,7 @@ import type { Topology } from './topology.js';
 import { Valve } from './valve.js';
 
 export interface RabbitBroker {
-  readonly url: string;
+  readonly links: ConsumerLinks;
   readonly topology: Topology;
   readonly publisher: Publisher;
   readonly permissions: Permissions;
@@ -22,9 +22,9 @@ export interface RabbitBroker {
 
 /** Stays subscribed to a queue, whatever happens to the connection, the channel or the queue. */
 export class RabbitConsumer implements Consumer {
-  /** Its own, so that its valve holds up no other queue. */
-  readonly #connection: RabbitConnection;
-  readonly #valve = new Valve();
+  private readonly link: ConsumerLink;
+  private readonly valve: Valve;
+  private closing: Promise<void> | undefined;
   readonly #copier: Copier;
   readonly #outage: Outage;
   readonly #stopping = new Bell();
@@ -38,7 +38,8 @@ export class RabbitConsumer implements Consumer {
     private readonly options: ConsumeOptions,
   ) {
     const { topology, publisher, log } = broker;
-    this.#connection = new RabbitConnection(broker.url, `consumer of ${queue.name}`);
+    this.link = broker.links.take(queue.name);
+    this.valve = new Valve(this.link.pause);
     this.#outage = new Outage(log, queue.name, 'Consuming');
     this.#copier = new Copier(topology, publisher, new Outage(log, queue.name, 'Moving retries and dead letters'));
   }
@@ -54,7 +55,7 @@ export class RabbitConsumer implements Consumer {
       await this.broker.permissions.check(this.queue.name);
       await this.#subscribe();
     } catch (error) {
-      await this.#connection.close();
+      await this.close();
       throw error;
     }
 
@@ -65,15 +66,20 @@ export class RabbitConsumer implements Consumer {
   async stop(): Promise<void> {
     this.#isStopped = true;
     this.#stopping.ring();
-    this.#valve.remove();
+    this.valve.liftLimit();
     await this.#subscription?.cancel();
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    this.closing ??= this.leave();
+    return this.closing;
+  }
+
+  private async leave(): Promise<void> {
     await this.stop();
     await bestEffort(this.#copier.finished());
     await this.#subscription?.close();
-    await this.#connection.close();
+    await this.broker.links.giveBack(this.link);
   }
 
   async #staySubscribed(): Promise<void> {
@@ -102,15 +108,15 @@ export class RabbitConsumer implements Consumer {
       if (options.alone && (await broker.topology.hasConsumer(queue.name))) return this.#standBy();
 
       const mayLimitDeliveries = !(await broker.topology.declare(queue));
-      const model = await this.#connection.model();
-      this.#valve.fit(model);
+      const model = await this.link.connection.model();
+      this.link.pause.fit(model);
 
       const channel = await model.createChannel();
       const subscription = new Subscription(channel, {
         queue,
         options,
         copier: this.#copier,
-        valve: this.#valve,
+        valve: this.valve,
         mayLimitDeliveries,
       });
       if (options.alone && !(await lockQueue(channel, queue.name))) return this.#standBy();

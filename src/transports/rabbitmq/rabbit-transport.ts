@@ -12,7 +12,9 @@ import type {
   Transport,
 } from '../transport.js';
 import { RabbitConnection } from './connection.js';
+import { ConsumerLinks } from './consumer-links.js';
 import { sweepDeadQueue } from './dead-queue.js';
+import { Dialer } from './dialer.js';
 import { Permissions } from './permissions.js';
 import { type Publication, Publisher } from './publisher.js';
 import { type RabbitBroker, RabbitConsumer } from './rabbit-consumer.js';
@@ -24,11 +26,12 @@ export class RabbitTransport implements Transport {
   readonly #broker: RabbitBroker;
   readonly #consumers = new OpenConsumers();
 
-  constructor(url: string, log: Logger) {
-    this.#connection = new RabbitConnection(url, 'topology');
+  constructor(addresses: readonly URL[], log: Logger) {
+    const dialer = new Dialer(addresses);
+    this.#connection = new RabbitConnection(dialer, 'topology');
     const topology = new Topology(this.#connection);
-    const permissions = new Permissions(url, topology, log);
-    this.#broker = { url, topology, publisher: new Publisher(url), permissions, log };
+    const permissions = new Permissions(dialer, topology, log);
+    this.#broker = { links: new ConsumerLinks(dialer), topology, publisher: new Publisher(dialer), permissions, log };
   }
 
   async declare(queue: QueueSpec): Promise<void> {

@@ -15,6 +15,7 @@ export interface LocalServer {
   readonly url: string;
   /** The process from which the server's other processes descend. It changes with each start. */
   readonly pid: number;
+  readonly env: NodeJS.ProcessEnv | undefined;
   /** An orderly shutdown. */
   stop(): Promise<void>;
   /** A crash: SIGKILL, with no chance to write anything more. */
@@ -32,6 +33,8 @@ export interface LocalServerOptions {
   readonly durable?: boolean;
   /** More arguments for its command line. */
   readonly args?: readonly string[];
+  /** For RabbitMQ: a node whose cluster it joins. */
+  readonly joins?: LocalServer;
 }
 
 export async function startLocalServer(name: ServerName, options: LocalServerOptions = {}): Promise<LocalServer> {
@@ -56,7 +59,8 @@ export async function startLocalServer(name: ServerName, options: LocalServerOpt
   }
 
   try {
-    const recipe = await RECIPES[name]({ binaries, folder, port: await freePort(), durable: options.durable ?? true });
+    const { durable = true, joins } = options;
+    const recipe = await RECIPES[name]({ binaries, folder, port: await freePort(), durable, joins: joins?.env });
 
     const start = async () => {
       server = await startDaemon({ ...recipe.command, args: [...recipe.command.args, ...(options.args ?? [])] });
@@ -68,6 +72,7 @@ export async function startLocalServer(name: ServerName, options: LocalServerOpt
 
     return {
       url: recipe.url,
+      env: recipe.command.options.env,
       get pid() {
         return (server as Daemon).pid;
       },

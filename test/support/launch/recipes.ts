@@ -13,6 +13,8 @@ export interface Place {
   readonly folder: string;
   readonly port: number;
   readonly durable: boolean;
+  /** The environment of a RabbitMQ node whose cluster this one joins. */
+  readonly joins?: NodeJS.ProcessEnv | undefined;
 }
 
 /** How to run a server whose folder has been prepared. */
@@ -55,22 +57,29 @@ async function postgres({ binaries, folder, port, durable }: Place): Promise<Rec
   };
 }
 
-async function rabbitmq({ binaries, folder, port }: Place): Promise<Recipe> {
+async function rabbitmq({ binaries, folder, port, joins }: Place): Promise<Recipe> {
   const inFolder = (name: string) => join(folder, name);
-  await writeFile(inFolder('rabbitmq.conf'), `listeners.tcp.1 = ${LOOPBACK}:${port}\n`);
+  const node = `rowgate${port}@localhost`;
+  const settings = [`listeners.tcp.1 = ${LOOPBACK}:${port}`];
+  if (joins) {
+    const nodes = [joins.RABBITMQ_NODENAME, node];
+    settings.push(...nodes.map((name, index) => `cluster_formation.classic_config.nodes.${index + 1} = ${name}`));
+  }
+  await writeFile(inFolder('rabbitmq.conf'), `${settings.join('\n')}\n`);
   await writeFile(inFolder('rabbitmq-env.conf'), '');
   await writeFile(inFolder('enabled_plugins'), '[].\n');
 
   const env = {
     PATH: binaries.path,
-    HOME: folder,
+    // The nodes of a cluster share the cookie that is kept here, and a port mapper.
+    HOME: joins?.HOME ?? folder,
     LANG: 'C.UTF-8',
     // Erlang's port mapper and its distribution listen on every interface unless told otherwise.
     ERL_EPMD_ADDRESS: LOOPBACK,
-    ERL_EPMD_PORT: String(await freePort()),
+    ERL_EPMD_PORT: joins?.ERL_EPMD_PORT ?? String(await freePort()),
     ERL_FLAGS: '-kernel inet_dist_use_interface {127,0,0,1}',
     RABBITMQ_DIST_PORT: String(await freePort()),
-    RABBITMQ_NODENAME: `rowgate${port}@localhost`,
+    RABBITMQ_NODENAME: node,
     // Idle schedulers would otherwise spin, and take a small machine's cores from the processes under test.
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '+sbwt none +sbwtdcpu none +sbwtdio none',
     RABBITMQ_CONF_ENV_FILE: inFolder('rabbitmq-env.conf'),
@@ -88,7 +97,7 @@ async function rabbitmq({ binaries, folder, port }: Place): Promise<Recipe> {
     command: { file: join(binaries.dir, 'rabbitmq-server'), args: [], options },
     stopSignal: 'SIGTERM',
     // Left to itself, Erlang starts a port mapper that detaches and stays for good.
-    companion: { file: 'epmd', args: [], options },
+    ...(!joins && { companion: { file: 'epmd', args: [], options } }),
   };
 }
 

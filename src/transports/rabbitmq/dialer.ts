@@ -1,0 +1,69 @@
+import { attempt, BrokerError } from '../broker-error.js';
+
+const FIRST_PAUSE_MS = 200;
+const LONGEST_PAUSE_MS = 5000;
+
+/** Each side gives up on a silent link after two to three of these. RabbitMQ's own default is a minute. */
+const HEARTBEAT_SECONDS = 3;
+
+/** One URL for each host of `amqp://user:password@one,two:5673/vhost`. Undefined if the text is no such URL. */
+export function addressesIn(text: string): URL[] | undefined {
+  const [, start, hosts = '', rest] = /^\s*(amqps?:\/\/(?:[^/?#]*@)?)([^/?#]*)(.*)$/is.exec(text) ?? [];
+  const urls = hosts.split(',').map((host) => `${start}${host}${rest}`);
+  return urls.every((url) => URL.canParse(url)) ? urls.map((url) => new URL(url)) : undefined;
+}
+
+/** Chooses the node for each of a worker's connections, and keeps them from piling on a broker that is in trouble. */
+export class Dialer {
+  /** Where the last connection was made. Workers start at random, which spreads them over the nodes. */
+  private preferred: number;
+  private failure: { readonly error: unknown; readonly pauseMs: number; readonly until: number } | undefined;
+  private trial: Promise<unknown> | undefined;
+
+  constructor(private readonly addresses: readonly URL[]) {
+    this.preferred = Math.floor(Math.random() * addresses.length);
+    for (const { searchParams } of addresses) {
+      if (!searchParams.has('heartbeat')) searchParams.set('heartbeat', String(HEARTBEAT_SECONDS));
+    }
+  }
+
+  /** After a failure, calls fail at once for a pause that doubles. Then one tries, and the others wait for it. */
+  async dial<Connection>(connect: (url: URL) => Promise<Connection>): Promise<Connection> {
+    while (this.trial) await this.trial;
+    const { failure } = this;
+    if (failure && performance.now() < failure.until) throw failure.error;
+
+    const connecting = this.tryEach(
+      connect,
+      failure ? Math.min(2 * failure.pauseMs, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS,
+    );
+    if (failure) {
+      const end = () => (this.trial = undefined);
+      this.trial = connecting.then(end, end);
+    }
+    return connecting;
+  }
+
+  private async tryEach<Connection>(connect: (url: URL) => Promise<Connection>, pauseMs: number): Promise<Connection> {
+    const { addresses, preferred } = this;
+    const reasons: string[] = [];
+
+    for (let step = 0; step < addresses.length; step++) {
+      const index = (preferred + step) % addresses.length;
+      const url = addresses[index] as URL;
+      try {
+        const connection = await attempt(`connect to RabbitMQ at ${url.host}`, () => connect(url));
+        this.preferred = index;
+        this.failure = undefined;
+        return connection;
+      } catch (error) {
+        reasons[index] = (error as BrokerError).message;
+      }
+    }
+
+    const error = new BrokerError(reasons.join('; '));
+    // By chance shorter, so that workers do not come back all at once.
+    this.failure = { error, pauseMs, until: performance.now() + pauseMs * (1 - Math.random() / 2) };
+    throw error;
+  }
+}
