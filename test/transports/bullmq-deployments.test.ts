@@ -22,6 +22,7 @@ async function startRedis(...args: string[]) {
     return server.remove();
   });
 
+  await redis.acl('SETUSER', 'rowgate', 'on', '>p@ss', '~*', '+@all');
   const { host, port } = new URL(server.url);
   return { server, redis, host, port };
 }
@@ -73,7 +74,7 @@ describeWith(['redis'], 'BullMQ on Redis', () => {
 
     const stopped = await startRedis();
     await stopped.server.kill();
-    const transport = await connectTo(`redis://${stopped.host}/2?sentinel=jobs&node=127.0.0.1:${port}`);
+    const transport = await connectTo(`redis://rowgate:p%40ss@${stopped.host}/2?sentinel=jobs&node=127.0.0.1:${port}`);
     const inbox = await listen(transport, 'orders');
     await send(transport, 'orders', ['held']);
     const held = await inbox.next();
@@ -115,7 +116,9 @@ describeWith(['redis'], 'BullMQ on Redis', () => {
     for (const { redis } of nodes)
       await until('the cluster is up', async () => /state:ok/.test(await redis.cluster('INFO')));
 
-    const transport = await connectTo(`${low.server.url}?cluster=true`);
+    const refused = await connectTo(`redis://rowgate:wrong@${low.host}?cluster=true`);
+    await expect(refused.declare(specOf('{a}'))).rejects.toThrow('WRONGPASS');
+    const transport = await connectTo(`redis://rowgate:p%40ss@${low.host}?cluster=true`);
     await expect(transport.declare(specOf('untagged'))).rejects.toThrow('need a hash tag');
 
     // The slot of "b" is 3300, and that of "a" 15495.

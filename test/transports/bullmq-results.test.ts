@@ -12,6 +12,8 @@ async function open(version: Version, types: object[], queueName = 't') {
   const site = await trailSite({ broker: 'bullmq', types });
   const queue = site.queue(queueName);
   const client = clientOf(version, serverUrl('redis'), queue);
+  const redis = new Redis(serverUrl('redis'));
+  onTestFinished(() => redis.disconnect());
   const job = (k: string, opts = {}, name = 't') => ({
     name,
     queueName: queue,
@@ -19,13 +21,13 @@ async function open(version: Version, types: object[], queueName = 't') {
     opts: { jobId: k, ...opts },
   });
 
-  return { ...client, site, queue, job, worker: await site.startWorker() };
+  return { ...client, site, queue, redis, job, worker: await site.startWorker() };
 }
 
 describeWith(['postgres', 'redis'], "a BullMQ job's state", () => {
   it('is delayed while its message waits in Postgres, and then its result, across a crash', async () => {
     const type = trailType('t', { ifOrphan: 'retry', key: "'one'", retry: { attempts: 2, delays: ['1h'] } });
-    const { site, bull, flows, job, worker, untilState, listenToEvents } = await open(5, [type]);
+    const { site, queue, redis, bull, flows, job, worker, untilState, listenToEvents } = await open(5, [type]);
     await site.sql("insert into parent values ('behind'), ('parent')");
     await flows.add({ ...job('parent'), children: [job('head')] });
     const [behind] = await bull.addBulk([job('behind')]);
@@ -34,6 +36,8 @@ describeWith(['postgres', 'redis'], "a BullMQ job's state", () => {
     await untilState('behind', 'delayed');
     await untilState('head', 'delayed');
     await worker.kill();
+    // The next worker need not wait for the lead to run out.
+    await redis.del(`bull:${queue}:rowgate:leader`);
     await site.sql(MAKE_DUE);
     await site.startWorker();
 
@@ -124,13 +128,13 @@ describeWith(['postgres', 'redis'], "a BullMQ job's state", () => {
   });
 
   it('follows the replay of a dead letter from before the upgrade', async () => {
-    const { site, queue, flows, job, worker, untilState } = await open(5, [trailType('t', { ifOrphan: 'failed' })]);
+    const { site, queue, redis, flows, job, worker, untilState } = await open(5, [
+      trailType('t', { ifOrphan: 'failed' }),
+    ]);
     await flows.add({ ...job('parent'), children: [job('child', { failParentOnFailure: true })] });
     await untilState('parent', 'failed');
     await worker.stop();
 
-    const redis = new Redis(serverUrl('redis'));
-    onTestFinished(() => redis.disconnect());
     await redis.hset(`bull:${queue}:parent`, 'rowgateDead', 1);
     await site.sql(`alter table rowgate.message_records drop tickets, drop reported; ${bullmq('rowgate')}`);
 
