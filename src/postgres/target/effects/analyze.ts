@@ -35,6 +35,9 @@ export interface Analysis {
  * transaction with the role and search path of the steps. Give the subjects in the order in which they run.
  */
 export async function analyze(db: Queryable, subjects: readonly Subject[]): Promise<Analysis> {
+  // On a large catalog the planner overrates these queries, and compiling one would take far longer than running it.
+  await db.query('set local jit = off');
+
   const catalog = new CatalogCache();
   for (const subject of subjects) {
     if (subject.kind === 'table') catalog.relations.get(subject.oid);

@@ -58,8 +58,8 @@ class Rows<Row extends { readonly oid: number }> {
 }
 
 /**
- * The part of the catalog that an analysis has asked for. What is not loaded yet is `undefined`, and comes with the next
- * `load`. So the analysis is synchronous, runs again until it lacks nothing, and costs one query each time.
+ * The part of the catalog that an analysis has asked for. What is not loaded yet is `undefined`, and comes with the
+ * next `load`. So the analysis is synchronous, runs again until it lacks nothing, and costs one query each time.
  */
 export class CatalogCache {
   readonly relations = new Rows<Relation>(relationsQuery);

@@ -97,12 +97,14 @@ function tableName(oid: string): string {
 }
 
 function isEnabled(state: string): string {
-  return `${state} in ('A', case current_setting('session_replication_role') when 'replica' then 'R' else 'O' end::"char")`;
+  return `${state} in ('A',
+    case current_setting('session_replication_role') when 'replica' then 'R' else 'O' end::"char")`;
 }
 
 function relatives(from: string, to: string): string {
   return `array(with recursive found(oid) as (
-      select c.oid union select unnest(array(select ${to} from pg_catalog.pg_inherits where ${from} = found.oid)) from found)
+      select c.oid union
+      select unnest(array(select ${to} from pg_catalog.pg_inherits where ${from} = found.oid)) from found)
     select oid from found)`;
 }
 
@@ -110,6 +112,10 @@ const TRIGGERS = `pg_catalog.pg_trigger t
   cross join lateral (select (select proname::text from pg_catalog.pg_proc
     where oid = t.tgfoid and oid < ${FIRST_USER_OID}) as builtin offset 0) f
   where t.tgrelid = any(family.below) and ${isEnabled('t.tgenabled')}`;
+
+/** The copies of a trigger on partitions agree in these. */
+const SAME_TRIGGER = `tgname, tgfoid, tgtype, tgattr::text, tgargs, tgqual::text, tginitdeferred,
+  tgoldtable, tgnewtable`;
 
 export const relationsQuery = (oids: string): string => `
   select c.oid::int8, c.relname as name, c.relkind as kind, c.reltype::int8 as "rowType",
@@ -145,7 +151,8 @@ export const relationsQuery = (oids: string): string => `
           and (indrelid = c.oid or not (select relispartition from pg_catalog.pg_class where oid = indexrelid))
         union all
         select format('the partition key of %s', ${tableName('partrelid')}), pg_get_expr(partexprs, partrelid), null
-        from pg_catalog.pg_partitioned_table where partrelid = any(family.below || family.above) and partexprs is not null
+        from pg_catalog.pg_partitioned_table
+        where partrelid = any(family.below || family.above) and partexprs is not null
         union all
         select format('the generated column %s.%s', c.relname, name), pg_get_expr(adbin, adrelid), name
         from pg_catalog.pg_attrdef, lateral (select attname as name from pg_catalog.pg_attribute
@@ -158,26 +165,30 @@ export const relationsQuery = (oids: string): string => `
         case when tgqual is not null then pg_get_triggerdef(oid) end as definition,
         array_remove(array[tgoldtable, tgnewtable], null) as "transitionTables"
       from (
-        select distinct on (tgname, tgfoid, tgtype, tgattr::text, tgargs, tgqual::text, tginitdeferred, tgoldtable, tgnewtable) t.*
+        select distinct on (${SAME_TRIGGER}) t.*
         from ${TRIGGERS} and not (t.tgisinternal and f.builtin is not null and t.tgconstraint <> 0)
-        order by tgname, tgfoid, tgtype, tgattr::text, tgargs, tgqual::text, tginitdeferred, tgoldtable, tgnewtable,
-          tgrelid <> c.oid, tgrelid
+        order by ${SAME_TRIGGER}, tgrelid <> c.oid, tgrelid
       ) t`)} as triggers,
     ${list(`select distinct on (other, type, action, columns, "otherColumns", "isDeferred") * from (
         select k.oid::int8, k.conname as name, t.tgtype as type, t.action, t.tginitdeferred as "isDeferred",
           t.tgconstrrelid::int8 as other,
           ${columnNames('t.tgrelid', `(case t.action when 'check' then k.conkey else k.confkey end)`)} as columns,
-          ${columnNames('t.tgconstrrelid', `(case t.action when 'check' then k.confkey else k.conkey end)`)} as "otherColumns"
-        from (select t.*, split_part(f.builtin, '_', 3) as action from ${TRIGGERS} and starts_with(f.builtin, 'RI_FKey_')) t,
+          ${columnNames('t.tgconstrrelid', `(case t.action when 'check' then k.confkey else k.conkey end)`)}
+            as "otherColumns"
+        from (select t.*, split_part(f.builtin, '_', 3) as action
+          from ${TRIGGERS} and starts_with(f.builtin, 'RI_FKey_')) t,
           lateral (select * from pg_catalog.pg_constraint where oid = t.tgconstraint offset 0) k
-      ) found order by other, type, action, columns, "otherColumns", "isDeferred", length(name), name`)} as "keyTriggers",
+      ) found
+      order by other, type, action, columns, "otherColumns", "isDeferred", length(name), name`)} as "keyTriggers",
     exists (select from pg_catalog.pg_constraint
       where conrelid = any(family.below) and condeferred and contype in ('p', 'u', 'x')) as "defersIndex",
-    ${list(`select rulename as name, is_instead and ev_qual::text = '<>' as "isInstead", pg_get_ruledef(oid) as definition,
+    ${list(`select rulename as name, is_instead and ev_qual::text = '<>' as "isInstead",
+        pg_get_ruledef(oid) as definition,
         case ev_type when '2' then 'update' when '3' then 'insert' else 'delete' end as event
       from pg_catalog.pg_rewrite where ev_class = c.oid and ev_type <> '1' and ${isEnabled('ev_enabled')}`)} as rules,
     ${list(`select polname as name,
-        case polcmd when 'r' then 'read' when 'a' then 'insert' when 'w' then 'update' when 'd' then 'delete' end as command,
+        case polcmd when 'r' then 'read' when 'a' then 'insert' when 'w' then 'update'
+          when 'd' then 'delete' end as command,
         concat_ws(', ', pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)) as sql
       from pg_catalog.pg_policy where polrelid = c.oid and c.relrowsecurity order by polname`)} as policies,
     case when c.relkind = 'v' then pg_get_viewdef(c.oid) end as view
@@ -216,10 +227,11 @@ export const routinesQuery = (oids: string): string => `
     case when prosecdef then pg_get_userbyid(proowner) end as definer,
     (coalesce(proallargtypes, proargtypes::oid[]) || prorettype)::int8[] as types,
     case when prorettype = 'pg_catalog.trigger'::regtype then 'trigger' when proretset then 'set'
-      when prorettype = 'pg_catalog.void'::regtype or proargmodes && '{o,b}' then 'nothing' else 'value' end as returns,
+      when prorettype = 'pg_catalog.void'::regtype  then 'nothing' else 'value' end as returns,
     ${list(`select coalesce(name, '') as name, coalesce(mode in ('o', 'b', 't'), false) as "isOutput",
         (select typtype in ('c', 'p') from pg_catalog.pg_type where oid = type) as "isRow"
-      from unnest(coalesce(proallargtypes, proargtypes::oid[]), proargnames, proargmodes) parameter(type, name, mode)`)} as parameters,
+      from unnest(coalesce(proallargtypes, proargtypes::oid[]), proargnames, proargmodes)
+        parameter(type, name, mode)`)} as parameters,
     (select array_remove(array[aggtransfn, aggfinalfn, aggcombinefn, aggserialfn, aggdeserialfn, aggmtransfn,
         aggminvtransfn, aggmfinalfn]::oid[]::int8[], 0)
       from pg_catalog.pg_aggregate where aggfnoid = p.oid) as parts
@@ -238,7 +250,8 @@ export interface UserType {
 
 export const typesQuery = (oids: string): string => `
   select t.oid::int8, typname as name, typrelid::int8 as relation, pg_get_expr(typdefaultbin, 0) as default,
-    array(select pg_get_expr(conbin, 0) from pg_catalog.pg_constraint where contypid = t.oid and contype = 'c') as checks,
+    array(select pg_get_expr(conbin, 0) from pg_catalog.pg_constraint
+      where contypid = t.oid and contype = 'c') as checks,
     (array[typbasetype, typelem]
       || array(select atttypid from pg_catalog.pg_attribute where attrelid = typrelid and attnum > 0)
       || array(select rngsubtype from pg_catalog.pg_range where t.oid in (rngtypid, rngmultitypid)))::int8[] as parts
@@ -280,6 +293,8 @@ const CANDIDATES: Readonly<Record<NameKind, string>> = {
 /** For each name, its candidates in the order of its schemas. A search path skips those that the role may not use. */
 export const namesQuery = (kind: NameKind, names: string): string => `
   select key, ${list(`select found.* from unnest(schemas) with ordinality path(schema, position),
-      lateral (select oid from pg_catalog.pg_namespace where nspname = schema offset 0) n, lateral (${CANDIDATES[kind]} offset 0) found
-    where cardinality(schemas) = 1 or has_schema_privilege(role, n.oid, 'usage') order by position, found.oid`)} as candidates
+      lateral (select oid from pg_catalog.pg_namespace where nspname = schema offset 0) n,
+      lateral (${CANDIDATES[kind]} offset 0) found
+    where cardinality(schemas) = 1 or has_schema_privilege(role, n.oid, 'usage')
+    order by position, found.oid`)} as candidates
   from json_to_recordset(${names}) wanted(key text, role name, schemas name[], name name)`;

@@ -18,7 +18,7 @@ export interface ParsedFunction {
   readonly variables: readonly { readonly name: string; readonly type: readonly string[] }[];
 }
 
-const RETURN_TYPES = { trigger: 'trigger', set: 'setof record', nothing: 'void', value: 'text' };
+const RESULT_TYPES = { trigger: 'trigger', set: 'record', nothing: 'void', value: 'text' };
 const NOT_A_TYPE = new Set(['alias', 'cursor', 'no', 'scroll']);
 const AFTER_TYPE = new Set(['collate', 'not', 'default', ':=', '=', ';']);
 
@@ -55,14 +55,20 @@ export function parseFunction(parser: Parser, source: string, signature: Signatu
   }
   body += bytes.subarray(copied).toString();
 
-  const parameters = signature.parameters.map(
-    ({ name, isRow, isOutput }) =>
-      `${isOutput ? 'inout' : 'in'} ${name && quoteName(name)} ${isRow ? 'record' : 'text'}`,
-  );
-  const definition = `create function ${quoteName(signature.name)}(${parameters.join()}) returns ${RETURN_TYPES[signature.returns]}
-    language plpgsql as '${body.replaceAll("'", "''")}'`;
+  const definition = `create function ${headOf(signature)} language plpgsql as '${body.replaceAll("'", "''")}'`;
   const parsed: PlNode = parser.parsePlPgSQLSync(definition);
   return { tree: parsed.plpgsql_funcs[0].PLpgSQL_function, variables };
+}
+
+function headOf({ name, parameters, returns }: Signature): string {
+  const typed = parameters.map((parameter) => ({ ...parameter, type: parameter.isRow ? 'record' : 'text' }));
+  const list = typed.map(
+    ({ name, type, isOutput }) => `${isOutput ? 'inout' : 'in'} ${name && quoteName(name)} ${type}`,
+  );
+
+  const outputs = typed.filter((parameter) => parameter.isOutput);
+  const result = outputs.length > 1 ? 'record' : (outputs[0]?.type ?? RESULT_TYPES[returns]);
+  return `${quoteName(name)}(${list.join()}) returns ${returns === 'set' ? 'setof' : ''} ${result}`;
 }
 
 /** The two sides of `target := value`. */

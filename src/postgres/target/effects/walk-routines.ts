@@ -1,10 +1,10 @@
-import type { Node } from 'libpg-query';
+import type { DoStmt, Node } from 'libpg-query';
 import { conductOfBuiltin, FIRST_USER_OID, isPureExtension, RESOLVING_SETTINGS } from './builtins.js';
 import type { Candidate, Routine } from './catalog-rows.js';
 import type { Call } from './outline.js';
 import { FunctionOutline } from './plpgsql.js';
 import { parseFunction, type Signature } from './plpgsql-source.js';
-import { as, type Name, printName, words } from './syntax.js';
+import { as, each, type Name, printName, words } from './syntax.js';
 import { type Context, step, type Walk } from './walk.js';
 import { parse, resolverOf, shownStatement, walkExpressions, walkStatement } from './walk-sql.js';
 
@@ -17,8 +17,8 @@ export function walkCall(walk: Walk, { name, args, always }: Call, context: Cont
   if (!named) return;
 
   // In FROM, `unnest(a, b)` is short for a call on each array.
-  const count = name.name === 'unnest' ? 1 : args.length;
-  const fitting = named.filter((candidate) => takes(candidate, count));
+  const count = args.length;
+  const fitting = named.filter((candidate) => takes(candidate, count) || name.name === 'unnest');
 
   const runs = context.certain && always && fitting.length === 1;
   walkFunctions(walk, name.name, fitting, count, { ...context, certain: runs });
@@ -75,9 +75,13 @@ function walkOverloads(walk: Walk, candidates: readonly Candidate[], context: Co
     // An extension's `=` for its own type must not make every comparison in the database unknown.
     const ownTypes = argumentTypes.filter((type) => type >= FIRST_USER_OID);
     const isForOtherTypes = ownTypes.length > 0 && !ownTypes.some((type) => walk.catalog.types.has(type));
-    if (!(hasBuiltin && isForOtherTypes && ['c', 'internal'].includes(routine.language)))
-      walkRoutine(walk, routine, context);
+    if (hasBuiltin && isForOtherTypes && isCompiled(routine)) continue;
+    walkRoutine(walk, routine, context);
   }
+}
+
+function isCompiled({ language }: Routine): boolean {
+  return language === 'c' || language === 'internal';
 }
 
 function walkBuiltin(walk: Walk, name: string, volatility: string, argumentCount: number, context: Context): void {
@@ -126,7 +130,7 @@ export function walkRoutine(walk: Walk, routine: Routine, caller: Context): Func
   if (routine.parts) for (const part of routine.parts) walkRoutineByOid(walk, part, { ...context, certain: false });
   else if (language === 'sql') walkSqlBody(walk, routine, context);
   else if (language === 'plpgsql') return walkPlpgsql(walk, source, routine, context, caller.clock);
-  else walk.unknown(`is written in ${language === 'c' || language === 'internal' ? 'C' : language}`, context);
+  else walk.unknown(`is written in ${isCompiled(routine) ? 'C' : language}`, context);
   return undefined;
 }
 
@@ -154,8 +158,18 @@ function walkSqlBody(walk: Walk, { body, source }: Routine, context: Context): v
   }
 }
 
+export function walkDoBlock(walk: Walk, { args }: DoStmt, outer: Context): void {
+  const options = new Map(each('DefElem', args).map(({ defname, arg }) => [defname, as('String', arg)?.sval]));
+  const language = options.get('language') ?? 'plpgsql';
+  const context = step(outer, 'a DO block', { inOwnStatement: false, row: undefined });
+  const signature = { name: 'inline_code_block', parameters: [], returns: 'nothing' } as const;
+
+  if (language === 'plpgsql') walkPlpgsql(walk, options.get('as') ?? '', signature, context);
+  else walk.unknown(`is written in ${language}`, context);
+}
+
 /** @param stamp what an assignment of the time to a column of NEW amounts to */
-export function walkPlpgsql(
+function walkPlpgsql(
   walk: Walk,
   source: string,
   signature: Signature,

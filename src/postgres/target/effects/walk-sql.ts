@@ -3,10 +3,10 @@ import { FIRST_USER_OID } from './builtins.js';
 import type { Resolver } from './catalog-cache.js';
 import type { Relation } from './catalog-rows.js';
 import { Outline, type RelationUse, type Target } from './outline.js';
-import { as, each, nameOf, printName, relationName, words } from './syntax.js';
+import { as, nameOf, printName, relationName, words } from './syntax.js';
 import { insertedValues, pinnedValues } from './values.js';
-import { type Columns, type Context, step, type Walk } from './walk.js';
-import { walkCall, walkFieldCall, walkOperator, walkPlpgsql, walkType } from './walk-routines.js';
+import type { Columns, Context, Walk } from './walk.js';
+import { walkCall, walkDoBlock, walkFieldCall, walkOperator, walkType } from './walk-routines.js';
 import { walkRead, walkWrite } from './walk-tables.js';
 
 const SHOWN_LENGTH = 70;
@@ -15,7 +15,8 @@ const outlines = new WeakMap<Node, Outline>();
 /** A statement as a step of a path. */
 export function shownStatement(sql: string): string {
   const line = [...sql.trim().replace(/\s+/g, ' ')];
-  return `the statement "${line.length > SHOWN_LENGTH ? `${line.slice(0, SHOWN_LENGTH).join('').trimEnd()} …` : line.join('')}"`;
+  const start = line.slice(0, SHOWN_LENGTH).join('').trimEnd();
+  return `the statement "${start}${line.length > SHOWN_LENGTH ? ' …' : ''}"`;
 }
 
 /** The statements of a text. None if it cannot be read, or the parser is still to be loaded. */
@@ -47,19 +48,7 @@ function outlineOf(statement: Node): Outline {
 
 export function walkStatement(walk: Walk, statement: Node, context: Context): void {
   if ('DoStmt' in statement) {
-    const options = new Map(
-      each('DefElem', statement.DoStmt.args).map(({ defname, arg }) => [defname, words(arg && [arg])[0]]),
-    );
-    const language = options.get('language') ?? 'plpgsql';
-    const inner = step(context, 'a DO block', { inOwnStatement: false, row: undefined });
-    if (language === 'plpgsql')
-      walkPlpgsql(
-        walk,
-        options.get('as') ?? '',
-        { name: 'inline_code_block', parameters: [], returns: 'nothing' },
-        inner,
-      );
-    else walk.unknown(`is written in ${language}`, inner);
+    walkDoBlock(walk, statement.DoStmt, context);
     return;
   }
 
@@ -74,9 +63,9 @@ export function walkStatement(walk: Walk, statement: Node, context: Context): vo
   for (const operator of outline.operators) walkOperator(walk, operator, context);
 
   for (const { names } of outline.types) {
-    const found = walk.catalog.find('type', nameOf(names), resolver);
-    if (found?.length === 0)
-      walk.note('unknown', `names the type ${printName(nameOf(names))}, which does not exist`, context);
+    const name = nameOf(names);
+    const found = walk.catalog.find('type', name, resolver);
+    if (found?.length === 0) walk.note('unknown', `names the type ${printName(name)}, which does not exist`, context);
     if (!found?.[0]) continue;
     walk.types.named.add(found[0].oid);
     walkType(walk, found[0].oid, context, true);
@@ -99,10 +88,11 @@ function findRelation(walk: Walk, use: RelationUse, context: Context): Relation 
   if (name.schema === 'pg_temp') {
     walk.note('state', `uses the temporary table ${name.name}`, context);
     walk.unknown(`uses the temporary table ${name.name}`, context);
-  } else if (found && !first) walk.unresolved(`names the table ${printName(name)}, which does not exist`, context);
-  else if (first && first.oid < FIRST_USER_OID)
+  } else if (found && !first) {
+    walk.unresolved(`names the table ${printName(name)}, which does not exist`, context);
+  } else if (first && first.oid < FIRST_USER_OID) {
     walk.note('unknown', `reads ${name.name} of the system catalog`, context);
-  else if (first) {
+  } else if (first) {
     if (!first.privileges?.[use.kind]) {
       const privilege = use.kind === 'read' ? 'SELECT' : use.kind.toUpperCase();
       walk.missing(`needs the ${privilege} privilege on ${name.name}, which ${context.resolver.role} lacks`, context);
@@ -200,10 +190,8 @@ function walkInsert(walk: Walk, use: RelationUse, relation: Relation, outline: O
     sources,
     mayConflict: onConflict !== undefined,
   } as const;
-  const altered = walkWrite(walk, relation, write, {
-    ...context,
-    certain: context.certain && (rows !== undefined || isOwn),
-  });
+  // A query may find no row to insert.
+  const altered = walkWrite(walk, relation, write, { ...context, certain: context.certain && rows !== undefined });
   if (!onConflict) return;
 
   const keyValues = [...(values ?? [])].filter(

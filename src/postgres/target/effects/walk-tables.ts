@@ -169,7 +169,7 @@ function writeRows(
   return altered;
 }
 
-/** Walks what Postgres evaluates for a new version of a row. Returns the changed columns with those generated from them. */
+/** Walks what Postgres evaluates for a new row version. Returns the changed columns, and those generated from them. */
 function walkNewRow(walk: Walk, relation: Relation, changed: Columns, context: Context): Columns {
   if (relation.defersIndex) walk.defer('constraints');
   walk.readsRow(

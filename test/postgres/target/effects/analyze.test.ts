@@ -147,7 +147,7 @@ test('privileges are those of the role that the code runs as', async () => {
   ]);
 });
 
-test('plain tables cost two queries, and run none of the SQL of users', async () => {
+test('plain tables cost one setting and two queries, and run none of the SQL of users', async () => {
   await begin();
   const subjects = [];
   for (const table of ['customers', 'orders', 'audit'])
@@ -155,7 +155,7 @@ test('plain tables cost two queries, and run none of the SQL of users', async ()
 
   let queries = 0;
   const { effects } = await analyze({ query: (...args) => ++queries && client.query(...args) }, subjects);
-  expect(queries).toBe(2);
+  expect(queries).toBe(3);
   expect(effects.map(({ runsUserSql }) => runsUserSql)).toEqual([false, false, false]);
 });
 

@@ -440,6 +440,8 @@ const FUNCTIONS: Shape[] = [
         begin assert n > 0; exception when others then raise exception 'no' using detail = (select what from audit); end;
         return query select 1, status::citext from orders; end`,
       )}
+      ${fn('pair(out a int, out b int)', 'begin select id into a from orders; return; end')}
+      create procedure one(inout a int) language plpgsql as 'begin a := 1; return; end';
       ${fn('leaks() returns refcursor', 'declare c refcursor; begin open c for select 1; return c; end')}`,
     steps: [
       [
@@ -449,6 +451,7 @@ const FUNCTIONS: Shape[] = [
         '> read orders (status)',
         'clock: reads current_date',
       ],
+      ['call one((pair()).a)', '> read orders (id)', 'uncounted', 'not preparable'],
       ['select leaks()', 'state: uses a cursor that outlives the call'],
     ],
   },
