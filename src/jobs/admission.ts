@@ -1,13 +1,13 @@
 import type { Connection } from '../postgres/connection.js';
-import { DatabaseFault } from '../postgres/error-class.js';
 import type { Lines } from '../postgres/store/lines.js';
 import type { MessageRecord, RecordChange, Records } from '../postgres/store/records.js';
-import { type Doubts, doubtsAbout, IN_DOUBT } from './in-doubt.js';
+import { claimJobs } from './claim-jobs.js';
+import { type Doubts, IN_DOUBT } from './in-doubt.js';
 import type { Job } from './job.js';
 import { KeyOrder, orderKeysOf } from './key-order.js';
 import type { Settlement } from './settlement.js';
 import { conflictRecord, waitingRecord } from './stored.js';
-import { CONFLICT, DUPLICATE, hashesOf, triage } from './triage.js';
+import { CONFLICT, DUPLICATE, triage } from './triage.js';
 
 const IN_LINE: Settlement = { kind: 'stored' };
 
@@ -40,24 +40,14 @@ export class Admission {
 
   /** False if the type is disabled. */
   async claim(connection: Connection, jobs: readonly Job[]): Promise<boolean> {
-    const hashes = hashesOf(jobs);
-    // Messages from Postgres have their records, unless these were purged just now, and a claim would be wasted on them.
-    const areStored = jobs.every(({ storedVersion }) => storedVersion !== undefined);
-    const stored = areStored ? await this.records.lock(connection, [...hashes.keys()]) : [];
-    for (const { key } of stored) hashes.delete(key);
-
-    const { enabled, known } = await this.records.claim(connection, hashes);
+    const { enabled, known, doubts } = await claimJobs(connection, this.records, jobs);
     if (!enabled) return false;
 
-    const found = known.length > 0 ? await this.records.lock(connection, known) : [];
-    if (found.length < known.length) throw new DatabaseFault('contention', 'A record was purged as it was claimed.');
-
-    const doubts = await doubtsAbout(connection, this.records, jobs);
     const orderKeys = orderKeysOf(jobs);
     const lines = orderKeys.size > 0 ? await this.lines.ends(connection, orderKeys) : new Map();
     this.changedLines.push(...lines.keys());
 
-    this.sort(jobs, new Map([...stored, ...found].map((record) => [record.key, record])), new KeyOrder(lines), doubts);
+    this.sort(jobs, known, new KeyOrder(lines), doubts);
     return true;
   }
 

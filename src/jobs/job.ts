@@ -14,17 +14,22 @@ import type { ReceivedMessage } from '../transports/transport.js';
 import { parseJson } from '../values/json.js';
 import { toText } from '../values/text.js';
 import { type Value, ValueError } from '../values/value.js';
+import { envelopeText } from './envelope.js';
 import { ReceivedInfo } from './message-info.js';
-import { keyFor, suffixed } from './record-key.js';
+import { keyFor, suffixed, unnamedPrefix } from './record-key.js';
 
 export type Incoming = ReceivedMessage;
 
 /** A message of a known type, decoded and ready to run. */
 export interface Job {
   readonly incoming: Incoming;
-  /** The key of its record. */
+  /** The key of its record. The claim changes it if it finds the message on record under another. */
   readonly key: string;
-  /** Lets a message with no id be known again when it comes back. */
+  /** The key that it would have with no id formula, unless that would be made up. */
+  readonly brokerKey: string | undefined;
+  /** Where a formula gave its key, a number by which a worker with another formula can find its record. Else 0. */
+  readonly origin: number;
+  /** Shows, when it comes back from a retry, that it has been delivered before. */
   readonly mark: string;
   /** What `$message.id` reads. */
   readonly id: string | null;
@@ -39,6 +44,12 @@ export interface Job {
   readonly sequence?: string | undefined;
   /** Set if it was taken from Postgres and not from a broker: the version of its record then. */
   readonly storedVersion?: number | undefined;
+  /** Set once the claim has changed its key. */
+  hasFormerKey?: boolean;
+  /** Set if it has no id, and an equal message is on record under the id from a formula that has since gone. */
+  wasNamedByFormula?: boolean;
+  /** Set by `awaitOtherWorkers`. */
+  hasAwaitedOthers?: boolean;
   /** Set while it has a span. */
   traceHeaders?: MessageInfo['traceHeaders'];
 }
@@ -98,14 +109,19 @@ function identify(
 ): Job {
   const bodyHash = hashOf(incoming.body);
   const id = ownId ?? (incoming.id || null);
-  const idFrom = ownId ? 'formula' : id ? 'broker' : incoming.mark?.startsWith(bodyHash) ? 'mark' : 'nowhere';
+  const mark = incoming.mark?.startsWith(bodyHash) ? incoming.mark : undefined;
+  const idFrom = ownId ? 'formula' : id ? 'broker' : mark ? 'mark' : 'nowhere';
 
-  const mark = id ? bodyHash : idFrom === 'mark' ? (incoming.mark as string) : `${bodyHash}${randomUUID()}`;
-  const key = id ? keyFor(id, ownId ? undefined : incoming.idScope) : suffixed(bodyHash, mark.slice(bodyHash.length));
+  const markedKey = mark && suffixed(bodyHash, mark.slice(bodyHash.length));
+  const brokerKey = incoming.id ? keyFor(incoming.id, incoming.idScope) : markedKey;
+  const fingerprint = ownId || !brokerKey ? fingerprintOf(incoming, bodyHash) : '';
+
   return {
     incoming,
-    key,
-    mark,
+    key: ownId ? keyFor(ownId, undefined) : (brokerKey ?? unnamedPrefix(bodyHash, fingerprint) + randomUUID()),
+    brokerKey,
+    origin: ownId ? originOf(fingerprint) : 0,
+    mark: mark ?? bodyHash,
     id,
     idFrom,
     bodyHash,
@@ -115,6 +131,21 @@ function identify(
     sequence: undefined,
     storedVersion: undefined,
   };
+}
+
+/** The same for every delivery of a message. Messages that share one cannot be told apart by any definition. */
+export function fingerprintOf(incoming: Incoming, bodyHash: string): string {
+  const { queue, id, idScope, name, routingKey, timestampMs } = incoming;
+  // RabbitMQ sorts the headers of a message that it delivers again.
+  const sorted = Object.entries(incoming.headers).sort(([one], [other]) => (one < other ? -1 : 1));
+  const headers = sorted.length > 0 && envelopeText({ ...incoming, headers: Object.fromEntries(sorted) });
+
+  const parts = [bodyHash, queue, id, idScope, name, routingKey, timestampMs, headers];
+  return hash('sha256', JSON.stringify(parts)).slice(0, 13);
+}
+
+export function originOf(fingerprint: string): number {
+  return Number.parseInt(fingerprint, 16);
 }
 
 export function hashOf(body: Buffer): string {

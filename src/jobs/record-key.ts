@@ -25,3 +25,13 @@ export function suffixed(key: string, suffix: string): string {
 export function keyRange(id: string): [string, string] {
   return [`${id}${SEPARATOR}`, `${id} `];
 }
+
+/** How the keys of messages with no id begin that are equal in their body and in all that came with it. */
+export function unnamedPrefix(bodyHash: string, fingerprint: string): string {
+  return `${bodyHash}${SEPARATOR}~${fingerprint}`;
+}
+
+/** Holds the keys that Rowgate 0.1 gave to messages with no id and this body. It did not count acknowledgements. */
+export function uncountedRange(bodyHash: string): [string, string] {
+  return [`${bodyHash}${SEPARATOR}`, `${bodyHash}${SEPARATOR}~`];
+}

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from '../postgres/database.js';
 import { withLease } from '../postgres/store/lease.js';
 import { Lines } from '../postgres/store/lines.js';
+import { purgeUnacknowledged } from '../postgres/store/unacknowledged.js';
 import { forgetOldLoads } from './run/load-record.js';
 
 /** Each piece is a transaction of its own, short enough that no message waits for it. */
@@ -45,6 +46,7 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
       }
     }
 
+    await purgeUnacknowledged(db);
     // The mark of a message that a worker settled just before it died.
     await db.query(`delete from ${db.schema}.starts where started_at < now() - interval '7 days'`);
   });

@@ -1,14 +1,16 @@
 import type { MessageType } from '../definition/message-type.js';
+import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { Lines } from '../postgres/store/lines.js';
 import { type MessageRecord, type RecordChange, Records } from '../postgres/store/records.js';
 import { cleanText } from '../values/clean-text.js';
+import { claimJobs } from './claim-jobs.js';
 import { envelopeText } from './envelope.js';
-import { doubtsAbout, IN_DOUBT } from './in-doubt.js';
+import { IN_DOUBT } from './in-doubt.js';
 import { type Incoming, type Job, refusedJob } from './job.js';
 import { orderKeysOf } from './key-order.js';
 import { suffixed } from './record-key.js';
-import { CONFLICT, hashesOf, triage } from './triage.js';
+import { CONFLICT, triage } from './triage.js';
 
 function recordOf({ key, bodyHash, incoming }: Job): Omit<RecordChange, 'status'> {
   return {
@@ -55,45 +57,50 @@ export function buryJobs(db: Database, typeName: string, jobs: readonly Job[]): 
   return hold(db, typeName, jobs, (job) => deadRecord(job, job.refusal ?? ''));
 }
 
+/** Keeps messages that this worker does not accept for one that may. No lane takes a record that is not `stored`. */
+export async function handOver(db: Database, typeName: string, jobs: readonly Job[]): Promise<void> {
+  await hold(db, typeName, jobs, (job) => ({ ...recordOf(job), status: 'waiting' }));
+}
+
+function hold(db: Database, type: string, jobs: readonly Job[], recordFor: (job: Job) => RecordChange): Promise<Job[]> {
+  return db.transaction((transaction) => holdJobs(transaction, db.schema, type, jobs, recordFor));
+}
+
 /** Gives each message a record that holds its body, unless it has been dealt with. Resolves to those that got one. */
-async function hold(
-  db: Database,
+export async function holdJobs(
+  transaction: Connection,
+  schema: string,
   type: string,
   jobs: readonly Job[],
   recordFor: (job: Job) => RecordChange,
 ): Promise<Job[]> {
-  const records = new Records(db.schema, type);
+  const records = new Records(schema, type);
 
-  return db.transaction(async (transaction) => {
-    // A worker that freezes here must not keep these messages from the next.
-    await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
-    const { known } = await records.claim(transaction, hashesOf(jobs));
-    const byKey = new Map((await records.lock(transaction, known)).map((record) => [record.key, record]));
+  // A worker that freezes here must not keep these messages from the next.
+  await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
+  const { known, doubts } = await claimJobs(transaction, records, jobs);
 
-    const { inDoubt, lost } = await doubtsAbout(transaction, records, jobs);
+  const unclaimed: string[] = [];
+  const conflicts: RecordChange[] = [];
+  const held = new Map<string, RecordChange>();
+  for (const job of jobs) {
+    const record = known.get(job.key);
+    const first = held.get(job.key);
+    const verdict = record ? triage(job, record) : 'run';
 
-    const unclaimed: string[] = [];
-    const conflicts: RecordChange[] = [];
-    const held = new Map<string, RecordChange>();
-    for (const job of jobs) {
-      const record = byKey.get(job.key);
-      const first = held.get(job.key);
-      const verdict = record ? triage(job, record) : 'run';
-
-      if (verdict === 'conflict' || (first && first.bodyHash !== job.bodyHash && job.idFrom !== 'formula')) {
-        conflicts.push(conflictRecord(job));
-      } else if (!record && lost.has(job)) unclaimed.push(job.key);
-      else if (!record && inDoubt.has(job)) held.set(job.key, deadRecord(job, IN_DOUBT));
-      else if (!first && (verdict === 'run' || verdict.kind === 'retry')) {
-        // It may have been under way from the broker, which is about to let go of it.
-        held.set(job.key, { ...recordFor(job), attempts: record?.attempts ?? 0, reached: record?.reached ?? 0 });
-      }
+    if (verdict === 'conflict' || (first && first.bodyHash !== job.bodyHash && job.idFrom !== 'formula')) {
+      conflicts.push(conflictRecord(job));
+    } else if (!record && doubts.lost.has(job)) unclaimed.push(job.key);
+    else if (!record && doubts.inDoubt.has(job)) held.set(job.key, deadRecord(job, IN_DOUBT));
+    else if (!first && (verdict === 'run' || verdict.kind === 'retry')) {
+      // It may have been under way from the broker, which is about to let go of it.
+      held.set(job.key, { ...recordFor(job), attempts: record?.attempts ?? 0, reached: record?.reached ?? 0 });
     }
-    await records.unclaim(transaction, unclaimed);
-    await records.write(transaction, conflicts, 'keep');
-    await records.write(transaction, [...held.values()]);
-    await new Lines(db.schema, type).advance(transaction, orderKeysOf(jobs));
+  }
+  await records.unclaim(transaction, unclaimed);
+  await records.write(transaction, conflicts, 'keep');
+  await records.write(transaction, [...held.values()]);
+  await new Lines(schema, type).advance(transaction, orderKeysOf(jobs));
 
-    return jobs.filter((job) => held.delete(job.key) || conflicts.some(({ body }) => body === job.incoming.body));
-  });
+  return jobs.filter((job) => held.delete(job.key) || conflicts.some(({ body }) => body === job.incoming.body));
 }

@@ -12,20 +12,13 @@ export const CONFLICT = 'This id has come before with another body. Give each me
 /** Less than a broker's delay can be early by. */
 const NEARLY_DUE_MS = 50;
 
-/** For each key among the jobs, the hash of the first body that has it. */
-export function hashesOf(jobs: readonly Job[]): Map<string, string> {
-  const hashes = new Map<string, string>();
-  for (const { key, bodyHash } of jobs) if (!hashes.has(key)) hashes.set(key, bodyHash);
-  return hashes;
-}
-
 /** What a record that exists says of a message that has come again. */
 export function triage(job: Job, record: MessageRecord): Settlement | 'run' | 'conflict' {
   const open = record.status === 'retrying' || record.status === 'waiting';
   if (job.storedVersion !== undefined) return open && record.version === job.storedVersion ? 'run' : DUPLICATE;
 
   const otherBody = record.bodyHash !== null && record.bodyHash !== job.bodyHash;
-  if (otherBody && (open || job.idFrom !== 'formula')) return 'conflict';
+  if (otherBody && (open || job.idFrom !== 'formula' || record.isBrokersId)) return 'conflict';
 
   const { redelivered } = job.incoming;
   if (record.status === 'dead' && redelivered && !otherBody) return { kind: 'dead', reason: record.reason ?? '' };

@@ -15,6 +15,8 @@ export class Meter {
   /** By step slot. */
   readonly steps: { readonly name: string; readonly outcomes: Record<Outcome, number> }[] = [];
   rejectedRows = 0;
+  /** For a queue's messages that belong to no type: how many were dropped as its settings ask. */
+  ignored = 0;
   readonly latency = new Buckets(SECONDS);
   readonly batchSeconds = new Buckets(SECONDS);
   readonly batchSize = new Buckets(MESSAGES);

@@ -22,9 +22,13 @@ export function metricsOf(
 
   return async () => {
     const [onRecord, backlog] = await Promise.all([records.get(), depths.get()]);
+    const ignored = queues
+      .filter(({ ignoresUnaccepted }) => ignoresUnaccepted)
+      .map(({ name, strayType }) => ({ labels: { queue: name }, value: meters.get(strayType)?.ignored ?? 0 }));
 
     return render([
       ...counted(meters),
+      counter('rowgate_ignored_messages_total', 'Messages that no type accepted, and that were dropped.', ignored),
       ...recorded(onRecord),
       gauge('rowgate_backlog_messages', 'Messages that the broker has ready for a worker.', backlog ?? []),
       gauge(

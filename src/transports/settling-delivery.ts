@@ -1,4 +1,4 @@
-import type { Delivery, ReceivedMessage } from './transport.js';
+import type { AckListener, Delivery, ReceivedMessage } from './transport.js';
 
 export type Verdict =
   | { readonly kind: 'ack' }
@@ -13,6 +13,13 @@ const REASON_LENGTH = 2000;
 
 export function brokerReason(reason: string): string {
   return reason.slice(0, REASON_LENGTH).toWellFormed().replaceAll('\0', '\uFFFD');
+}
+
+/** What a delivery came on, for a broker that ties the two together. */
+export interface DeliveryChannel<Receipt> {
+  readonly isOpen: boolean;
+  readonly queue: string;
+  followAck(receipt: Receipt, listener: AckListener): void;
 }
 
 /** A delivery that passes its verdict on, with the receipt by which its broker knows it. */
@@ -32,14 +39,14 @@ export class SettlingDelivery<Receipt> implements Delivery {
   readonly retried: boolean | undefined;
 
   readonly #receipt: Receipt;
-  readonly #channel: { readonly isOpen: boolean } | undefined;
+  readonly #channel: DeliveryChannel<Receipt> | undefined;
   #settle: ((receipt: Receipt, verdict: Verdict) => void) | undefined;
 
   constructor(
     message: ReceivedMessage,
     receipt: Receipt,
     settle: (receipt: Receipt, verdict: Verdict) => void,
-    channel?: { readonly isOpen: boolean },
+    channel?: DeliveryChannel<Receipt>,
   ) {
     this.id = message.id;
     this.idScope = message.idScope;
@@ -61,6 +68,14 @@ export class SettlingDelivery<Receipt> implements Delivery {
 
   get isLost(): boolean {
     return this.#channel?.isOpen === false;
+  }
+
+  get queue(): string | undefined {
+    return this.#channel?.queue;
+  }
+
+  followAck(listener: AckListener): void {
+    this.#channel?.followAck(this.#receipt, listener);
   }
 
   ack(): void {

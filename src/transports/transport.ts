@@ -23,11 +23,18 @@ export interface ReceivedMessage {
   readonly redelivered: boolean;
   /** Turns true once the broker is known to have taken it back, to deliver it again. */
   readonly isLost?: boolean;
+  /** The queue that delivered it, on a broker whose messages may have no id. */
+  readonly queue?: string | undefined;
+  /** On such a broker, has the listener told what becomes of its acknowledgement. Call it before settling. */
+  followAck?(listener: AckListener): void;
   /** Set by a broker whose producers see what became of each message: the name by which `report` finds this one. */
   readonly ticket?: string | undefined;
   /** It was dead, and one of the broker's own clients has asked for it to run again. */
   readonly retried?: boolean | undefined;
 }
+
+/** Gets true once the broker has let go of the message, and then false if it may have forgotten that in a crash. */
+export type AckListener = (isConfirmed: boolean) => void;
 
 /**
  * A message held by this worker. Settle it once. Settling does not throw or wait: if the broker cannot be told, it

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Database } from '../postgres/database.js';
 import type { Meter, StatusCounts } from '../telemetry/meter.js';
+import type { Queue } from './queues.js';
 
 export const HEARTBEAT_MS = 5000;
 const HISTORY = '25 hours';
@@ -23,7 +24,13 @@ export class Heartbeat {
     private readonly db: Database,
     private readonly typeNames: readonly string[],
     private readonly meters: ReadonlyMap<string, Meter>,
+    private readonly queues: readonly Queue[],
   ) {}
+
+  /** Joins the list of workers, from which the others learn that it may accept what they do not. */
+  start(): Promise<void> {
+    return this.#report(['Starting']);
+  }
 
   /** Reports if it is time to, or if the problems have changed. The figures are for display, so a report that fails is dropped. */
   beat(problems: readonly string[]): void {
@@ -75,8 +82,8 @@ export class Heartbeat {
          order by type
          on conflict (minute, type) do update set succeeded = a.succeeded + excluded.succeeded,
            retried = a.retried + excluded.retried, dead = a.dead + excluded.dead)
-       insert into ${schema}.workers (id, host, pid, started_at, seen_at, rates, problems)
-       values ($2, $3, $4, $5, now(), $6, $7)
+       insert into ${schema}.workers (id, host, pid, started_at, seen_at, rates, problems, routings)
+       values ($2, $3, $4, $5, now(), $6, $7, $8)
        on conflict (id) do update set seen_at = now(), rates = excluded.rates, problems = excluded.problems`,
       [
         JSON.stringify(tallies),
@@ -86,6 +93,7 @@ export class Heartbeat {
         this.#startedAt,
         JSON.stringify(Object.fromEntries(rates)),
         JSON.stringify(problems),
+        JSON.stringify(Object.fromEntries(this.queues.map(({ name, routing }) => [name, routing]))),
       ],
     );
     if (!tidies) return;

@@ -51,6 +51,7 @@ export class Intake {
           keepsOrder: queue.isOrdered,
           onPublished,
           onChange,
+          catchUp: () => this.#strays.catchUp(),
         }),
     );
     this.#soleLane = sharesQueue || queue.types[0]?.accept ? undefined : this.#lanes[0];
@@ -117,8 +118,7 @@ export class Intake {
 
     const found = route(this.queue.types, delivery);
     if (found.kind === 'accepted') this.#lanes.find((lane) => lane.type === found.type)?.add(delivery);
-    else if (found.kind === 'unaccepted' && this.queue.ignoresUnaccepted) delivery.ack();
-    else this.#strays.add(delivery, found.reason);
+    else this.#strays.add(delivery, found);
   }
 
   #adjustIfNeeded(): void {
@@ -166,5 +166,6 @@ export class Intake {
     await Promise.all([this.#strays, ...this.#lanes].map((part) => part.giveBack()));
     await this.#consumer?.close();
     this.#consumer = undefined;
+    await Promise.all([this.#strays, ...this.#lanes].map((part) => part.recordAcks()));
   }
 }

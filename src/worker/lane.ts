@@ -1,17 +1,19 @@
 import type { Logger } from 'pino';
 import type { MessageType } from '../definition/message-type.js';
+import type { Job } from '../jobs/job.js';
 import { settleFromRecords } from '../jobs/job-results.js';
 import type { Settlement } from '../jobs/settlement.js';
 import { storeJobs } from '../jobs/stored.js';
 import { classify } from '../postgres/error-class.js';
 import type { Delivery } from '../transports/transport.js';
+import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
 import { Entry } from './entry.js';
 import { MeteredRunner } from './metered-runner.js';
 import type { News } from './poll.js';
-import { release, settle, withTickets } from './settle.js';
+import { settle, withTickets } from './settle.js';
 import { StoredFeed } from './stored-feed.js';
 import { POISON, Suspects } from './suspects.js';
 import { discreetErrorText, Trouble } from './trouble.js';
@@ -28,6 +30,8 @@ export interface LaneOptions {
   /** Its queue has an ordered type, so no message may lose its place there. */
   readonly keepsOrder: boolean;
   onPublished(): void;
+  /** Resolves once nothing older than its messages is on the way to its type. */
+  catchUp(): Promise<void>;
   /** `wantsDeliveries` may have changed. */
   onChange(): void;
 }
@@ -39,6 +43,7 @@ export class Lane {
   readonly #backlog = new Backlog();
   readonly #stored: StoredFeed;
   readonly #suspects: Suspects;
+  private readonly acks: AckRecorder;
   readonly #trouble: Trouble;
   readonly #switch: TypeSwitch;
   readonly #chore = new Chore(() => this.#work());
@@ -64,6 +69,7 @@ export class Lane {
     });
     this.#stored = new StoredFeed(type, context);
     this.#suspects = new Suspects(context.db, type.name);
+    this.acks = new AckRecorder(context.db, type.name, type.queue);
     this.#trouble = new Trouble(`Type ${type.name}`, this.#log);
   }
 
@@ -96,6 +102,7 @@ export class Lane {
 
   hear(news: News): void {
     this.#switch.hear(news);
+    void this.acks.flush();
     if (news.due.has(this.type.name)) this.#stored.hasMore = true;
 
     const isAtRest = this.#isPrepared && !this.#trouble.isPresent && this.#backlog.isEmpty && !this.#stored.hasMore;
@@ -113,18 +120,20 @@ export class Lane {
     this.#isPaused = true;
     await this.#chore.idle();
 
-    // A message with no id would come back from an ordered queue with no mark, and so be in doubt.
-    const { keepsOrder } = this.options;
-    if (keepsOrder && this.#backlog.some(({ delivery }) => delivery !== undefined && delivery.id === undefined)) {
-      await this.#storeBacklog().catch(() => {});
-    }
-    if (this.isBehind) await this.#storeBacklog().catch(() => {});
+    // A message with no id would come back as redelivered, and could not be matched to what it has committed.
+    const hasUnnamed = this.#backlog.some(({ delivery }) => delivery !== undefined && delivery.id === undefined);
+    if (hasUnnamed || this.isBehind) await this.#storeBacklog().catch(() => {});
 
     while (!this.#backlog.isEmpty) {
       const entries = this.#backlog.take(Infinity);
-      if (!keepsOrder) entries.forEach(release);
+      if (!this.options.keepsOrder) for (const { delivery } of entries) delivery?.release();
     }
     this.#isPaused = false;
+  }
+
+  /** Call it once the consumer has closed. */
+  recordAcks(): Promise<void> {
+    return this.acks.flush();
   }
 
   async #work(): Promise<void> {
@@ -179,7 +188,9 @@ export class Lane {
     }
   }
 
-  #runAndDecodeNext(batch: readonly Entry[]): Promise<Settlement[]> {
+  async #runAndDecodeNext(batch: readonly Entry[]): Promise<Settlement[]> {
+    await this.prepareClaim(batch.map((entry) => entry.job));
+
     // Postgres begins by recording the batch's ids, which leaves this thread free.
     if (!this.#backlog.isEmpty) setImmediate(() => this.#backlog.decodeNext(this.context.batchSize));
     return this.#runner.run(batch);
@@ -196,12 +207,18 @@ export class Lane {
     else if (this.#backlog.isEmpty && !this.#stored.hasMore) this.isBehind = false;
   }
 
+  private async prepareClaim(jobs: readonly Job[]): Promise<void> {
+    if (this.options.keepsOrder) await this.options.catchUp();
+    await this.acks.prepare(jobs);
+  }
+
   async #storeBacklog(): Promise<void> {
     while (!this.#backlog.isEmpty) await this.#backlog.lend(this.context.batchSize, (batch) => this.store(batch));
   }
 
   private async store(entries: readonly Entry[]): Promise<void> {
     const jobs = entries.filter((entry) => entry.delivery).map((entry) => entry.job);
+    await this.prepareClaim(jobs);
     if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
     await settleFromRecords(this.context.db, this.type.name, withTickets(entries));
 

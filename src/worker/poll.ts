@@ -1,5 +1,6 @@
 import { readyReplays } from '../jobs/replay-rate.js';
 import type { Database, Queryable } from '../postgres/database.js';
+import { HANDOVER_PREFIX } from '../postgres/store/handovers.js';
 import { IS_UNREPORTED } from '../postgres/store/tickets.js';
 
 /** A half-open link gives no error, only silence. */
@@ -14,6 +15,8 @@ export interface News {
   readonly due: ReadonlySet<string>;
   /** The types with messages that have ended, and whose broker has yet to be told. */
   readonly unreported: ReadonlySet<string>;
+  /** The types of the records that wait for a worker to accept them. */
+  readonly handovers: ReadonlySet<string>;
   readonly hasOutbox: boolean;
 }
 
@@ -34,6 +37,9 @@ async function ask(connection: Queryable, schema: string, typeNames: readonly st
      select 'unreported', wanted from unnest($1::text[]) wanted
      where (select min(key) from ${schema}.message_records where type = wanted and ${IS_UNREPORTED}) is not null
      union all
+     select distinct 'handover', type from ${schema}.message_records
+     where status = 'waiting' and type like '${HANDOVER_PREFIX}%' and not stored
+     union all
      select 'outbox', '' where (select min(position) from ${schema}.outbox where due_at is null or due_at <= now()) is not null
      union all
      select 'readOnly', '' where current_setting('transaction_read_only') = 'on'`,
@@ -49,6 +55,7 @@ async function ask(connection: Queryable, schema: string, typeNames: readonly st
     disabled: typesWith('disabled'),
     due: typesWith('due'),
     unreported: typesWith('unreported'),
+    handovers: typesWith('handover'),
     hasOutbox: typesWith('outbox').size > 0,
   };
 }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { Config } from '../definition/config.js';
 import type { Binding, MessageType } from '../definition/message-type.js';
 import type { QueueSpec } from '../transports/transport.js';
@@ -8,6 +9,8 @@ export interface Queue extends QueueSpec {
   /** One of its types has a `key`, so one worker at a time consumes it. */
   readonly isOrdered: boolean;
   readonly ignoresUnaccepted: boolean;
+  /** The same on workers whose configs accept the same messages from it. */
+  readonly routing: string;
   /** Stands as the type of a dead letter that has none. It is never the name of a real type. */
   readonly strayType: string;
 }
@@ -22,6 +25,7 @@ export function queueNamed(config: Config, name: string): Queue {
     retentionMs: Math.max(...types.map((type) => type.retentionMs)),
     isOrdered: types.some((type) => type.key !== undefined),
     ignoresUnaccepted: config.settings.queues.get(name)?.unaccepted === 'ignore',
+    routing: hash('sha256', JSON.stringify(types.map((type) => type.accept?.text).sort())).slice(0, 16),
     strayType: config.types.some((type) => type.name === name) ? `queue:${name}` : name,
   };
 }

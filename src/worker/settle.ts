@@ -53,16 +53,6 @@ export function withTickets(batch: readonly Entry[], settlements?: readonly Sett
   return recorded;
 }
 
-/** A message with an id keeps its place in the queue. One with none needs its mark to be known again. */
-export function release(entry: Entry): void {
-  const { delivery } = entry;
-  if (!delivery) return;
-
-  // One that was in doubt when it came stays so.
-  const needsMark = delivery.id === undefined && !delivery.redelivered && entry.job.id === null;
-  delivery.release(needsMark ? entry.job.mark : undefined);
-}
-
 function countKinds(settlements: readonly Settlement[]): Record<string, number> {
   const counts: Record<string, number> = {};
   for (const { kind } of settlements) counts[kind] = (counts[kind] ?? 0) + 1;

@@ -1,86 +1,163 @@
-import { prepareJob, refusedJob } from '../jobs/job.js';
+import { type Job, refusedJob } from '../jobs/job.js';
 import { settleFromRecords } from '../jobs/job-results.js';
-import { buryMessage, storeJobs } from '../jobs/stored.js';
+import { buryJobs, handOver, storeJobs } from '../jobs/stored.js';
 import { type StoredMessage, takeStored } from '../jobs/take-stored.js';
+import { Handovers } from '../postgres/store/handovers.js';
 import { Tickets } from '../postgres/store/tickets.js';
 import type { Meter } from '../telemetry/meter.js';
 import type { Delivery } from '../transports/transport.js';
+import { AckRecorder } from './ack-recorder.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
+import { acceptedJob, routeHandovers } from './handover.js';
 import type { News } from './poll.js';
 import type { Queue } from './queues.js';
-import { route } from './route.js';
+import { type Route, route } from './route.js';
 import { discreetErrorText, Trouble } from './trouble.js';
 
-/** Makes dead letters of the messages of a queue that belong to no one type, and routes them anew once replayed. */
+/** A worker that takes over an ordered queue has had no message from it for longer than this. */
+const STANDBY_MS = 500;
+
+type Refusal = Exclude<Route, { kind: 'accepted' }>;
+
+interface Stray {
+  readonly delivery: Delivery;
+  readonly refusal: Refusal;
+  /** Kept, so that a message with no id has the same key if it has to be recorded again. */
+  job?: Job;
+}
+
+/**
+ * Deals with the messages of a queue that belong to no one type here. While a worker with other `accept` formulas is
+ * alive, they wait in Postgres for it. Otherwise they are ignored, or are dead letters and routed anew once replayed.
+ */
 export class Strays {
   readonly trouble: Trouble;
-  readonly #chore = new Chore(() => this.#work());
-  readonly #waiting: { delivery: Delivery; reason: string }[] = [];
-  #hasReplayed = false;
+  private readonly chore = new Chore(() => this.work());
+  private readonly waiting: Stray[] = [];
+  private readonly handovers: Handovers;
+  private readonly acks: Record<'dead' | 'handedOver', AckRecorder>;
+  private hasReplayed = false;
+  private hasHandovers = false;
+  private lastBatchAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly queue: Queue,
     private readonly context: WorkerContext,
   ) {
-    this.trouble = new Trouble(`Routing on queue ${queue.name}`, context.log);
+    const { db, log } = context;
+    this.trouble = new Trouble(`Routing on queue ${queue.name}`, log);
+    this.handovers = new Handovers(db.schema, queue.name, queue.routing);
+    this.acks = {
+      dead: new AckRecorder(db, queue.strayType, queue.name),
+      handedOver: new AckRecorder(db, this.handovers.type, queue.name),
+    };
   }
 
-  add(delivery: Delivery, reason: string): void {
-    this.#waiting.push({ delivery, reason });
-    if (!this.trouble.isPresent) this.#chore.request();
+  add(delivery: Delivery, refusal: Refusal): void {
+    this.waiting.push({ delivery, refusal });
+    if (!this.trouble.isPresent) this.chore.request();
   }
 
   hear(news: News): void {
-    this.#hasReplayed = news.due.has(this.queue.strayType);
-    if (this.#hasReplayed || this.trouble.isPresent) this.#chore.request();
+    this.hasReplayed = news.due.has(this.queue.strayType);
+    this.hasHandovers = news.handovers.has(this.handovers.type);
+    if (this.hasReplayed || this.hasHandovers || this.trouble.isPresent) this.chore.request();
+    void this.recordAcks();
+  }
+
+  /** For an ordered queue, before each batch: what its last reader has handed over must get in line first. */
+  async catchUp(): Promise<void> {
+    if (performance.now() - this.lastBatchAt > STANDBY_MS) while (await this.routeHandovers());
+    this.lastBatchAt = performance.now();
   }
 
   async giveBack(): Promise<void> {
-    await this.#chore.idle();
-    for (const { delivery } of this.#waiting.splice(0)) delivery.release();
+    await this.chore.idle();
+    for (const { delivery } of this.waiting.splice(0)) delivery.release();
   }
 
-  async #work(): Promise<void> {
+  async recordAcks(): Promise<void> {
+    await Promise.all([this.acks.dead.flush(), this.acks.handedOver.flush()]);
+  }
+
+  private async work(): Promise<void> {
     try {
-      await this.#buryWaiting();
-      if (this.#hasReplayed) await this.#routeReplayed();
+      await this.settleWaiting();
+      if (this.hasHandovers) this.hasHandovers = await this.routeHandovers();
+      if (this.hasReplayed) await this.routeReplayed();
       this.trouble.clear();
+      if (this.waiting.length > 0 || this.hasHandovers) this.chore.request();
     } catch (error) {
       this.trouble.report(discreetErrorText(error));
     }
   }
 
-  async #buryWaiting(): Promise<void> {
-    const { db, log, meters } = this.context;
-
-    for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
-      await buryMessage(db, this.queue.strayType, next.delivery, next.reason);
-      if (next.delivery.ticket !== undefined) {
-        const recorded = { delivery: next.delivery, job: refusedJob(next.delivery, next.reason), hasJustDied: true };
-        await settleFromRecords(db, this.queue.strayType, [recorded]);
-      }
-      next.delivery.dead(next.reason);
-      this.#waiting.shift();
-      (meters.get(this.queue.strayType) as Meter).statuses.dead++;
-      log.warn({ queue: this.queue.name }, 'A message that belongs to no one type became a dead letter');
-    }
-  }
-
-  async #routeReplayed(): Promise<void> {
+  private async settleWaiting(): Promise<void> {
     const { db, batchSize } = this.context;
-    for (const stored of await takeStored(db, this.queue.strayType, batchSize)) await this.#routeAgain(stored);
+    const strays = this.waiting.slice(0, batchSize);
+    if (strays.length === 0) return;
+
+    if ((await this.handovers.otherRoutings(db)).length > 0) {
+      await handOver(db, this.handovers.type, await this.jobsOf(strays, this.acks.handedOver));
+      await this.leaveTickets(this.handovers.type, strays, false);
+      for (const { delivery } of strays) delivery.ack();
+    } else {
+      const isIgnored = ({ refusal }: Stray) => refusal.kind === 'unaccepted' && this.queue.ignoresUnaccepted;
+      const [ignored, dead] = [strays.filter(isIgnored), strays.filter((stray) => !isIgnored(stray))];
+
+      if (dead.length > 0) await buryJobs(db, this.queue.strayType, await this.jobsOf(dead, this.acks.dead));
+      await this.leaveTickets(this.queue.strayType, dead, true);
+      for (const { delivery, refusal } of dead) delivery.dead(refusal.reason);
+      for (const { delivery } of ignored) delivery.ack();
+      this.count({ dead: dead.length, ignored: ignored.length });
+    }
+    this.waiting.splice(0, strays.length);
   }
 
-  async #routeAgain({ incoming, key }: StoredMessage): Promise<void> {
+  private async jobsOf(strays: readonly Stray[], acks: AckRecorder): Promise<Job[]> {
+    const jobs = strays.map(jobOf);
+    await acks.prepare(jobs);
+    return jobs;
+  }
+
+  private leaveTickets(type: string, strays: readonly Stray[], hasJustDied: boolean): Promise<void> {
+    const recorded = strays
+      .filter(({ delivery }) => delivery.ticket !== undefined)
+      .map((stray) => ({ delivery: stray.delivery, job: jobOf(stray), hasJustDied }));
+    return settleFromRecords(this.context.db, type, recorded);
+  }
+
+  /** Whether it found any. */
+  private async routeHandovers(): Promise<boolean> {
+    const routed = await routeHandovers(this.context, this.queue, this.handovers);
+    this.count(routed);
+    return routed.taken > 0;
+  }
+
+  private count({ dead, ignored }: { dead: number; ignored: number }): void {
+    if (dead + ignored === 0) return;
+
+    const { log, meters } = this.context;
+    const meter = meters.get(this.queue.strayType) as Meter;
+    meter.statuses.dead += dead;
+    meter.ignored += ignored;
+    if (dead > 0)
+      log.warn({ queue: this.queue.name, count: dead }, 'Messages that belong to no one type became dead letters');
+  }
+
+  private async routeReplayed(): Promise<void> {
+    const { db, batchSize } = this.context;
+    for (const stored of await takeStored(db, this.queue.strayType, batchSize)) await this.routeAgain(stored);
+  }
+
+  private async routeAgain({ incoming, key }: StoredMessage): Promise<void> {
     const { db } = this.context;
     const found = route(this.queue.types, incoming);
     const record = [this.queue.strayType, key];
 
     if (found.kind === 'accepted') {
-      // It keeps its key, so that it is stored only once even if it has no id and a crash makes this happen twice.
-      const job = prepareJob(found.type, incoming);
-      const kept = job.idFrom === 'formula' ? job : { ...job, key };
+      const kept = acceptedJob(found.type, { ...incoming, redelivered: false }, key);
       await storeJobs(db, found.type, [kept]);
       await new Tickets(db.schema, this.queue.strayType).pass(db, key, { type: found.type.name, key: kept.key });
       await db.query(`delete from ${db.schema}.message_records where type = $1 and key = $2`, record);
@@ -93,4 +170,9 @@ export class Strays {
       );
     }
   }
+}
+
+function jobOf(stray: Stray): Job {
+  stray.job ??= refusedJob(stray.delivery, stray.refusal.reason);
+  return stray.job;
 }

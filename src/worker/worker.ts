@@ -63,7 +63,7 @@ export function startWorker(options: WorkerOptions): Worker {
     ...config.types.map(({ name, allSteps }) => [name, new Meter(allSteps)] as const),
     ...queues.flatMap(strayTypesOf).map((name) => [name, new Meter([])] as const),
   ]);
-  const heartbeat = new Heartbeat(db, namesHere, meters);
+  const heartbeat = new Heartbeat(db, namesHere, meters, queues);
   const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
 
   const relay = new Relay(context);
@@ -88,6 +88,7 @@ export function startWorker(options: WorkerOptions): Worker {
     if (heardAt === undefined) {
       const versions = await migrate(db);
       if (versions.from !== versions.to) log.info(versions, 'Migrated the schema');
+      await heartbeat.start();
     }
 
     const news = await poll(db, polledTypes);

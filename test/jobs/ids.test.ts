@@ -1,13 +1,21 @@
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
+import { claimJobs } from '../../src/jobs/claim-jobs.js';
 import { storeJobs } from '../../src/jobs/stored.js';
 import { TypeRunner } from '../../src/jobs/type-runner.js';
+import { Records } from '../../src/postgres/store/records.js';
+import { Unacknowledged } from '../../src/postgres/store/unacknowledged.js';
 import { runToTheEnd } from '../batch/run-type.js';
 import { until } from '../support/wait.js';
-import { gate, NOTE, useJobs } from './jobs-site.js';
+import { FLAKY, gate, NOTE, useJobs } from './jobs-site.js';
 
 const site = useJobs();
-const NO_ID = { id: undefined };
-const AGAIN = { id: undefined, redelivered: true };
+const NO_ID = { id: undefined, queue: '' };
+const AGAIN = { ...NO_ID, redelivered: true };
+
+// Acknowledgements are counted by queue.
+beforeEach(({ task }) => {
+  NO_ID.queue = AGAIN.queue = task.id;
+});
 
 test('an id that has succeeded or is dead changes nothing when it comes again, in the same batch or later', async () => {
   const t = await site.subject();
@@ -92,6 +100,52 @@ describe('with no id', () => {
     expect(await t.own('dead_letters', 'reason')).toEqual([expect.stringContaining('has no id')]);
   });
 
+  test('no more are in doubt than had committed unacknowledged, and one in doubt counts as such', async () => {
+    const t = await site.subject();
+    const equals = (length, incoming) => Array.from({ length }, () => t.job({ what: 'a' }, incoming));
+    const first = equals(5, NO_ID);
+    await t.run(...first);
+    await new Unacknowledged(site.db.schema, t.type.name).remove(
+      site.db,
+      first.slice(2).map(({ key }) => key),
+    );
+
+    expect(await t.run(...equals(3, AGAIN))).toEqual(['dead', 'dead', 'succeeded']);
+    expect(await t.run(...equals(4, AGAIN))).toEqual(['dead', 'dead', 'dead', 'succeeded']);
+  });
+
+  test('an equal body with other headers is another message, in whatever order they come', async () => {
+    const t = await site.subject();
+    await t.run(t.job({ what: 'a' }, { ...NO_ID, headers: { z: 1, n: 1 } }));
+
+    const jobs = [2, 1].map((n) => t.job({ what: 'a' }, { ...AGAIN, headers: { n, z: 1 } }));
+    expect(await t.run(...jobs)).toEqual(['succeeded', 'dead']);
+  });
+
+  test('one that is found in doubt but left for the next transaction is still in doubt then', async () => {
+    const t = await site.subject();
+    await t.run(t.job({ what: 'a' }, NO_ID));
+    const job = t.job({ what: 'a' }, AGAIN);
+
+    const records = new Records(site.db.schema, t.type.name);
+    await site.db.transaction(async (transaction) => {
+      await claimJobs(transaction, records, [job]);
+      await records.unclaim(transaction, [job.key]);
+    });
+    expect(await t.run(job)).toEqual(['dead']);
+  });
+
+  test('a record of the last release, which counted no acknowledgements, puts an equal redelivery in doubt', async () => {
+    const t = await site.subject();
+    const job = t.job({ what: 'a' }, AGAIN);
+    await site.database.sql(
+      "insert into rowgate.message_records (type, key, status, attempts) values ($1, $2 || chr(31) || gen_random_uuid(), 'succeeded', 1)",
+      [t.type.name, job.bodyHash],
+    );
+
+    expect(await t.run(job)).toEqual(['dead']);
+  });
+
   test('a job that is run again, as after a link broke during its commit, is known', async () => {
     const t = await site.subject();
     const job = t.job({ what: 'a' }, NO_ID);
@@ -147,4 +201,58 @@ test('an id formula that fails shows nothing of a sensitive value', async () => 
   const { refusal } = t.job({ what: 'DE89 3704 0044' });
   expect(refusal).toMatch(/^The formula of "id" failed: .*\*\*\*/);
   expect(refusal).not.toContain('3704');
+});
+
+describe('when the id formula changes', () => {
+  const FORMULAS = [
+    ['is added', {}, { id: 'k' }],
+    ['is removed', { id: 'k' }, {}],
+    ['is another', { id: 'k' }, { id: "k & '!'" }],
+  ] as const;
+  const body = { what: 'a', k: 'x' };
+
+  test.each(FORMULAS)(
+    'a message that was applied and not acknowledged is a duplicate if it %s',
+    async (_, from, to) => {
+      const before = await site.subject(from);
+      const after = site.redefine(before.type.name, to);
+      await before.run(before.job(body));
+
+      const others = [after.job({ what: 'b', k: 'y' }, { redelivered: true })];
+      expect(await after.run(after.job(body, { redelivered: true }), ...others)).toEqual(['duplicate', 'succeeded']);
+      expect(await after.trail()).toEqual(['a', 'b']);
+      expect(await after.statuses()).toHaveLength(2);
+    },
+  );
+
+  test.each(FORMULAS)('a retry goes on from its journal if it %s', async (_, from, to) => {
+    const keys = { commit: 'step', steps: [NOTE, { ...NOTE, name: 'last', when: FLAKY, set: { what: "'last'" } }] };
+    const before = await site.subject({ ...keys, ...from });
+    const after = site.redefine(before.type.name, { ...keys, ...to });
+    const first = before.job({ ...body, fails: 1 });
+    await before.run(first);
+    await before.skipAhead();
+
+    expect(await after.run(after.job({ ...body, fails: 1 }, { mark: first.mark }))).toEqual(['succeeded']);
+    expect(await after.trail()).toEqual(['a', 'last']);
+    expect(await after.own('messages', 'status, attempts')).toEqual(['succeeded 2']);
+  });
+
+  test.each(FORMULAS)("a redelivery with no id of the broker's is not applied again if it %s", async (_, from, to) => {
+    const before = await site.subject(from);
+    const after = site.redefine(before.type.name, to);
+    await before.run(before.job(body, NO_ID));
+    await after.run(after.job(body, AGAIN));
+
+    expect(await after.trail()).toEqual(['a']);
+  });
+
+  test("a copy is known by its broker's id, and another message that shares either id is not lost", async () => {
+    const before = await site.subject();
+    const after = site.redefine(before.type.name, { id: 'k' });
+    await before.run(before.job(body));
+
+    const jobs = [after.job(body), after.job({ what: 'b', k: 'y' }, { id: 'a' }), after.job({ what: 'c', k: 'a' })];
+    expect(await after.run(...jobs)).toEqual(['duplicate', 'succeeded', 'dead']);
+  });
 });

@@ -234,7 +234,10 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
 
     ackAll(deliveries.filter(({ id }) => id !== 'm3'));
     await inbox.consumer.close();
-    expect(ack.mock.calls).toMatchObject([[{ fields: { deliveryTag: 5 } }], [{ fields: { deliveryTag: 3 } }, true]]);
+    expect(ack.mock.calls).toMatchObject([
+      [{ fields: { deliveryTag: 5 } }, false],
+      [{ fields: { deliveryTag: 3 } }, true],
+    ]);
   });
 
   it('keeps the original until its copy is confirmed', async () => {

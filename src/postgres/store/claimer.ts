@@ -15,11 +15,24 @@ export interface Claimed {
   readonly erased: readonly string[];
 }
 
+export interface Claim {
+  readonly bodyHash: string;
+  readonly origin: number;
+}
+
+/** The ways to a record that a message may have got under another id formula, or none. */
+export interface FormerQuery {
+  readonly brokerKey: string | undefined;
+  readonly origin: number | undefined;
+  readonly bodyHash: string;
+}
+
 /** Puts the keys of one type's messages on record. */
 export class Claimer {
   private readonly skippingKnown: Statement;
   /** A third cheaper, and fails if any key is known. */
   private readonly plain: Statement;
+  private readonly former: Statement;
   /** How many keys have been new since the last that was not. */
   private streak = 0;
   /** The streak after which new keys are taken for granted. Each miss is an error in Postgres's log, and raises it. */
@@ -30,8 +43,8 @@ export class Claimer {
     private readonly type: string,
   ) {
     const insert = `
-      insert into ${schema}.message_records (type, key, status, attempts, body_hash)
-      select $1, unnest($2::text[]), 'succeeded', 1, unnest($3::uuid[])`;
+      insert into ${schema}.message_records (type, key, status, attempts, body_hash, origin)
+      select $1, unnest($2::text[]), 'succeeded', 1, unnest($3::uuid[]), unnest($4::bigint[])`;
     const enabled = `not exists (select from ${schema}.message_types where type = $1 and not enabled)`;
     // The count makes it run after the insert.
     const erased = `case when count(*) > 0 then ${schema}.erased_among($1, $2) end`;
@@ -41,15 +54,39 @@ export class Claimer {
       with fresh as (${insert} on conflict do nothing returning key)
       select ${enabled}, ${erased}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
       from fresh`);
+
+    const record = `select key from ${schema}.message_records where type = $1 and body_hash = given.hash`;
+    this.former = statement(`
+      select place - 1, found.key
+      from unnest($2::text[], $3::bigint[], $4::uuid[]) with ordinality as given (key, origin, hash, place), lateral (
+        ${record} and key = given.key and coalesce(origin, 0) = 0
+        union all
+        ${record} and given.origin is not null and origin = given.origin and origin > 0
+        limit 1) found`);
+  }
+
+  /** The keys that were found, by the index of their query. Send it before the claim, whose records it would see. */
+  async formerKeys(connection: Connection, queries: readonly FormerQuery[]): Promise<Map<number, string>> {
+    if (queries.length === 0) return new Map();
+
+    const { rows } = await connection.execute(this.former, [
+      this.type,
+      arrayLiteral(queries.map(({ brokerKey }) => brokerKey ?? null)),
+      `{${queries.map(({ origin }) => origin ?? 'NULL').join()}}`,
+      `{${queries.map(({ bodyHash }) => bodyHash).join()}}`,
+    ]);
+    return new Map(rows.map(([index, key]) => [Number(index), key as string]));
   }
 
   /**
    * Records each new key as succeeded, which most will have by the commit. It waits for any other transaction that is
    * handling one of them; taking keys in order keeps two such from waiting on each other.
    */
-  async claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
-    const keys = [...hashes.keys()].sort();
-    const values = [this.type, arrayLiteral(keys), `{${keys.map((key) => hashes.get(key)).join()}}`];
+  async claim(connection: Connection, claims: ReadonlyMap<string, Claim>): Promise<Claimed> {
+    const keys = [...claims.keys()].sort();
+    const sorted = keys.map((key) => claims.get(key) as Claim);
+    const hashes = `{${sorted.map(({ bodyHash }) => bodyHash).join()}}`;
+    const values = [this.type, arrayLiteral(keys), hashes, `{${sorted.map(({ origin }) => origin).join()}}`];
 
     const allNew = keys.length >= MANY_KEYS && this.streak >= this.trustedStreak;
     const answer = allNew ? await this.insertPlainly(connection, values) : undefined;

@@ -1,12 +1,13 @@
 import type { Connection, Queryable } from '../connection.js';
 import { arrayLiteral } from '../quote.js';
-import { type Claimed, Claimer } from './claimer.js';
+import { type Claim, type Claimed, Claimer, type FormerQuery } from './claimer.js';
+import { Unacknowledged } from './unacknowledged.js';
 
 /** More than any batch holds. */
 const MOST_PER_WRITE = 100_000;
 
 const RECORD_COLUMNS = `status, attempts, version, replace(body_hash::text, '-', '') as "bodyHash", reached, stored, reason,
-  (extract(epoch from due_at - clock_timestamp()) * 1000)::float8 as "dueInMs"`;
+  (extract(epoch from due_at - clock_timestamp()) * 1000)::float8 as "dueInMs", origin = 0 as "isBrokersId"`;
 
 export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
 
@@ -17,6 +18,8 @@ export interface MessageRecord {
   readonly attempts: number;
   readonly version: number;
   readonly bodyHash: string | null;
+  /** Its key is known not to come from an id formula. */
+  readonly isBrokersId: boolean | null;
   readonly reached: number;
   readonly stored: boolean;
   /** Negative once it is due. */
@@ -48,6 +51,7 @@ export interface RecordChange {
 export class Records {
   /** Tells it from every other type in the database. */
   readonly name: string;
+  readonly unacknowledged: Unacknowledged;
   private readonly claimer: Claimer;
 
   constructor(
@@ -56,10 +60,15 @@ export class Records {
   ) {
     this.name = `${schema} ${type}`;
     this.claimer = new Claimer(schema, type);
+    this.unacknowledged = new Unacknowledged(schema, type);
   }
 
-  async claim(connection: Connection, hashes: ReadonlyMap<string, string>): Promise<Claimed> {
-    const claimed = await this.claimer.claim(connection, hashes);
+  formerKeys(connection: Connection, queries: readonly FormerQuery[]): Promise<Map<number, string>> {
+    return this.claimer.formerKeys(connection, queries);
+  }
+
+  async claim(connection: Connection, claims: ReadonlyMap<string, Claim>): Promise<Claimed> {
+    const claimed = await this.claimer.claim(connection, claims);
     await this.unclaim(connection, claimed.erased);
     return claimed;
   }

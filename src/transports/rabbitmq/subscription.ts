@@ -1,8 +1,9 @@
 import type { Channel, Message } from 'amqplib';
 import { reasonOf } from '../broker-error.js';
 import { SettlingDelivery, type Verdict } from '../settling-delivery.js';
-import type { ConsumeOptions, QueueSpec } from '../transport.js';
+import type { AckListener, ConsumeOptions, QueueSpec } from '../transport.js';
 import { bestEffort } from '../waiting.js';
+import { AckConfirmer } from './ack-confirmer.js';
 import { Acknowledger } from './acknowledger.js';
 import type { Copier } from './copier.js';
 import { deadCopy, deliveryCount, receive, workingCopy } from './envelope.js';
@@ -37,6 +38,8 @@ export class Subscription {
   isOpen = true;
 
   readonly #acknowledger: Acknowledger;
+  /** Setting the prefetch again is a request that needs no permission and changes nothing. */
+  private readonly confirmer = new AckConfirmer(() => this.setPrefetch());
   #reason = new Error('The connection to RabbitMQ was lost');
   #copyingBytes = 0;
   #isStopping = false;
@@ -47,7 +50,7 @@ export class Subscription {
     private readonly channel: Channel,
     private readonly setup: SubscriptionSetup,
   ) {
-    this.#acknowledger = new Acknowledger(channel);
+    this.#acknowledger = new Acknowledger(channel, this.confirmer);
 
     channel.on('error', (error: Error) => {
       this.#reason = error;
@@ -56,14 +59,23 @@ export class Subscription {
       channel.on('close', () => {
         this.isOpen = false;
         this.#countCopying(-this.#copyingBytes);
+        this.confirmer.wake();
         resolve(this.#reason);
       });
     });
   }
 
+  get queue(): string {
+    return this.setup.queue.name;
+  }
+
+  followAck(message: Message, listener: AckListener): void {
+    if (this.isOpen) this.#acknowledger.follow(message, listener);
+  }
+
   async start(): Promise<void> {
-    const { queue, options } = this.setup;
-    await this.channel.prefetch(Math.min(options.prefetch, HIGHEST_PREFETCH));
+    const { queue } = this.setup;
+    await this.setPrefetch();
 
     try {
       // 0 is the default priority. It is named because a stream refuses any, and nothing else in AMQP tells one apart.
@@ -84,7 +96,12 @@ export class Subscription {
   async close(): Promise<void> {
     this.#acknowledger.flush();
     this.isOpen = false;
+    await bestEffort(this.confirmer.finish());
     await bestEffort(this.channel.close());
+  }
+
+  private setPrefetch(): Promise<unknown> {
+    return this.channel.prefetch(Math.min(this.setup.options.prefetch, HIGHEST_PREFETCH));
   }
 
   #onMessage(message: Message | null): void {
