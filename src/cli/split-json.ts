@@ -1,5 +1,6 @@
 import { constants } from 'node:buffer';
 import { UsageError } from '../errors/usage-error.js';
+import { describeBinary } from '../source/binary-input.js';
 import { findJsonFault } from '../values/json-fault.js';
 import { countLineBreaks } from '../values/line-breaks.js';
 
@@ -10,16 +11,21 @@ const BEFORE_NESTED_VALUE = '[,:';
 export async function* splitJson(chunks: AsyncIterable<Uint8Array>, origin: string): AsyncIterable<string[]> {
   const decoder = new TextDecoder('utf-8', { fatal: true });
   const splitter = new Splitter(origin);
+  let isFirst = true;
 
   function decode(bytes?: Uint8Array): string {
     try {
       return decoder.decode(bytes, { stream: bytes !== undefined });
     } catch {
-      throw new UsageError(`${origin} is not UTF-8 text. Save it as UTF-8.`);
+      const binary = isFirst && bytes && describeBinary(Buffer.from(bytes), 'json');
+      throw new UsageError(`${origin} is ${binary || 'not UTF-8 text. Save it as UTF-8'}.`);
     }
   }
 
-  for await (const bytes of chunks) yield splitter.write(decode(bytes));
+  for await (const bytes of chunks) {
+    yield splitter.write(decode(bytes));
+    isFirst = false;
+  }
   yield splitter.write(decode()).concat(splitter.end());
 }
 

@@ -19,6 +19,7 @@ const SIGNATURES: readonly (readonly [start: RegExp, description: string])[] = [
   [/^PK\x03\x04/, `a ZIP archive. ${USE_GZIP}`],
   [/^(?:\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ|\x04\x22\x4d\x18)/, `compressed with zstd, bzip2, xz or LZ4. ${USE_GZIP}`],
   [/^\x78[\x01\x9c\xda]/, 'compressed with deflate. Send it with that content encoding, or compress it with gzip'],
+  [/^\x1f\x8b/, 'compressed with gzip. Unpack it first'],
   [/^%PDF-/, `a PDF document. ${USE_TEXT}`],
   [/^PAR1\x15/, `a Parquet file. ${USE_TEXT}`],
   [/^Obj\x01/, `an Avro file. ${USE_TEXT}`],
@@ -41,7 +42,7 @@ export function explainBinary(error: unknown, subject: string, bytes: Buffer, fo
   return description ? new UnreadableSource(`${subject} is ${description}`) : error;
 }
 
-function describeBinary(bytes: Buffer, format: SourceFormat): string | undefined {
+export function describeBinary(bytes: Buffer, format: SourceFormat): string | undefined {
   const start = bytes.toString('latin1', 0, INSPECTED_BYTES);
   const known = SIGNATURES.find(([signature]) => signature.test(start));
   if (known) return known[1];

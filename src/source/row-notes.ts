@@ -14,7 +14,7 @@ export const EXTRA = '#extra';
 /** The text of an XML element that also has attributes or children, or of a line that is not JSON. */
 export const TEXT = '#text';
 
-/** The label of a last CSV row that may be a spreadsheet's total. */
+/** The label of a CSV row that may be a spreadsheet's total. */
 export const TOTAL = '#totalRow';
 
 /** Set where some date of the CSV source, such as `12.31.2026`, has the month first though it has points. */

@@ -23,7 +23,7 @@ export function typeRow(source: SourceDefinition, data: Value, number: number, l
   // With `skip`, only a row that was rejected earlier comes here.
   const advice = source.csv.totalRow ? 'Discard it' : 'Set source.csv.totalRow to skip or data';
   const label = maskText(source, row, cleanText(toText(data[TOTAL]), 60));
-  const doubt = `The last row starts with "${label}", so it could be a total or data. ${advice}`;
+  const doubt = `The row starts with "${label}", so it could be a total or data. ${advice}`;
   return { ...row, doubt, error: row.error && `${doubt}. ${row.error}` };
 }
 

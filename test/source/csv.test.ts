@@ -208,3 +208,11 @@ test('a total that does not fit its fields names the setting too', async () => {
   const source = sourceOf([field('id', 'integer'), field('pay', 'decimal')], { format: 'csv' });
   expect((await read(source, 'id,pay\n1,2\nTotal,2'))[1]).toMatch(/source\.csv\.totalRow.*not an integer/);
 });
+
+test('a subtotal is in doubt in any row, and a total only in the last', async () => {
+  const text = 'k,n\na,1\nSubtotal,1\nTotal,2\nb,3';
+  const source = sourceOf([field('k')], { format: 'csv' });
+
+  expect((await fileRows(source, text)).map(({ doubt }) => doubt !== undefined)).toEqual([false, true, false, false]);
+  expect(await read({ ...source, csv: { totalRow: 'skip' } }, text)).toEqual([{ k: 'a' }, { k: 'Total' }, { k: 'b' }]);
+});

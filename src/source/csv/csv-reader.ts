@@ -8,7 +8,7 @@ import { UnreadableSource } from '../source-row.js';
 import { Columns, columnNameOf } from './columns.js';
 import { mayHoldEvidence } from './decimal-evidence.js';
 import { findLayout, type Layout } from './layout.js';
-import { totalLabelOf } from './total-row.js';
+import { isSubtotal, totalLabelOf } from './total-row.js';
 
 export class CsvReader implements RowReader {
   private unparsed = '';
@@ -18,7 +18,7 @@ export class CsvReader implements RowReader {
   private layout: Layout | undefined;
   private columns: Columns | undefined;
   private hasRows = false;
-  /** A row that is a total if no other follows it. */
+  /** A row that reads as a total, until it is known whether another follows it. */
   private held: { readonly data: ValueObject; readonly line: number; readonly label: string } | undefined;
 
   constructor(
@@ -42,8 +42,7 @@ export class CsvReader implements RowReader {
     this.parse(true);
     if (this.unparsed !== '') throw this.badQuote('opens a quote that is never closed');
 
-    const { held } = this;
-    if (held && this.source.csv.totalRow !== 'skip') this.emit({ ...held.data, [TOTAL]: held.label }, held.line);
+    this.release(true);
 
     if (this.columns === undefined || this.layout === undefined) return {};
     return {
@@ -94,12 +93,20 @@ export class CsvReader implements RowReader {
   }
 
   private emitOrHold(cells: readonly string[], data: ValueObject): void {
-    if (this.held) this.emit(this.held.data, this.held.line);
+    this.release(false);
 
     const label = this.hasRows && this.source.csv.totalRow !== 'data' ? totalLabelOf(cells) : undefined;
     this.held = label === undefined ? undefined : { data, line: this.line, label };
     this.hasRows = true;
     if (!this.held) this.emit(data, this.line);
+  }
+
+  private release(isLast: boolean): void {
+    if (this.held === undefined) return;
+
+    const { data, line, label } = this.held;
+    if (!isLast && !isSubtotal(label)) this.emit(data, line);
+    else if (this.source.csv.totalRow !== 'skip') this.emit({ ...data, [TOTAL]: label }, line);
   }
 
   /** After a stray quote there is no telling where rows begin, so it stops the whole source. */
