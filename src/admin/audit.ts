@@ -1,4 +1,5 @@
 import { hostname, userInfo } from 'node:os';
+import type { RowPlace } from '../jobs/forget-rows.js';
 import type { Queryable } from '../postgres/database.js';
 import { selectJson } from '../postgres/select-json.js';
 import { cleanText } from '../values/clean-text.js';
@@ -19,7 +20,7 @@ export interface Deed {
     | 'resume run';
   readonly type?: string | null | undefined;
   readonly affected?: number | null;
-  /** Holds no message content: `purge` does not reach it. */
+  /** Holds no message content. */
   readonly detail?: Readonly<Record<string, unknown>>;
 }
 
@@ -27,6 +28,23 @@ export interface AuditEntry extends Required<Deed> {
   readonly id: number;
   readonly at: string;
   readonly actor: string;
+  /** Some of those that it changed. `listAuditItems` gives all. */
+  readonly items: readonly AuditItem[];
+}
+
+/** A message, or one of its rows, that an operator has changed. */
+export interface AuditItem {
+  readonly type: string;
+  readonly id: string | null;
+  readonly key: string | null;
+  readonly row: number | null;
+}
+
+const ITEMS_LISTED = 5;
+const ITEM = 'type, split_part(key, chr(31), 1) as id, key, row_number as row';
+
+export function actorOf({ caller }: Installation): string {
+  return caller?.name ?? localUser();
 }
 
 /** Call it in the transaction that does the deed. Gives the id of the entry. */
@@ -38,9 +56,24 @@ export async function audit(installation: Installation, transaction: Queryable, 
 
   const { rows } = await transaction.query<{ id: string }>(
     `insert into ${schema}.audit_log (actor, action, type, affected, detail) values ($1, $2, $3, $4, $5) returning id`,
-    [installation.caller?.name ?? localUser(), deed.action, deed.type ?? null, deed.affected ?? null, detail],
+    [actorOf(installation), deed.action, deed.type ?? null, deed.affected ?? null, detail],
   );
   return Number(rows[0]?.id);
+}
+
+/** Names the rows that the deed of an entry has changed. */
+export async function auditItems(
+  db: Queryable,
+  schema: string,
+  entry: number,
+  rows: readonly RowPlace[],
+): Promise<void> {
+  await db.query(`insert into ${schema}.audit_items select $1, * from unnest($2::text[], $3::text[], $4::int[])`, [
+    entry,
+    rows.map(({ type }) => type),
+    rows.map(({ key }) => key),
+    rows.map(({ number }) => number),
+  ]);
 }
 
 /** Newest first. `before` is the id of an entry. */
@@ -51,11 +84,28 @@ export async function listAudit(
   const db = await installation.database();
   const entries = await selectJson<AuditEntry>(
     db,
-    `select id, acted_at as at, actor, action, type, affected, detail from ${db.schema}.audit_log
+    `select id, acted_at as at, actor, action, type, affected, detail, array(
+       select to_json(item) from (select ${ITEM} from ${db.schema}.audit_items where entry = log.id limit ${ITEMS_LISTED}) item
+     ) as items
+     from ${db.schema}.audit_log log
      where $2::bigint is null or id < $2 order by id desc limit $1`,
     [limit, before ?? null],
   );
   return { entries };
+}
+
+/** The messages and rows that one entry's deed changed. */
+export async function listAuditItems(
+  installation: Installation,
+  { entry, limit, offset = 0 }: { entry: number; limit?: number | undefined; offset?: number | undefined },
+): Promise<{ items: AuditItem[] }> {
+  const db = await installation.database();
+  const items = await selectJson<AuditItem>(
+    db,
+    `select ${ITEM} from ${db.schema}.audit_items where entry = $1 order by type, key, row_number limit $2 offset $3`,
+    [entry, limit ?? null, offset],
+  );
+  return { items };
 }
 
 function localUser(): string {

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queryable } from '../postgres/database.js';
 import { pastContention } from '../postgres/past-contention.js';
 import { audit } from './audit.js';
-import { audited, withChosen } from './change-dead.js';
-import { auditDetail, type DeadChange, IS_SELECTED, selectionValues } from './dead-selection.js';
+import { audited, auditText, type Choice, choose, WAS_LISTED } from './change-dead.js';
+import { auditDetail, DEATH_HASH, type DeadChange, IS_SELECTED } from './dead-selection.js';
 import type { Installation } from './installation.js';
+import { checksumOf, listChanged } from './shown.js';
 
 const MOST_AT_ONCE = 1000;
 const PARTS_A_SECOND = 10;
@@ -21,79 +22,96 @@ interface DeadDiscard extends DeadChange {
   readonly onProgress?: DiscardProgress | undefined;
 }
 
-/** Gives dead letters up, with no `rate` in one transaction. Their ids stay known, so a second copy changes nothing. */
-export async function discardDead(installation: Installation, change: DeadDiscard): Promise<{ discarded: number }> {
-  const { onProgress, ...choice } = change;
-  if (choice.rate) return { discarded: await discardPaced(installation, choice, choice.rate, onProgress) };
-
-  const db = await installation.database();
-  return {
-    discarded: (
-      await pastContention(() => db.transaction((transaction) => discardIn(installation, transaction, choice)))
-    ).count,
-  };
+export interface Discarded {
+  readonly discarded: number;
+  /** Those that match and were left alone, because they came after the list was shown. */
+  readonly unlisted: number;
 }
 
-export function discardIn(installation: Installation, transaction: Queryable, change: DeadChange) {
-  return audited(installation, transaction, 'discard', change, async () => {
-    const { schema } = await installation.database();
-    const text = `${withChosen(schema)}, ${discardText(schema)}`;
-    return (await transaction.query(text, await selectionValues(installation, change))).rowCount;
-  });
+/** Gives dead letters up, with no `rate` in one transaction. Their ids stay known, so a second copy changes nothing. */
+export async function discardDead(installation: Installation, request: DeadDiscard): Promise<Discarded> {
+  const { onProgress, ...change } = request;
+  const choice = await choose(installation, change);
+  if (change.rate) return discardPaced(installation, choice, change.rate, onProgress);
+
+  const db = await installation.database();
+  const { count, unlisted } = await pastContention(() =>
+    db.transaction((transaction) => discardIn(installation, transaction, choice)),
+  );
+  return { discarded: count, unlisted };
+}
+
+export async function discardIn(installation: Installation, transaction: Queryable, choice: Choice) {
+  const { schema } = await installation.database();
+  return audited(installation, transaction, 'discard', choice, { statements: discardText(schema) });
 }
 
 /** Follows `with chosen as (…),`. */
 function discardText(schema: string): string {
   return `rejections as (delete from ${schema}.rejections where (type, key) in (select type, key from chosen)),
-    journal as (delete from ${schema}.journal where (type, key) in (select type, key from chosen))
-    update ${schema}.message_records
-    set status = 'discarded', version = version + 1, updated_at = now(), body = null, envelope = null
-    where (type, key) in (select type, key from chosen)`;
+    journal as (delete from ${schema}.journal where (type, key) in (select type, key from chosen)),
+    discarded as (
+      update ${schema}.message_records
+      set status = 'discarded', version = version + 1, updated_at = now(), body = null, envelope = null
+      where (type, key) in (select type, key from chosen))`;
 }
 
 /** Discards, in parts that each commit, the letters that match at the start. One that changes meanwhile stays. */
 async function discardPaced(
   installation: Installation,
-  choice: DeadChange,
+  choice: Choice,
   rate: number,
   onProgress?: DiscardProgress,
-): Promise<number> {
-  const detail = auditDetail(choice);
+): Promise<Discarded> {
+  const { change } = choice;
   const db = await installation.database();
   const { schema } = db;
 
-  const { rows: letters } = await db.query<Letter>(
-    `select type, key, version from ${schema}.message_records where ${IS_SELECTED} order by updated_at, key limit $5`,
-    await selectionValues(installation, choice),
-  );
-  if (letters.length === 0) return 0;
+  const { letters, unlisted } = await listLetters(db, schema, choice);
+  if (letters.length === 0) return { discarded: 0, unlisted };
 
-  const entry = await audit(installation, db, { action: 'discard', type: choice.type, affected: 0, detail });
+  const deed = { action: 'discard', type: change.type, affected: 0, detail: auditDetail(change) } as const;
+  const entry = await audit(installation, db, deed);
   const size = Math.min(Math.ceil(rate / PARTS_A_SECOND), MOST_AT_ONCE);
-  const startedAt = performance.now();
   let discarded = 0;
 
-  for (let done = 0; done < letters.length; done += size) {
-    await sleep(Math.max(startedAt + (done / rate) * 1000 - performance.now(), 0));
+  for (let done = 0, dueAt = 0; done < letters.length; done += size) {
+    await sleep(Math.max(dueAt - performance.now(), 0));
+    // From now, so that the time of a slow part is not made up for.
+    dueAt = performance.now() + (size / rate) * 1000;
     const part = letters.slice(done, done + size);
 
-    discarded += await pastContention(() =>
-      db.transaction(async (transaction) => {
-        const { rowCount } = await transaction.query(
-          `with chosen as (
+    const { rows } = await pastContention(() =>
+      db.query<{ count: number }>(
+        `with chosen as (
            select type, key from ${schema}.message_records
            join json_to_recordset($1) as given (type text, key text, version int) using (type, key, version)
-           where status = 'dead' order by updated_at, key for update of message_records), ${discardText(schema)}`,
-          [JSON.stringify(part)],
-        );
-        await transaction.query(`update ${schema}.audit_log set affected = affected + $2 where id = $1`, [
-          entry,
-          rowCount,
-        ]);
-        return rowCount;
-      }),
+           where status = 'dead' order by updated_at, key for update of message_records
+         ), ${discardText(schema)}, ${auditText(schema, '$2')},
+         counted as (update ${schema}.audit_log set affected = affected + (select count(*) from chosen) where id = $2)
+         select count(*)::int from chosen`,
+        [JSON.stringify(part), entry],
+      ),
     );
+    discarded += rows[0]?.count ?? 0;
     onProgress?.(done + part.length, letters.length);
   }
-  return discarded;
+  return { discarded, unlisted };
+}
+
+async function listLetters(db: Queryable, schema: string, { values, last, checksum }: Choice) {
+  const { rows } = await db.query<{ letters: Letter[]; checksum: string; unlisted: number }>(
+    `with found as (select type, key, version, updated_at from ${schema}.message_records where ${IS_SELECTED}),
+       listed as (select * from found where ${WAS_LISTED})
+     select ${checksumOf(DEATH_HASH)}::text as checksum, ((select count(*) from found) - count(*))::int as unlisted,
+       to_json(array(
+         select json_build_object('type', type, 'key', key, 'version', version) from listed
+         order by updated_at, key limit $5)) as letters
+     from listed`,
+    [...values, last],
+  );
+
+  const found = rows[0] as (typeof rows)[number];
+  if (checksum !== undefined && checksum !== BigInt(found.checksum)) throw listChanged();
+  return found;
 }

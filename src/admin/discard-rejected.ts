@@ -1,51 +1,51 @@
 import { UsageError } from '../errors/usage-error.js';
 import { dropRejections } from '../jobs/rejected/drop.js';
-import { REJECTION_PLACE, type RejectionPlace } from '../jobs/rejected/rejections.js';
 import { pastContention } from '../postgres/past-contention.js';
-import { audit } from './audit.js';
+import { groupBy } from '../values/group-by.js';
+import { audit, auditItems } from './audit.js';
+import type { Discarded } from './discard-dead.js';
 import type { Installation } from './installation.js';
-import { secretive } from './masking.js';
-import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
+import { listedRows, type RejectedSelection, rejectedValues } from './rejected-selection.js';
+import { listChanged } from './shown.js';
 
 const DISCARD_PAGE_ROWS = 2000;
 
+export interface RejectedDiscard extends RejectedSelection {
+  readonly all?: boolean | undefined;
+  /** As the list, or the one row, gave it. */
+  readonly shown?: string | undefined;
+}
+
 /** Gives rejected rows up. A replay of their message leaves them out, and a dead letter with no other row is resolved. */
-export async function discardRejected(
-  installation: Installation,
-  { all, ...selection }: RejectedSelection & { readonly all?: boolean | undefined },
-): Promise<{ discarded: number }> {
-  if (!all && Object.values(selection).every((given) => given === undefined)) {
+export async function discardRejected(installation: Installation, request: RejectedDiscard): Promise<Discarded> {
+  const { all, shown, ...selection } = request;
+  if (!all && [shown, ...Object.values(selection)].every((given) => given === undefined)) {
     throw new UsageError('Choose rejected rows by type, id, message, check or search, or ask for all of them (--all).');
   }
 
   const config = await installation.config();
   const db = await installation.database();
-  const values = rejectedValues(selection, secretive(config));
+  const values = await rejectedValues(installation, selection);
 
   return pastContention(() =>
     db.transaction(async (transaction) => {
+      const { rows, unlisted } = await listedRows(transaction, db.schema, values, shown);
       let discarded = 0;
 
-      for (let after: string | undefined = '0'; after !== undefined; ) {
-        const { rows }: { rows: (RejectionPlace & { type: string })[] } = await transaction.query(
-          `select type, ${REJECTION_PLACE} from ${db.schema}.rejections r
-         where ${isSelected(db.schema)} and id > $7 order by id limit ${DISCARD_PAGE_ROWS}`,
-          [...values, after],
-        );
-
-        for (const name of new Set(rows.map(({ type }) => type))) {
+      for (let done = 0; done < rows.length; done += DISCARD_PAGE_ROWS) {
+        for (const [name, places] of groupBy(rows.slice(done, done + DISCARD_PAGE_ROWS), ({ type }) => type)) {
           const type = config.types.find((candidate) => candidate.name === name) ?? name;
-          const places = rows.filter((row) => row.type === name);
           discarded += await dropRejections(transaction, db.schema, type, places);
         }
-        after = rows[DISCARD_PAGE_ROWS - 1]?.id;
       }
+      if (shown !== undefined && discarded < rows.length) throw listChanged();
+      if (discarded === 0) return { discarded, unlisted };
 
       const { type, search, ...others } = selection;
       const detail = { ...others, all, rejectedRows: true, searched: search === undefined ? undefined : true };
-      if (discarded > 0)
-        await audit(installation, transaction, { action: 'discard', type, affected: discarded, detail });
-      return { discarded };
+      const entry = await audit(installation, transaction, { action: 'discard', type, affected: discarded, detail });
+      await auditItems(transaction, db.schema, entry, rows);
+      return { discarded, unlisted };
     }),
   );
 }

@@ -12,6 +12,7 @@ import { MASK } from '../source/hide-secrets.js';
 import { hasSensitiveFields } from '../source/mask.js';
 import { stringifyJson } from '../values/json.js';
 import { audit } from './audit.js';
+import { choose } from './change-dead.js';
 import { clashWithCommitted } from './committed-work.js';
 import { discardIn } from './discard-dead.js';
 import type { Installation } from './installation.js';
@@ -57,6 +58,14 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
     const clash = clashWithCommitted(type, record, before, after);
     if (clash) throw new Conflict(clash);
 
+    const mended = `select from ${db.schema}.rejections where type = $1 and key = $2 and edited`;
+    if ((await transaction.query(mended, [type.name, edit.key])).rowCount > 0) {
+      throw new Conflict(
+        'A row of this message has been mended, and an edit would undo that. Recycle or discard the row.',
+      );
+    }
+
+    const only = (key: string) => choose(installation, { type: type.name, key }, transaction);
     let { key } = edit;
     if (after.idFrom === 'formula' && after.key !== before.key) {
       // Under the old id, nothing would stop the message that owns the new one from being applied as well.
@@ -66,7 +75,7 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
 
       key = after.key;
       await records.write(transaction, [deadRecord(after, record.reason ?? '')], 'keep');
-      await discardIn(installation, transaction, { type: type.name, key: edit.key });
+      await discardIn(installation, transaction, await only(edit.key));
     } else {
       // The hash stays, so that a late copy of the original is still known as one.
       await transaction.query(
@@ -78,7 +87,7 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
 
     const detail = { key: edit.key, newKey: key === edit.key ? undefined : key };
     await audit(installation, transaction, { action: 'edit', type: type.name, affected: 1, detail });
-    const { count } = await replayIn(installation, transaction, { type: type.name, key });
+    const { count } = await replayIn(installation, transaction, await only(key));
     if (count === 0) throw new Conflict('The edit gives it the id of another message, which has just arrived.');
     return { key };
   });

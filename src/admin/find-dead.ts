@@ -1,5 +1,5 @@
 import { selectJson } from '../postgres/select-json.js';
-import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, selectionValues } from './dead-selection.js';
+import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, SHOWN_LETTERS, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
 
 export interface DeadLetter {
@@ -20,15 +20,24 @@ export interface DeadCause extends Pick<DeadLetter, 'type' | 'step' | 'code' | '
   readonly count: number;
   readonly firstAt: string;
   readonly lastAt: string;
+  /** For a change to these letters. */
+  readonly shown: string;
+}
+
+export interface DeadList {
+  /** All that match, whatever the limit. */
+  readonly total: number;
+  /** For a change to those. */
+  readonly shown: string;
+  readonly deadLetters: readonly DeadLetter[];
 }
 
 const CAUSES_SHOWN = 50;
 
-/** `total` counts all that match, whatever the limit. */
 export async function listDead(
   installation: Installation,
   { limit = 50, offset = 0, ...selection }: DeadSelection & { readonly offset?: number | undefined },
-): Promise<{ total: number; deadLetters: DeadLetter[] }> {
+): Promise<DeadList> {
   const values = await selectionValues(installation, { ...selection, limit });
   const db = await installation.database();
 
@@ -36,20 +45,21 @@ export async function listDead(
   // the page, however long ago the chosen ones died. Letters of the page before may share its first time.
   const query = `with found as ${selection.search || selection.ids || selection.key ? '' : 'not'} materialized (
        select type, key, updated_at from ${db.schema}.message_records where ${IS_SELECTED}),
-     newest as materialized (select updated_at from found order by 1 desc limit $5::bigint + $10::bigint),
-     times as (select updated_at from newest order by 1 desc offset $10)
-     select (select count(*) from found) as total, array(
+     newest as materialized (select updated_at from found order by 1 desc limit $5::bigint + $12::bigint),
+     times as (select updated_at from newest order by 1 desc offset $12)
+     select counted.*, array(
        select json_build_object('type', type, 'id', split_part(key, chr(31), 1), 'key', key, 'deadAt', updated_at,
          'attempts', attempts, 'step', step, 'code', code, 'reason', reason)
        from (
          select type, key from found where updated_at = any(array(table times)) ${NEWEST_FIRST}
-         limit $5 offset $10 - (select count(*) from newest where updated_at > (select max(updated_at) from times))) page
-       join ${db.schema}.message_records using (type, key) ${NEWEST_FIRST}) as "deadLetters"`;
+         limit $5 offset $12 - (select count(*) from newest where updated_at > (select max(updated_at) from times))) page
+       join ${db.schema}.message_records using (type, key) ${NEWEST_FIRST}) as "deadLetters"
+     from (select count(*) as total, ${SHOWN_LETTERS} as shown from found) counted`;
 
   const [found] = await db.transaction(async (transaction) => {
     // The planner expects a search to find most of what it reads, and would leave the reading to one process.
     await transaction.query('set local parallel_tuple_cost = 0; set local jit = off');
-    return selectJson<{ total: number; deadLetters: DeadLetter[] }>(transaction, query, [...values, offset]);
+    return selectJson<DeadList>(transaction, query, [...values, offset]);
   });
   return found as NonNullable<typeof found>;
 }
@@ -61,10 +71,10 @@ export async function deadCauses(installation: Installation): Promise<{ total: n
 
   const causes = await selectJson<DeadCause & { total: number }>(
     db,
-    `select g.cause::text, count, total, type, step, code, reason, updated_at as "lastAt",
+    `select g.cause::text, count, total, shown, type, step, code, reason, updated_at as "lastAt",
        (select min(updated_at) from ${dead} and cause = g.cause) as "firstAt"
      from (
-       select cause, count(*), count(*) over () as total from ${dead}
+       select cause, count(*), count(*) over () as total, ${SHOWN_LETTERS} as shown from ${dead}
        group by type, cause order by count desc, cause limit ${CAUSES_SHOWN}
      ) g, lateral (
        select * from ${dead} and cause = g.cause and updated_at = (select max(updated_at) from ${dead} and cause = g.cause)

@@ -6,13 +6,17 @@ import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
 import { parseJson, stringifyJson } from '../values/json.js';
 import type { Installation } from './installation.js';
-import { checksWithSecrets, numberSecrets, secretive, sourcesOf } from './masking.js';
-import { isSelected, type RejectedSelection, rejectedValues } from './rejected-selection.js';
+import { numberSecrets, sourcesOf } from './masking.js';
+import { isSelected, type RejectedSelection, rejectedValues, SHOWN_ROWS } from './rejected-selection.js';
 
 const EXPORT_PAGE_ROWS = 1000;
 
 export interface RejectedRow {
   readonly id: string;
+  /** Each mend raises it, and names the one that it saw. */
+  readonly version: number;
+  /** For a discard of this one. */
+  readonly shown: string;
   readonly type: string;
   /** That of its message or its load, or of the run of a static check. */
   readonly messageId: string | null;
@@ -31,31 +35,34 @@ export interface RejectedRow {
 export async function listRejected(
   installation: Installation,
   request: RejectedSelection & { readonly limit?: number | undefined; readonly after?: string | undefined },
-): Promise<{ total: number; rows: RejectedRow[] }> {
+  mask = masked,
+): Promise<{ total: number; shown: string; rows: RejectedRow[] }> {
   const config = await installation.config();
   const db = await installation.database();
+  const values = await rejectedValues(installation, request);
+  const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)}`;
 
-  // The stored reason of a static check's row is not masked, and a search that can be repeated would spell it out.
-  const isProbing = installation.caller?.isReadOnly && request.search !== undefined;
-  const values = [...rejectedValues(request, secretive(config)), isProbing ? checksWithSecrets(config) : []];
-  const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)} and type <> all ($7::text[])`;
-
-  const counted = await db.query<{ total: number }>(`select count(*)::int as total ${chosen}`, values);
-  const rows = await selectJson<RejectedRow>(
+  // One statement, so that the count is of the rows on show.
+  const [found] = await selectJson<{ total: number; shown: string; rows: RejectedRow[] }>(
     db,
-    `select id::text, type, split_part(key, chr(31), 1) as "messageId", row_number as row, line, reason, data::text,
-       edited, removed, rejected_at as "rejectedAt"
-     ${chosen} and id > $8 order by r.id limit $9`,
+    `select count(*) as total, ${SHOWN_ROWS} as shown, array(
+       select to_json(page) from (
+         select id::text, version, (select ${SHOWN_ROWS} from (select r.id, r.version) alone) as shown, type,
+           split_part(key, chr(31), 1) as "messageId", row_number as row, line, reason, data::text, edited, removed,
+           rejected_at as "rejectedAt"
+         ${chosen} and id > $9 order by r.id limit $10) page) as rows
+     ${chosen}`,
     [...values, request.after ?? 0, request.limit ?? 50],
   );
-  return { total: counted.rows[0]?.total ?? 0, rows: rows.map((row) => masked(config, row)) };
+  const { total, shown, rows } = found as NonNullable<typeof found>;
+  return { total, shown, rows: rows.map((row) => mask(config, row)) };
 }
 
 export interface ExportPage {
   /** Every key that some chosen row has, on the first page only. */
   readonly columns?: readonly string[];
   /** None after the last. `data` is a JSON object. */
-  readonly rows: readonly Pick<RejectedRow, 'id' | 'reason' | 'data'>[];
+  readonly rows: readonly Pick<RejectedRow, 'id' | 'version' | 'reason' | 'data'>[];
 }
 
 /** Gives rows with their sensitive values, so it is for the command line only. */
@@ -65,12 +72,12 @@ export async function exportRejected(
 ): Promise<ExportPage> {
   const config = await installation.config();
   const db = await installation.database();
-  const values = rejectedValues(request, secretive(config));
+  const values = await rejectedValues(installation, request);
 
   const object = `case jsonb_typeof(data) when 'object' then data else jsonb_build_object('${TEXT}', data) end`;
   const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)}`;
   const { rows } = await db.query<ExportPage['rows'][number]>(
-    `select id, reason, (${object})::text as data ${chosen} and id > $7 order by id limit ${EXPORT_PAGE_ROWS}`,
+    `select id, version, reason, (${object})::text as data ${chosen} and id > $9 order by id limit ${EXPORT_PAGE_ROWS}`,
     [...values, request.after ?? 0],
   );
   if (request.after !== undefined) return { rows };

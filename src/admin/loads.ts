@@ -6,9 +6,9 @@ import { type RecycleSummary, recycle } from '../jobs/run/recycle.js';
 import { type RunOptions, type RunSummary, runType } from '../jobs/run/run-type.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../postgres/store/migrate.js';
-import { audit } from './audit.js';
+import { audit, auditItems } from './audit.js';
 import type { Installation } from './installation.js';
-import { rowIds } from './rejected-selection.js';
+import { listedRows, rejectedValues } from './rejected-selection.js';
 
 /** `file` is a path on the machine that performs this, so it is for the command line only. */
 export async function runLoad(
@@ -32,18 +32,28 @@ export async function runStaticCheck(
   return runCheck(await migrated(installation), named, options);
 }
 
+export interface RecycleRequest {
+  readonly type: string;
+  readonly ids?: readonly string[] | undefined;
+  /** As the list of these rows gave it. No other row is then run. */
+  readonly shown?: string | undefined;
+}
+
 export async function recycleRejected(
   installation: Installation,
-  { type, ids }: { readonly type: string; readonly ids?: readonly string[] | undefined },
+  { type, ids, shown }: RecycleRequest,
 ): Promise<RecycleSummary> {
   const config = await installation.config();
   const named = typeNamed(config, type);
   const db = await migrated(installation);
-  const summary = await recycle(db, config, named, { ids: rowIds(ids) });
+
+  const values = await rejectedValues(installation, { type, ids });
+  const listed = (shown ?? ids) === undefined ? undefined : (await listedRows(db, db.schema, values, shown)).rows;
+  const summary = await recycle(db, config, named, { ids: listed?.map(({ id }) => id) });
 
   const { loaded, rejected } = summary;
   const deed = { action: 'recycle', type, affected: loaded, detail: { ids, rejected } } as const;
-  if (loaded + rejected > 0) await audit(installation, db, deed);
+  if (loaded + rejected > 0) await auditItems(db, db.schema, await audit(installation, db, deed), listed ?? []);
   return summary;
 }
 

@@ -9,7 +9,7 @@ import { decodeBody } from '../source/decode-body.js';
 import { formatOfContentType } from '../source/formats.js';
 import { MASK } from '../source/hide-secrets.js';
 import { hasSensitiveFields, mapSecrets, maskData } from '../source/mask.js';
-import { UnreadableSource } from '../source/source-row.js';
+import { type DecodedBody, UnreadableSource } from '../source/source-row.js';
 import { stringifyJson, stringifyWith } from '../values/json.js';
 import type { Value } from '../values/value.js';
 import { queuesOf } from '../worker/queues.js';
@@ -22,8 +22,9 @@ export interface ShownBody {
   /**
    * `masked`: JSON whose sensitive values read `***1`, `***2`, …; an edit keeps each value by keeping its mask.
    * `rows`: the masked rows of a body in another format. `withheld`: it cannot be read, so it cannot be masked.
+   * For the read-only token, `fields`: the fields of its rows that are known to be safe, and `hidden`: none is.
    */
-  readonly bodyForm: 'exact' | 'masked' | 'rows' | 'withheld' | 'none';
+  readonly bodyForm: 'exact' | 'masked' | 'rows' | 'withheld' | 'fields' | 'hidden' | 'none';
 }
 
 const ANY_MASK = /^\*\*\*(\d*)$/;
@@ -34,21 +35,6 @@ export function sourcesOf(config: Config, name: string): SourceDefinition[] {
   const own = config.types.find((type) => type.name === name);
   const types = own ? [own] : (queuesOf(config).find(({ strayType }) => strayType === name) ?? config).types;
   return types.map(({ source }) => source).filter(hasSensitiveFields);
-}
-
-export function typesWithSecrets(config: Config): string[] {
-  const names = [...config.types.map(({ name }) => name), ...queuesOf(config).map(({ strayType }) => strayType)];
-  return names.filter((name) => sourcesOf(config, name).length > 0);
-}
-
-/** The types and static checks whose rejected rows may hold sensitive values. */
-export function secretive(config: Config): string[] {
-  return [...typesWithSecrets(config), ...checksWithSecrets(config)];
-}
-
-/** A static check's rows may hold what any type calls sensitive. */
-export function checksWithSecrets(config: Config): string[] {
-  return config.checks.map(({ name }) => name).filter((name) => sourcesOf(config, name).length > 0);
 }
 
 export function showBody(
@@ -84,15 +70,19 @@ export function readBody(
   const contentType = envelope?.contentType ?? undefined;
   const isJson = ((contentType && formatOfContentType(contentType)) || source.format) === 'json';
 
+  // A JSON body whose rows are not where they should be can still be masked.
+  const decoded = decode(isJson ? { ...source, root: undefined, rows: undefined } : source, bytes, envelope);
+  return decoded && { value: isJson ? decoded.body : decoded.rows.map(({ data }) => data), isJson };
+}
+
+/** Each row as it was received. Undefined if the body cannot be read. */
+export function readRows(source: SourceDefinition, bytes: Buffer, envelope: Envelope | null): Value[] | undefined {
+  return decode(source, bytes, envelope)?.rows.map(({ data }) => data);
+}
+
+function decode(source: SourceDefinition, bytes: Buffer, envelope: Envelope | null): DecodedBody | undefined {
   try {
-    // A JSON body whose rows are not where they should be can still be masked.
-    const { body, rows } = decodeBody(
-      isJson ? { ...source, root: undefined, rows: undefined } : source,
-      bytes,
-      contentType,
-      envelope?.contentEncoding,
-    );
-    return { value: isJson ? body : rows.map(({ data }) => data), isJson };
+    return decodeBody(source, bytes, envelope?.contentType ?? undefined, envelope?.contentEncoding);
   } catch (error) {
     if (error instanceof UnreadableSource) return undefined;
     throw error;

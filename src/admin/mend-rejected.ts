@@ -2,7 +2,10 @@ import type { Config } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { SourceDefinition } from '../definition/source-definition.js';
 import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
+import type { RowPlace } from '../jobs/forget-rows.js';
+import type { Queryable } from '../postgres/connection.js';
 import { pastContention } from '../postgres/past-contention.js';
+import type { RecordStatus } from '../postgres/store/records.js';
 import { normalPath, setKey } from '../source/paths.js';
 import { TEXT } from '../source/row-notes.js';
 import { typeRow } from '../source/type-row.js';
@@ -12,7 +15,8 @@ import { isList, isObject } from '../values/kinds.js';
 import { keyOf } from '../values/loose-keys.js';
 import { toText } from '../values/text.js';
 import type { Value } from '../values/value.js';
-import { audit } from './audit.js';
+import { actorOf, audit, auditItems } from './audit.js';
+import { clashOfMend, isSameValue } from './committed-work.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, restoreSecrets } from './masking.js';
 import { isRowId, rowIds } from './rejected-selection.js';
@@ -20,6 +24,11 @@ import { isRowId, rowIds } from './rejected-selection.js';
 /** Its parts apply in this order. */
 export interface RejectedEdit {
   readonly id: string;
+  /**
+   * As a list gave it. With none, a row that has been mended takes no `data`, and takes `set` and `unset` only from
+   * whoever mended it.
+   */
+  readonly version?: number | undefined;
   /** The whole row, as JSON. A mask that is left in place keeps its value. */
   readonly data?: string | undefined;
   /** Values as they would stand in a CSV file: an empty one is NULL, and one for an object or a list is JSON. */
@@ -38,13 +47,17 @@ export interface Refused {
   readonly refusal: string;
 }
 
-interface HeldRow {
+interface HeldRow extends RowPlace {
   readonly id: string;
-  readonly type: string;
   readonly data: string;
+  readonly version: number;
+  readonly mendedBy: string | null;
+  readonly journal: string | null;
+  /** That of its message. Null for the row of a load. */
+  readonly status: RecordStatus | null;
 }
 
-interface Draft extends HeldRow, Pick<Edited, 'error'> {}
+interface Draft extends Pick<HeldRow, 'id' | 'data'>, Pick<Edited, 'error'> {}
 
 /** Changes a rejected row for the next recycling. */
 export async function editRejected(installation: Installation, edit: RejectedEdit): Promise<Edited> {
@@ -69,27 +82,27 @@ async function applyEdits(
   const config = await installation.config();
   const db = await installation.database();
 
+  const actor = actorOf(installation);
+
   return pastContention(() =>
     db.transaction(async (transaction) => {
-      const { rows } = await transaction.query<HeldRow>(
-        `select id, type, data::text from ${db.schema}.rejections where id = any ($1) order by id for update`,
-        [edits.map(({ id }) => id).filter(isRowId)],
-      );
-      const held = new Map(rows.map((row) => [String(row.id), row]));
-      const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit));
+      const held = await holdRows(transaction, db.schema, edits.map(({ id }) => id).filter(isRowId));
+      const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit, actor));
       const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
 
-      const updated = await transaction.query<Pick<HeldRow, 'id' | 'type'>>(
-        `update ${db.schema}.rejections r set data = draft.data::jsonb, edited = true, recycle_key = null
-       from unnest($1::bigint[], $2::text[]) draft (id, data)
-       where r.id = any ($1) and r.id = draft.id and r.data <> draft.data::jsonb
-       returning r.id::text, type`,
-        [drafts.map(({ id }) => id), drafts.map(({ data }) => data)],
+      const updated = await transaction.query<RowPlace & { id: string }>(
+        `update ${db.schema}.rejections r
+         set data = draft.data::jsonb, edited = true, recycle_key = null, version = version + 1, mended_by = $3
+         from unnest($1::bigint[], $2::text[]) draft (id, data)
+         where r.id = any ($1) and r.id = draft.id and r.data <> draft.data::jsonb
+         returning r.id::text, type, key, row_number as number`,
+        [drafts.map(({ id }) => id), drafts.map(({ data }) => data), actor],
       );
 
       for (const [type, mended] of groupBy(updated.rows, (row) => row.type)) {
         const ids = mended.map(({ id }) => id);
-        await audit(installation, transaction, { action: 'mend', type, affected: ids.length, detail: { ids } });
+        const deed = { action: 'mend', type, affected: ids.length, detail: { ids } } as const;
+        await auditItems(transaction, db.schema, await audit(installation, transaction, deed), mended);
       }
 
       const changed = new Set(updated.rows.map(({ id }) => id));
@@ -100,7 +113,32 @@ async function applyEdits(
   );
 }
 
-function draftOrRefusal(config: Config, row: HeldRow | undefined, edit: RejectedEdit): Draft | UsageError {
+/** Locks the rows' messages first, as a replay and a recycling do. The last statement sees what those have committed. */
+async function holdRows(transaction: Queryable, schema: string, ids: readonly string[]): Promise<Map<string, HeldRow>> {
+  const chosen = `${schema}.rejections where id = any ($1)`;
+  await transaction.query(
+    `select from ${schema}.message_records where (type, key) in (select type, key from ${chosen})
+     order by type, key for update`,
+    [ids],
+  );
+  await transaction.query(`select from ${chosen} order by id for update`, [ids]);
+
+  const { rows } = await transaction.query<HeldRow>(
+    `select id::text, type, key, row_number as number, data::text, r.version, mended_by as "mendedBy",
+       entries as journal, status
+     from (select * from ${chosen}) r
+     left join ${schema}.journal using (type, key, row_number) left join ${schema}.message_records using (type, key)`,
+    [ids],
+  );
+  return new Map(rows.map((row) => [row.id, row]));
+}
+
+function draftOrRefusal(
+  config: Config,
+  row: HeldRow | undefined,
+  edit: RejectedEdit,
+  actor: string,
+): Draft | UsageError {
   try {
     rowIds([edit.id]);
     if (!row)
@@ -109,13 +147,37 @@ function draftOrRefusal(config: Config, row: HeldRow | undefined, edit: Rejected
     const type = config.types.find(({ name }) => name === row.type);
     if (!type) throw new Conflict(`"${row.type}" is no type, so nothing would run this row again.`);
 
-    const data = edited(type, parseJson(row.data), edit);
-    const { error = null } = typeRow(type.source, data, 1);
-    return { id: edit.id, type: type.name, data: stringifyForJsonb(data), error };
+    const old = parseJson(row.data);
+    const data = edited(type, old, edit);
+    const typed = typeRow(type.source, data, row.number);
+
+    if (!isSameValue(old, data)) {
+      const clash =
+        clashWithOthers(row, edit, actor) ??
+        clashOfMend(type, row.journal, typeRow(type.source, old, row.number), typed);
+      if (clash) throw new Conflict(clash);
+    }
+    return { id: edit.id, data: stringifyForJsonb(data), error: typed.error ?? null };
   } catch (error) {
     if (error instanceof UsageError) return error;
     throw error;
   }
+}
+
+/** Why the edit would overwrite another mend, or be overwritten by a worker, if it would. */
+function clashWithOthers(
+  { version, mendedBy, status }: HeldRow,
+  edit: RejectedEdit,
+  actor: string,
+): string | undefined {
+  if (status === 'waiting' || status === 'retrying') {
+    return `The row's message is ${status}, and a worker will run it as it came. Mend the row if it is rejected again.`;
+  }
+
+  const seen = edit.version ?? (edit.data === undefined && mendedBy === actor ? version : 1);
+  if (seen === version) return undefined;
+  const change = mendedBy === null ? 'The row is' : `${mendedBy} has mended the row meanwhile, and it is now`;
+  return `${change} at version ${version}. List or export it again, and mend that version.`;
 }
 
 function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [] }: RejectedEdit): Value {

@@ -31,6 +31,7 @@ const MODULES = {
   checkSummary: () => import('./check-summary.js'),
   purge: () => import('./purge.js'),
   listAudit: () => import('./audit.js'),
+  listAuditItems: () => import('./audit.js'),
   listWorkers: () => import('./activity.js'),
   activity: () => import('./activity.js'),
   describeType: () => import('./describe-type.js'),

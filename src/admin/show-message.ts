@@ -4,7 +4,7 @@ import type { Envelope } from '../jobs/envelope.js';
 import { keyRange } from '../jobs/record-key.js';
 import { selectJson } from '../postgres/select-json.js';
 import type { RecordStatus } from '../postgres/store/records.js';
-import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, selectionValues } from './dead-selection.js';
+import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, SHOWN_LETTERS, selectionValues } from './dead-selection.js';
 import type { Installation } from './installation.js';
 import { maskEnvelope, type ShownBody, showBody, sourcesOf } from './masking.js';
 
@@ -27,6 +27,8 @@ interface StoredDetail {
   readonly status: RecordStatus;
   /** An edit names it, and is refused if the record has changed since. */
   readonly version: number;
+  /** For a replay or a discard of this one. */
+  readonly shown: string;
   readonly updatedAt: string;
   readonly dueAt: string | null;
   readonly attempts: number;
@@ -43,18 +45,22 @@ interface StoredDetail {
 
 export type MessageDetail = StoredDetail & ShownBody;
 
+type BodyView = (type: string, bytes: Buffer | null, envelope: Envelope | null) => ShownBody;
+
 const ERRORS_SHOWN = 100;
 
 /** One message, whatever its status. Given an id that several share, it shows one of them. */
 export async function showMessage(
   installation: Installation,
   { type, key }: { type: string; key: string },
+  view?: BodyView,
 ): Promise<MessageDetail> {
   const [low, high] = keyRange(key);
   const [message] = await selectDetails(
     installation,
     'type = $1 and key >= $2 and key < $3 and (key = $2 or key > $4) order by key limit 1',
     [type, key, high, low],
+    view,
   );
   if (message) return message;
 
@@ -73,6 +79,7 @@ async function selectDetails(
   installation: Installation,
   condition: string,
   values: unknown[],
+  view?: BodyView,
 ): Promise<MessageDetail[]> {
   const config = await installation.config();
   const db = await installation.database();
@@ -80,6 +87,7 @@ async function selectDetails(
   const rows = await selectJson<StoredDetail & { body: string | null }>(
     db,
     `select type, split_part(key, chr(31), 1) as id, key, status, version, updated_at as "updatedAt", due_at as "dueAt",
+       (select ${SHOWN_LETTERS} from (select letter.updated_at) alone) as shown,
        attempts, cause::text, step, code, reason, encode(body, 'base64') as body, envelope,
        status <> 'succeeded' and (reached > 0 or exists (
          select from ${db.schema}.journal j where j.type = letter.type and j.key = letter.key
@@ -96,9 +104,10 @@ async function selectDetails(
     values,
   );
 
+  const show: BodyView = view ?? ((type, ...kept) => showBody(sourcesOf(config, type), ...kept));
   return rows.map(({ body, envelope, ...row }) => ({
     ...row,
     envelope: envelope && maskEnvelope(envelope),
-    ...showBody(sourcesOf(config, row.type), body === null ? null : Buffer.from(body, 'base64'), envelope),
+    ...show(row.type, body === null ? null : Buffer.from(body, 'base64'), envelope),
   }));
 }

@@ -4,7 +4,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { DefinitionError } from '../definition/definition-error.js';
 import { errorText, framesOf } from '../errors/error-text.js';
-import { UsageError } from '../errors/usage-error.js';
+import { Conflict, UsageError } from '../errors/usage-error.js';
 import { COMMANDS } from './commands.js';
 import { printError } from './output.js';
 
@@ -27,6 +27,7 @@ async function run(args: readonly string[]): Promise<void> {
 
 function exitCodeOf(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  if (error instanceof Conflict) return 1;
   return error instanceof UsageError || error instanceof DefinitionError ? 2 : 1;
 }
 

@@ -18,6 +18,9 @@ import type { ValueObject } from '../values/value.js';
 const BYTE_ORDER_MARK = '\ufeff';
 const OWN_COLUMNS = [REJECTED_ID, REJECTED_REASON];
 
+/** A row that has been mended is exported as `12v2`: its id, and its version. */
+const VERSION_MARK = 'v';
+
 export type ExportFormat = 'csv' | 'jsonl';
 
 /** The text of an export, piece by piece. */
@@ -25,8 +28,9 @@ export async function* exportText(pages: AsyncIterable<ExportPage>, format: Expo
   let header: string[] = [];
 
   for await (const { columns, rows } of pages) {
-    const objects: ValueObject[] = rows.map(({ id, reason, data }) => {
-      return { ...(parseJson(data) as ValueObject), [REJECTED_ID]: id, [REJECTED_REASON]: reason };
+    const objects: ValueObject[] = rows.map(({ id, version, reason, data }) => {
+      const name = version === 1 ? id : `${id}${VERSION_MARK}${version}`;
+      return { ...(parseJson(data) as ValueObject), [REJECTED_ID]: name, [REJECTED_REASON]: reason };
     });
 
     if (format === 'jsonl') {
@@ -94,7 +98,10 @@ function editOf({ data, number, line }: SourceRow, isCsv: boolean): RejectedEdit
   const fault = toText(row[FAULT] ?? null);
   if (fault && !toText(reason ?? null).includes(fault)) throw new UsageError(`${place} cannot be used: ${fault}`);
   if (!id) throw new UsageError(`${place} has no "${REJECTED_ID}". Mend a file that "rowgate rejected export" wrote.`);
-  if (!isCsv) return { id: toText(id), data: stringifyJson(row) };
 
-  return { id: toText(id), set: Object.fromEntries(Object.entries(row).map(([key, cell]) => [key, toText(cell)])) };
+  const [rowId = '', version = '1'] = toText(id).split(VERSION_MARK);
+  const seen = { id: rowId, version: Number(version) };
+  if (!isCsv) return { ...seen, data: stringifyJson(row) };
+
+  return { ...seen, set: Object.fromEntries(Object.entries(row).map(([key, cell]) => [key, toText(cell)])) };
 }

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Admin } from '../admin/operations.js';
 import { errorText } from '../errors/error-text.js';
-import { UsageError } from '../errors/usage-error.js';
+import { Conflict, UsageError } from '../errors/usage-error.js';
 import { type DevReply, isDevRunning } from './dev-client.js';
 import { socketPath } from './folder.js';
 
@@ -50,7 +50,7 @@ async function answer(socket: Socket, admin: Promise<Admin>): Promise<void> {
     const perform = (await admin) as (name: string, request: unknown) => Promise<unknown>;
     reply = { result: await perform(name, request) };
   } catch (error) {
-    reply = { error: errorText(error), isUsage: error instanceof UsageError };
+    reply = { error: errorText(error), isUsage: error instanceof UsageError && !(error instanceof Conflict) };
   }
   socket.end(JSON.stringify(reply));
 }

@@ -46,6 +46,7 @@ export function compileMember(object: Compiled, node: NodeOf<'member'>): Compile
 
   return {
     key,
+    path: object.path === undefined ? undefined : `${object.path}.${key}`,
     shape: field?.shape,
     sensitive: object.sensitive || field?.sensitive,
     evaluate: (scope) => reach(evaluate(scope), read, 0),

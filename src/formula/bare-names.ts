@@ -31,6 +31,7 @@ export function compileName(node: NodeOf<'name'>, names: Names, log: ReadLog): C
   if (field) {
     const read = keyReader(field.name);
     return {
+      path: field.name,
       shape: field.shape,
       sensitive: field.sensitive,
       evaluate: (scope) => read(scope.fields),

@@ -10,6 +10,8 @@ export interface Compiled<Result = Value> {
   /** It is a sensitive value, or is made of one. */
   readonly sensitive?: boolean | undefined;
   readonly shape?: Shape | undefined;
+  /** Set where it is an `Input`. */
+  readonly path?: string | undefined;
   /** For `ISPRESENT`, where the part names a field. */
   readonly isPresent?: Evaluate<boolean>;
 }

@@ -42,6 +42,14 @@ export class Compiler {
   }
 
   shaped(node: Node): Compiled {
+    const compiled = this.unlogged(node);
+    const { path, evaluate, isPresent } = compiled;
+    if (path !== undefined) this.log.add({ inputs: new Set([{ path, evaluate, isPresent }]) });
+    return compiled;
+  }
+
+  /** For the `customer` of `customer.email`, where only the whole path counts as read. */
+  private unlogged(node: Node): Compiled {
     return this.deeper(node, () => this.compile(node));
   }
 
@@ -95,7 +103,7 @@ export class Compiler {
     if (object.kind === 'dollar') return compileDollar(object, node, this.names, this.log);
 
     const local = object.kind === 'name' ? findLocal(object.name, this.names) : undefined;
-    if (!local) return compileMember(this.shaped(object), node);
+    if (!local) return compileMember(this.unlogged(object), node);
 
     const element = compileLocal(local);
     const member = compileMember(element, node);

@@ -101,8 +101,9 @@ function columnsOf(key: string | undefined): Columns {
 
 function property(node: NodeOf<'dollar'>, member: Member | undefined, all: ReadonlyMap<string, Evaluate>): Compiled {
   const known = [...all.keys()];
-  const evaluate = member && all.get(knownName(node, member, known));
-  if (evaluate) return { evaluate };
+  const name = member && knownName(node, member, known);
+  const evaluate = name && all.get(name);
+  if (evaluate) return { evaluate, path: name === 'body' ? '$message.body' : undefined };
   throw new FormulaError(`Name a part of $${node.name}, as in $${node.name}.${known[0]}.`, node.offset);
 }
 

@@ -48,8 +48,17 @@ export interface Scope {
 /** Columns of a row; `all` where the row is used whole. */
 export type Columns = ReadonlySet<string> | 'all';
 
+/** A part of the message that a formula names: a field or `$message.body`, or a path inside one. */
+export interface Input {
+  /** With each name as it was declared, such as `customer.email`. */
+  readonly path: string;
+  readonly evaluate: (scope: Scope) => Value;
+  readonly isPresent?: ((scope: Scope) => boolean) | undefined;
+}
+
 /** What a formula depends on. */
 export interface Reads {
+  readonly inputs: ReadonlySet<Input>;
   /** By step slot. A step function such as `ROWCOUNT($step)` reads a step and none of its columns. */
   readonly steps: ReadonlyMap<number, Columns>;
   readonly target: Columns;

@@ -3,6 +3,7 @@ import type { Columns, Reads } from './formula.js';
 export const NO_COLUMNS: Columns = new Set();
 
 export const NO_READS: Reads = {
+  inputs: new Set(),
   steps: new Map(),
   target: NO_COLUMNS,
   variables: new Set(),
@@ -19,6 +20,7 @@ export function mergeColumns(left: Columns, right: Columns): Columns {
 export function mergeReads(...parts: readonly (Reads | readonly Reads[])[]): Reads {
   const all = parts.flat();
   return {
+    inputs: new Set(all.flatMap((reads) => [...reads.inputs])),
     steps: mergeSlots(all.map((reads) => reads.steps)),
     target: all.map((reads) => reads.target).reduce(mergeColumns, NO_COLUMNS),
     variables: new Set(all.flatMap((reads) => [...reads.variables])),

@@ -127,7 +127,7 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
     expect(await site().rows(left)).toEqual([['1', '1', '1', '1', '0']]);
 
     const others = (await api('/dead-letters')).body.total - 1;
-    expect((await api('/purge', { search: 'Forget me' })).body).toEqual({
+    expect((await api('/purge', { search: 'Forget me' })).body).toMatchObject({
       messages: 1,
       rejectedRows: 1,
       errors: 1,

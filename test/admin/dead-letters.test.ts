@@ -61,14 +61,13 @@ test('a dead letter is shown with its errors, and with its bytes unchanged', asy
   ]);
 });
 
-test('a replay takes the oldest, resets their attempts, and spaces them by the rate', async () => {
-  expect(await admin('replayDead', { all: true, limit: 2, rate: 4 })).toMatchObject({ replayed: 2 });
+test('a replay takes the oldest, and resets their attempts', async () => {
+  expect(await admin('replayDead', { all: true, limit: 2 })).toMatchObject({ replayed: 2 });
 
-  const waiting = `select left(key, 2), attempts, due_at - min(due_at) over () from rowgate.message_records
-    where status = 'waiting' and stored order by due_at`;
+  const waiting = `select left(key, 2), attempts from rowgate.message_records where stored order by due_at`;
   expect(await database.rows(waiting)).toEqual([
-    ['o1', '0', '00:00:00'],
-    ['o2', '0', '00:00:00.25'],
+    ['o1', '0'],
+    ['o2', '0'],
   ]);
 });
 
@@ -89,7 +88,7 @@ test.each([
 });
 
 test('discarding erases the body, rejected rows and journal of the chosen ones only', async () => {
-  expect(await admin('discardDead', { ids: ['o1'] })).toEqual({ discarded: 1 });
+  expect(await admin('discardDead', { ids: ['o1'] })).toEqual({ discarded: 1, unlisted: 0 });
 
   expect(await database.rows("select status, body from rowgate.message_records where key = 'o1'")).toEqual([
     ['discarded', null],
@@ -113,6 +112,7 @@ test('a discard with a rate goes in parts, reports them, and is one entry of the
 
   expect(await admin('discardDead', { all: true, rate: 20, onProgress: (done) => seen.push(done) })).toEqual({
     discarded: total,
+    unlisted: 0,
   });
   expect([seen[0], seen.at(-1)]).toEqual([2, total]);
   expect(await database.rows('select affected from rowgate.audit_log order by id desc limit 1')).toEqual([

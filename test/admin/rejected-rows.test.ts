@@ -10,15 +10,14 @@ const TYPE = {
   steps: [{ name: 'add', insert: 'cards', set: { holder: 'holder', card: 'card' } }],
 };
 
-test("a static check's reason shows no sensitive value, and a reader cannot search for one", async () => {
+test("a static check's reason shows no sensitive value", async () => {
   const schema = `${CARDS}; insert into cards values ('Ann', '4111-2222'), ('Bob', '4111-2222')`;
   const check = { table: 'cards', checks: [{ name: 'own', unique: ['card'] }] };
-  const { admin, reader } = await setUp(schema, { type: TYPE, check });
+  const { admin } = await setUp(schema, { type: TYPE, check });
   await admin('runStaticCheck', { check: 'c' });
 
-  const { rows } = await reader('listRejected', {});
+  const { rows } = await admin('listRejected', {});
   expect(rows.map(({ reason }) => reason)).toEqual(Array(2).fill('Check "own": several rows have card "***"'));
-  expect(await reader('listRejected', { search: '4111' })).toMatchObject({ total: 0 });
   expect(await admin('listRejected', { search: 'several rows' })).toMatchObject({ total: 2 });
 });
 

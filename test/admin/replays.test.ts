@@ -2,7 +2,9 @@ import pg from 'pg';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import type { Installation } from '../../src/admin/installation.js';
 import { type Admin, createAdmin } from '../../src/admin/operations.js';
+import { takeStored } from '../../src/jobs/take-stored.js';
 import { openDatabase } from '../../src/postgres/database.js';
+import { poll } from '../../src/worker/poll.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 import { until } from '../support/wait.js';
 
@@ -24,7 +26,7 @@ afterAll(() => database.drop());
 beforeEach(async () => {
   await openAdmin(1)('migrate');
   await database.sql(`
-    truncate rowgate.message_records, rowgate.audit_log restart identity;
+    truncate rowgate.message_records, rowgate.audit_log, rowgate.replay_rates restart identity;
     insert into rowgate.message_records (type, key, status, attempts, updated_at)
     select 't', n, 'dead', 1, '2020-01-01'::timestamptz + n * interval '1 s' from generate_series(1, ${LETTERS}) n`);
 });
@@ -58,7 +60,7 @@ test('a replay that is stopped between two parts hands over no more, and its let
   const stopping = admin('stopReplay', REPLAY);
   await unlock();
 
-  expect(await replaying).toEqual({ ...REPLAY, replayed: FIRST_PART });
+  expect(await replaying).toMatchObject({ ...REPLAY, replayed: FIRST_PART });
   expect(await stopping).toEqual({ stopped: FIRST_PART });
   expect(await database.rows(DEAD_AS_BEFORE)).toEqual([[String(LETTERS)]]);
 
@@ -79,7 +81,7 @@ test('a stop waits for the part that is being handed over, and takes that back t
   await untilBlocked(2);
   await unlock();
 
-  expect(await replaying).toEqual({ ...REPLAY, replayed: LETTERS });
+  expect(await replaying).toMatchObject({ ...REPLAY, replayed: LETTERS });
   expect(await stopping).toEqual({ stopped: LETTERS });
   expect(await database.rows(DEAD_AS_BEFORE)).toEqual([[String(LETTERS)]]);
 });
@@ -91,4 +93,39 @@ test('a stop leaves the letters that a worker has taken', async () => {
 
   expect(await admin('stopReplay', REPLAY)).toEqual({ stopped: 2 });
   expect((await admin('listReplays')).replays).toMatchObject([{ total: 3, pending: 1, dead: 2 }]);
+});
+
+test('a replay makes up for no pause, however many workers take from it', async () => {
+  await openAdmin(1)('replayDead', { all: true, rate: 20 });
+  await database.sql("update rowgate.replay_rates set next_at = next_at - interval '1 hour'");
+
+  const db = openDatabase(database.url, { schema: 'rowgate', connections: 4 });
+  onTestFinished(() => db.close());
+  const keys: number[] = [];
+  const startedAt = performance.now();
+
+  await until('twenty have been taken', async () => {
+    if (!(await poll(db, ['t'])).due.has('t')) return false;
+    const takes = await Promise.all([1, 2, 3, 4].map(() => takeStored(db, 't', 1000)));
+    return keys.push(...takes.flat().map(({ key }) => Number(key))) >= 20;
+  });
+
+  const seconds = (performance.now() - startedAt) / 1000;
+  expect(keys.length).toBeLessThanOrEqual(20 * (seconds + 0.6) + 1);
+  expect(keys.toSorted((a, b) => a - b)).toEqual(keys.map((_, index) => index + 1));
+});
+
+test('a letter that joins the list between two parts of a replay is not handed over', async () => {
+  const admin = openAdmin(1);
+  const { shown } = await admin('listDead', {});
+  const unlock = await lockLetter(1);
+  const replaying = admin('replayDead', { shown });
+  await untilBlocked(1);
+
+  await database.sql(`insert into rowgate.message_records (type, key, status, attempts, updated_at)
+    values ('t', '0', 'dead', 1, '2020-01-01')`);
+  await unlock();
+
+  await expect(replaying).rejects.toThrow(`Only the oldest ${FIRST_PART} are being replayed`);
+  expect(await database.rows("select status from rowgate.message_records where key = '0'")).toEqual([['dead']]);
 });

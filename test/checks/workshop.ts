@@ -91,7 +91,7 @@ export function workshops() {
       /** Each row as its values joined by `|`. */
       rows: async (query: string) => (await database.rows(query)).map((row) => row.join('|')),
       admin: createAdmin(installation),
-      reader: createAdmin({ ...installation, caller: { name: 'reader', isReadOnly: true } }),
+      adminAs: (name: string) => createAdmin({ ...installation, caller: { name, isReadOnly: false } }),
       run: async (csv?: string, options: RunOptions = {}) =>
         runType(db, config, messageType, { file: csv && (await file(csv)), ...options }),
       /** As one batch of messages. */

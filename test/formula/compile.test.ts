@@ -60,6 +60,7 @@ test('a formula reads exactly the columns that it names', () => {
   const formula = '$find.id + $find["b c"] + ROWCOUNT($later) + $target.balance + line.QUANTITY';
 
   expect(compileFormula(formula, names).reads).toEqual({
+    inputs: new Set(),
     steps: new Map([
       [0, new Set(['id', 'b c'])],
       [1, new Set()],

@@ -52,7 +52,7 @@ function describe(operationId: string, { method, path, summary, request }: Route
 }
 
 function parametersOf(request: z.ZodObject, path: string, otherwise = 'query') {
-  const { properties = {}, required = [] } = z.toJSONSchema(request);
+  const { properties = {}, required = [] } = z.toJSONSchema(request, { io: 'input' });
 
   return Object.entries(properties).map(([name, schema]) => ({
     name,

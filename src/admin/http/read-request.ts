@@ -1,10 +1,11 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { UsageError } from '../../errors/usage-error.js';
+import type { Seals } from '../read-only/seals.js';
 import type { Route } from './routes.js';
 
-/** Gathers a route's request from the path and the query or body, and checks it. */
-export function readRequest(route: Route, { params, query, body = {} }: FastifyRequest): unknown {
+/** Gathers a route's request from the path and the query or body, opens what is sealed in it, and checks it. */
+export function readRequest(route: Route, { params, query, body = {} }: FastifyRequest, seals: Seals) {
   // Were it ignored, a limit in the query would leave a discard with none.
   if (route.method === 'POST' && Object.keys(query as object).length > 0) {
     throw new UsageError('A POST takes its request as a JSON body, not in the query.');
@@ -16,7 +17,10 @@ export function readRequest(route: Route, { params, query, body = {} }: FastifyR
   const fromUrl = Object.entries({ ...(query as object), ...(params as object) }).map(([name, value]) => {
     return [name, typed(route.request.shape[name], value)];
   });
-  return checked(route.request, { ...body, ...Object.fromEntries(fromUrl) });
+  const given = { ...body, ...Object.fromEntries(fromUrl) };
+  const [key, cause] = [seals.open(given.key), seals.open(given.cause)];
+  const opened = { ...given, ...(key && { key }), ...(cause && { cause }) };
+  return { request: checked(route.request, opened), sealed: { key: key !== undefined, cause: cause !== undefined } };
 }
 
 export function checked<Request>(schema: z.ZodType<Request>, given: unknown): Request {
@@ -29,7 +33,7 @@ export function checked<Request>(schema: z.ZodType<Request>, given: unknown): Re
 
 /** In a URL everything is text. */
 function typed(schema: unknown, value: unknown): unknown {
-  const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
+  const inner = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault ? schema.unwrap() : schema;
   if (inner instanceof z.ZodArray) return [value].flat();
   return inner instanceof z.ZodNumber && value !== '' ? Number(value) : value;
 }

@@ -24,6 +24,10 @@ const moment = (what: string) => text.describe(`${what}: a time (2027-01-31T08:0
 const ids = z.array(text).max(1000).describe('Message ids').optional();
 const page = count.max(1000).describe('The most to list').optional();
 const all = z.boolean().describe('Needed where nothing else chooses').optional();
+const shown = text
+  .describe('As the list gave it. Nothing else is then touched, and 409 says that it has changed')
+  .optional();
+const offset = z.int().min(0).optional();
 const rowId = z.string().regex(/^[1-9]\d{0,17}$/, 'Not the id of a rejected row');
 
 const selection = {
@@ -38,7 +42,7 @@ const selection = {
     )
     .describe('A group, as /dead-letters/causes gives it')
     .optional(),
-  search: text.describe('Text in the id or the reason, in any case, or in the body exactly').optional(),
+  search: text.describe('Text in the id, the reason or the body').optional(),
   since: moment('Dead since'),
   before: moment('Dead before'),
 };
@@ -46,6 +50,7 @@ const selection = {
 const change = {
   ...selection,
   all,
+  shown,
   limit: count.describe('At most this many, oldest first').optional(),
 };
 
@@ -98,11 +103,7 @@ export const ROUTES: Routes = {
     'One message with its body and errors',
     z.strictObject({ type, key: text.describe('Its key, or its id') }),
   ),
-  listDead: get(
-    '/dead-letters',
-    'Dead letters, newest first',
-    z.strictObject({ ...selection, limit: page, offset: z.int().min(0).optional() }),
-  ),
+  listDead: get('/dead-letters', 'Dead letters, newest first', z.strictObject({ ...selection, limit: page, offset })),
   deadCauses: get('/dead-letters/causes', 'The largest groups of dead letters that failed alike', nothing),
   replayDead: post(
     '/dead-letters/replay',
@@ -136,15 +137,16 @@ export const ROUTES: Routes = {
       'Mend a rejected row for the next recycling',
       z.strictObject({
         id: rowId,
+        version: count.describe('As the list gave it; 1 by default').optional(),
         data: z.string().describe('The whole row, as JSON. A mask that is left in place keeps its value'),
       }),
     ),
   ),
-  discardRejected: post('/rejected-rows/discard', 'Give up rejected rows', z.strictObject({ ...rejected, all })),
+  discardRejected: post('/rejected-rows/discard', 'Give up rejected rows', z.strictObject({ ...rejected, all, shown })),
   recycleRejected: post(
     '/types/:type/recycle',
     "Run a type's rejected rows again",
-    z.strictObject({ type, ids: rejected.ids }),
+    z.strictObject({ type, ids: rejected.ids, shown }),
   ),
   checkSummary: get('/checks', 'What each check found in its latest run', nothing),
 
@@ -176,14 +178,20 @@ export const ROUTES: Routes = {
     z.strictObject({
       type: type.optional(),
       ids,
-      search: text.describe('Text in a body, a rejected row, an error or a run, exactly').optional(),
+      search: text.describe('Text in an id, a body, a rejected row, an error or a run').optional(),
       before: moment('From before'),
       dryRun: z.boolean().describe('Only count').optional(),
+      shown,
     }),
   ),
   listAudit: get(
     '/audit',
     'Who changed what, newest first',
     z.strictObject({ limit: page, before: count.describe('The id of an entry').optional() }),
+  ),
+  listAuditItems: get(
+    '/audit/:entry',
+    'The messages and rows that one change touched',
+    z.strictObject({ entry: count, limit: count.max(1000).default(1000), offset }),
   ),
 };

@@ -6,6 +6,8 @@ import { classify } from '../../postgres/error-class.js';
 import { discreetErrorText } from '../../worker/trouble.js';
 import type { Installation } from '../installation.js';
 import { createAdmin, type OperationName } from '../operations.js';
+import { Seals } from '../read-only/seals.js';
+import { performReadOnly } from '../read-only/views.js';
 import { callerOf, HttpError, requireLoopback, type Tokens } from './access.js';
 import { serveConsole } from './console-files.js';
 import { openApiDescription } from './openapi.js';
@@ -71,6 +73,7 @@ function serveApi(api: FastifyInstance, options: AdminOptions): void {
     throw new NotFound('There is no such route. /api/openapi.json lists them.');
   });
 
+  const seals = new Seals(options.token ?? '');
   const description = openApiDescription();
   api.get('/openapi.json', async () => description);
   api.get('/caller', async (request) => callerOf(request, options));
@@ -82,8 +85,12 @@ function serveApi(api: FastifyInstance, options: AdminOptions): void {
       // In a JSON string, a message's quotes and line ends take two bytes each.
       bodyLimit: REQUEST_BYTES + (route.isLarge ? 2 * options.bodyBytes : 0),
       handler(request) {
-        const perform = createAdmin(installationFor(request)) as (name: OperationName, request: unknown) => unknown;
-        return perform(name as OperationName, readRequest(route, request));
+        const installation = installationFor(request);
+        const { request: given, sealed } = readRequest(route, request, seals);
+        if (installation.caller.isReadOnly) {
+          return performReadOnly(installation, seals, name as OperationName, given, sealed);
+        }
+        return (createAdmin(installation) as (name: string, request: unknown) => unknown)(name, given);
       },
     });
   }

@@ -6,6 +6,7 @@ import { cleanText } from '../../values/clean-text.js';
 import { counted, printResult, table } from '../output.js';
 import { positiveInteger, positiveNumber } from '../parse-option.js';
 import { ProgressBar } from '../progress-bar.js';
+import { SHOWN_OPTION, shownHint, unlistedLines } from '../shown-option.js';
 import { withAdmin } from '../with-admin.js';
 
 const NONE = 'No dead letter matches.';
@@ -16,6 +17,8 @@ const BODY_HEADINGS: Record<MessageDetail['bodyForm'], string> = {
   masked: 'Body, with sensitive values masked:',
   rows: 'Rows, with sensitive values masked:',
   withheld: 'The body cannot be read, so its sensitive values cannot be masked. The view dead_letters has it.',
+  fields: 'The fields that are known to be safe:',
+  hidden: 'The body is withheld.',
   none: 'No body is kept.',
 };
 
@@ -25,10 +28,12 @@ export function define(dead: Command): void {
 
   choosing(dead, 'replay', 'Have the workers run dead letters again, oldest first', replay)
     .option('--all', 'every dead letter')
+    .option(...SHOWN_OPTION)
     .option('--rate <n>', 'at most this many a second', positiveNumber);
 
   choosing(dead, 'discard', 'Give up dead letters, and erase their bodies', discard)
     .option('--all', 'every dead letter')
+    .option(...SHOWN_OPTION)
     .option('--rate <n>', 'this many a second, showing progress', positiveNumber);
 }
 
@@ -56,6 +61,7 @@ async function list(command: Command, choice: DeadChange): Promise<void> {
 
   const lines = total === 0 ? [NONE] : table(['DIED', 'TYPE', 'ID', 'ATTEMPTS', 'REASON'], deadLetters.map(cellsOf));
   if (total > deadLetters.length) lines.push('', `The newest ${deadLetters.length} of ${total}. --limit shows more.`);
+  if (total > 0) lines.push('', shownHint('replay or discard', result));
   printResult(command, result, lines);
 }
 
@@ -68,7 +74,14 @@ async function replay(command: Command, choice: DeadChange): Promise<void> {
   const result = await withAdmin(command, (admin) => admin('replayDead', choice));
   const pace = choice.rate ? `, ${choice.rate} a second` : '';
   const line = `Handed ${counted(result.replayed, 'dead letter')} back to the workers${pace}.`;
-  printOutcome(command, result, result.replayed, [line]);
+  const mended = `Left alone, because "rowgate recycle" is to run their mended rows: ${result.mended}.`;
+  printOutcome(
+    command,
+    result,
+    result.replayed,
+    [line],
+    [...unlistedLines(result), ...(result.mended ? [mended] : [])],
+  );
 }
 
 async function discard(command: Command, choice: DeadChange): Promise<void> {
@@ -78,12 +91,18 @@ async function discard(command: Command, choice: DeadChange): Promise<void> {
   const result = await withAdmin(command, (admin) => admin('discardDead', { ...choice, onProgress })).finally(() =>
     bar.clear(),
   );
-  printOutcome(command, result, result.discarded, [`Discarded ${counted(result.discarded, 'dead letter')}.`]);
+  printOutcome(
+    command,
+    result,
+    result.discarded,
+    [`Discarded ${counted(result.discarded, 'dead letter')}.`],
+    unlistedLines(result),
+  );
 }
 
 /** Finding nothing to act on is a failure, so that a script notices a misspelt type or id. */
-function printOutcome(command: Command, result: unknown, count: number, lines: readonly string[]): void {
-  printResult(command, result, count === 0 ? [NONE] : lines);
+function printOutcome(command: Command, result: unknown, count: number, lines: string[], notes: string[] = []): void {
+  printResult(command, result, count === 0 && notes.length === 0 ? [NONE] : [...lines, ...notes]);
   if (count === 0) process.exitCode = 1;
 }
 

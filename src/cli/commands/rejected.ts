@@ -10,6 +10,7 @@ import { cleanText } from '../../values/clean-text.js';
 import { counted, printResult, table } from '../output.js';
 import { positiveInteger } from '../parse-option.js';
 import { type ExportFormat, editPagesIn, exportText } from '../rejected-files.js';
+import { SHOWN_OPTION, shownHint, unlistedLines } from '../shown-option.js';
 import { withAdmin } from '../with-admin.js';
 
 const NONE = 'No rejected row matches.';
@@ -33,10 +34,17 @@ export function define(rejected: Command): void {
     .option('--set <field=value...>', 'give fields values; an empty one is NULL', addAssignment)
     .option('--unset <fields...>', 'remove fields, or the "#fault" of a row that has been mended')
     .option('--data <json>', 'replace the whole row')
+    .option(
+      '--if-version <n>',
+      'the version that "list" showed; needed once another person has mended the row',
+      positiveInteger,
+    )
     .option('--file <export>', 'take the changes from a mended export')
     .action((id, options, command) => edit(command, id, options));
 
-  choosing(rejected, 'discard', 'Give up rejected rows', discard).option('--all', 'every rejected row');
+  choosing(rejected, 'discard', 'Give up rejected rows', discard)
+    .option('--all', 'every rejected row')
+    .option(...SHOWN_OPTION);
 }
 
 function choosing<Options>(
@@ -60,11 +68,13 @@ async function list(command: Command, choice: RejectedSelection): Promise<void> 
   const result = await withAdmin(command, (admin) => admin('listRejected', choice));
   const { total, rows } = result;
 
-  const cells = rows.map(({ id, type, messageId, row, line, reason, data }) => {
-    return [id, type, messageId, row, line, cleanText(reason, LISTED_LENGTH), cleanText(data, LISTED_LENGTH)];
+  const cells = rows.map(({ id, version, type, messageId, row, line, reason, data }) => {
+    return [id, version, type, messageId, row, line, cleanText(reason, LISTED_LENGTH), cleanText(data, LISTED_LENGTH)];
   });
-  const lines = total === 0 ? [NONE] : table(['ID', 'TYPE', 'MESSAGE', 'ROW', 'LINE', 'REASON', 'DATA'], cells);
+  const lines =
+    total === 0 ? [NONE] : table(['ID', 'VERSION', 'TYPE', 'MESSAGE', 'ROW', 'LINE', 'REASON', 'DATA'], cells);
   if (total > rows.length) lines.push('', `The oldest ${rows.length} of ${total}. --limit shows more.`);
+  if (total > 0) lines.push('', shownHint('discard', result));
   printResult(command, result, lines);
 }
 
@@ -99,7 +109,7 @@ async function exportRows(
 async function edit(
   command: Command,
   id: string | undefined,
-  { file, ...change }: Omit<RejectedEdit, 'id'> & { file?: string },
+  { file, ifVersion, ...change }: Omit<RejectedEdit, 'id'> & { file?: string; ifVersion?: number },
 ): Promise<void> {
   const hasChange = Object.keys(change).length > 0;
   if (file === undefined ? id === undefined || !hasChange : id !== undefined || hasChange) {
@@ -108,21 +118,26 @@ async function edit(
 
   let changed = 0;
   const problems: string[] = [];
+  // A file may name a row twice, and its own first edit is no conflict for its second.
+  const mends = new Map<string | undefined, number>();
 
   function note(rowId: string | undefined, result: Edited | Refused): void {
     if ('refusal' in result) {
       problems.push(`Row ${rowId} was not changed: ${result.refusal}`);
     } else if (result.changed) {
       changed++;
+      mends.set(rowId, (mends.get(rowId) ?? 0) + 1);
       if (result.error) problems.push(`Row ${rowId} will be rejected again: ${result.error}`);
     }
   }
 
   await withAdmin(command, async (admin) => {
-    if (file === undefined) return note(id, await admin('editRejected', { ...change, id: id as string }));
+    if (file === undefined)
+      return note(id, await admin('editRejected', { ...change, id: id as string, version: ifVersion }));
 
     for await (const edits of editPagesIn(file)) {
-      const { results } = await admin('editManyRejected', { edits });
+      const current = edits.map((each) => ({ ...each, version: (each.version ?? 1) + (mends.get(each.id) ?? 0) }));
+      const { results } = await admin('editManyRejected', { edits: current });
       for (const [index, result] of results.entries()) note(edits[index]?.id, result);
     }
   });
@@ -137,6 +152,7 @@ async function discard(command: Command, choice: RejectedSelection): Promise<voi
 
   printResult(command, result, [
     result.discarded > 0 ? `Discarded ${counted(result.discarded, 'rejected row')}.` : NONE,
+    ...unlistedLines(result),
   ]);
   if (result.discarded === 0) process.exitCode = 1;
 }

@@ -1,4 +1,4 @@
-import type { AuditEntry } from '../../admin/audit.js';
+import type { AuditEntry, AuditItem } from '../../admin/audit.js';
 import { useRead } from '../api/hooks.js';
 import { number } from '../parts/format.js';
 import { Card, PageHead, Table } from '../parts/layout.js';
@@ -46,8 +46,9 @@ export function AuditPage({ before }: Params) {
   );
 }
 
-function Entry({ at, actor, action, type, affected, detail }: AuditEntry) {
+function Entry({ id, at, actor, action, type, affected, detail, items }: AuditEntry) {
   const { key, all: _, ...others } = detail;
+  const named = typeof key === 'string' && type ? [{ type, key, id: key.split('\u001f')[0] ?? '', row: null }] : [];
 
   return (
     <tr>
@@ -61,11 +62,12 @@ function Entry({ at, actor, action, type, affected, detail }: AuditEntry) {
       <td className="one-line">{type}</td>
       <td className="number">{typeof affected === 'number' && number(affected)}</td>
       <td className="wide text">
-        {typeof key === 'string' && type && (
-          <a className="lead code" href={linkTo('message', { type, record: key })}>
-            {key.split('\u001f')[0]}
-          </a>
-        )}{' '}
+        {(items.length > 0 ? items : named).map((item) => (
+          <Item key={`${item.type} ${item.key} ${item.row}`} {...item} />
+        ))}
+        {items.length > 0 && items.length < (affected ?? 0) && (
+          <span className="muted">and more: rowgate audit --entry {id}. </span>
+        )}
         <span className="muted">
           {Object.entries(others)
             .map(([name, value]) => `${name}: ${value}`)
@@ -73,5 +75,18 @@ function Entry({ at, actor, action, type, affected, detail }: AuditEntry) {
         </span>
       </td>
     </tr>
+  );
+}
+
+/** A row may be that of a load, which has no page. */
+function Item({ type, id, key, row }: AuditItem) {
+  if (key === null || row !== null) return <span className="code">{`${id ?? type} row ${row}`} </span>;
+
+  return (
+    <>
+      <a className="lead code" href={linkTo('message', { type, record: key })}>
+        {id}
+      </a>{' '}
+    </>
   );
 }

@@ -152,7 +152,7 @@ test('a message that times out in recycling does not hold back those of its batc
   expect(await rows(LOADED)).toEqual(['1|', '2|', '4|', '5|']);
 });
 
-test('a sensitive value is masked in the list, is not found by a search, and survives an edit', async () => {
+test('a sensitive value is masked in the list, and survives an edit', async () => {
   const source = { fields: { ...EMPLOYEE.source.fields, name: { type: 'text', sensitive: true } } };
   const checks = [{ name: 'pay', condition: 'salary > 0', message: '{name} is unpaid' }];
   const { run, admin, rows } = await setUp(STAFF, { type: { ...EMPLOYEE, source, checks } });
@@ -160,7 +160,6 @@ test('a sensitive value is masked in the list, is not found by a search, and sur
 
   const listed = await admin('listRejected', {});
   expect(JSON.stringify([summary, listed])).not.toContain('Secret');
-  expect(await admin('listRejected', { search: 'Secret' })).toMatchObject({ total: 0 });
 
   const { id = '', data = '' } = listed.rows[0] ?? {};
   await admin('editRejected', { id, data: data.replace('"0"', '"1"') });

@@ -9,8 +9,8 @@ import { DeadActions } from './dead-actions.js';
 export function CausesCard({ type: chosen }: { type: string | undefined }) {
   const query = useRead('deadCauses', {});
   const { causes = [], total = 0 } = query.data ?? {};
-  const shown = causes.filter(({ type }) => chosen === undefined || type === chosen);
-  if (shown.length === 0 && !hasFailed(query)) return null;
+  const listed = causes.filter(({ type }) => chosen === undefined || type === chosen);
+  if (listed.length === 0 && !hasFailed(query)) return null;
 
   return (
     <Card
@@ -26,7 +26,7 @@ export function CausesCard({ type: chosen }: { type: string | undefined }) {
       <Loaded query={query}>
         {() => (
           <Table columns={['Count#', 'Cause', 'First', 'Latest', 'Actions~']}>
-            {shown.map(({ cause, count, type, step, code, reason, firstAt, lastAt }) => (
+            {listed.map(({ cause, count, type, step, code, reason, firstAt, lastAt, shown }) => (
               <tr key={cause}>
                 <td className="number alarm large">{number(count)}</td>
                 <th scope="row" className="wide">
@@ -46,7 +46,7 @@ export function CausesCard({ type: chosen }: { type: string | undefined }) {
                 </td>
                 <td>
                   <div className="actions">
-                    <DeadActions selection={{ type, cause }} count={count} />
+                    <DeadActions selection={{ type, cause }} count={count} shown={shown} />
                   </div>
                 </td>
               </tr>

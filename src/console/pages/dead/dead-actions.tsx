@@ -3,28 +3,31 @@ import type { DeadSelection } from '../../../admin/dead-selection.js';
 import { change } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import type { FormValues } from '../../parts/form.js';
-import { counted } from '../../parts/format.js';
+import { counted, number } from '../../parts/format.js';
 
 interface DeadActionsProps {
   readonly selection: DeadSelection;
   readonly count: number;
+  /** As it came with the count. */
+  readonly shown: string | undefined;
   readonly suffix?: string;
 }
 
-/** The limit starts at the count on show, and takes the oldest, so that nothing which dies meanwhile goes unseen. */
-export function DeadActions({ selection, count, suffix = '' }: DeadActionsProps) {
+/** Both act only on the letters that were counted. */
+export function DeadActions({ selection, count, shown, suffix = '' }: DeadActionsProps) {
   const what = counted(count, 'dead letter');
-  const changeFor = ({ limit }: FormValues) => ({ ...selection, all: true, limit: Number(limit ?? count) });
+  const changeFor = ({ limit }: FormValues) => ({ ...selection, all: true, shown, limit: Number(limit ?? count) });
 
   async function replay(values: FormValues): Promise<string> {
     const rate = values.rate ? Number(values.rate) : undefined;
-    const { replayed } = await change('replayDead', { ...changeFor(values), rate });
-    return `Replaying ${counted(replayed, 'message')}.`;
+    const { replayed, unlisted, mended } = await change('replayDead', { ...changeFor(values), rate });
+    const others = mended > 0 ? ` Left alone, to be recycled with their mended rows: ${number(mended)}.` : '';
+    return `Replaying ${counted(replayed, 'message')}.${newer(unlisted)}${others}`;
   }
 
   async function discard(values: FormValues): Promise<string> {
-    const { discarded } = await change('discardDead', changeFor(values));
-    return `Discarded ${counted(discarded, 'message')}.`;
+    const { discarded, unlisted } = await change('discardDead', changeFor(values));
+    return `Discarded ${counted(discarded, 'message')}.${newer(unlisted)}`;
   }
 
   return (
@@ -51,6 +54,10 @@ export function DeadActions({ selection, count, suffix = '' }: DeadActionsProps)
       </Ask>
     </>
   );
+}
+
+function newer(count: number): string {
+  return count > 0 ? ` Left alone, because they came after this list: ${number(count)}.` : '';
 }
 
 function Limit(props: ComponentProps<'input'>) {

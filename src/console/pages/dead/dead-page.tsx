@@ -33,7 +33,16 @@ export function DeadPage(params: Params) {
 
       <Card
         title={total > 0 ? `${counted(total, 'dead letter')}${cause ? ' with this cause' : ''}` : 'Messages'}
-        actions={total > 0 && <DeadActions selection={selection} count={total} suffix={total > 1 ? ' all' : ''} />}
+        actions={
+          total > 0 && (
+            <DeadActions
+              selection={selection}
+              count={total}
+              shown={list.data?.shown}
+              suffix={total > 1 ? ' all' : ''}
+            />
+          )
+        }
       >
         <Loaded query={list}>
           {({ deadLetters }) => (
@@ -80,7 +89,7 @@ function None({ isNarrowed }: { isNarrowed: boolean }) {
 
   return (
     <Empty title="No dead letter matches">
-      A search of the body minds upper and lower case. <a href={linkTo('dead')}>Show all dead letters</a>
+      <a href={linkTo('dead')}>Show all dead letters</a>
     </Empty>
   );
 }

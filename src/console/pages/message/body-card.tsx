@@ -18,6 +18,8 @@ const NOTES: Record<MessageDetail['bodyForm'], string | undefined> = {
   masked: 'Sensitive values are masked. In an edit, a mask such as ***1 keeps its value.',
   rows: 'These are its rows, with sensitive values masked. To edit it, paste a whole new body.',
   withheld: 'The body cannot be read, so its sensitive values cannot be masked. To edit it, paste a whole new body.',
+  fields: 'The read-only token is shown only the declared fields that are not sensitive.',
+  hidden: 'The body may hold a sensitive value, and is withheld from the read-only token.',
   none: 'No body is kept once a message has succeeded, or has been discarded or purged.',
 };
 

@@ -35,7 +35,7 @@ function Message({ message }: { message: MessageDetail }) {
       <PageHead
         title={id}
         badge={<Badge status={status} />}
-        actions={status === 'dead' && <DeadActions selection={{ type, key }} count={1} />}
+        actions={status === 'dead' && <DeadActions selection={{ type, key }} count={1} shown={message.shown} />}
       >
         <a href={linkTo('type', { type })}>{type}</a> · {counted(attempts, 'attempt')} · {status}{' '}
         <When at={updatedAt} />

@@ -2,10 +2,17 @@ import { change } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import { counted, number } from '../../parts/format.js';
 
-/** With no `id`, all the rows of the type. */
-export function Recycle({ type, id, count = 1 }: { type: string; id?: string; count?: number }) {
+interface RecycleProps {
+  readonly type: string;
+  /** With none, all the rows of the type that were counted. */
+  readonly id?: string;
+  readonly count?: number;
+  readonly shown: string | undefined;
+}
+
+export function Recycle({ type, id, count = 1, shown }: RecycleProps) {
   async function recycle(): Promise<string> {
-    const { loaded, rejected, skipped } = await change('recycleRejected', { type, ids: id ? [id] : undefined });
+    const { loaded, rejected, skipped } = await change('recycleRejected', { type, ids: id ? [id] : undefined, shown });
     const skips = skipped > 0 ? ` ${number(skipped)} cannot be recycled now.` : '';
     return `${counted(loaded, 'row')} loaded, ${number(rejected)} rejected again.${skips}`;
   }

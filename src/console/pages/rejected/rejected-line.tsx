@@ -14,19 +14,19 @@ const PREVIEW_LENGTH = 500;
 
 /** @param canRun false for the row of a static check, which no type would run */
 export function RejectedLine({ row, canRun }: { row: RejectedRow; canRun: boolean }) {
-  const { id, type, messageId, line, reason, data, edited, removed, rejectedAt } = row;
+  const { id, version, shown, type, messageId, line, reason, data, edited, removed, rejectedAt } = row;
   const text = useMemo(() => indented(data), [data]);
   const subject = `rejected row ${id}`;
 
   async function mend({ body }: FormValues): Promise<string> {
-    const { error } = await change('editRejected', { id, data: body });
+    const { error } = await change('editRejected', { id, version, data: body });
     forgetDraft(subject);
     return error ? `Saved, but the row does not fit yet: ${error}` : 'Saved. Recycle the row to load it.';
   }
 
   async function discard(): Promise<string> {
-    const { discarded } = await change('discardRejected', { ids: [id] });
-    return discarded > 0 ? 'Discarded the row.' : 'The row had already left this list, so nothing was discarded.';
+    await change('discardRejected', { ids: [id], shown });
+    return 'Discarded the row.';
   }
 
   return (
@@ -57,7 +57,7 @@ export function RejectedLine({ row, canRun }: { row: RejectedRow; canRun: boolea
                 <p className="notice bad text">{reason}</p>
                 <Editor label="Mended row" subject={subject} original={text} />
               </Ask>
-              <Recycle type={type} id={id} />
+              <Recycle type={type} id={id} shown={shown} />
             </>
           )}
           <Ask label="Discard" tone="danger" title="Discard this row?" onConfirm={discard}>

@@ -14,7 +14,7 @@ export function RejectedPage(params: Params) {
   const query = useRead('listRejected', { type, check, search, after, limit: PAGE_SIZE }, () =>
     search ? false : REFRESH_MS,
   );
-  const { total = 0, rows = [] } = query.data ?? {};
+  const { total = 0, rows = [], shown } = query.data ?? {};
 
   const last = rows[PAGE_SIZE - 1];
   const isType = (name: string) => types.some((each) => each.type === name && each.queue !== null);
@@ -27,7 +27,7 @@ export function RejectedPage(params: Params) {
           Next
         </a>
       )}
-      {type && isType(type) && !check && !search && total > 0 && <Recycle type={type} count={total} />}
+      {type && isType(type) && !check && !search && total > 0 && <Recycle type={type} count={total} shown={shown} />}
       {!type && total > 1 && <span className="muted">Choose a type to recycle all its rows</span>}
     </>
   );
@@ -60,9 +60,7 @@ export function RejectedPage(params: Params) {
               <PastTheEnd />
             ) : (
               <Empty title={isNarrowed ? 'No rejected row matches' : 'No rejected rows'}>
-                {search
-                  ? 'In a type with sensitive fields, only the reasons are searched.'
-                  : 'A row leaves this list once it has loaded.'}
+                A row leaves this list once it has loaded.
               </Empty>
             )
           }

@@ -1,0 +1,52 @@
+const JSON_ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+const XML_ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+
+/** JSON may stand in a string of JSON, in a cell of CSV or in an element of XML. */
+const MOST_LAYERS = 3;
+
+/** Each takes off one layer of one format's escapes. */
+const UNESCAPES: readonly ((text: string) => string)[] = [
+  (text) => text.replace(/""|''/g, (pair) => pair.charAt(0)),
+  (text) =>
+    text.replace(/\\(?:u([\da-fA-F]{4})|([bfnrt"\\/]))/g, (_, code, letter) =>
+      code ? String.fromCharCode(Number.parseInt(code, 16)) : (JSON_ESCAPES[letter] ?? letter),
+    ),
+  (text) =>
+    text.replace(/&(?:#(x[\da-f]{1,8}|\d{1,9})|(amp|lt|gt|quot|apos));|<!\[CDATA\[|\]\]>/gi, (_, code, name = '') =>
+      code ? String.fromCodePoint(Math.min(Number(`0${code}`), 0x10ffff)) : (XML_ENTITIES[name.toLowerCase()] ?? ''),
+    ),
+  (text) => text.replace(/(?:%[\da-f]{2}){1,1000}/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString()),
+];
+
+export interface Spellings {
+  /** Whether the text holds the value, in any case, as it is or as JSON, XML, CSV, SQL or a URL escapes it. */
+  readonly isIn: (text: string) => boolean;
+  /** A pattern for Postgres. A text without it holds the value only plainly, but for the case of ASCII letters. */
+  readonly hiding: string;
+}
+
+export function spellingsOf(value: string): Spellings {
+  const wanted = fold(value);
+  // Control characters stand for compressed bytes.
+  const hiding = [String.raw`[\\&%\u0001-\u0008]|<!\[`];
+  if (/["']/.test(value)) hiding.push(`""|''`);
+  if (/[^ -~]/.test(value)) hiding.push('[^ -~]');
+
+  // The value may itself hold what looks like an escape, so every mixture of layers counts.
+  function isIn(text: string): boolean {
+    const forms = new Set([text]);
+    for (let layer = 0, latest = [text]; ; layer++) {
+      if (latest.some((form) => fold(form).includes(wanted))) return true;
+      if (layer === MOST_LAYERS) return false;
+
+      const unescaped = latest.flatMap((form) => UNESCAPES.map((undo) => undo(form)));
+      latest = unescaped.filter((form) => !forms.has(form) && forms.add(form));
+    }
+  }
+  return { isIn, hiding: hiding.join('|') };
+}
+
+/** In capitals, ß meets SS and ς meets σ. */
+function fold(text: string): string {
+  return text.toUpperCase().normalize();
+}
