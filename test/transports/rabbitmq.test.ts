@@ -129,6 +129,27 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     }
   });
 
+  it('tells apart ids and headers whose text is not UTF-8', async () => {
+    const { transport, queue, channel } = await open();
+    const inbox = await listen(transport, queue);
+    const { stream } = channel.connection as unknown as { stream: Socket };
+    const write = stream.write.bind(stream);
+
+    // amqplib can send no such text, so its bytes are swapped on their way out.
+    for (const byte of ['\xfe', '\xff']) {
+      vi.spyOn(stream, 'write').mockImplementation((chunk) =>
+        write(Buffer.from(Buffer.from(chunk).toString('latin1').replaceAll('id~', `id${byte}`), 'latin1')),
+      );
+      channel.sendToQueue(queue, Buffer.from('{}'), { messageId: 'id~', correlationId: 'c', headers: { id: 'id~' } });
+      await channel.waitForConfirms();
+    }
+
+    expect((await inbox.take(2)).map((message) => [message.id, headersOf(message).id])).toEqual([
+      ['\\x6964fe', '\\x6964fe'],
+      ['\\x6964ff', '\\x6964ff'],
+    ]);
+  });
+
   it('hands over what RabbitMQ has dropped once, and leaves its own copies their time to expire', async () => {
     const { transport, queue, channel } = await open();
     const spec = specOf(queue, { retentionMs: 600_000 });

@@ -5,8 +5,10 @@ import { DEEPEST_FIELD } from '../header-fields.js';
 const HEADER_FRAME = 2;
 /** In a header frame: after the frame's type, channel and size, and the content's class, weight and size. */
 const FLAGS_AT = 19;
-/** The flags of the content type and the content encoding, which are the properties before the headers. */
-const EARLIER_PROPERTIES = [0x8000, 0x4000];
+/** For each property in its order, the size of the length before it. With none, the property is one byte. */
+const LENGTH_SIZES = [1, 1, 4, 0, 0, 1, 1, 1, 1];
+const HEADERS = 2;
+const MESSAGE_ID = 8;
 
 /** By type tag. A value of any other type starts with its length. */
 const SIZES = { V: 0, t: 1, b: 1, B: 1, s: 2, u: 2, I: 4, i: 4, f: 4, D: 5, d: 8, l: 8, L: 8, T: 8 };
@@ -16,12 +18,12 @@ type Table = Record<string, unknown>;
 /** The parts of amqplib's connection that it does not publish. They are why its version is pinned. */
 interface FrameReader {
   readonly unparsed: { readonly bytes: Buffer };
-  recvFrame(): false | { readonly fields?: { headers?: Table } };
+  recvFrame(): false | { readonly fields?: { headers?: Table; messageId?: string } };
 }
 
 /**
  * amqplib rounds 64-bit numbers in headers, forgets which numbers were floats, and replaces the bytes of a string that
- * are not UTF-8. It has no option for that, so such headers are read again from their frame.
+ * are not UTF-8. It has no option for that, so such headers, and such a message id, are read again from their frame.
  */
 export function keepHeadersExact({ connection }: ChannelModel): void {
   const reader = connection as unknown as FrameReader;
@@ -34,8 +36,14 @@ export function keepHeadersExact({ connection }: ChannelModel): void {
 
     // If the frame was not whole, amqplib has read on and called this again.
     const wasWhole = bytes[0] === HEADER_FRAME && bytes.length > FLAGS_AT && bytes.length >= bytes.readUInt32BE(3) + 8;
-    if (wasWhole && fields?.headers && mayBeInexact(fields.headers)) {
-      fields.headers = mendTable(fields.headers, headersIn(bytes), 0);
+    if (!wasWhole || !fields) return frame;
+
+    if (fields.headers && mayBeInexact(fields.headers)) {
+      fields.headers = mendTable(fields.headers, propertyIn(bytes, HEADERS), 0);
+    }
+    if (fields.messageId?.includes('\ufffd')) {
+      const id = propertyIn(bytes, MESSAGE_ID);
+      if (!isUtf8(id)) fields.messageId = `\\x${id.toString('hex')}`;
     }
     return frame;
   };
@@ -50,10 +58,18 @@ function mayBeInexact(headers: Table): boolean {
   return false;
 }
 
-function headersIn(frame: Buffer): Buffer {
-  let at = FLAGS_AT + 2;
-  for (const flag of EARLIER_PROPERTIES) if (frame.readUInt16BE(FLAGS_AT) & flag) at += 1 + frame.readUInt8(at);
-  return frame.subarray(at + 4, at + 4 + frame.readUInt32BE(at));
+/** The bytes of a property that the frame has. */
+function propertyIn(frame: Buffer, place: number): Buffer {
+  const flags = frame.readUInt16BE(FLAGS_AT);
+  let start = FLAGS_AT + 2;
+  let end = start;
+
+  for (const [index, lengthSize] of LENGTH_SIZES.slice(0, place + 1).entries()) {
+    if (!(flags & (0x8000 >> index))) continue;
+    start = end + lengthSize;
+    end = start + (lengthSize === 0 ? 1 : frame.readUIntBE(end, lengthSize));
+  }
+  return frame.subarray(start, end);
 }
 
 function mendTable(decoded: Table, bytes: Buffer, depth: number): Table {
