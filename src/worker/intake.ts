@@ -117,6 +117,7 @@ export class Intake {
     }
 
     const found = route(this.queue.types, delivery);
+    if (found.kind === 'accepted' && delivery.retried) this.#strays.dropLetterOf(delivery);
     if (found.kind === 'accepted') this.#lanes.find((lane) => lane.type === found.type)?.add(delivery);
     else this.#strays.add(delivery, found);
   }

@@ -35,6 +35,8 @@ export class Strays {
   readonly trouble: Trouble;
   private readonly chore = new Chore(() => this.work());
   private readonly waiting: Stray[] = [];
+  /** The keys of dead letters to delete. */
+  private readonly superseded: string[] = [];
   private readonly handovers: Handovers;
   private readonly acks: Record<'dead' | 'handedOver', AckRecorder>;
   private hasReplayed = false;
@@ -56,6 +58,12 @@ export class Strays {
 
   add(delivery: Delivery, refusal: Refusal): void {
     this.waiting.push({ delivery, refusal });
+    if (!this.trouble.isPresent) this.chore.request();
+  }
+
+  /** A type has accepted a job that its producer retried. If none did before, that dead letter has had its replay. */
+  dropLetterOf(delivery: Delivery): void {
+    this.superseded.push(refusedJob(delivery, '').key);
     if (!this.trouble.isPresent) this.chore.request();
   }
 
@@ -83,6 +91,7 @@ export class Strays {
 
   private async work(): Promise<void> {
     try {
+      await this.dropSuperseded();
       await this.settleWaiting();
       if (this.hasHandovers) this.hasHandovers = await this.routeHandovers();
       if (this.hasReplayed) await this.routeReplayed();
@@ -91,6 +100,16 @@ export class Strays {
     } catch (error) {
       this.trouble.report(discreetErrorText(error));
     }
+  }
+
+  private async dropSuperseded(): Promise<void> {
+    const { db } = this.context;
+    const keys = [...this.superseded];
+    if (keys.length === 0) return;
+
+    const text = `delete from ${db.schema}.message_records where type = $1 and key = any ($2) and status = 'dead'`;
+    await db.query(text, [this.queue.strayType, keys]);
+    this.superseded.splice(0, keys.length);
   }
 
   private async settleWaiting(): Promise<void> {

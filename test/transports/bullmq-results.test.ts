@@ -55,25 +55,28 @@ describeWith(['postgres', 'redis'], "a BullMQ job's state", () => {
 
   it('follows a disabled type on a shared queue, and a message that no type took at first', async () => {
     const types = ['t', 'u'].map((name) => trailType(name, { queue: 'shared', accept: `$message.name = '${name}'` }));
-    const { site, bull, job, worker, untilState } = await open(4, types, 'shared');
+    const { site, bull, job, worker, untilState, retry } = await open(4, types, 'shared');
     await worker.stop();
     await site.cli(['disable', 't']);
     const second = await site.startWorker();
 
-    await bull.addBulk([job('held'), job('stray', {}, 'v'), job('other', {}, 'u')]);
+    await bull.addBulk([job('held'), job('stray', {}, 'v'), job('retried', {}, 'v'), job('other', {}, 'u')]);
     await untilState('other', 'completed');
     await untilState('held', 'delayed');
     await untilState('stray', 'failed');
+    await untilState('retried', 'failed');
     await second.stop();
 
     await site.write(
       'config/types/u.yaml',
       JSON.stringify({ ...types[1], queue: bull.name, accept: "$message.name <> 't'" }),
     );
-    await Promise.all([site.cli(['enable', 't']), site.cli(['dead', 'replay', '--all']), site.startWorker()]);
+    await retry('retried');
+    await Promise.all([site.cli(['enable', 't']), site.cli(['dead', 'replay', '--id', 'stray']), site.startWorker()]);
     await untilState('held', 'completed');
     await untilState('stray', 'completed');
-    await untilRows(site, 'select what from trail order by 1', ['held', 'other', 'stray']);
+    await untilRows(site, 'select what from trail order by 1', ['held', 'other', 'retried', 'stray']);
+    await untilRows(site, 'select message_id from rowgate.dead_letters', []);
   });
 
   it('is failed for an overdue retry that has died in Postgres, a second job with its id, and a discarded one', async () => {
