@@ -3,7 +3,8 @@ import { quoteName } from '../postgres/quote.js';
 
 /** pg_dump puts such a comment before each object. */
 const HEADING = /^-- Name: (.*); Type: (.*); Schema: (.*); Owner: /m;
-const BEFORE_HEADING = /^(?=-- Name: .*; Type: .*; Schema: .*; Owner: )/m;
+const END_OF_DUMP = /^-- PostgreSQL database dump complete$/m;
+const BEFORE_SECTION = new RegExp(`(?=^-- Name: .*; Type: .*; Schema: |${END_OF_DUMP.source})`, 'm');
 
 /** Objects that concern the server or other servers, and not the tables. */
 const SERVER_OBJECT = /^(?:DATABASE|PUBLICATION|SUBSCRIPTION)\b/;
@@ -18,13 +19,14 @@ const SERVER_LINE = /^(?:\\(?:restrict|unrestrict|connect) .*|SET default_tables
 export function adaptDump(script: string, ownSchema: string): string {
   const isOwn = (schema: string): boolean => schema === ownSchema;
 
-  const sections = script.split(BEFORE_HEADING).map((section) => {
+  const sections = script.split(BEFORE_SECTION).map((section) => {
     const [, name = '', type = '', schema = ''] = HEADING.exec(section) ?? [];
     const existsAlready = isOwn(schema) || (type === 'SCHEMA' && (name === 'public' || isOwn(name)));
     const isOfServer = SERVER_OBJECT.test(type) || (schema === '-' && SERVER_OBJECT.test(name));
     return existsAlready || isOfServer ? section.replace(/.+/g, '') : section;
   });
-  return sections.join('').replace(SERVER_LINE, '');
+  // A dump empties the search path, which tables that were added below it need.
+  return sections.join('').replace(SERVER_LINE, '').replace(END_OF_DUMP, 'reset search_path;');
 }
 
 /**

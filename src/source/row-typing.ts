@@ -27,7 +27,7 @@ export class RowTyping {
   }
 
   get hasMonthFirst(): boolean {
-    return this.row[MONTH_FIRST] === true;
+    return Boolean(this.row[MONTH_FIRST]);
   }
 
   /** Notes what is wrong with the value at hand, and gives the NULL that stands in for it. */

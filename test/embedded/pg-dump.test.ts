@@ -31,6 +31,14 @@ test.each([15, 18])(
   },
 );
 
+test('what was added below a dump runs too, whatever the dump ends in', async () => {
+  const heading = '-- Name: rowgate; Type: SCHEMA; Schema: -; Owner: app\nCREATE SCHEMA rowgate;\n';
+  const dump = dumpOf(18).replace(/-- Name:.*(?=-- PostgreSQL database dump complete)/s, heading);
+  await applySchema(embedded.db, configOf(`${dump}create table added (n int)`));
+
+  expect((await embedded.db.query('select from public.added')).rows).toEqual([]);
+});
+
 test('an error in a dump is given its line', async () => {
   const dump = dumpOf(18).replace('CREATE VIEW', 'CREATE VEIW');
   const line = dump.slice(0, dump.indexOf('VEIW')).split('\n').length;
