@@ -6,6 +6,7 @@ import type { Meter } from '../telemetry/meter.js';
 import { BrokerError } from '../transports/broker-error.js';
 import { Outage } from '../transports/outage.js';
 import type { DroppedMessage } from '../transports/transport.js';
+import { bestEffort } from '../transports/waiting.js';
 import { groupBy } from '../values/group-by.js';
 import { Chore } from './chore.js';
 import type { WorkerContext } from './context.js';
@@ -46,7 +47,7 @@ export class DroppedWatch {
 
   async stop(): Promise<void> {
     this.isStopping = true;
-    await this.chore.idle();
+    await bestEffort(this.chore.idle());
   }
 
   private async look(): Promise<void> {
