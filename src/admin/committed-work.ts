@@ -24,10 +24,12 @@ interface RowScope extends Scope {
 /** Before the change, and after it. */
 type Pair = readonly [RowScope, RowScope];
 
+const BODY = '$message.body';
+
 /** What a script or a hook is handed. */
 const WHOLE: readonly Input[] = [
   { path: '', evaluate: (scope) => (scope as RowScope).data },
-  { path: '$message.body', evaluate: ({ message }) => message.body },
+  { path: BODY, evaluate: ({ message }) => message.body },
 ];
 
 /** Stands for an element that its list lacks. */
@@ -43,7 +45,8 @@ export function clashWithCommitted(
   before: Job,
   after: Job,
 ): string | undefined {
-  const allReads = mergeReads(type.allSteps.map(readsOf));
+  // A row that has kept a copy of the whole body does not keep the other rows from being edited.
+  const partsRead = inputsOf(type).filter(({ path }) => path !== BODY);
   const inBody = new Set<Input>();
   let hasCommitted = false;
 
@@ -60,7 +63,7 @@ export function clashWithCommitted(
     if (!edited) return `Row ${old.number} has committed some of its work, so it cannot be removed.`;
 
     const pair = [scopeOf(type, old, before.decoded.body, inBody), scopeOf(type, edited, after.decoded.body)] as const;
-    const changed = isFinished && changedInput(allReads.inputs, pair);
+    const changed = isFinished && changedInput(partsRead, pair);
     if (changed) return `Row ${old.number} has been applied, so ${changed} cannot change.`;
 
     const clash = clashInRow(type, entries, pair);
@@ -76,7 +79,7 @@ export function clashWithCommitted(
 /** The same for the mend of a rejected row. Each form of the row is given a body that holds it at its path. */
 export function clashOfMend(
   type: MessageType,
-  journal: string | null,
+  { journal, hasBody }: { readonly journal: string | null; readonly hasBody: boolean },
   old: SourceRow,
   mended: SourceRow,
 ): string | undefined {
@@ -87,7 +90,18 @@ export function clashOfMend(
       row,
       path.reduceRight<Value>((inner, name) => ({ [name]: inner }), row.data),
     );
-  return clashInRow(type, journal ?? undefined, [scope(old), scope(mended)]);
+  const pair = [scope(old), scope(mended)] as const;
+
+  const ofBody = hasBody ? inputsOf(type).filter((input) => input.path.startsWith(BODY)) : [];
+  const ignored = changedInput(ofBody, pair);
+  return (
+    clashInRow(type, journal ?? undefined, pair) ??
+    (ignored && `A step reads ${ignored}, which a mend does not change. Edit the dead letter instead.`)
+  );
+}
+
+function inputsOf({ allSteps }: MessageType): Input[] {
+  return [...mergeReads(allSteps.map(readsOf)).inputs];
 }
 
 function clashInRow(type: MessageType, entries: string | undefined, pair: Pair): string | undefined {
@@ -151,7 +165,7 @@ function presentValue(object: ValueObject, key: string): Value {
 function changedInput(inputs: Iterable<Input>, pair: Pair): string | undefined {
   for (const input of inputs) {
     const { path, evaluate, isPresent = () => true } = input;
-    const unchanged = pair[0].unchanged[path.startsWith('$message.') ? 'body' : 'row'];
+    const unchanged = pair[0].unchanged[path.startsWith(BODY) ? 'body' : 'row'];
     if (unchanged.has(input)) continue;
 
     if (differs(pair, evaluate) || differs(pair, isPresent)) return path ? `"${path}"` : 'the row';

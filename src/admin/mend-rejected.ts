@@ -154,7 +154,12 @@ function draftOrRefusal(
     if (!isSameValue(old, data)) {
       const clash =
         clashWithOthers(row, edit, actor) ??
-        clashOfMend(type, row.journal, typeRow(type.source, old, row.number), typed);
+        clashOfMend(
+          type,
+          { journal: row.journal, hasBody: row.status !== null },
+          typeRow(type.source, old, row.number),
+          typed,
+        );
       if (clash) throw new Conflict(clash);
     }
     return { id: edit.id, data: stringifyForJsonb(data), error: typed.error ?? null };

@@ -77,7 +77,7 @@ test('a script or a hook is taken to have read the whole row', () => {
   const [old, mended] = ['x', 'y'].map((a) => typeRow(plain.source, { a }, 1));
 
   const clashes = [{}, { before: () => {} }, { after: () => {} }, { kind: 'script' }].map((code) => {
-    return clashOfMend({ ...plain, steps: [{ ...plain.steps[0], ...code }] }, journal, old, mended);
+    return clashOfMend({ ...plain, steps: [{ ...plain.steps[0], ...code }] }, { journal, hasBody: true }, old, mended);
   });
   expect(clashes).toEqual([undefined, ...Array(3).fill(expect.stringContaining('so the row cannot change'))]);
 });
@@ -123,4 +123,13 @@ test('a row cannot be mended while a worker is about to run its message', async 
 
   const [id = ''] = await rows('select id from rowgate.rejected_rows');
   await expect(admin('editRejected', { id, set: { units: '1' } })).rejects.toThrow('is waiting');
+});
+
+test('a mend is refused where a step would go on reading the value from the original body', async () => {
+  const steps = [{ name: 'stock', insert: 'stock', set: { units: '$message.body.units' } }];
+  const { admin, send, rows } = await setUp(SCHEMA, { type: { source: { fields }, steps } });
+  await send([ROW]);
+
+  const [id = ''] = await rows('select id from rowgate.rejected_rows');
+  await expect(admin('editRejected', { id, set: { units: '1' } })).rejects.toThrow('Edit the dead letter instead');
 });

@@ -144,6 +144,36 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       expect(await site().rows(`select quantity, card from orders where no = 'R-1'`)).toEqual([['7', '4111-3333']]);
     });
 
+    test('discards none of a search result that has changed, and then what it shows', async () => {
+      const die = (key: string) => deadLetter('reading', key, { meter: 'sought', amount: -1 });
+      const dialog = page.getByRole('dialog');
+      await Promise.all(['Q-1', 'Q-2'].map(die));
+      await open('dead?search=sought');
+      await shows('2 dead letters');
+
+      async function discardTwo(): Promise<void> {
+        await dialog.getByLabel('How many').fill('2');
+        await dialog.getByRole('button', { name: 'Discard' }).click();
+      }
+
+      await press('Discard all');
+      await api('/dead-letters/discard', { ids: ['Q-1'] });
+      await die('Q-3');
+      await discardTwo();
+      await dialog.getByText('The list has changed').waitFor();
+      await page.keyboard.press('Escape');
+
+      await page.getByRole('link', { name: 'Q-3' }).waitFor();
+      await press('Discard all');
+      await die('Q-4');
+      await discardTwo();
+      await shows('came after this list: 1');
+
+      await page.getByRole('link', { name: 'Audit' }).click();
+      await page.getByRole('row', { name: /discard.*(Q-2 Q-3|Q-3 Q-2)/ }).waitFor();
+      await api('/dead-letters/discard', { ids: ['Q-4'] });
+    });
+
     test('draws a workflow run with its task states and link results', async () => {
       await site().cli(['run', 'nightly']);
       await signIn(page, worker().url, TOKEN);

@@ -63,7 +63,7 @@ function Entry({ id, at, actor, action, type, affected, detail, items }: AuditEn
       <td className="number">{typeof affected === 'number' && number(affected)}</td>
       <td className="wide text">
         {(items.length > 0 ? items : named).map((item) => (
-          <Item key={`${item.type} ${item.key} ${item.row}`} {...item} />
+          <Item key={`${item.type} ${item.key} ${item.row}`} item={item} />
         ))}
         {items.length > 0 && items.length < (affected ?? 0) && (
           <span className="muted">and more: rowgate audit --entry {id}. </span>
@@ -79,7 +79,7 @@ function Entry({ id, at, actor, action, type, affected, detail, items }: AuditEn
 }
 
 /** A row may be that of a load, which has no page. */
-function Item({ type, id, key, row }: AuditItem) {
+function Item({ item: { type, id, key, row } }: { item: AuditItem }) {
   if (key === null || row !== null) return <span className="code">{`${id ?? type} row ${row}`} </span>;
 
   return (
