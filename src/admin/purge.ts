@@ -161,6 +161,7 @@ function purgeStatement(schema: string): string {
       select type, key, row_number from ${schema}.journal join settled using (type, key)
       union all select type, key, row_number from rejections)),
     starts as (delete from ${schema}.starts where (type, key) in (select type, key from settled)),
+    loaded_keys as (delete from ${schema}.loaded_keys where (type, key) in (select type, key from settled)),
     running as (
       select id, updated_at < now() - interval '${ABANDONED_AFTER}' as abandoned from ${schema}.load_records load
       where status = 'running' and exists (select from ${schema}.load_rows copy where load_id = load.id and ${copied})),

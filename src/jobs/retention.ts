@@ -3,6 +3,7 @@ import type { Database } from '../postgres/database.js';
 import { withLease } from '../postgres/store/lease.js';
 import { Lines } from '../postgres/store/lines.js';
 import { purgeUnacknowledged } from '../postgres/store/unacknowledged.js';
+import { forgetLoadedKeys } from './rejected/loaded-keys.js';
 import { forgetOldLoads } from './run/load-record.js';
 
 /** Each piece is a transaction of its own, short enough that no message waits for it. */
@@ -30,6 +31,7 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
   await withLease(db, 'retention', async (renew) => {
     for (const { name, retentionMs } of types) {
       await new Lines(db.schema, name).mend(db);
+      await forgetLoadedKeys(db, db.schema, name);
 
       // Postgres has no date that far back, and nothing is that old.
       if (retentionMs > Date.now()) continue;

@@ -7,6 +7,7 @@ import { cleanText } from '../values/clean-text.js';
 import { stringifyForJsonb } from '../values/json.js';
 import { forgetText, type RowPlace } from './forget-rows.js';
 import { addToOutbox, outgoingOf } from './outbox.js';
+import { LoadedKeys } from './rejected/loaded-keys.js';
 import { recycleKeyOf } from './rejected/recycle-key.js';
 
 const LONGEST_MESSAGE = 4000;
@@ -26,11 +27,14 @@ export class RowRecords {
   private rerun: RowPlace[] = [];
   private publications: Publication[] = [];
   private readonly published = new WeakSet<Publication>();
+  private readonly loadedKeys: LoadedKeys | undefined;
 
   constructor(
     private readonly schema: string,
     private readonly type: MessageType,
-  ) {}
+  ) {
+    this.loadedKeys = LoadedKeys.of(type);
+  }
 
   /**
    * A row that has ended.
@@ -46,6 +50,7 @@ export class RowRecords {
   ): void {
     this.addPublications(row);
     if (ranBefore) this.rerun.push({ type: this.type.name, key, number: row.rowNumber });
+    if (key !== null) this.loadedKeys?.add(key, row, ranBefore);
     if (row.finished) return;
 
     for (const error of row.errors) this.addError(key, attempt, row, 'error', error);
@@ -81,9 +86,8 @@ export class RowRecords {
   }
 
   get empty(): boolean {
-    return [this.errors, this.rejections, this.journal, this.rerun, this.publications].every(
-      ({ length }) => length === 0,
-    );
+    const lists = [this.errors, this.rejections, this.journal, this.rerun, this.publications];
+    return lists.every(({ length }) => length === 0) && (this.loadedKeys?.isEmpty ?? true);
   }
 
   /** Sends all that has been gathered. True if that includes messages to publish. */
@@ -120,6 +124,7 @@ export class RowRecords {
            source_key text, recycle_key text, edited boolean)`,
         `[${rejections.join()}]`,
       ),
+      this.loadedKeys?.write(db, schema),
       addToOutbox(db, schema, publications.map(outgoingOf)),
     ]);
     return publications.length > 0;

@@ -1,4 +1,4 @@
-/** What each change by an operator touched, the pace of replays, the versions of mended rows, and erased ids. */
+/** What each change by an operator touched, the pace of replays, what a mend is checked against, and erased ids. */
 export function operators(schema: string): string {
   return `
     create table ${schema}.audit_items (
@@ -22,6 +22,14 @@ export function operators(schema: string): string {
       where stored and due_at is null and order_key is null;
 
     alter table ${schema}.rejections add version integer not null default 1, add mended_by text;
+
+    -- Hashes of the keys that a job's loaded rows had for its unique checks, some at a time.
+    create table ${schema}.loaded_keys (
+      type text collate "C" not null,
+      key text collate "C" not null,
+      hashes bigint[] not null
+    );
+    create index on ${schema}.loaded_keys (type, key);
 
     -- The key that a record gets when its id is erased.
     create function ${schema}.erased_key(key text) returns text language sql stable parallel safe as $body$
