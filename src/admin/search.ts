@@ -26,6 +26,8 @@ const PAGE_ROWS = 1000;
 /** A longer text is fetched by itself, so that a page stays small. */
 const PAGED_BYTES = 16 * 1024;
 
+const ZLIB_STARTS = ['7801', '789c', '78da'].map((hex) => `decode('${hex}', 'hex')`).join();
+
 /** Postgres has no text with a NUL. Any other byte is a character of Latin-1, which leaves ASCII as it is. */
 const BODY_TEXT = `case when position(E'\\\\x00'::bytea in body) = 0 then convert_from(body, 'LATIN1') end`;
 
@@ -50,7 +52,8 @@ export async function prepareSearch(
   if (search === '') throw new UsageError('The text to search for is empty.');
 
   const db = await installation.database();
-  const { isIn, hiding } = spellingsOf(search);
+  const { isIn, escapes } = spellingsOf(search);
+  const values = [type ?? null, escapes, /[^ -~]/.test(search)];
   const digests = new Set<string>();
   let unreadable = 0;
 
@@ -58,7 +61,7 @@ export async function prepareSearch(
     await connection.begin('repeatable read');
 
     for (const place of places) {
-      for await (const { bytes, envelope } of candidates(connection, db.schema, place, [type ?? null, hiding])) {
+      for await (const { bytes, envelope } of candidates(connection, db.schema, place, values)) {
         const texts = place.text ? [bytes.toString()] : await bodyTexts(installation, bytes, envelope);
         if (texts === undefined) unreadable++;
         else if (texts.some(isIn)) digests.add(hash('md5', bytes));
@@ -81,7 +84,7 @@ interface Candidate {
   readonly envelope: Envelope | null;
 }
 
-/** @param values the type, and the pattern of a text that may hide the value */
+/** @param values the type, the patterns of escapes, and whether the value goes beyond ASCII */
 async function* candidates(
   snapshot: Queryable,
   schema: string,
@@ -89,9 +92,11 @@ async function* candidates(
   values: readonly unknown[],
 ): AsyncIterable<Candidate> {
   const bytes = text ? `convert_to(${text}, 'UTF8')` : 'body';
-  const mayHide = text
-    ? `(${text}) ~ $2`
-    : `body is not null and (envelope ->> 'contentEncoding' is not null or coalesce((${BODY_TEXT}) ~ $2, true))`;
+  const read = `(${text ?? BODY_TEXT})`;
+  const hasEscape = `(${read} collate "C" like any ($2) or ($3 and octet_length(${read}) > length(${read})))`;
+  const isPacked = `envelope ->> 'contentEncoding' is not null or substr(body, 1, 2) in (${ZLIB_STARTS})`;
+  // A NUL leaves a body with no text. UTF-16 has them, and so has gzip.
+  const mayHide = text ? hasEscape : `body is not null and (${isPacked} or coalesce(${hasEscape}, true))`;
 
   await snapshot.query(
     `declare candidates no scroll cursor for

@@ -21,16 +21,13 @@ const UNESCAPES: readonly ((text: string) => string)[] = [
 export interface Spellings {
   /** Whether the text holds the value, in any case, as it is or as JSON, XML, CSV, SQL or a URL escapes it. */
   readonly isIn: (text: string) => boolean;
-  /** A pattern for Postgres. A text without it holds the value only plainly, but for the case of ASCII letters. */
-  readonly hiding: string;
+  /** Patterns for LIKE. A text that fits none holds no escape that could hide the value. */
+  readonly escapes: readonly string[];
 }
 
 export function spellingsOf(value: string): Spellings {
   const wanted = fold(value);
-  // Control characters stand for compressed bytes.
-  const hiding = [String.raw`[\\&%\u0001-\u0008]|<!\[`];
-  if (/["']/.test(value)) hiding.push(`""|''`);
-  if (/[^ -~]/.test(value)) hiding.push('[^ -~]');
+  const escapes = ['%\\\\%', '%&%', '%\\%%', '%<![%', ...(/["']/.test(value) ? ['%""%', "%''%"] : [])];
 
   // The value may itself hold what looks like an escape, so every mixture of layers counts.
   function isIn(text: string): boolean {
@@ -43,7 +40,7 @@ export function spellingsOf(value: string): Spellings {
       latest = unescaped.filter((form) => !forms.has(form) && forms.add(form));
     }
   }
-  return { isIn, hiding: hiding.join('|') };
+  return { isIn, escapes };
 }
 
 /** In capitals, ß meets SS and ς meets σ. */

@@ -32,6 +32,7 @@ const BODIES: Record<string, [body: string | Buffer, envelope?: object]> = {
   'utf-16 big-endian': [Buffer.from(json, 'utf16le').swap16()],
   gzip: [gzipSync(asciiJson(json))],
   deflate: [deflateSync(json), { contentEncoding: 'deflate' }],
+  'unlabelled deflate': [deflateSync(json)],
   brotli: [brotliCompressSync(json.repeat(9)), { contentEncoding: 'br' }],
   'wrongly labelled': [json, { contentEncoding: 'br' }],
   'unnamed charset': [windows1252(json)],
