@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database, Queryable } from '../postgres/database.js';
+import { DatabaseFault } from '../postgres/error-class.js';
 import { lockByName } from '../postgres/named-lock.js';
 import { Records } from '../postgres/store/records.js';
 import { fingerprintOf, type Job } from './job.js';
@@ -95,6 +96,14 @@ export async function doubtsAbout(
     lockUnnamed(transaction, records, fresh.some(isSuspect) ? 'alone' : 'shared'),
     queue !== undefined && records.unacknowledged.add(transaction, queue, keysOf(counted)),
   ]);
+
+  // While the lock is held, a message that the broker takes back from now on waits for this commit.
+  if ((await counted.at(-1)?.incoming.checkLink?.()) === false) {
+    throw new DatabaseFault(
+      'contention',
+      'The broker does not answer, and may have given its messages to another worker.',
+    );
+  }
 
   const lost = new Set(fresh.filter((job) => isUnnamed(job) && job.incoming.isLost));
   const suspects = fresh.filter((job) => isSuspect(job) && !lost.has(job));

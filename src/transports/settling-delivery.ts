@@ -20,6 +20,7 @@ export interface DeliveryChannel<Receipt> {
   readonly isOpen: boolean;
   readonly queue: string;
   followAck(receipt: Receipt, listener: AckListener): void;
+  checkLink(): Promise<boolean>;
 }
 
 /** A delivery that passes its verdict on, with the receipt by which its broker knows it. */
@@ -76,6 +77,10 @@ export class SettlingDelivery<Receipt> implements Delivery {
 
   followAck(listener: AckListener): void {
     this.#channel?.followAck(this.#receipt, listener);
+  }
+
+  async checkLink(): Promise<boolean> {
+    return this.#channel?.checkLink() ?? true;
   }
 
   ack(): void {

@@ -27,6 +27,8 @@ export interface ReceivedMessage {
   readonly queue?: string | undefined;
   /** On such a broker, has the listener told what becomes of its acknowledgement. Call it before settling. */
   followAck?(listener: AckListener): void;
+  /** On such a broker, brings `isLost` up to date. False if the link is silent, so that it cannot tell. */
+  checkLink?(): Promise<boolean>;
   /** Set by a broker whose producers see what became of each message: the name by which `report` finds this one. */
   readonly ticket?: string | undefined;
   /** It was dead, and one of the broker's own clients has asked for it to run again. */

@@ -7,7 +7,7 @@ import { Lane } from './lane.js';
 import type { News } from './poll.js';
 import type { Queue } from './queues.js';
 import { route } from './route.js';
-import { BATCHES_HELD } from './settings.js';
+import { BATCHES_HELD, DEFAULT_BATCH_SIZE } from './settings.js';
 import { Strays } from './strays.js';
 import { Trouble } from './trouble.js';
 import { within } from './within.js';
@@ -150,9 +150,13 @@ export class Intake {
   async #attach(): Promise<void> {
     if (this.#isStopping) return;
 
-    const consumer = await this.context.transport.consume(this.queue, {
+    // If the reader of an ordered queue took less than the last one left, and died, RabbitMQ would put that behind the rest.
+    const { transport, batchSize } = this.context;
+    const isSameForAll = this.queue.isOrdered && transport.kind === 'rabbitmq';
+
+    const consumer = await transport.consume(this.queue, {
       // One batch runs while the next arrives and is decoded.
-      prefetch: this.context.batchSize * BATCHES_HELD,
+      prefetch: (isSameForAll ? DEFAULT_BATCH_SIZE : batchSize) * BATCHES_HELD,
       alone: this.queue.isOrdered,
       onDelivery: (delivery) => {
         if (this.#consumer || !this.#isStopping) this.#receive(delivery);

@@ -176,6 +176,19 @@ describe('with no id', () => {
     expect(await t.own('messages', 'status')).toEqual(['succeeded']);
   });
 
+  test('one whose broker has gone silent is not run until it is known whether the broker still has it here', async () => {
+    const t = await site.subject();
+    const job = t.job({ what: 'a' }, { ...NO_ID, checkLink });
+    let checks = 0;
+
+    async function checkLink() {
+      Object.assign(job.incoming, { isLost: ++checks > 1 });
+      return checks > 1;
+    }
+    expect(await t.run(job)).toEqual(['duplicate']);
+    expect(await t.trail()).toEqual([]);
+  });
+
   test('a retry waits in Postgres, so that a crash before its acknowledgement cannot double it', async () => {
     const t = await site.subject();
     await t.run(t.job({ what: 'a', fails: 1 }, NO_ID));

@@ -8,6 +8,7 @@ import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
 import type { DroppedMessage } from '../../src/transports/transport.js';
 import { Exact } from '../../src/values/number.js';
 import { Timestamp } from '../../src/values/timestamp.js';
+import { startProxy } from '../support/proxy.js';
 import { describeWith, serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';
 import { until } from '../support/wait.js';
@@ -229,6 +230,29 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
 
     await transport.declare(specOf(queue));
     expect(new Set(setNoDelay.mock.calls.flat())).toEqual(new Set([true]));
+  });
+
+  it('confirms an acknowledgement, and takes that back if the link then fails', async () => {
+    const { transport, queue } = await open();
+    const link = await startProxy(serverUrl('rabbitmq'));
+    const inbox = await listen(await connectTo(link.url), queue);
+    onTestFinished(() => link.close());
+    await send(transport, queue, ['a', 'b']);
+    const [first, second] = await inbox.take(2);
+
+    link.silence();
+    expect(await second.checkLink()).toBe(false);
+    link.restore();
+
+    const heard: boolean[] = [];
+    first.followAck((isConfirmed) => {
+      heard.push(isConfirmed);
+      link.cut();
+    });
+    first.ack();
+    await until('the link is known to have failed', () => heard.length === 2);
+    expect(heard).toEqual([true, false]);
+    expect([await second.checkLink(), second.isLost]).toEqual([true, true]);
   });
 
   it('retries and buries a message whose headers leave no room for more', async () => {

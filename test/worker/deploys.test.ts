@@ -38,7 +38,7 @@ describe('equal messages with no id', () => {
     await site.publish('t', equalMessages(100));
     await untilRows(site, 'select count(*), (select count(*) from rowgate.unacknowledged) from trail', ['100 0']);
 
-    // It is sent 30 more, and can commit 7 at most, whose acknowledgements never arrive.
+    // Up to 7 more commit, and their acknowledgements never arrive.
     await site.sql(`
       create table gate (n int); insert into gate values (100);
       create function gated() returns trigger language plpgsql as $$ begin

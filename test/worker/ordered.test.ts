@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { BROKERS } from '../support/site.js';
-import { trailSite, untilRows } from './trail-site.js';
+import { CRASHING, messages, TRAIL, trailSite, trailType, untilRows } from './trail-site.js';
 
 const SCHEMA = `
   create table last_seen (k text primary key, n int not null);
@@ -39,4 +39,20 @@ describe.each(BROKERS)('on %s', (broker) => {
     await untilRows(site, 'select count(*), count(*) filter (where before <> n - 1) from seen', ['600 0']);
     await untilRows(site, 'select distinct status from rowgate.messages', ['succeeded']);
   });
+});
+
+test('on RabbitMQ, two crashes in a row keep the order, though the readers have different batch sizes', async () => {
+  const steps = [
+    { name: 'crash', script: 'crash' },
+    { name: 'note', insert: 'trail', set: { what: 'k' } },
+  ];
+  const files = { 'config/extensions.js': CRASHING };
+  const site = await trailSite({ broker: 'rabbitmq', types: [trailType('t', { key: "'all'", steps })], files });
+  const keys = Array.from({ length: 20 }, (_, n) => `k${n}`);
+  await site.publish('t', messages(keys));
+
+  const env = { ROWGATE_BATCH_SIZE: '1', CRASH: '1' };
+  for (const each of [{ CRASH: '1' }, env]) await (await site.startWorker({ env: each, ready: false })).exited;
+  await site.startWorker();
+  await untilRows(site, TRAIL, keys);
 });

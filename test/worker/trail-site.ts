@@ -5,6 +5,10 @@ const SCHEMA = 'create table parent (k text primary key); create table trail (n 
 
 export const TRAIL = 'select what from trail order by n';
 
+/** Extensions whose script `crash` kills a process that has the variable CRASH. */
+export const CRASHING =
+  "export const scripts = { crash() { if (process.env.CRASH) process.kill(process.pid, 'SIGKILL'); } };";
+
 /** Adds `k` to the trail. With `ifOrphan`, a message whose `k` has no parent ends with that exit status instead. */
 export function trailType(type: string, { ifOrphan, ...keys }: Record<string, unknown> = {}): object {
   const find = { name: 'find', seek: 'parent', match: { k: 'k' }, on: { zero: { endJob: ifOrphan, log: 'No {k}' } } };

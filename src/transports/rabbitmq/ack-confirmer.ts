@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AckListener } from '../transport.js';
-import { Bell } from '../waiting.js';
+import { Bell, bestEffort } from '../waiting.js';
 
 /** With 32 commands under way to a quorum queue, a channel holds back the next, and drops them if it closes meanwhile. */
 const BURST_FRAMES = 24;
 const BURST_MS = 250;
 /** A broker that crashes forgets the acknowledgements that it had yet to write. */
 const UNWRITTEN_MS = 2000;
+/** RabbitMQ gives up on a silent consumer after two heartbeats, which take longer than this. */
+const ANSWER_HOLDS_MS = 1000;
 
 /**
  * Finds out when RabbitMQ has the acknowledgements of one channel. AMQP does not confirm them, but a channel answers a
@@ -20,9 +22,11 @@ export class AckConfirmer {
   private readonly bell = new Bell();
   private running: Promise<void> | undefined;
   private isFinishing = false;
+  /** When the last request that got an answer was sent. By the wall clock, which goes on while a machine is suspended. */
+  private answeredAt = 0;
 
-  /** @param roundTrip rejects once the channel has closed */
-  constructor(private readonly roundTrip: () => Promise<unknown>) {}
+  /** @param request rejects once the channel has closed */
+  constructor(private readonly request: () => Promise<unknown>) {}
 
   countFrame(): void {
     const now = performance.now();
@@ -37,6 +41,13 @@ export class AckConfirmer {
     this.sent = this.sent.concat(listeners);
     this.bell.ring();
     this.running ??= this.run();
+  }
+
+  /** Whether the channel has just answered a request. It sends one if need be. */
+  async isAnswering(): Promise<boolean> {
+    const since = Date.now() - ANSWER_HOLDS_MS;
+    if (this.answeredAt < since) await bestEffort(this.roundTrip());
+    return this.answeredAt >= since;
   }
 
   /** Has it find out at once, because the channel has closed. */
@@ -65,12 +76,18 @@ export class AckConfirmer {
     this.running = undefined;
   }
 
+  private async roundTrip(): Promise<void> {
+    const sentAt = Date.now();
+    await this.request();
+    this.answeredAt = sentAt;
+  }
+
   private async confirm(listeners: readonly AckListener[]): Promise<void> {
     const askedAt = performance.now();
     const isInBurst = askedAt < this.burstEndsAt;
 
     await this.roundTrip();
-    if (isInBurst) await sleep(BURST_MS).then(this.roundTrip);
+    if (isInBurst) await sleep(BURST_MS).then(() => this.roundTrip());
 
     for (const listener of listeners) listener(true);
     this.unwritten = this.unwritten.filter(({ at }) => at > askedAt - UNWRITTEN_MS);

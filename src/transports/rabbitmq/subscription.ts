@@ -73,6 +73,11 @@ export class Subscription {
     if (this.isOpen) this.#acknowledger.follow(message, listener);
   }
 
+  async checkLink(): Promise<boolean> {
+    // No answer can pass a valve that is shut.
+    return this.setup.valve.isOverfull || (await this.confirmer.isAnswering()) || !this.isOpen;
+  }
+
   async start(): Promise<void> {
     const { queue } = this.setup;
     await this.setPrefetch();
