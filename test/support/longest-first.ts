@@ -2,6 +2,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const LONGEST = [
   'package/install',
+  'upgrade/upgrade',
   'worker/worker',
   'worker/outages',
   'transports/recovery',
