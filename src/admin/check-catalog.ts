@@ -1,8 +1,8 @@
-import { unindexedLookups } from '../batch/explain/unindexed-lookups.js';
-import { loadPlan } from '../batch/load-plan.js';
 import { bindCheck } from '../checks/bind-check.js';
 import { DefinitionError, type Problem } from '../definition/definition-error.js';
 import { SourceTable } from '../jobs/run/source-table.js';
+import { unindexedLookups } from '../plan/explain/unindexed-lookups.js';
+import { loadPlan } from '../plan/load-plan.js';
 import type { Installation } from './installation.js';
 
 /** Checks every type and static check against the tables that the database has now. */

@@ -1,6 +1,6 @@
-import { type Explanation, explainPlan } from '../batch/explain/explain-plan.js';
-import { loadPlan } from '../batch/load-plan.js';
 import { typeNamed } from '../definition/type-named.js';
+import { type Explanation, explainPlan } from '../plan/explain/explain-plan.js';
+import { loadPlan } from '../plan/load-plan.js';
 import type { Installation } from './installation.js';
 
 /** How a type's steps reach the tables that the database has now. */

@@ -32,7 +32,7 @@ export function evaluateOn(text: string, type: MessageType, incoming: Incoming, 
 
   return inputs.map((input) => {
     if (input.source.error !== undefined) throw new ValueError(`Row ${input.source.number}: ${input.source.error}`);
-    return formula.evaluate(new RowRun({ type, tables: [] }, input));
+    return formula.evaluate(new RowRun({ type, facts: [] }, input));
   });
 }
 

@@ -1,13 +1,15 @@
-import { missingTable } from '../batch/plan/check-names.js';
 import type { Check, StaticCheck } from '../definition/check.js';
 import { DefinitionError } from '../definition/definition-error.js';
 import { unknownName } from '../definition/document/problems.js';
 import type { TableName } from '../definition/step.js';
 import { UsageError } from '../errors/usage-error.js';
+import type { Referenced } from '../plan/check-names.js';
+import { missingTable, readReferenced } from '../plan/check-names.js';
 import type { Queryable } from '../postgres/connection.js';
+import type { Database } from '../postgres/database.js';
 import { readTableNames, readTables } from '../postgres/target/catalog.js';
+import { readingCatalog } from '../postgres/target/settings.js';
 import type { Table } from '../postgres/target/table.js';
-import { type Referenced, readReferenced, requireReferenced } from './references.js';
 import { type Constraint, readUnvalidated } from './table-rules.js';
 
 /** A static check, fitted to the catalog. */
@@ -22,7 +24,11 @@ export interface BoundCheck {
  * Throws `DefinitionError`.
  * @param only the name of the one check or constraint to keep
  */
-export async function bindCheck(db: Queryable, check: StaticCheck, only?: string): Promise<BoundCheck> {
+export function bindCheck(db: Database, check: StaticCheck, only?: string): Promise<BoundCheck> {
+  return readingCatalog(db, (connection) => bind(connection, check, only));
+}
+
+async function bind(db: Queryable, check: StaticCheck, only: string | undefined): Promise<BoundCheck> {
   const table = await requireTable(db, check.table);
   const declared = check.checksOver(table.columns.map(({ name }) => name));
   const unvalidated = await readUnvalidated(db, table);
@@ -33,7 +39,6 @@ export async function bindCheck(db: Queryable, check: StaticCheck, only?: string
   const isChosen = ({ name }: { name: string }): boolean => name === (only ?? name);
   const checks = declared.filter(isChosen);
   const referenced = await readReferenced(db, checks);
-  await requireReferenced(db, checks, referenced);
 
   return { table, checks, referenced, constraints: unvalidated.filter(isChosen) };
 }

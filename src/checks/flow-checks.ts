@@ -1,9 +1,9 @@
-import type { Plan } from '../batch/plan/plan.js';
 import type { MessageType } from '../definition/message-type.js';
 import { RowFlow } from '../engine/flow.js';
 import { PendingWork } from '../engine/pending-work.js';
 import { type Objection, type Program, type RowInput, RowRun } from '../engine/row-run.js';
 import type { Scope } from '../formula/formula.js';
+import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
 import { type Breach, Checker, type Subject } from './checker.js';
 import { objectionTo } from './describe.js';
@@ -17,7 +17,7 @@ export function checkerOf(plan: Plan): Checker {
 }
 
 export function scopeOf(type: MessageType, input: RowInput): Scope {
-  return new RowRun({ type, tables: [] }, input);
+  return new RowRun({ type, facts: [] }, input);
 }
 
 export function subjectsOf(type: MessageType, inputs: readonly RowInput[]): Subject[] {

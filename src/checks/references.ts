@@ -1,41 +1,13 @@
-import { missingColumns, missingTable } from '../batch/plan/check-names.js';
-import { columnOf } from '../batch/plan/table-use.js';
-import type { Check, ReferencesCheck } from '../definition/check.js';
-import { DefinitionError } from '../definition/definition-error.js';
+import type { ReferencesCheck } from '../definition/check.js';
 import type { Scope } from '../formula/formula.js';
-import type { Connection, Queryable } from '../postgres/connection.js';
-import { classify } from '../postgres/error-class.js';
+import type { Connection } from '../postgres/connection.js';
+import { isPostgresError, UNNAMED_ERROR } from '../postgres/error-class.js';
 import { arrayLiteral } from '../postgres/quote.js';
-import { readTableNames, readTables } from '../postgres/target/catalog.js';
 import { findText, takesValue } from '../postgres/target/statements.js';
 import type { Table } from '../postgres/target/table.js';
+import { columnOf } from '../postgres/target/table.js';
 import { writerFor } from '../postgres/target/term-value.js';
 import type { Value } from '../values/value.js';
-
-/** By the place of the check; undefined for one of another kind. */
-export type Referenced = readonly (Table | undefined)[];
-
-export async function readReferenced(db: Queryable, checks: readonly Check[]): Promise<Referenced> {
-  const references = checks.filter((check) => check.kind === 'references');
-  const names = references.map(({ table }) => table);
-  const tables = names.length > 0 ? await readTables(db, names) : [];
-
-  return checks.map((check) => (check.kind === 'references' ? tables[references.indexOf(check)] : undefined));
-}
-
-/** Throws `DefinitionError` if a table or a column is not there. */
-export async function requireReferenced(db: Queryable, checks: readonly Check[], tables: Referenced): Promise<void> {
-  const problems = [];
-
-  for (const [index, check] of checks.entries()) {
-    if (check.kind !== 'references') continue;
-
-    const table = tables[index];
-    const named = check.match.map(({ column, location }) => ({ name: column, location }));
-    problems.push(...(table ? missingColumns(table, named) : [missingTable(check.table, await readTableNames(db))]));
-  }
-  if (problems.length > 0) throw new DefinitionError(problems);
-}
 
 /** The values of a match, as Postgres is to get them. */
 export type Reference = readonly string[];
@@ -80,7 +52,7 @@ export class ReferenceLookup {
       for (const [number] of rows) found[Number(number) - 1] = true;
       return found;
     } catch (error) {
-      if (classify(error) !== 'data' || !(error as { code: string }).code.startsWith('22')) throw error;
+      if (!isPostgresError(error) || !(error.code.startsWith('22') || error.code === UNNAMED_ERROR)) throw error;
 
       // Only Postgres can tell what is no value of an enum, say. Such a value refers to nothing.
       await connection.query('rollback to reference; release reference');

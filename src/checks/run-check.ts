@@ -4,6 +4,7 @@ import { UsageError } from '../errors/usage-error.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { pastContention } from '../postgres/past-contention.js';
+import { calling, settingCalls, targetSettingCalls } from '../postgres/target/settings.js';
 import type { Table } from '../postgres/target/table.js';
 import { type BoundCheck, bindCheck } from './bind-check.js';
 import { findBreaches } from './find-breaches.js';
@@ -33,21 +34,19 @@ export async function runCheck(db: Database, check: StaticCheck, options: CheckO
   if (options.remove) requireRemovable(bound.table);
 
   // Another run of the check may get there first, or a row change before it can be removed.
-  return pastContention(() => db.withConnection((connection) => runOnce(connection, db.schema, check, bound, options)));
+  return pastContention(() => db.withConnection((connection) => runOnce(connection, db, check, bound, options)));
 }
 
 async function runOnce(
   connection: Connection,
-  schema: string,
+  { schema, schemaName }: Database,
   check: StaticCheck,
   bound: BoundCheck,
   { only, remove = false }: CheckOptions,
 ): Promise<CheckResult> {
   await connection.begin('repeatable read');
-  await connection.query(
-    `select set_config('timezone', $1, true), set_config('datestyle', 'ISO', true), set_config('jit', 'off', true)`,
-    [check.timezone],
-  );
+  await connection.query(calling([...targetSettingCalls(schemaName, check.timezone), ...settingCalls({ jit: 'off' })]));
+
   const last = await connection.query<{ counts: CheckCount[] }>(
     `insert into ${schema}.check_runs as run (origin, control, counts) values ($1, 'static', '[]')
      on conflict (origin) do update set checked_at = now() returning counts`,

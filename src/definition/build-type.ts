@@ -77,6 +77,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     ...settings.defaults,
     retentionMs: settings.retentionMs,
     maxLoops: spec.loops?.max,
+    concurrency: spec.concurrency,
     timezone: settings.timezone,
     source,
     variables,

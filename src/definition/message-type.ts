@@ -31,6 +31,8 @@ export interface MessageType extends Loading {
   readonly rejectedRows: boolean;
   /** The most backward jumps that a row may take; undefined where the type allows none. */
   readonly maxLoops: number | undefined;
+  /** The most transactions that one worker runs at once. */
+  readonly concurrency: number | undefined;
   readonly timezone: string;
   readonly source: SourceDefinition;
   /** By slot. Each formula's `reads` includes what it reads through other variables. */

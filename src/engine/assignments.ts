@@ -1,7 +1,7 @@
 import type { ChangeStep, InsertStep, MatchTerm, Named, UpsertStep } from '../definition/step.js';
 import { type Formula, KEEP, type SetFormula } from '../formula/formula.js';
 import { isObject } from '../values/kinds.js';
-import { fieldOf } from '../values/loose-keys.js';
+import { pairKeys } from '../values/loose-keys.js';
 import { type Value, ValueError } from '../values/value.js';
 import type { Assignment } from './requests.js';
 import type { RowRun } from './row-run.js';
@@ -57,10 +57,9 @@ export function assignmentOf(row: RowRun, step: InsertStep | ChangeStep): Assign
   if (!isObject(object)) throw new ValueError(`"setFrom" needs an object, and ${step.setFrom.object.text} is none.`);
 
   const left = [...step.setFrom.except, ...namesOf(step.set)];
-  const columns = (row.program.tables[step.slot]?.columns ?? []).filter(
-    (column) => !left.includes(column) && fieldOf(object, column) !== undefined,
-  );
-  return merge({ columns, values: columns.map((column) => fieldOf(object, column) ?? null) }, set);
+  const keys = pairKeys(object, row.program.facts[step.slot]?.columns ?? []);
+  const columns = [...keys.keys()].filter((column) => !left.includes(column));
+  return merge({ columns, values: columns.map((column) => object[keys.get(column) as string] ?? null) }, set);
 }
 
 /** The terms that say what an upsert's new row holds. */

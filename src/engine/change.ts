@@ -23,7 +23,7 @@ export function* change(row: RowRun, step: ChangeStep): Flow<Performed> {
   const fixed = needsTarget(step) ? undefined : step.before ? yield* hookedValues(row, step) : assignmentOf(row, step);
   const writes = step.kind === 'delete' || fixed?.columns.length !== 0;
 
-  if (fixed && writes && row.program.tables[step.slot]?.changesDirectly) {
+  if (fixed && writes && row.program.facts[step.slot]?.changesDirectly) {
     const { rows, count, wrote } = yield { kind: 'changeMatches', step, match, assignment: fixed };
     if (count > 0 || step.kind !== 'upsert') return { state: succeeded(rows, count), wrote };
   } else {

@@ -4,7 +4,7 @@ import type { Steering, StepState } from '../formula/formula.js';
 import { ValueError } from '../values/value.js';
 import { describeOutcome, describeSteering } from './describe-outcome.js';
 import type { TimedOut } from './requests.js';
-import type { RowRun } from './row-run.js';
+import type { RowInput, RowRun } from './row-run.js';
 
 // Each of these notes on the row what it logs and whether it ends the job, and gives what the row is to do next.
 
@@ -81,6 +81,11 @@ export function afterTimeout(row: RowRun, step: Step | undefined, { message }: T
   row.errors.push({ step: step?.name, code: '57014', message });
   row.jobEnd = { status: 'retry', step: step?.name, code: '57014', reason: message };
   return { action: { kind: 'endJob', status: 'retry' }, transaction: 'rollback' };
+}
+
+export function afterFault(row: RowRun, fault: NonNullable<RowInput['fault']>): void {
+  if (fault.status === 'retry') row.errors.push({ step: undefined, code: fault.code, message: fault.reason });
+  row.jobEnd = { ...fault, step: undefined };
 }
 
 /** Undefined while the row may still jump back. */

@@ -3,6 +3,7 @@ import { maskRefused } from '../source/mask.js';
 import { isList } from '../values/kinds.js';
 import { ValueError } from '../values/value.js';
 import {
+  afterFault,
   afterJumpBack,
   afterOutcome,
   afterTimeout,
@@ -32,12 +33,13 @@ export class RowFlow {
 
   *run(): Flow {
     const { row } = this;
-    const { source, objections } = row.input;
+    const { source, objections, fault } = row.input;
     this.work.join(row);
 
     if (source.error !== undefined) row.errors.push({ step: undefined, message: source.error });
     if (objections) row.errors.push(...objections.map((objection) => ({ ...objection, step: undefined })));
-    if (row.errors.length === 0) yield* this.runSteps(row.program.type.steps, row.program.firstStep ?? 0);
+    if (fault) afterFault(row, fault);
+    else if (row.errors.length === 0) yield* this.runSteps(row.program.type.steps, row.program.firstStep ?? 0);
 
     row.stage = 'ended';
     if (!spoilsJob(row) && (this.closes || row.jobEnd)) yield* this.commit(undefined, true);

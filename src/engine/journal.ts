@@ -1,5 +1,5 @@
 import type { MessageType } from '../definition/message-type.js';
-import { isChange, isTableStep, type Step } from '../definition/step.js';
+import { isTableStep, type Step } from '../definition/step.js';
 import type { StepState } from '../formula/formula.js';
 import { fromStored, toStored } from '../values/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
@@ -145,6 +145,8 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
   const variables = new Set<number>();
   const readers = new Map<number, Taken>();
   const writers = new Map<Step, Set<string>>();
+  const logged = row.trail.filter(({ step, state }) => step.outcomes[state.outcome].log !== false);
+  const toMend = new Set(logged.map(({ iteration }) => iteration));
 
   for (const taken of row.trail.toReversed()) {
     const { step } = taken;
@@ -155,7 +157,7 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
     if (!committed.has(taken) && (taken.effect === 'write' || taken.effect === 'undone')) continue;
 
     const feeds = reader !== undefined && inSameElement(allSteps, taken, reader);
-    if (!committed.has(taken) && !feeds && !wouldBeMisled(row, taken, writers)) continue;
+    if (!committed.has(taken) && !feeds && !wouldBeMisled(row, taken, writers, toMend)) continue;
 
     steps.add(taken);
     if (committed.has(taken)) writers.set(step, (writers.get(step) ?? new Set<string>()).add(taken.iteration));
@@ -170,38 +172,42 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
 
 /** Within a `forEach`, a step sees nothing of what another element found. */
 function inSameElement(allSteps: readonly Step[], first: Taken, second: Taken): boolean {
-  const depth = allSteps.filter((loop) => encloses(loop, first.step) && encloses(loop, second.step)).length;
-  const elementOf = ({ iteration }: Taken): string => iteration.split('/', depth + 1).join('/');
-  return elementOf(first) === elementOf(second);
+  return elementOf(allSteps, first, second.step) === elementOf(allSteps, second, first.step);
+}
+
+/** The part of a step's iteration that belongs to the loops which it shares with another step. */
+function elementOf(allSteps: readonly Step[], { step, iteration }: Taken, other: Step): string {
+  const depth = allSteps.filter((loop) => encloses(loop, step) && encloses(loop, other)).length;
+  return iteration.split('/', depth + 1).join('/');
 }
 
 /**
  * Whether the lookup, if it ran again, could take a later writer's work for what was there before, or repeat it.
  * @param writers the iterations in which each has committed
+ * @param toMend the iterations that logged an error
  */
-function wouldBeMisled(row: RowRun, { step, state, iteration }: Taken, writers: Map<Step, Set<string>>): boolean {
-  // What a step did for other elements is no reason to keep a replay from mending the one that it missed.
-  const isLoggedMiss = isChange(step) && state.outcome === 'zero' && step.outcomes.zero.log !== false;
-  const isStillToMend = isLoggedMiss && !writers.get(step)?.has(iteration);
+function wouldBeMisled(row: RowRun, lookup: Taken, writers: Map<Step, Set<string>>, toMend: Set<string>): boolean {
+  const { allSteps } = row.program.type;
 
-  return [...writers.keys()].some((writer) => !(isStillToMend && writer === step) && changesTableOf(row, writer, step));
+  return [...writers].some(([step, iterations]) => {
+    if (!changesTableOf(row, step, lookup.step)) return false;
+    if (!toMend.has(lookup.iteration) || !(row.rejected || (step === lookup.step && step.kind === 'update')))
+      return true;
+
+    // An element of a loop that logged an error is for a replay to mend, and a missed update for a retry too. What
+    // other elements wrote does not stop that.
+    const element = elementOf(allSteps, lookup, step);
+    return [...iterations].some((iteration) => `${iteration}/`.startsWith(`${element}/`));
+  });
 }
 
 function encloses(loop: Step, step: Step): boolean {
   return loop.kind === 'forEach' && loop.steps.some((inner) => inner === step || encloses(inner, step));
 }
 
-/** What an `sql` step changes or looks up is judged by the words of its text. A call or a trigger may change any table. */
-function changesTableOf({ program: { tables } }: RowRun, writer: Step, lookup: Step): boolean {
-  if (tables[writer.slot]?.bases.some((oid) => tables[lookup.slot]?.bases.includes(oid))) return true;
-
-  const written = tablesOf(writer, /\b(?:into|update|delete\s+from|truncate)\s+(?:\S+\.)?"?([\w$]+)/gi);
-  const read = tablesOf(lookup, /\b(?:from|join|update)\s+(?:\S+\.)?"?([\w$]+)/gi);
-  const reachesAny = tables[writer.slot]?.spreads || (writer.kind === 'sql' && written.length === 0);
-  return read.some((name) => reachesAny || written.includes(name));
-}
-
-function tablesOf(step: Step, inText: RegExp): string[] {
-  if (isTableStep(step)) return [step.table.name.toLowerCase()];
-  return step.kind === 'sql' ? [...step.text.matchAll(inText)].map(([, name = '']) => name.toLowerCase()) : [];
+function changesTableOf({ program: { facts } }: RowRun, writer: Step, lookup: Step): boolean {
+  const { writes = [] } = facts[writer.slot] ?? {};
+  const { reads = [] } = facts[lookup.slot] ?? {};
+  if (writes === 'all' || reads === 'all') return writes.length > 0 && reads.length > 0;
+  return writes.some((table) => reads.includes(table));
 }

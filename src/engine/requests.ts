@@ -74,14 +74,13 @@ export class TimedOut extends Error {
   override readonly name: string = 'TimedOut';
 }
 
-/** What the engine must know of a table step's table. */
-export interface TableFacts {
+/** What the engine must know of a step that has a statement. */
+export interface StepFacts {
   /** The columns that `setFrom` may set. */
   readonly columns: readonly string[];
   /** The step's rows can be changed with no `find` first: it cannot match too many. */
   readonly changesDirectly: boolean;
-  /** The tables whose rows it shows, by oid. */
-  readonly bases: readonly number[];
-  /** The step's write may change other tables, through the user's code or a cascade. */
-  readonly spreads: boolean;
+  /** The tables that it may look at and change, by oid, through whatever it sets off. */
+  readonly reads: readonly number[] | 'all';
+  readonly writes: readonly number[] | 'all';
 }

@@ -5,13 +5,13 @@ import type { SourceRow } from '../source/source-row.js';
 import type { Value, ValueObject } from '../values/value.js';
 import { noteDerived } from './derived-secrets.js';
 import type { Recorded } from './journal.js';
-import type { Flow, TableFacts } from './requests.js';
+import type { Flow, StepFacts } from './requests.js';
 
 /** What all the rows of a type run with. */
 export interface Program {
   readonly type: MessageType;
   /** By step slot. */
-  readonly tables: readonly (TableFacts | undefined)[];
+  readonly facts: readonly (StepFacts | undefined)[];
   /** The top-level step that rows begin at, from 0. */
   readonly firstStep?: number | undefined;
 }
@@ -42,6 +42,8 @@ export interface RowInput {
   readonly recorded?: Recorded | undefined;
   readonly objections?: readonly Objection[] | undefined;
   readonly watcher?: Watcher | undefined;
+  /** What its transaction keeps failing with, outside any step's Failure. The job then ends before any step. */
+  readonly fault?: Omit<JobEnd, 'step'> | undefined;
   /** Which row of a table or a query it is. */
   readonly sourceKey?: string | undefined;
   /** It is a rejected row that a person has changed. */
@@ -122,6 +124,13 @@ export class RowRun implements Scope {
 
   noteSecret(value: Value): void {
     noteDerived(this.input.source, value, this.program.type.timezone);
+  }
+
+  /** Frees what its steps found. Call it only once the row is on record. */
+  forgetSteps(): void {
+    this.trail.length = 0;
+    this.steps.fill(undefined);
+    this.locals.length = 0;
   }
 
   /** It logged an error, and is not about to run again. */

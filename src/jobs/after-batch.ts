@@ -1,6 +1,6 @@
-import type { Session } from '../batch/session.js';
 import { Summary } from '../checks/summary.js';
 import type { RowRun } from '../engine/row-run.js';
+import type { Session } from '../executor/session.js';
 import type { Attempt } from './attempt.js';
 import { dropReplaced, type RanJob } from './rejected/drop.js';
 import { hasRecycleKey } from './rejected/recycle-key.js';

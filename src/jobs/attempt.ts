@@ -18,11 +18,15 @@ export class Attempt {
   readonly inputs: readonly RowInput[];
   /** Of its record. */
   version: number;
+  /** It has committed before its end. */
+  hasPaused = false;
   private readonly number: number;
   private readonly refusal: string | undefined;
   private reached: number;
   /** The rows before this one are on record. */
   private saved = 0;
+  /** The rows that have committed in mid-flow, and so have a journal. */
+  private journaled: Set<RowRun> | undefined;
 
   /** @param rows those to run, or why the job is a dead letter at once */
   constructor(
@@ -39,10 +43,14 @@ export class Attempt {
     this.version = record?.version ?? 1;
   }
 
-  /** The record at a commit in mid-flow, as a crash would find it. The last row is still under way. */
-  checkpoint(rows: readonly RowRun[]): RecordChange {
-    this.saveRows(rows.slice(0, -1));
-    this.rowRecords.addProgress(this.job.key, rows.at(-1) as RowRun);
+  /** The record at a commit within the job, as a crash would find it. */
+  pause(rows: readonly RowRun[], isMidRow: boolean): RecordChange {
+    this.saveRows(rows, isMidRow ? rows.length - 1 : rows.length);
+    if (isMidRow) {
+      this.journaled = (this.journaled ?? new Set()).add(rows.at(-1) as RowRun);
+      this.rowRecords.addProgress(this.job.key, rows.at(-1) as RowRun);
+    }
+    this.hasPaused = true;
     this.version++;
 
     const stored = this.mustBeStored;
@@ -56,7 +64,7 @@ export class Attempt {
 
   /** No change is needed where the claim already says it all. */
   finish(rows: readonly RowRun[]): { settlement: Settlement; change?: RecordChange } {
-    this.saveRows(rows);
+    this.saveRows(rows, rows.length);
     const result = this.resultOf(rows);
     const { status, step, code, row } = result;
 
@@ -111,14 +119,15 @@ export class Attempt {
     return { settlement: SUCCEEDED, change: this.bareChange('succeeded') };
   }
 
-  private saveRows(rows: readonly RowRun[]): void {
-    const ranBefore = this.record !== undefined || this.version > 1;
-    this.reached = Math.max(this.reached, rows.findLast(({ finished }) => finished)?.rowNumber ?? 0);
+  private saveRows(rows: readonly RowRun[], end: number): void {
+    const fresh = this.saved === 0 && end === rows.length ? rows : rows.slice(this.saved, end);
+    this.reached = Math.max(this.reached, fresh.findLast(({ finished }) => finished)?.rowNumber ?? 0);
+    this.saved = end;
 
-    for (; this.saved < rows.length; this.saved++) {
-      const row = rows[this.saved] as RowRun;
+    for (const row of fresh) {
+      const ranBefore = this.record !== undefined || this.journaled?.has(row) === true;
       // Until the job ends, any later row may yet finish.
-      const passed = row.rowNumber <= this.reached || rows.length < this.inputs.length;
+      const passed = row.rowNumber <= this.reached || end < this.inputs.length;
       this.rowRecords.addRow(this.job.key, this.number, row, { ranBefore, passed });
     }
   }

@@ -91,7 +91,7 @@ function textOf(
   { body, rows }: DecodedBody,
 ): string | undefined {
   const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => body);
-  const row = new RowRun({ type, tables: [] }, { source: rows[0] ?? NO_ROW, message });
+  const row = new RowRun({ type, facts: [] }, { source: rows[0] ?? NO_ROW, message });
 
   try {
     return toText(formula.evaluate(row), type.timezone) || undefined;

@@ -1,15 +1,20 @@
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { RowRun } from '../engine/row-run.js';
+import { ClockSpacing } from '../executor/clock-spacing.js';
+import type { History } from '../executor/history.js';
+import type { Fault } from '../pipeline/fault-policy.js';
+import { Pipeline } from '../pipeline/pipeline.js';
+import type { Plan } from '../plan/plan.js';
 import type { Database } from '../postgres/database.js';
-import { classify, isPostgresError } from '../postgres/error-class.js';
+import { classify, DatabaseFault, isPostgresError } from '../postgres/error-class.js';
 import { Records } from '../postgres/store/records.js';
-import { maskText } from '../source/mask.js';
-import { BatchRun } from './batch-run.js';
+import { groupBy } from '../values/group-by.js';
 import type { Job } from './job.js';
-import { notBehind, Overtaken } from './key-order.js';
-import { PlannedType } from './planned-type.js';
+import { notBehind } from './key-order.js';
+import { MessagePart, Results } from './message-part.js';
 import type { Settlement } from './settlement.js';
+import { rowsToRun } from './triage.js';
 
 /** A call gives back the jobs that it has not reached by then, so that the others can be acknowledged. */
 const CALL_BUDGET_MS = 500;
@@ -18,38 +23,28 @@ const POSTPONED: Settlement = { kind: 'postponed' };
 export interface RunnerEvents {
   /** A transaction has left messages in the outbox. */
   readonly onPublished?: (() => void) | undefined;
-  /** The rows of a transaction have run, and are about to be recorded. */
-  readonly onRan?: (() => void) | undefined;
   /** The rows that each job of a transaction ran, after its commit. */
   readonly onRows?: ((jobs: readonly RowRun[][]) => void) | undefined;
 }
 
 /** Runs the jobs of one type, exactly once each and in the order given. */
 export class TypeRunner {
-  private readonly planned: PlannedType;
+  private readonly pipeline: Pipeline;
   private readonly records: Records;
   private last: Promise<unknown> = Promise.resolve();
-  /** The most jobs to try in one transaction. It follows what the last one got through. */
-  private size = Number.POSITIVE_INFINITY;
-  /** Jobs of a transaction that timed out or broke. Each runs alone, so that only the one at fault pays for it. */
-  private readonly suspect = new WeakSet<Job>();
-  /** Why a job broke its transaction when it ran alone. It would hold up its type for good, so it is a dead letter. */
-  private readonly refusals = new WeakMap<Job, string>();
-  /** Ordered jobs that asked for a retry in a transaction that was undone. Each is the last of its key in the next. */
-  private readonly retrying = new WeakSet<Job>();
 
   constructor(
     private readonly db: Database,
-    type: MessageType,
+    private readonly type: MessageType,
     private readonly events: RunnerEvents = {},
   ) {
-    this.planned = new PlannedType(db, type);
+    this.pipeline = new Pipeline(db, type);
     this.records = new Records(db.schema, type.name);
   }
 
   /** Checks the type against the catalog. Throws `DefinitionError`. */
   async prepare(): Promise<void> {
-    await this.planned.refresh();
+    await this.pipeline.prepare();
   }
 
   /** Gives a settlement for each job. If it throws, the fault is no message's, and the same jobs can be run again. */
@@ -60,67 +55,82 @@ export class TypeRunner {
   }
 
   private async runAll(jobs: readonly Job[]): Promise<Settlement[]> {
+    const results = new Results(this.events.onRows ?? (() => {}));
+    const isSingle = (await this.pipeline.plan()).singleReasons.length > 0;
+    const shares = isSingle ? sharesOf(jobs, this.type.concurrency ?? 1) : [jobs];
+    const outcomes = await Promise.allSettled(shares.map((share) => this.runShare(share, results)));
+
+    if (results.hasPublished) this.events.onPublished?.();
+    if (!(await this.records.confirm(this.db, results.unconfirmed))) {
+      throw new DatabaseFault('unavailable', 'Postgres has restarted, and lost its last commits.');
+    }
+
+    // What has committed is reported first. A fault will show again with the rest.
+    const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+    if (failure && results.settlements.size === 0) throw failure.reason;
+    return jobs.map((job) => results.settlements.get(job) ?? POSTPONED);
+  }
+
+  private runShare(jobs: readonly Job[], results: Results): Promise<void> {
+    const { db, records } = this;
     const deadline = performance.now() + CALL_BUDGET_MS;
-    const settlements: (Settlement | undefined)[] = [];
+    let isSpaced = false;
 
-    for (let left = jobs; left.length > 0 && (left.length === jobs.length || performance.now() < deadline); ) {
-      let settled: ReadonlyMap<Job, Settlement>;
-      try {
-        settled = await this.runSome(left);
-      } catch (error) {
-        // What has committed is reported first. The fault will show again with the rest.
-        if (left.length < jobs.length) break;
-        throw error;
-      }
-
-      for (const [index, job] of jobs.entries()) settlements[index] ??= settled.get(job);
-      left = left.filter((job) => !settled.has(job));
-    }
-    return jobs.map((_, index) => settlements[index] ?? POSTPONED);
-  }
-
-  /** Runs the first of the jobs, as many as suit one transaction. */
-  private async runSome(jobs: readonly Job[]): Promise<ReadonlyMap<Job, Settlement>> {
-    const first = jobs[0] as Job;
-    const carefully = this.suspect.has(first);
-    const alone = carefully || (await this.planned.current()).commitsEarly === 'always';
-    const batch = notBehind(jobs.slice(0, alone ? 1 : this.size), (job) => this.retrying.has(job));
-
-    try {
-      const { settlements, ran, published } = await this.planned.withSession(async (session) => {
-        const run = new BatchRun(session, this.records, this.db.schema);
-        await run.run(batch, {
-          carefully,
-          refusal: this.refusals.get(first),
-          onRan: this.events.onRan,
-          review: (rows) => this.planned.review(session, rows.flat()),
-        });
-        return run;
-      });
-
-      this.size = settlements.size < batch.length ? Math.max(settlements.size, 1) : Math.ceil(this.size * 1.25);
-      if (published) this.events.onPublished?.();
-      this.events.onRows?.(ran);
-      this.planned.renewAhead();
-      return settlements;
-    } catch (error) {
-      if (error instanceof Overtaken) for (const job of error.retrying) this.retrying.add(job);
-      else if (!mayBeOfMessage(error)) throw error;
-      else if (!carefully) for (const job of batch) this.suspect.add(job);
-      else if (classify(error) === 'timeout' || this.refusals.delete(first)) throw error;
-      else this.refusals.set(first, reasonOf(this.planned.type, first, error));
-
-      return new Map();
-    }
+    return this.pipeline.run<Job>(
+      {
+        itemsAre: 'jobs',
+        open: (session, items) => new MessagePart(session, records, db.schema, items, results),
+        choose(items, plan, history) {
+          const inOrder = results.retrying.size > 0 ? notBehind(items, (job) => results.retrying.has(job)) : items;
+          isSpaced = plan.clock.kind !== 'shared';
+          return isSpaced ? spaced(inOrder, plan, history) : inOrder;
+        },
+        // The few that had to step aside share the next batch's statements.
+        goesOn: ({ length }) =>
+          length === jobs.length || (performance.now() < deadline && !(isSpaced && 2 * length < jobs.length)),
+        faultOf,
+      },
+      jobs,
+    );
   }
 }
 
-function mayBeOfMessage(error: unknown): boolean {
-  return !(error instanceof DefinitionError) && ['timeout', 'data', 'bug'].includes(classify(error));
+/** Deals jobs out to transactions that run side by side. Those with one key, and copies of one message, stay together. */
+function sharesOf(jobs: readonly Job[], count: number): (readonly Job[])[] {
+  if (count === 1) return [jobs];
+
+  const places = new Map<string, number>();
+  const placeOf = ({ orderKey, key }: Job): number => {
+    if (!places.has(orderKey ?? key)) places.set(orderKey ?? key, places.size % count);
+    return places.get(orderKey ?? key) as number;
+  };
+  return [...groupBy(jobs, placeOf).values()];
 }
 
-function reasonOf(type: MessageType, { decoded }: Job, error: unknown): string {
-  const text = isPostgresError(error) ? `${error.message} (${error.code})` : String(error);
-  const masked = decoded.rows.reduce((sofar, row) => maskText(type.source, row, sofar), text);
-  return `Its transaction failed outside any step: ${masked}`;
+/** The jobs that may share the transaction's time. Others step aside, as long as no later job can then overtake one. */
+function spaced(jobs: readonly Job[], plan: Plan, history: History): readonly Job[] {
+  const spacing = new ClockSpacing(plan, history);
+  const chosen: Job[] = [];
+
+  for (const job of jobs) {
+    const inputs = rowsToRun(plan.type, job, undefined);
+    const rows = typeof inputs === 'string' ? [] : inputs;
+
+    // Rows of one job can be parted by a commit only if that job is alone.
+    if (rows.length > 1 && plan.type.commit !== 'message') {
+      const own = new ClockSpacing(plan, history);
+      const isPlain = plan.predictsKeys && plan.clock.kind === 'separate' && rows.every((row) => own.admits([row]));
+      if (!isPlain) return chosen.length > 0 ? chosen : [job];
+    }
+
+    if (spacing.admits(rows, job.orderKey)) chosen.push(job);
+    else if (!plan.predictsKeys) break;
+  }
+  return chosen;
+}
+
+/** A message that breaks Rowgate itself would hold up its type for good, so it is a dead letter. */
+function faultOf(error: unknown): Fault | undefined {
+  const isBug = classify(error) === 'bug' && !isPostgresError(error) && !(error instanceof DefinitionError);
+  return isBug ? { status: 'failed', reason: `Its transaction failed outside any step: ${String(error)}` } : undefined;
 }

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type pg from 'pg';
-import { classify, DatabaseFault, fromClient } from './error-class.js';
-import { type Answered, TextQuery, type TextResult } from './text-query.js';
+import { classify, DatabaseFault, fromClient, isPostgresError } from './error-class.js';
+import { type Prepared, type ReadMeter, type Statement, StatementBatch, type TextResult } from './statement-batch.js';
 
-export type { TextResult, TextRow } from './text-query.js';
+export type { Statement, TextResult, TextRow } from './statement-batch.js';
 
 export interface QueryResult<Row> {
   readonly rows: Row[];
@@ -14,12 +14,6 @@ export interface QueryResult<Row> {
 
 export interface Queryable {
   query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>>;
-}
-
-/** A statement that each connection prepares once. */
-export interface Statement {
-  readonly name: string;
-  readonly text: string;
 }
 
 /** @param epoch tells apart equal texts that were prepared against different tables */
@@ -34,12 +28,28 @@ export function beginText(isolation: Isolation = 'read committed'): string {
   return `begin isolation level ${isolation}`;
 }
 
-const preparedNames = new WeakMap<pg.PoolClient, Map<string, 'preparing' | 'prepared'>>();
+const BEGIN = statement(beginText());
+const COMMIT = statement('commit');
 
-function namesOf(client: pg.PoolClient): Map<string, 'preparing' | 'prepared'> {
-  const names = preparedNames.get(client) ?? new Map();
-  preparedNames.set(client, names);
-  return names;
+/** What lasts as long as the link, from one loan to the next. */
+interface Link {
+  readonly prepared: Prepared;
+  /** Why Postgres ended the session while no query was under way. pg tells later queries only that it has ended. */
+  farewell?: Error;
+}
+
+const links = new WeakMap<pg.PoolClient, Link>();
+
+function linkOf(client: pg.PoolClient): Link {
+  const known = links.get(client);
+  if (known) return known;
+
+  const link: Link = { prepared: new Map() };
+  links.set(client, link);
+  client.on('error', (error) => {
+    if (isPostgresError(error)) link.farewell ??= error;
+  });
+  return link;
 }
 
 /** A pooled connection, lent to one caller. Queries are pipelined: each is sent without waiting for the last. */
@@ -48,6 +58,12 @@ export class Connection implements Queryable {
   spoiled = false;
   /** Queries sent and not yet answered. */
   inFlight = 0;
+  /** Its transactions are savepoints within one that somebody else will commit. */
+  readonly isNested: boolean = false;
+  readonly meter: ReadMeter = { bytes: 0, limit: Number.POSITIVE_INFINITY };
+
+  private readonly link: Link;
+  private gathering: StatementBatch | undefined;
   private sent = 0;
   private corked = false;
 
@@ -55,45 +71,53 @@ export class Connection implements Queryable {
   constructor(
     private readonly client: pg.PoolClient,
     public prepares: boolean,
-  ) {}
-
-  async query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
-    const result = await this.sendText(text, values);
-    return { rows: result.rows as Row[], rowCount: result.rowCount ?? 0 };
+  ) {
+    this.link = linkOf(client);
   }
 
-  /** Runs one statement, and gives every column as Postgres wrote it. */
-  execute(statement: Statement, values: readonly unknown[] = []): Promise<TextResult> {
-    const { name } = statement;
-    // If the first use of a name fails, pg has not prepared it, and any use pipelined behind would not find it.
-    const names = namesOf(this.client);
-    const state = this.prepares && name ? (names.get(name) ?? 'new') : 'unnamed';
-    const named = state === 'new' || state === 'prepared';
+  /** It is run even if a statement before it has failed. */
+  query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
+    this.submitGathered();
+    this.noteSending();
 
-    const result = this.send<TextResult>((answered) =>
-      this.client.query(new TextQuery(statement.text, named ? name : undefined, values, answered)),
-    );
-    if (state !== 'new') return result;
+    return new Promise((resolve, reject) => {
+      // With a callback, pg captures no stack trace for each query.
+      this.client.query(text, values as unknown[], (error, result) => {
+        const fault = this.noteAnswer(error);
+        if (fault) reject(fault);
+        else resolve({ rows: result.rows as Row[], rowCount: result.rowCount ?? 0 });
+      });
+    });
+  }
 
-    names.set(name, 'preparing');
-    result.then(
-      () => names.set(name, 'prepared'),
-      () => names.delete(name),
-    );
-    return result;
+  /**
+   * Runs one statement of a transaction, and gives every column as Postgres wrote it. If another that is sent in the
+   * same go fails before it, it fails too.
+   */
+  execute(statement: Statement, values: readonly (string | Buffer | null)[] = []): Promise<TextResult> {
+    if (!this.gathering) {
+      const prepared = this.prepares ? this.link.prepared : undefined;
+      this.gathering = new StatementBatch(prepared, this.meter, (error) => this.noteAnswer(error));
+      this.noteSending();
+    }
+    const { queued } = this.gathering;
+    return new Promise((resolve, reject) => queued.push({ statement, values, resolve, reject }));
   }
 
   /** Begin and end transactions only by these three methods: a workflow's task replaces them. */
   begin(isolation?: Isolation): Promise<unknown> {
-    return this.sendText(beginText(isolation));
+    return this.execute(isolation ? statement(beginText(isolation)) : BEGIN);
   }
 
   rollback(): Promise<unknown> {
-    return this.sendText('rollback');
+    return this.query('rollback');
   }
 
   async commit(): Promise<void> {
-    const result = await this.sendText('commit');
+    // It must end the transaction even if a statement before it has failed.
+    this.submitGathered();
+    const result = await this.execute(COMMIT);
+
     // In a failed transaction COMMIT raises nothing. Only its tag shows that it rolled back.
     if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
   }
@@ -110,6 +134,7 @@ export class Connection implements Queryable {
 
   /** Sends what has been gathered now, so that Postgres can start on it while this thread is busy. */
   flush(): void {
+    this.submitGathered();
     if (this.corked) this.stream.uncork?.();
     this.corked = false;
   }
@@ -124,35 +149,30 @@ export class Connection implements Queryable {
     return (this.client as unknown as pg.Client).connection.stream as Socket;
   }
 
-  private sendText(text: string, values?: readonly unknown[]): Promise<pg.QueryResult> {
-    // With a callback, pg captures no stack trace for each query.
-    return this.send((answered) => this.client.query(text, values as unknown[], answered));
-  }
-
-  private send<Result>(submit: (answered: Answered<Result>) => void): Promise<Result> {
-    this.gatherWrites();
-    this.inFlight++;
-    this.sent++;
-
-    return new Promise((resolve, reject) => {
-      submit((error, result) => {
-        this.inFlight--;
-        if (!error) return resolve(result);
-
-        const fault = fromClient(error);
-        const errorClass = classify(fault);
-        if (errorClass === 'unavailable' || errorClass === 'stale') this.spoiled = true;
-        reject(fault);
-      });
-    });
+  private submitGathered(): void {
+    if (this.gathering) this.client.query(this.gathering);
+    this.gathering = undefined;
   }
 
   /** Queries sent in one go leave in one packet. */
-  private gatherWrites(): void {
+  private noteSending(): void {
+    this.inFlight++;
+    this.sent++;
     if (this.corked) return;
 
     this.corked = true;
     this.stream.cork?.();
     process.nextTick(() => this.flush());
+  }
+
+  private noteAnswer(error: Error | null | undefined): Error | undefined {
+    this.inFlight--;
+    if (!error) return undefined;
+
+    const fault = isPostgresError(error) ? error : (this.link.farewell ?? fromClient(error));
+    const errorClass = classify(fault);
+    const isEnded = isPostgresError(fault) && fault.severity === 'FATAL';
+    if (isEnded || errorClass === 'unavailable' || errorClass === 'stale') this.spoiled = true;
+    return fault;
   }
 }

@@ -10,16 +10,15 @@ export async function tryStatements<Result>(
   send: () => Promise<Result>,
   isExpected: (error: unknown) => boolean,
 ): Promise<Result | undefined> {
-  try {
-    const [, answer] = await Promise.all([
-      connection.query('savepoint trial'),
-      send(),
-      connection.query('release trial'),
-    ]);
-    return answer;
-  } catch (error) {
-    if (!isExpected(error)) throw error;
-  }
+  const [saved, answer, released] = await Promise.allSettled([
+    connection.query('savepoint trial'),
+    send(),
+    connection.query('release trial'),
+  ]);
+  if (saved.status === 'rejected') throw saved.reason;
+  if (answer.status === 'fulfilled')
+    return released.status === 'rejected' ? Promise.reject(released.reason) : answer.value;
+  if (!isExpected(answer.reason)) throw answer.reason;
 
   await connection.query('rollback to trial; release trial');
   return undefined;

@@ -1,12 +1,16 @@
-import { driveChecked } from '../checks/drive-checked.js';
+import { checkWork } from '../checks/check-work.js';
 import type { MessageType } from '../definition/message-type.js';
 import { resultOf } from '../engine/job-result.js';
+import type { RowRun } from '../engine/row-run.js';
+import type { Session } from '../executor/session.js';
 import type { ExitStatus } from '../formula/formula.js';
 import { incomingOf, type MessageOptions } from '../jobs/incoming.js';
+import type { Job } from '../jobs/job.js';
 import { prepareJob } from '../jobs/job.js';
-import { PlannedType } from '../jobs/planned-type.js';
 import { storable } from '../jobs/row-records.js';
 import { rowsToRun } from '../jobs/triage.js';
+import type { Part } from '../pipeline/origin.js';
+import { Pipeline } from '../pipeline/pipeline.js';
 import type { Database } from '../postgres/database.js';
 import { type RowTrace, traceOfRow } from './row-trace.js';
 import { StepWatcher } from './step-watcher.js';
@@ -32,23 +36,32 @@ export async function traceMessage(
 ): Promise<Trace> {
   const job = prepareJob(type, incomingOf(body, { ...options, name: options.name ?? type.name }));
 
-  return new PlannedType(db, type).withSession(async (session) => {
-    const inputs = rowsToRun(type, job, undefined);
-    if (typeof inputs === 'string') return { type: type.name, status: 'failed', reason: inputs, rows: [] };
+  const pipeline = new Pipeline(db, type);
+  await pipeline.prepare();
 
-    const watcher = new StepWatcher();
-    const watched = inputs.map((input) => ({ ...input, watcher }));
+  const inputs = rowsToRun(type, job, undefined);
+  if (typeof inputs === 'string') return { type: type.name, status: 'failed', reason: inputs, rows: [] };
 
-    session.begin();
-    const [rows = []] = await driveChecked(session, [watched], { carefully: true });
-    await session.checked(session.connection.rollback());
-
-    const { status, reason, row } = resultOf(rows);
-    return {
-      type: type.name,
-      status,
-      reason: storable(type, row, reason) || null,
-      rows: rows.map((each) => traceOfRow(each, watcher.visitsOf(each))),
-    };
+  const watcher = new StepWatcher();
+  let rows: readonly RowRun[] = [];
+  const open = (session: Session, jobs: readonly Job[]): Part<Job> => ({
+    claim: async () => ({
+      ...(await checkWork(session, [inputs.map((input) => ({ ...input, watcher }))])),
+      withSavepoints: true,
+    }),
+    record: async () => 'rollback',
+    ended({ ran }) {
+      rows = ran.flat();
+      return jobs;
+    },
   });
+  await pipeline.run({ itemsAre: 'jobs', open }, [job]);
+
+  const { status, reason, row } = resultOf(rows);
+  return {
+    type: type.name,
+    status,
+    reason: storable(type, row, reason) || null,
+    rows: rows.map((each) => traceOfRow(each, watcher.visitsOf(each))),
+  };
 }

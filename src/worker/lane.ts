@@ -65,7 +65,6 @@ export class Lane {
     this.#switch = new TypeSwitch(type.name, this.#log);
     this.#runner = new MeteredRunner(type, context, {
       onPublished: options.onPublished,
-      onRan: () => this.#isDraining || this.#stored.getAhead(),
     });
     this.#stored = new StoredFeed(type, context);
     this.#suspects = new Suspects(context.db, type.name);
@@ -193,6 +192,7 @@ export class Lane {
 
     // Postgres begins by recording the batch's ids, which leaves this thread free.
     if (!this.#backlog.isEmpty) setImmediate(() => this.#backlog.decodeNext(this.context.batchSize));
+    if (!this.#isDraining) this.#stored.getAhead();
     return this.#runner.run(batch);
   }
 

@@ -31,7 +31,7 @@ export class StoredFeed {
     return entries;
   }
 
-  /** Call it while Postgres records a batch, which leaves this thread free. A fault will show again in `next`. */
+  /** Call it as a batch begins, so that the next are there when it ends. A fault will show again in `next`. */
   getAhead(): void {
     if (performance.now() - this.#fullAt > QUICK_MS) return;
 

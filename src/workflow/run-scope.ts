@@ -28,7 +28,7 @@ export class RunScope {
     run: HeldRun,
   ) {
     this.slots = new Map(workflow.tasks.map(({ name, slot }) => [name, slot]));
-    this.program = { type: { ...workflow.type, statementTimeoutMs: NO_LIMIT_MS }, tables: [] };
+    this.program = { type: { ...workflow.type, statementTimeoutMs: NO_LIMIT_MS }, facts: [] };
     this.values = run.variables;
     this.message = {
       id: String(run.id),

@@ -168,7 +168,7 @@ export class RunRecorder {
   tasks(connection: Connection, states: readonly TaskState[]): Promise<unknown> {
     // In one order, so that two transactions cannot each hold a record that the other wants.
     const sorted = states.toSorted((a, b) => (a.task < b.task ? -1 : 1));
-    return connection.execute(this.record, [this.run.id, this.run.holder, JSON.stringify(sorted)]);
+    return connection.execute(this.record, [`${this.run.id}`, `${this.run.holder}`, JSON.stringify(sorted)]);
   }
 
   /** Goes after `tasks`, in the same transaction. */

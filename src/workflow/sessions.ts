@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import pg from 'pg';
 import type { Database } from '../postgres/database.js';
+import { calling, settingCalls, targetSettingCalls } from '../postgres/target/settings.js';
 
 // Each transaction of a run carries a tag as its application_name: the run, its holder, and the slots of the tasks that
 // it is within. By the start of a tag they can be found and stopped, through a pooler too.
@@ -18,9 +18,9 @@ export function tagWithin(outer: string, part: number | 'shared'): string {
 }
 
 /** As text, so that they go in one query with the statement that begins the transaction. */
-export function settingsOf(tag: string, timezone: string): string {
-  return `set local application_name = ${pg.escapeLiteral(tag)}; set local timezone = ${pg.escapeLiteral(timezone)};
-    set local datestyle = ISO; set local idle_in_transaction_session_timeout = ${IDLE_LIMIT_MS}`;
+export function settingsOf(db: Database, tag: string, timezone: string): string {
+  const own = settingCalls({ application_name: tag, idle_in_transaction_session_timeout: IDLE_LIMIT_MS });
+  return calling([...own, ...targetSettingCalls(db.schemaName, timezone)]);
 }
 
 export async function cancelStatements(db: Database, tag: string): Promise<void> {

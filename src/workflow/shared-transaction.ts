@@ -95,7 +95,7 @@ export class SharedTransaction {
     this.open = { connection, release, pid: 0 };
 
     try {
-      await connection.query(`${beginText()}; ${settingsOf(this.tag, this.timezone)}`);
+      await connection.query(`${beginText()}; ${settingsOf(this.db, this.tag, this.timezone)}`);
       const { rows } = await connection.query<{ pid: number }>('select pg_backend_pid() as pid');
       this.open = { connection, release, pid: rows[0]?.pid ?? 0 };
 

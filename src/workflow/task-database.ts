@@ -1,6 +1,7 @@
 import { BREACHES } from '../checks/survey.js';
 import { beginText, type Connection, type Isolation, type Statement } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
+import type { TextRow } from '../postgres/statement-batch.js';
 import { settingsOf } from './sessions.js';
 import { Slots } from './slots.js';
 
@@ -13,6 +14,7 @@ export interface TaskSession {
 
 /** How the transactions of a task reach Postgres. */
 interface Bounds {
+  readonly isNested?: boolean;
   /** Also applies the task's settings. */
   begin(isolation?: Isolation): Promise<unknown>;
   commit(): Promise<unknown>;
@@ -34,7 +36,7 @@ type Lend = Database['withConnection'];
 
 /** The database as a task that commits on its own is to use it. */
 export function ownTransactions(db: Database, session: TaskSession): Database {
-  const settings = settingsOf(session.tag, session.timezone);
+  const settings = settingsOf(db, session.tag, session.timezone);
 
   return lending(db, (work) =>
     db.withConnection((connection) =>
@@ -57,13 +59,14 @@ export function ownTransactions(db: Database, session: TaskSession): Database {
 
 /** The database as a task that has joined a transaction is to use it: each of its own becomes a savepoint. */
 export function nestedTransactions(db: Database, shared: Connection, session: TaskSession): Database {
-  const settings = settingsOf(session.tag, session.timezone);
+  const settings = settingsOf(db, session.tag, session.timezone);
   const turn = new Slots(1);
 
   async function nested<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     let isOpen = false;
 
     const bounds: Bounds = {
+      isNested: true,
       begin() {
         isOpen = true;
         return shared.query(`savepoint nested; ${settings}`);
@@ -103,8 +106,9 @@ function bounded(connection: Connection, { signal }: TaskSession, bounds: Bounds
   const route = (send: () => Promise<unknown>) => (isOpen ? send() : bounds.lone(send));
 
   const overrides: Record<string | symbol, unknown> = {
+    isNested: bounds.isNested,
     query: (text: string, values?: readonly unknown[]) => route(() => connection.query(text, values)),
-    execute: (statement: Statement, values?: readonly unknown[]) => route(() => connection.execute(statement, values)),
+    execute: (statement: Statement, values?: TextRow) => route(() => connection.execute(statement, values)),
     begin(isolation?: Isolation) {
       isOpen = true;
       return bounds.begin(isolation);

@@ -1,8 +1,9 @@
-import { decodeResult } from '../batch/decode.js';
-import { encodeParams } from '../batch/encode.js';
 import type { Reply, SqlOperation } from '../engine/requests.js';
+import { decodeResult } from '../executor/decode.js';
+import { encodeParams } from '../executor/encode.js';
 import type { Connection, TextResult } from '../postgres/connection.js';
 import { readDataTypes } from '../postgres/target/catalog.js';
+import { readParameterWriters } from '../postgres/target/parameter-codec.js';
 import type { DataType } from '../postgres/target/table.js';
 
 /** Runs the statements of one run's `sql` tasks. Each runs once in a long while, so none is planned or kept prepared. */
@@ -15,10 +16,16 @@ export class TaskStatements {
   /** Of the rows, it gives only the first. */
   async run(connection: Connection, operation: SqlOperation): Promise<Reply> {
     const { dataTypes, timezone } = this;
-    const result = await connection.execute({ name: '', text: operation.step.text }, encodeParams(operation, timezone));
+    const { step, params } = operation;
+    // With no parameters the statement goes out at once, together with the start of its transaction.
+    const writers = params.length > 0 ? await readParameterWriters(connection, step, timezone) : [];
+    const result = await connection.execute(
+      { name: '', text: step.text, keepsFirstRow: true },
+      encodeParams(step, writers, params),
+    );
     if (result.rows.length > 0) await this.learnTypes(connection, result);
 
-    const rows = decodeResult({ ...result, rows: result.rows.slice(0, 1) }, dataTypes, timezone);
+    const rows = decodeResult(result, dataTypes, timezone);
     return { rows, count: result.rowCount ?? 1, handles: [], wrote: true };
   }
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { loadPlan } from '../../src/batch/load-plan.js';
-import { turnsOf } from '../../src/batch/turns.js';
+import { lockCalls } from '../../src/executor/locks.js';
 import { TypeRunner } from '../../src/jobs/type-runner.js';
+import { loadPlan } from '../../src/plan/load-plan.js';
 import { describeWith } from '../support/servers.js';
 import { until } from '../support/wait.js';
 import { jobsOf, runToTheEnd } from './run-type.js';
@@ -128,10 +128,10 @@ describeWith(['postgres'], 'workers that run at the same time', () => {
     await sql(`create table awaited (k text primary key, n int check (n >= 0)); insert into awaited values ('a', 0)`);
     const type = target.type([{ name: 'set', update: 'awaited', match: { k: 'k' }, set: { n: 'v' } }]);
     const bodies = [-1, 1, 2, 3].map((v) => ({ k: 'a', v }));
-    const plan = await target.db.withConnection((connection) => loadPlan(connection, type));
+    const plan = await loadPlan(target.db, type);
 
     const { running } = await target.db.transaction(async (otherWorker) => {
-      await otherWorker.query(`select ${turnsOf(plan, false).locks}`);
+      await otherWorker.query(`select ${lockCalls(plan, false, 'transaction')}`);
       const running = new TypeRunner(target.db, type).run(jobsOf(type, bodies));
       await until('the batch waits', async () => (await column(WAITS_FOR_A_LOCK))[0] !== '0');
 

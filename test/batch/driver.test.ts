@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { loadPlan } from '../../src/batch/load-plan.js';
 import { TypeRunner } from '../../src/jobs/type-runner.js';
+import { loadPlan } from '../../src/plan/load-plan.js';
 import { describeWith } from '../support/servers.js';
 import { jobsOf, runToTheEnd } from './run-type.js';
 import { useTarget } from './target.js';

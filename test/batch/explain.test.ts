@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { explainPlan } from '../../src/batch/explain/explain-plan.js';
-import { explanationText } from '../../src/batch/explain/explanation-text.js';
-import { mermaidOf } from '../../src/batch/explain/mermaid.js';
-import { loadPlan } from '../../src/batch/load-plan.js';
+import { explainPlan } from '../../src/plan/explain/explain-plan.js';
+import { explanationText } from '../../src/plan/explain/explanation-text.js';
+import { mermaidOf } from '../../src/plan/explain/mermaid.js';
+import { loadPlan } from '../../src/plan/load-plan.js';
 import { describeWith } from '../support/servers.js';
 import { useTarget } from './target.js';
 
@@ -21,15 +21,17 @@ describeWith(['postgres'], 'explain', () => {
     expect(steps[0]).toMatchObject({ shared: true, statements: [expect.stringContaining('unnest')] });
   });
 
-  test('it says why rows run one after another, until the type vouches for the cause', async () => {
+  test('it says why each message has its own transaction, until the type vouches for the cause', async () => {
     await target.database.sql(`
       create table stamped (k text);
-      create function stamp() returns trigger language plpgsql as 'begin return new; end';
+      create function stamp() returns trigger language plpgsql as 'begin execute ''select''; return new; end';
       create trigger stamp before insert on stamped for each row execute function stamp()`);
     const add = { name: 'add', insert: 'stamped', set: { k: 'k' } };
 
-    expect(explanationText(await explain([add])).join('\n')).toContain('step "add" runs the trigger stamp of stamped');
-    expect(await explain([{ ...add, independent: true }])).toMatchObject({ rowByRow: [], steps: [{ shared: true }] });
+    expect(explanationText(await explain([add])).join('\n')).toMatch(
+      /step "add" .*\n +through the trigger stamp.*\n +in the function stamp/,
+    );
+    expect(await explain([{ ...add, independent: true }])).toMatchObject({ single: [], steps: [{ shared: true }] });
   });
 
   test('the diagram has an edge for each way out of a step, and keeps names as text', () => {

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
-import { unindexedLookups } from '../../src/batch/explain/unindexed-lookups.js';
-import { loadPlan } from '../../src/batch/load-plan.js';
+import { unindexedLookups } from '../../src/plan/explain/unindexed-lookups.js';
+import { loadPlan } from '../../src/plan/load-plan.js';
 import { describeWith } from '../support/servers.js';
 import { useTarget } from './target.js';
 

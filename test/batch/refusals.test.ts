@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadPlan } from '../../src/batch/load-plan.js';
+import { loadPlan } from '../../src/plan/load-plan.js';
 import { useTarget } from './target.js';
 
 const target = useTarget();
@@ -17,17 +17,19 @@ test('a value that names no object fails its own message', async () => {
   }
 });
 
-test.each(['insert into gone values (1)', "perform ''gone''::text::regclass"])(
-  'a trigger that lacks a table holds the type (%s)',
-  async (body) => {
-    await target.database.sql(`drop table if exists watched; create table watched (r regclass);
-      create or replace function watch() returns trigger language plpgsql as 'begin ${body}; return new; end';
-      create trigger watch before insert on watched for each row execute function watch()`);
+test.each([
+  ['for every row holds the type', 'insert into gone values (1)', undefined],
+  ['for one row has that message retried', "if new.k = ''b'' then insert into gone values (1); end if", 'retry'],
+])('a trigger that lacks a table %s', async (_, body, kind) => {
+  await target.database.sql(`drop table if exists watched; create table watched (k text);
+    create or replace function watch() returns trigger language plpgsql as 'begin ${body}; return new; end';
+    create trigger watch before insert on watched for each row execute function watch()`);
 
-    const type = target.type([{ name: 'add', insert: 'watched', set: { r: 'k' } }]);
-    await expect(target.run(type, [{ k: 'watched' }])).rejects.toMatchObject({ code: '42P01' });
-  },
-);
+  const type = target.type([{ name: 'add', insert: 'watched', set: { k: 'k' } }]);
+  const running = target.run(type, [{ k: 'a' }, { k: 'b' }, { k: 'c' }]);
+  if (kind) expect(await running).toEqual(['succeeded', kind, 'succeeded']);
+  else await expect(running).rejects.toMatchObject({ code: '42P01' });
+});
 
 test.each([
   ['selct 1', 'syntax error'],

@@ -13,7 +13,7 @@ import { resolveSteps, scenario, schemaOf } from './model/scenario.js';
 import { jobsOf, runToTheEnd } from './run-type.js';
 
 // Small enough for a scenario's rows to fill several slices.
-vi.mock('../../src/batch/slice.js', async (original) => ({ ...(await original()), SLICE_ROWS: 8 }));
+vi.mock('../../src/executor/batched/slice.js', async (original) => ({ ...(await original()), SLICE_ROWS: 8 }));
 
 const numRuns = Number(process.env.MODEL_RUNS ?? 120);
 const seed = Number(process.env.MODEL_SEED ?? 1);

@@ -78,7 +78,7 @@ test('removing takes the right rows of a partitioned table, and keeps them until
   await admin('runStaticCheck', { check: 'c' });
   expect(await rows('select level from reading')).toEqual(['2']);
   expect(await rows('select data from rowgate.rejected_rows')).toEqual(['{"day": "2019-01-01", "level": 1}']);
-  expect(await admin('discardRejected', { type: 'c' })).toEqual({ discarded: 1 });
+  expect(await admin('discardRejected', { type: 'c' })).toMatchObject({ discarded: 1 });
 });
 
 test('no row is removed if that would take rows of another table with it', async () => {

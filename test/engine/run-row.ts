@@ -27,9 +27,12 @@ export function typeWith(steps, rest = {}, extensions = {}) {
  * function is asked each time. `did` lists the operations, and the commits and rollbacks that had writes.
  */
 export async function runRow(type, { data = { k: 'a', v: 1 } as any, answers = {}, journal = undefined as any } = {}) {
-  const tables = type.allSteps.map(() => ({ columns: ['k', 'v', 'note'], changesDirectly: false, bases: [] }));
+  const facts = type.allSteps.map(({ kind, table }) => {
+    const reads = table ? [table.name] : [];
+    return { columns: ['k', 'v', 'note'], changesDirectly: false, reads, writes: kind === 'seek' ? [] : reads };
+  });
   const recorded = journal && new Recorded(journal);
-  const row = new RowRun({ type, tables }, { source: typeRow(type.source, data, 1), message, recorded });
+  const row = new RowRun({ type, facts }, { source: typeRow(type.source, data, 1), message, recorded });
   const work = new PendingWork();
   const flow = new RowFlow(row, work, true).run();
   const did: string[] = [];

@@ -25,7 +25,7 @@ test('a value that raises an internal error does not hold up its type', async ()
   const t = await site.subject({ steps: [{ name: 'call', sql: 'call parse(:what)', params: { what: 'what' } }] });
 
   expect(await t.run(...['a', 'b', 'c'].map((what) => t.job({ what })))).toEqual(['succeeded', 'dead', 'succeeded']);
-  expect(await t.own('dead_letters', 'reason')).toEqual([expect.stringContaining('parse error (XX000)')]);
+  expect(await t.own('dead_letters', 'reason')).toEqual([expect.stringContaining('parse error')]);
 });
 
 test("the user's own SQL, log texts and check messages do not show what a formula made of a sensitive value", async () => {

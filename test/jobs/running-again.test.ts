@@ -137,8 +137,8 @@ test('a message that breaks its transaction outside any step does not hold up it
   await site.database.sql("alter table rowgate.outbox add check (position('broken' in body) = 0)");
 
   const kinds = await t.run(...['a', 'broken', 'c'].map((what) => t.job({ what })));
-  expect(kinds).toEqual(['succeeded', 'dead', 'succeeded']);
-  expect(await t.own('dead_letters', 'reason')).toEqual([expect.stringMatching(/outside any step.*23514/)]);
+  expect(kinds).toEqual(['succeeded', 'retry', 'succeeded']);
+  expect(await t.own('errors', 'code')).toEqual(['23514']);
 });
 
 test('a stored message is left to its worker for a while, and then only its next worker can run it', async () => {

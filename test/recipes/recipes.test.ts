@@ -5,8 +5,8 @@ import { describeFailures } from '../../src/authoring/testing/describe-failures.
 import { loadTests } from '../../src/authoring/testing/load-tests.js';
 import { runTest } from '../../src/authoring/testing/run-test.js';
 import { warningsOf } from '../../src/authoring/warnings/warnings.js';
-import { unindexedLookups } from '../../src/batch/explain/unindexed-lookups.js';
-import { loadPlan } from '../../src/batch/load-plan.js';
+import { unindexedLookups } from '../../src/plan/explain/unindexed-lookups.js';
+import { loadPlan } from '../../src/plan/load-plan.js';
 import { useTestbed } from '../../src/vitest.js';
 import { blocksOf, PAGES } from '../docs/pages.js';
 import { REPOSITORY, temporaryFolder } from '../support/folder.js';

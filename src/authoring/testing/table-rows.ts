@@ -3,9 +3,10 @@ import { UsageError } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
 import { readDataTypes } from '../../postgres/target/catalog.js';
-import { codecFor } from '../../postgres/target/column-codec.js';
+import { codecFor, writeUntyped, writeUntypedArray } from '../../postgres/target/column-codec.js';
 import { findTable } from '../../postgres/target/find-table.js';
 import type { DataType } from '../../postgres/target/table.js';
+import { fromNative } from '../../values/native.js';
 import type { ValueObject } from '../../values/value.js';
 
 /** Writes and reads rows with the conversions that steps use, so that no number or time is altered. */
@@ -43,7 +44,10 @@ export class TableRows {
   async query(text: string, values: readonly unknown[] = []): Promise<ValueObject[]> {
     this.#types ??= new Map((await readDataTypes(this.db)).map(({ oid, type }) => [oid, type]));
     const { fields, rows } = await this.db.withConnection((connection) =>
-      connection.execute({ name: '', text }, values),
+      connection.execute(
+        { name: '', text },
+        values.map((value) => parameterOf(value, this.timezone)),
+      ),
     );
 
     const columns = fields.map(({ name, dataTypeID }) => {
@@ -66,4 +70,9 @@ export class TableRows {
       [sequence],
     );
   }
+}
+
+function parameterOf(value: unknown, timezone: string): string | Buffer | null {
+  if (Buffer.isBuffer(value)) return value;
+  return (Array.isArray(value) ? writeUntypedArray : writeUntyped)(fromNative(value), timezone);
 }

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { explanationText } from '../../batch/explain/explanation-text.js';
-import { mermaidOf } from '../../batch/explain/mermaid.js';
 import { loadConfig } from '../../definition/load.js';
 import { typeNamed } from '../../definition/type-named.js';
+import { explanationText } from '../../plan/explain/explanation-text.js';
+import { mermaidOf } from '../../plan/explain/mermaid.js';
 import { globalOptions } from '../global-options.js';
 import { printResult } from '../output.js';
 import { withAdmin } from '../with-admin.js';

@@ -30,6 +30,11 @@ export const typeSchema = z.strictObject({
     .strictObject({ max: count.describe('The most backward jumps that a row may take.') })
     .optional()
     .describe('Allows jumps backward.'),
+  concurrency: count
+    .optional()
+    .describe(
+      'The most transactions that one worker runs at once. A type that Rowgate cannot batch has one, unless this says more.',
+    ),
   schedule: schedule.optional(),
   source: sourceSchema.optional().describe('How a body becomes rows.'),
   variables: formulas

@@ -7,6 +7,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import { classify } from '../../postgres/error-class.js';
 import { quoteTable } from '../../postgres/quote.js';
+import { calling, targetSettingCalls } from '../../postgres/target/settings.js';
 import { typeRow } from '../../source/type-row.js';
 import { parseJson } from '../../values/json.js';
 import type { RowSource } from './row-source.js';
@@ -36,6 +37,7 @@ export class CopiedSource implements RowSource {
     await db.transaction(async (transaction) => {
       if (!goesOn) {
         await transaction.query(`delete from ${schema}.load_rows where load_id = $1`, [loadId]);
+        await transaction.query(calling(targetSettingCalls(db.schemaName, this.type.timezone)));
         await this.insertRows(transaction, table);
       }
       const { rows } = await transaction.query<{ count: number | null }>(
@@ -63,7 +65,7 @@ export class CopiedSource implements RowSource {
   }
 
   private async insertRows(transaction: Queryable, table: SourceTable | undefined): Promise<void> {
-    const { sqlSource, timezone } = this.type;
+    const { sqlSource } = this.type;
     if (!sqlSource) return;
 
     const from =
@@ -71,9 +73,6 @@ export class CopiedSource implements RowSource {
         ? `(${sqlSource.text}\n) t`
         : `${quoteTable(sqlSource.table)} t where (${sqlSource.where ?? 'true'}\n) ${table?.order}`;
 
-    await transaction.query(`select set_config('timezone', $1, true), set_config('datestyle', 'ISO', true)`, [
-      timezone,
-    ]);
     try {
       await transaction.query(
         `insert into ${this.schema}.load_rows (load_id, row_number, source_key, data)

@@ -49,7 +49,7 @@ export class LoadCursor {
     private readonly source: RowSource,
     private readonly options: LoadOptions,
   ) {
-    this.type = context.planned.type;
+    this.type = context.pipeline.type;
     this.causes = new Causes(this.type);
     this.state = this.start();
   }

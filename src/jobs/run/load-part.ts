@@ -1,89 +1,127 @@
-import { drive } from '../../batch/driver.js';
-import { insertAll } from '../../batch/insert-all.js';
-import type { Session } from '../../batch/session.js';
-import { isBroken, rejectedAtOnce } from '../../checks/flow-checks.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
+import type { Progress, Work } from '../../executor/execution.js';
+import type { Session } from '../../executor/session.js';
+import type { Ending, Part } from '../../pipeline/origin.js';
+import type { Pipeline } from '../../pipeline/pipeline.js';
 import { arrayLiteral } from '../../postgres/quote.js';
-import type { PlannedType } from '../planned-type.js';
 import { dropRejections, dropReplaced } from '../rejected/drop.js';
 import { type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
 import { RowRecords } from '../row-records.js';
+import type { LoadCursor, State } from './load-cursor.js';
 import type { LoadRecord } from './load-record.js';
 import type { Screen } from './screen.js';
 import { holds, type SourceTable } from './source-table.js';
 
 /** What the parts of one load share. */
 export interface LoadContext {
-  readonly planned: PlannedType;
+  readonly pipeline: Pipeline;
   readonly record: LoadRecord;
   readonly screen: Screen;
   /** Undefined unless the rows come from a table. */
   readonly table: SourceTable | undefined;
 }
 
-/** Some rows of a load, within a transaction that the caller begins and commits. */
-export class LoadPart {
-  rows: readonly RowRun[] = [];
+/** Some rows of a load, which commit together with the record of how far the load has come. */
+export class LoadPart implements Part<RowInput> {
+  private readonly rows: LoadRows;
+  private taken: readonly RowInput[] = [];
+  private state: State;
+
+  constructor(
+    private readonly context: LoadContext,
+    private readonly cursor: LoadCursor,
+    private readonly session: Session,
+    private readonly inputs: readonly RowInput[],
+  ) {
+    this.rows = new LoadRows(context, session);
+    this.state = cursor.state;
+  }
+
+  async claim(): Promise<Work> {
+    const { inputs } = this;
+    return { jobs: [await this.rows.prepare(inputs)], commits: inputs.length === 1 ? 'anywhere' : 'betweenRows' };
+  }
+
+  async record({ ran: [rows = []], pause }: Progress): Promise<Ending> {
+    const { cursor, inputs } = this;
+    let hasPublished = true;
+
+    if (pause === 'midRow') await this.rows.recordProgress(rows.at(-1) as RowRun);
+    else {
+      this.taken = pause ? upTo(inputs, rows) : inputs;
+      hasPublished = await this.rows.record(rows, true);
+      this.state = cursor.after(this.taken, rows);
+    }
+    await this.context.record.save(this.session.connection, cursor.state, this.state, 'running');
+    // Each save checks that the one before it is still there, and the last is durable.
+    return hasPublished ? 'commit' : 'commitSoon';
+  }
+
+  ended({ ran: [rows = []], pause }: Progress): readonly RowInput[] | undefined {
+    if (pause === 'midRow') return undefined;
+
+    this.cursor.advance(this.state, rows);
+    return this.taken;
+  }
+}
+
+/** The inputs as far as the last row that ran. */
+export function upTo(inputs: readonly RowInput[], rows: readonly RowRun[]): readonly RowInput[] {
+  const last = rows.at(-1)?.rowNumber ?? 0;
+  return inputs.filter(({ source }) => source.number <= last);
+}
+
+/** Prepares and records the rows of a load, within a transaction. */
+export class LoadRows {
   /** What earlier runs rejected of the same source rows. This run takes over from them. */
   private earlier: readonly Rejection[] = [];
   private readonly rowRecords: RowRecords;
   private readonly schema: string;
+  private hasPaused = false;
 
   constructor(
     private readonly context: LoadContext,
     private readonly session: Session,
   ) {
-    this.schema = context.planned.db.schema;
+    this.schema = context.pipeline.db.schema;
     this.rowRecords = new RowRecords(this.schema, session.plan.type);
   }
 
-  /** @param commit makes a commit in mid-flow real, and begins the next transaction */
-  async run(inputs: readonly RowInput[], carefully: boolean, commit?: () => Promise<void>): Promise<void> {
-    const { session } = this;
+  /** What a row that is still under way has committed. */
+  async recordProgress(row: RowRun): Promise<void> {
+    this.hasPaused = true;
+    this.rowRecords.addProgress(this.context.record.key, row);
+    await this.rowRecords.write(this.session.connection);
+  }
+
+  /**
+   * True if they have published something.
+   * @param counts false where the load is refused as a whole, so that its rows replace no older ones
+   */
+  async record(rows: readonly RowRun[], counts: boolean): Promise<boolean> {
+    const { schema, rowRecords } = this;
     const { record, table } = this.context;
+    const { connection, plan } = this.session;
 
-    const checkpoint = async (rows: readonly RowRun[]): Promise<void> => {
-      this.rowRecords.addProgress(record.key, rows.at(-1) as RowRun);
-      await session.checked(this.rowRecords.write(session.connection));
-      await commit?.();
-    };
-
-    const ready = await session.checked(this.prepare(inputs));
-    const inserted = await insertAll(session, ready);
-    this.rows = inserted ?? (await drive(session, [ready], { carefully, checkpoint: commit && checkpoint }))[0] ?? [];
-
-    const finished = table?.changesRows ? this.rows.filter((row) => row.finished) : [];
-    if (table) await session.checked(table.change(session.connection, finished));
-  }
-
-  /** Runs only the rows that break a check. */
-  async reject(inputs: readonly RowInput[]): Promise<void> {
-    const ready = await this.session.checked(this.prepare(inputs));
-    this.rows = ready.filter(isBroken).map((input) => rejectedAtOnce(this.session.plan, input));
-  }
-
-  /** @param counts false where the load is refused as a whole, so that its rows replace no older ones */
-  async record(counts: boolean): Promise<void> {
-    const { session, schema, rows, rowRecords } = this;
-    const { planned, record } = this.context;
-    const { connection, plan } = session;
-    const { attempts } = record.stored;
-
+    if (table?.changesRows)
+      await table.change(
+        connection,
+        rows.filter((row) => row.finished),
+      );
     for (const row of rows) {
-      const ranBefore = rows.length === 1 || row.input.recorded !== undefined;
-      rowRecords.addRow(record.key, attempts, row, { ranBefore, passed: false });
+      const ranBefore = this.hasPaused || row.input.recorded !== undefined;
+      rowRecords.addRow(record.key, record.stored.attempts, row, { ranBefore, passed: false });
     }
-    await session.checked(rowRecords.write(connection));
+    const hasPublished = await rowRecords.write(connection);
 
     const ran = new Set(this.earlier.length > 0 ? rows.filter(isDealtWith).map(({ input }) => input.sourceKey) : []);
     const taken = this.earlier.filter(({ sourceKey }) => ran.has(sourceKey ?? ''));
     await dropRejections(connection, schema, plan.type, taken);
-
     if (counts) await dropReplaced(connection, schema, plan.type, [[record.key, rows]]);
-    await planned.review(session, rows);
+    return hasPublished;
   }
 
-  private async prepare(given: readonly RowInput[]): Promise<readonly RowInput[]> {
+  async prepare(given: readonly RowInput[]): Promise<readonly RowInput[]> {
     const { connection, plan } = this.session;
     const { record, screen } = this.context;
     const inputs = await this.unchanged(given);

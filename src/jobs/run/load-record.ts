@@ -80,16 +80,17 @@ export class LoadRecord {
     );
   }
 
-  /** Call it in each transaction of the load. It throws if another process has taken the load over. */
-  async save(db: Queryable, position: Position, status: LoadStatus, reason?: string): Promise<void> {
-    const { reached, loaded, rejected, digest } = position;
+  /** Call it in each transaction of the load. It throws unless the record still stands where this process left it. */
+  async save(db: Queryable, from: Position, to: Position, status: LoadStatus, reason?: string): Promise<void> {
+    const { reached, loaded, rejected, digest } = to;
     const { rowCount } = await db.query(
       `update ${this.db.schema}.load_records
        set (reached, loaded, rejected, digest, status, reason, updated_at) = ($3, $4, $5, $6, $7, $8, now())
-       where id = $1 and attempts = $2`,
-      [this.stored.id, this.stored.attempts, reached, loaded, rejected, digest, status, reason],
+       where id = $1 and attempts = $2 and reached = $9`,
+      [this.stored.id, this.stored.attempts, reached, loaded, rejected, digest, status, reason, from.reached],
     );
-    if (rowCount === 0) throw new Error('Another run with the same id has taken this load over.');
+    if (rowCount === 0)
+      throw new Error('Another run with the same id has taken this load over, or Postgres has restarted.');
   }
 
   /** The journals of the rows after this one, by row number. */

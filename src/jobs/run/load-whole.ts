@@ -1,66 +1,83 @@
-import type { Session } from '../../batch/session.js';
-import type { RowInput } from '../../engine/row-run.js';
-import type { Ending, LoadCursor } from './load-cursor.js';
-import { type LoadContext, LoadPart } from './load-part.js';
+import type { RowInput, RowRun } from '../../engine/row-run.js';
+import type { Progress, Work } from '../../executor/execution.js';
+import type { Session } from '../../executor/session.js';
+import type { Part } from '../../pipeline/origin.js';
+import type { LoadCursor } from './load-cursor.js';
+import { type LoadContext, LoadRows } from './load-part.js';
 
-/** With `commit: message`, all the parts share one transaction. */
-export async function loadWhole(context: LoadContext, cursor: LoadCursor, session: Session): Promise<void> {
-  const { connection } = session;
-  const parts = cursor.unreached(connection);
-  // An outcome's own commit or rollback acts on all the rows before it, so these must be in one part.
-  const isOnePart = context.planned.type.allSteps.some(({ outcomes }) =>
+/** With `commit: message`, all the rows of a load share one transaction. They pass through memory a page at a time. */
+export async function loadWhole(context: LoadContext, cursor: LoadCursor): Promise<void> {
+  // An outcome's own commit or rollback acts on all the rows before it, so these must be in one page.
+  const isOnePage = context.pipeline.type.allSteps.some(({ outcomes }) =>
     Object.values(outcomes).some(
       ({ transaction, log, action }) =>
         transaction === 'commit' || (transaction === 'rollback' && log === false && action.kind !== 'endJob'),
     ),
   );
+  let pages: AsyncIterator<RowInput[]> | undefined;
+  /** The row that had the earlier pages rolled back. The next transaction records only that. */
+  let undoing: { inputs: readonly RowInput[]; row: RowRun } | undefined;
 
-  cursor.rewind();
-  cursor.ending = undefined;
-  session.begin();
+  function open(session: Session, items: readonly LoadContext[]): Part<LoadContext> {
+    const rows = new LoadRows(context, session);
+    const undone = undoing;
+    let inputs = undone?.inputs ?? [];
+    cursor.rewind();
+    cursor.ending = undefined;
+    const start = cursor.state;
 
-  for await (const inputs of keepingAlive(session, isOnePart ? joined(parts) : parts)) {
-    const part = new LoadPart(context, session);
-    await part.run(inputs, false);
-
-    const isUndone = part.rows.at(-1)?.finished === false;
-    if (isUndone && !isOnePart) {
-      await connection.rollback();
-      session.begin();
-      cursor.rewind();
-      part.rows = part.rows.slice(-1);
+    async function nextPage(): Promise<Work | undefined> {
+      // Postgres would end a transaction that waits long for a slow source.
+      const reading = (pages as AsyncIterator<RowInput[]>).next();
+      await session.outlast(reading);
+      const { done, value } = await reading;
+      inputs = done ? [] : value;
+      return done ? undefined : { jobs: [await rows.prepare(inputs)] };
     }
 
-    await part.record(!isUndone);
-    cursor.advance(cursor.after(inputs, part.rows), part.rows);
-    if (cursor.ending) break;
+    return {
+      async claim() {
+        if (undone) return { jobs: [[]], refused: [[undone.row]] };
+
+        await pages?.return?.();
+        const unreached = cursor.unreached(session.connection);
+        pages = (isOnePage ? joined(unreached) : unreached)[Symbol.asyncIterator]();
+        return (await nextPage()) ?? { jobs: [] };
+      },
+
+      async more({ ran: [ran = []] }: Progress) {
+        const isUndone = ran.at(-1)?.finished === false;
+        if (isUndone && !isOnePage && !undone) {
+          undoing = { inputs, row: ran.at(-1) as RowRun };
+          return undefined;
+        }
+
+        await session.checked(rows.record(ran, !isUndone));
+        cursor.advance(cursor.after(inputs, ran), ran);
+        return cursor.ending || undone ? undefined : session.checked(nextPage());
+      },
+
+      async record() {
+        if (undoing !== undone) return 'rollback';
+
+        const { status = 'complete', reason } = cursor.ending ?? {};
+        await context.record.save(session.connection, start, cursor.state, status, reason);
+        return 'commit';
+      },
+
+      ended: (_, ending) => (ending === 'rollback' ? [] : items),
+    };
   }
-
-  const { status = 'complete', reason } = (cursor.ending as Ending | undefined) ?? {};
-  await session.checked(context.record.save(connection, cursor.state, status, reason));
-  await session.commit();
-}
-
-async function* joined(parts: AsyncIterable<RowInput[]>): AsyncIterable<RowInput[]> {
-  const all: RowInput[][] = [];
-  for await (const part of parts) all.push(part);
-  yield all.flat();
-}
-
-/** Postgres would end a transaction that waits long for a slow source. */
-async function* keepingAlive(session: Session, parts: AsyncIterable<RowInput[]>): AsyncIterable<RowInput[]> {
-  const iterator = parts[Symbol.asyncIterator]();
 
   try {
-    for (;;) {
-      const reading = iterator.next();
-      await session.outlast(reading);
-
-      const next = await reading;
-      if (next.done) return;
-      yield next.value;
-    }
+    await context.pipeline.run({ itemsAre: 'jobs', open }, [context]);
   } finally {
-    await iterator.return?.();
+    await pages?.return?.();
   }
+}
+
+async function* joined(pages: AsyncIterable<RowInput[]>): AsyncIterable<RowInput[]> {
+  const all: RowInput[][] = [];
+  for await (const page of pages) all.push(page);
+  yield all.flat();
 }

@@ -1,14 +1,15 @@
-import { drive } from '../../batch/driver.js';
-import type { Session } from '../../batch/session.js';
-import type { RowInput, RowRun } from '../../engine/row-run.js';
+import type { RowInput } from '../../engine/row-run.js';
+import type { Session } from '../../executor/session.js';
+import type { Part } from '../../pipeline/origin.js';
+import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
 import { parseJson } from '../../values/json.js';
-import { PlannedType } from '../planned-type.js';
 import { idOf } from '../record-key.js';
 import { inputOf, loadInfo, type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
-import { inParts, MOST_ROWS } from './in-parts.js';
+import { inParts } from './in-parts.js';
+import { upTo } from './load-part.js';
 import type { Recycling, RejectedJob } from './recycling.js';
 import type { RowSource } from './row-source.js';
 import { Screen } from './screen.js';
@@ -19,7 +20,7 @@ const PAGE_ROWS = 1000;
 /** Runs the rejected rows of a file, a table or a query again, in parts. */
 export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promise<void> {
   const { signal } = recycling;
-  const { db, type } = recycling.planned;
+  const { db, type } = recycling.pipeline;
   const firstStep = job.load?.firstStep ? type.steps.findIndex(({ name }) => name === job.load?.firstStep) : 0;
 
   // The good rows of a refused load are not here, and these must not load without them.
@@ -28,17 +29,18 @@ export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promi
     return;
   }
 
-  const planned = firstStep === 0 ? recycling.planned : new PlannedType(db, type, firstStep);
+  const pipeline = firstStep === 0 ? recycling.pipeline : new Pipeline(db, type, firstStep);
   const source = new RejectedRows(recycling, job, await SourceTable.open(db, type));
   const screen = new Screen(db);
-  const plan = await planned.current();
+  const plan = await pipeline.plan();
 
   try {
     if (plan.type.checks.some(({ kind }) => kind === 'unique')) await screen.surveyAll(plan, source);
 
-    await inParts(source.read(db), type.commit === 'message' ? 1 : MOST_ROWS, async (inputs, carefully) => {
-      const result = await planned.withSession((session) => source.runPart(session, screen, inputs, carefully));
-      return { ...result, stops: signal?.aborted ?? false };
+    await inParts(pipeline, source.read(db), {
+      open: (session, inputs) => source.open(session, screen, inputs),
+      choose: (inputs) => (type.commit === 'message' ? inputs.slice(0, 1) : inputs),
+      goesOn: () => !signal?.aborted,
     });
   } finally {
     await screen.close().catch(() => {});
@@ -57,7 +59,7 @@ class RejectedRows implements RowSource {
 
   /** All of them, chosen or not, since any may share a key with one that is chosen. */
   async *read(db: Queryable): AsyncIterable<RowInput[]> {
-    const { type, db: database } = this.recycling.planned;
+    const { type, db: database } = this.recycling.pipeline;
     const { key, load } = this.job;
     const message = loadInfo(type, idOf(key), load?.source);
     const page = `and key = $2 and row_number > $3 order by row_number limit ${PAGE_ROWS}`;
@@ -83,34 +85,41 @@ class RejectedRows implements RowSource {
     }
   }
 
-  async runPart(session: Session, screen: Screen, given: readonly RowInput[], carefully: boolean) {
+  open(session: Session, screen: Screen, given: readonly RowInput[]): Part<RowInput> {
     const { recycling, job } = this;
-    session.begin();
+    let held: Awaited<ReturnType<RejectedRows['lock']>>;
 
-    const { inputs, changed, inTable } = await session.checked(this.lock(session, given));
-    const [rows = []] = await drive(session, [await screen.check(session, inputs)], { carefully });
-
-    const done = rows.filter((row) => row.finished && inTable.has(row.input.sourceKey ?? ''));
-    await this.table?.change(session.connection, done);
-    await recycling.record(session, [{ key: job.key, attempt: 1, rows }]);
-    await session.commit();
-
-    recycling.count(rows);
-    const taken = takenBy(rows, given);
-    recycling.skipped += changed.filter((input) => given.indexOf(input) < taken).length;
-    return { taken, savepoints: session.keptSavepoints };
+    return {
+      claim: async () => {
+        held = await this.lock(session, given);
+        return { jobs: [await screen.check(session, held.inputs)], commits: 'betweenRows' };
+      },
+      record: async ({ ran: [rows = []] }) => {
+        const done = rows.filter((row) => row.finished && held.inTable.has(row.input.sourceKey ?? ''));
+        await this.table?.change(session.connection, done);
+        await recycling.record(session, [{ key: job.key, attempt: 1, rows }]);
+        return 'commit';
+      },
+      ended({ ran: [rows = []], pause }) {
+        // A row that ends its job does not keep the other rejected rows from running.
+        const taken = pause || rows.at(-1)?.jobEnd ? upTo(given, rows) : given;
+        recycling.count(rows);
+        recycling.skipped += held.changed.filter((input) => taken.includes(input)).length;
+        return taken;
+      },
+    };
   }
 
   /** Gives those of the rows that nobody has run, edited or dropped since they were read, and those that `changed`. */
   private async lock({ connection }: Session, given: readonly RowInput[]) {
-    const { planned } = this.recycling;
+    const { pipeline } = this.recycling;
     const originOf = ({ source }: RowInput) => this.origins.get(source) as Rejection;
     const chosen = given.filter((input) => this.recycling.isChosen(originOf(input)));
 
     // Source rows first, as a run takes them.
     const inTable = (await this.table?.read(connection, chosen, true)) ?? new Map<string, string>();
     const { rows } = await connection.query<{ id: string; data: string }>(
-      `select id, data::text from ${planned.db.schema}.rejections where id = any ($1) order by id for update`,
+      `select id, data::text from ${pipeline.db.schema}.rejections where id = any ($1) order by id for update`,
       [arrayLiteral(chosen.map((input) => originOf(input).id))],
     );
 
@@ -126,10 +135,4 @@ class RejectedRows implements RowSource {
     for (const input of chosen) if (held.has(originOf(input).id)) (isUnchanged(input) ? inputs : changed).push(input);
     return { inputs, changed, inTable };
   }
-}
-
-/** A row that ends its job does not keep the other rejected rows from their turn. */
-function takenBy(rows: readonly RowRun[], given: readonly RowInput[]): number {
-  const last = rows.at(-1);
-  return last?.jobEnd ? given.findIndex(({ source }) => source === last.input.source) + 1 : given.length;
 }

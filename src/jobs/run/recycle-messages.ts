@@ -1,8 +1,11 @@
-import type { Session } from '../../batch/session.js';
-import { driveChecked } from '../../checks/drive-checked.js';
-import type { RowInput, RowRun } from '../../engine/row-run.js';
-import { classify } from '../../postgres/error-class.js';
+import { checkWork } from '../../checks/check-work.js';
+import type { RowInput } from '../../engine/row-run.js';
+import type { Progress, Work } from '../../executor/execution.js';
+import type { Session } from '../../executor/session.js';
+import type { Ending, Part } from '../../pipeline/origin.js';
+import { DatabaseFault } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
+import { Records } from '../../postgres/store/records.js';
 import { groupBy } from '../../values/group-by.js';
 import { BATCH_BYTES } from '../batch-bytes.js';
 import { closeRows, type HeldMessage, holdMessages } from '../rejected/held-message.js';
@@ -10,37 +13,17 @@ import { inputOf, type Rejection, selectRejections } from '../rejected/rejection
 import { rowsToRun } from '../triage.js';
 import type { Recycling, RejectedJob } from './recycling.js';
 
-/** What has become of a message. Its rows are undefined if it cannot be recycled. */
-interface Result {
-  readonly job: RejectedJob;
-  readonly rows: readonly RowRun[] | undefined;
-}
-
 /** Runs what is left of some messages, in order and in batches, with their rejected rows as they now stand. */
-export async function recycleMessages(recycling: Recycling, jobs: readonly RejectedJob[]): Promise<void> {
-  let size = jobs.length;
-  let carefully = false;
-
-  for (let done = 0; done < jobs.length && !recycling.signal?.aborted; ) {
-    const batch = withinBytes(jobs.slice(done, done + size));
-
-    try {
-      const results = await recycling.planned.withSession((session) => runBatch(recycling, session, batch, carefully));
-      for (const { job, rows } of results) {
-        if (rows) recycling.count(rows);
-        else recycling.skipped += job.count;
-      }
-      done += results.length;
-      size = 2 * results.length;
-      carefully = false;
-    } catch (error) {
-      if (carefully || classify(error) !== 'timeout') throw error;
-
-      // It is the fault of one message, which halving the batch will find.
-      carefully = batch.length === 1;
-      size = Math.max(batch.length >> 1, 1);
-    }
-  }
+export function recycleMessages(recycling: Recycling, jobs: readonly RejectedJob[]): Promise<void> {
+  return recycling.pipeline.run(
+    {
+      itemsAre: 'jobs',
+      open: (session, items) => new RecycledPart(recycling, session, items),
+      choose: (items, { clock }) => (clock.kind === 'shared' ? withinBytes(items) : items.slice(0, 1)),
+      goesOn: () => !recycling.signal?.aborted,
+    },
+    jobs,
+  );
 }
 
 /** The first of the jobs, and as many more as fit. */
@@ -52,51 +35,78 @@ function withinBytes(jobs: readonly RejectedJob[]): readonly RejectedJob[] {
   });
 }
 
-/** Gives a result for the first job at least, and none for those after the driver has stopped. */
-async function runBatch(
-  recycling: Recycling,
-  session: Session,
-  jobs: readonly RejectedJob[],
-  carefully: boolean,
-): Promise<Result[]> {
-  const { db, type } = recycling.planned;
-  const { connection } = session;
-  const keys = jobs.map(({ key }) => key);
-  session.begin();
+class RecycledPart implements Part<RejectedJob> {
+  /** By job. Undefined for one that does not run. */
+  private messages: (HeldMessage | undefined)[] = [];
+  private readonly skipped = new Set<RejectedJob>();
+  /** How many rows of a message that commits as it goes are on record. */
+  private saved = 0;
 
-  const messages = await session.checked(holdMessages(connection, db.schema, type, keys));
-  const chosen = 'and key = any ($2) order by id for update of r';
-  const rejections = await selectRejections(connection, db.schema, chosen, [type.name, arrayLiteral(keys)]);
-  const messageOf = new Map(messages.map((message) => [message.record.key, message]));
-  const rejectionsOf = groupBy(rejections, ({ key }) => key);
+  constructor(
+    private readonly recycling: Recycling,
+    private readonly session: Session,
+    private readonly jobs: readonly RejectedJob[],
+  ) {}
 
-  const inputs = keys.map((key) => inputsOf(recycling, messageOf.get(key), rejectionsOf.get(key)));
-  const ran = await driveChecked(
-    session,
-    inputs.map((each) => each ?? []),
-    { carefully },
-  );
+  async claim(): Promise<Work> {
+    const { recycling, session, jobs } = this;
+    const { db, type } = recycling.pipeline;
+    const keys = jobs.map(({ key }) => key);
 
-  const recycled = ran.flatMap((rows, index) => {
-    const key = keys[index] as string;
-    const message = inputs[index] && messageOf.get(key);
-    return message ? [{ key, attempt: message.record.attempts, rows, message }] : [];
-  });
-  await recycling.record(session, recycled);
+    const messages = await holdMessages(session.connection, db.schema, type, keys);
+    const chosen = 'and key = any ($2) order by id for update of r';
+    const rejections = await selectRejections(session.connection, db.schema, chosen, [type.name, arrayLiteral(keys)]);
+    const messageOf = new Map(messages.map((message) => [message.record.key, message]));
+    const rejectionsOf = groupBy(rejections, ({ key }) => key);
 
-  const closed = recycled.map(({ message, rows }) => ({
-    message,
-    numbers: rows.filter((row) => row.finished).map(({ rowNumber }) => rowNumber),
-    endsJob: rows.at(-1)?.jobEnd?.status === 'success',
-  }));
-  await closeRows(connection, db.schema, closed, 'succeeded');
-  await session.commit();
+    const inputs = jobs.map((job) => {
+      const own = inputsOf(recycling, messageOf.get(job.key), rejectionsOf.get(job.key));
+      if (!own && rejectionsOf.has(job.key)) this.skipped.add(job);
+      this.messages.push(own && messageOf.get(job.key));
+      return own ?? [];
+    });
+    return { ...(await checkWork(session, inputs)), commits: jobs.length === 1 ? 'betweenRows' : undefined };
+  }
 
-  return ran.map((rows, index) => {
-    const job = jobs[index] as RejectedJob;
-    const isSkipped = !inputs[index] && rejectionsOf.has(job.key);
-    return { job, rows: isSkipped ? undefined : rows };
-  });
+  async record({ ran }: Progress): Promise<Ending> {
+    const { recycling, session } = this;
+    const recycled = ran.flatMap((all, index) => {
+      const message = this.messages[index];
+      return message
+        ? [{ key: message.record.key, attempt: message.record.attempts, rows: all.slice(this.saved), message }]
+        : [];
+    });
+    await recycling.record(session, recycled);
+
+    const closed = recycled.map(({ message, rows }) => ({
+      message,
+      numbers: rows.filter((row) => row.finished).map(({ rowNumber }) => rowNumber),
+      endsJob: rows.at(-1)?.jobEnd?.status === 'success',
+    }));
+    await closeRows(session.connection, recycling.pipeline.db.schema, closed, 'succeeded');
+    return 'commit';
+  }
+
+  ended({ ran, pause }: Progress): readonly RejectedJob[] | undefined {
+    const { recycling } = this;
+    for (const rows of ran) recycling.count(rows.slice(this.saved));
+    this.saved = ran[0]?.length ?? 0;
+    if (pause) return undefined;
+
+    const done = this.jobs.slice(0, ran.length);
+    for (const job of done) if (this.skipped.has(job)) recycling.skipped += job.count;
+    return done;
+  }
+
+  async reclaim(): Promise<void> {
+    const { db, type } = this.recycling.pipeline;
+    const before = this.messages[0] as HeldMessage;
+    const [record] = await new Records(db.schema, type.name).lock(this.session.connection, [before.record.key]);
+
+    if (record?.version !== before.record.version + 1)
+      throw new DatabaseFault('contention', 'The message has changed.');
+    this.messages = [{ ...before, record }];
+  }
 }
 
 /** Undefined if the message has no rejected row left, or cannot be recycled. */
@@ -111,7 +121,7 @@ function inputsOf(
   // Any other is with the workers.
   if (record.status !== 'dead' && record.status !== 'succeeded') return undefined;
 
-  const unfinished = rowsToRun(recycling.planned.type, job, record);
+  const unfinished = rowsToRun(recycling.pipeline.type, job, record);
   if (typeof unfinished === 'string') return undefined;
   return choose(recycling, unfinished, rejections, record.status === 'dead');
 }
@@ -123,7 +133,7 @@ function choose(
   rejections: readonly Rejection[],
   isDead: boolean,
 ): RowInput[] {
-  const { type } = recycling.planned;
+  const { type } = recycling.pipeline;
   const byNumber = new Map(rejections.map((rejection) => [rejection.number, rejection]));
 
   return unfinished.flatMap((input) => {

@@ -1,7 +1,7 @@
 import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
+import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Database } from '../../postgres/database.js';
-import { PlannedType } from '../planned-type.js';
 import { refreshRecycleKeys } from '../rejected/rejections.js';
 import type { Cause } from './causes.js';
 import { recycleLoad } from './recycle-load.js';
@@ -39,11 +39,11 @@ export async function recycle(
   type: MessageType,
   options: RecycleOptions = {},
 ): Promise<RecycleSummary> {
-  const planned = new PlannedType(db, type);
-  await planned.refresh();
+  const pipeline = new Pipeline(db, type);
+  await pipeline.prepare();
   await refreshRecycleKeys(db, type);
 
-  const recycling = new Recycling(planned, options.ids, options.signal);
+  const recycling = new Recycling(pipeline, options.ids, options.signal);
   for await (const page of rejectedJobs(db, type, options)) {
     if (options.signal?.aborted) break;
     await recycleInOrder(recycling, page);

@@ -1,7 +1,7 @@
-import type { Session } from '../../batch/session.js';
 import type { RowRun } from '../../engine/row-run.js';
+import type { Session } from '../../executor/session.js';
+import type { Pipeline } from '../../pipeline/pipeline.js';
 import { forgetErrors, type RowPlace } from '../forget-rows.js';
-import type { PlannedType } from '../planned-type.js';
 import type { Rejection } from '../rejected/rejections.js';
 import { RowRecords } from '../row-records.js';
 import { Causes } from './causes.js';
@@ -33,11 +33,11 @@ export class Recycling {
 
   /** @param ids the only rejected rows to run */
   constructor(
-    readonly planned: PlannedType,
+    readonly pipeline: Pipeline,
     ids: readonly string[] | undefined,
     readonly signal: AbortSignal | undefined,
   ) {
-    this.causes = new Causes(planned.type);
+    this.causes = new Causes(pipeline.type);
     this.chosen = ids && new Set(ids);
   }
 
@@ -47,7 +47,7 @@ export class Recycling {
 
   /** Replaces what is on record of these rows. One that neither loaded nor logged an error stays as it was rejected. */
   async record(session: Session, jobs: readonly RecycledJob[]): Promise<void> {
-    const { db, type } = this.planned;
+    const { db, type } = this.pipeline;
     const rowRecords = new RowRecords(db.schema, type);
     // A row that is tried every few minutes would otherwise fill the log with one error.
     const failedAgain: RowPlace[] = [];
@@ -60,14 +60,7 @@ export class Recycling {
       }
     }
 
-    session.liftLimits();
-    await session.checked(
-      Promise.all([forgetErrors(session.connection, db.schema, failedAgain), rowRecords.write(session.connection)]),
-    );
-    await this.planned.review(
-      session,
-      jobs.flatMap(({ rows }) => rows),
-    );
+    await Promise.all([forgetErrors(session.connection, db.schema, failedAgain), rowRecords.write(session.connection)]);
   }
 
   /** Call it once the rows have committed. */

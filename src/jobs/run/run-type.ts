@@ -5,8 +5,8 @@ import type { Config } from '../../definition/config.js';
 import { unknownName } from '../../definition/document/problems.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { UsageError } from '../../errors/usage-error.js';
+import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Database } from '../../postgres/database.js';
-import { PlannedType } from '../planned-type.js';
 import { loadInfo, refreshRecycleKeys } from '../rejected/rejections.js';
 import type { Cause } from './causes.js';
 import { completeLoad } from './complete-load.js';
@@ -87,8 +87,8 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
   }
 
   const firstStep = firstStepOf(type, options.from);
-  const planned = new PlannedType(db, type, firstStep);
-  await planned.refresh();
+  const pipeline = new Pipeline(db, type, firstStep);
+  await pipeline.prepare();
   const table = file === undefined ? await SourceTable.open(db, type) : undefined;
   await refreshRecycleKeys(db, type);
 
@@ -104,7 +104,7 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
     source = copied;
   }
 
-  const load = new Load({ planned, record, screen: new Screen(db), table }, source, {
+  const load = new Load({ pipeline, record, screen: new Screen(db), table }, source, {
     // Hashing every row is for loads that are meant to be run again.
     fingerprints: file !== undefined && options.id !== undefined,
     signal,

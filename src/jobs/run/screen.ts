@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import type { Plan } from '../../batch/plan/plan.js';
-import type { Session } from '../../batch/session.js';
 import type { Breach } from '../../checks/checker.js';
 import { checkerOf, checkJobs, subjectsOf, withObjections } from '../../checks/flow-checks.js';
-import { effectOnReferences } from '../../checks/own-references.js';
 import { BREACHES, Survey } from '../../checks/survey.js';
 import type { RowInput } from '../../engine/row-run.js';
+import type { Session } from '../../executor/session.js';
+import type { Plan } from '../../plan/plan.js';
 import type { Database } from '../../postgres/database.js';
+import { calling, targetSettingCalls } from '../../postgres/target/settings.js';
 import type { RowSource } from './row-source.js';
 
 export interface Surveyed {
@@ -25,7 +25,7 @@ export class Screen {
   static needsSurvey(plan: Plan): boolean {
     const { checks, maxErrors, commit } = plan.type;
     if (maxErrors || (commit === 'message' && checks.length > 0)) return true;
-    return checks.some(({ kind }) => kind === 'unique') || effectOnReferences(plan) !== 'none';
+    return checks.some(({ kind }) => kind === 'unique') || plan.effectOnReferences !== 'none';
   }
 
   /** Checks all the rows before any runs. */
@@ -34,6 +34,7 @@ export class Screen {
     const id = randomUUID();
 
     const surveyed = await db.transaction(async (connection) => {
+      await connection.query(calling(targetSettingCalls(db.schemaName, plan.type.timezone)));
       const survey = await Survey.begin(connection, checkerOf(plan));
       let total = 0;
 
@@ -64,7 +65,10 @@ export class Screen {
   async check(session: Session, inputs: readonly RowInput[]): Promise<readonly RowInput[]> {
     const { connection, plan } = session;
     if (plan.type.checks.length === 0 || inputs.length === 0) return inputs;
-    if (this.survey === undefined) return (await checkJobs(connection, plan, [inputs])).flat();
+    if (this.survey === undefined) {
+      if (plan.referenced.some(Boolean)) session.lock();
+      return (await checkJobs(connection, plan, [inputs])).flat();
+    }
 
     const { rows } = await connection.query<Breach>(
       `select row_number as row, check_index as check, failure from ${this.db.schema}.load_breaches

@@ -1,19 +1,21 @@
-import { missingColumns } from '../../batch/plan/check-names.js';
-import { columnOf } from '../../batch/plan/table-use.js';
 import { readPrimaryKey, requireTable } from '../../checks/bind-check.js';
 import { keyExpression } from '../../checks/row-key.js';
 import { rowJson } from '../../checks/table-rows.js';
 import type { TableSource } from '../../definition/check.js';
 import { DefinitionError } from '../../definition/definition-error.js';
 import type { MessageType } from '../../definition/message-type.js';
-import type { Objection, RowInput, RowRun } from '../../engine/row-run.js';
+import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { KEEP } from '../../formula/formula.js';
+import { missingColumns } from '../../plan/check-names.js';
 import type { Queryable } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
 import { classify } from '../../postgres/error-class.js';
 import { arrayLiteral, quoteName, quoteTable } from '../../postgres/quote.js';
 import { type ColumnCodec, codecFor } from '../../postgres/target/column-codec.js';
+import { readingCatalog, valueSettingCalls } from '../../postgres/target/settings.js';
 import { changeText } from '../../postgres/target/statements.js';
 import type { Table } from '../../postgres/target/table.js';
+import { columnOf } from '../../postgres/target/table.js';
 import { parseJson, stringifyJson } from '../../values/json.js';
 import { ValueError } from '../../values/value.js';
 
@@ -27,7 +29,7 @@ export const CONTENT_KEY = `json_build_object('md5', md5(to_json(t.*)::text))::t
 const PLACE_KEY = `json_build_object('tableoid', t.tableoid, 'ctid', t.ctid, 'md5', md5(to_json(t.*)::text))::text`;
 
 /** `afterRow` could not be applied to one of some rows. */
-export class AfterRowRefused extends Error implements Objection {
+export class AfterRowRefused extends Error {
   constructor(
     reason: string,
     readonly code: string | undefined,
@@ -61,11 +63,11 @@ export class SourceTable {
   }
 
   /** Undefined if the type reads no table. Throws `DefinitionError`. */
-  static async open(db: Queryable, { sqlSource, timezone }: MessageType): Promise<SourceTable | undefined> {
+  static async open(db: Database, { sqlSource, timezone }: MessageType): Promise<SourceTable | undefined> {
     if (sqlSource?.kind !== 'table') return undefined;
 
     const { afterRow } = sqlSource;
-    const table = await requireTable(db, sqlSource.table);
+    const table = await readingCatalog(db, (connection) => requireTable(connection, sqlSource.table));
     const problems = missingColumns(table, typeof afterRow === 'object' ? afterRow : []);
     if (afterRow && !table.stored) {
       problems.push({
@@ -96,18 +98,18 @@ export class SourceTable {
     if (keys.length === 0 || !this.table.stored) return new Map();
 
     const terms = this.key.map(
-      ({ name, cast }, index) => `t.${quoteName(name)} = (given.key::json ->> $${index + 3}::text)::${cast}`,
+      ({ name, cast }, index) => `t.${quoteName(name)} = (given.key::json ->> $${index + 2}::text)::${cast}`,
     );
     const strength = this.afterRow === 'delete' ? 'for update' : 'for no key update';
     const lock = locks && this.afterRow ? strength : '';
-    // Times must be spelled as they were in the copy, in a transaction or not. Postgres tests this before it reads.
-    const inZone = `(select set_config('timezone', $2, true) || set_config('datestyle', 'ISO', true)) is not null`;
+    // Values must be spelled as they were in the copy, in a transaction or not. Postgres tests this before it reads.
+    const inZone = `(select ${valueSettingCalls(this.timezone).join(' || ')}) is not null`;
 
     const { rows } = await db.query<{ key: string; data: string }>(
       `select key, data from unnest($1::text[]) as given (key), lateral (
          select ${rowJson(this.table)}::text as data from ${quoteTable(this.table)} t
          where ${inZone} and ${terms.join(' and ')} and ${this.keyText} = given.key offset 0 ${lock}) found`,
-      [arrayLiteral(keys), this.timezone, ...this.key.map(({ name }) => name)],
+      [arrayLiteral(keys), ...this.key.map(({ name }) => name)],
     );
     return new Map(rows.map(({ key, data }) => [key, data]));
   }
@@ -149,7 +151,11 @@ export class SourceTable {
     if (set?.length === 0) return;
 
     const terms = primaryKey.map((name) => ({ column: columnOf(table, name), operator: 'eq' as const }));
-    const text = changeText({ ...table, mayLock: true }, { terms, found: terms.length === 0, set }, []);
+    const text = changeText(
+      { ...table, mayLock: true, partitionKey: [] },
+      { terms, found: terms.length === 0, set },
+      [],
+    );
     const arrays = (rows[0] ?? []).map((_, index) => arrayLiteral(rows.map((texts) => texts[index] ?? null)));
     await db.query(text, arrays);
   }

@@ -189,6 +189,32 @@ export class Records {
     );
   }
 
+  /** For a locked record that already holds its message, at a further commit within its job. */
+  async advance(db: Queryable, { key, reached, dueInMs }: RecordChange): Promise<void> {
+    await db.query(
+      `update ${this.schema}.message_records
+       set reached = $3, version = version + 1, due_at = statement_timestamp() + $4 * interval '1 ms'
+       where type = $1 and key = $2`,
+      [this.type, key, reached, dueInMs],
+    );
+  }
+
+  /**
+   * Whether commits that did not wait for the disk are still there, by the version that each gave a record. Locking the
+   * records writes to the log, so this statement's own commit waits until all before it are durable.
+   */
+  async confirm(db: Queryable, versions: ReadonlyMap<string, number>): Promise<boolean> {
+    if (versions.size === 0) return true;
+
+    const { rowCount } = await db.query(
+      `select from unnest($2::text[], $3::int[]) as given (key, version), lateral (
+         select from ${this.schema}.message_records r
+         where type = $1 and r.key = given.key and r.version >= given.version for key share) found`,
+      [this.type, arrayLiteral([...versions.keys()]), `{${[...versions.values()]}}`],
+    );
+    return rowCount === versions.size;
+  }
+
   /** Takes back the claims of messages that did not run. */
   async unclaim(db: Queryable, keys: readonly string[]): Promise<void> {
     if (keys.length === 0) return;

@@ -1,4 +1,5 @@
 import pg from 'pg';
+import type { SqlStep } from '../../definition/step.js';
 import { toTime } from '../../values/convert-time.js';
 import { parseTime } from '../../values/time-text.js';
 import { Timestamp } from '../../values/timestamp.js';
@@ -6,17 +7,17 @@ import type { Value } from '../../values/value.js';
 import type { Queryable } from '../connection.js';
 import { arrayCodec } from './array-codec.js';
 import { readDataTypes } from './catalog.js';
-import { type ColumnType, writeUntyped } from './column-codec.js';
+import { type ColumnType, writeUntyped, writeUntypedArray } from './column-codec.js';
 import { scalarCodec } from './scalar-codecs.js';
 
-type Write = (value: Value) => string | null;
+export type ParameterWriter = (value: Value) => string | null;
 
 /** Text, numbers and booleans: Postgres refuses what does not fit them. */
 const UNAMBIGUOUS_CATEGORIES = ['S', 'N', 'B'];
 
-/** The types that Postgres infers for a statement's parameters. None if it cannot prepare the statement. */
+/** The types that Postgres infers for a statement's parameters. None if it cannot prepare it. Call it in a transaction. */
 export async function readParameterTypes(db: Queryable, text: string): Promise<(ColumnType | undefined)[]> {
-  // One query, so that a pooler cannot part the steps. The block keeps an error from spoiling a transaction around it.
+  // The block keeps an error from aborting the transaction.
   const block = `begin
     execute ${pg.escapeLiteral(`prepare rowgate_probe as ${text}`)};
     perform set_config('rowgate.parameter_types', parameter_types::oid[]::text, true)
@@ -25,18 +26,29 @@ export async function readParameterTypes(db: Queryable, text: string): Promise<(
     exception when syntax_error_or_access_rule_violation or data_exception or invalid_schema_name or feature_not_supported
       then perform set_config('rowgate.parameter_types', '{}', true);
     end`;
-  const results = await db.query(
-    `do ${pg.escapeLiteral(block)}; select current_setting('rowgate.parameter_types')::oid[] as oids`,
-  );
+  const [, { rows }] = await Promise.all([
+    db.query(`do ${pg.escapeLiteral(block)}`),
+    db.query<{ oids: number[] }>(`select current_setting('rowgate.parameter_types')::oid[] as oids`),
+  ]);
 
-  // pg gives a result for each statement.
-  const oids: number[] = (results as unknown as pg.QueryResult[])[1]?.rows[0].oids;
+  const oids = rows[0]?.oids ?? [];
   const types = await readDataTypes(db, oids);
   return oids.map((wanted) => types.find(({ oid }) => oid === wanted)?.type);
 }
 
+/** One for each of a step's parameters. */
+export async function readParameterWriters(db: Queryable, step: SqlStep, timezone: string): Promise<ParameterWriter[]> {
+  const types = step.params.length > 0 ? await readParameterTypes(db, step.text) : [];
+
+  return step.params.map(({ name }, index) => {
+    const type = types[index];
+    const untyped = step.arrays.has(name) ? writeUntypedArray : writeUntyped;
+    return type ? parameterWriter(type, timezone) : (value) => untyped(value, timezone);
+  });
+}
+
 /** Refuses what a column of the parameter's type would refuse because Postgres reads it as something else. */
-export function parameterWriter(type: ColumnType, timezone: string): Write {
+export function parameterWriter(type: ColumnType, timezone: string): ParameterWriter {
   const scalar = { write: scalarWriter(type, timezone), read: String };
   const { write } = type.isArray ? arrayCodec(scalar, type.name) : scalar;
   return (value) => (value === null ? null : write(value));

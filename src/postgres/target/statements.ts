@@ -1,5 +1,6 @@
 import { quoteName, quoteTable } from '../quote.js';
 import type { Column, Table } from './table.js';
+import { columnOf } from './table.js';
 import { type Term, typeOfValue } from './term-value.js';
 
 /**
@@ -103,13 +104,28 @@ function selected(columns: readonly Column[]): string[] {
   return columns.map(({ name, type }) => `t.${quoteName(name)}${type.cast === MONEY ? '::numeric' : ''}`);
 }
 
-/** A locked row stays where it is. Any other is known by all that it holds. */
-function identity(table: Table): string[] {
-  return table.mayLock ? ['t.tableoid', 't.ctid'] : ['row(t.*)::text'];
+/**
+ * A locked row stays where it is. Any other is known by all that it holds. Postgres picks partitions by their key, and
+ * not by `tableoid`.
+ */
+function identity(table: Table): { readonly value: string; condition(inputs: Inputs): string }[] {
+  const part = (value: string, cast?: string) => ({
+    value,
+    condition: (inputs: Inputs) => `${value} = ${inputs.next(cast)}`,
+  });
+  if (!table.mayLock) return [part('row(t.*)::text')];
+
+  const key = table.partitionKey.map((name) => {
+    const { type, notNull } = columnOf(table, name);
+    const value = `t.${quoteName(name)}`;
+    const orNull = (given: string) => `(${value} = ${given} or ${value} is null and ${given} is null)`;
+    return notNull ? part(value, type.cast) : { value, condition: (inputs: Inputs) => orNull(inputs.next(type.cast)) };
+  });
+  return [part('t.tableoid', 'oid'), part('t.ctid', 'tid'), ...key];
 }
 
 export function identityWidth(table: Table): number {
-  return table.mayLock ? 2 : 1;
+  return table.mayLock ? 2 + table.partitionKey.length : 1;
 }
 
 export function findText(table: Table, lookup: Lookup, returned: readonly Column[], form: Form = 'many'): string {
@@ -118,7 +134,7 @@ export function findText(table: Table, lookup: Lookup, returned: readonly Column
   const order = lookup.orderBy.map(({ column, descending }) => `t.${quoteName(column)}${descending ? ' desc' : ''}`);
 
   const rows = [
-    `select ${[...selected(returned), ...(lookup.identify ? identity(table) : [])].join(', ')}`,
+    `select ${[...selected(returned), ...(lookup.identify ? identity(table).map(({ value }) => value) : [])].join(', ')}`,
     `from ${quoteTable(table)} t`,
     conditions.length > 0 && `where ${conditions.join(' and ')}`,
     order.length > 0 && `order by ${order.join(', ')}`,
@@ -134,15 +150,19 @@ export function findText(table: Table, lookup: Lookup, returned: readonly Column
   return `select found.*, ${inputs.number}${from} (${found}) found`;
 }
 
+/** @param timed get the transaction's time, plus as many microseconds as the first value says */
 export function insertText(
   table: Table,
   set: readonly Column[],
   returned: readonly Column[],
   form: Form = 'many',
+  timed: readonly Column[] = [],
 ): string {
   const inputs = new Inputs(form);
-  const values = set.map(({ type }) => inputs.next(type.cast)).join(', ');
-  const names = set.length > 0 ? ` (${set.map(({ name }) => quoteName(name)).join(', ')})` : '';
+  const time = timed.length > 0 && `now() + ${inputs.next('int4')} * interval '1 microsecond'`;
+  const values = [...timed.map(() => time), ...set.map(({ type }) => inputs.next(type.cast))].join(', ');
+  const columns = [...timed, ...set];
+  const names = columns.length > 0 ? ` (${columns.map(({ name }) => quoteName(name)).join(', ')})` : '';
   const returning = returned.length > 0 ? ` returning ${selected(returned).join(', ')}` : '';
 
   return `insert into ${quoteTable(table)} as t${names} select ${values}${inputs.unnumberedSource}${returning}`;
@@ -168,10 +188,7 @@ export function changeText(table: Table, change: Change, returned: readonly Colu
   const inputs = new Inputs(form);
   const conditions = change.terms.map((term) => condition(term, inputs));
 
-  if (change.found) {
-    const casts = table.mayLock ? ['oid', 'tid'] : [undefined];
-    conditions.push(...identity(table).map((part, index) => `${part} = ${inputs.next(casts[index])}`));
-  }
+  if (change.found) conditions.push(...identity(table).map((part) => part.condition(inputs)));
 
   const set = change.set?.map(({ name, type }) => `${quoteName(name)} = ${inputs.next(type.cast)}`);
   const start = set

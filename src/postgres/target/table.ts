@@ -8,7 +8,10 @@ export interface DataType extends ColumnType {
 export interface Column {
   readonly name: string;
   readonly type: DataType;
-  readonly typeOid: number;
+  readonly notNull: boolean;
+  readonly hasDefault: boolean;
+  /** It is a timestamp that keeps microseconds, and this role may give it a value. */
+  readonly takesOwnTime: boolean;
   readonly generated: boolean;
   /** False under a collation that counts different texts as equal. */
   readonly deterministic: boolean;
@@ -33,18 +36,6 @@ export interface ForeignKey {
   readonly childColumns: readonly string[];
   readonly parent: number;
   readonly parentColumns: readonly string[];
-  /** Deleting the parent, or changing its key, changes the child. */
-  readonly cascadesDelete: boolean;
-  readonly cascadesUpdate: boolean;
-  /** A change to the child may reach further: it has triggers or children. */
-  readonly spreads: boolean;
-}
-
-/** A constraint that waits for the commit. */
-export interface DeferredConstraint {
-  /** Quoted, with its schema. */
-  readonly name: string;
-  readonly isTrigger: boolean;
 }
 
 export type WriteKind = 'insert' | 'update' | 'delete';
@@ -63,7 +54,11 @@ export interface Table {
   readonly indexes: readonly Index[];
   /** Those that leave it and those that reach it. */
   readonly foreignKeys: readonly ForeignKey[];
-  /** Triggers, rules, and functions in defaults and checks: the user's code that a write runs. */
-  readonly userCode: readonly { readonly what: string; readonly on: readonly WriteKind[] }[];
-  readonly hasDeferred: boolean;
+  readonly partitionKey: readonly string[];
+  /** Row-level security applies to this role. */
+  readonly hasPolicies: boolean;
+}
+
+export function columnOf(table: Table, name: string): Column {
+  return table.columns.find((column) => column.name === name) as Column;
 }

@@ -61,6 +61,11 @@ async function columnOf(type: string) {
   return table.columns[TYPES.findIndex(([name]) => name === type)];
 }
 
+async function parameterTypesOf(type: string) {
+  await client.query('begin');
+  return readParameterTypes(client, `select $1::${type}`).finally(() => client.query('rollback'));
+}
+
 /** What Postgres makes of the value, or undefined if it is refused on the way. */
 async function stored(type: string, write, value): Promise<string | undefined> {
   try {
@@ -99,7 +104,7 @@ test.each([
   ['hstore', { 'a"': 'b\\', n: null }, '"n"=>NULL, "a\\""=>"b\\\\"'],
   ['int4range', '[1,5)', '[1,5)'],
 ])('as a %s, %j is %j, in a column and in a parameter', async (type, value, expected) => {
-  const [inferred] = await readParameterTypes(client, `select $1::${type}`);
+  const [inferred] = await parameterTypesOf(type);
 
   expect(await stored(type, codecFor(inferred, 'UTC').write, value)).toBe(expected);
   expect(await stored(type, parameterWriter(inferred, 'UTC'), value)).toBe(expected);
@@ -117,7 +122,7 @@ test.each([
   ['jsonb', '{"a":1}', '{"a": 1}'],
   ['int4[]', VALUES.pair, '{1,5}'],
 ])('a parameter of the type %s reads %j as %j', async (type, value, expected) => {
-  const [inferred] = await readParameterTypes(client, `select $1::${type}`);
+  const [inferred] = await parameterTypesOf(type);
   expect(await stored(type, parameterWriter(inferred, 'UTC'), value)).toBe(expected);
 });
 

@@ -14,6 +14,8 @@ export const GENERATORS = names('nextval gen_random_uuid uuidv4 uuidv7 uuid_gene
 
 const STATE = names(`set_config setseed currval lastval setval pg_notify pg_my_temp_schema pg_listening_channels
   pg_current_xact_id pg_current_xact_id_if_assigned pg_current_snapshot pg_xact_status mxid_age`);
+/** Those of them whose work outlasts the transaction. */
+export const LASTING = names('pg_notify setval');
 const STATE_PREFIXES = ['txid_', 'pg_advisory_', 'pg_try_advisory_'];
 
 const HARMLESS = names(`random random_normal array_shuffle array_sample gen_random_uuid uuidv4 uuidv7 nextval

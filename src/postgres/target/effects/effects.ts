@@ -57,6 +57,8 @@ export interface Effects {
   readonly unknown: readonly Finding[];
   /** What leaves or reads state of the transaction or the session: settings, temporary tables, locks, its id. */
   readonly state: readonly Finding[];
+  /** It does something lasting that is no write of a row: it sends a notification, or sets a sequence. */
+  readonly hasOtherWrites: boolean;
   readonly clock: readonly ClockUse[];
   /** What runs once for a statement, or at the commit, and so would show that rows share either. */
   readonly perStatement: readonly Finding[];

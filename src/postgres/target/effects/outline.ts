@@ -46,6 +46,7 @@ export class Outline {
   readonly parameterCasts: { readonly number: number; readonly type: TypeName }[] = [];
   readonly clock: string[] = [];
   readonly state: string[] = [];
+  notifies = false;
   readonly unknown: string[] = [];
   /** It may look at columns that it does not name. */
   readsUnnamed = false;
@@ -67,8 +68,10 @@ export class Outline {
       this.setting(node.VariableSetStmt.name);
       this.state.push(`sets ${node.VariableSetStmt.name ?? 'every setting'}`);
     } else if ('ConstraintsSetStmt' in node) this.state.push('runs SET CONSTRAINTS');
-    else if ('NotifyStmt' in node) this.state.push('runs NOTIFY');
-    else if ('LockStmt' in node) this.state.push('locks a table');
+    else if ('NotifyStmt' in node) {
+      this.notifies = true;
+      this.state.push('runs NOTIFY');
+    } else if ('LockStmt' in node) this.state.push('locks a table');
     else {
       const into = as('CreateTableAsStmt', node)?.into ?? as('SelectStmt', node)?.intoClause;
       const created = as('CreateStmt', node)?.relation ?? into?.rel;

@@ -1,5 +1,5 @@
 import type { DoStmt, Node } from 'libpg-query';
-import { conductOfBuiltin, FIRST_USER_OID, isPureExtension, RESOLVING_SETTINGS } from './builtins.js';
+import { conductOfBuiltin, FIRST_USER_OID, isPureExtension, LASTING, RESOLVING_SETTINGS } from './builtins.js';
 import type { Candidate, Routine } from './catalog-rows.js';
 import type { Call } from './outline.js';
 import { FunctionOutline } from './plpgsql.js';
@@ -88,6 +88,7 @@ function walkBuiltin(walk: Walk, name: string, volatility: string, argumentCount
   const conduct = conductOfBuiltin(name, volatility, argumentCount);
   if (conduct === 'clock') walk.readsClock(`calls ${name}`, context);
   if (conduct === 'state') walk.note('state', `calls ${name}`, context);
+  walk.hasOtherWrites ||= conduct === 'state' && LASTING.has(name);
   if (conduct === 'unknown') walk.unknown(`calls ${name}`, context);
 }
 

@@ -74,6 +74,7 @@ export function walkStatement(walk: Walk, statement: Node, context: Context): vo
   for (const field of outline.fields) walkFieldCall(walk, field, 'anything', context);
   for (const parts of outline.references) walkReference(walk, parts, relations, context);
   for (const what of outline.clock) walk.readsClock(what, context);
+  walk.hasOtherWrites ||= outline.notifies;
   for (const what of outline.state) walk.note('state', what, context);
   for (const what of outline.unknown) walk.unknown(what, context);
 }

@@ -46,6 +46,7 @@ export function overlaps(columns: Columns, others: readonly (string | null)[]): 
 export class Walk {
   readonly altered: Record<'insert' | 'update', Columns> = { insert: [], update: [] };
   writesUncounted = false;
+  hasOtherWrites = false;
   defers: Effects['defers'] = 'nothing';
   runsUserSql = false;
   isPreparable = true;
@@ -134,7 +135,17 @@ export class Walk {
       return spreads ? { what: use.what, path: use.path, kind: 'other' } : use;
     });
 
-    const { accesses, findings, altered, writesUncounted, defers, runsUserSql, isPreparable } = this;
-    return { accesses, ...findings, clock, altered, writesUncounted, defers, runsUserSql, isPreparable };
+    const { accesses, findings, altered, writesUncounted, hasOtherWrites, defers, runsUserSql, isPreparable } = this;
+    return {
+      accesses,
+      ...findings,
+      clock,
+      altered,
+      writesUncounted,
+      hasOtherWrites,
+      defers,
+      runsUserSql,
+      isPreparable,
+    };
   }
 }

@@ -1,0 +1,79 @@
+import type { Step } from '../definition/step.js';
+import { type RowInput, RowRun } from '../engine/row-run.js';
+import type { Formula } from '../formula/formula.js';
+import { isKnown, isPredictable } from '../plan/key-prediction.js';
+import type { KeyForm, Plan, StepOrder, StepPlan } from '../plan/plan.js';
+import { isList } from '../values/kinds.js';
+import type { Value } from '../values/value.js';
+import { ValueError } from '../values/value.js';
+import { keyOf, NO_KEY } from './batched/conflict-detector.js';
+import { encodeMatch, encodeParams, type Texts } from './encode.js';
+
+type Visit = (order: StepOrder, key: string | number) => void;
+
+/** Tells the keys that a row will look up in the tables that its type writes, as far as its message shows them. */
+export class KeyPredictor {
+  /** The lookups to predict, and the loops around them. */
+  private readonly steps = new Set<Step>();
+
+  constructor(
+    private readonly plan: Plan,
+    isWanted: (order: StepOrder) => boolean = () => true,
+  ) {
+    for (const step of plan.type.allSteps.toReversed()) {
+      const order = plan.steps[step.slot]?.order;
+      const isPredicted =
+        step.kind === 'forEach'
+          ? isKnown(step.list) && step.steps.some((inner) => this.steps.has(inner))
+          : order !== undefined && isWanted(order) && isPredictable(plan.steps, step);
+      if (isPredicted) this.steps.add(step);
+    }
+  }
+
+  visit(input: RowInput, visit: Visit): void {
+    if (this.steps.size > 0) this.walk(new RowRun(this.plan, input), this.plan.type.steps, visit);
+  }
+
+  /** Each with its space. */
+  keysOf(inputs: readonly RowInput[]): string[] {
+    const keys: string[] = [];
+    for (const input of inputs) this.visit(input, ({ lookup }, key) => keys.push(`${lookup?.space} ${key}`));
+    return keys;
+  }
+
+  private walk(row: RowRun, steps: readonly Step[], visit: Visit): void {
+    for (const step of steps) {
+      if (!this.steps.has(step)) continue;
+      try {
+        if (step.kind === 'forEach') {
+          const list = step.list.evaluate(row);
+          for (const [index, element] of (isList(list) ? list : []).entries()) {
+            row.locals[step.elementSlot] = element;
+            row.locals[step.indexSlot] = index + 1;
+            this.walk(row, step.steps, visit);
+          }
+        } else {
+          const stepPlan = this.plan.steps[step.slot] as StepPlan;
+          const order = stepPlan.order as StepOrder;
+          const key = keyOf(order.lookup as KeyForm, this.textsOf(row, stepPlan));
+          if (key !== NO_KEY && key !== undefined) visit(order, key);
+        }
+      } catch (error) {
+        // The step will fail when it runs, and so needs no key.
+        if (!(error instanceof ValueError)) throw error;
+      }
+    }
+  }
+
+  /** Values that depend on earlier steps are no part of the key, and stand as NULL. */
+  private textsOf(row: RowRun, stepPlan: StepPlan): Texts {
+    const valuesOf = (entries: readonly { readonly formula: Formula }[]): Value[] =>
+      entries.map(({ formula }) => (isKnown(formula) ? formula.evaluate(row) : null));
+
+    if (stepPlan.kind === 'table')
+      return encodeMatch(stepPlan, valuesOf('match' in stepPlan.step ? stepPlan.step.match : []));
+
+    const { step } = stepPlan;
+    return encodeParams(step, stepPlan.writers, valuesOf(step.params));
+  }
+}

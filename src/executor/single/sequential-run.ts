@@ -1,0 +1,111 @@
+import type { Step } from '../../definition/step.js';
+import { NOTHING, type Operation, type Reply, TimedOut } from '../../engine/requests.js';
+import { decode } from '../decode.js';
+import type { Element } from '../encode.js';
+import type { Group } from '../group.js';
+import type { GroupRow } from '../group-row.js';
+import type { Answer } from '../send.js';
+import { failureOf } from '../step-failure.js';
+
+const ASSUMED: Reply = { ...NOTHING, count: 1, wrote: true };
+/** The most operations that a row gets ahead of Postgres by. */
+const MOST_ASSUMED = 500;
+
+/** Runs a group's rows one after another. A statement whose result nothing reads is not waited for. */
+export class SequentialRun {
+  private last: Promise<unknown> = Promise.resolve();
+  private assumed = 0;
+  private failed: { member: GroupRow; step: Step | undefined; error: unknown } | undefined;
+  /** Inserts of one step in a loop, kept back to share a statement while the row only reads other tables. */
+  private kept: { step: Step; operations: (readonly Element[])[] } | undefined;
+
+  constructor(private readonly group: Group) {}
+
+  async run(): Promise<void> {
+    const { group } = this;
+    const { session, members } = group;
+
+    // Scripts that come before any statement start now, and so run side by side.
+    for (const member of members) member.advance();
+    const waits = members.flatMap(({ request }) => (request?.kind === 'wait' ? [request.until] : []));
+    if (waits.length > 0) await session.outlast(Promise.all(waits));
+
+    for (const member of members) {
+      await this.runRow(member);
+      group.check(member);
+      if (this.failed || group.aborted) break;
+    }
+
+    // A unit that is isolated is alone in its group, and its constraints wait until here.
+    const { defers, isolatesRows } = session.plan;
+    const checking = defers && isolatesRows && group.hasStatements ? session.checkDeferred() : undefined;
+    checking?.catch(() => {});
+    await this.last;
+    if (checking) await this.follow(members[0] as GroupRow, undefined, checking);
+    if (!this.failed) return;
+
+    const { member, step, error } = this.failed;
+    const failure = failureOf(session, step, error);
+    if (failure instanceof TimedOut) throw error;
+    group.blame(member, failure);
+  }
+
+  private async runRow(member: GroupRow): Promise<void> {
+    const { session } = this.group;
+
+    for (let { request } = member; request && !this.failed; { request } = member) {
+      if (request.kind === 'wait') {
+        await session.outlast(request.until);
+        member.advance();
+      } else if (session.plan.steps[request.step.slot]?.isResultUnused) {
+        this.sendAssuming(member, request);
+        member.advance(ASSUMED);
+        if (++this.assumed % MOST_ASSUMED === 0) await this.sendKept(member);
+      } else {
+        if (!this.readsOnly(request)) this.sendKept(member);
+        const answers = await this.send(member, request.step, [member.elements]);
+        if (answers) member.advance(decode(session.plan, request, answers[0] as Answer));
+      }
+    }
+    this.sendKept(member);
+  }
+
+  private sendAssuming(member: GroupRow, { step }: Operation): void {
+    const { singleReasons, steps } = this.group.session.plan;
+    if (this.kept?.step !== step) this.sendKept(member);
+
+    this.kept ??= { step, operations: [] };
+    this.kept.operations.push(member.elements);
+    if (singleReasons.length > 0 || !steps[step.slot]?.countsWrites) this.sendKept(member);
+  }
+
+  /** It looks at a table that the type never writes. */
+  private readsOnly({ step }: Operation): boolean {
+    return step.kind === 'seek' && !this.group.session.plan.steps[step.slot]?.order;
+  }
+
+  private sendKept(member: GroupRow): Promise<unknown> {
+    if (this.kept) this.send(member, this.kept.step, this.kept.operations);
+    this.kept = undefined;
+    return this.last;
+  }
+
+  private send(
+    member: GroupRow,
+    step: Step,
+    operations: readonly (readonly Element[])[],
+  ): Promise<Answer[] | undefined> {
+    this.group.save();
+    return this.follow(member, step, this.group.session.send(operations));
+  }
+
+  /** Undefined if it failed. */
+  private follow<Result>(member: GroupRow, step: Step | undefined, sent: Promise<Result>): Promise<Result | undefined> {
+    const answered = sent.catch((error: unknown) => {
+      this.failed ??= { member, step, error };
+      return undefined;
+    });
+    this.last = answered;
+    return answered;
+  }
+}

@@ -1,0 +1,127 @@
+import { objecting } from '../checks/flow-checks.js';
+import type { MessageType } from '../definition/message-type.js';
+import type { Work } from '../executor/execution.js';
+import { classify, DatabaseFault, type ErrorClass, isPostgresError } from '../postgres/error-class.js';
+import { maskText } from '../source/mask.js';
+
+/** After a clash with another transaction, a type runs beside none for this long. */
+const CONTENDED_MS = 10_000;
+const DISK_FULL = '53100';
+
+/** How often an error may meet a batch before that is halved, and an item that is alone before it is blamed. */
+const TOLERATED: Readonly<Record<ErrorClass, { readonly inBatch: number; readonly alone: number }>> = {
+  contention: { inBatch: 3, alone: 25 },
+  stale: { inBatch: 25, alone: 25 },
+  unavailable: { inBatch: 1, alone: 2 },
+  timeout: { inBatch: 0, alone: 1 },
+  limit: { inBatch: 0, alone: 1 },
+  mismatch: { inBatch: 0, alone: 1 },
+  data: { inBatch: 0, alone: 1 },
+  bug: { inBatch: 0, alone: 1 },
+};
+
+/** What becomes of an item whose transaction keeps failing. Its steps are not run again. */
+export interface Fault {
+  readonly status: 'retry' | 'failed' | 'rejected';
+  readonly reason: string;
+  readonly code?: string | undefined;
+}
+
+interface Treatment {
+  /** It runs alone, and a statement that times out is its own affair. */
+  withSavepoints: boolean;
+  fault: Fault | undefined;
+  /** The errors of transactions that it led, and of those that it had to itself. */
+  readonly errors: { inBatch: number; alone: number };
+}
+
+const USUAL: Readonly<Treatment> = { withSavepoints: false, fault: undefined, errors: { inBatch: 0, alone: 0 } };
+
+/**
+ * Decides how many items share a transaction, and whose fault it is when one fails as a whole. An SQLSTATE alone does
+ * not tell. An error that only a batch meets makes batches smaller. One that an item meets again alone, after Postgres
+ * has just taken its claim, is that item's.
+ */
+export class FaultPolicy {
+  private size = Number.POSITIVE_INFINITY;
+  private contendedUntil = 0;
+  private readonly treatments = new WeakMap<object, Treatment>();
+
+  get isContended(): boolean {
+    return performance.now() < this.contendedUntil;
+  }
+
+  treatmentOf(item: object): Readonly<Treatment> {
+    return this.treatments.get(item) ?? USUAL;
+  }
+
+  sizeFor(items: readonly object[]): number {
+    const { withSavepoints, errors } = this.treatmentOf(items[0] as object);
+    return withSavepoints || errors.alone > 0 ? 1 : this.size;
+  }
+
+  /** The size follows what the last transaction got through. */
+  noteDone(items: readonly object[], done: readonly object[]): void {
+    if (done.length === 0) return;
+    this.treatments.delete(done[0] as object);
+
+    if (done.length < items.length) this.size = Math.ceil(done.length * 1.5) + 1;
+    else if (items.length >= this.size) this.size = Math.ceil(this.size * 1.5);
+  }
+
+  /**
+   * Returns if the items are to run again at once. Throws the error if it is the server's, or nobody's that it knows.
+   * @param ownFault what the origin makes of an error that is not the database's
+   */
+  judge(error: unknown, items: readonly object[], isInSteps: boolean, ownFault: Fault | undefined): void {
+    const errorClass = classify(error);
+    const isRace = errorClass === 'contention' || errorClass === 'stale';
+    const first = this.treat(items[0] as object);
+
+    const isServerDown =
+      errorClass === 'unavailable' && (!isInSteps || (error as { code?: string }).code === DISK_FULL);
+    const isForeign = errorClass === 'bug' && !isPostgresError(error) && !ownFault;
+    if (isServerDown || isForeign || (first.fault && !isRace)) {
+      if (first.fault) this.treatments.delete(items[0] as object);
+      throw error;
+    }
+
+    if (errorClass === 'contention') this.contendedUntil = performance.now() + CONTENDED_MS;
+    // Halving would wait for the slow statement once in each round.
+    if (errorClass === 'timeout') for (const item of items) this.treat(item).withSavepoints = true;
+
+    const tolerated = TOLERATED[errorClass];
+    if (items.length > 1) {
+      if (++first.errors.inBatch > tolerated.inBatch) this.size = items.length >> 1;
+    } else if (++first.errors.alone > tolerated.alone) {
+      if (isRace && !isInSteps) {
+        this.treatments.delete(items[0] as object);
+        throw new DatabaseFault('unavailable', (error as Error).message, { cause: error });
+      }
+      first.fault = ownFault ?? { status: 'retry', reason: (error as Error).message, code: (error as Fault).code };
+    }
+
+    // With a broken link nobody knows whether the transaction has committed, so the caller starts afresh.
+    if (errorClass === 'unavailable' && !(isPostgresError(error) && error.severity === 'ERROR')) throw error;
+  }
+
+  private treat(item: object): Treatment {
+    const treatment = this.treatments.get(item) ?? { ...USUAL, errors: { ...USUAL.errors } };
+    this.treatments.set(item, treatment);
+    return treatment;
+  }
+}
+
+/** The work of an item that has a fault: its first row reports it. */
+export function withFault(type: MessageType, work: Work, { status, code, reason }: Fault): Work {
+  const inputs = work.jobs[0] ?? [];
+  const [first] = inputs;
+  if (!first) return work;
+
+  const message = inputs.reduce((text, { source }) => maskText(type.source, source, text), reason);
+  const ended =
+    status === 'rejected'
+      ? objecting(first, { message, code })
+      : { ...first, fault: { status, code, reason: message } };
+  return { jobs: [[ended]] };
+}

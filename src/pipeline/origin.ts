@@ -1,0 +1,33 @@
+import type { Progress, Work } from '../executor/execution.js';
+import type { History } from '../executor/history.js';
+import type { Session } from '../executor/session.js';
+import type { Plan } from '../plan/plan.js';
+import type { Fault } from './fault-policy.js';
+
+/** Where rows come from: messages, a load, rejected rows or a trace. It says what to claim, run and record. */
+export interface Origin<Item> {
+  /** Whether an item is a whole job, such as a message, or one row of a job. */
+  readonly itemsAre: 'jobs' | 'rows';
+  open(session: Session, items: readonly Item[]): Part<Item>;
+  /** Leaves out the items that are to wait for a later transaction. The first always goes. */
+  choose?(items: readonly Item[], plan: Plan, history: History): readonly Item[];
+  /** False ends the run with these items left. */
+  goesOn?(left: readonly Item[]): boolean;
+  /** What becomes of an item that meets this error, which is not one of Postgres's. Undefined ends the run. */
+  faultOf?(error: unknown): Fault | undefined;
+}
+
+/** Some items on their way through one transaction, or through several if their job commits as it goes. */
+export interface Part<Item> {
+  /** Takes the items' records, and gives the rows that are to run. */
+  claim(): Promise<Work>;
+  /** For rows that are too many for memory: deals with those that ran, and gives the next for the same transaction. */
+  more?(progress: Progress): Promise<Work | undefined>;
+  record(progress: Progress): Promise<Ending>;
+  /** Gives the items that are done with. Undefined goes on with the paused job, by way of `reclaim`. */
+  ended(progress: Progress, ending: Ending): readonly Item[] | undefined;
+  reclaim?(): Promise<void>;
+}
+
+/** `commitSoon` need not wait for the disk. The origin then makes sure of the commit before it tells anyone. */
+export type Ending = 'commit' | 'commitSoon' | 'rollback';

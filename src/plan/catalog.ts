@@ -1,0 +1,97 @@
+import { DefinitionError } from '../definition/definition-error.js';
+import type { MessageType } from '../definition/message-type.js';
+import { isTableStep } from '../definition/step.js';
+import type { Queryable } from '../postgres/connection.js';
+import { readDataTypes, readTableNames, readTables, readTablesByOid } from '../postgres/target/catalog.js';
+import { type Analysis, analyze, type Subject } from '../postgres/target/effects/analyze.js';
+import type { Effects } from '../postgres/target/effects/effects.js';
+import type { ParameterWriter } from '../postgres/target/parameter-codec.js';
+import { readParameterWriters } from '../postgres/target/parameter-codec.js';
+import type { DataType, Table } from '../postgres/target/table.js';
+import { missingNames, type Referenced, readReferenced } from './check-names.js';
+import { columnsSetBy, DOES, isOwn, isWrite } from './table-use.js';
+
+/** What a plan needs to know of the database. */
+export interface Catalog {
+  /** By step slot. */
+  readonly tables: readonly (Table | undefined)[];
+  readonly effects: readonly (Effects | undefined)[];
+  /** The stored tables that `sql` steps name. */
+  readonly sqlTables: readonly Table[];
+  readonly referenced: Referenced;
+  /** Of looking each of those up, in the same places. */
+  readonly checkEffects: readonly (Effects | undefined)[];
+  /** By step slot. */
+  readonly parameterWriters: readonly (readonly ParameterWriter[])[];
+  readonly dataTypes: ReadonlyMap<number, DataType>;
+  /** A written table has a constraint that can be deferred, and is not unless somebody asks. */
+  readonly hasUndeferred: boolean;
+  readonly fingerprint: Analysis['fingerprint'];
+}
+
+/** Call it within `readingCatalog`. Throws `DefinitionError` if a table or a column is not there. */
+export async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
+  const tables = await readStepTables(db, type);
+  const referenced = await readReferenced(db, type.checks);
+
+  const ofSteps = type.allSteps.map((step): Subject | undefined => {
+    const table = tables[step.slot];
+    if (step.kind === 'sql') return { kind: 'sql', text: step.text };
+    if (!table || !isTableStep(step)) return undefined;
+    return { kind: 'table', oid: table.oid, does: DOES[step.kind], sets: columnsSetBy(step, table), given: [] };
+  });
+  const ofChecks = referenced.map(
+    (table): Subject | undefined => table && { kind: 'table', oid: table.oid, does: ['read'], sets: [], given: [] },
+  );
+  const subjects = [...ofSteps, ...ofChecks].filter((subject) => subject !== undefined);
+  const analysis = await analyze(db, subjects);
+  const effectsOf = (subject: Subject | undefined) => subject && analysis.effects[subjects.indexOf(subject)];
+  const effects = ofSteps.map(effectsOf);
+
+  const sqlSteps = type.allSteps.filter((step) => step.kind === 'sql');
+  const named = sqlSteps.flatMap(({ slot }) => effects[slot]?.accesses.filter(isOwn) ?? []).map(({ table }) => table);
+  const written = analysis.effects.flatMap(({ accesses }) => accesses.filter(isWrite)).map(({ table }) => table);
+
+  const [sqlTables, dataTypes, hasUndeferred] = await Promise.all([
+    readTablesByOid(db, [...new Set(named)]),
+    sqlSteps.some(({ use, after }) => use.read || after) ? readDataTypes(db) : [],
+    analysis.effects.some(({ defers }) => defers === 'constraints') && readHasUndeferred(db, written),
+  ]);
+
+  const parameterWriters: ParameterWriter[][] = [];
+  for (const step of sqlSteps) parameterWriters[step.slot] = await readParameterWriters(db, step, type.timezone);
+
+  return {
+    tables,
+    effects,
+    parameterWriters,
+    sqlTables,
+    referenced,
+    checkEffects: ofChecks.map(effectsOf),
+    dataTypes: new Map(dataTypes.map(({ oid, type }) => [oid, type])),
+    hasUndeferred,
+    fingerprint: analysis.fingerprint,
+  };
+}
+
+async function readStepTables(db: Queryable, type: MessageType): Promise<Catalog['tables']> {
+  const steps = type.allSteps.filter(isTableStep);
+  const found = await readTables(
+    db,
+    steps.map(({ table }) => table),
+  );
+  const tables: (Table | undefined)[] = [];
+  for (const [index, { slot }] of steps.entries()) tables[slot] = found[index];
+
+  if (missingNames(type, tables, []).length === 0) return tables;
+  throw new DefinitionError(missingNames(type, tables, await readTableNames(db)));
+}
+
+async function readHasUndeferred(db: Queryable, tables: readonly number[]): Promise<boolean> {
+  const { rowCount } = await db.query(
+    `select from pg_constraint where condeferrable and not condeferred
+     and (coalesce(pg_partition_root(conrelid), conrelid) = any ($1::oid[]) or confrelid = any ($1)) limit 1`,
+    [tables],
+  );
+  return rowCount > 0;
+}

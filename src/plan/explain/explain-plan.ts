@@ -1,0 +1,92 @@
+import type { Step } from '../../definition/step.js';
+import type { Database, Queryable } from '../../postgres/database.js';
+import type { Plan, Reason, TableLock, TablePlan } from '../plan.js';
+import { usualShapes } from '../shapes.js';
+
+export interface Explanation {
+  readonly type: string;
+  /** Why each message has a transaction of its own. Empty if messages are batched. */
+  readonly single: readonly ReasonText[];
+  /** What reads the transaction's time, where that keeps two messages for one row out of one transaction. */
+  readonly clock: readonly ReasonText[];
+  readonly commitsEarly: Plan['commitsEarly'];
+  readonly locks: readonly { readonly table: string; readonly mode: TableLock['mode'] }[];
+  readonly steps: readonly StepExplanation[];
+}
+
+export interface ReasonText {
+  readonly step: string | undefined;
+  /** What the step sets off on its way there, outermost first. */
+  readonly path: readonly string[];
+  readonly what: string;
+}
+
+export interface StepExplanation {
+  readonly name: string;
+  readonly kind: Step['kind'];
+  readonly table: string | undefined;
+  /** Undefined for a step with no statement. */
+  readonly shared: boolean | undefined;
+  /** The columns whose equal values make rows take this step one after another. None means all rows do. */
+  readonly inOrderBy: readonly string[] | undefined;
+  readonly statements: readonly string[];
+  /** The columns of a lookup that reads the whole table. */
+  readonly unindexed: readonly string[] | undefined;
+}
+
+export async function explainPlan(db: Database, plan: Plan): Promise<Explanation> {
+  const steps = await db.transaction(async (transaction) => {
+    // The planner then scans a table only where no index can serve.
+    await transaction.query('set local enable_seqscan = off');
+    return Promise.all(plan.type.allSteps.map((step) => explainStep(transaction, plan, step)));
+  });
+
+  const textOf = ({ step, path, what }: Reason): ReasonText => ({ step: step?.name, path, what });
+  return {
+    type: plan.type.name,
+    single: plan.singleReasons.map(textOf),
+    clock: plan.clock.kind === 'shared' ? [] : plan.clock.uses.map(textOf),
+    commitsEarly: plan.commitsEarly,
+    locks: plan.locks.map(({ name, mode }) => ({ table: name, mode })),
+    steps,
+  };
+}
+
+async function explainStep(db: Queryable, plan: Plan, { name, kind, slot }: Step): Promise<StepExplanation> {
+  const stepPlan = plan.steps[slot];
+  const bare = { name, kind, table: undefined, shared: undefined, inOrderBy: undefined, unindexed: undefined };
+  if (!stepPlan) return { ...bare, statements: [] };
+  const shared = plan.singleReasons.length === 0 && plan.commitsEarly !== 'always';
+  const inOrderBy = shared ? stepPlan.order?.lookup?.parts.map(({ column }) => column.name) : undefined;
+  if (stepPlan.kind === 'sql') return { ...bare, shared, inOrderBy, statements: [stepPlan.step.text.trim()] };
+
+  const columns = (stepPlan.lookup?.terms ?? []).map(({ column }) => column.name);
+
+  return {
+    ...bare,
+    table: stepPlan.table.name,
+    shared,
+    inOrderBy,
+    statements: usualShapes(plan, stepPlan).map(({ statement, single }) => (shared ? statement : single).text),
+    unindexed: columns.length > 0 && (await scansTable(db, stepPlan)) ? [...new Set(columns)] : undefined,
+  };
+}
+
+interface PlanNode {
+  readonly 'Node Type': string;
+  readonly 'Index Cond'?: string;
+  readonly Plans?: readonly PlanNode[];
+}
+
+async function scansTable(db: Queryable, step: TablePlan): Promise<boolean> {
+  const { statement, width } = step.shapes.of('find', []);
+  const { rows } = await db.query<{ 'QUERY PLAN': [{ Plan: PlanNode }] }>(
+    `explain (format json) ${statement.text}`,
+    Array(Math.max(width, 1)).fill('{}'),
+  );
+
+  const scans = (node: PlanNode): boolean =>
+    (/^(Seq|Index|Index Only|Bitmap Index) Scan$/.test(node['Node Type']) && node['Index Cond'] === undefined) ||
+    (node.Plans ?? []).some(scans);
+  return rows.some((row) => scans(row['QUERY PLAN'][0].Plan));
+}

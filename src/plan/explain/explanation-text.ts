@@ -1,0 +1,67 @@
+import type { Explanation, ReasonText, StepExplanation } from './explain-plan.js';
+
+const LOCK_MODES = {
+  read: 'only read: shared with other readers',
+  append: 'written side by side with other batches',
+  exclusive: 'looked up and written: one batch at a time',
+} as const;
+
+export function explanationText(explanation: Explanation): string[] {
+  const { type, locks, steps } = explanation;
+  const between = locks.map(({ table, mode }) => `  ${table}: ${LOCK_MODES[mode]}`);
+
+  return [
+    `Type ${type}`,
+    ...batchLines(explanation),
+    ...steps.flatMap((step) => ['', ...stepLines(step)]),
+    ...(between.length > 0 ? ['', 'Between workers', ...between] : []),
+  ];
+}
+
+function batchLines({ single, clock, commitsEarly }: Explanation): string[] {
+  if (single.length > 0) {
+    return [
+      'Single: each message has a transaction of its own, because',
+      ...single.flatMap(reasonLines),
+      "If a step's SQL or triggers touch nothing that another row's steps touch, give it `independent: true`.",
+    ];
+  }
+  if (commitsEarly === 'always') {
+    return [
+      'Single: each message has its own transactions, because a script, a retry or a loop follows a commit in mid-flow.',
+    ];
+  }
+
+  const batched = 'Batched: messages share one commit, and go through the steps together.';
+  if (clock.length === 0) return [batched];
+  return [
+    batched,
+    'Two messages for one row go in different transactions, so that the time rises, because',
+    ...clock.flatMap(reasonLines),
+  ];
+}
+
+function reasonLines({ step, path, what }: ReasonText): string[] {
+  const subject = step === undefined ? 'the type' : `step "${step}"`;
+  return [`  - ${subject} ${what}`, ...path.map((part, depth) => `      ${depth === 0 ? 'through' : 'in'} ${part}`)];
+}
+
+function stepLines({ name, kind, table, shared, inOrderBy, statements, unindexed }: StepExplanation): string[] {
+  const how =
+    shared === undefined
+      ? 'no statement of its own'
+      : shared
+        ? kind === 'sql'
+          ? 'sent for the whole batch at once'
+          : 'shared by the batch'
+        : 'a statement for each row';
+  const lines = [`${name} (${table ? `${kind} ${table}` : kind}): ${how}`];
+
+  if (inOrderBy?.length === 0)
+    lines.push('  Its match gives no key that tells rows apart, so they take it one by one.');
+  else if (inOrderBy) lines.push(`  Rows with the same ${inOrderBy.join(' and ')} take it in the order they arrived.`);
+  if (unindexed)
+    lines.push(`  NO INDEX serves the lookup of ${table} by ${unindexed.join(', ')}: each row scans the table.`);
+
+  return [...lines, ...statements.flatMap((text) => text.split('\n').map((line) => `    ${line}`))];
+}

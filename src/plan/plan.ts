@@ -1,0 +1,140 @@
+import type { SqlStep, Step, TableStep } from '../definition/step.js';
+import type { Program } from '../engine/row-run.js';
+import type { ColumnCodec } from '../postgres/target/column-codec.js';
+import type { Analysis } from '../postgres/target/effects/analyze.js';
+import type { Finding } from '../postgres/target/effects/effects.js';
+import type { ParameterWriter } from '../postgres/target/parameter-codec.js';
+import type { Lookup } from '../postgres/target/statements.js';
+import type { Column, DataType, Table } from '../postgres/target/table.js';
+import type { Writer } from '../postgres/target/term-value.js';
+import type { Coarsen } from './key-forms.js';
+import type { Shape, Shapes } from './shapes.js';
+
+/** How a type's steps reach Postgres. It follows from the definition and the catalog alone. */
+export interface Plan extends Program {
+  /** Tells whether the catalog is still what the plan rests on. */
+  readonly fingerprint: Analysis['fingerprint'];
+  /** By slot. */
+  readonly steps: readonly (StepPlan | undefined)[];
+  /** The table of each `references` check, by the check's place. */
+  readonly referenced: readonly (Table | undefined)[];
+  /** How the type's own steps may change what those checks find. */
+  readonly effectOnReferences: 'none' | 'adds' | 'removes';
+  /** Why each message has a transaction of its own. With none, messages are batched. */
+  readonly singleReasons: readonly Reason[];
+  /** Whatever commits by itself, such as each row of a message or a file, has a transaction of its own too. */
+  readonly isolatesRows: boolean;
+  /** A step may leave settings or temporary tables on the connection. */
+  readonly leavesState: boolean;
+  readonly clock: ClockPolicy;
+  /** The keys of all its lookups in tables that it writes can be told from a message before it runs. */
+  readonly predictsKeys: boolean;
+  /** It runs SQL of the user's, so the planner's settings are left alone. */
+  readonly runsUserSql: boolean;
+  /** Some check or trigger may wait for the commit. */
+  readonly defers: boolean;
+  /** No row can be tried in a group first, so each has savepoints of its own. */
+  readonly needsSavepoints: boolean;
+  readonly locks: readonly TableLock[];
+  /** A commit in mid-flow may be followed by something slow, so others should see it at once. */
+  readonly commitsEarly: 'never' | 'whenAlone' | 'always';
+  /** What the steps need for every row, and the database lacks. */
+  readonly missing: readonly Reason[];
+}
+
+export interface Reason extends Finding {
+  /** Undefined where it is about the whole type. */
+  readonly step: Step | undefined;
+}
+
+/** `now()` stands still within a transaction, and must rise from one message to the next where they have an order. */
+export interface ClockPolicy {
+  /**
+   * - `shared`: nothing shows the time, or Rowgate gives each row its own in place of the columns' defaults.
+   * - `separate`: two messages for one key go in different transactions.
+   * - `separateInserts`: the same, but only where the first inserts the row. An update's stamp is overwritten unread.
+   */
+  readonly kind: 'shared' | 'separate' | 'separateInserts';
+  readonly uses: readonly Reason[];
+}
+
+export type StepPlan = TablePlan | SqlPlan;
+
+interface BaseStepPlan {
+  /** Undefined where rows of a batch cannot affect each other through this step's table. */
+  readonly order: StepOrder | undefined;
+  /** It may change rows. Locking them does not. */
+  readonly writes: boolean;
+  /** A count of zero means that it has changed nothing. */
+  readonly countsWrites: boolean;
+  /** It may change something that is no row, such as a setting, which a rollback must undo as well. */
+  readonly changesState: boolean;
+  /** Nothing depends on its result, so a row need not wait for it. */
+  readonly isResultUnused: boolean;
+}
+
+export interface SqlPlan extends BaseStepPlan {
+  readonly kind: 'sql';
+  readonly step: SqlStep;
+  readonly shape: Shape;
+  readonly writers: readonly ParameterWriter[];
+  readonly isPreparable: boolean;
+  readonly dataTypes: ReadonlyMap<number, DataType>;
+}
+
+export interface TablePlan extends BaseStepPlan {
+  readonly kind: 'table';
+  readonly step: TableStep;
+  readonly table: Table;
+  readonly shapes: Shapes;
+  readonly codecs: ReadonlyMap<string, ColumnCodec>;
+  readonly lookup: Lookup | undefined;
+  /** One for each term of the lookup. */
+  readonly termWriters: readonly Writer[];
+  /** What a `find` gives, and what a write gives. Both begin with the columns of the table's keys. */
+  readonly found: Returned;
+  readonly written: Returned;
+  /** The columns whose default, the transaction's time, Rowgate replaces with a time for each row. */
+  readonly clockColumns: readonly Column[];
+}
+
+export interface Returned {
+  readonly columns: readonly Column[];
+  /** Those that formulas read, with their place among `columns`. */
+  readonly read: readonly { readonly name: string; readonly index: number; readonly codec: ColumnCodec }[];
+}
+
+/** Two rows whose order matters touch an equal key in some space, and at least one of them writes it. */
+export interface KeyForm {
+  readonly space: number;
+  /** `index` is a place among the values of a lookup, the returned columns, or the parameters of an `sql` step. */
+  readonly parts: readonly { readonly column: Column; readonly index: number; readonly coarsen: Coarsen }[];
+}
+
+export interface Touch extends KeyForm {
+  readonly access: 'read' | 'write';
+  /** Whether it is the key that the row had, or the key that it has now. */
+  readonly of: 'old' | 'new';
+}
+
+export interface StepOrder {
+  /** Numbers the tables of the plan. */
+  readonly table: number;
+  /** A row at a later step is done with the table. */
+  readonly lastSlot: number;
+  readonly lookup: KeyForm | undefined;
+  /** Rows may reach this lookup out of order, so each claims its key at the start. */
+  readonly claimsAhead: boolean;
+  readonly onInsert: readonly Touch[];
+  readonly onChange: readonly Touch[];
+}
+
+/** How a transaction shares one table with those of other types and workers. */
+export interface TableLock {
+  readonly oid: number;
+  readonly name: string;
+  /** `append` runs next to others of its kind; `append` and `read` exclude each other. */
+  readonly mode: 'read' | 'append' | 'exclusive';
+  /** It is `append` only thanks to a unique index, so a clash with another batch means running exclusively. */
+  readonly keyed: boolean;
+}
