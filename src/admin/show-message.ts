@@ -45,7 +45,7 @@ interface StoredDetail {
 
 export type MessageDetail = StoredDetail & ShownBody;
 
-type BodyView = (type: string, bytes: Buffer | null, envelope: Envelope | null) => ShownBody;
+export type BodyView = (type: string, bytes: Buffer | null, envelope: Envelope | null) => ShownBody;
 
 const ERRORS_SHOWN = 100;
 

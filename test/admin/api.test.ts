@@ -139,6 +139,21 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
     expect(await reaches('order', 'erased', 'discarded')).toMatchObject({ bodyForm: 'none' });
   });
 
+  test('the token that a list prints keeps a discard on the command line to that list', async () => {
+    const die = (no: string) => deadLetter('order', no, { no, quantity: 0, note: 'Listed' });
+    await die('before');
+    const [shown = ''] = /\S+$/.exec((await site().cli(['dead', 'list', '--search', 'listed'])).stdout.trim()) ?? [];
+    await die('after');
+
+    const discard = () => site().cli(['dead', 'discard', '--search', 'listed', '--shown', shown]);
+    expect(await discard()).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/1 dead letter.*after the list: 1/s),
+    });
+    expect(await discard()).toMatchObject({ code: 1, stderr: expect.stringContaining('The list has changed') });
+    await reaches('order', 'after', 'dead');
+  });
+
   test('the audit log says who did what, and leaves out what changed nothing', async () => {
     await api('/types/basket/disable', { reason: 'Stocktaking' }, { 'rowgate-actor': 'Night%20shift' });
     await api('/dead-letters/discard', { ids: ['none'] });

@@ -1,5 +1,8 @@
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { clashOfMend } from '../../src/admin/committed-work.js';
+import { editPagesIn, exportText } from '../../src/cli/rejected-files.js';
 import { parseType } from '../../src/definition/parse-type.js';
 import { typeRow } from '../../src/source/type-row.js';
 import { workshops } from '../checks/workshop.js';
@@ -58,10 +61,10 @@ describe.each<[string, object, object, object]>([
     const { version } = await admin('showMessage', { type: 't', key: 'm0' });
 
     function change(values: object) {
-      const text = JSON.stringify({ ...ROW, units: 1, ...values });
+      const json = JSON.stringify({ ...ROW, units: 1, ...values });
       return way === 'a mend'
-        ? admin('editRejected', { id, data: text })
-        : admin('editDead', { type: 't', key: 'm0', version, body: text });
+        ? admin('editRejected', { id, data: json })
+        : admin('editDead', { type: 't', key: 'm0', version, body: json });
     }
 
     await expect(change(clashing)).rejects.toThrow('has committed the work of step keep');
@@ -105,6 +108,21 @@ describe('a rejected row that has been mended', () => {
     await admin('recycleRejected', { type: 't' });
     expect(await rows('select units from stock')).toEqual(['5']);
   });
+
+  test.each(['csv', 'jsonl'] as const)(
+    'is exported as %s with its version, which a later mend outdates',
+    async (format) => {
+      const { admin, file, id } = await mended();
+      const page = await admin('exportRejected', { type: 't' });
+      const exported = await text(Readable.from(exportText(Readable.from([page]), format)));
+      const edits = (await Readable.from(editPagesIn(await file(exported, `mend.${format}`))).toArray()).flat();
+      expect(edits).toMatchObject([{ id, version: 2 }]);
+
+      await admin('editRejected', { id, version: 2, set: { units: '9' } });
+      const { results } = await admin('editManyRejected', { edits });
+      expect(results).toEqual([{ refusal: expect.stringContaining('now at version 3') }]);
+    },
+  );
 
   test('is undone by neither a replay nor an edit of its message', async () => {
     const { admin, rows } = await mended();

@@ -151,3 +151,12 @@ test('a compressed dead letter is shown unpacked, and can be edited', async () =
   await work();
   expect(await rows('select * from hits')).toEqual(['jo|1']);
 });
+
+test("a broker's id that was erased is still known once the type has an id formula", async () => {
+  const { admin, send, define } = await setUp(SCHEMA, { type });
+  await send([{ n: 1 }]);
+  await admin('purge', { search: 'm0' });
+
+  const later = await define({ type: { ...type, id: 'n' } });
+  expect(await later.send([{ n: 1 }])).toEqual(['duplicate']);
+});

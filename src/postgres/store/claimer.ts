@@ -61,6 +61,9 @@ export class Claimer {
       from unnest($2::text[], $3::bigint[], $4::uuid[]) with ordinality as given (key, origin, hash, place), lateral (
         ${record} and key = given.key and coalesce(origin, 0) = 0
         union all
+        ${record} and key = ${schema}.erased_key(given.key) and coalesce(origin, 0) = 0
+          and (select ${schema}.erased_among($1, $2) is not null)
+        union all
         ${record} and given.origin is not null and origin = given.origin and origin > 0
         limit 1) found`);
   }

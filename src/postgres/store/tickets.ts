@@ -60,7 +60,8 @@ export class Tickets {
     await transaction.query(
       `with entry as (
          insert into ${this.schema}.audit_log (actor, action, type, affected, detail)
-         values ('BullMQ', 'replay', $1, cardinality($2::text[]), '{}') returning id)
+         values ('BullMQ', 'replay', $1, cardinality($2::text[]), '{}') returning id),
+       items as (insert into ${this.schema}.audit_items select id, $1, unnest($2::text[]) from entry)
        update ${this.table} r
        set status = 'waiting', stored = true, attempts = 0, version = version + 1, replay = entry.id,
          due_at = now() + place * interval '1 microsecond'
