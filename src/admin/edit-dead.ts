@@ -2,9 +2,12 @@ import type { MessageType } from '../definition/message-type.js';
 import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { Conflict, NotFound, UsageError } from '../errors/usage-error.js';
+import { clashWithCommitted } from '../jobs/committed-work.js';
 import { type Envelope, messageFrom } from '../jobs/envelope.js';
 import { prepareJob } from '../jobs/job.js';
+import { checkAgainstLoaded } from '../jobs/rejected/loaded-keys.js';
 import { deadRecord } from '../jobs/stored.js';
+import { rowsToRun } from '../jobs/triage.js';
 import type { Queryable } from '../postgres/database.js';
 import { Records } from '../postgres/store/records.js';
 import { asUtf8 } from '../source/formats.js';
@@ -13,7 +16,6 @@ import { hasSensitiveFields } from '../source/mask.js';
 import { stringifyJson } from '../values/json.js';
 import { audit } from './audit.js';
 import { choose } from './change-dead.js';
-import { clashWithCommitted } from './committed-work.js';
 import { discardIn } from './discard-dead.js';
 import type { Installation } from './installation.js';
 import { numberSecrets, readBody, restoreSecrets } from './masking.js';
@@ -57,6 +59,12 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
     }
     const clash = clashWithCommitted(type, record, before, after);
     if (clash) throw new Conflict(clash);
+
+    const unfinished = rowsToRun(type, after, record);
+    const inputs = typeof unfinished === 'string' ? [] : unfinished;
+    const [checked = []] = await checkAgainstLoaded(transaction, db.schema, type, [[edit.key, inputs]]);
+    const repeated = checked.find(({ objections }) => objections);
+    if (repeated) throw new Conflict(`Row ${repeated.source.number}: ${repeated.objections?.[0]?.message}.`);
 
     const mended = `select from ${db.schema}.rejections where type = $1 and key = $2 and edited`;
     if ((await transaction.query(mended, [type.name, edit.key])).rowCount > 0) {

@@ -2,6 +2,7 @@ import { type CheckOptions, type CheckResult, runCheck } from '../checks/run-che
 import { unknownName } from '../definition/document/problems.js';
 import { typeNamed } from '../definition/type-named.js';
 import { UsageError } from '../errors/usage-error.js';
+import { forgetLoadedKeys } from '../jobs/rejected/loaded-keys.js';
 import { type RecycleSummary, recycle } from '../jobs/run/recycle.js';
 import { type RunOptions, type RunSummary, runType } from '../jobs/run/run-type.js';
 import type { Database } from '../postgres/database.js';
@@ -17,7 +18,12 @@ export async function runLoad(
 ): Promise<RunSummary> {
   const config = await installation.config();
   const named = typeNamed(config, type);
-  return runType(await migrated(installation), config, named, options);
+  const db = await migrated(installation);
+  const summary = await runType(db, config, named, options);
+
+  // There may be no worker to do it.
+  await forgetLoadedKeys(db, db.schema, named.name);
+  return summary;
 }
 
 export async function runStaticCheck(

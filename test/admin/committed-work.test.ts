@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { clashOfMend } from '../../src/admin/committed-work.js';
 import { editPagesIn, exportText } from '../../src/cli/rejected-files.js';
 import { parseType } from '../../src/definition/parse-type.js';
+import { clashOfMend } from '../../src/jobs/committed-work.js';
 import { typeRow } from '../../src/source/type-row.js';
 import { workshops } from '../checks/workshop.js';
 
@@ -150,4 +150,20 @@ test('a mend is refused where a step would go on reading the value from the orig
 
   const [id = ''] = await rows('select id from rowgate.rejected_rows');
   await expect(admin('editRejected', { id, set: { units: '1' } })).rejects.toThrow('Edit the dead letter instead');
+});
+
+test('a row that is mended in its source table cannot change a value that has committed', async () => {
+  const inbox = "create table inbox (id int primary key, a text, units int); insert into inbox values (1, 'typo', 0)";
+  const source = { table: 'inbox', afterRow: 'delete', fields: { a: 'text', units: 'integer' } };
+  const { commit, steps } = typeWith(keep('a'));
+  const { admin, run, sql, rows } = await setUp(`${SCHEMA}; ${inbox}`, { type: { commit, source, steps } });
+  await run();
+
+  await sql("update inbox set a = 'right', units = 1");
+  const refused = { loaded: 0, reason: expect.stringContaining('so "a" cannot change') };
+  for (const _ of [1, 2]) expect(await admin('recycleRejected', { type: 't' })).toMatchObject(refused);
+
+  await sql("update inbox set a = 'typo'");
+  await admin('recycleRejected', { type: 't' });
+  expect(await rows('select a, units from kept, stock')).toEqual(['typo|1']);
 });

@@ -1,3 +1,4 @@
+import { objecting } from '../../checks/flow-checks.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { Session } from '../../executor/session.js';
 import type { Part } from '../../pipeline/origin.js';
@@ -6,7 +7,9 @@ import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
 import { parseJson } from '../../values/json.js';
+import { clashOfMend } from '../committed-work.js';
 import { idOf } from '../record-key.js';
+import { checkAgainstLoaded } from '../rejected/loaded-keys.js';
 import { inputOf, loadInfo, type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
 import { inParts } from './in-parts.js';
 import { upTo } from './load-part.js';
@@ -50,6 +53,8 @@ export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promi
 class RejectedRows implements RowSource {
   /** The rejection that each row was read from. */
   private readonly origins = new WeakMap<RowInput['source'], Rejection>();
+  /** The rows whose table now has another value than one that they have committed. */
+  private readonly clashing = new WeakSet<RowInput['source']>();
 
   constructor(
     private readonly recycling: Recycling,
@@ -78,8 +83,14 @@ class RejectedRows implements RowSource {
         const now = current?.get(input.sourceKey ?? '');
         const source = now && !input.edited ? typeRow(type.source, parseJson(now), rejection.number) : input.source;
 
-        this.origins.set(source, rejection);
-        return withJournal(type, { ...input, source }, rejection.journal);
+        const clash =
+          source !== input.source && clashOfMend(type, { ...rejection, hasBody: false }, input.source, source);
+
+        // With a clash it is rejected again as it was, so that its journal goes on matching it.
+        const resumed = withJournal(type, clash ? input : { ...input, source }, rejection.journal);
+        if (clash) this.clashing.add(resumed.source);
+        this.origins.set(resumed.source, rejection);
+        return clash ? objecting(resumed, { message: clash }) : resumed;
       });
       after = last.number;
     }
@@ -92,7 +103,12 @@ class RejectedRows implements RowSource {
     return {
       claim: async () => {
         held = await this.lock(session, given);
-        return { jobs: [await screen.check(session, held.inputs)], commits: 'betweenRows' };
+        const { db, type } = recycling.pipeline;
+        const checked = await screen.check(session, held.inputs);
+        return {
+          jobs: await checkAgainstLoaded(session.connection, db.schema, type, [[job.key, checked]]),
+          commits: 'betweenRows',
+        };
       },
       record: async ({ ran: [rows = []] }) => {
         const done = rows.filter((row) => row.finished && held.inTable.has(row.input.sourceKey ?? ''));
@@ -126,7 +142,7 @@ class RejectedRows implements RowSource {
     const held = new Map(rows.map(({ id, data }) => [id, data]));
     const isUnchanged = (input: RowInput): boolean => {
       const json = inTable.get(input.sourceKey ?? '');
-      const isCurrent = json === undefined || input.edited || holds(input, json);
+      const isCurrent = json === undefined || input.edited || this.clashing.has(input.source) || holds(input, json);
       return isCurrent && held.get(originOf(input).id) === originOf(input).data;
     };
 

@@ -9,6 +9,7 @@ import { Records } from '../../postgres/store/records.js';
 import { groupBy } from '../../values/group-by.js';
 import { BATCH_BYTES } from '../batch-bytes.js';
 import { closeRows, type HeldMessage, holdMessages } from '../rejected/held-message.js';
+import { checkAgainstLoaded } from '../rejected/loaded-keys.js';
 import { inputOf, type Rejection, selectRejections } from '../rejected/rejections.js';
 import { rowsToRun } from '../triage.js';
 import type { Recycling, RejectedJob } from './recycling.js';
@@ -63,9 +64,10 @@ class RecycledPart implements Part<RejectedJob> {
       const own = inputsOf(recycling, messageOf.get(job.key), rejectionsOf.get(job.key));
       if (!own && rejectionsOf.has(job.key)) this.skipped.add(job);
       this.messages.push(own && messageOf.get(job.key));
-      return own ?? [];
+      return [job.key, own ?? []] as const;
     });
-    return { ...(await checkWork(session, inputs)), commits: jobs.length === 1 ? 'betweenRows' : undefined };
+    const checked = await checkAgainstLoaded(session.connection, db.schema, type, inputs);
+    return { ...(await checkWork(session, checked)), commits: jobs.length === 1 ? 'betweenRows' : undefined };
   }
 
   async record({ ran }: Progress): Promise<Ending> {

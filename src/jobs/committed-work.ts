@@ -3,15 +3,15 @@ import type { ForEachStep, Step } from '../definition/step.js';
 import { Recorded } from '../engine/journal.js';
 import type { Formula, Input, Reads, Scope } from '../formula/formula.js';
 import { mergeReads } from '../formula/reads.js';
-import { messageFrom } from '../jobs/envelope.js';
-import type { Job } from '../jobs/job.js';
-import { ReceivedInfo } from '../jobs/message-info.js';
 import type { MessageRecord } from '../postgres/store/records.js';
 import type { SourceRow } from '../source/source-row.js';
 import { stringifyJson } from '../values/json.js';
 import { isList, isObject } from '../values/kinds.js';
 import { fieldOf } from '../values/loose-keys.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
+import { messageFrom } from './envelope.js';
+import type { Job } from './job.js';
+import { ReceivedInfo } from './message-info.js';
 
 /** A row as it was or as it would be, with the element and the index of each loop that is being looked into. */
 interface RowScope extends Scope {
@@ -83,6 +83,8 @@ export function clashOfMend(
   old: SourceRow,
   mended: SourceRow,
 ): string | undefined {
+  if (journal === null && !hasBody) return undefined;
+
   const path = [type.source.root, type.source.rows].flatMap((part) => part?.split('.') ?? []);
   const scope = (row: SourceRow) =>
     scopeOf(
