@@ -1,3 +1,4 @@
+import { errorText } from '../errors/error-text.js';
 import { fromNative } from '../values/native.js';
 import { didYouMean } from '../values/nearest.js';
 import { ValueError } from '../values/value.js';
@@ -86,7 +87,7 @@ function compileUserCall({ name, args, offset }: NodeOf<'call'>, compiler: Compi
       if (result instanceof Promise) result.catch(() => {});
       return fromNative(result);
     } catch (error) {
-      throw new ValueError(`${declared}: ${error instanceof Error ? error.message : String(error)}`);
+      throw new ValueError(`${declared}: ${errorText(error)}`);
     }
   };
 }

@@ -41,6 +41,7 @@ export class Strays {
   private readonly acks: Record<'dead' | 'handedOver', AckRecorder>;
   private hasReplayed = false;
   private hasHandovers = false;
+  private isGivingBack = false;
   private lastBatchAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -76,12 +77,16 @@ export class Strays {
 
   /** For an ordered queue, before each batch: what its last reader has handed over must get in line first. */
   async catchUp(): Promise<void> {
-    if (performance.now() - this.lastBatchAt > STANDBY_MS) while (await this.routeHandovers());
+    let mayHaveMore =
+      performance.now() - this.lastBatchAt > STANDBY_MS && (await this.handovers.exist(this.context.db));
+    while (mayHaveMore) mayHaveMore = await this.routeHandovers();
     this.lastBatchAt = performance.now();
   }
 
   async giveBack(): Promise<void> {
+    this.isGivingBack = true;
     await this.chore.idle();
+    this.isGivingBack = false;
     for (const { delivery } of this.waiting.splice(0)) delivery.release();
   }
 
@@ -96,7 +101,7 @@ export class Strays {
       if (this.hasHandovers) this.hasHandovers = await this.routeHandovers();
       if (this.hasReplayed) await this.routeReplayed();
       this.trouble.clear();
-      if (this.waiting.length > 0 || this.hasHandovers) this.chore.request();
+      if (this.waiting.length > 0 || (this.hasHandovers && !this.isGivingBack)) this.chore.request();
     } catch (error) {
       this.trouble.report(discreetErrorText(error));
     }

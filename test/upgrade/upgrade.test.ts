@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { openEmbeddedDatabase } from '../../src/embedded/embedded-database.js';
-import { CLI_PATH, runCli, spawnWorker } from '../support/rowgate.js';
+import { CLI_PATH, type RunningWorker, runCli, spawnWorker } from '../support/rowgate.js';
 import { BROKERS, type Site } from '../support/site.js';
 import { CRASHING, eventually, TRAIL, trailSite, trailType, untilRows } from '../worker/trail-site.js';
 import { releasedCli } from './released-build.js';
@@ -60,14 +60,15 @@ function commandsOf(site: Site, cliPath: string) {
 
   return {
     cli,
-    publish: (type: string, keys: string[], options = '') =>
-      cli(`publish ${type}${options}`, keys.map((k) => JSON.stringify({ k })).join('\n')),
 
-    async unresolved(): Promise<string[]> {
-      const { types } = JSON.parse((await cli('status --json')).stdout);
-      return types.flatMap((each) =>
-        ['retrying', 'waiting', 'dead'].filter((state) => each[state] > 0).map((state) => `${each.type} ${state}`),
-      );
+    async publish(type: string, keys: string[]): Promise<void> {
+      if (site.env.BROKER_URL)
+        return site.publish(
+          type,
+          keys.map((k) => ({ id: k, body: { k } })),
+        );
+      const input = keys.map((k) => JSON.stringify({ k })).join('\n');
+      await cli(keys.length === 1 ? `publish ${type} --id ${keys[0]}` : `publish ${type}`, input);
     },
 
     async start(command: 'worker' | 'dev') {
@@ -79,18 +80,33 @@ function commandsOf(site: Site, cliPath: string) {
   };
 }
 
+/** Each type and state that has messages in Postgres which are still to be resolved. */
+async function unresolved({ url }: RunningWorker): Promise<string[] | undefined> {
+  const metrics = await (await fetch(`${url}/metrics`)).text();
+  if (!metrics.includes('rowgate_server_up{server="postgres"} 1')) return undefined;
+
+  const gauges = metrics.matchAll(/^rowgate_(dead|retrying|waiting)_\w+\{type="(\w+)"\} [1-9]/gm);
+  return [...gauges].map(([, state, type]) => `${type} ${state}`).sort();
+}
+
 async function leaveMessages(site: Site, command: 'worker' | 'dev'): Promise<void> {
-  const { cli, publish, unresolved, start } = commandsOf(site, released);
+  const { cli, publish, start } = commandsOf(site, released);
   const worker = await start(command);
 
+  await publish('plain', ['done']);
   await Promise.all([
-    publish('plain', ['done'], ' --id done'),
     publish('dead', ['dead']),
     publish('keyed', ['key 1', 'key 2']),
     publish('half', ['half']),
     publish('rows', ['row']),
   ]);
-  await eventually(unresolved).toEqual(['dead dead', 'half retrying', 'keyed retrying', 'keyed waiting', 'rows dead']);
+  await eventually(() => unresolved(worker)).toEqual([
+    'dead dead',
+    'half retrying',
+    'keyed retrying',
+    'keyed waiting',
+    'rows dead',
+  ]);
 
   await cli('disable plain');
   await publish('plain', ['queued']);
@@ -98,13 +114,14 @@ async function leaveMessages(site: Site, command: 'worker' | 'dev'): Promise<voi
 }
 
 async function resolveMessages(site: Site, command: 'worker' | 'dev') {
-  const { cli, publish, unresolved, start } = commandsOf(site, CLI_PATH);
+  const { cli, publish, start } = commandsOf(site, CLI_PATH);
   const worker = await start(command);
 
-  await Promise.all([publish('plain', ['done'], ' --id done'), publish('parent', PARENTS), cli('enable plain')]);
-  await eventually(unresolved).toEqual(['dead dead', 'rows dead']);
+  // BullMQ drops a job whose id it still has, so only the other queues can deliver this copy.
+  await Promise.all([publish('plain', ['done']), publish('parent', PARENTS), cli('enable plain')]);
+  await eventually(() => unresolved(worker)).toEqual(['dead dead', 'rows dead']);
   await Promise.all([cli('dead replay --type dead'), cli('recycle rows')]);
-  await eventually(unresolved).toEqual([]);
+  await eventually(() => unresolved(worker)).toEqual([]);
   return worker;
 }
 

@@ -40,6 +40,11 @@ export class Handovers {
     return rows.map(({ routing }) => routing);
   }
 
+  async exist(db: Queryable): Promise<boolean> {
+    const text = `select from ${this.schema}.message_records where status = 'waiting' and type = $1 and not stored limit 1`;
+    return (await db.query(text, [this.type])).rowCount > 0;
+  }
+
   /** The oldest that this routing has not declined, or that all the others have. Workers take turns, to keep their order. */
   async lock<Envelope>(
     transaction: Queryable,

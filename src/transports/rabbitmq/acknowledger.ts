@@ -11,7 +11,7 @@ export class Acknowledger {
 
   constructor(
     private readonly channel: Pick<Channel, 'ack' | 'nack'>,
-    private readonly confirmer?: AckConfirmer,
+    private readonly confirmer: AckConfirmer,
   ) {}
 
   follow(message: Message, listener: AckListener): void {
@@ -48,13 +48,13 @@ export class Acknowledger {
         else if (!endOfRun || tag > endOfRun.fields.deliveryTag) endOfRun = message;
       }
       if (endOfRun) this.send(endOfRun, true);
-      if (this.followed.size > 0) this.confirmer?.add(acknowledged.flatMap((message) => this.unfollow(message)));
+      if (this.followed.size > 0) this.confirmer.add(acknowledged.flatMap((message) => this.unfollow(message)));
     });
   }
 
   private send(message: Message, multiple: boolean): void {
     this.channel.ack(message, multiple);
-    this.confirmer?.countFrame();
+    this.confirmer.countFrame();
   }
 
   private unfollow(message: Message): AckListener | [] {
