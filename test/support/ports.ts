@@ -5,8 +5,8 @@ import { type AddressInfo, createServer, type Server } from 'node:net';
 export const LOOPBACK = '127.0.0.1';
 
 // Below the range from which systems number outgoing connections, so that none of those takes the port before its
-// server listens, or while that server is down for a restart.
-const FIRST_PORT = 10_000;
+// server listens, or while that server is down for a restart. And above 10080, to which `fetch` refuses to connect.
+const FIRST_PORT = 10_100;
 const LAST_PORT = 32_000;
 
 const handedOut = new Set<number>();

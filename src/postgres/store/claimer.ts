@@ -55,17 +55,7 @@ export class Claimer {
       select ${enabled}, ${erased}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
       from fresh`);
 
-    const record = `select key from ${schema}.message_records where type = $1 and body_hash = given.hash`;
-    this.former = statement(`
-      select place - 1, found.key
-      from unnest($2::text[], $3::bigint[], $4::uuid[]) with ordinality as given (key, origin, hash, place), lateral (
-        ${record} and key = given.key and coalesce(origin, 0) = 0
-        union all
-        ${record} and key = ${schema}.erased_key(given.key) and coalesce(origin, 0) = 0
-          and (select ${schema}.erased_among($1, $2) is not null)
-        union all
-        ${record} and given.origin is not null and origin = given.origin and origin > 0
-        limit 1) found`);
+    this.former = statement(`select * from ${schema}.former_keys($1, $2, $3, $4)`);
   }
 
   /** The keys that were found, by the index of their query. Send it before the claim, whose records it would see. */
