@@ -3,6 +3,9 @@ import { type Extensions, PGlite } from '@electric-sql/pglite';
 import { createPgConfig, type PGlitePgConfig } from '@electric-sql/pglite/node-postgres';
 import pg from 'pg';
 import { Database, POOL_OPTIONS } from '../postgres/database.js';
+import { each } from '../postgres/target/effects/syntax.js';
+import { adaptDump } from './pg-dump.js';
+import { statementsOf } from './script-statements.js';
 
 export interface EmbeddedDatabase {
   readonly db: Database;
@@ -18,9 +21,12 @@ export async function openEmbeddedDatabase(
   // Optimising Postgres's WebAssembly would take longer than all the rest of its start.
   setFlagsFromString('--liftoff-only');
 
-  const pglite = await PGlite.create({ dataDir, extensions: await extensionsOf(schemaSql) });
-  // PGlite takes the zone of its first start, whatever that was.
-  await pglite.exec("set timezone = 'UTC'");
+  const pglite = await PGlite.create({
+    dataDir,
+    extensions: await extensionsOf(adaptDump(schemaSql, schema)),
+    // PGlite would keep the zone of its first start. A parameter outlasts `reset all`, where a `set` does not.
+    startParams: [...PGlite.defaultStartParams, '-c', 'timezone=UTC'],
+  });
 
   // There is one session. It is never given up, and waiting for it is no sign of an outage.
   const single = { max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 0, ssl: false };
@@ -39,9 +45,9 @@ export async function openEmbeddedDatabase(
 async function extensionsOf(schemaSql: string): Promise<Extensions> {
   const extensions: Extensions = {};
 
-  for (const [, written = ''] of schemaSql.matchAll(/create\s+extension\s+(?:if\s+not\s+exists\s+)?"?([\w-]+)/gi)) {
+  for (const { extname = '' } of each('CreateExtensionStmt', await statementsOf(schemaSql))) {
     // Postgres itself reports one that PGlite does not have.
-    const name = written.toLowerCase().replaceAll('-', '_');
+    const name = extname.replaceAll('-', '_');
     Object.assign(extensions, await import(`@electric-sql/pglite/contrib/${name}`).catch(() => ({})));
   }
   return extensions;

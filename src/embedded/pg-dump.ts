@@ -1,5 +1,7 @@
 import type { Queryable } from '../postgres/database.js';
 import { quoteName } from '../postgres/quote.js';
+import { each } from '../postgres/target/effects/syntax.js';
+import { statementsOf } from './script-statements.js';
 
 /** pg_dump puts such a comment before each object. */
 const HEADING = /^-- Name: (.*); Type: (.*); Schema: (.*); Owner: /m;
@@ -34,13 +36,11 @@ export function adaptDump(script: string, ownSchema: string): string {
  * superusers, since nothing tells which memberships let their views and functions work.
  */
 export async function createRolesOfDump(db: Queryable, script: string): Promise<void> {
-  if (!HEADING.test(script) || /^\s*create\s+(?:role|user(?! mapping))\b/im.test(script)) return;
+  const statements = HEADING.test(script) ? await statementsOf(script) : [];
+  if (statements.length === 0 || each('CreateRoleStmt', statements).length > 0) return;
 
-  const { parse } = await import('libpg-query');
   const roles = new Set<string>();
-  // The database reports a syntax error, with its place.
-  const tree = await parse(script).catch(() => undefined);
-  JSON.stringify(tree, (key, value) => {
+  JSON.stringify(statements, (key, value) => {
     if (key === 'rolename') roles.add(value);
     return value;
   });

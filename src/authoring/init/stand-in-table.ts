@@ -1,16 +1,25 @@
 import { existsSync } from 'node:fs';
 import { appendFile, readFile } from 'node:fs/promises';
 import type { TableFacts } from '../../admin/describe-table.js';
+import { adaptDump } from '../../embedded/pg-dump.js';
+import { statementsOf } from '../../embedded/script-statements.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
-
-const CREATED = /\bcreate\s[\w\s]*?\b(?:table|view)\s+(?:if\s+not\s+exists\s+)?((?:"[^"]+"|[^\s("])+)/gi;
+import { each } from '../../postgres/target/effects/syntax.js';
 
 /** Tests know only `schema.sql`, so this adds a likeness of the table to it. False if it makes the table already. */
 export async function addStandInTable(schemaFile: string, table: TableFacts): Promise<boolean> {
   const script = existsSync(schemaFile) ? await readFile(schemaFile, 'utf8') : '';
-  const created = [...script.matchAll(CREATED)].map(([, name = '']) => name.replaceAll('"', '').toLowerCase());
-  const spellings = [`${table.schema}.${table.name}`, ...(table.schema === 'public' ? [table.name] : [])];
-  if (spellings.some((name) => created.includes(name.toLowerCase()))) return false;
+  const statements = await statementsOf(adaptDump(script, 'rowgate'));
+  const created = [
+    ...each('CreateStmt', statements).map(({ relation }) => relation),
+    ...each('CreateTableAsStmt', statements).map(({ into }) => into?.rel),
+    ...each('CreateForeignTableStmt', statements).map(({ base }) => base?.relation),
+    ...each('ViewStmt', statements).map(({ view }) => view),
+  ];
+  const isThere = created.some(
+    (made) => made?.relname === table.name && (made.schemaname ?? 'public') === table.schema,
+  );
+  if (isThere) return false;
 
   const parts = [...table.columns.map(({ definition }) => definition), ...table.constraints];
   const lines = [
