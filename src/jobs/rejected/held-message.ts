@@ -4,13 +4,14 @@ import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { type MessageRecord, Records } from '../../postgres/store/records.js';
 import { type Envelope, messageFrom } from '../envelope.js';
-import { type Job, prepareJob } from '../job.js';
+import { type Incoming, type Job, prepareJob } from '../job.js';
 
 /** A message with rejected rows, locked against a replay. Whoever changes those rows takes this lock first. */
 export interface HeldMessage {
   readonly type: string;
   readonly record: MessageRecord;
-  /** Undefined if its body or its type has gone. */
+  /** These two are undefined if its body or its type has gone. The job is decoded when it is first read. */
+  readonly incoming: Incoming | undefined;
   readonly job: Job | undefined;
 }
 
@@ -31,7 +32,7 @@ export async function holdMessages(
 ): Promise<HeldMessage[]> {
   const name = typeof type === 'string' ? type : type.name;
   const records = await new Records(schema, name).lock(db, keys);
-  const jobs = new Map<string, Job>();
+  const bodies = new Map<string, Incoming>();
 
   if (records.length > 0 && typeof type !== 'string') {
     const { rows } = await db.query<{ key: string; body: Buffer; envelope: Envelope | null }>(
@@ -39,9 +40,23 @@ export async function holdMessages(
        where type = $1 and key = any ($2) and body is not null`,
       [name, arrayLiteral(records.map(({ key }) => key))],
     );
-    for (const { key, body, envelope } of rows) jobs.set(key, prepareJob(type, messageFrom(envelope, body)));
+    for (const { key, body, envelope } of rows) bodies.set(key, messageFrom(envelope, body));
   }
-  return records.map((record) => ({ type: name, record, job: jobs.get(record.key) }));
+
+  return records.map((record) => {
+    const incoming = bodies.get(record.key);
+    let job: Job | undefined;
+
+    return {
+      type: name,
+      record,
+      incoming,
+      get job() {
+        job ??= incoming && prepareJob(type as MessageType, incoming);
+        return job;
+      },
+    };
+  });
 }
 
 /** Notes the rows, and resolves each dead letter that has no other left. Their rejections and journals must be gone. */

@@ -6,6 +6,7 @@ import type { Ending, Part } from '../../pipeline/origin.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { Records } from '../../postgres/store/records.js';
+import { unpackIfPossible } from '../../source/compression.js';
 import { groupBy } from '../../values/group-by.js';
 import { BATCH_BYTES } from '../batch-bytes.js';
 import { closeRows, type HeldMessage, holdMessages } from '../rejected/held-message.js';
@@ -20,7 +21,8 @@ export function recycleMessages(recycling: Recycling, jobs: readonly RejectedJob
     {
       itemsAre: 'jobs',
       open: (session, items) => new RecycledPart(recycling, session, items),
-      choose: (items, { clock }) => (clock.kind === 'shared' ? withinBytes(items) : items.slice(0, 1)),
+      choose: (items, { clock }) =>
+        clock.kind === 'shared' ? withinBytes(items, ({ bytes }) => bytes) : items.slice(0, 1),
       goesOn: () => !recycling.signal?.aborted,
     },
     jobs,
@@ -28,12 +30,13 @@ export function recycleMessages(recycling: Recycling, jobs: readonly RejectedJob
 }
 
 /** The first of the jobs, and as many more as fit. */
-function withinBytes(jobs: readonly RejectedJob[]): readonly RejectedJob[] {
+function withinBytes(jobs: readonly RejectedJob[], bytesOf: (job: RejectedJob) => number): readonly RejectedJob[] {
   let total = 0;
-  return jobs.filter(({ bytes }, index) => {
-    total += bytes;
-    return index === 0 || total <= BATCH_BYTES;
+  const end = jobs.findIndex((job) => {
+    total += bytesOf(job);
+    return total > BATCH_BYTES;
   });
+  return end < 0 ? jobs : jobs.slice(0, Math.max(end, 1));
 }
 
 class RecycledPart implements Part<RejectedJob> {
@@ -50,14 +53,21 @@ class RecycledPart implements Part<RejectedJob> {
   ) {}
 
   async claim(): Promise<Work> {
-    const { recycling, session, jobs } = this;
+    const { recycling, session } = this;
     const { db, type } = recycling.pipeline;
-    const keys = jobs.map(({ key }) => key);
+    const keysOf = (jobs: readonly RejectedJob[]) => jobs.map(({ key }) => key);
 
-    const messages = await holdMessages(session.connection, db.schema, type, keys);
-    const chosen = 'and key = any ($2) order by id for update of r';
-    const rejections = await selectRejections(session.connection, db.schema, chosen, [type.name, arrayLiteral(keys)]);
+    const messages = await holdMessages(session.connection, db.schema, type, keysOf(this.jobs));
     const messageOf = new Map(messages.map((message) => [message.record.key, message]));
+    // The jobs were chosen by their stored size, and a compressed body may be a thousand times that.
+    const jobs = withinBytes(this.jobs, ({ key }) => {
+      const incoming = messageOf.get(key)?.incoming;
+      return incoming ? unpackIfPossible(type.source.limits, incoming.body, incoming.contentEncoding).length : 0;
+    });
+
+    const chosen = 'and key = any ($2) order by id for update of r';
+    const keys = arrayLiteral(keysOf(jobs));
+    const rejections = await selectRejections(session.connection, db.schema, chosen, [type.name, keys]);
     const rejectionsOf = groupBy(rejections, ({ key }) => key);
 
     const inputs = jobs.map((job) => {
