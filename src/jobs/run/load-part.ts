@@ -1,8 +1,10 @@
+import { journalOf } from '../../engine/journal.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
+import { DatabaseFault } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { dropRejections, dropReplaced } from '../rejected/drop.js';
 import { type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
@@ -26,6 +28,7 @@ export class LoadPart implements Part<RowInput> {
   private readonly rows: LoadRows;
   private taken: readonly RowInput[] = [];
   private state: State;
+  private paused: RowRun | undefined;
 
   constructor(
     private readonly context: LoadContext,
@@ -39,7 +42,7 @@ export class LoadPart implements Part<RowInput> {
 
   async claim(): Promise<Work> {
     const { inputs } = this;
-    return { jobs: [await this.rows.prepare(inputs)], commits: inputs.length === 1 ? 'anywhere' : 'betweenRows' };
+    return { jobs: [await this.rows.prepare(inputs, true)], commits: inputs.length === 1 ? 'anywhere' : 'betweenRows' };
   }
 
   async record({ ran: [rows = []], pause }: Progress): Promise<Ending> {
@@ -58,10 +61,23 @@ export class LoadPart implements Part<RowInput> {
   }
 
   ended({ ran: [rows = []], pause }: Progress): readonly RowInput[] | undefined {
+    this.paused = rows.at(-1);
     if (pause === 'midRow') return undefined;
 
     this.cursor.advance(this.state, rows);
     return this.taken;
+  }
+
+  /** A commit in mid-flow gives up the lock on the source row, so another load may have gone on with it. */
+  async reclaim(): Promise<void> {
+    const { record, table } = this.context;
+    const { connection } = this.session;
+    const row = this.paused as RowRun;
+    if (row.input.sourceKey === undefined || journalOf(row) === undefined) return;
+
+    if (table?.changesRows) await table.read(connection, [row.input], true);
+    if (await record.holdJournal(connection, row.rowNumber)) return;
+    throw new DatabaseFault('contention', 'Another load has taken the row over.');
   }
 }
 
@@ -121,13 +137,17 @@ export class LoadRows {
     return hasPublished;
   }
 
-  async prepare(given: readonly RowInput[]): Promise<readonly RowInput[]> {
+  /** @param adopts go on with the source rows that other loads have left in mid-flow */
+  async prepare(given: readonly RowInput[], adopts = false): Promise<readonly RowInput[]> {
     const { connection, plan } = this.session;
     const { record, screen } = this.context;
     const inputs = await this.unchanged(given);
 
-    // Only an earlier attempt, or a lone row that commits in mid-flow, can have left a journal.
-    const mayHaveRun = record.stored.attempts > 1 || given.length === 1;
+    const mayAdopt = adopts && inputs[0]?.sourceKey !== undefined;
+    if (mayAdopt) await record.adoptJournals(connection, inputs);
+
+    // Only another load, an earlier attempt, or a lone row that commits in mid-flow can have left a journal.
+    const mayHaveRun = mayAdopt || record.stored.attempts > 1 || given.length === 1;
     const journals = mayHaveRun ? await record.journals(connection, (given[0]?.source.number ?? 1) - 1) : new Map();
     const inherited = await this.inherit(inputs);
     const resumed =

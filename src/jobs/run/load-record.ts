@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type CheckCount, Summary } from '../../checks/summary.js';
 import type { MessageType } from '../../definition/message-type.js';
+import type { RowInput } from '../../engine/row-run.js';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
@@ -101,6 +102,42 @@ export class LoadRecord {
       [this.type.name, this.key, reached],
     );
     return new Map(rows.map(({ number, entries }) => [number, entries]));
+  }
+
+  /** Whether a row of its copy has committed in mid-flow, and has not ended. */
+  async isMidRow(): Promise<boolean> {
+    const { rowCount } = await this.db.query(`select from ${this.unfinished} where load.id = $1`, [this.stored.id]);
+    return rowCount > 0;
+  }
+
+  /** Takes over the journals that other loads have of these source rows, where they stopped in mid-flow. */
+  async adoptJournals(db: Queryable, inputs: readonly RowInput[]): Promise<void> {
+    const { schema } = this.db;
+    await db.query(
+      `update ${schema}.journal moved set key = $2, row_number = found.number from (
+         select distinct on (source_key) j.key, j.row_number, number
+         from ${this.unfinished} join unnest($3::text[], $4::int[]) as given (source_key, number) using (source_key)
+         where load.type = $1 and load.key <> $2 and load.status in ('running', 'stopped')
+           and not exists (select from ${schema}.journal where type = $1 and key = $2 and row_number = number)
+         order by source_key, number
+       ) found
+       where moved.type = $1 and moved.key = found.key and moved.row_number = found.row_number`,
+      [this.type.name, this.key, inputs.map(({ sourceKey }) => sourceKey), inputs.map(({ source }) => source.number)],
+    );
+  }
+
+  /** Locks the journal of a row. False if another load has taken it over. */
+  async holdJournal(db: Queryable, rowNumber: number): Promise<boolean> {
+    const text = `select from ${this.db.schema}.journal where type = $1 and key = $2 and row_number = $3 for update`;
+    return (await db.query(text, [this.type.name, this.key, rowNumber])).rowCount > 0;
+  }
+
+  /** Joins each load to the copied rows that have a journal and have not ended. */
+  private get unfinished(): string {
+    const { schema } = this.db;
+    return `${schema}.load_records load
+      join ${schema}.journal j on j.type = load.type and j.key = load.key and j.row_number > load.reached
+      join ${schema}.load_rows copied on copied.load_id = load.id and copied.row_number = j.row_number`;
   }
 
   /** Makes this load the one that `check_summary` shows. */

@@ -100,13 +100,12 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
   let source: RowSource = file === undefined ? oneEmptyRow(type, message) : new FileSource(type, file, message);
   if (file === undefined && type.sqlSource && !isRepeat) {
     const copied = new CopiedSource(type, db.schema, stored.id, message);
-    await copied.copy(db, table, stored.reached > 0);
+    await copied.copy(db, table, stored.reached > 0 || (await record.isMidRow()));
     source = copied;
   }
 
   const load = new Load({ pipeline, record, screen: new Screen(db), table }, source, {
-    // Hashing every row is for loads that are meant to be run again.
-    fingerprints: file !== undefined && options.id !== undefined,
+    fingerprints: file !== undefined,
     signal,
     onProgress: (progress) => options.onProgress?.({ ...progress, id }),
   });
