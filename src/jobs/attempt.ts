@@ -95,6 +95,11 @@ export class Attempt {
     };
   }
 
+  /** The least version that its record has once the result has committed. */
+  get finalVersion(): number {
+    return this.record || this.hasPaused ? this.version + 1 : 1;
+  }
+
   /** A broker's copy of a message with no id could not be matched to its record after a crash. */
   private get mustBeStored(): boolean {
     return this.job.storedVersion !== undefined || this.job.id === null;

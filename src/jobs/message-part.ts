@@ -106,8 +106,7 @@ export class MessagePart implements Part<Job> {
     }
 
     if (ending === 'commitSoon') {
-      for (const { job, record } of attempts.slice(0, ran.length))
-        results.unconfirmed.set(job.key, (record?.version ?? 0) + 1);
+      for (const { job, finalVersion } of attempts.slice(0, ran.length)) results.unconfirmed.set(job.key, finalVersion);
     }
     for (const [job, settlement] of settlements) results.settlements.set(job, settlement);
     return settlements.size === jobs.length ? jobs : jobs.filter((job) => settlements.has(job));
