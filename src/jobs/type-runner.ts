@@ -35,7 +35,7 @@ export class TypeRunner {
 
   constructor(
     private readonly db: Database,
-    private readonly type: MessageType,
+    type: MessageType,
     private readonly events: RunnerEvents = {},
   ) {
     this.pipeline = new Pipeline(db, type);
@@ -56,8 +56,7 @@ export class TypeRunner {
 
   private async runAll(jobs: readonly Job[]): Promise<Settlement[]> {
     const results = new Results(this.events.onRows ?? (() => {}));
-    const isSingle = (await this.pipeline.plan()).singleReasons.length > 0;
-    const shares = isSingle ? sharesOf(jobs, this.type.concurrency ?? 1) : [jobs];
+    const shares = sharesOf(jobs, concurrencyOf(await this.pipeline.plan()));
     const outcomes = await Promise.allSettled(shares.map((share) => this.runShare(share, results)));
 
     if (results.hasPublished) this.events.onPublished?.();
@@ -93,6 +92,13 @@ export class TypeRunner {
       jobs,
     );
   }
+}
+
+/** Where Rowgate can see that messages look up what others write, they keep their order, and `concurrency` is only a cap. */
+function concurrencyOf({ type, singleReasons, facts, locks }: Plan): number {
+  const isUnknown = type.allSteps.some(({ slot, independent }) => !independent && facts[slot]?.writes === 'all');
+  const mayMeet = locks.some(({ mode, keyed }) => mode === 'exclusive' || keyed);
+  return singleReasons.length > 0 && (isUnknown || !mayMeet) ? (type.concurrency ?? 1) : 1;
 }
 
 /** Deals jobs out to transactions that run side by side. Those with one key, and copies of one message, stay together. */

@@ -59,7 +59,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
 
   const db = openDatabase(databaseUrl, {
     schema: settings.schema,
-    connections: connectionsFor(settings, types.length, workflowConnections(config, only)),
+    connections: connectionsFor(settings, types, workflowConnections(config, only)),
   });
   const transport = await openTransport(brokerUrl, { log });
   checkDestinations(config, transport.kind);

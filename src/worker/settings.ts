@@ -46,9 +46,14 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   };
 }
 
-/** One for each type, so that none waits for another, and one each for the poll and the outbox. */
-export function connectionsFor(settings: Settings, typeCount: number, forWorkflows = 0): number {
-  return settings.connections ?? Math.min(typeCount + 2, MOST_CONNECTIONS) + forWorkflows;
+/** What each type can use, so that none waits for another, and one each for the poll and the outbox. */
+export function connectionsFor(
+  settings: Pick<Settings, 'connections'>,
+  types: readonly { readonly concurrency: number | undefined }[],
+  forWorkflows = 0,
+): number {
+  const askedFor = types.reduce((sum, { concurrency = 1 }) => sum + concurrency - 1, 0);
+  return settings.connections ?? Math.min(types.length + 2, MOST_CONNECTIONS) + askedFor + forWorkflows;
 }
 
 export function requireDatabaseUrl({ databaseUrl }: Settings): string {

@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readSettings } from '../../src/worker/settings.js';
+import { connectionsFor, readSettings } from '../../src/worker/settings.js';
 
 test('by default a worker listens on loopback only, and an empty variable is unset', () => {
   expect(readSettings({ HOST: '', PORT: '', DATABASE_URL: '' })).toMatchObject({
@@ -38,4 +38,9 @@ test.each([
 ])('%j is refused by name, and no password is quoted', (env, complaint) => {
   expect(() => readSettings(env)).toThrow(complaint);
   expect(() => readSettings(env)).not.toThrow('hunter2');
+});
+
+test("a worker has the connections that its types' concurrency asks for", () => {
+  const types = [{ concurrency: undefined }, { concurrency: 30 }];
+  expect([connectionsFor(readSettings({}), types), connectionsFor({ connections: 5 }, types)]).toEqual([33, 5]);
 });

@@ -29,7 +29,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   const config = await loadConfig(configDir, process.env);
   const types = chosenTypes(config, only);
 
-  const connections = connectionsFor(settings, types.length, workflowConnections(config, only));
+  const connections = connectionsFor(settings, types, workflowConnections(config, only));
   const db = openDatabase(databaseUrl, { schema: settings.schema, connections });
   const transport = await openTransport(brokerUrl, { log });
   checkDestinations(config, transport.kind);
