@@ -1,5 +1,6 @@
 import type { CallContext } from '../definition/extensions.js';
 import type { ScriptStep, Step } from '../definition/step.js';
+import { errorText } from '../errors/error-text.js';
 import type { StepState } from '../formula/formula.js';
 import { stringifyJson } from '../values/json.js';
 import { isList, isObject } from '../values/kinds.js';
@@ -84,17 +85,13 @@ function* waitFor<Result>(row: RowRun, step: Step, what: string, running: Promis
 
     running.then(
       (result) => end({ result }),
-      (cause: unknown) => end({ error: new ValueError(`${what} failed: ${messageOf(cause)}`) }),
+      (cause: unknown) => end({ error: new ValueError(`${what} failed: ${errorText(cause)}`) }),
     );
   });
 
   yield { kind: 'wait', step, until };
   if (ending && 'result' in ending) return ending.result;
   throw ending?.error;
-}
-
-function messageOf(cause: unknown): string {
-  return cause instanceof Error ? cause.message : String(cause);
 }
 
 function contextOf({ fields, rowNumber, message }: RowRun, step: Step): CallContext {

@@ -7,6 +7,8 @@ import type { ViolationQuery } from './batched/violation-query.js';
 export class History {
   /** The memory that the reads of one row took. */
   bytesPerUnit = 0;
+  /** The steps that the last row to run by itself took. */
+  lastPath: readonly Step[] = [];
   /** The keys that the last batches looked up. Their rows are probably there by now. */
   readonly recentKeys = new Set<string>();
   /** Rows whose statement has failed once, which may have been a lost race. */

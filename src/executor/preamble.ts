@@ -22,6 +22,8 @@ export interface Preamble {
   readonly optimistic: boolean;
   /** Fails if the catalog is no longer what the plan rests on. */
   readonly guard: Statement;
+  /** While its value stays the same on one connection, the guard would still hold. */
+  readonly changeMark: Statement;
 }
 
 /** @param contended the type has lately clashed with another transaction, so it runs beside none */
@@ -43,7 +45,7 @@ export function preambleOf(plan: Plan, ownSchema: string, contended: boolean): P
   // `now()` is the time of BEGIN. A transaction that waited for its locks after that would write an earlier time than
   // the one that it waited for.
   const locksEarly = plan.clock.uses.length > 0 && plan.locks.some(({ mode }) => mode === 'exclusive');
-  const { expression, value } = plan.fingerprint;
+  const { expression, value, changeMark } = plan.fingerprint;
   const changed = pg.escapeLiteral(`The tables of ${plan.type.name} have changed, so Rowgate plans it again`);
 
   return {
@@ -52,6 +54,7 @@ export function preambleOf(plan: Plan, ownSchema: string, contended: boolean): P
     locks: statement(calling([...lockCalls(plan, contended, 'transaction'), ...limits])),
     earlyLocks: locksEarly ? statement(calling(lockCalls(plan, contended, 'session'))) : undefined,
     optimistic,
+    changeMark: statement(`select ${changeMark}`),
     guard: statement(`select (case when ${expression} = ${pg.escapeLiteral(value)} then '0' else ${changed} end)::int`),
   };
 }

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Plan } from '../plan/plan.js';
 import { type Connection, type Statement, statement } from '../postgres/connection.js';
 import { DatabaseFault, isPostgresError } from '../postgres/error-class.js';
+import type { TextResult } from '../postgres/statement-batch.js';
 import { calling, settingCalls } from '../postgres/target/settings.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
@@ -23,6 +24,14 @@ const RESETS = [
 
 const commands = new Map<string, Statement>();
 
+/** Small transactions that follow each other on one connection. */
+export interface Series {
+  /** Its value when the plan was last found current. */
+  changeMark?: string | null | undefined;
+  /** The last commit, which the next transaction's claim has not waited for. */
+  committing?: Promise<void> | undefined;
+}
+
 /** The catalog is no longer what the plan rests on. */
 export class PlanOutdated extends DatabaseFault {
   constructor() {
@@ -39,12 +48,15 @@ export class Session {
 
   private hasLocks = false;
   private fault: unknown;
+  /** Asked for since the last statement of a step. */
+  private changeMark: Promise<TextResult> | undefined;
 
   constructor(
     readonly connection: Connection,
     readonly plan: Plan,
     readonly history: History,
     private readonly preamble: Preamble,
+    private readonly series?: Series,
   ) {}
 
   /** It runs beside other batches that may want the same keys. */
@@ -58,6 +70,7 @@ export class Session {
     this.hasLocks = false;
     this.keptSavepoints = 0;
     this.waitedMs = 0;
+    this.changeMark = undefined;
 
     this.follow(connection.begin());
     if (earlyLocks) {
@@ -82,13 +95,28 @@ export class Session {
     });
   }
 
+  /** Call it before waiting for what may be the last statement of the steps, to save `requireCurrentPlan` a round trip. */
+  expectEnd(): void {
+    if (!this.series) return;
+    this.changeMark = this.connection.execute(this.preamble.changeMark);
+    this.changeMark.catch(() => {});
+  }
+
   /** Fails the transaction with `PlanOutdated` if the catalog has changed. */
-  requireCurrentPlan(): void {
-    this.follow(
-      this.connection.execute(this.preamble.guard).catch((error: unknown) => {
-        throw isPostgresError(error) && error.code === '22P02' ? new PlanOutdated() : error;
-      }),
-    );
+  async requireCurrentPlan(): Promise<void> {
+    const { series } = this;
+    if (series) {
+      if (!this.changeMark) this.expectEnd();
+      const { rows } = await this.checked(this.changeMark as Promise<TextResult>);
+      if (rows[0]?.[0] === series.changeMark) return;
+      series.changeMark = rows[0]?.[0];
+    }
+
+    const guarding = this.connection.execute(this.preamble.guard).catch((error: unknown) => {
+      throw isPostgresError(error) && error.code === '22P02' ? new PlanOutdated() : error;
+    });
+    if (series) await this.checked(guarding);
+    else this.follow(guarding);
   }
 
   /**
@@ -145,6 +173,7 @@ export class Session {
   }
 
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
+    this.changeMark = undefined;
     return this.checked(send(this.connection, operations));
   }
 

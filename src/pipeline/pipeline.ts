@@ -2,12 +2,13 @@ import type { MessageType } from '../definition/message-type.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import { History } from '../executor/history.js';
 import { type Preamble, preambleOf } from '../executor/preamble.js';
+import type { Series } from '../executor/session.js';
 import { PlanOutdated, Session } from '../executor/session.js';
 import { isMisfit, loadPlan } from '../plan/load-plan.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { classify, isPostgresError } from '../postgres/error-class.js';
+import { classify, DatabaseFault, isPostgresError } from '../postgres/error-class.js';
 import { FaultPolicy, withFault } from './fault-policy.js';
 import type { Origin, Part } from './origin.js';
 
@@ -33,6 +34,8 @@ export class Pipeline {
   private planned: Planned | undefined;
   /** The type's own steps change the catalog, so only the start of a transaction shows whether the plan is current. */
   private changesCatalog = false;
+  /** A commit goes out together with the next claim, unless one has failed: its item must then be found. */
+  private overlapsCommits = true;
 
   /** @param firstStep the top-level step that rows begin at, from 0 */
   constructor(
@@ -69,8 +72,13 @@ export class Pipeline {
       try {
         run.items = [];
         await this.db.withConnection(async (connection) => {
-          do await this.transact(run, planned, connection);
-          while (goesOn());
+          const series: Series = {};
+          try {
+            do await this.transact(run, planned, connection, series);
+            while (goesOn());
+          } finally {
+            await this.requireCommitted(run, series);
+          }
         });
       } catch (error) {
         if (run.items.length === 0) throw error;
@@ -79,7 +87,12 @@ export class Pipeline {
     }
   }
 
-  private async transact<Item extends object>(run: Run<Item>, planned: Planned, connection: Connection): Promise<void> {
+  private async transact<Item extends object>(
+    run: Run<Item>,
+    planned: Planned,
+    connection: Connection,
+    series: Series,
+  ): Promise<void> {
     const { policy } = this;
     const { plan, history, preambles } = planned;
     const { origin } = run;
@@ -92,10 +105,17 @@ export class Pipeline {
     const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
     Object.assign(run, { items, isInSteps: false });
 
-    const session = new Session(connection, plan, history, preambles[policy.isContended ? 'contended' : 'calm']);
+    const isSmall = items.length === 1 && run.left.length > 1;
+    const session = new Session(
+      connection,
+      plan,
+      history,
+      preambles[policy.isContended ? 'contended' : 'calm'],
+      isSmall ? series : undefined,
+    );
     let done: readonly Item[];
     try {
-      done = await this.runPart(run, session, origin.open(session, items));
+      done = await this.runPart(run, session, series, origin.open(session, items));
     } catch (error) {
       // What a step has left on the connection may have committed, or may not be subject to a rollback.
       if (plan.leavesState && run.isInSteps) await session.abandon();
@@ -109,6 +129,7 @@ export class Pipeline {
   private async runPart<Item extends object>(
     run: Run<Item>,
     session: Session,
+    series: Series,
     part: Part<Item>,
   ): Promise<readonly Item[]> {
     const { changesCatalog } = this;
@@ -117,8 +138,9 @@ export class Pipeline {
       new Execution(session, { ...work, withSavepoints: withSavepoints || work.withSavepoints });
 
     session.begin();
-    if (changesCatalog) session.requireCurrentPlan();
+    if (changesCatalog) await session.requireCurrentPlan();
     const work = await session.checked(part.claim());
+    await this.requireCommitted(run, series);
     let execution = execute(fault ? withFault(this.type, work, fault) : work);
 
     for (;;) {
@@ -131,7 +153,7 @@ export class Pipeline {
 
       // By now the transaction holds its tables' locks, so no migration can come between this check and the commit.
       session.endSteps(progress.pause !== 'midRow');
-      if (!changesCatalog && progress.ran.length > 0) session.requireCurrentPlan();
+      if (!changesCatalog && progress.ran.length > 0) await session.requireCurrentPlan();
       run.isInSteps = false;
       const ending = await session.checked(part.record(progress));
 
@@ -139,7 +161,10 @@ export class Pipeline {
       const isLast = progress.pause !== 'betweenRows' && 2 * run.items.length > run.left.length;
       const mayHurry = ending === 'commitSoon' && !isLast && !session.connection.isNested;
       if (ending === 'rollback') await session.rollback();
-      else await session.commit(!mayHurry);
+      else if (mayHurry && !progress.pause && this.overlapsCommits && run.items.length === 1) {
+        series.committing = session.commit(false);
+        series.committing.catch(() => {});
+      } else await session.commit(!mayHurry);
 
       const done = part.ended(progress, ending === 'commitSoon' && !mayHurry ? 'commit' : ending);
       if (done) return done;
@@ -148,6 +173,18 @@ export class Pipeline {
       session.begin();
       await session.checked(part.reclaim?.() ?? Promise.resolve());
     }
+  }
+
+  /** Its origin has been told that the last transaction committed. If it has not, nothing may follow. */
+  private async requireCommitted<Item>(run: Run<Item>, series: Series): Promise<void> {
+    const { committing } = series;
+    series.committing = undefined;
+
+    await committing?.catch((cause: Error) => {
+      this.overlapsCommits = false;
+      run.items = [];
+      throw new DatabaseFault('unavailable', cause.message, { cause });
+    });
   }
 
   /** Returns if the items are to run again. */

@@ -2,10 +2,12 @@ import type { Step } from '../../definition/step.js';
 import { NOTHING, type Operation, type Reply, TimedOut } from '../../engine/requests.js';
 import { decode } from '../decode.js';
 import type { Element } from '../encode.js';
+import { sameTexts } from '../encode.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
 import type { Answer } from '../send.js';
 import { failureOf } from '../step-failure.js';
+import { lookupsAfter } from './prefetch.js';
 
 const ASSUMED: Reply = { ...NOTHING, count: 1, wrote: true };
 /** The most operations that a row gets ahead of Postgres by. */
@@ -18,6 +20,12 @@ export class SequentialRun {
   private failed: { member: GroupRow; step: Step | undefined; error: unknown } | undefined;
   /** Inserts of one step in a loop, kept back to share a statement while the row only reads other tables. */
   private kept: { step: Step; operations: (readonly Element[])[] } | undefined;
+
+  /** Lookups that were sent before the row asked for them. They hold until it does anything else. */
+  private readonly prefetched = new Map<
+    Step,
+    { elements: readonly Element[]; answers: Promise<Answer[] | undefined> }
+  >();
 
   constructor(private readonly group: Group) {}
 
@@ -40,6 +48,7 @@ export class SequentialRun {
     const { defers, isolatesRows } = session.plan;
     const checking = defers && isolatesRows && group.hasStatements ? session.checkDeferred() : undefined;
     checking?.catch(() => {});
+    session.expectEnd();
     await this.last;
     if (checking) await this.follow(members[0] as GroupRow, undefined, checking);
     if (!this.failed) return;
@@ -54,20 +63,45 @@ export class SequentialRun {
     const { session } = this.group;
 
     for (let { request } = member; request && !this.failed; { request } = member) {
+      const stepPlan = session.plan.steps[request.step.slot];
+      if (request.kind !== 'find' || (request.step.kind === 'seek' && (stepPlan?.writes || stepPlan?.changesState)))
+        this.prefetched.clear();
+
       if (request.kind === 'wait') {
         await session.outlast(request.until);
         member.advance();
-      } else if (session.plan.steps[request.step.slot]?.isResultUnused) {
+      } else if (stepPlan?.isResultUnused) {
         this.sendAssuming(member, request);
         member.advance(ASSUMED);
         if (++this.assumed % MOST_ASSUMED === 0) await this.sendKept(member);
       } else {
         if (!this.readsOnly(request)) this.sendKept(member);
-        const answers = await this.send(member, request.step, [member.elements]);
+        const answers = await this.ask(member, request);
         if (answers) member.advance(decode(session.plan, request, answers[0] as Answer));
       }
     }
     this.sendKept(member);
+
+    const { trail } = member.row;
+    this.prefetched.clear();
+    if (trail.length <= session.plan.type.steps.length) session.history.lastPath = trail.map(({ step }) => step);
+  }
+
+  private ask(member: GroupRow, { step }: Operation): Promise<Answer[] | undefined> {
+    const { session } = this.group;
+    const known = this.prefetched.get(step);
+    this.prefetched.delete(step);
+    if (known && sameTexts(known.elements[0]?.texts ?? [], member.elements)) return known.answers;
+
+    const answers = this.send(member, step, [member.elements]);
+    const stepPlan = session.plan.steps[step.slot];
+    if (step.kind !== 'seek' || stepPlan?.writes || stepPlan?.changesState || this.prefetched.size > 0 || this.kept)
+      return answers;
+
+    for (const [later, elements] of lookupsAfter(session, member.row, step)) {
+      this.prefetched.set(later, { elements, answers: this.send(member, later, [elements]) });
+    }
+    return answers;
   }
 
   private sendAssuming(member: GroupRow, { step }: Operation): void {

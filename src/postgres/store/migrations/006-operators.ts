@@ -39,7 +39,7 @@ export function operators(schema: string): string {
     -- Those of the keys that are on record in erased form. As a volatile function it takes a snapshot of its own, and so
     -- sees the work of a purge that the calling statement has waited for.
     create function ${schema}.erased_among(of_type text, keys text[]) returns json
-    language plpgsql set enable_seqscan = off as $body$
+    language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $body$
     begin
       perform from ${schema}.message_records where type = of_type and key > '(erased)' and key < '(erased) ' limit 1;
       if not found then

@@ -96,6 +96,20 @@ function nameRows(catalog: CatalogCache): Part[] {
   ];
 }
 
+/**
+ * An expression that, as a prepared statement, changes its value whenever a table or a function of the analysis changes,
+ * and at some other times. It is many times cheaper than the fingerprint. Postgres reads the constant `'now'` when it
+ * parses a statement, and parses one again after any change to a table that it names as a `regclass`.
+ */
+export function changeMarkExpression(catalog: CatalogCache): string {
+  const tables = catalog.relations.all().flatMap(({ oid, descendants }) => [oid, ...oidsOf(descendants)]);
+  const named = tables.map((oid) => `'${oid}'::pg_catalog.regclass`);
+  const routines = rows('pg_proc', among('oid', oidsOf(catalog.routines.all())));
+
+  const parsedAt = `case when true or array[${named}]::pg_catalog.regclass[] is null then 'now'::pg_catalog.timestamptz end`;
+  return `pg_catalog.concat(${parsedAt}${routines ? `, array(${routines})` : ''})`;
+}
+
 /** @param version any change to a row renews its `xmin`, and neither VACUUM nor ANALYZE does */
 function rows(table: string, condition: Condition, id = 'oid', version = 'xmin'): Part {
   const hash = `pg_catalog.hashtextextended(${version}::pg_catalog.text, ${id}::pg_catalog.int8)`;
