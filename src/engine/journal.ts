@@ -3,7 +3,7 @@ import { isTableStep, type Step } from '../definition/step.js';
 import type { StepState } from '../formula/formula.js';
 import { fromStored, toStored } from '../values/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
-import type { RowRun, Taken } from './row-run.js';
+import type { RowInput, RowRun, Taken } from './row-run.js';
 import { succeeded } from './step-state.js';
 
 /** A row's journal as it is stored. */
@@ -88,6 +88,12 @@ function isPassedOver(row: RowRun, { when }: Step, { lap }: StoredStep): boolean
 
 function rowsOf(stored: StoredStep): ValueObject[] {
   return fromStored(stored.rows) as ValueObject[];
+}
+
+/** The input for another run of a row within the same attempt, which repeats nothing that this run has committed. */
+export function rerunOf(row: RowRun): RowInput {
+  const journal = journalOf(row);
+  return { ...row.input, recorded: journal ? new Recorded(journal) : undefined, earlierRun: row };
 }
 
 /** What must be kept so that another run of the row repeats no committed write. Undefined if there is nothing. */

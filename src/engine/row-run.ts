@@ -40,6 +40,8 @@ export interface RowInput {
   readonly message: MessageInfo;
   /** What earlier attempts committed. */
   readonly recorded?: Recorded | undefined;
+  /** A run in this attempt that was given up. What it committed, and published, stands. */
+  readonly earlierRun?: RowRun | undefined;
   readonly objections?: readonly Objection[] | undefined;
   readonly watcher?: Watcher | undefined;
   /** What its transaction keeps failing with, outside any step's Failure. The job then ends before any step. */

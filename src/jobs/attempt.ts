@@ -26,7 +26,7 @@ export class Attempt {
   /** The rows before this one are on record. */
   private saved = 0;
   /** The rows that have committed in mid-flow, and so have a journal. */
-  private journaled: Set<RowRun> | undefined;
+  private journaled: Set<number> | undefined;
 
   /** @param rows those to run, or why the job is a dead letter at once */
   constructor(
@@ -47,7 +47,7 @@ export class Attempt {
   pause(rows: readonly RowRun[], isMidRow: boolean): RecordChange {
     this.saveRows(rows, isMidRow ? rows.length - 1 : rows.length);
     if (isMidRow) {
-      this.journaled = (this.journaled ?? new Set()).add(rows.at(-1) as RowRun);
+      this.journaled = (this.journaled ?? new Set()).add((rows.at(-1) as RowRun).rowNumber);
       this.rowRecords.addProgress(this.job.key, rows.at(-1) as RowRun);
     }
     this.hasPaused = true;
@@ -130,7 +130,7 @@ export class Attempt {
     this.saved = end;
 
     for (const row of fresh) {
-      const ranBefore = this.record !== undefined || this.journaled?.has(row) === true;
+      const ranBefore = this.record !== undefined || this.journaled?.has(row.rowNumber) === true;
       // Until the job ends, any later row may yet finish.
       const passed = row.rowNumber <= this.reached || end < this.inputs.length;
       this.rowRecords.addRow(this.job.key, this.number, row, { ranBefore, passed });

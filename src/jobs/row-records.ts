@@ -142,7 +142,9 @@ export class RowRecords {
     this.rejections.push(stringifyForJsonb({ ...keys, row_number: number, line, reason, data, edited }));
   }
 
-  private addPublications({ trail, settled }: RowRun): void {
+  private addPublications({ trail, settled, input }: RowRun): void {
+    if (input.earlierRun) this.addPublications(input.earlierRun);
+
     for (let index = 0; index < settled; index++) {
       const { publication, effect } = trail[index] as RowRun['trail'][number];
       if (!publication || effect !== 'write' || this.published.has(publication)) continue;

@@ -88,7 +88,7 @@ test('a database that is read-only or full, or a table that changes, costs no at
     },
     {
       begin: `create function no_room() returns trigger language plpgsql as
-                $$ begin raise disk_full using message = 'No space left on device'; end $$;
+                $$ begin copy (select 1) to '/dev/full'; end $$;
               create trigger no_room before insert on rowgate.message_records execute function no_room()`,
       says: /No space left/,
       end: 'drop function no_room cascade',

@@ -1,5 +1,6 @@
 import type { Step } from '../../definition/step.js';
 import { RowFlow } from '../../engine/flow.js';
+import { rerunOf } from '../../engine/journal.js';
 import { PendingWork } from '../../engine/pending-work.js';
 import { NOTHING, type Operation, type Reply, type Request, TimedOut } from '../../engine/requests.js';
 import { type RowInput, RowRun } from '../../engine/row-run.js';
@@ -16,7 +17,7 @@ import type { Unit } from '../unit.js';
 
 /** Runs one unit with the savepoints that let a statement fail and pending work be undone. */
 export class SavepointRun {
-  private readonly work = new PendingWork();
+  private work = new PendingWork();
   /** The savepoint at the last commit, and the one before the last statement. Each is set only when needed. */
   private pendingSaved = false;
   private stepSaved = false;
@@ -32,30 +33,47 @@ export class SavepointRun {
   async *run(rows: RowRun[]): AsyncGenerator<void> {
     const { inputs } = this.unit;
 
-    for (const [index, input] of inputs.entries()) {
-      const row = new RowRun(this.session.plan, input);
-      rows.push(row);
+    for (const [index, given] of inputs.entries()) {
+      const closes = index === inputs.length - 1;
+      const first = new RowRun(this.session.plan, given);
+      rows.push(first);
 
-      const flow = new RowFlow(row, this.work, index === inputs.length - 1).run();
-      for (let next = flow.next(NOTHING); !next.done; ) {
-        const request = next.value;
-        let reply: Reply;
-        try {
-          reply = await this.answer(request, input);
-        } catch (error) {
-          if (!(error instanceof ValueError || error instanceof TimedOut)) throw error;
-          next = flow.throw(error);
-          continue;
-        }
+      if (!(yield* this.runRow(first, closes))) {
+        // Earlier rows of the unit are pending too, so only the whole transaction can start again.
+        if (inputs.length > 1) throw new DatabaseFault('stale', 'A row may have lost a race with another transaction.');
 
-        if (request.kind === 'commit' && request.writes && !request.closing && this.commitsMidRow) yield;
-        next = flow.next(reply);
+        this.undoPending();
+        this.work = new PendingWork();
+        rows[rows.length - 1] = new RowRun(this.session.plan, rerunOf(first));
+        yield* this.runRow(rows.at(-1) as RowRun, closes);
       }
-      if (row.jobEnd) break;
+      if (rows.at(-1)?.jobEnd) break;
     }
   }
 
-  private async answer(request: Request, input: RowInput): Promise<Reply> {
+  /** False if the row is to run again, because it may have lost a race. */
+  private async *runRow(row: RowRun, closes: boolean): AsyncGenerator<void, boolean> {
+    const flow = new RowFlow(row, this.work, closes).run();
+
+    for (let next = flow.next(NOTHING); !next.done; ) {
+      const request = next.value;
+      let reply: Reply;
+      try {
+        reply = await this.answer(request);
+      } catch (error) {
+        if (!(error instanceof ValueError || error instanceof TimedOut)) throw error;
+        if (error instanceof ValueError && this.mayBeRace(row.input, error.code)) return false;
+        next = flow.throw(error);
+        continue;
+      }
+
+      if (request.kind === 'commit' && request.writes && !request.closing && this.commitsMidRow) yield;
+      next = flow.next(reply);
+    }
+    return true;
+  }
+
+  private async answer(request: Request): Promise<Reply> {
     switch (request.kind) {
       case 'wait':
         await this.session.outlast(request.until);
@@ -70,11 +88,11 @@ export class SavepointRun {
         this.undoStatement();
         return NOTHING;
       default:
-        return this.perform(request, input);
+        return this.perform(request);
     }
   }
 
-  private async perform(operation: Operation, input: RowInput): Promise<Reply> {
+  private async perform(operation: Operation): Promise<Reply> {
     const { session } = this;
     const elements = encode(session.plan, operation, this.unit.place);
 
@@ -90,7 +108,7 @@ export class SavepointRun {
     } catch (error) {
       const failure = failureOf(session, operation.step, error);
       if (failure instanceof ConstraintBroken) noteRefusal(session, operation.step, failure);
-      if (failure instanceof ValueError) this.ruleOutRace(input, failure.code);
+
       this.undoStatement();
       throw failure;
     }
@@ -98,14 +116,14 @@ export class SavepointRun {
   }
 
   /** Only a second run can tell whether, say, another program has inserted a key since the row looked for it. */
-  private ruleOutRace({ source }: RowInput, code: string | undefined): void {
+  private mayBeRace({ source }: RowInput, code: string | undefined): boolean {
     const { plan, history } = this.session;
     const looksFirst = plan.leavesState || plan.locks.some(({ mode, keyed }) => mode === 'exclusive' || keyed);
-    const mayBeRace = code === UNNAMED_ERROR || (code === UNIQUE_VIOLATION && looksFirst);
-    if (!mayBeRace || history.failedOnce.has(source)) return;
+    const isRacy = code === UNNAMED_ERROR || (code === UNIQUE_VIOLATION && looksFirst);
+    if (!isRacy || history.failedOnce.has(source)) return false;
 
     history.failedOnce.add(source);
-    throw new DatabaseFault('stale', 'The row may have lost a race with another transaction.');
+    return true;
   }
 
   private async commit({ writes, closing }: { writes: boolean; closing: boolean }): Promise<void> {

@@ -17,7 +17,9 @@ const MOST_ASSUMED = 500;
 export class SequentialRun {
   private last: Promise<unknown> = Promise.resolve();
   private assumed = 0;
-  private failed: { member: GroupRow; step: Step | undefined; error: unknown } | undefined;
+  private sent = 0;
+  /** The earliest statement that has failed. Those behind it fail only because it has. */
+  private failed: { number: number; member: GroupRow; step: Step | undefined; error: unknown } | undefined;
   /** Inserts of one step in a loop, kept back to share a statement while the row only reads other tables. */
   private kept: { step: Step; operations: (readonly Element[])[] } | undefined;
 
@@ -135,11 +137,12 @@ export class SequentialRun {
 
   /** Undefined if it failed. */
   private follow<Result>(member: GroupRow, step: Step | undefined, sent: Promise<Result>): Promise<Result | undefined> {
+    const number = this.sent++;
     const answered = sent.catch((error: unknown) => {
-      this.failed ??= { member, step, error };
+      if (!this.failed || number < this.failed.number) this.failed = { number, member, step, error };
       return undefined;
     });
-    this.last = answered;
+    this.last = this.last.then(() => answered);
     return answered;
   }
 }
