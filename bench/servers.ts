@@ -38,23 +38,23 @@ const DESCRIBE: Record<ServerName, (url: string) => Promise<string>> = {
 
 /** Starts each server, durable, when it is first needed, unless `givenUrl` names a running one. */
 export class Servers {
-  readonly #known = new Map<ServerName, Server>();
+  private readonly known = new Map<ServerName, Server>();
 
   constructor(private readonly givenUrl: (name: ServerName) => string | undefined) {}
 
   async get(name: ServerName): Promise<Server> {
-    const known = this.#known.get(name);
+    const known = this.known.get(name);
     if (known) return known;
 
     const url = this.givenUrl(name);
     const server = url ? await givenServer(name, url) : await startLocalServer(name, { durable: true });
-    this.#known.set(name, server);
+    this.known.set(name, server);
     console.log(`  (${await DESCRIBE[name](server.url)})`);
     return server;
   }
 
   async remove(): Promise<void> {
-    await Promise.all([...this.#known.values()].map((server) => server.remove?.()));
+    await Promise.all([...this.known.values()].map((server) => server.remove?.()));
   }
 }
 

@@ -11,7 +11,7 @@ export {
   type PublishOptions,
 } from './library/publisher.js';
 export { type RunningWorker, startWorker, type WorkerOptions } from './library/worker.js';
-export { CalendarDate } from './values/calendar-date.js';
-export type { Numeric } from './values/number.js';
-export { Timestamp } from './values/timestamp.js';
+export type { Numeric } from './values/numbers/number.js';
+export { CalendarDate } from './values/time/calendar-date.js';
+export { Timestamp } from './values/time/timestamp.js';
 export type { Value, ValueObject } from './values/value.js';

@@ -1,7 +1,7 @@
 import { hostname, userInfo } from 'node:os';
-import type { RowPlace } from '../jobs/forget-rows.js';
 import type { Queryable } from '../postgres/database.js';
 import { selectJson } from '../postgres/select-json.js';
+import type { RowPlace } from '../store/forget-rows.js';
 import { cleanText } from '../values/clean-text.js';
 import type { Installation } from './installation.js';
 

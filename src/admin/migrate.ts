@@ -1,4 +1,4 @@
-import { migrate as migrateSchema } from '../postgres/store/migrate.js';
+import { migrate as migrateSchema } from '../store/migrate.js';
 import type { Installation } from './installation.js';
 
 export async function migrate(installation: Installation): Promise<{ from: number; to: number }> {

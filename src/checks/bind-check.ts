@@ -7,9 +7,9 @@ import type { Referenced } from '../plan/check-names.js';
 import { missingTable, readReferenced } from '../plan/check-names.js';
 import type { Queryable } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { readTableNames, readTables } from '../postgres/target/catalog.js';
-import { readingCatalog } from '../postgres/target/settings.js';
-import type { Table } from '../postgres/target/table.js';
+import { readTableNames, readTables } from '../target/catalog.js';
+import { readingCatalog } from '../target/settings.js';
+import type { Table } from '../target/table.js';
 import { type Constraint, readUnvalidated } from './table-rules.js';
 
 /** A static check, fitted to the catalog. */

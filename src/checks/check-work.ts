@@ -18,7 +18,7 @@ export async function checkWork(session: Session, jobs: readonly (readonly RowIn
 function withoutUnsure(plan: Plan, checked: RowInput[][]): RowInput[][] {
   if (plan.effectOnReferences === 'none') return checked;
 
-  const dangles = ({ objections }: RowInput) => objections?.some(({ check }) => check?.kind === 'references');
+  const dangles = ({ violations }: RowInput) => violations?.some(({ check }) => check?.kind === 'references');
   const unsure = checked.findIndex((inputs, index) => index > 0 && inputs.some(dangles));
   return unsure < 0 ? checked : checked.slice(0, unsure);
 }

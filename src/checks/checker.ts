@@ -2,7 +2,7 @@ import type { Check, ConditionCheck, ValuesCheck } from '../definition/check.js'
 import type { Formula, Scope } from '../formula/formula.js';
 import type { Referenced } from '../plan/check-names.js';
 import type { Connection } from '../postgres/connection.js';
-import type { Table } from '../postgres/target/table.js';
+import type { Table } from '../target/table.js';
 import { toText } from '../values/text.js';
 import { ValueError } from '../values/value.js';
 import { type Reference, ReferenceLookup } from './references.js';

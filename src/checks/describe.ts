@@ -1,7 +1,7 @@
 import type { Check } from '../definition/check.js';
-import type { Objection } from '../engine/row-run.js';
+import type { Violation } from '../engine/row-run.js';
 import type { Formula, Scope } from '../formula/formula.js';
-import { takesValue } from '../postgres/target/statements.js';
+import { takesValue } from '../target/statements.js';
 import { describe } from '../values/text.js';
 import { ValueError } from '../values/value.js';
 
@@ -22,7 +22,7 @@ export function describeCheck(check: Check): string {
 }
 
 /** The error of a row that breaks a check. */
-export function objectionTo(check: Check, scope: Scope, failure?: string | null): Objection {
+export function violationOf(check: Check, scope: Scope, failure?: string | null): Violation {
   const message = failure ? `Check "${check.name}" failed: ${failure}` : messageFor(check, scope);
   return { message, check: { name: check.name, kind: check.kind } };
 }

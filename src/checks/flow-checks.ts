@@ -1,12 +1,12 @@
 import type { MessageType } from '../definition/message-type.js';
 import { RowFlow } from '../engine/flow.js';
 import { PendingWork } from '../engine/pending-work.js';
-import { type Objection, type Program, type RowInput, RowRun } from '../engine/row-run.js';
+import { type Program, type RowInput, RowRun, type Violation } from '../engine/row-run.js';
 import type { Scope } from '../formula/formula.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
 import { type Breach, Checker, type Subject } from './checker.js';
-import { objectionTo } from './describe.js';
+import { violationOf } from './describe.js';
 
 const checkers = new WeakMap<Plan, Checker>();
 
@@ -24,7 +24,7 @@ export function subjectsOf(type: MessageType, inputs: readonly RowInput[]): Subj
   return inputs.map((input) => ({ scope: scopeOf(type, input), isMistyped: input.source.error !== undefined }));
 }
 
-/** Checks the rows of some jobs with shared statements. Gives them back with their objections. */
+/** Checks the rows of some jobs with shared statements. Gives them back with their violations. */
 export async function checkJobs(
   connection: Connection,
   plan: Plan,
@@ -45,7 +45,7 @@ export async function checkJobs(
     }
   }
 
-  const checked = withObjections(plan.type, inputs, breaches);
+  const checked = withViolations(plan.type, inputs, breaches);
   return ranges.map(([first, last]) => checked.slice(first, last));
 }
 
@@ -65,24 +65,24 @@ function repeated(keys: readonly (string | undefined)[], start: number, end: num
   return places;
 }
 
-export function withObjections(type: MessageType, inputs: readonly RowInput[], breaches: Breach[]): RowInput[] {
+export function withViolations(type: MessageType, inputs: readonly RowInput[], breaches: Breach[]): RowInput[] {
   const checked = [...inputs];
 
   for (const { row, check, failure } of breaches.sort((a, b) => a.check - b.check)) {
     const input = checked[row] as RowInput;
-    const objection = objectionTo(type.checks[check] as MessageType['checks'][number], scopeOf(type, input), failure);
-    checked[row] = objecting(input, objection);
+    const violation = violationOf(type.checks[check] as MessageType['checks'][number], scopeOf(type, input), failure);
+    checked[row] = violating(input, violation);
   }
   return checked;
 }
 
-export function objecting(input: RowInput, objection: Objection): RowInput {
-  return { ...input, objections: [...(input.objections ?? []), objection] };
+export function violating(input: RowInput, violation: Violation): RowInput {
+  return { ...input, violations: [...(input.violations ?? []), violation] };
 }
 
 /** It is rejected before any step. */
-export function isBroken({ source, objections }: RowInput): boolean {
-  return source.error !== undefined || objections !== undefined;
+export function isBroken({ source, violations }: RowInput): boolean {
+  return source.error !== undefined || violations !== undefined;
 }
 
 /** Why none of a job's rows is to run, given that so many are broken. */

@@ -1,4 +1,4 @@
-import { MAX_DIGITS, parseNumber } from '../values/number.js';
+import { MAX_DIGITS, parseNumber } from '../values/numbers/number.js';
 import { ValueError } from '../values/value.js';
 
 const TEXT_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;

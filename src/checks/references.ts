@@ -3,10 +3,10 @@ import type { Scope } from '../formula/formula.js';
 import type { Connection } from '../postgres/connection.js';
 import { isPostgresError, UNNAMED_ERROR } from '../postgres/error-class.js';
 import { arrayLiteral } from '../postgres/quote.js';
-import { findText, takesValue } from '../postgres/target/statements.js';
-import type { Table } from '../postgres/target/table.js';
-import { columnOf } from '../postgres/target/table.js';
-import { writerFor } from '../postgres/target/term-value.js';
+import { writerFor } from '../target/codecs/term-value.js';
+import { findText, takesValue } from '../target/statements.js';
+import type { Table } from '../target/table.js';
+import { columnOf } from '../target/table.js';
 import type { Value } from '../values/value.js';
 
 /** The values of a match, as Postgres is to get them. */

@@ -1,6 +1,6 @@
 import type { Connection } from '../postgres/connection.js';
 import { quoteTable } from '../postgres/quote.js';
-import type { Table } from '../postgres/target/table.js';
+import type { Table } from '../target/table.js';
 import { BREACHES } from './survey.js';
 import { IS_THAT_ROW } from './surveyed-rows.js';
 import { keysMatch } from './table-rules.js';

@@ -1,12 +1,12 @@
 import type { StaticCheck } from '../definition/check.js';
-import type { Objection } from '../engine/row-run.js';
+import type { Violation } from '../engine/row-run.js';
 import type { Scope } from '../formula/formula.js';
 import type { Connection, TextRow } from '../postgres/connection.js';
 import { cleanText } from '../values/clean-text.js';
-import { parseJson, stringifyForJsonb } from '../values/json.js';
-import { MAX_DIGITS } from '../values/number.js';
+import { parseJson, stringifyForJsonb } from '../values/json/json.js';
+import { MAX_DIGITS } from '../values/numbers/number.js';
 import { type BoundCheck, readPrimaryKey } from './bind-check.js';
-import { objectionTo } from './describe.js';
+import { violationOf } from './describe.js';
 import { withLongNumbersAsText } from './long-numbers.js';
 import { keyExpression } from './row-key.js';
 import { Summary } from './summary.js';
@@ -129,10 +129,10 @@ export class StaticFindings {
     return { number: ++this.count, data, sourceKey, errors };
   }
 
-  private objectionAt(index: number, scope: Scope, failure: string | null): Objection {
+  private objectionAt(index: number, scope: Scope, failure: string | null): Violation {
     const { checks, constraints } = this.bound;
     const check = checks[index];
-    if (check) return objectionTo(check, scope, failure);
+    if (check) return violationOf(check, scope, failure);
 
     const { name, kind, definition } = constraints[index - checks.length] as Constraint;
     return { message: `Constraint "${name}": ${definition} does not hold`, check: { name, kind } };

@@ -1,7 +1,7 @@
 import type { Check } from '../definition/check.js';
-import type { Objection } from '../engine/row-run.js';
+import type { Violation } from '../engine/row-run.js';
 import type { Queryable } from '../postgres/connection.js';
-import { stringifyForJsonb } from '../values/json.js';
+import { stringifyForJsonb } from '../values/json/json.js';
 import { describeCheck } from './describe.js';
 
 /** A line of `check_summary`. */
@@ -30,7 +30,7 @@ export class Summary {
   }
 
   /** @param errors those of one row */
-  add(errors: readonly Objection[]): void {
+  add(errors: readonly Violation[]): void {
     const broken = new Set<CheckCount>();
     for (const { check } of errors) if (check) broken.add(this.countOf(check));
     for (const count of broken) count.errors++;

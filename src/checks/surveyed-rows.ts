@@ -1,6 +1,6 @@
 import type { Connection } from '../postgres/connection.js';
 import { quoteTable } from '../postgres/quote.js';
-import type { Table } from '../postgres/target/table.js';
+import type { Table } from '../target/table.js';
 
 /** The rows that a static check looks at, each with a place by which it can be found again. */
 export interface SurveyedRows {

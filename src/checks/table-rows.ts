@@ -1,10 +1,10 @@
 import type { Scope } from '../formula/formula.js';
 import type { Connection, TextRow } from '../postgres/connection.js';
 import { quoteName } from '../postgres/quote.js';
-import { codecFor } from '../postgres/target/column-codec.js';
-import type { Column, Table } from '../postgres/target/table.js';
 import { setKey } from '../source/paths.js';
-import { parseJson } from '../values/json.js';
+import { codecFor } from '../target/codecs/column-codec.js';
+import type { Column, Table } from '../target/table.js';
+import { parseJson } from '../values/json/json.js';
 import { type Value, ValueError } from '../values/value.js';
 import { withLongNumbersAsText } from './long-numbers.js';
 

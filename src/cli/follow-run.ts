@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { RunDetail } from '../admin/find-runs.js';
 import type { Admin } from '../admin/operations.js';
+import type { RunDetail } from '../admin/runs/find-runs.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import { readSettings } from '../worker/settings.js';
 import { printable, printLines, printResult } from './output.js';

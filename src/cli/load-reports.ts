@@ -1,7 +1,7 @@
 import type { CheckResult } from '../checks/run-check.js';
-import type { Cause } from '../jobs/run/causes.js';
-import type { RecycleSummary } from '../jobs/run/recycle.js';
-import type { RunSummary } from '../jobs/run/run-type.js';
+import type { Cause } from '../origins/loads/causes.js';
+import type { RunSummary } from '../origins/loads/run-type.js';
+import type { RecycleSummary } from '../origins/rejected/recycle.js';
 import { counted, table } from './output.js';
 
 export function describeRun(summary: RunSummary): string[] {

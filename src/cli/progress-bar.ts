@@ -1,4 +1,4 @@
-import type { Progress } from '../jobs/run/load-cursor.js';
+import type { Progress } from '../origins/loads/load-cursor.js';
 
 const WIDTH = 24;
 const REDRAW_MS = 100;

@@ -1,4 +1,4 @@
-import type { RunDetail, RunLink, RunSummary, RunTask } from '../admin/find-runs.js';
+import type { RunDetail, RunLink, RunSummary, RunTask } from '../admin/runs/find-runs.js';
 import { cleanText } from '../values/clean-text.js';
 import { table } from './output.js';
 

@@ -1,7 +1,7 @@
 import { constants } from 'node:buffer';
 import { UsageError } from '../errors/usage-error.js';
 import { describeBinary } from '../source/binary-input.js';
-import { findJsonFault } from '../values/json-fault.js';
+import { findJsonFault } from '../values/json/json-fault.js';
 import { countLineBreaks } from '../values/line-breaks.js';
 
 const WHITE_SPACE = ' \t\r\n';

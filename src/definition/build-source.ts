@@ -1,5 +1,5 @@
 import { convert } from '../values/convert.js';
-import { checkFormat } from '../values/convert-time.js';
+import { checkFormat } from '../values/time/convert-time.js';
 import type { Value } from '../values/value.js';
 import type { Settings } from './config.js';
 import type { Place } from './document/place.js';

@@ -2,7 +2,7 @@ import { findField } from '../formula/access.js';
 import { compileCondition, compileFormula, compileSet, compileTemplate, constant } from '../formula/compile.js';
 import type { Formula, SetFormula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
-import { normalName } from '../values/loose-keys.js';
+import { normalName } from '../values/json/loose-keys.js';
 import { warnOfReferences } from './document/environment.js';
 import { refuseCutText, refuseFoldedComments } from './document/lost-text.js';
 import type { Place } from './document/place.js';

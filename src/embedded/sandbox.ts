@@ -3,7 +3,7 @@ import type { Installation } from '../admin/installation.js';
 import { type Admin, createAdmin } from '../admin/operations.js';
 import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
-import { migrate } from '../postgres/store/migrate.js';
+import { migrate } from '../store/migrate.js';
 import { openEmbeddedTransport } from '../transports/embedded/embedded-transport.js';
 import { checkDestinations } from '../worker/check-destinations.js';
 import { startWorker, type Worker } from '../worker/worker.js';

@@ -1,5 +1,5 @@
 import type { Config } from '../definition/config.js';
-import { migrate } from '../postgres/store/migrate.js';
+import { migrate } from '../store/migrate.js';
 import { applySchema } from './apply-schema.js';
 import { type EmbeddedDatabase, openEmbeddedDatabase } from './embedded-database.js';
 

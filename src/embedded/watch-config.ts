@@ -1,17 +1,17 @@
 import { watch } from 'node:fs';
-import { Chore } from '../worker/chore.js';
+import { CoalescedTask } from '../util/coalesced-task.js';
 
 /** Editors save a file in several steps. */
 const QUIET_MS = 150;
 
 /** Calls `onChange`, which must not reject, after files have changed. Returns the way to stop. */
 export function watchConfig(dir: string, onChange: () => Promise<void>): () => Promise<void> {
-  const chore = new Chore(onChange);
+  const task = new CoalescedTask(onChange);
   let timer: NodeJS.Timeout | undefined;
 
   function changed(): void {
     clearTimeout(timer);
-    timer = setTimeout(() => chore.request(), QUIET_MS);
+    timer = setTimeout(() => task.request(), QUIET_MS);
   }
 
   const watcher = watch(dir, { recursive: true }, (_event, file) => {
@@ -23,6 +23,6 @@ export function watchConfig(dir: string, onChange: () => Promise<void>): () => P
   return async () => {
     watcher.close();
     clearTimeout(timer);
-    await chore.idle();
+    await task.idle();
   };
 }

@@ -1,7 +1,7 @@
 import type { ChangeStep, InsertStep, MatchTerm, Named, UpsertStep } from '../definition/step.js';
 import { type Formula, KEEP, type SetFormula } from '../formula/formula.js';
+import { pairKeys } from '../values/json/loose-keys.js';
 import { isObject } from '../values/kinds.js';
-import { pairKeys } from '../values/loose-keys.js';
 import { type Value, ValueError } from '../values/value.js';
 import type { Assignment } from './requests.js';
 import type { RowRun } from './row-run.js';

@@ -33,11 +33,11 @@ export class RowFlow {
 
   *run(): Flow {
     const { row } = this;
-    const { source, objections, fault } = row.input;
+    const { source, violations, fault } = row.input;
     this.work.join(row);
 
     if (source.error !== undefined) row.errors.push({ step: undefined, message: source.error });
-    if (objections) row.errors.push(...objections.map((objection) => ({ ...objection, step: undefined })));
+    if (violations) row.errors.push(...violations.map((violation) => ({ ...violation, step: undefined })));
     if (fault) afterFault(row, fault);
     else if (row.errors.length === 0) yield* this.runSteps(row.program.type.steps, row.program.firstStep ?? 0);
 

@@ -1,7 +1,7 @@
 import type { MessageType } from '../definition/message-type.js';
 import { isTableStep, type Step } from '../definition/step.js';
 import type { StepState } from '../formula/formula.js';
-import { fromStored, toStored } from '../values/stored.js';
+import { fromStored, toStored } from '../values/json/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
 import type { RowInput, RowRun, Taken } from './row-run.js';
 import { succeeded } from './step-state.js';

@@ -17,13 +17,13 @@ export interface Program {
 }
 
 /** Why a row is rejected before any step. */
-export interface Objection {
+export interface Violation {
   readonly message: string;
   readonly code?: string | undefined;
   readonly check?: { readonly name: string; readonly kind: string } | undefined;
 }
 
-export interface RowError extends Objection {
+export interface RowError extends Violation {
   readonly step: string | undefined;
 }
 
@@ -42,7 +42,7 @@ export interface RowInput {
   readonly recorded?: Recorded | undefined;
   /** A run in this attempt that was given up. What it committed, and published, stands. */
   readonly earlierRun?: RowRun | undefined;
-  readonly objections?: readonly Objection[] | undefined;
+  readonly violations?: readonly Violation[] | undefined;
   readonly watcher?: Watcher | undefined;
   /** What its transaction keeps failing with, outside any step's Failure. The job then ends before any step. */
   readonly fault?: Omit<JobEnd, 'step'> | undefined;

@@ -1,6 +1,6 @@
 import type { StepState } from '../formula/formula.js';
 import { ValueError, type ValueObject } from '../values/value.js';
-import type { Objection, Publication } from './row-run.js';
+import type { Publication, Violation } from './row-run.js';
 
 /** What came of one step. */
 export interface Performed {
@@ -14,7 +14,7 @@ export class ConstraintBroken extends ValueError {
   constructor(
     message: string,
     code: string,
-    readonly check: NonNullable<Objection['check']>,
+    readonly check: NonNullable<Violation['check']>,
   ) {
     super(message, code);
   }
@@ -32,6 +32,6 @@ export function succeeded(
 
 export function failed(cause: ValueError, message = cause.message): StepState {
   const check = cause instanceof ConstraintBroken ? cause.check : undefined;
-  const error: Objection = { code: cause.code, message, check };
+  const error: Violation = { code: cause.code, message, check };
   return { outcome: 'failure', rows: [], rowCount: 0, matched: 0, inserted: false, error };
 }

@@ -1,8 +1,8 @@
 import { NOTHING, type Operation, type Reply } from '../engine/requests.js';
 import type { Plan, Returned, SqlPlan, TablePlan } from '../plan/plan.js';
 import type { TextResult, TextRow } from '../postgres/connection.js';
-import { codecFor } from '../postgres/target/column-codec.js';
-import type { DataType } from '../postgres/target/table.js';
+import { codecFor } from '../target/codecs/column-codec.js';
+import type { DataType } from '../target/table.js';
 import type { Value, ValueObject } from '../values/value.js';
 import type { Answer } from './send.js';
 

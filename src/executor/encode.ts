@@ -3,8 +3,8 @@ import { NO_ASSIGNMENT } from '../engine/assignments.js';
 import type { Assignment, Operation, SqlOperation } from '../engine/requests.js';
 import type { Plan, SqlPlan, TablePlan } from '../plan/plan.js';
 import { repeatsMatch, type Shape } from '../plan/shapes.js';
-import { identityWidth, takesValue } from '../postgres/target/statements.js';
-import type { Term, Writer } from '../postgres/target/term-value.js';
+import type { Term, Writer } from '../target/codecs/term-value.js';
+import { identityWidth, takesValue } from '../target/statements.js';
 import { type Value, ValueError } from '../values/value.js';
 
 export type Texts = (string | null)[];

@@ -1,7 +1,7 @@
 import pg from 'pg';
 import type { Plan } from '../plan/plan.js';
 import { type Statement, statement } from '../postgres/connection.js';
-import { calling, settingCalls, targetSettingCalls } from '../postgres/target/settings.js';
+import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import { isOptimistic, lockCalls } from './locks.js';
 
 /** Postgres ends the transaction of a worker that has frozen or lost its link, and so frees its locks. */

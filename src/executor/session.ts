@@ -3,7 +3,7 @@ import type { Plan } from '../plan/plan.js';
 import { type Connection, type Statement, statement } from '../postgres/connection.js';
 import { DatabaseFault, isPostgresError } from '../postgres/error-class.js';
 import type { TextResult } from '../postgres/statement-batch.js';
-import { calling, settingCalls } from '../postgres/target/settings.js';
+import { calling, settingCalls } from '../target/settings.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
 import type { Preamble } from './preamble.js';

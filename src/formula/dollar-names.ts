@@ -1,4 +1,4 @@
-import { didYouMean } from '../values/nearest.js';
+import { didYouMean } from '../util/nearest.js';
 import { declaredName, hasField, keyReader } from './access.js';
 import type { Compiled, Evaluate } from './compiled.js';
 import { requireColumn } from './fixed-columns.js';

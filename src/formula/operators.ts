@@ -1,7 +1,7 @@
-import { add, divide, multiply, negate, subtract } from '../values/arithmetic.js';
 import { compare, equals } from '../values/compare.js';
 import { toNumber } from '../values/convert.js';
-import type { Numeric } from '../values/number.js';
+import { add, divide, multiply, negate, subtract } from '../values/numbers/arithmetic.js';
+import type { Numeric } from '../values/numbers/number.js';
 import { toText } from '../values/text.js';
 import type { Value } from '../values/value.js';
 import type { Evaluate } from './compiled.js';

@@ -1,6 +1,6 @@
 import { asUtf8 } from '../source/formats.js';
-import { stringifyJson } from '../values/json.js';
-import { fromNative } from '../values/native.js';
+import { stringifyJson } from '../values/json/json.js';
+import { fromNative } from '../values/json/native.js';
 
 /** Text and bytes are sent as they are. Anything else becomes JSON in which every number keeps its digits. */
 export function encodeBody(body: unknown, contentType?: string): { body: Buffer; contentType: string | undefined } {

@@ -8,7 +8,7 @@ import { BrokerError } from '../transports/broker-error.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
 import { newMessageId } from '../values/message-id.js';
-import { queueNamed } from '../worker/queues.js';
+import { queueNamed } from '../worker/consuming/queues.js';
 import { encodeBody } from './encode-body.js';
 import { PublishError } from './publish-error.js';
 
@@ -45,9 +45,9 @@ export interface PublishOptions<Body = unknown> {
  * in which a `bigint` or a decimal.js `Decimal` keeps every digit.
  */
 export class Publisher<Messages = Record<string, unknown>> {
-  readonly #sending = new Set<Promise<unknown>>();
-  readonly #declared = new Set<string>();
-  #closed = false;
+  private readonly sending = new Set<Promise<unknown>>();
+  private readonly declared = new Set<string>();
+  private closed = false;
 
   /** Use `createPublisher`. */
   constructor(
@@ -62,7 +62,7 @@ export class Publisher<Messages = Record<string, unknown>> {
     body: Messages[Type],
     options: PublishOptions<Messages[Type]> = {},
   ): Promise<string> {
-    const [id] = await this.#track(() => this.#sendAll(type, [body], options));
+    const [id] = await this.track(() => this.sendAll(type, [body], options));
     return id as string;
   }
 
@@ -76,25 +76,29 @@ export class Publisher<Messages = Record<string, unknown>> {
       throw new TypeError('Each message needs its own id, so "id" must be a function.');
     if (typeof bodies === 'string')
       throw new TypeError('publishAll takes a list of bodies. For one body, use publish.');
-    return this.#track(() => this.#sendAll(type, bodies, options));
+    return this.track(() => this.sendAll(type, bodies, options));
   }
 
   /** Waits for the calls that are under way, and disconnects. */
   async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.allSettled(this.#sending);
+    this.closed = true;
+    await Promise.allSettled(this.sending);
     await this.transport.close();
   }
 
-  #track(send: () => Promise<string[]>): Promise<string[]> {
-    if (this.#closed) throw new Error('This publisher has been closed.');
+  private track(send: () => Promise<string[]>): Promise<string[]> {
+    if (this.closed) throw new Error('This publisher has been closed.');
 
-    const sending = send().finally(() => this.#sending.delete(sending));
-    this.#sending.add(sending);
+    const sending = send().finally(() => this.sending.delete(sending));
+    this.sending.add(sending);
     return sending;
   }
 
-  async #sendAll<Body>(type: string, bodies: Iterable<Body> | AsyncIterable<Body>, options: PublishOptions<Body>) {
+  private async sendAll<Body>(
+    type: string,
+    bodies: Iterable<Body> | AsyncIterable<Body>,
+    options: PublishOptions<Body>,
+  ) {
     const { name = type, headers, contentType } = options;
     const ownQueue = this.config && typeNamed(this.config, type).queue;
     const destination = { queue: options.queue ?? ownQueue ?? type };
@@ -103,7 +107,7 @@ export class Publisher<Messages = Record<string, unknown>> {
     let bytes = 0;
 
     const flush = async () => {
-      await this.#send(batch, ownQueue, confirmed.length);
+      await this.send(batch, ownQueue, confirmed.length);
       for (const { id } of batch) confirmed.push(id);
       batch = [];
       bytes = 0;
@@ -125,14 +129,18 @@ export class Publisher<Messages = Record<string, unknown>> {
   }
 
   /** What is sent twice has the same id twice, and so is applied once. */
-  async #send(batch: readonly OutgoingMessage[], ownQueue: string | undefined, confirmed: number): Promise<void> {
+  private async send(
+    batch: readonly OutgoingMessage[],
+    ownQueue: string | undefined,
+    confirmed: number,
+  ): Promise<void> {
     const deadline = performance.now() + this.retryForMs;
 
     for (;;) {
       try {
-        if (this.config && ownQueue !== undefined && !this.#declared.has(ownQueue)) {
+        if (this.config && ownQueue !== undefined && !this.declared.has(ownQueue)) {
           await this.transport.declare(queueNamed(this.config, ownQueue));
-          this.#declared.add(ownQueue);
+          this.declared.add(ownQueue);
         }
         return await this.transport.publish(batch);
       } catch (error) {
@@ -144,7 +152,7 @@ export class Publisher<Messages = Record<string, unknown>> {
             batch.map(({ id }) => id),
           );
 
-        this.#declared.clear();
+        this.declared.clear();
         await sleep(RETRY_DELAY_MS);
       }
     }

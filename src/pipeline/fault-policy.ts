@@ -1,4 +1,4 @@
-import { objecting } from '../checks/flow-checks.js';
+import { violating } from '../checks/flow-checks.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { Work } from '../executor/execution.js';
 import { classify, DatabaseFault, type ErrorClass, isPostgresError } from '../postgres/error-class.js';
@@ -121,7 +121,7 @@ export function withFault(type: MessageType, work: Work, { status, code, reason 
   const message = inputs.reduce((text, { source }) => maskText(type.source, source, text), reason);
   const ended =
     status === 'rejected'
-      ? objecting(first, { message, code })
+      ? violating(first, { message, code })
       : { ...first, fault: { status, code, reason: message } };
   return { jobs: [[ended]] };
 }

@@ -2,12 +2,12 @@ import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import { isTableStep } from '../definition/step.js';
 import type { Queryable } from '../postgres/connection.js';
-import { readDataTypes, readTableNames, readTables, readTablesByOid } from '../postgres/target/catalog.js';
-import { type Analysis, analyze, type Subject } from '../postgres/target/effects/analyze.js';
-import type { Effects } from '../postgres/target/effects/effects.js';
-import type { ParameterWriter } from '../postgres/target/parameter-codec.js';
-import { readParameterWriters } from '../postgres/target/parameter-codec.js';
-import type { DataType, Table } from '../postgres/target/table.js';
+import { readDataTypes, readTableNames, readTables, readTablesByOid } from '../target/catalog.js';
+import type { ParameterWriter } from '../target/codecs/parameter-codec.js';
+import { readParameterWriters } from '../target/codecs/parameter-codec.js';
+import { type Analysis, analyze, type Subject } from '../target/effects/analyze.js';
+import type { Effects } from '../target/effects/effects.js';
+import type { DataType, Table } from '../target/table.js';
 import { missingNames, type Referenced, readReferenced } from './check-names.js';
 import { columnsSetBy, DOES, isOwn, isWrite } from './table-use.js';
 

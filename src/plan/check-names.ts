@@ -4,9 +4,9 @@ import type { MessageType } from '../definition/message-type.js';
 import { isTableStep, type Location, type TableName, type TableStep } from '../definition/step.js';
 import type { Columns } from '../formula/formula.js';
 import type { Queryable } from '../postgres/connection.js';
-import { readTableNames, readTables } from '../postgres/target/catalog.js';
-import type { Table } from '../postgres/target/table.js';
-import { nearest } from '../values/nearest.js';
+import { readTableNames, readTables } from '../target/catalog.js';
+import type { Table } from '../target/table.js';
+import { nearest } from '../util/nearest.js';
 
 export interface Problem {
   readonly location: Location;

@@ -1,8 +1,8 @@
 import type { MessageType } from '../definition/message-type.js';
 import { isTableStep, type Step } from '../definition/step.js';
 import type { Columns } from '../formula/formula.js';
-import type { ClockUse } from '../postgres/target/effects/effects.js';
-import { type Column, columnOf, type Table } from '../postgres/target/table.js';
+import type { ClockUse } from '../target/effects/effects.js';
+import { type Column, columnOf, type Table } from '../target/table.js';
 import type { Catalog } from './catalog.js';
 import type { ClockPolicy } from './plan.js';
 import { overlap, type TableUse } from './table-use.js';

@@ -1,7 +1,7 @@
 import { isIPv4, isIPv6 } from 'node:net';
 import type { MatchOperator } from '../definition/step.js';
-import { codecFor } from '../postgres/target/column-codec.js';
-import type { Column } from '../postgres/target/table.js';
+import { codecFor } from '../target/codecs/column-codec.js';
+import type { Column } from '../target/table.js';
 import { toText } from '../values/text.js';
 import { ValueError } from '../values/value.js';
 

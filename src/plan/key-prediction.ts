@@ -1,6 +1,6 @@
 import type { Step } from '../definition/step.js';
 import type { Formula } from '../formula/formula.js';
-import { takesValue } from '../postgres/target/statements.js';
+import { takesValue } from '../target/statements.js';
 import type { Plan } from './plan.js';
 
 /** It gives the same before the row starts as when its step is reached. */

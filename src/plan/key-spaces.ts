@@ -1,8 +1,8 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Step } from '../definition/step.js';
-import type { TableAccess } from '../postgres/target/effects/effects.js';
-import { takesValue } from '../postgres/target/statements.js';
-import { type Column, columnOf, type ForeignKey } from '../postgres/target/table.js';
+import type { TableAccess } from '../target/effects/effects.js';
+import { takesValue } from '../target/statements.js';
+import { type Column, columnOf, type ForeignKey } from '../target/table.js';
 import { type Coarsen, coarsenFor, isStoredAsGiven } from './key-forms.js';
 import type { KeyForm, Reason, StepOrder, Touch } from './plan.js';
 import { endOfSpan, frees, isWritten, mayAlter, overlap, type StepUse, type TableUse } from './table-use.js';

@@ -1,12 +1,12 @@
 import type { SqlStep, Step, TableStep } from '../definition/step.js';
 import type { Program } from '../engine/row-run.js';
-import type { ColumnCodec } from '../postgres/target/column-codec.js';
-import type { Analysis } from '../postgres/target/effects/analyze.js';
-import type { Finding } from '../postgres/target/effects/effects.js';
-import type { ParameterWriter } from '../postgres/target/parameter-codec.js';
-import type { Lookup } from '../postgres/target/statements.js';
-import type { Column, DataType, Table } from '../postgres/target/table.js';
-import type { Writer } from '../postgres/target/term-value.js';
+import type { ColumnCodec } from '../target/codecs/column-codec.js';
+import type { ParameterWriter } from '../target/codecs/parameter-codec.js';
+import type { Writer } from '../target/codecs/term-value.js';
+import type { Analysis } from '../target/effects/analyze.js';
+import type { Finding } from '../target/effects/effects.js';
+import type { Lookup } from '../target/statements.js';
+import type { Column, DataType, Table } from '../target/table.js';
 import type { Coarsen } from './key-forms.js';
 import type { Shape, Shapes } from './shapes.js';
 

@@ -1,7 +1,7 @@
 import { isKeyTerm, namesOf } from '../engine/assignments.js';
 import type { Operation } from '../engine/requests.js';
 import { type Statement, statement } from '../postgres/connection.js';
-import type { ColumnCodec } from '../postgres/target/column-codec.js';
+import type { ColumnCodec } from '../target/codecs/column-codec.js';
 import {
   changeText,
   type Form,
@@ -10,8 +10,8 @@ import {
   insertText,
   type Lookup,
   takesValue,
-} from '../postgres/target/statements.js';
-import { columnOf } from '../postgres/target/table.js';
+} from '../target/statements.js';
+import { columnOf } from '../target/table.js';
 import { ValueError } from '../values/value.js';
 import type { Plan, TablePlan } from './plan.js';
 

@@ -1,7 +1,7 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Step } from '../definition/step.js';
-import type { Effects, TableAccess } from '../postgres/target/effects/effects.js';
-import { columnOf, type ForeignKey } from '../postgres/target/table.js';
+import type { Effects, TableAccess } from '../target/effects/effects.js';
+import { columnOf, type ForeignKey } from '../target/table.js';
 import type { Catalog } from './catalog.js';
 import type { Reason } from './plan.js';
 import { columnsSetBy, frees, isOwn, isWrite, isWritten, mayAlter, overlap, type TableUse } from './table-use.js';

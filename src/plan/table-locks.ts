@@ -1,6 +1,6 @@
 import type { MessageType } from '../definition/message-type.js';
-import type { TableAccess } from '../postgres/target/effects/effects.js';
-import { groupBy } from '../values/group-by.js';
+import type { TableAccess } from '../target/effects/effects.js';
+import { groupBy } from '../util/group-by.js';
 import type { Catalog } from './catalog.js';
 import type { TableLock } from './plan.js';
 import { isOwn, isWrite, matchesOneAtMost, mayAlter, type TableUse } from './table-use.js';

@@ -1,7 +1,7 @@
 import type { MessageType } from '../definition/message-type.js';
 import { isTableStep, type SqlStep, type Step, type TableStep } from '../definition/step.js';
-import type { Effects, TableAccess } from '../postgres/target/effects/effects.js';
-import type { Table, WriteKind } from '../postgres/target/table.js';
+import type { Effects, TableAccess } from '../target/effects/effects.js';
+import type { Table, WriteKind } from '../target/table.js';
 import type { Catalog } from './catalog.js';
 
 /** A table, and the steps of one type whose own statements name it. */

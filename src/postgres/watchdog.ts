@@ -43,45 +43,45 @@ const ACTIVITY = `
  * connection whether the statement is still running, so that a long statement or a wait for a lock is left alone.
  */
 export class Watchdog {
-  readonly #watched = new Map<Connection, Watched>();
-  readonly #timer = setInterval(() => this.#tick(), TICK_MS).unref();
-  #probe: { readonly client: pg.Client; ticks: number } | undefined;
+  private readonly watched = new Map<Connection, Watched>();
+  private readonly timer = setInterval(() => this.tick(), TICK_MS).unref();
+  private probe: { readonly client: pg.Client; ticks: number } | undefined;
 
   constructor(private readonly settings: pg.ClientConfig) {}
 
   watch(connection: Connection, backend: Backend | undefined): void {
-    this.#watched.set(connection, { backend, progress: -1, quietTicks: 0, wasIdle: false });
+    this.watched.set(connection, { backend, progress: -1, quietTicks: 0, wasIdle: false });
   }
 
   forget(connection: Connection): void {
-    this.#watched.delete(connection);
+    this.watched.delete(connection);
   }
 
   stop(): void {
-    clearInterval(this.#timer);
-    this.#probe?.client.connection.stream.destroy();
+    clearInterval(this.timer);
+    this.probe?.client.connection.stream.destroy();
   }
 
-  #tick(): void {
-    for (const [connection, watched] of this.#watched) {
+  private tick(): void {
+    for (const [connection, watched] of this.watched) {
       if (isStill(connection, watched)) watched.quietTicks++;
       else Object.assign(watched, { progress: connection.progress, quietTicks: 0, wasIdle: false });
     }
 
-    if (this.#probe) {
-      if (++this.#probe.ticks >= PROBE_TICKS) this.#probe.client.connection.stream.destroy();
+    if (this.probe) {
+      if (++this.probe.ticks >= PROBE_TICKS) this.probe.client.connection.stream.destroy();
       return;
     }
 
-    const quiet = [...this.#watched].filter(([, watched]) => isDue(watched));
+    const quiet = [...this.watched].filter(([, watched]) => isDue(watched));
     // Making a client reads the certificates that the URL names, and those may be missing for a moment.
-    if (quiet.length > 0) this.#investigate(quiet).catch(() => {});
+    if (quiet.length > 0) this.investigate(quiet).catch(() => {});
   }
 
-  async #investigate(quiet: readonly (readonly [Connection, Watched])[]): Promise<void> {
+  private async investigate(quiet: readonly (readonly [Connection, Watched])[]): Promise<void> {
     const client = new pg.Client(this.settings).on('error', () => {});
     const stillQuiet = () => quiet.filter(([one, watched]) => watched.quietTicks > 0 && isStill(one, watched));
-    this.#probe = { client, ticks: 0 };
+    this.probe = { client, ticks: 0 };
     let isConnected = false;
 
     try {
@@ -105,7 +105,7 @@ export class Watchdog {
       // A pooler lets a client in at once, and then has it wait for as long as every server connection is in use.
       for (const [connection, { backend }] of stillQuiet()) if (backend || !isConnected) connection.cut();
     } finally {
-      this.#probe = undefined;
+      this.probe = undefined;
       client.end().catch(() => {});
     }
   }

@@ -1,7 +1,7 @@
 import type { FieldShape, SourceDefinition } from '../definition/source-definition.js';
+import { memoize } from '../util/memoize.js';
 import { convert } from '../values/convert.js';
 import { isList, isObject } from '../values/kinds.js';
-import { memoize } from '../values/memoize.js';
 import { type Value, ValueError } from '../values/value.js';
 import { respellerOf } from './csv/respell.js';
 import { readJson } from './json/read-json.js';

@@ -1,5 +1,5 @@
+import { looseKeys, normalName } from '../values/json/loose-keys.js';
 import { isList, isObject } from '../values/kinds.js';
-import { looseKeys, normalName } from '../values/loose-keys.js';
 import type { Value, ValueObject } from '../values/value.js';
 import { TEXT } from './row-notes.js';
 

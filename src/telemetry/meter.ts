@@ -1,7 +1,7 @@
 import type { Step } from '../definition/step.js';
 import type { RowRun } from '../engine/row-run.js';
 import type { Outcome } from '../formula/formula.js';
-import type { Settlement } from '../jobs/settlement.js';
+import type { Settlement } from '../origins/messages/settlement.js';
 import { Buckets } from './buckets.js';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];

@@ -1,5 +1,5 @@
+import type { StallWatch } from '../worker/background/stall-watch.js';
 import type { WorkerContext } from '../worker/context.js';
-import type { StallWatch } from '../worker/stall-watch.js';
 import { counter, type Family, gauge, histogram, render, type Sample } from './family.js';
 import type { Meter } from './meter.js';
 import { type OnRecord, readOnRecord } from './on-record.js';
@@ -24,7 +24,7 @@ export function metricsOf(
     const [onRecord, backlog] = await Promise.all([records.get(), depths.get()]);
     const ignored = queues
       .filter(({ ignoresUnaccepted }) => ignoresUnaccepted)
-      .map(({ name, strayType }) => ({ labels: { queue: name }, value: meters.get(strayType)?.ignored ?? 0 }));
+      .map(({ name, unroutedType }) => ({ labels: { queue: name }, value: meters.get(unroutedType)?.ignored ?? 0 }));
 
     return render([
       ...counted(meters),

@@ -12,8 +12,8 @@ import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import type { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import type { MessageType } from '../definition/message-type.js';
 import type { RowRun } from '../engine/row-run.js';
-import type { Job } from '../jobs/job.js';
-import type { Settlement } from '../jobs/settlement.js';
+import type { Job } from '../origins/messages/job.js';
+import type { Settlement } from '../origins/messages/settlement.js';
 import { bestEffort } from '../transports/waiting.js';
 
 const LONGEST_PATH = 50;
@@ -30,15 +30,15 @@ const HEADERS: TextMapGetter<Readonly<Record<string, unknown>>> = {
 
 /** A span for each attempt at a message. It names the type, steps and SQLSTATE, and holds nothing of the message. */
 export class Tracing {
-  readonly #tracer: Tracer;
+  private readonly tracer: Tracer;
   /** By the trace headers of their jobs, which the rows have too. */
-  readonly #spans = new WeakMap<object, Span>();
+  private readonly spans = new WeakMap<object, Span>();
 
   constructor(
     private readonly provider: BasicTracerProvider,
     private readonly broker: string,
   ) {
-    this.#tracer = provider.getTracer('rowgate');
+    this.tracer = provider.getTracer('rowgate');
   }
 
   /** A job that an earlier batch did not finish keeps its span. */
@@ -53,14 +53,14 @@ export class Tracing {
     };
 
     for (const job of jobs) {
-      if (this.#spanOf(job)) continue;
+      if (this.spanOf(job)) continue;
 
       const parent = W3C.extract(ROOT_CONTEXT, job.incoming.headers, HEADERS);
-      const span = this.#tracer.startSpan(`process ${type.name}`, { kind: SpanKind.CONSUMER, attributes }, parent);
+      const span = this.tracer.startSpan(`process ${type.name}`, { kind: SpanKind.CONSUMER, attributes }, parent);
 
       job.traceHeaders = {};
       W3C.inject(trace.setSpan(parent, span), job.traceHeaders, defaultTextMapSetter);
-      this.#spans.set(job.traceHeaders, span);
+      this.spans.set(job.traceHeaders, span);
     }
   }
 
@@ -68,7 +68,7 @@ export class Tracing {
   noteRows(jobs: readonly RowRun[][]): void {
     for (const rows of jobs) {
       const last = rows.at(-1);
-      const span = last && this.#spanOf(last.message);
+      const span = last && this.spanOf(last.message);
       if (!last || !span?.isRecording()) continue;
 
       span.setAttributes({
@@ -82,7 +82,7 @@ export class Tracing {
   end(jobs: readonly Job[], settlements: readonly Settlement[]): void {
     jobs.forEach((job, index) => {
       const settlement = settlements[index] as Settlement;
-      const span = this.#spanOf(job);
+      const span = this.spanOf(job);
       if (!span || settlement.kind === 'postponed') return;
 
       span.setAttribute('rowgate.status', settlement.kind);
@@ -100,7 +100,7 @@ export class Tracing {
     return bestEffort(this.provider.shutdown());
   }
 
-  #spanOf({ traceHeaders }: { readonly traceHeaders?: object | undefined }): Span | undefined {
-    return traceHeaders && this.#spans.get(traceHeaders);
+  private spanOf({ traceHeaders }: { readonly traceHeaders?: object | undefined }): Span | undefined {
+    return traceHeaders && this.spans.get(traceHeaders);
   }
 }

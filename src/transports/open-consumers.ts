@@ -2,10 +2,10 @@ import type { Consumer } from './transport.js';
 
 /** The consumers that a transport has to close with itself. */
 export class OpenConsumers {
-  readonly #open = new Set<Consumer>();
+  private readonly open = new Set<Consumer>();
 
   add(consumer: Consumer): Consumer {
-    this.#open.add(consumer);
+    this.open.add(consumer);
 
     return {
       get attached() {
@@ -14,13 +14,13 @@ export class OpenConsumers {
       stop: () => consumer.stop(),
       close: async () => {
         await consumer.close();
-        this.#open.delete(consumer);
+        this.open.delete(consumer);
       },
     };
   }
 
   async closeAll(): Promise<void> {
-    await Promise.all([...this.#open].map((consumer) => consumer.close()));
-    this.#open.clear();
+    await Promise.all([...this.open].map((consumer) => consumer.close()));
+    this.open.clear();
   }
 }

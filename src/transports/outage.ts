@@ -6,7 +6,7 @@ export const RETRY_MS = 500;
 
 /** Logs each cause of a failure that repeats once, and its end. */
 export class Outage {
-  #reason: string | undefined;
+  private reason: string | undefined;
 
   constructor(
     private readonly log: Pick<Logger, 'warn' | 'info'> | undefined,
@@ -15,17 +15,17 @@ export class Outage {
   ) {}
 
   get isOn(): boolean {
-    return this.#reason !== undefined;
+    return this.reason !== undefined;
   }
 
   report(error: unknown): void {
     const reason = reasonOf(error);
-    if (reason !== this.#reason) this.log?.warn({ queue: this.queue, reason }, `${this.activity} is interrupted`);
-    this.#reason = reason;
+    if (reason !== this.reason) this.log?.warn({ queue: this.queue, reason }, `${this.activity} is interrupted`);
+    this.reason = reason;
   }
 
   end(): void {
     if (this.isOn) this.log?.info({ queue: this.queue }, `${this.activity} has resumed`);
-    this.#reason = undefined;
+    this.reason = undefined;
   }
 }

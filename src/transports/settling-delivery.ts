@@ -39,9 +39,9 @@ export class SettlingDelivery<Receipt> implements Delivery {
   readonly ticket: string | undefined;
   readonly retried: boolean | undefined;
 
-  readonly #receipt: Receipt;
-  readonly #channel: DeliveryChannel<Receipt> | undefined;
-  #settle: ((receipt: Receipt, verdict: Verdict) => void) | undefined;
+  private readonly receipt: Receipt;
+  private readonly channel: DeliveryChannel<Receipt> | undefined;
+  private settle: ((receipt: Receipt, verdict: Verdict) => void) | undefined;
 
   constructor(
     message: ReceivedMessage,
@@ -62,46 +62,46 @@ export class SettlingDelivery<Receipt> implements Delivery {
     this.redelivered = message.redelivered;
     this.ticket = message.ticket;
     this.retried = message.retried;
-    this.#receipt = receipt;
-    this.#settle = settle;
-    this.#channel = channel;
+    this.receipt = receipt;
+    this.settle = settle;
+    this.channel = channel;
   }
 
   get isLost(): boolean {
-    return this.#channel?.isOpen === false;
+    return this.channel?.isOpen === false;
   }
 
   get queue(): string | undefined {
-    return this.#channel?.queue;
+    return this.channel?.queue;
   }
 
   followAck(listener: AckListener): void {
-    this.#channel?.followAck(this.#receipt, listener);
+    this.channel?.followAck(this.receipt, listener);
   }
 
   async checkLink(): Promise<boolean> {
-    return this.#channel?.checkLink() ?? true;
+    return this.channel?.checkLink() ?? true;
   }
 
   ack(): void {
-    this.#decide(ACK);
+    this.decide(ACK);
   }
 
   retry(delayMs: number, mark: string): void {
-    this.#decide({ kind: 'retry', delayMs: Math.ceil(delayMs), mark });
+    this.decide({ kind: 'retry', delayMs: Math.ceil(delayMs), mark });
   }
 
   dead(reason: string): void {
-    this.#decide({ kind: 'dead', reason: brokerReason(reason) });
+    this.decide({ kind: 'dead', reason: brokerReason(reason) });
   }
 
   release(mark?: string): void {
-    this.#decide({ kind: 'release', mark });
+    this.decide({ kind: 'release', mark });
   }
 
-  #decide(verdict: Verdict): void {
-    const settle = this.#settle;
-    this.#settle = undefined;
-    settle?.(this.#receipt, verdict);
+  private decide(verdict: Verdict): void {
+    const settle = this.settle;
+    this.settle = undefined;
+    settle?.(this.receipt, verdict);
   }
 }

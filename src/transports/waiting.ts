@@ -15,22 +15,22 @@ export function bestEffort(step: Promise<unknown> | undefined): Promise<void> {
 
 /** Lets one loop sleep until it is woken. A ring with nobody asleep ends the next sleep at once. */
 export class Bell {
-  #hasRung = false;
-  #wake: (() => void) | undefined;
+  private hasRung = false;
+  private wake: (() => void) | undefined;
 
   ring(): void {
-    this.#hasRung = true;
-    this.#wake?.();
+    this.hasRung = true;
+    this.wake?.();
   }
 
   async sleep(atMostMs?: number): Promise<void> {
-    if (!this.#hasRung) {
+    if (!this.hasRung) {
       const timer = atMostMs === undefined ? undefined : setTimeout(() => this.ring(), atMostMs);
       await new Promise<void>((resolve) => {
-        this.#wake = resolve;
+        this.wake = resolve;
       });
       clearTimeout(timer);
     }
-    this.#hasRung = false;
+    this.hasRung = false;
   }
 }

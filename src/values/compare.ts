@@ -1,10 +1,10 @@
-import { compareNumbers } from './arithmetic.js';
-import { CalendarDate } from './calendar-date.js';
 import { toBoolean, toNumber } from './convert.js';
-import { isTime, toTimestamp } from './convert-time.js';
-import { checkDepth } from './json.js';
+import { checkDepth } from './json/json.js';
 import { isList, isObject } from './kinds.js';
-import { isNumeric } from './number.js';
+import { compareNumbers } from './numbers/arithmetic.js';
+import { isNumeric } from './numbers/number.js';
+import { CalendarDate } from './time/calendar-date.js';
+import { isTime, toTimestamp } from './time/convert-time.js';
 import { type Value, ValueError } from './value.js';
 
 /**

@@ -1,6 +1,6 @@
 import type { Decimal } from 'decimal.js';
-import type { CalendarDate } from './calendar-date.js';
-import type { Timestamp } from './timestamp.js';
+import type { CalendarDate } from './time/calendar-date.js';
+import type { Timestamp } from './time/timestamp.js';
 
 /**
  * What fields, formulas and columns hold. A `number` stands for exactly the decimal that it prints as, so `19.99` is

@@ -1,14 +1,14 @@
-import { readyReplays } from '../jobs/replay-rate.js';
+import { readyReplays } from '../origins/messages/replay-rate.js';
 import type { Database, Queryable } from '../postgres/database.js';
-import { HANDOVER_PREFIX } from '../postgres/store/handovers.js';
-import { IS_UNREPORTED } from '../postgres/store/tickets.js';
+import { HANDOVER_PREFIX } from '../store/handovers.js';
+import { IS_UNREPORTED } from '../store/tickets.js';
 
 /** A half-open link gives no error, only silence. */
 export const LONGEST_SILENCE_MS = 4000;
 
 /** What Postgres has for a worker to act on. */
-export interface News {
-  /** By `performance.now()`. The news may be as old as this. */
+export interface PollResult {
+  /** By `performance.now()`. The result may be as old as this. */
   readonly askedAt: number;
   readonly disabled: ReadonlySet<string>;
   /** The types with stored messages that are due. */
@@ -21,11 +21,11 @@ export interface News {
 }
 
 /** One statement for all types. It returns no rows when there is nothing to do. */
-export function poll(db: Database, typeNames: readonly string[]): Promise<News> {
+export function poll(db: Database, typeNames: readonly string[]): Promise<PollResult> {
   return db.withConnection((connection) => ask(connection, db.schema, typeNames));
 }
 
-async function ask(connection: Queryable, schema: string, typeNames: readonly string[]): Promise<News> {
+async function ask(connection: Queryable, schema: string, typeNames: readonly string[]): Promise<PollResult> {
   const askedAt = performance.now();
   const { rows } = await connection.query<{ fact: string; type: string }>(
     `select 'disabled' as fact, type from ${schema}.message_types where not enabled

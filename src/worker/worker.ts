@@ -4,28 +4,28 @@ import type { Config } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
 import { errorText } from '../errors/error-text.js';
 import type { Database } from '../postgres/database.js';
-import { migrate } from '../postgres/store/migrate.js';
+import { migrate } from '../store/migrate.js';
 import { Meter } from '../telemetry/meter.js';
 import { metricsOf } from '../telemetry/metrics.js';
 import { openTracing } from '../telemetry/open-tracing.js';
 import type { Transport } from '../transports/transport.js';
 import { withStarters } from '../workflow/starters.js';
+import { DroppedWatch } from './background/dropped-watch.js';
+import { Heartbeat } from './background/heartbeat.js';
+import { Housekeeping } from './background/housekeeping.js';
+import { Recycler } from './background/recycler.js';
+import { Relay } from './background/relay.js';
+import { Reporter } from './background/reporter.js';
+import { RetryWatch } from './background/retry-watch.js';
+import { StallWatch } from './background/stall-watch.js';
+import { Workflows } from './background/workflows.js';
 import { chosenWorkflows } from './chosen.js';
+import { Intake } from './consuming/intake.js';
+import { queuesOf, unroutedTypesOf } from './consuming/queues.js';
 import type { WorkerContext } from './context.js';
-import { DroppedWatch } from './dropped-watch.js';
-import { Heartbeat } from './heartbeat.js';
-import { Housekeeping } from './housekeeping.js';
-import { Intake } from './intake.js';
+import { Health } from './health.js';
 import { LONGEST_SILENCE_MS, poll } from './poll.js';
-import { queuesOf, strayTypesOf } from './queues.js';
-import { Recycler } from './recycler.js';
-import { Relay } from './relay.js';
-import { Reporter } from './reporter.js';
-import { RetryWatch } from './retry-watch.js';
 import { DEFAULT_BATCH_SIZE, DEFAULT_STALL_MS } from './settings.js';
-import { StallWatch } from './stall-watch.js';
-import { Trouble } from './trouble.js';
-import { Workflows } from './workflows.js';
 
 const POLL_MS = 500;
 /** A worker that has been without its database for this long leaves its queues to those that may still have it. */
@@ -61,7 +61,7 @@ export function startWorker(options: WorkerOptions): Worker {
   const queues = queuesOf(config);
   const meters = new Map([
     ...config.types.map(({ name, allSteps }) => [name, new Meter(allSteps)] as const),
-    ...queues.flatMap(strayTypesOf).map((name) => [name, new Meter([])] as const),
+    ...queues.flatMap(unroutedTypesOf).map((name) => [name, new Meter([])] as const),
   ]);
   const heartbeat = new Heartbeat(db, namesHere, meters, queues);
   const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
@@ -73,14 +73,14 @@ export function startWorker(options: WorkerOptions): Worker {
   const retries = new RetryWatch(intakes, context);
   const dropped = queues.filter(({ types }) => types.some(runsHere)).map((queue) => new DroppedWatch(queue, context));
   const reporter = new Reporter(queues, context);
-  const polledTypes = [...namesHere, ...queues.flatMap(strayTypesOf)];
+  const polledTypes = [...namesHere, ...queues.flatMap(unroutedTypesOf)];
 
-  const strayTypes = queues.map(({ strayType, retentionMs }) => ({ name: strayType, retentionMs }));
+  const strayTypes = queues.map(({ unroutedType, retentionMs }) => ({ name: unroutedType, retentionMs }));
   const housekeeping = new Housekeeping(context, [...config.types, ...strayTypes]);
 
   const workflows = new Workflows(options.config, chosenWorkflows(config, only), context);
 
-  const database = new Trouble('The database', log);
+  const database = new Health('The database', log);
   const stopping = new AbortController();
   let heardAt: number | undefined;
 
@@ -91,7 +91,7 @@ export function startWorker(options: WorkerOptions): Worker {
       await heartbeat.start();
     }
 
-    const news = await poll(db, polledTypes);
+    const polled = await poll(db, polledTypes);
     heardAt = performance.now();
     database.clear();
     if (!stopping.signal.aborted)
@@ -106,7 +106,7 @@ export function startWorker(options: WorkerOptions): Worker {
         housekeeping,
         workflows,
       ])
-        part.hear(news);
+        part.onPoll(polled);
     heartbeat.beat(problems());
   }
 
@@ -125,9 +125,7 @@ export function startWorker(options: WorkerOptions): Worker {
     if (database.isPresent) return database.problems;
     if (heardAt === undefined) return ['Starting'];
     if (performance.now() - heardAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
-    return [...intakes, ...watches, relay.trouble, reporter.trouble, workflows.trouble].flatMap(
-      (part) => part.problems,
-    );
+    return [...intakes, ...watches, relay.health, reporter.health, workflows.health].flatMap((part) => part.problems);
   }
 
   async function stop(): Promise<void> {

@@ -2,9 +2,9 @@ import type { Workflow } from '../definition/workflow/workflow.js';
 import type { Connection } from '../postgres/connection.js';
 import { statement } from '../postgres/connection.js';
 import type { Database, Queryable } from '../postgres/database.js';
-import { fromStored, toStored } from '../values/stored.js';
+import { fromStored, toStored } from '../values/json/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
-import type { TaskState } from './task-state.js';
+import type { TaskState } from './tasks/task-state.js';
 
 /** A run whose holder has been silent for this long may be taken over. */
 export const HOLD_MS = 8000;

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { editPagesIn, exportText } from '../../src/cli/rejected-files.js';
 import { parseType } from '../../src/definition/parse-type.js';
-import { clashOfMend } from '../../src/jobs/committed-work.js';
+import { clashOfMend } from '../../src/origins/rejected/committed-work.js';
 import { typeRow } from '../../src/source/type-row.js';
 import { workshops } from '../checks/workshop.js';
 

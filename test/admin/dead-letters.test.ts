@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import type { DeadSelection } from '../../src/admin/dead-selection.js';
+import type { DeadSelection } from '../../src/admin/dead-letters/dead-selection.js';
 import type { Installation } from '../../src/admin/installation.js';
 import { type Admin, createAdmin } from '../../src/admin/operations.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';

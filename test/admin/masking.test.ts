@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { maskEnvelope, showBody } from '../../src/admin/masking.js';
+import { maskEnvelope, showBody } from '../../src/admin/messages/masking.js';
 import { parseType } from '../../src/definition/parse-type.js';
 
 const { source } = parseType(`

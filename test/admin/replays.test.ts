@@ -2,7 +2,7 @@ import pg from 'pg';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import type { Installation } from '../../src/admin/installation.js';
 import { type Admin, createAdmin } from '../../src/admin/operations.js';
-import { takeStored } from '../../src/jobs/take-stored.js';
+import { takeStored } from '../../src/origins/messages/take-stored.js';
 import { openDatabase } from '../../src/postgres/database.js';
 import { poll } from '../../src/worker/poll.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';

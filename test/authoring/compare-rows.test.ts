@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { compareRows } from '../../src/authoring/testing/compare-rows.js';
-import { parseJson } from '../../src/values/json.js';
-import { Timestamp } from '../../src/values/timestamp.js';
+import { parseJson } from '../../src/values/json/json.js';
+import { Timestamp } from '../../src/values/time/timestamp.js';
 import type { Value, ValueObject } from '../../src/values/value.js';
 
 const compare = (expected: ValueObject[], actual: ValueObject[], ordered = false) =>

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { evaluateOn, evaluateWith } from '../../src/authoring/evaluate.js';
 import { parseType } from '../../src/definition/parse-type.js';
-import { incomingOf } from '../../src/jobs/incoming.js';
+import { incomingOf } from '../../src/origins/messages/incoming.js';
 
 const UTC = { timezone: 'UTC' };
 const TYPE = parseType(`

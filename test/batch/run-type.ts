@@ -1,4 +1,4 @@
-import { prepareJob } from '../../src/jobs/job.js';
+import { prepareJob } from '../../src/origins/messages/job.js';
 
 /** A job for each body, with the ids m0, m1, … */
 export function jobsOf(type, bodies, first = 0) {

@@ -8,11 +8,11 @@ import type { Installation } from '../../src/admin/installation.js';
 import { createAdmin } from '../../src/admin/operations.js';
 import { loadConfig } from '../../src/definition/load.js';
 import type { MessageType } from '../../src/definition/message-type.js';
-import { type RunOptions, runType } from '../../src/jobs/run/run-type.js';
-import { storedJob, takeStored } from '../../src/jobs/take-stored.js';
-import { TypeRunner } from '../../src/jobs/type-runner.js';
+import { type RunOptions, runType } from '../../src/origins/loads/run-type.js';
+import { storedJob, takeStored } from '../../src/origins/messages/take-stored.js';
+import { TypeRunner } from '../../src/origins/messages/type-runner.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
-import { migrate } from '../../src/postgres/store/migrate.js';
+import { migrate } from '../../src/store/migrate.js';
 import { jobsOf, runToTheEnd } from '../batch/run-type.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 

@@ -4,7 +4,7 @@ import { plainDocument } from '../../src/definition/document/place.js';
 import { Problems } from '../../src/definition/document/problems.js';
 import { parseType } from '../../src/definition/parse-type.js';
 import { DEFAULT_SETTINGS } from '../../src/definition/settings.js';
-import { stringifyJson } from '../../src/values/json.js';
+import { stringifyJson } from '../../src/values/json/json.js';
 import { evaluate, stepOf, withSteps } from './support.js';
 
 const INSERT = '{ name: add, insert: items, set: { sku: sku } }';

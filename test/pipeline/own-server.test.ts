@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
-import { TypeRunner } from '../../src/jobs/type-runner.js';
+import { TypeRunner } from '../../src/origins/messages/type-runner.js';
 import { openDatabase } from '../../src/postgres/database.js';
-import { migrate } from '../../src/postgres/store/migrate.js';
+import { migrate } from '../../src/store/migrate.js';
 import { jobsOf, runToTheEnd } from '../batch/run-type.js';
 import { createDatabase } from '../support/database.js';
 import { type LocalServer, startLocalServer } from '../support/launch/local-server.js';

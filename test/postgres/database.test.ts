@@ -2,8 +2,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { statement } from '../../src/postgres/connection.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
 import { classify } from '../../src/postgres/error-class.js';
-import { migrate } from '../../src/postgres/store/migrate.js';
-import { Subject, useJobs } from '../jobs/jobs-site.js';
+import { migrate } from '../../src/store/migrate.js';
+import { Subject, useJobs } from '../origins/messages/jobs-site.js';
 import { startProxy } from '../support/proxy.js';
 import { until } from '../support/wait.js';
 

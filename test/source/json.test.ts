@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { stringifyJson } from '../../src/values/json.js';
+import { stringifyJson } from '../../src/values/json/json.js';
 import { bodyRows, expectUnreadable, field, fileRows, read, results, sourceOf } from './sources.js';
 
 const id = field('id', 'integer');

@@ -8,7 +8,7 @@ import { type ReadFileOptions, readFile } from '../../src/source/read-file.js';
 import type { SourceRow } from '../../src/source/source-row.js';
 import { typeRow } from '../../src/source/type-row.js';
 import type { ScalarType } from '../../src/values/convert.js';
-import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json.js';
+import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json/json.js';
 
 export const LIMITS = { bodyBytes: 16 * 1024 * 1024, depth: 64, rows: 100_000 };
 

@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { expect, it, onTestFinished } from 'vitest';
-import { bullmq } from '../../src/postgres/store/migrations/006-bullmq.js';
+import { bullmq } from '../../src/store/migrations/006-bullmq.js';
 import { describeWith, serverUrl } from '../support/servers.js';
 import { eventually, TRAIL, trailSite, trailType, untilRows } from '../worker/trail-site.js';
 import { clientOf, VERSIONS, type Version } from './bullmq-clients.js';

@@ -85,7 +85,7 @@ for (const kind of BROKERS) {
   });
 }
 
-describeWith(['redis'], 'a Redis in trouble', () => {
+describeWith(['redis'], 'a Redis in health', () => {
   async function openOwnRedis() {
     const broker = await startLocalServer('redis');
     const admin = new Redis(broker.url);

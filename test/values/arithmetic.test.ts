@@ -1,8 +1,16 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { add, compareNumbers, multiply, remainder, round, subtract, truncate } from '../../src/values/arithmetic.js';
 import { toNumber } from '../../src/values/convert.js';
-import { numberText } from '../../src/values/number.js';
+import {
+  add,
+  compareNumbers,
+  multiply,
+  remainder,
+  round,
+  subtract,
+  truncate,
+} from '../../src/values/numbers/arithmetic.js';
+import { numberText } from '../../src/values/numbers/number.js';
 
 // The reference counts in BigInt units of 10^-40, and so shares no code with what it checks.
 const PLACES = 40;

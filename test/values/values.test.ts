@@ -1,17 +1,17 @@
 import { describe, expect, test } from 'vitest';
-import { CalendarDate } from '../../src/values/calendar-date.js';
+import { nearest } from '../../src/util/nearest.js';
 import { cleanText } from '../../src/values/clean-text.js';
 import type { ScalarType } from '../../src/values/convert.js';
 import { convert } from '../../src/values/convert.js';
-import { parseDuration } from '../../src/values/duration.js';
-import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json.js';
-import { pairKeys } from '../../src/values/loose-keys.js';
+import { parseJson, stringifyForJsonb, stringifyJson } from '../../src/values/json/json.js';
+import { pairKeys } from '../../src/values/json/loose-keys.js';
+import { fromNative } from '../../src/values/json/native.js';
+import { fromStored, toStored } from '../../src/values/json/stored.js';
 import { newMessageId } from '../../src/values/message-id.js';
-import { fromNative } from '../../src/values/native.js';
-import { nearest } from '../../src/values/nearest.js';
-import { fromStored, toStored } from '../../src/values/stored.js';
 import { toText } from '../../src/values/text.js';
-import { Timestamp } from '../../src/values/timestamp.js';
+import { CalendarDate } from '../../src/values/time/calendar-date.js';
+import { parseDuration } from '../../src/values/time/duration.js';
+import { Timestamp } from '../../src/values/time/timestamp.js';
 import { DEFAULTED, type Value, ValueError } from '../../src/values/value.js';
 
 describe('JSON', () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { timezone } from '../../src/definition/schema/common.js';
-import { toTimestamp } from '../../src/values/convert-time.js';
-import { timePrinter } from '../../src/values/time-format.js';
+import { toTimestamp } from '../../src/values/time/convert-time.js';
+import { timePrinter } from '../../src/values/time/time-format.js';
 import { createDatabase } from '../support/database.js';
 
 const ZONE = 'Europe/Berlin';

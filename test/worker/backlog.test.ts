@@ -1,10 +1,10 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
-import { BATCH_BYTES } from '../../src/jobs/batch-bytes.js';
+import { BATCH_BYTES } from '../../src/origins/messages/batch-bytes.js';
 import type { Delivery } from '../../src/transports/transport.js';
-import { Backlog } from '../../src/worker/backlog.js';
-import { Entry } from '../../src/worker/entry.js';
+import { Backlog } from '../../src/worker/consuming/backlog.js';
+import { Entry } from '../../src/worker/consuming/entry.js';
 
 const type = parseType(
   '{ type: t, source: { fields: { k: text } }, steps: [{ name: add, insert: t, set: { k: k } }] }',

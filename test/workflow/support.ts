@@ -3,7 +3,7 @@ import { createAdmin } from '../../src/admin/operations.js';
 import type { Extensions } from '../../src/definition/extensions.js';
 import { loadConfig } from '../../src/definition/load.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
-import { migrate } from '../../src/postgres/store/migrate.js';
+import { migrate } from '../../src/store/migrate.js';
 import { folderWith } from '../definition/support.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 

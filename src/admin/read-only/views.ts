@@ -1,10 +1,10 @@
 import { NotFound } from '../../errors/usage-error.js';
 import { MASK } from '../../source/hide-secrets.js';
-import type { Reach } from '../dead-selection.js';
-import { listRejected } from '../find-rejected.js';
+import type { Reach } from '../dead-letters/dead-selection.js';
 import type { Installation } from '../installation.js';
+import { showMessage } from '../messages/show-message.js';
 import { type Admin, createAdmin, type OperationName, type RequestOf, type ResultOf } from '../operations.js';
-import { showMessage } from '../show-message.js';
+import { listRejected } from '../rejected-rows/find-rejected.js';
 import { Filter, pick } from './filter.js';
 import type { Seals } from './seals.js';
 import { Visibility } from './visibility.js';

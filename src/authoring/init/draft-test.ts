@@ -1,7 +1,7 @@
-import type { TableFacts } from '../../admin/describe-table.js';
+import type { TableFacts } from '../../admin/types/describe-table.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
 import type { SourceRow } from '../../source/source-row.js';
-import { stringifyJson } from '../../values/json.js';
+import { stringifyJson } from '../../values/json/json.js';
 import type { Pair } from './pair-columns.js';
 import { linesOf, nameOf, yamlText } from './yaml-text.js';
 

@@ -1,13 +1,13 @@
 import { extname } from 'node:path';
-import type { TableFacts } from '../../admin/describe-table.js';
+import type { TableFacts } from '../../admin/types/describe-table.js';
 import type { Settings } from '../../definition/config.js';
 import { parseType } from '../../definition/parse-type.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { contentTypeOf } from '../../jobs/incoming.js';
+import { contentTypeOf } from '../../origins/messages/incoming.js';
 import { decodeBody } from '../../source/decode-body.js';
 import { formatOfPath } from '../../source/formats.js';
 import { type SourceRow, UnreadableSource } from '../../source/source-row.js';
-import { normalName } from '../../values/loose-keys.js';
+import { normalName } from '../../values/json/loose-keys.js';
 import { expectedLines, testText } from './draft-test.js';
 import { type Pair, pairColumns, pathOfRows } from './pair-columns.js';
 import type { ProjectFile } from './project-files.js';

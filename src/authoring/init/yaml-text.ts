@@ -1,4 +1,4 @@
-import type { TableFacts } from '../../admin/describe-table.js';
+import type { TableFacts } from '../../admin/types/describe-table.js';
 
 export function nameOf({ schema, name }: TableFacts): string {
   return schema === 'public' ? name : `${schema}.${name}`;

@@ -5,8 +5,8 @@ import type { Place } from '../../definition/document/place.js';
 import { unknownName } from '../../definition/document/problems.js';
 import { literalAt } from '../../definition/literal.js';
 import type { EventSpec } from '../../definition/schema/test-schema.js';
-import { contentTypeOf } from '../../jobs/incoming.js';
-import { stringifyJson } from '../../values/json.js';
+import { contentTypeOf } from '../../origins/messages/incoming.js';
+import { stringifyJson } from '../../values/json/json.js';
 import type { ValueObject } from '../../values/value.js';
 import type { EventKind, TestEvent } from './test-case.js';
 

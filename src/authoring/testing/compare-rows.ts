@@ -1,9 +1,9 @@
 import { unknownName } from '../../definition/document/problems.js';
 import { equals } from '../../values/compare.js';
-import { isTime } from '../../values/convert-time.js';
-import { stringifyJson } from '../../values/json.js';
+import { stringifyJson } from '../../values/json/json.js';
 import { isList, isObject } from '../../values/kinds.js';
-import { isNumeric } from '../../values/number.js';
+import { isNumeric } from '../../values/numbers/number.js';
+import { isTime } from '../../values/time/convert-time.js';
 import { type Value, ValueError, type ValueObject } from '../../values/value.js';
 import { pairOff } from './pair-off.js';
 

@@ -2,13 +2,13 @@ import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { MessageStatus } from '../../definition/schema/test-schema.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { type Incoming, type Job, prepareJob } from '../../jobs/job.js';
-import type { Settlement } from '../../jobs/settlement.js';
-import { buryMessage } from '../../jobs/stored.js';
-import { TypeRunner } from '../../jobs/type-runner.js';
+import { type Incoming, type Job, prepareJob } from '../../origins/messages/job.js';
+import type { Settlement } from '../../origins/messages/settlement.js';
+import { deadLetterMessage } from '../../origins/messages/stored.js';
+import { TypeRunner } from '../../origins/messages/type-runner.js';
 import type { Database } from '../../postgres/database.js';
-import { queueNamed } from '../../worker/queues.js';
-import { route } from '../../worker/route.js';
+import { queueNamed } from '../../worker/consuming/queues.js';
+import { route } from '../../worker/consuming/route.js';
 
 const MOST_DELIVERIES = 100;
 
@@ -43,9 +43,9 @@ interface Unsettled {
 
 /** Stands where the broker and the worker would: one message at a time, in order, and with no delays. */
 export class Deliveries {
-  readonly #runners = new Map<MessageType, TypeRunner>();
-  readonly #disabled = new Set<string>();
-  readonly #unsettled = new Set<Unsettled>();
+  private readonly runners = new Map<MessageType, TypeRunner>();
+  private readonly disabled = new Set<string>();
+  private readonly unsettled = new Set<Unsettled>();
 
   constructor(
     private readonly db: Database,
@@ -53,8 +53,8 @@ export class Deliveries {
   ) {}
 
   clear(): void {
-    this.#disabled.clear();
-    this.#unsettled.clear();
+    this.disabled.clear();
+    this.unsettled.clear();
   }
 
   async send(queueName: string, incoming: Incoming): Promise<SentMessage> {
@@ -63,7 +63,7 @@ export class Deliveries {
 
     if (found.kind !== 'accepted') {
       const status = found.kind === 'unaccepted' && queue.ignoresUnaccepted ? 'ignored' : 'failed';
-      if (status === 'failed') await buryMessage(this.db, queue.strayType, incoming, found.reason);
+      if (status === 'failed') await deadLetterMessage(this.db, queue.unroutedType, incoming, found.reason);
       return { type: undefined, status, statuses: [status], reason: found.reason };
     }
 
@@ -73,60 +73,60 @@ export class Deliveries {
     const sent: SentMessage = { type: type.name, status: 'waiting', statuses: [], reason: undefined };
     const message = { sent, type, job, orderKey };
 
-    this.#unsettled.add(message);
-    await this.#deliver(message);
+    this.unsettled.add(message);
+    await this.deliver(message);
     return sent;
   }
 
   /** Delivers once more each message that is free to run and that `wanted` picks. False if there was none. */
   async deliverAgain(wanted: (sent: SentMessage) => boolean): Promise<boolean> {
     let any = false;
-    for (const message of [...this.#unsettled]) if (wanted(message.sent) && (await this.#deliver(message))) any = true;
+    for (const message of [...this.unsettled]) if (wanted(message.sent) && (await this.deliver(message))) any = true;
     return any;
   }
 
   noteEnabled(type: string): void {
-    this.#disabled.delete(type);
+    this.disabled.delete(type);
   }
 
-  async #deliver(message: Unsettled): Promise<boolean> {
+  private async deliver(message: Unsettled): Promise<boolean> {
     const { sent, type, job } = message;
-    if (this.#mustWait(message)) return false;
+    if (this.mustWait(message)) return false;
     if (sent.statuses.length >= MOST_DELIVERIES) {
       throw new UsageError(`A message of ${type.name} still retries after ${MOST_DELIVERIES} deliveries.`);
     }
 
-    const runner = this.#runners.get(type) ?? new TypeRunner(this.db, type);
-    this.#runners.set(type, runner);
+    const runner = this.runners.get(type) ?? new TypeRunner(this.db, type);
+    this.runners.set(type, runner);
     const [{ kind } = { kind: 'postponed' as const }] = await runner.run([job]);
 
     sent.status = STATUSES[kind];
     sent.statuses.push(sent.status);
-    if (kind === 'retry') await this.#skipDelay(message);
-    if (kind === 'disabled') this.#disabled.add(type.name);
-    if (kind === 'succeeded' || kind === 'duplicate' || kind === 'dead') this.#unsettled.delete(message);
-    if (kind !== 'succeeded' && kind !== 'duplicate') sent.reason = await this.#reasonOf(message);
+    if (kind === 'retry') await this.skipDelay(message);
+    if (kind === 'disabled') this.disabled.add(type.name);
+    if (kind === 'succeeded' || kind === 'duplicate' || kind === 'dead') this.unsettled.delete(message);
+    if (kind !== 'succeeded' && kind !== 'duplicate') sent.reason = await this.reasonOf(message);
     return true;
   }
 
   /** It is due at once, and comes again from here even where a worker would take it from Postgres. */
-  async #skipDelay({ type, job }: Unsettled): Promise<void> {
+  private async skipDelay({ type, job }: Unsettled): Promise<void> {
     await this.db.query(
       `update ${this.db.schema}.message_records set due_at = null, stored = false where type = $1 and key = $2`,
       [type.name, job.key],
     );
   }
 
-  #mustWait(message: Unsettled): boolean {
+  private mustWait(message: Unsettled): boolean {
     const { type, orderKey } = message;
-    if (this.#disabled.has(type.name)) return true;
+    if (this.disabled.has(type.name)) return true;
     if (orderKey === undefined) return false;
 
-    return [...this.#unsettled].find((other) => other.type === type && other.orderKey === orderKey) !== message;
+    return [...this.unsettled].find((other) => other.type === type && other.orderKey === orderKey) !== message;
   }
 
   /** A message whose id belongs to another body has a record of its own, under a longer key. */
-  async #reasonOf({ type, job }: Unsettled): Promise<string | undefined> {
+  private async reasonOf({ type, job }: Unsettled): Promise<string | undefined> {
     const { rows } = await this.db.query<{ reason: string | null }>(
       `select reason from ${this.db.schema}.message_records
        where type = $1 and starts_with(key, $2) and body_hash = $3 order by length(key) limit 1`,

@@ -1,10 +1,10 @@
 import { runCheck } from '../../checks/run-check.js';
 import type { StaticCheck } from '../../definition/check.js';
 import { typeNamed } from '../../definition/type-named.js';
-import { recycle } from '../../jobs/run/recycle.js';
-import { runType } from '../../jobs/run/run-type.js';
-import { finishRun } from '../../workflow/finish-run.js';
+import { runType } from '../../origins/loads/run-type.js';
+import { recycle } from '../../origins/rejected/recycle.js';
 import { addRun } from '../../workflow/run-store.js';
+import { finishRun } from '../../workflow/runs/finish-run.js';
 import type { SentMessage } from './deliveries.js';
 import type { TestEvent } from './test-case.js';
 import type { Testbed } from './testbed.js';

@@ -2,16 +2,16 @@ import { unknownName } from '../../definition/document/problems.js';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
-import { readDataTypes } from '../../postgres/target/catalog.js';
-import { codecFor, writeUntyped, writeUntypedArray } from '../../postgres/target/column-codec.js';
-import { findTable } from '../../postgres/target/find-table.js';
-import type { DataType } from '../../postgres/target/table.js';
-import { fromNative } from '../../values/native.js';
+import { readDataTypes } from '../../target/catalog.js';
+import { codecFor, writeUntyped, writeUntypedArray } from '../../target/codecs/column-codec.js';
+import { findTable } from '../../target/find-table.js';
+import type { DataType } from '../../target/table.js';
+import { fromNative } from '../../values/json/native.js';
 import type { ValueObject } from '../../values/value.js';
 
 /** Writes and reads rows with the conversions that steps use, so that no number or time is altered. */
 export class TableRows {
-  #types: Map<number, DataType> | undefined;
+  private types: Map<number, DataType> | undefined;
 
   constructor(
     private readonly db: Database,
@@ -34,7 +34,7 @@ export class TableRows {
       await this.db.query(`insert into ${quoteTable(table)} ${values.length > 0 ? given : 'default values'}`, values);
     }
 
-    for (const column of new Set(rows.flatMap(Object.keys))) await this.#passGivenIds(quoteTable(table), column);
+    for (const column of new Set(rows.flatMap(Object.keys))) await this.passGivenIds(quoteTable(table), column);
   }
 
   async select(name: string): Promise<ValueObject[]> {
@@ -42,7 +42,7 @@ export class TableRows {
   }
 
   async query(text: string, values: readonly unknown[] = []): Promise<ValueObject[]> {
-    this.#types ??= new Map((await readDataTypes(this.db)).map(({ oid, type }) => [oid, type]));
+    this.types ??= new Map((await readDataTypes(this.db)).map(({ oid, type }) => [oid, type]));
     const { fields, rows } = await this.db.withConnection((connection) =>
       connection.execute(
         { name: '', text },
@@ -51,7 +51,7 @@ export class TableRows {
     );
 
     const columns = fields.map(({ name, dataTypeID }) => {
-      const type = this.#types?.get(dataTypeID);
+      const type = this.types?.get(dataTypeID);
       return { name, read: type ? codecFor(type, this.timezone).read : String };
     });
     return rows.map((row) =>
@@ -60,7 +60,7 @@ export class TableRows {
   }
 
   /** The next generated id must not collide with one that the test chose. */
-  async #passGivenIds(table: string, column: string): Promise<void> {
+  private async passGivenIds(table: string, column: string): Promise<void> {
     const [{ sequence } = {}] = await this.query('select pg_get_serial_sequence($1, $2) as sequence', [table, column]);
     if (!sequence) return;
 

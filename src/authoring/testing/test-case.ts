@@ -1,6 +1,6 @@
 import type { MessageStatus } from '../../definition/schema/test-schema.js';
 import type { Location } from '../../definition/step.js';
-import type { MessageOptions } from '../../jobs/incoming.js';
+import type { MessageOptions } from '../../origins/messages/incoming.js';
 import type { ValueObject } from '../../values/value.js';
 
 export interface TableRows {

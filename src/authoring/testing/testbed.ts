@@ -3,10 +3,10 @@ import { typeNamed } from '../../definition/type-named.js';
 import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
 import { openScratchDatabase } from '../../embedded/scratch-database.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { incomingOf, type MessageOptions } from '../../jobs/incoming.js';
 import { encodeBody } from '../../library/encode-body.js';
+import { incomingOf, type MessageOptions } from '../../origins/messages/incoming.js';
 import type { Database } from '../../postgres/database.js';
-import { fromNative } from '../../values/native.js';
+import { fromNative } from '../../values/json/native.js';
 import type { Value, ValueObject } from '../../values/value.js';
 import { Deliveries, type SentMessage } from './deliveries.js';
 import { takeSnapshot } from './snapshot.js';
@@ -37,34 +37,34 @@ interface Stage extends EmbeddedDatabase {
 export class Testbed {
   /** What `publish` steps have sent since the last `reset`, in order. */
   readonly published: PublishedMessage[] = [];
-  #opened: Stage | undefined;
-  #sentCount = 0;
+  private opened: Stage | undefined;
+  private sentCount = 0;
 
   /** The first `reset` starts the database. */
   constructor(readonly config: Config) {}
 
-  get #stage(): Stage {
-    if (!this.#opened) throw new Error('The testbed is not open. Use it within a test.');
-    return this.#opened;
+  private get stage(): Stage {
+    if (!this.opened) throw new Error('The testbed is not open. Use it within a test.');
+    return this.opened;
   }
 
   get db(): Database {
-    return this.#stage.db;
+    return this.stage.db;
   }
 
   /** Inserts rows. Generated ids go on after any that you give. */
   async insert(table: string, rows: readonly object[]): Promise<void> {
-    await this.#stage.tables.insert(table, fromNative(rows) as ValueObject[]);
+    await this.stage.tables.insert(table, fromNative(rows) as ValueObject[]);
   }
 
   /** All the rows of a table or view, such as `orders` or `rowgate.errors`. */
   rows(table: string): Promise<ValueObject[]> {
-    return this.#stage.tables.select(table);
+    return this.stage.tables.select(table);
   }
 
   /** Runs one statement, with `$1`, `$2`, … bound to the values. */
   query(sql: string, values?: readonly unknown[]): Promise<ValueObject[]> {
-    return this.#stage.tables.query(sql, values);
+    return this.stage.tables.query(sql, values);
   }
 
   /** Delivers a message to a type or a queue, and then whatever it published to your types. */
@@ -74,23 +74,23 @@ export class Testbed {
     const queue = isOnlyQueue ? name : typeNamed(this.config, name).queue;
 
     const encoded = encodeBody(body, options.contentType);
-    const id = options.id ?? `message-${this.#sentCount + 1}`;
-    this.#sentCount++;
+    const id = options.id ?? `message-${this.sentCount + 1}`;
+    this.sentCount++;
 
     const incoming = incomingOf(encoded.body, { ...options, ...encoded, id, name: options.name ?? name });
-    const sent = await this.#stage.deliveries.send(queue, incoming);
+    const sent = await this.stage.deliveries.send(queue, incoming);
     await this.relay();
     return sent;
   }
 
   /** Delivers the messages that asked for a retry, with no delay, until none does. `wanted` may leave some out. */
   async retry(wanted: (sent: SentMessage) => boolean = () => true): Promise<void> {
-    while (await this.#stage.deliveries.deliverAgain(wanted)) await this.relay();
+    while (await this.stage.deliveries.deliverAgain(wanted)) await this.relay();
   }
 
   /** Enables a type, and delivers the messages that waited for it. */
   async enable(name: string): Promise<void> {
-    const { deliveries, db } = this.#stage;
+    const { deliveries, db } = this.stage;
     await db.query(`delete from ${db.schema}.message_types where type = $1`, [typeNamed(this.config, name).name]);
 
     deliveries.noteEnabled(name);
@@ -100,7 +100,7 @@ export class Testbed {
 
   /** Takes what was published from the outbox, and delivers what is meant for your types. */
   async relay(): Promise<void> {
-    for (let taken = await this.#takeOutbox(); taken.length > 0; taken = await this.#takeOutbox()) {
+    for (let taken = await this.takeOutbox(); taken.length > 0; taken = await this.takeOutbox()) {
       for (const { text, ...message } of taken) {
         if (this.published.length >= MOST_PUBLISHED) {
           throw new UsageError(
@@ -113,7 +113,7 @@ export class Testbed {
         const isOurs = queue !== null && this.config.types.some((type) => type.queue === queue);
         this.published.push({
           ...message,
-          sent: isOurs ? await this.#stage.deliveries.send(queue, incoming) : undefined,
+          sent: isOurs ? await this.stage.deliveries.send(queue, incoming) : undefined,
         });
       }
     }
@@ -122,20 +122,20 @@ export class Testbed {
   /** Back to the database as `schema.sql` left it. */
   async reset(): Promise<void> {
     this.published.length = 0;
-    this.#sentCount = 0;
-    this.#opened?.deliveries.clear();
-    if (await this.#opened?.restore()) return;
+    this.sentCount = 0;
+    this.opened?.deliveries.clear();
+    if (await this.opened?.restore()) return;
 
     await this.close();
-    this.#opened = await openStage(this.config);
+    this.opened = await openStage(this.config);
   }
 
   async close(): Promise<void> {
-    await this.#opened?.close();
-    this.#opened = undefined;
+    await this.opened?.close();
+    this.opened = undefined;
   }
 
-  async #takeOutbox() {
+  private async takeOutbox() {
     const rows: unknown = await this.query(
       `with taken as (delete from ${this.db.schema}.outbox returning *, convert_from(body, 'UTF8') as text)
        select name as type, id, text, text::json as body, headers, destination ->> 'queue' as queue,

@@ -17,29 +17,29 @@ export const after = (step: Step): Point => `after ${step.slot}`;
 
 /** Every way that a row could take. It has no way into a loop's next element, which forgets the last one's steps. */
 export class FlowGraph {
-  readonly #edges = new Map<Point, Edge[]>();
-  readonly #reached = new Map<Point, Set<Point>>();
+  private readonly edges = new Map<Point, Edge[]>();
+  private readonly reached = new Map<Point, Set<Point>>();
 
   constructor(private readonly type: MessageType) {
-    this.#addList(type.steps, undefined);
+    this.addList(type.steps, undefined);
   }
 
   /** The points that a row can come to from this one, itself included. */
   reachedFrom(start: Point): ReadonlySet<Point> {
-    const known = this.#reached.get(start);
+    const known = this.reached.get(start);
     if (known) return known;
 
     const reached = new Set([start]);
     for (const point of reached) for (const { to } of this.edgesFrom(point)) reached.add(to);
-    this.#reached.set(start, reached);
+    this.reached.set(start, reached);
     return reached;
   }
 
   edgesFrom(point: Point): readonly Edge[] {
-    return this.#edges.get(point) ?? [];
+    return this.edges.get(point) ?? [];
   }
 
-  #addList(steps: readonly Step[], end: Point | undefined): void {
+  private addList(steps: readonly Step[], end: Point | undefined): void {
     const at = (index: number) => (steps[index] ? before(steps[index]) : end);
 
     for (const [index, step] of steps.entries()) {
@@ -48,34 +48,34 @@ export class FlowGraph {
         return action.kind === 'continue' ? at(index + 1) : action.kind === 'nextItem' ? end : undefined;
       };
 
-      this.#add(before(step), after(step));
-      if (step.when) this.#add(before(step), at(index + 1));
+      this.add(before(step), after(step));
+      if (step.when) this.add(before(step), at(index + 1));
       for (const { step: target } of (step.when as SteeringFormula | undefined)?.jumps ?? []) {
-        this.#add(
+        this.add(
           before(step),
           at(typeof target === 'number' ? target - 1 : steps.findIndex(({ name }) => name === target)),
         );
       }
 
       for (const rule of outcomesOf(step).map((outcome) => step.outcomes[outcome])) {
-        this.#add(after(step), follow(rule.action), this.#commits(step, rule) ? step : undefined);
+        this.add(after(step), follow(rule.action), this.commits(step, rule) ? step : undefined);
       }
 
       if (step.kind === 'forEach') {
-        this.#add(before(step), step.steps[0] && before(step.steps[0]));
-        this.#addList(step.steps, after(step));
+        this.add(before(step), step.steps[0] && before(step.steps[0]));
+        this.addList(step.steps, after(step));
       }
     }
   }
 
   /** With `commit: step`, a step that only reads has nothing to commit, and keeps its locks. */
-  #commits({ kind }: Step, { transaction }: OutcomeRule): boolean {
+  private commits({ kind }: Step, { transaction }: OutcomeRule): boolean {
     if (transaction !== 'none') return transaction === 'commit';
     return this.type.commit === 'step' && kind !== 'seek' && kind !== 'script' && kind !== 'forEach';
   }
 
-  #add(from: Point, to: Point | undefined, committer?: Step): void {
-    if (to) this.#edges.set(from, [...this.edgesFrom(from), { to, committer }]);
+  private add(from: Point, to: Point | undefined, committer?: Step): void {
+    if (to) this.edges.set(from, [...this.edgesFrom(from), { to, committer }]);
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { TypeStatus } from '../../admin/status.js';
+import type { TypeStatus } from '../../admin/types/status.js';
 import { counted, printResult, table } from '../output.js';
 import { withAdmin } from '../with-admin.js';
 

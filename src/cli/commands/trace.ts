@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { contentTypeOf } from '../../jobs/incoming.js';
-import { describeTrace } from '../../trace/describe-trace.js';
+import { contentTypeOf } from '../../origins/messages/incoming.js';
+import { describeTrace } from '../../origins/trace/describe-trace.js';
 import { printResult } from '../output.js';
 import { readInput } from '../read-input.js';
 import { withAnyDatabase } from '../with-any-database.js';

@@ -1,4 +1,4 @@
-import type { RuleDescription, StepDescription } from '../../admin/describe-type.js';
+import type { RuleDescription, StepDescription } from '../../admin/types/describe-type.js';
 import { type Tone, toneOf } from '../parts/badge.js';
 import { Arrow, shorten } from '../parts/drawing.js';
 import { EXIT, type FlowLayout, layOut, NODE, type PlacedStep, TERMINAL_HEIGHT, type Way } from './flow-layout.js';

@@ -1,4 +1,4 @@
-import type { RuleDescription, StepDescription } from '../../admin/describe-type.js';
+import type { RuleDescription, StepDescription } from '../../admin/types/describe-type.js';
 
 export const NODE = { width: 220, height: 48, gap: 30 };
 export const EXIT = { width: 190, height: 20, gap: 4 };

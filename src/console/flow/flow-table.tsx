@@ -1,4 +1,4 @@
-import type { RuleDescription, StepDescription, TypeDescription } from '../../admin/describe-type.js';
+import type { RuleDescription, StepDescription, TypeDescription } from '../../admin/types/describe-type.js';
 import { Badge } from '../parts/badge.js';
 import { Table } from '../parts/layout.js';
 import { waysOf } from './flow-layout.js';

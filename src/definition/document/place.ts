@@ -77,7 +77,7 @@ export class Place {
   /** @param offset a position within the text that stands here */
   report(message: string, offset?: number): void {
     const inside = offset === undefined ? undefined : this.scalar?.locate(offset);
-    this.#add(inside ?? this.location, message);
+    this.add(inside ?? this.location, message);
   }
 
   /** For `validate` to show. The definition still loads. */
@@ -86,7 +86,7 @@ export class Place {
   }
 
   reportKey(message: string): void {
-    this.#add(this.keyLocation, message);
+    this.add(this.keyLocation, message);
   }
 
   /** Reports that the mapping here lacks something, unless that may be a key which was refused already. */
@@ -94,7 +94,7 @@ export class Place {
     if (!this.origin.incomplete) this.reportKey(message);
   }
 
-  #add(location: Location, message: string): void {
+  private add(location: Location, message: string): void {
     this.problems.add(location, this.path ? `${this.path}: ${message}` : message);
   }
 }

@@ -13,7 +13,7 @@ const ESCAPED_SPACE = /[nrt \t\r\n]/;
 
 /** A scalar as it stands in the file, before YAML unquoted, folded or rounded it. */
 export class WrittenScalar {
-  #offsets: number[] | undefined;
+  private offsets: number[] | undefined;
 
   constructor(
     private readonly node: Scalar.Parsed,
@@ -48,14 +48,14 @@ export class WrittenScalar {
 
   /** Where the character at `offset` of the scalar's value stands in the file. */
   locate(offset: number): Location {
-    this.#offsets ??= this.#align();
-    return this.file.locate(this.#offsets[Math.min(offset, this.#offsets.length - 1)] ?? this.node.range[0]);
+    this.offsets ??= this.align();
+    return this.file.locate(this.offsets[Math.min(offset, this.offsets.length - 1)] ?? this.node.range[0]);
   }
 
   /** YAML adds and drops only spaces and quoting, so the other characters of the value and the file pair off in order. */
-  #align(): number[] {
+  private align(): number[] {
     const value = String(this.node.value);
-    const visible = this.#visibleOffsets();
+    const visible = this.visibleOffsets();
     const offsets: number[] = [];
     let next = 0;
     let afterLast = visible[0] ?? this.node.range[0];
@@ -73,7 +73,7 @@ export class WrittenScalar {
     return offsets;
   }
 
-  #visibleOffsets(): number[] {
+  private visibleOffsets(): number[] {
     const { text } = this;
     const { type, range } = this.node;
     const offsets: number[] = [];

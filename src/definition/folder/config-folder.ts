@@ -35,7 +35,7 @@ export class ConfigFolder {
   }
 
   async text(path: string): Promise<string | undefined> {
-    const bytes = await this.#attempt(path, readFile(path));
+    const bytes = await this.attempt(path, readFile(path));
     return bytes && new TextDecoder().decode(bytes);
   }
 
@@ -49,7 +49,7 @@ export class ConfigFolder {
     const path = this.find(subfolder);
     if (path === undefined) return [];
 
-    const names = (await this.#attempt(path, readdir(path, { recursive: true }))) ?? [];
+    const names = (await this.attempt(path, readdir(path, { recursive: true }))) ?? [];
     const documents: (Document | undefined)[] = [];
 
     for (const name of names.filter((each) => YAML_FILE.test(each) && !HIDDEN.test(each)).sort()) {
@@ -58,7 +58,7 @@ export class ConfigFolder {
     return documents;
   }
 
-  #attempt<Result>(path: string, reading: Promise<Result>): Promise<Result | undefined> {
+  private attempt<Result>(path: string, reading: Promise<Result>): Promise<Result | undefined> {
     return reading.catch((error: Error) => {
       this.problems.addToFile(path, `This cannot be read: ${error.message}`);
       return undefined;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseDuration } from '../../values/duration.js';
+import { parseDuration } from '../../values/time/duration.js';
 
 const DAY_MS = 86_400_000;
 const BYTE_UNITS: Readonly<Record<string, number>> = { kb: 1e3, kib: 1024, mb: 1e6, mib: 1024 ** 2 };

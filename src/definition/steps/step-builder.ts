@@ -24,9 +24,9 @@ export function retryOf({ attempts, delays }: NonNullable<StepSpec['retry']>): R
 
 /** Builds the steps of one type. A step that cannot be built is reported and left out. */
 export class StepBuilder {
-  readonly #uses = new StepUses();
-  #nextSlot = 0;
-  #nextLocalSlot = 0;
+  private readonly uses = new StepUses();
+  private nextSlot = 0;
+  private nextLocalSlot = 0;
 
   constructor(
     private readonly context: BuildContext,
@@ -35,39 +35,39 @@ export class StepBuilder {
 
   list(specs: readonly StepSpec[], place: Place, names: Names, inForEach = false): Step[] {
     const list = { siblings: specs.map((spec) => spec.name), inForEach, allowsLoops: this.allowsLoops };
-    return specs.flatMap((spec, index) => this.#step(spec, place.at(index), names, { ...list, index }) ?? []);
+    return specs.flatMap((spec, index) => this.step(spec, place.at(index), names, { ...list, index }) ?? []);
   }
 
   /** Takes in what a formula outside the steps reads of them. */
   noteReads(reads: Reads): void {
-    this.#uses.note(reads);
+    this.uses.note(reads);
   }
 
   /** A step that is in no list. */
   single(spec: StepSpec, place: Place, names: Names): Step | undefined {
-    return this.#step(spec, place, names, { siblings: [], index: 0, inForEach: false, allowsLoops: false });
+    return this.step(spec, place, names, { siblings: [], index: 0, inForEach: false, allowsLoops: false });
   }
 
-  #step(spec: StepSpec, place: Place, names: Names, position: Position): Step | undefined {
-    const slot = this.#nextSlot++;
+  private step(spec: StepSpec, place: Place, names: Names, position: Position): Step | undefined {
+    const slot = this.nextSlot++;
     const { hooks } = this.context.extensions;
 
     const when = whenAt(spec.when, place.at('when'), names, position);
     const on = outcomesAt(spec.on, place.at('on'), names, position);
     const before = extensionAt('hook', spec.before, hooks, place.at('before')) as BeforeHook | undefined;
     const after = extensionAt('hook', spec.after, hooks, place.at('after')) as AfterHook | undefined;
-    const operation = this.#operation(spec, place, names);
+    const operation = this.operation(spec, place, names);
     if (operation === undefined) return undefined;
 
     const outcomes = outcomeRules(operation.kind, spec.multiple ?? false, on);
     const reads = readsOf(operation);
     const logs = Object.values(outcomes).map(({ log }) => log);
 
-    this.#uses.note(reads);
+    this.uses.note(reads);
     for (const formula of [when, ...logs]) {
-      if (typeof formula === 'object') this.#uses.note(formula.reads);
+      if (typeof formula === 'object') this.uses.note(formula.reads);
     }
-    if (after) this.#uses.noteColumns(slot, 'all');
+    if (after) this.uses.noteColumns(slot, 'all');
 
     return {
       name: spec.name,
@@ -81,12 +81,12 @@ export class StepBuilder {
       after,
       independent: spec.independent ?? false,
       reads,
-      use: this.#uses.of(slot),
+      use: this.uses.of(slot),
       ...operation,
     };
   }
 
-  #operation(spec: StepSpec, place: Place, names: Names): Operation | undefined {
+  private operation(spec: StepSpec, place: Place, names: Names): Operation | undefined {
     const operation = operationOf(spec, place);
     if (operation === undefined) return undefined;
 
@@ -99,19 +99,19 @@ export class StepBuilder {
       case 'script':
         return buildScript(subject, spec, place, names, this.context);
       case 'forEach':
-        return this.#forEach(subject, spec, place, names);
+        return this.forEach(subject, spec, place, names);
       default:
         return buildTableOperation(kind, subject, spec, place, names);
     }
   }
 
-  #forEach(listText: string, spec: StepSpec, place: Place, names: Names): Operation<ForEachStep> {
+  private forEach(listText: string, spec: StepSpec, place: Place, names: Names): Operation<ForEachStep> {
     const { as = 'item', index } = spec;
     const list = compileAt(compileList, listText, place.at('forEach'), names);
-    const elementSlot = this.#nextLocalSlot++;
-    const indexSlot = this.#nextLocalSlot++;
+    const elementSlot = this.nextLocalSlot++;
+    const indexSlot = this.nextLocalSlot++;
 
-    if (list?.stepSlot !== undefined) this.#uses.noteLoop(elementSlot, list.stepSlot);
+    if (list?.stepSlot !== undefined) this.uses.noteLoop(elementSlot, list.stepSlot);
     if (spec.steps === undefined) place.reportMissing('A forEach needs "steps".');
     if (index === as) place.at('index').report(`"${index}" is already the name of the element.`);
 

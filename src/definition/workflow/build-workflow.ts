@@ -1,5 +1,5 @@
 import type { ScalarType } from '../../values/convert.js';
-import { isDecimal } from '../../values/number.js';
+import { isDecimal } from '../../values/numbers/number.js';
 import type { Value } from '../../values/value.js';
 import type { BuildContext } from '../build-context.js';
 import { buildType } from '../build-type.js';

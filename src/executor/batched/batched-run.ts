@@ -24,7 +24,7 @@ export class BatchedRun {
   private readonly slices: Slice[] = [];
   private readonly sliceRows: number;
   private readonly rounds: Round[] = [];
-  /** A aborted group goes on up to this step, to find the other rows that have the same trouble. */
+  /** An aborted group goes on up to this step, to find the other rows that have the same fault. */
   private lastSlot = Number.POSITIVE_INFINITY;
 
   constructor(private readonly group: Group) {

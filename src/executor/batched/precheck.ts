@@ -4,7 +4,7 @@ import { RowRun } from '../../engine/row-run.js';
 import type { ConstraintBroken } from '../../engine/step-state.js';
 import { KEEP, type SetFormula } from '../../formula/formula.js';
 import type { Plan, TablePlan } from '../../plan/plan.js';
-import type { ColumnCodec } from '../../postgres/target/column-codec.js';
+import type { ColumnCodec } from '../../target/codecs/column-codec.js';
 import { ValueError } from '../../values/value.js';
 import type { Session } from '../session.js';
 import type { Unit } from '../unit.js';

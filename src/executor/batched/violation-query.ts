@@ -3,10 +3,10 @@ import type { TablePlan } from '../../plan/plan.js';
 import { type Statement, statement } from '../../postgres/connection.js';
 import { classify } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
-import { readBreach } from '../../postgres/target/constraint-breach.js';
-import { filterText } from '../../postgres/target/statements.js';
-import { columnOf } from '../../postgres/target/table.js';
 import { tryStatements } from '../../postgres/try-statements.js';
+import { readBreach } from '../../target/constraint-breach.js';
+import { filterText } from '../../target/statements.js';
+import { columnOf } from '../../target/table.js';
 import type { Texts } from '../encode.js';
 import type { Session } from '../session.js';
 

@@ -1,9 +1,9 @@
-import { round } from '../../values/arithmetic.js';
 import { toNumber } from '../../values/convert.js';
-import { toTimestamp } from '../../values/convert-time.js';
-import { numberText } from '../../values/number.js';
+import { round } from '../../values/numbers/arithmetic.js';
+import { numberText } from '../../values/numbers/number.js';
 import { describe, toText } from '../../values/text.js';
-import { timePrinter } from '../../values/time-format.js';
+import { toTimestamp } from '../../values/time/convert-time.js';
+import { timePrinter } from '../../values/time/time-format.js';
 import { type Value, ValueError } from '../../values/value.js';
 import { type BuiltIn, strict } from './definition.js';
 import { ANY, optional, setting } from './parameters.js';

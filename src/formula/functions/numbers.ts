@@ -1,8 +1,8 @@
-import { add, compareNumbers, negate, remainder, round, truncate } from '../../values/arithmetic.js';
 import { compare } from '../../values/compare.js';
 import { toNumber } from '../../values/convert.js';
-import { isTime } from '../../values/convert-time.js';
-import type { Numeric } from '../../values/number.js';
+import { add, compareNumbers, negate, remainder, round, truncate } from '../../values/numbers/arithmetic.js';
+import type { Numeric } from '../../values/numbers/number.js';
+import { isTime } from '../../values/time/convert-time.js';
 import type { Value, ValueList } from '../../values/value.js';
 import { flatten } from '../operands.js';
 import { type BuiltIn, ofValues, strict } from './definition.js';

@@ -1,6 +1,6 @@
 import { toInteger, toNumber } from '../../values/convert.js';
-import { toTime } from '../../values/convert-time.js';
 import { describe, toText } from '../../values/text.js';
+import { toTime } from '../../values/time/convert-time.js';
 import { type Value, ValueError } from '../../values/value.js';
 
 /** How a function takes one argument. */

@@ -1,5 +1,5 @@
 import { type Matcher, RE2JS, RE2JSException } from 're2js';
-import { memoize } from '../../values/memoize.js';
+import { memoize } from '../../util/memoize.js';
 import { ValueError } from '../../values/value.js';
 import { checkLength } from '../operands.js';
 import { type BuiltIn, strict } from './definition.js';

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { parseJson, stringifyJson } from '../../values/json.js';
+import { parseJson, stringifyJson } from '../../values/json/json.js';
 import { toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
 import { checkLength, flatten, joinTexts } from '../operands.js';

@@ -1,7 +1,7 @@
-import { type CalendarDate, type DateParts, SECONDS_PER_DAY } from '../../values/calendar-date.js';
-import { checkFormat, fromEpoch, isTime, type Time, toTime } from '../../values/convert-time.js';
-import { addTime, clockOf, timeBetween, timeUnit } from '../../values/time-math.js';
-import { MICROS_PER_SECOND, Timestamp } from '../../values/timestamp.js';
+import { type CalendarDate, type DateParts, SECONDS_PER_DAY } from '../../values/time/calendar-date.js';
+import { checkFormat, fromEpoch, isTime, type Time, toTime } from '../../values/time/convert-time.js';
+import { addTime, clockOf, timeBetween, timeUnit } from '../../values/time/time-math.js';
+import { MICROS_PER_SECOND, Timestamp } from '../../values/time/timestamp.js';
 import { ValueError } from '../../values/value.js';
 import { type BuiltIn, define, strict } from './definition.js';
 import { attempt } from './logic.js';

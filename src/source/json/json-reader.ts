@@ -1,7 +1,7 @@
 import { type ParsedElementInfo, Tokenizer, TokenParser, TokenType } from '@streamparser/json';
 import type { SourceDefinition } from '../../definition/source-definition.js';
-import { parseJson } from '../../values/json.js';
-import { findJsonFault } from '../../values/json-fault.js';
+import { parseJson } from '../../values/json/json.js';
+import { findJsonFault } from '../../values/json/json-fault.js';
 import type { Value } from '../../values/value.js';
 import { checkDepth } from '../limits.js';
 import { normalPath } from '../paths.js';

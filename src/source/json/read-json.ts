@@ -1,6 +1,6 @@
 import type { Limits, SourceDefinition } from '../../definition/source-definition.js';
-import { parseJson } from '../../values/json.js';
-import { describeJsonFault } from '../../values/json-fault.js';
+import { parseJson } from '../../values/json/json.js';
+import { describeJsonFault } from '../../values/json/json-fault.js';
 import { type Value, ValueError } from '../../values/value.js';
 import { checkDepth, checkRows } from '../limits.js';
 import { UnreadableSource } from '../source-row.js';

@@ -32,9 +32,9 @@ export class BullQueue implements PullQueue<Lock> {
   /** Empty where consumers take side by side. */
   protected readonly leaderName: string = '';
   /** The token of a take that got no answer. Its jobs are locked, and must not be overtaken by later ones. */
-  #unansweredToken: string | undefined;
-  #nextTryAt = 0;
-  #keptFailures = 0;
+  private unansweredToken: string | undefined;
+  private nextTryAt = 0;
+  private keptFailures = 0;
 
   constructor(
     protected readonly links: BullLinks,
@@ -47,10 +47,10 @@ export class BullQueue implements PullQueue<Lock> {
   }
 
   async take(limit: number, bytes: number): Promise<Taken<Lock>[]> {
-    if (this.#unansweredToken) await this.reclaim(this.#unansweredToken);
+    if (this.unansweredToken) await this.reclaim(this.unansweredToken);
 
     const token = randomUUID();
-    this.#unansweredToken = token;
+    this.unansweredToken = token;
     const reply = await this.links.commands.run<TakeReply>(TAKE, this.spec.name, [
       limit,
       token,
@@ -59,23 +59,23 @@ export class BullQueue implements PullQueue<Lock> {
       bytes,
     ]);
     const [limitedForMs, nextDueAt, headsJson, bodies = []] = reply;
-    this.#nextTryAt = limitedForMs > 0 ? Date.now() + limitedForMs : nextDueAt || Number.POSITIVE_INFINITY;
+    this.nextTryAt = limitedForMs > 0 ? Date.now() + limitedForMs : nextDueAt || Number.POSITIVE_INFINITY;
 
     const heads: JobHead[] = headsJson ? JSON.parse(headsJson.toString()) : [];
     const taken: Taken<Lock>[] = [];
 
     for (const [index, head] of heads.entries()) {
       const [id, , , , , , repeatKey] = head;
-      if (repeatKey) await this.#scheduleNext(head);
+      if (repeatKey) await this.scheduleNext(head);
       taken.push({ receipt: { id, token }, message: receive(this.spec.name, head, bodies[index] as Buffer) });
     }
 
-    this.#unansweredToken = undefined;
+    this.unansweredToken = undefined;
     return taken;
   }
 
   async waitForWork(): Promise<void> {
-    const waitMs = Math.min(this.#nextTryAt - Date.now(), LONGEST_WAIT_MS);
+    const waitMs = Math.min(this.nextTryAt - Date.now(), LONGEST_WAIT_MS);
     if (waitMs <= 0) return;
 
     const client = await this.links.waiting.client();
@@ -107,12 +107,12 @@ export class BullQueue implements PullQueue<Lock> {
   async upkeep(held: readonly Lock[]): Promise<void> {
     const { name, retentionMs } = this.spec;
     const expiredBefore = Math.max(Date.now() - retentionMs, 0);
-    const args = [JSON.stringify(held), LOCK_MS, expiredBefore, this.#keptFailures];
+    const args = [JSON.stringify(held), LOCK_MS, expiredBefore, this.keptFailures];
 
-    this.#keptFailures = await this.links.commands.run(UPKEEP, name, args);
+    this.keptFailures = await this.links.commands.run(UPKEEP, name, args);
   }
 
-  async #scheduleNext(head: JobHead): Promise<void> {
+  private async scheduleNext(head: JobHead): Promise<void> {
     const { commands, log } = this.links;
     const client = await commands.client();
 

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { groupBy } from '../../values/group-by.js';
+import { groupBy } from '../../util/group-by.js';
 import { attempt } from '../broker-error.js';
 import { OpenConsumers } from '../open-consumers.js';
 import { Outage } from '../outage.js';
@@ -23,41 +23,41 @@ const EVENTS_KEPT = 10_000;
 
 export class BullTransport implements Transport {
   readonly kind = 'bullmq';
-  readonly #url: string;
-  readonly #commands: RedisConnection;
-  readonly #consumers = new OpenConsumers();
+  private readonly url: string;
+  private readonly commands: RedisConnection;
+  private readonly consumers = new OpenConsumers();
 
   constructor(
     url: string,
     private readonly log: Logger,
   ) {
-    this.#url = url;
-    this.#commands = new RedisConnection(url);
+    this.url = url;
+    this.commands = new RedisConnection(url);
   }
 
   declare({ name }: QueueSpec): Promise<void> {
     return attempt(`declare the queue "${name}"`, async () => {
-      const client = await this.#commands.client();
-      const meta = `${this.#commands.keyPrefix(name)}meta`;
+      const client = await this.commands.client();
+      const meta = `${this.commands.keyPrefix(name)}meta`;
       // Asks first, because a full Redis refuses the write and needs its consumers most.
       if (!(await client.exists(meta))) await client.hsetnx(meta, 'opts.maxLenEvents', EVENTS_KEPT);
     });
   }
 
   async consume(spec: QueueSpec, options: ConsumeOptions): Promise<Consumer> {
-    const links = { commands: this.#commands, waiting: new RedisConnection(this.#url), log: this.log };
+    const links = { commands: this.commands, waiting: new RedisConnection(this.url), log: this.log };
     const queue = options.alone ? new SoleBullQueue(links, spec) : new BullQueue(links, spec);
 
     await this.declare(spec);
     await attempt(`consume from the queue "${spec.name}"`, () => queue.reclaim());
-    return this.#consumers.add(new PullConsumer(queue, options, new Outage(this.log, spec.name, 'Consuming')).start());
+    return this.consumers.add(new PullConsumer(queue, options, new Outage(this.log, spec.name, 'Consuming')).start());
   }
 
   async publish(messages: readonly OutgoingMessage[]): Promise<void> {
     for (const [queue, group] of groupBy(messages, queueOf)) {
       for (let start = 0; start < group.length; start += JOBS_PER_CALL) {
         const args = group.slice(start, start + JOBS_PER_CALL).flatMap(jobArguments);
-        await attempt(`publish to the queue "${queue}"`, () => this.#commands.run(ADD, queue, args));
+        await attempt(`publish to the queue "${queue}"`, () => this.commands.run(ADD, queue, args));
       }
     }
   }
@@ -69,7 +69,7 @@ export class BullTransport implements Transport {
     for (const [queue, group] of groupBy(jobs, (job) => job.queue || usualQueue)) {
       for (let start = 0; start < group.length; start += JOBS_PER_CALL) {
         const args = [JSON.stringify(group.slice(start, start + JOBS_PER_CALL))];
-        const run = () => this.#commands.run<Buffer[]>(REPORT, queue, args);
+        const run = () => this.commands.run<Buffer[]>(REPORT, queue, args);
         held.push(...(await attempt(`finish jobs of the queue "${queue}"`, run)).map(String));
       }
     }
@@ -78,8 +78,8 @@ export class BullTransport implements Transport {
 
   count(queue: string, which: Counted): Promise<number> {
     return attempt(`count the queue "${queue}"`, async () => {
-      const prefix = this.#commands.keyPrefix(queue);
-      const client = await this.#commands.client();
+      const prefix = this.commands.keyPrefix(queue);
+      const client = await this.commands.client();
       if (which === 'dead') return client.zcard(`${prefix}failed`);
 
       const counts = await Promise.all([
@@ -93,7 +93,7 @@ export class BullTransport implements Transport {
   }
 
   async close(): Promise<void> {
-    await this.#consumers.closeAll();
-    await this.#commands.close();
+    await this.consumers.closeAll();
+    await this.commands.close();
   }
 }

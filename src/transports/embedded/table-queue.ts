@@ -26,14 +26,14 @@ interface QueueRow {
 const LONGEST_SLEEP_MS = 3_600_000;
 
 export class TableQueue implements PullQueue<string> {
-  readonly #bell = new Bell();
-  readonly #wake = () => this.#bell.ring();
+  private readonly bell = new Bell();
+  private readonly wake = () => this.bell.ring();
 
   constructor(
     private readonly table: QueueTable,
     private readonly spec: QueueSpec,
   ) {
-    table.wakers.add(this.#wake);
+    table.wakers.add(this.wake);
   }
 
   async take(limit: number, bytes: number): Promise<Taken<string>[]> {
@@ -73,12 +73,12 @@ export class TableQueue implements PullQueue<string> {
       [this.spec.name],
     );
     const [next] = rows as { ms: number }[];
-    await this.#bell.sleep(next && Math.min(next.ms, LONGEST_SLEEP_MS));
+    await this.bell.sleep(next && Math.min(next.ms, LONGEST_SLEEP_MS));
   }
 
   stopWaiting(): void {
-    this.table.wakers.delete(this.#wake);
-    this.#bell.ring();
+    this.table.wakers.delete(this.wake);
+    this.bell.ring();
   }
 
   async settle(settled: readonly Settled<string>[]): Promise<void> {

@@ -14,14 +14,14 @@ const MOST_PER_CALL = 500;
 /** Takes and settles messages in bulk, for the brokers that do not push them. */
 export class PullConsumer<Receipt> implements Consumer {
   /** With the size of each body. */
-  readonly #held = new Map<Receipt, number>();
-  #heldBytes = 0;
-  readonly #unsent: Settled<Receipt>[] = [];
-  readonly #room = new Bell();
-  #taking: Promise<void> | undefined;
-  #sending: Promise<void> | undefined;
-  #upkeepTimer: NodeJS.Timeout | undefined;
-  #state: 'running' | 'stopping' | 'stopped' | 'closed' = 'running';
+  private readonly held = new Map<Receipt, number>();
+  private heldBytes = 0;
+  private readonly unsent: Settled<Receipt>[] = [];
+  private readonly room = new Bell();
+  private taking: Promise<void> | undefined;
+  private sending: Promise<void> | undefined;
+  private upkeepTimer: NodeJS.Timeout | undefined;
+  private state: 'running' | 'stopping' | 'stopped' | 'closed' = 'running';
 
   constructor(
     private readonly queue: PullQueue<Receipt>,
@@ -30,110 +30,110 @@ export class PullConsumer<Receipt> implements Consumer {
   ) {}
 
   get attached(): boolean {
-    return this.#state === 'running' && !this.outage.isOn;
+    return this.state === 'running' && !this.outage.isOn;
   }
 
   start(): this {
     // The caller has the consumer in hand before the first delivery.
-    this.#taking = nextTurn().then(() => this.#keepTaking());
-    this.#scheduleUpkeep();
+    this.taking = nextTurn().then(() => this.keepTaking());
+    this.scheduleUpkeep();
     return this;
   }
 
   async stop(): Promise<void> {
-    if (this.#state === 'running') this.#state = 'stopping';
+    if (this.state === 'running') this.state = 'stopping';
     this.queue.stopWaiting();
-    this.#room.ring();
+    this.room.ring();
 
-    await bestEffort(this.#taking);
-    if (this.#state === 'stopping') this.#state = 'stopped';
+    await bestEffort(this.taking);
+    if (this.state === 'stopping') this.state = 'stopped';
   }
 
   async close(): Promise<void> {
     await this.stop();
-    if (this.queue.resign) this.#held.clear();
-    for (const receipt of this.#held.keys()) this.#settle(receipt, { kind: 'abandon' });
+    if (this.queue.resign) this.held.clear();
+    for (const receipt of this.held.keys()) this.settle(receipt, { kind: 'abandon' });
 
-    await bestEffort(this.#sending);
+    await bestEffort(this.sending);
     await bestEffort(this.queue.resign?.());
-    this.#state = 'closed';
-    clearTimeout(this.#upkeepTimer);
+    this.state = 'closed';
+    clearTimeout(this.upkeepTimer);
   }
 
-  async #keepTaking(): Promise<void> {
-    while (this.#state === 'running') {
-      const room = this.options.prefetch - this.#held.size - this.#unsent.length;
-      if (room <= 0 || this.#heldBytes >= MOST_HELD_BYTES) await this.#room.sleep();
-      else this.#handOver(await this.#takeOrWait(Math.min(room, MOST_PER_CALL)));
+  private async keepTaking(): Promise<void> {
+    while (this.state === 'running') {
+      const room = this.options.prefetch - this.held.size - this.unsent.length;
+      if (room <= 0 || this.heldBytes >= MOST_HELD_BYTES) await this.room.sleep();
+      else this.handOver(await this.takeOrWait(Math.min(room, MOST_PER_CALL)));
     }
   }
 
-  async #takeOrWait(limit: number): Promise<Taken<Receipt>[]> {
+  private async takeOrWait(limit: number): Promise<Taken<Receipt>[]> {
     try {
-      const taken = await this.queue.take(limit, MOST_HELD_BYTES - this.#heldBytes);
+      const taken = await this.queue.take(limit, MOST_HELD_BYTES - this.heldBytes);
       this.outage.end();
       if (taken.length === 0) await this.queue.waitForWork();
       return taken;
     } catch (error) {
-      if (this.#state !== 'running') return [];
+      if (this.state !== 'running') return [];
 
       this.outage.report(error);
-      await this.#room.sleep(RETRY_MS);
+      await this.room.sleep(RETRY_MS);
       return [];
     }
   }
 
-  #handOver(taken: readonly Taken<Receipt>[]): void {
-    const isWanted = this.#state === 'running' || this.#state === 'stopping';
+  private handOver(taken: readonly Taken<Receipt>[]): void {
+    const isWanted = this.state === 'running' || this.state === 'stopping';
 
     for (const { message, receipt } of taken) {
-      this.#held.set(receipt, message.body.length);
-      this.#heldBytes += message.body.length;
-      if (isWanted) this.options.onDelivery(new SettlingDelivery(message, receipt, this.#settle));
-      else this.#settle(receipt, { kind: 'release', mark: undefined });
+      this.held.set(receipt, message.body.length);
+      this.heldBytes += message.body.length;
+      if (isWanted) this.options.onDelivery(new SettlingDelivery(message, receipt, this.settle));
+      else this.settle(receipt, { kind: 'release', mark: undefined });
     }
   }
 
-  readonly #settle = (receipt: Receipt, verdict: Settled<Receipt>['verdict']): void => {
-    this.#heldBytes -= this.#held.get(receipt) ?? 0;
-    if (!this.#held.delete(receipt)) return;
+  private readonly settle = (receipt: Receipt, verdict: Settled<Receipt>['verdict']): void => {
+    this.heldBytes -= this.held.get(receipt) ?? 0;
+    if (!this.held.delete(receipt)) return;
 
-    this.#unsent.push({ receipt, verdict });
-    this.#sending ??= this.#sendAll();
+    this.unsent.push({ receipt, verdict });
+    this.sending ??= this.sendAll();
   };
 
-  async #sendAll(): Promise<void> {
+  private async sendAll(): Promise<void> {
     // The rest of the caller's batch is settled in this same turn.
     await Promise.resolve();
 
-    while (this.#unsent.length > 0 && this.#state !== 'closed') {
+    while (this.unsent.length > 0 && this.state !== 'closed') {
       // Newest first, so that what goes back to the head of the queue ends up in its old order.
-      const batch = this.#unsent.splice(-MOST_PER_CALL);
+      const batch = this.unsent.splice(-MOST_PER_CALL);
       try {
         const sent = this.queue.settle(batch);
-        this.#room.ring();
+        this.room.ring();
         await sent;
       } catch (error) {
         this.outage.report(error);
-        this.#unsent.push(...batch);
+        this.unsent.push(...batch);
         await sleep(RETRY_MS);
       }
     }
-    this.#sending = undefined;
+    this.sending = undefined;
   }
 
-  #scheduleUpkeep(): void {
-    if (!this.queue.upkeep || this.#state === 'closed') return;
+  private scheduleUpkeep(): void {
+    if (!this.queue.upkeep || this.state === 'closed') return;
 
-    this.#upkeepTimer = setTimeout(async () => {
+    this.upkeepTimer = setTimeout(async () => {
       try {
-        await this.queue.upkeep?.([...this.#held.keys()]);
+        await this.queue.upkeep?.([...this.held.keys()]);
         // With no room there is no `take` to show that the broker is back.
-        if (this.#held.size >= this.options.prefetch || this.#heldBytes >= MOST_HELD_BYTES) this.outage.end();
+        if (this.held.size >= this.options.prefetch || this.heldBytes >= MOST_HELD_BYTES) this.outage.end();
       } catch (error) {
         this.outage.report(error);
       }
-      this.#scheduleUpkeep();
+      this.scheduleUpkeep();
     }, UPKEEP_MS);
   }
 }

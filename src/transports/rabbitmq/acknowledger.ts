@@ -5,8 +5,8 @@ import type { AckConfirmer } from './ack-confirmer.js';
 /** Settles the deliveries of one channel, with a single frame for a run of acknowledgements. */
 export class Acknowledger {
   /** Delivery tags, in rising order. */
-  readonly #unsettled = new Set<number>();
-  #acknowledged: Message[] = [];
+  private readonly unsettled = new Set<number>();
+  private acknowledged: Message[] = [];
   private readonly followed = new Map<Message, AckListener>();
 
   constructor(
@@ -19,26 +19,26 @@ export class Acknowledger {
   }
 
   hold(message: Message): void {
-    this.#unsettled.add(message.fields.deliveryTag);
+    this.unsettled.add(message.fields.deliveryTag);
   }
 
   ack(message: Message): void {
-    this.#unsettled.delete(message.fields.deliveryTag);
-    if (this.#acknowledged.push(message) === 1) queueMicrotask(() => this.flush());
+    this.unsettled.delete(message.fields.deliveryTag);
+    if (this.acknowledged.push(message) === 1) queueMicrotask(() => this.flush());
   }
 
   requeue(message: Message): void {
-    this.#unsettled.delete(message.fields.deliveryTag);
+    this.unsettled.delete(message.fields.deliveryTag);
     this.followed.delete(message);
     unlessClosed(() => this.channel.nack(message, false, true));
   }
 
   flush(): void {
-    const acknowledged = this.#acknowledged;
-    this.#acknowledged = [];
+    const acknowledged = this.acknowledged;
+    this.acknowledged = [];
 
     // `multiple` covers every earlier delivery, so it may reach only as far as the first that is still held.
-    const firstHeld = this.#unsettled.values().next().value ?? Number.POSITIVE_INFINITY;
+    const firstHeld = this.unsettled.values().next().value ?? Number.POSITIVE_INFINITY;
     let endOfRun: Message | undefined;
 
     unlessClosed(() => {

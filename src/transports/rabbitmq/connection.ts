@@ -19,7 +19,7 @@ export class RabbitConnection {
   blockedBy: string | undefined;
   onBlocked: (() => void) | undefined;
 
-  readonly #connection = new Reopening((onLost) => this.dialer.dial((url) => this.#connect(url, onLost)));
+  private readonly connection = new Reopening((onLost) => this.dialer.dial((url) => this.connect(url, onLost)));
 
   constructor(
     private readonly dialer: Dialer,
@@ -27,7 +27,7 @@ export class RabbitConnection {
   ) {}
 
   async model(): Promise<ChannelModel> {
-    return (await this.#connection.get()).model;
+    return (await this.connection.get()).model;
   }
 
   /** Lends a channel of its own to an operation that RabbitMQ may refuse, which closes the channel. */
@@ -43,16 +43,16 @@ export class RabbitConnection {
 
   /** Ends the present connection with no goodbye. Whatever is under way on it fails. */
   async cut(): Promise<void> {
-    (await this.#connection.present())?.socket.abort();
+    (await this.connection.present())?.socket.abort();
   }
 
   async close(): Promise<void> {
-    const connection = await this.#connection.end();
+    const connection = await this.connection.end();
     await bestEffort(connection?.model.close());
     connection?.socket.abort();
   }
 
-  async #connect(url: URL, onLost: () => void): Promise<OpenConnection> {
+  private async connect(url: URL, onLost: () => void): Promise<OpenConnection> {
     const socket = new AbortController();
     const options = {
       noDelay: true,

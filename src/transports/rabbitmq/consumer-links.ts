@@ -1,6 +1,6 @@
+import { ReadPause } from './back-pressure.js';
 import { RabbitConnection } from './connection.js';
 import type { Dialer } from './dialer.js';
-import { ReadPause } from './valve.js';
 
 /** Each takes one of the broker's open files, for each worker. */
 export const MOST_CONSUMER_CONNECTIONS = 32;
@@ -10,7 +10,7 @@ export interface ConsumerLink {
   readonly pause: ReadPause;
 }
 
-/** Gives each consumer a connection of its own, so that its valve holds up no other queue, until there are too many. */
+/** Gives each consumer a connection of its own, so that its back-pressure holds up no other queue, until there are too many. */
 export class ConsumerLinks {
   private readonly users = new Map<ConsumerLink, number>();
 

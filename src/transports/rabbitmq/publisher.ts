@@ -31,22 +31,22 @@ interface Sending {
  * and that must not hold up the acknowledgements that would free some.
  */
 export class Publisher {
-  readonly #connection: RabbitConnection;
+  private readonly connection: RabbitConnection;
   /** By exchange, because publishing to one that is missing closes the channel. */
-  readonly #channels = new Map<string, Reopening<ConfirmChannel>>();
-  readonly #sendings = new Set<Sending>();
+  private readonly channels = new Map<string, Reopening<ConfirmChannel>>();
+  private readonly sendings = new Set<Sending>();
   /** Channels that take no more messages, and are closed once those on their way have been answered. */
   private readonly retired = new WeakSet<ConfirmChannel>();
 
   constructor(dialer: Dialer) {
-    this.#connection = new RabbitConnection(dialer, 'publisher');
-    this.#connection.onBlocked = () => {
-      for (const sending of this.#sendings) if (!sending.outwaitsBlock) sending.fail(this.#blockedError());
+    this.connection = new RabbitConnection(dialer, 'publisher');
+    this.connection.onBlocked = () => {
+      for (const sending of this.sendings) if (!sending.outwaitsBlock) sending.fail(this.blockedError());
     };
   }
 
   get isBlocked(): boolean {
-    return this.#connection.blockedBy !== undefined;
+    return this.connection.blockedBy !== undefined;
   }
 
   /**
@@ -55,20 +55,20 @@ export class Publisher {
    */
   send(exchange: string, publications: readonly Publication[], { outwaitsBlock = false } = {}): Promise<void> {
     return attempt(publishingTo(exchange), async () => {
-      if (this.isBlocked) throw this.#blockedError();
+      if (this.isBlocked) throw this.blockedError();
 
-      const channel = await this.#channelFor(exchange);
+      const channel = await this.channelFor(exchange);
       const routingKeys = new Set(publications.map(({ routingKey }) => routingKey));
       let sending: Sending | undefined;
-      const silence = setTimeout(() => (this.isBlocked ? silence.refresh() : this.#giveUp(sending)), CONFIRM_MS);
+      const silence = setTimeout(() => (this.isBlocked ? silence.refresh() : this.giveUp(sending)), CONFIRM_MS);
 
       await new Promise<void>((resolve, fail) => {
         sending = { channel, routingKeys, outwaitsBlock, fail };
-        this.#sendings.add(sending);
+        this.sendings.add(sending);
 
         let unconfirmed = publications.length;
         const onConfirm = (error: Error | null) => {
-          if (sending && this.#sendings.has(sending)) silence.refresh();
+          if (sending && this.sendings.has(sending)) silence.refresh();
           if (error?.message === NACKED) this.retire(exchange, channel);
           if (error) fail(failureOf(exchange, error));
           else if (--unconfirmed === 0) resolve();
@@ -76,40 +76,40 @@ export class Publisher {
         for (const publication of publications) publishOne(channel, exchange, publication, onConfirm);
       }).finally(() => {
         clearTimeout(silence);
-        if (sending) this.#sendings.delete(sending);
+        if (sending) this.sendings.delete(sending);
 
-        const isSpent = this.retired.has(channel) && ![...this.#sendings].some((other) => other.channel === channel);
+        const isSpent = this.retired.has(channel) && ![...this.sendings].some((other) => other.channel === channel);
         if (isSpent) channel.close().catch(() => {});
       });
     });
   }
 
   close(): Promise<void> {
-    return this.#connection.close();
+    return this.connection.close();
   }
 
   /** RabbitMQ soon stops reading from a connection that waits for such a queue, which would hold up all others. */
-  #giveUp(sending: Sending | undefined): void {
+  private giveUp(sending: Sending | undefined): void {
     const [routingKey] = sending?.routingKeys ?? [];
     sending?.fail(new Error(`no confirmation came within ${CONFIRM_MS / 1000} s for "${routingKey}"`));
-    void this.#connection.cut();
+    void this.connection.cut();
   }
 
   /** A channel that has met a quorum queue between two leaders can go on refusing its messages for good. */
   private retire(exchange: string, channel: ConfirmChannel): void {
-    if (!this.retired.has(channel)) this.#channels.delete(exchange);
+    if (!this.retired.has(channel)) this.channels.delete(exchange);
     this.retired.add(channel);
   }
 
-  #channelFor(exchange: string): Promise<ConfirmChannel> {
-    const channel = this.#channels.get(exchange) ?? new Reopening((onLost) => this.#openChannel(exchange, onLost));
-    this.#channels.set(exchange, channel);
+  private channelFor(exchange: string): Promise<ConfirmChannel> {
+    const channel = this.channels.get(exchange) ?? new Reopening((onLost) => this.openChannel(exchange, onLost));
+    this.channels.set(exchange, channel);
     return channel.get();
   }
 
-  async #openChannel(exchange: string, onLost: () => void): Promise<ConfirmChannel> {
-    const channel = await (await this.#connection.model()).createConfirmChannel();
-    const sendings = () => [...this.#sendings].filter((sending) => sending.channel === channel);
+  private async openChannel(exchange: string, onLost: () => void): Promise<ConfirmChannel> {
+    const channel = await (await this.connection.model()).createConfirmChannel();
+    const sendings = () => [...this.sendings].filter((sending) => sending.channel === channel);
 
     channel.on('close', onLost);
     channel.on('error', (error: Error) => {
@@ -124,8 +124,8 @@ export class Publisher {
     return channel;
   }
 
-  #blockedError(): Error {
-    return new Error(`RabbitMQ is blocking publishers (${this.#connection.blockedBy})`);
+  private blockedError(): Error {
+    return new Error(`RabbitMQ is blocking publishers (${this.connection.blockedBy})`);
   }
 }
 

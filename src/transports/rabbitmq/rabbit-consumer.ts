@@ -3,14 +3,14 @@ import { attempt } from '../broker-error.js';
 import { Outage, RETRY_MS } from '../outage.js';
 import type { ConsumeOptions, Consumer, QueueSpec } from '../transport.js';
 import { Bell, bestEffort } from '../waiting.js';
+import { BackPressure } from './back-pressure.js';
 import type { ConsumerLink, ConsumerLinks } from './consumer-links.js';
-import { Copier } from './copier.js';
 import type { Permissions } from './permissions.js';
 import type { Publisher } from './publisher.js';
+import { Republisher } from './republisher.js';
 import { lockQueue } from './sole-lock.js';
 import { Subscription } from './subscription.js';
 import type { Topology } from './topology.js';
-import { Valve } from './valve.js';
 
 export interface RabbitBroker {
   readonly links: ConsumerLinks;
@@ -23,14 +23,14 @@ export interface RabbitBroker {
 /** Stays subscribed to a queue, whatever happens to the connection, the channel or the queue. */
 export class RabbitConsumer implements Consumer {
   private readonly link: ConsumerLink;
-  private readonly valve: Valve;
+  private readonly backPressure: BackPressure;
   private closing: Promise<void> | undefined;
-  readonly #copier: Copier;
-  readonly #outage: Outage;
-  readonly #stopping = new Bell();
-  #subscription: Subscription | undefined;
-  #isStandingBy = false;
-  #isStopped = false;
+  private readonly republisher: Republisher;
+  private readonly outage: Outage;
+  private readonly stopping = new Bell();
+  private subscription: Subscription | undefined;
+  private isStandingBy = false;
+  private isStopped = false;
 
   constructor(
     private readonly broker: RabbitBroker,
@@ -39,35 +39,39 @@ export class RabbitConsumer implements Consumer {
   ) {
     const { topology, publisher, log } = broker;
     this.link = broker.links.take(queue.name);
-    this.valve = new Valve(this.link.pause);
-    this.#outage = new Outage(log, queue.name, 'Consuming');
-    this.#copier = new Copier(topology, publisher, new Outage(log, queue.name, 'Moving retries and dead letters'));
+    this.backPressure = new BackPressure(this.link.pause);
+    this.outage = new Outage(log, queue.name, 'Consuming');
+    this.republisher = new Republisher(
+      topology,
+      publisher,
+      new Outage(log, queue.name, 'Moving retries and dead letters'),
+    );
   }
 
   get attached(): boolean {
     const isSubscribed =
-      !this.#isStopped && !this.#outage.isOn && (this.#isStandingBy || this.#subscription?.isOpen === true);
-    return isSubscribed && !this.#copier.isFailing && !this.broker.publisher.isBlocked;
+      !this.isStopped && !this.outage.isOn && (this.isStandingBy || this.subscription?.isOpen === true);
+    return isSubscribed && !this.republisher.isFailing && !this.broker.publisher.isBlocked;
   }
 
   async start(): Promise<this> {
     try {
       await this.broker.permissions.check(this.queue.name);
-      await this.#subscribe();
+      await this.subscribe();
     } catch (error) {
       await this.close();
       throw error;
     }
 
-    void this.#staySubscribed();
+    void this.staySubscribed();
     return this;
   }
 
   async stop(): Promise<void> {
-    this.#isStopped = true;
-    this.#stopping.ring();
-    this.valve.liftLimit();
-    await this.#subscription?.cancel();
+    this.isStopped = true;
+    this.stopping.ring();
+    this.backPressure.liftLimit();
+    await this.subscription?.cancel();
   }
 
   close(): Promise<void> {
@@ -77,35 +81,35 @@ export class RabbitConsumer implements Consumer {
 
   private async leave(): Promise<void> {
     await this.stop();
-    await bestEffort(this.#copier.finished());
-    await this.#subscription?.close();
+    await bestEffort(this.republisher.finished());
+    await this.subscription?.close();
     await this.broker.links.giveBack(this.link);
   }
 
-  async #staySubscribed(): Promise<void> {
-    let failure: unknown = await this.#subscription?.ended;
+  private async staySubscribed(): Promise<void> {
+    let failure: unknown = await this.subscription?.ended;
 
-    while (!this.#isStopped) {
-      if (failure) this.#outage.report(failure);
-      await this.#stopping.sleep(RETRY_MS);
-      if (this.#isStopped) return;
+    while (!this.isStopped) {
+      if (failure) this.outage.report(failure);
+      await this.stopping.sleep(RETRY_MS);
+      if (this.isStopped) return;
 
       try {
-        await this.#subscribe();
-        this.#outage.end();
-        failure = await this.#subscription?.ended;
+        await this.subscribe();
+        this.outage.end();
+        failure = await this.subscription?.ended;
       } catch (error) {
         failure = error;
       }
     }
   }
 
-  #subscribe(): Promise<void> {
+  private subscribe(): Promise<void> {
     const { broker, queue, options } = this;
 
     return attempt(`consume from the queue "${queue.name}"`, async () => {
-      this.#subscription = undefined;
-      if (options.alone && (await broker.topology.hasConsumer(queue.name))) return this.#standBy();
+      this.subscription = undefined;
+      if (options.alone && (await broker.topology.hasConsumer(queue.name))) return this.standBy();
 
       const mayLimitDeliveries = !(await broker.topology.declare(queue));
       const model = await this.link.connection.model();
@@ -115,20 +119,20 @@ export class RabbitConsumer implements Consumer {
       const subscription = new Subscription(channel, {
         queue,
         options,
-        copier: this.#copier,
-        valve: this.valve,
+        republisher: this.republisher,
+        backPressure: this.backPressure,
         mayLimitDeliveries,
       });
-      if (options.alone && !(await lockQueue(channel, queue.name))) return this.#standBy();
-      if (this.#isStopped) return subscription.close();
+      if (options.alone && !(await lockQueue(channel, queue.name))) return this.standBy();
+      if (this.isStopped) return subscription.close();
 
-      this.#isStandingBy = false;
-      this.#subscription = subscription;
+      this.isStandingBy = false;
+      this.subscription = subscription;
       await subscription.start();
     });
   }
 
-  #standBy(): void {
-    this.#isStandingBy = true;
+  private standBy(): void {
+    this.isStandingBy = true;
   }
 }

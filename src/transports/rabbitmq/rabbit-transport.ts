@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { groupBy } from '../../values/group-by.js';
+import { groupBy } from '../../util/group-by.js';
 import { attempt } from '../broker-error.js';
 import { OpenConsumers } from '../open-consumers.js';
 import type {
@@ -22,45 +22,45 @@ import { deadQueue, Topology } from './topology.js';
 
 export class RabbitTransport implements Transport {
   readonly kind = 'rabbitmq';
-  readonly #connection: RabbitConnection;
-  readonly #broker: RabbitBroker;
-  readonly #consumers = new OpenConsumers();
+  private readonly connection: RabbitConnection;
+  private readonly broker: RabbitBroker;
+  private readonly consumers = new OpenConsumers();
 
   constructor(addresses: readonly URL[], log: Logger) {
     const dialer = new Dialer(addresses);
-    this.#connection = new RabbitConnection(dialer, 'topology');
-    const topology = new Topology(this.#connection);
+    this.connection = new RabbitConnection(dialer, 'topology');
+    const topology = new Topology(this.connection);
     const permissions = new Permissions(dialer, topology, log);
-    this.#broker = { links: new ConsumerLinks(dialer), topology, publisher: new Publisher(dialer), permissions, log };
+    this.broker = { links: new ConsumerLinks(dialer), topology, publisher: new Publisher(dialer), permissions, log };
   }
 
   async declare(queue: QueueSpec): Promise<void> {
-    await this.#broker.topology.declare(queue);
+    await this.broker.topology.declare(queue);
   }
 
   async consume(queue: QueueSpec, options: ConsumeOptions): Promise<Consumer> {
-    return this.#consumers.add(await new RabbitConsumer(this.#broker, queue, options).start());
+    return this.consumers.add(await new RabbitConsumer(this.broker, queue, options).start());
   }
 
   async publish(messages: readonly OutgoingMessage[]): Promise<void> {
     const byExchange = groupBy(messages, ({ destination }) => ('exchange' in destination ? destination.exchange : ''));
-    const { publisher } = this.#broker;
+    const { publisher } = this.broker;
 
     await Promise.all([...byExchange].map(([exchange, group]) => publisher.send(exchange, group.map(publicationOf))));
   }
 
   count(queue: string, which: Counted): Promise<number> {
     const name = which === 'dead' ? deadQueue(queue).name : queue;
-    return attempt(`count the queue "${queue}"`, () => this.#broker.topology.count(name));
+    return attempt(`count the queue "${queue}"`, () => this.broker.topology.count(name));
   }
 
   collectDropped(queue: QueueSpec, keeper: DroppedKeeper): Promise<void> {
-    return sweepDeadQueue(this.#connection, this.#broker, queue, keeper);
+    return sweepDeadQueue(this.connection, this.broker, queue, keeper);
   }
 
   async close(): Promise<void> {
-    await this.#consumers.closeAll();
-    await Promise.all([this.#connection.close(), this.#broker.publisher.close()]);
+    await this.consumers.closeAll();
+    await Promise.all([this.connection.close(), this.broker.publisher.close()]);
   }
 }
 

@@ -5,11 +5,11 @@ import type { AckListener, ConsumeOptions, QueueSpec } from '../transport.js';
 import { bestEffort } from '../waiting.js';
 import { AckConfirmer } from './ack-confirmer.js';
 import { Acknowledger } from './acknowledger.js';
-import type { Copier } from './copier.js';
+import type { BackPressure } from './back-pressure.js';
 import { deadCopy, deliveryCount, receive, workingCopy } from './envelope.js';
 import type { Publication } from './publisher.js';
+import type { Republisher } from './republisher.js';
 import { deadQueue, delayQueue, mainQueue, type QueueDeclaration } from './topology.js';
-import type { Valve } from './valve.js';
 
 const CONSUMER_TAG = 'rowgate';
 const HIGHEST_PREFETCH = 65_535;
@@ -26,8 +26,8 @@ const RENEW_LATE = 18;
 export interface SubscriptionSetup {
   readonly queue: QueueSpec;
   readonly options: ConsumeOptions;
-  readonly copier: Copier;
-  readonly valve: Valve;
+  readonly republisher: Republisher;
+  readonly backPressure: BackPressure;
   readonly mayLimitDeliveries: boolean;
 }
 
@@ -37,30 +37,30 @@ export class Subscription {
   readonly ended: Promise<Error>;
   isOpen = true;
 
-  readonly #acknowledger: Acknowledger;
+  private readonly acknowledger: Acknowledger;
   /** Setting the prefetch again is a request that needs no permission and changes nothing. */
   private readonly confirmer = new AckConfirmer(() => this.setPrefetch());
-  #reason = new Error('The connection to RabbitMQ was lost');
-  #copyingBytes = 0;
-  #isStopping = false;
-  #isLeavingRest = false;
-  #isCancelled = false;
+  private reason = new Error('The connection to RabbitMQ was lost');
+  private copyingBytes = 0;
+  private isStopping = false;
+  private isLeavingRest = false;
+  private isCancelled = false;
 
   constructor(
     private readonly channel: Channel,
     private readonly setup: SubscriptionSetup,
   ) {
-    this.#acknowledger = new Acknowledger(channel, this.confirmer);
+    this.acknowledger = new Acknowledger(channel, this.confirmer);
 
     channel.on('error', (error: Error) => {
-      this.#reason = error;
+      this.reason = error;
     });
     this.ended = new Promise((resolve) => {
       channel.on('close', () => {
         this.isOpen = false;
-        this.#countCopying(-this.#copyingBytes);
+        this.countCopying(-this.copyingBytes);
         this.confirmer.wake();
-        resolve(this.#reason);
+        resolve(this.reason);
       });
     });
   }
@@ -70,12 +70,12 @@ export class Subscription {
   }
 
   followAck(message: Message, listener: AckListener): void {
-    if (this.isOpen) this.#acknowledger.follow(message, listener);
+    if (this.isOpen) this.acknowledger.follow(message, listener);
   }
 
   async checkLink(): Promise<boolean> {
-    // No answer can pass a valve that is shut.
-    return this.setup.valve.isOverfull || (await this.confirmer.isAnswering()) || !this.isOpen;
+    // No answer can pass a socket that is paused.
+    return this.setup.backPressure.isOverfull || (await this.confirmer.isAnswering()) || !this.isOpen;
   }
 
   async start(): Promise<void> {
@@ -85,7 +85,7 @@ export class Subscription {
     try {
       // 0 is the default priority. It is named because a stream refuses any, and nothing else in AMQP tells one apart.
       const consuming = { consumerTag: CONSUMER_TAG, arguments: { 'x-priority': 0 } };
-      await this.channel.consume(queue.name, (message) => this.#onMessage(message), consuming);
+      await this.channel.consume(queue.name, (message) => this.onMessage(message), consuming);
     } catch (error) {
       throw /rabbit_stream_queue/.test(reasonOf(error)) ? new Error(IS_STREAM) : error;
     }
@@ -93,13 +93,13 @@ export class Subscription {
 
   /** What is already on its way is still handed over, since giving it back would mark it as redelivered. */
   async cancel(): Promise<void> {
-    this.#isStopping = true;
-    if (!this.#isCancelled) await bestEffort(this.channel.cancel(CONSUMER_TAG));
-    this.#isCancelled = true;
+    this.isStopping = true;
+    if (!this.isCancelled) await bestEffort(this.channel.cancel(CONSUMER_TAG));
+    this.isCancelled = true;
   }
 
   async close(): Promise<void> {
-    this.#acknowledger.flush();
+    this.acknowledger.flush();
     this.isOpen = false;
     await bestEffort(this.confirmer.finish());
     await bestEffort(this.channel.close());
@@ -109,63 +109,63 @@ export class Subscription {
     return this.channel.prefetch(Math.min(this.setup.options.prefetch, HIGHEST_PREFETCH));
   }
 
-  #onMessage(message: Message | null): void {
+  private onMessage(message: Message | null): void {
     if (message === null) {
-      this.#reason = new Error('RabbitMQ cancelled the consumer, as it does when the queue is deleted');
+      this.reason = new Error('RabbitMQ cancelled the consumer, as it does when the queue is deleted');
       void this.close();
       return;
     }
 
-    this.#acknowledger.hold(message);
-    const { mayLimitDeliveries, options, valve } = this.setup;
+    this.acknowledger.hold(message);
+    const { mayLimitDeliveries, options, backPressure } = this.setup;
     // Once one has been left to come again, none behind it may go first.
-    this.#isLeavingRest ||= this.#isStopping && valve.isOverfull;
-    if (this.#isCancelled || this.#isLeavingRest) return;
+    this.isLeavingRest ||= this.isStopping && backPressure.isOverfull;
+    if (this.isCancelled || this.isLeavingRest) return;
 
     if (mayLimitDeliveries && deliveryCount(message) >= (options.alone ? RENEW_LATE : RENEW_AFTER_DELIVERIES)) {
-      this.#sendBack(message, 0, undefined);
+      this.sendBack(message, 0, undefined);
     } else {
-      valve.count(message.content.length);
-      options.onDelivery(new SettlingDelivery(receive(message), message, this.#settle, this));
+      backPressure.count(message.content.length);
+      options.onDelivery(new SettlingDelivery(receive(message), message, this.settle, this));
     }
   }
 
-  readonly #settle = (message: Message, verdict: Verdict): void => {
-    this.setup.valve.count(-message.content.length);
+  private readonly settle = (message: Message, verdict: Verdict): void => {
+    this.setup.backPressure.count(-message.content.length);
     if (!this.isOpen) return;
 
-    if (verdict.kind === 'ack') this.#acknowledger.ack(message);
-    else if (verdict.kind === 'dead') this.#bury(message, verdict.reason);
-    else if (verdict.kind === 'retry') this.#sendBack(message, verdict.delayMs, verdict.mark);
-    else if (verdict.mark === undefined) this.#acknowledger.requeue(message);
-    else this.#sendBack(message, 0, verdict.mark);
+    if (verdict.kind === 'ack') this.acknowledger.ack(message);
+    else if (verdict.kind === 'dead') this.bury(message, verdict.reason);
+    else if (verdict.kind === 'retry') this.sendBack(message, verdict.delayMs, verdict.mark);
+    else if (verdict.mark === undefined) this.acknowledger.requeue(message);
+    else this.sendBack(message, 0, verdict.mark);
   };
 
-  #bury(message: Message, reason: string): void {
+  private bury(message: Message, reason: string): void {
     const { name, retentionMs } = this.setup.queue;
     const target = deadQueue(name);
-    this.#move(message, target, deadCopy(message, target.name, reason, retentionMs));
+    this.move(message, target, deadCopy(message, target.name, reason, retentionMs));
   }
 
-  #sendBack(message: Message, delayMs: number, mark: string | undefined): void {
+  private sendBack(message: Message, delayMs: number, mark: string | undefined): void {
     const { name } = this.setup.queue;
     const target = delayMs > 0 ? delayQueue(name, delayMs) : mainQueue(name);
-    this.#move(message, target, workingCopy(message, target.name, mark), delayMs);
+    this.move(message, target, workingCopy(message, target.name, mark), delayMs);
   }
 
   /** @param delayMs if the copy cannot be made, the original goes back to its queue once it has waited this out here */
-  #move(original: Message, target: QueueDeclaration, publication: Publication, delayMs = 0): void {
+  private move(original: Message, target: QueueDeclaration, publication: Publication, delayMs = 0): void {
     const dueAt = delayMs > 0 ? performance.now() + delayMs : Number.POSITIVE_INFINITY;
     let isHeld = true;
 
     const settle = (how: 'ack' | 'requeue'): void => {
       isHeld = false;
-      if (this.isOpen) this.#countCopying(-original.content.length);
-      this.#acknowledger[how](original);
+      if (this.isOpen) this.countCopying(-original.content.length);
+      this.acknowledger[how](original);
     };
 
-    this.#countCopying(original.content.length);
-    this.setup.copier.add(target, {
+    this.countCopying(original.content.length);
+    this.setup.republisher.add(target, {
       publication,
       isWanted: () => this.isOpen && isHeld,
       onConfirmed: () => settle('ack'),
@@ -174,8 +174,8 @@ export class Subscription {
   }
 
   /** A body stays in memory until its copy is confirmed. */
-  #countCopying(bytes: number): void {
-    this.#copyingBytes += bytes;
-    this.setup.valve.count(bytes);
+  private countCopying(bytes: number): void {
+    this.copyingBytes += bytes;
+    this.setup.backPressure.count(bytes);
   }
 }

@@ -61,7 +61,7 @@ export class Topology {
 
     for (const { exchange, routingKey, exchangeType = 'topic' } of bind) {
       await attempt(`bind the queue "${name}" to the exchange "${exchange}"`, async () => {
-        const found = await this.#unlessMissing((channel) => channel.checkExchange(exchange));
+        const found = await this.unlessMissing((channel) => channel.checkExchange(exchange));
         await this.connection.withChannel(async (channel) => {
           if (!found) await channel.assertExchange(exchange, exchangeType, { durable: true });
           await channel.bindQueue(name, exchange, routingKey);
@@ -79,7 +79,7 @@ export class Topology {
         return true;
       } catch (error) {
         const mayExist = codeOf(error) === PRECONDITION_FAILED || codeOf(error) === ACCESS_REFUSED;
-        if (mayExist && (await this.#unlessMissing((channel) => channel.checkQueue(name)))) return false;
+        if (mayExist && (await this.unlessMissing((channel) => channel.checkQueue(name)))) return false;
         throw error;
       }
     });
@@ -92,14 +92,14 @@ export class Topology {
   }
 
   async count(queue: string): Promise<number> {
-    return (await this.#unlessMissing((channel) => channel.checkQueue(queue)))?.messageCount ?? 0;
+    return (await this.unlessMissing((channel) => channel.checkQueue(queue)))?.messageCount ?? 0;
   }
 
   async hasConsumer(queue: string): Promise<boolean> {
-    return ((await this.#unlessMissing((channel) => channel.checkQueue(queue)))?.consumerCount ?? 0) > 0;
+    return ((await this.unlessMissing((channel) => channel.checkQueue(queue)))?.consumerCount ?? 0) > 0;
   }
 
-  async #unlessMissing<T>(check: (channel: Channel) => Promise<T>): Promise<T | undefined> {
+  private async unlessMissing<T>(check: (channel: Channel) => Promise<T>): Promise<T | undefined> {
     try {
       return await this.connection.withChannel(check);
     } catch (error) {

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'react';
-import type { MessageDetail } from '../../../admin/show-message.js';
+import type { MessageDetail } from '../../../admin/messages/show-message.js';
 import { change, useCaller } from '../../api/hooks.js';
 import { indented, inLayoutOf } from '../../parts/body-text.js';
 import { Editor, forgetDraft } from '../../parts/editor.js';

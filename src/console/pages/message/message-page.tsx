@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { LoggedError, MessageDetail } from '../../../admin/show-message.js';
+import type { LoggedError, MessageDetail } from '../../../admin/messages/show-message.js';
 import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { PathCard } from '../../flow/path-card.js';
 import { Badge, toneOf } from '../../parts/badge.js';

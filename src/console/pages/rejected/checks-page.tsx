@@ -1,4 +1,4 @@
-import type { CheckCount } from '../../../admin/check-summary.js';
+import type { CheckCount } from '../../../admin/rejected-rows/check-summary.js';
 import { useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { number } from '../../parts/format.js';

@@ -1,4 +1,4 @@
-import type { RowTrace } from '../../../trace/row-trace.js';
+import type { RowTrace } from '../../../origins/trace/row-trace.js';
 import { Badge } from '../../parts/badge.js';
 import { Card, Pairs, Table } from '../../parts/layout.js';
 

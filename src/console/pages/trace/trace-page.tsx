@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { RowTrace } from '../../../trace/row-trace.js';
+import type { RowTrace } from '../../../origins/trace/row-trace.js';
 import { change, useCaller, useRead } from '../../api/hooks.js';
 import type { Path } from '../../flow/marks.js';
 import { PathCard } from '../../flow/path-card.js';

@@ -1,4 +1,4 @@
-import type { RunDetail } from '../../../admin/find-runs.js';
+import type { RunDetail } from '../../../admin/runs/find-runs.js';
 import { toneOf } from '../../parts/badge.js';
 import { Arrow, shorten } from '../../parts/drawing.js';
 import { BOX, layOutGraph, lineThrough, type Point } from './graph-layout.js';

@@ -1,4 +1,4 @@
-import type { RunDetail, RunLink, RunTask } from '../../../admin/find-runs.js';
+import type { RunDetail, RunLink, RunTask } from '../../../admin/runs/find-runs.js';
 import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { elapsed } from '../../parts/format.js';

@@ -1,0 +1,92 @@
+import { UsageError } from '../../errors/usage-error.js';
+import type { Installation } from '../installation.js';
+import { holds, OF_TYPE, prepareSearch } from '../search/search.js';
+import { shownOf } from '../search/shown.js';
+
+/** Chooses dead letters. Every criterion that is given must hold. */
+export interface DeadSelection {
+  readonly type?: string | undefined;
+  readonly ids?: readonly string[] | undefined;
+  /** Tells apart dead letters that share an id. */
+  readonly key?: string | undefined;
+  /** As `deadCauses` gives it. */
+  readonly cause?: string | undefined;
+  /** Text in the id, the reason or the body, in any case and however it is escaped. */
+  readonly search?: string | undefined;
+  /** An age such as `2h`, or a date or time, which is UTC unless it has an offset. */
+  readonly since?: string | undefined;
+  readonly before?: string | undefined;
+  readonly limit?: number | undefined;
+  readonly reach?: Reach | undefined;
+}
+
+/** Keeps a choice by id or content away from what its caller may not see, which it could otherwise spell out. */
+export interface Reach {
+  readonly types: readonly string[];
+  readonly searchesReasons: boolean;
+}
+
+/** A change to every dead letter must be asked for with `all`. The limit takes the oldest. */
+export interface DeadChange extends DeadSelection {
+  readonly all?: boolean | undefined;
+  /** Messages a second. */
+  readonly rate?: number | undefined;
+  /** As the list gave it. The change then touches only letters of that list, and none if it has lost or gained one. */
+  readonly shown?: string | undefined;
+}
+
+/** What the audit log says of a change. Throws if it chooses nothing. */
+export function auditDetail(change: DeadChange) {
+  const { type, search, all, limit, rate, shown, ...others } = change;
+  if (!all && [type, search, shown, ...Object.values(others)].every((given) => given === undefined)) {
+    throw new UsageError('Choose dead letters by type, id, cause, search or time, or ask for all of them (--all).');
+  }
+
+  return { ...others, all, limit, rate, searched: search === undefined ? undefined : true };
+}
+
+const ID = { text: 'split_part(key, chr(31), 1)' };
+const REASON = { text: 'reason' };
+
+/** A condition on `message_records`, over the eleven parameters that `selectionValues` gives. `$5` is the limit. */
+export const IS_SELECTED = `status = 'dead' and ${OF_TYPE}
+  and ($2::text[] is null or ${ID.text} = any($2))
+  and ($3::text[] is null or type = any($3))
+  and ($4::timestamptz is null or updated_at >= $4)
+  and ($6::timestamptz is null or updated_at < $6)
+  and ($7::bigint is null or cause = $7)
+  and ($8::text is null or key = $8)
+  and ($9::text is null or ${holds(ID, 9)} or ($11 and ${holds(REASON, 9)}) or ${holds({}, 9)})`;
+
+export const NEWEST_FIRST = 'order by updated_at desc, type, key';
+
+/** Each death has its own time, to the microsecond, and the indexes that count dead letters hold it. */
+export const DEATH_HASH = `hashfloat8(date_part('epoch', updated_at))`;
+
+/** An aggregate over the letters of a list. */
+export const SHOWN_LETTERS = shownOf('(extract(epoch from max(updated_at)) * 1000000)::bigint', DEATH_HASH);
+
+export async function selectionValues(installation: Installation, selection: DeadSelection): Promise<unknown[]> {
+  const { type, ids, key, cause, since, before, limit, reach } = selection;
+  const [from, until] = [await momentValue(since), await momentValue(before)];
+
+  const dead = { table: 'message_records', where: "status = 'dead'" };
+  const search = await prepareSearch(installation, selection, [{ ...dead, ...ID }, { ...dead, ...REASON }, dead]);
+  return [
+    type,
+    ids,
+    reach?.types,
+    from,
+    limit,
+    until,
+    cause,
+    key,
+    ...search.values,
+    reach?.searchesReasons ?? true,
+  ].map((value) => value ?? null);
+}
+
+/** The readers of times take longer to load than most lists take to answer. */
+export async function momentValue(when: string | undefined): Promise<string | undefined> {
+  return when === undefined ? undefined : (await import('../search/moment.js')).momentOf(when);
+}

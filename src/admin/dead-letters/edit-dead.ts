@@ -1,0 +1,125 @@
+import type { MessageType } from '../../definition/message-type.js';
+import { typeNamed } from '../../definition/type-named.js';
+import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
+import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
+import { prepareJob } from '../../origins/messages/job.js';
+import { deadRecord } from '../../origins/messages/stored.js';
+import { rowsToRun } from '../../origins/messages/triage.js';
+import { clashWithCommitted } from '../../origins/rejected/committed-work.js';
+import { checkAgainstLoaded } from '../../origins/rejected/loaded-keys.js';
+import type { Queryable } from '../../postgres/database.js';
+import { asUtf8 } from '../../source/formats.js';
+import { MASK } from '../../source/hide-secrets.js';
+import { hasSensitiveFields } from '../../source/mask.js';
+import { type Envelope, messageFrom } from '../../store/envelope.js';
+import { Records } from '../../store/records.js';
+import { stringifyJson } from '../../values/json/json.js';
+import { audit } from '../audit.js';
+import type { Installation } from '../installation.js';
+import { numberSecrets, readBody, restoreSecrets } from '../messages/masking.js';
+import { choose } from './change-dead.js';
+import { discardIn } from './discard-dead.js';
+import { replayIn } from './replay-dead.js';
+
+export interface DeadEdit {
+  readonly type: string;
+  readonly key: string;
+  /** As `showMessage` gave it. */
+  readonly version: number;
+  readonly body: string;
+}
+
+interface Kept {
+  readonly body: Buffer;
+  readonly envelope: Envelope | null;
+}
+
+/** Gives a dead letter another body and replays it. Its key changes if the edit changes its id. */
+export async function editDead(installation: Installation, edit: DeadEdit): Promise<{ key: string }> {
+  const type = typeNamed(withWorkflowTypes(await installation.config()), edit.type);
+  const db = await installation.database();
+  const records = new Records(db.schema, type.name);
+
+  return db.transaction(async (transaction) => {
+    const [record] = await records.lock(transaction, [edit.key]);
+    if (!record) throw new NotFound(`No such dead letter of the type ${type.name} is on record.`);
+    if (record.status !== 'dead' || record.version !== edit.version) {
+      throw new Conflict(`This message has changed since it was shown, and is now ${record.status}. Look at it again.`);
+    }
+
+    const kept = await keptBody(transaction, db.schema, edit);
+    const edited = editedBody(type, kept, edit.body);
+    const before = prepareJob(type, messageFrom(kept.envelope, kept.body));
+    const after = prepareJob(type, messageFrom(edited.envelope, edited.body));
+    if (after.refusal !== undefined) throw new UsageError(after.refusal);
+
+    const hasCommitted = record.reached > 0 || record.journal !== null;
+    if (hasCommitted && before.refusal !== undefined) {
+      throw new Conflict('Some of this message has been applied, and the type can no longer read which part.');
+    }
+    const clash = clashWithCommitted(type, record, before, after);
+    if (clash) throw new Conflict(clash);
+
+    const unfinished = rowsToRun(type, after, record);
+    const inputs = typeof unfinished === 'string' ? [] : unfinished;
+    const [checked = []] = await checkAgainstLoaded(transaction, db.schema, type, [[edit.key, inputs]]);
+    const repeated = checked.find(({ violations }) => violations);
+    if (repeated) throw new Conflict(`Row ${repeated.source.number}: ${repeated.violations?.[0]?.message}.`);
+
+    const mended = `select from ${db.schema}.rejections where type = $1 and key = $2 and edited`;
+    if ((await transaction.query(mended, [type.name, edit.key])).rowCount > 0) {
+      throw new Conflict(
+        'A row of this message has been mended, and an edit would undo that. Recycle or discard the row.',
+      );
+    }
+
+    const only = (key: string) => choose(installation, { type: type.name, key }, transaction);
+    let { key } = edit;
+    if (after.idFrom === 'formula' && after.key !== before.key) {
+      // Under the old id, nothing would stop the message that owns the new one from being applied as well.
+      if (hasCommitted) throw new Conflict('Some of this message has been applied, so its id cannot change.');
+      const [taken] = await records.lock(transaction, [after.key]);
+      if (taken) throw new Conflict(`The edit gives it the id of another message, which is ${taken.status}.`);
+
+      key = after.key;
+      await records.write(transaction, [deadRecord(after, record.reason ?? '')], 'keep');
+      await discardIn(installation, transaction, await only(edit.key));
+    } else {
+      // The hash stays, so that a late copy of the original is still known as one.
+      await transaction.query(
+        `with stale as (delete from ${db.schema}.rejections where type = $1 and key = $2)
+         update ${db.schema}.message_records set body = $3, envelope = $4 where type = $1 and key = $2`,
+        [type.name, key, edited.body, edited.envelope],
+      );
+    }
+
+    const detail = { key: edit.key, newKey: key === edit.key ? undefined : key };
+    await audit(installation, transaction, { action: 'edit', type: type.name, affected: 1, detail });
+    const { count } = await replayIn(installation, transaction, await only(key));
+    if (count === 0) throw new Conflict('The edit gives it the id of another message, which has just arrived.');
+    return { key };
+  });
+}
+
+async function keptBody(transaction: Queryable, schema: string, { type, key }: DeadEdit): Promise<Kept> {
+  const { rows } = await transaction.query<Kept>(
+    `select coalesce(body, '') as body, envelope from ${schema}.message_records where type = $1 and key = $2`,
+    [type, key],
+  );
+  return rows[0] as Kept;
+}
+
+function editedBody({ source }: MessageType, kept: Kept, text: string): Kept {
+  // The edit is plain UTF-8, whatever the original was, and whatever its XML declaration still says.
+  const { contentEncoding: _, ...others } = kept.envelope ?? {};
+  const envelope = { ...others, contentType: asUtf8(others.contentType) };
+
+  const body = Buffer.from(text);
+  const edited = hasSensitiveFields(source) && text.includes(MASK) && readBody(source, body, envelope);
+  if (!edited) return { body, envelope };
+
+  const original = readBody(source, kept.body, kept.envelope);
+  const secrets = original?.isJson ? numberSecrets(source, original.value).secrets : [];
+  const restored = restoreSecrets(source, edited.value, secrets);
+  return { body: edited.isJson ? Buffer.from(stringifyJson(restored)) : body, envelope };
+}

@@ -1,0 +1,224 @@
+import type { Config } from '../../definition/config.js';
+import type { MessageType } from '../../definition/message-type.js';
+import type { SourceDefinition } from '../../definition/source-definition.js';
+import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
+import { clashOfMend, isSameValue } from '../../origins/rejected/committed-work.js';
+import type { Queryable } from '../../postgres/connection.js';
+import { pastContention } from '../../postgres/past-contention.js';
+import { normalPath, setKey } from '../../source/paths.js';
+import { TEXT } from '../../source/row-notes.js';
+import { typeRow } from '../../source/type-row.js';
+import type { RowPlace } from '../../store/forget-rows.js';
+import type { RecordStatus } from '../../store/records.js';
+import { groupBy } from '../../util/group-by.js';
+import { parseJson, stringifyForJsonb } from '../../values/json/json.js';
+import { keyOf } from '../../values/json/loose-keys.js';
+import { isList, isObject } from '../../values/kinds.js';
+import { toText } from '../../values/text.js';
+import type { Value } from '../../values/value.js';
+import { actorOf, audit, auditItems } from '../audit.js';
+import type { Installation } from '../installation.js';
+import { numberSecrets, restoreSecrets } from '../messages/masking.js';
+import { isRowId, rowIds } from './rejected-selection.js';
+
+/** Its parts apply in this order. */
+export interface RejectedEdit {
+  readonly id: string;
+  /**
+   * As a list gave it. With none, a row that has been mended takes no `data`, and takes `set` and `unset` only from
+   * whoever mended it.
+   */
+  readonly version?: number | undefined;
+  /** The whole row, as JSON. A mask that is left in place keeps its value. */
+  readonly data?: string | undefined;
+  /** Values as they would stand in a CSV file: an empty one is NULL, and one for an object or a list is JSON. */
+  readonly set?: Readonly<Record<string, string>> | undefined;
+  readonly unset?: readonly string[] | undefined;
+}
+
+export interface Edited {
+  readonly changed: boolean;
+  /** Why the row does not yet fit its fields. Checks and steps have their say when it is recycled. */
+  readonly error: string | null;
+}
+
+/** Why an edit was not made. */
+export interface Refused {
+  readonly refusal: string;
+}
+
+interface HeldRow extends RowPlace {
+  readonly id: string;
+  readonly data: string;
+  readonly version: number;
+  readonly mendedBy: string | null;
+  readonly journal: string | null;
+  /** That of its message. Null for the row of a load. */
+  readonly status: RecordStatus | null;
+}
+
+interface Draft extends Pick<HeldRow, 'id' | 'data'>, Pick<Edited, 'error'> {}
+
+/** Changes a rejected row for the next recycling. */
+export async function editRejected(installation: Installation, edit: RejectedEdit): Promise<Edited> {
+  const [result] = await applyEdits(installation, [edit]);
+  if (result instanceof UsageError) throw result;
+  return result as Edited;
+}
+
+/** Changes rows in one transaction, each at most once. An edit that is refused does not stop the others. */
+export async function editManyRejected(
+  installation: Installation,
+  { edits }: { readonly edits: readonly RejectedEdit[] },
+): Promise<{ results: (Edited | Refused)[] }> {
+  const results = await applyEdits(installation, edits);
+  return { results: results.map((result) => (result instanceof UsageError ? { refusal: result.message } : result)) };
+}
+
+async function applyEdits(
+  installation: Installation,
+  edits: readonly RejectedEdit[],
+): Promise<(Edited | UsageError)[]> {
+  const config = await installation.config();
+  const db = await installation.database();
+
+  const actor = actorOf(installation);
+
+  return pastContention(() =>
+    db.transaction(async (transaction) => {
+      const held = await holdRows(transaction, db.schema, edits.map(({ id }) => id).filter(isRowId));
+      const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit, actor));
+      const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
+
+      const updated = await transaction.query<RowPlace & { id: string }>(
+        `update ${db.schema}.rejections r
+         set data = draft.data::jsonb, edited = true, recycle_key = null, version = version + 1, mended_by = $3
+         from unnest($1::bigint[], $2::text[]) draft (id, data)
+         where r.id = any ($1) and r.id = draft.id and r.data <> draft.data::jsonb
+         returning r.id::text, type, key, row_number as number`,
+        [drafts.map(({ id }) => id), drafts.map(({ data }) => data), actor],
+      );
+
+      for (const [type, mended] of groupBy(updated.rows, (row) => row.type)) {
+        const ids = mended.map(({ id }) => id);
+        const deed = { action: 'mend', type, affected: ids.length, detail: { ids } } as const;
+        await auditItems(transaction, db.schema, await audit(installation, transaction, deed), mended);
+      }
+
+      const changed = new Set(updated.rows.map(({ id }) => id));
+      return outcomes.map((outcome) =>
+        outcome instanceof UsageError ? outcome : { changed: changed.has(outcome.id), error: outcome.error },
+      );
+    }),
+  );
+}
+
+/** Locks the rows' messages first, as a replay and a recycling do. The last statement sees what those have committed. */
+async function holdRows(transaction: Queryable, schema: string, ids: readonly string[]): Promise<Map<string, HeldRow>> {
+  const chosen = `${schema}.rejections where id = any ($1)`;
+  await transaction.query(
+    `select from ${schema}.message_records where (type, key) in (select type, key from ${chosen})
+     order by type, key for update`,
+    [ids],
+  );
+  await transaction.query(`select from ${chosen} order by id for update`, [ids]);
+
+  const { rows } = await transaction.query<HeldRow>(
+    `select id::text, type, key, row_number as number, data::text, r.version, mended_by as "mendedBy",
+       entries as journal, status
+     from (select * from ${chosen}) r
+     left join ${schema}.journal using (type, key, row_number) left join ${schema}.message_records using (type, key)`,
+    [ids],
+  );
+  return new Map(rows.map((row) => [row.id, row]));
+}
+
+function draftOrRefusal(
+  config: Config,
+  row: HeldRow | undefined,
+  edit: RejectedEdit,
+  actor: string,
+): Draft | UsageError {
+  try {
+    rowIds([edit.id]);
+    if (!row)
+      throw new NotFound(`There is no rejected row ${edit.id}. One that was recycled has gone or has a new id.`);
+
+    const type = config.types.find(({ name }) => name === row.type);
+    if (!type) throw new Conflict(`"${row.type}" is no type, so nothing would run this row again.`);
+
+    const old = parseJson(row.data);
+    const data = edited(type, old, edit);
+    const typed = typeRow(type.source, data, row.number);
+
+    if (!isSameValue(old, data)) {
+      const clash =
+        clashWithOthers(row, edit, actor) ??
+        clashOfMend(
+          type,
+          { journal: row.journal, hasBody: row.status !== null },
+          typeRow(type.source, old, row.number),
+          typed,
+        );
+      if (clash) throw new Conflict(clash);
+    }
+    return { id: edit.id, data: stringifyForJsonb(data), error: typed.error ?? null };
+  } catch (error) {
+    if (error instanceof UsageError) return error;
+    throw error;
+  }
+}
+
+/** Why the edit would overwrite another mend, or be overwritten by a worker, if it would. */
+function clashWithOthers(
+  { version, mendedBy, status }: HeldRow,
+  edit: RejectedEdit,
+  actor: string,
+): string | undefined {
+  if (status === 'waiting' || status === 'retrying') {
+    return `The row's message is ${status}, and a worker will run it as it came. Mend the row if it is rejected again.`;
+  }
+
+  const seen = edit.version ?? (edit.data === undefined && mendedBy === actor ? version : 1);
+  if (seen === version) return undefined;
+  const change = mendedBy === null ? 'The row is' : `${mendedBy} has mended the row meanwhile, and it is now`;
+  return `${change} at version ${version}. List or export it again, and mend that version.`;
+}
+
+function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [] }: RejectedEdit): Value {
+  const whole =
+    data === undefined ? old : restoreSecrets(source, jsonOf(data, 'The row'), numberSecrets(source, old).secrets);
+  if (Object.keys(set).length + unset.length === 0) return whole;
+
+  const row: Record<string, Value> = isObject(whole) ? { ...whole } : { [TEXT]: whole };
+  // In a copy, since the row gains and loses keys.
+  const keyFor = (name: string) => (Object.hasOwn(row, name) ? name : keyOf({ ...row }, name));
+
+  for (const [name, text] of Object.entries(set)) {
+    const key = keyFor(name);
+    const before = key === undefined ? null : (row[key] ?? null);
+    if (text === toText(before)) continue;
+
+    const isNested = isList(before) || isObject(before) || (/^\s*[[{]/.test(text) && isNestedField(source, name));
+    setKey(row, key ?? name, text === '' ? null : isNested ? jsonOf(text, `The value of "${name}"`) : text);
+  }
+
+  for (const name of unset) {
+    const key = keyFor(name);
+    if (key === undefined) throw new UsageError(`The row has no "${name}".`);
+    delete row[key];
+  }
+  return row;
+}
+
+function isNestedField({ fields }: SourceDefinition, key: string): boolean {
+  return fields.some(({ name, from = name, shape }) => shape.kind !== 'scalar' && normalPath(from) === normalPath(key));
+}
+
+function jsonOf(text: string, what: string): Value {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    throw new UsageError(`${what} is not JSON: ${(error as Error).message}`);
+  }
+}

@@ -1,0 +1,147 @@
+import { START, type TaskStatus, type Work, type Workflow } from '../../definition/workflow/workflow.js';
+import { NotFound } from '../../errors/usage-error.js';
+import type { Database } from '../../postgres/database.js';
+import { selectJson } from '../../postgres/select-json.js';
+import { type RunStatus, readStates } from '../../workflow/run-store.js';
+import { type LinkResult, resultsByLink, type TaskState } from '../../workflow/tasks/task-state.js';
+import type { Installation } from '../installation.js';
+
+const LISTED = 50;
+
+export interface RunSummary {
+  readonly id: number;
+  readonly workflow: string;
+  readonly status: RunStatus;
+  readonly startedBy: 'command' | 'request' | 'message' | 'schedule' | 'workflow';
+  /** Why it failed. */
+  readonly reason: string | null;
+  /** The run whose task started this one. */
+  readonly parentId: number | null;
+  readonly createdAt: string;
+  readonly startedAt: string | null;
+  readonly endedAt: string | null;
+}
+
+export interface RunTask
+  extends Pick<
+    TaskState,
+    'startedAt' | 'endedAt' | 'tries' | 'successRows' | 'failedRows' | 'errorCode' | 'errorMessage'
+  > {
+  readonly name: string;
+  /** Null for a task that is no longer defined. */
+  readonly kind: Work['kind'] | null;
+  readonly status: TaskStatus;
+  readonly rolledBack: boolean;
+}
+
+export interface RunLink extends Omit<LinkResult, 'held' | 'at'> {
+  /** A task, or `start`. */
+  readonly from: string;
+  /** Null until the link has been evaluated. */
+  readonly held: boolean | null;
+  readonly at?: string;
+}
+
+/** The tasks and links are the run's graph. */
+export interface RunDetail extends RunSummary {
+  readonly tasks: readonly RunTask[];
+  readonly links: readonly RunLink[];
+}
+
+export interface RunChoice {
+  readonly workflow?: string | undefined;
+  readonly status?: string | undefined;
+  /** Only runs with a lower id: the next page. */
+  readonly before?: number | undefined;
+  readonly limit?: number | undefined;
+}
+
+function selectRuns(db: Database, rest: string, values: unknown[]): Promise<RunSummary[]> {
+  return selectJson(
+    db,
+    `select id, workflow, status, started_by as "startedBy", reason, parent_id as "parentId",
+       created_at as "createdAt", started_at as "startedAt", ended_at as "endedAt"
+     from ${db.schema}.workflow_runs ${rest}`,
+    values,
+  );
+}
+
+/** Newest first. */
+export async function listRuns(installation: Installation, choice: RunChoice = {}): Promise<{ runs: RunSummary[] }> {
+  const runs = await selectRuns(
+    await installation.database(),
+    `where ($1::text is null or workflow = $1) and ($2::text is null or status = upper($2))
+       and ($3::bigint is null or id < $3)
+     order by id desc limit $4`,
+    [choice.workflow, choice.status, choice.before, choice.limit ?? LISTED],
+  );
+  return { runs };
+}
+
+export async function runNumbered(db: Database, id: number): Promise<RunSummary> {
+  const [run] = Number.isSafeInteger(id) ? await selectRuns(db, 'where id = $1', [id]) : [];
+  if (!run) throw new NotFound(`There is no run ${id}. \`rowgate runs list\` shows those that are kept.`);
+  return run;
+}
+
+export async function showRun(installation: Installation, { id }: { readonly id: number }): Promise<RunDetail> {
+  const db = await installation.database();
+  const run = await runNumbered(db, id);
+  const states = new Map((await readStates(db, db.schema, id)).map((state) => [state.task, state]));
+  const workflow = (await installation.config()).workflows.find(({ name }) => name === run.workflow);
+
+  // A run that has ended shows what it did, whatever has become of its definition.
+  const defined = (workflow?.tasks ?? []).filter(({ name }) => run.endedAt === null || states.has(name));
+  const kinds = new Map(defined.map(({ name, work }) => [name, work.kind]));
+  const names = new Set([START, ...kinds.keys(), ...states.keys()]);
+
+  return {
+    ...run,
+    tasks: [...names].slice(1).map((name) => taskOf(name, kinds.get(name) ?? null, states.get(name))),
+    links: [...names].flatMap((from) => linksOf(from, states.get(from), workflow)).filter(({ to }) => names.has(to)),
+  };
+}
+
+function taskOf(name: string, kind: RunTask['kind'], state: Partial<TaskState> = {}): RunTask {
+  const { status = 'NOTSTARTED', startedAt, endedAt, tries, successRows, failedRows, errorCode, errorMessage } = state;
+  const rolledBack = state.rolledBackBy !== undefined;
+  return {
+    name,
+    kind,
+    status,
+    startedAt,
+    endedAt,
+    tries,
+    successRows,
+    failedRows,
+    errorCode,
+    errorMessage,
+    rolledBack,
+  };
+}
+
+function linksOf(from: string, state: TaskState | undefined, workflow: Workflow | undefined): RunLink[] {
+  const resultOf = resultsByLink(state);
+  const open = state?.settled ? [] : (workflow?.linksFrom.get(from) ?? []).filter((link) => !resultOf(link));
+
+  return [
+    ...(state?.links ?? []).map((result) => ({ from, ...result })),
+    ...open.map(({ to, on, condition }) => ({ from, to, on, condition: condition?.text, held: null })),
+  ];
+}
+
+export interface WorkflowSummary {
+  readonly name: string;
+  readonly description: string | null;
+  readonly schedule: string | null;
+  /** It is a type with a schedule. */
+  readonly isType: boolean;
+}
+
+export async function listWorkflows(installation: Installation): Promise<{ workflows: WorkflowSummary[] }> {
+  const defined = (await installation.config()).workflows;
+  const workflows = defined.map(({ name, description = null, schedule = null, isType }) => {
+    return { name, description, schedule, isType };
+  });
+  return { workflows };
+}

@@ -1,0 +1,102 @@
+import type { Config } from '../../definition/config.js';
+import { unknownName } from '../../definition/document/problems.js';
+import type { Workflow } from '../../definition/workflow/workflow.js';
+import { NotFound, UsageError } from '../../errors/usage-error.js';
+import { migrate } from '../../store/migrate.js';
+import { ValueError, type ValueObject } from '../../values/value.js';
+import { addRun, type RunEnd } from '../../workflow/run-store.js';
+import { finishRun } from '../../workflow/runs/finish-run.js';
+import { givenValues } from '../../workflow/runs/given-values.js';
+import { reopenRun } from '../../workflow/runs/reopen-run.js';
+import { audit } from '../audit.js';
+import type { Installation } from '../installation.js';
+import { runNumbered } from './find-runs.js';
+
+interface Reserving {
+  /** The caller is about to run it. Otherwise a worker does. */
+  readonly reserved?: boolean | undefined;
+}
+
+export interface StartRequest extends Reserving {
+  readonly workflow: string;
+  readonly from?: string | undefined;
+  readonly set?: Readonly<Record<string, string>> | undefined;
+}
+
+function workflowNamed({ workflows }: Config, name: string): Workflow {
+  const workflow = workflows.find((candidate) => candidate.name === name);
+  if (workflow) return workflow;
+
+  const names = workflows.map((candidate) => candidate.name);
+  throw new NotFound(unknownName('workflow', name, names));
+}
+
+export async function startRun(installation: Installation, request: StartRequest): Promise<{ id: number }> {
+  const { from, reserved } = request;
+  const workflow = workflowNamed(await installation.config(), request.workflow);
+
+  const tasks = workflow.tasks.map(({ name }) => name);
+  if (from !== undefined && !tasks.includes(from)) throw new UsageError(unknownName('task', from, tasks));
+  const variables = checkedValues(workflow, request.set ?? {});
+
+  const db = await installation.database();
+  await migrate(db);
+
+  return db.transaction(async (transaction) => {
+    const type = workflow.name;
+    const id = await addRun(transaction, db.schema, {
+      workflow: type,
+      startedBy: installation.caller ? 'request' : 'command',
+      from,
+      variables,
+      reserved,
+    });
+
+    const detail = { run: id, from, set: request.set && Object.keys(variables) };
+    await audit(installation, transaction, { action: 'start run', type, detail });
+    return { id };
+  });
+}
+
+function checkedValues(workflow: Workflow, given: ValueObject): ValueObject {
+  try {
+    return givenValues(workflow, given);
+  } catch (error) {
+    throw error instanceof ValueError ? new UsageError(error.message) : error;
+  }
+}
+
+/** Puts a failed run back in line. It repeats what failed or was undone, and nothing that has committed. */
+export async function resumeRun(
+  installation: Installation,
+  { id, reserved = false }: Reserving & { readonly id: number },
+): Promise<{ id: number; workflow: string }> {
+  const db = await installation.database();
+  const run = await runNumbered(db, id);
+  if (run.parentId !== null) throw new UsageError(`Run ${id} is part of run ${run.parentId}. Resume that one.`);
+
+  if (run.status === 'SUCCEEDED') throw new UsageError(`Run ${id} has succeeded, so there is nothing to resume.`);
+  const workflow = workflowNamed(await installation.config(), run.workflow);
+
+  await db.transaction(async (transaction) => {
+    if (!(await reopenRun(transaction, db.schema, workflow, id, reserved))) return;
+    await audit(installation, transaction, { action: 'resume run', type: workflow.name, detail: { run: id } });
+  });
+  return { id, workflow: run.workflow };
+}
+
+/** Sees a run to its end in this process. It is for the command line only. */
+export async function holdRunHere(
+  installation: Installation,
+  {
+    id,
+    signal,
+    onWorkflow,
+  }: { readonly id: number; readonly signal: AbortSignal; onWorkflow?(workflow: Workflow): void },
+): Promise<RunEnd> {
+  const [config, db] = [await installation.config(), await installation.database()];
+  const workflow = workflowNamed(config, (await runNumbered(db, id)).workflow);
+
+  onWorkflow?.(workflow);
+  return finishRun({ db, config, signal }, workflow, id);
+}

@@ -1,0 +1,91 @@
+import type { CommitLevel } from '../../definition/message-type.js';
+import type { Field, FieldShape } from '../../definition/source-definition.js';
+import { type Action, isTableStep, type OutcomeRule, type RetryPolicy, type Step } from '../../definition/step.js';
+import { typeNamed } from '../../definition/type-named.js';
+import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
+import type { Outcome } from '../../formula/formula.js';
+import type { Installation } from '../installation.js';
+
+export interface RuleDescription {
+  readonly outcome: Outcome;
+  readonly action: Action['kind'];
+  /** The step of a `goto`, or the exit status of an `endJob`. */
+  readonly target: string | null;
+  readonly log: boolean | string;
+  readonly transaction: OutcomeRule['transaction'];
+}
+
+export interface StepDescription {
+  readonly name: string;
+  readonly kind: Step['kind'];
+  /** The table, statement, type, script or list that it acts on. */
+  readonly subject: string;
+  readonly description: string | null;
+  readonly line: number;
+  readonly when: string | null;
+  readonly rules: readonly RuleDescription[];
+  /** Those of a `forEach`. */
+  readonly steps: readonly StepDescription[];
+}
+
+export interface TypeDescription {
+  readonly type: string;
+  readonly description: string | null;
+  readonly file: string;
+  readonly queue: string;
+  readonly commit: CommitLevel;
+  readonly retry: RetryPolicy;
+  /** A row with every declared field and no values, to start a message from. */
+  readonly skeleton: unknown;
+  /** None for a workflow, whose messages start runs. */
+  readonly steps: readonly StepDescription[];
+}
+
+/** A type's flow, with every default filled in. */
+export async function describeType(installation: Installation, request: { type: string }): Promise<TypeDescription> {
+  const config = withWorkflowTypes(await installation.config(), ({ type }) => ({ ...type, steps: [] }));
+  const type = typeNamed(config, request.type);
+  const { name, description = null, location, queue, commit, retry } = type;
+
+  const skeleton = skeletonOf(type.source.fields);
+  return { type: name, description, file: location.file, queue, commit, retry, skeleton, steps: describe(type.steps) };
+}
+
+function describe(steps: readonly Step[]): StepDescription[] {
+  return steps.map((step) => ({
+    name: step.name,
+    kind: step.kind,
+    subject: subjectOf(step),
+    description: step.description ?? null,
+    line: step.location.line,
+    when: step.when?.text ?? null,
+    rules: Object.entries(step.outcomes).map(([outcome, { action, log, transaction }]) => ({
+      outcome: outcome as Outcome,
+      action: action.kind,
+      target: targetOf(action, steps),
+      log: typeof log === 'boolean' ? log : log.text,
+      transaction,
+    })),
+    steps: step.kind === 'forEach' ? describe(step.steps) : [],
+  }));
+}
+
+function subjectOf(step: Step): string {
+  if (isTableStep(step)) return [step.table.schema, step.table.name].filter(Boolean).join('.');
+  if (step.kind === 'sql') return step.text;
+  if (step.kind === 'publish') return step.type;
+  return step.kind === 'script' ? step.scriptName : step.list.text;
+}
+
+function targetOf(action: Action, siblings: readonly Step[]): string | null {
+  if (action.kind === 'goto') return siblings[action.stepIndex]?.name ?? null;
+  return action.kind === 'endJob' ? action.status : null;
+}
+
+function skeletonOf(fields: readonly Field[]): unknown {
+  const blank = (shape: FieldShape): unknown => {
+    if (shape.kind === 'scalar') return null;
+    return shape.kind === 'list' ? [blank(shape.element)] : skeletonOf(shape.fields);
+  };
+  return Object.fromEntries(fields.map(({ name, from, shape }) => [from ?? name, blank(shape)]));
+}

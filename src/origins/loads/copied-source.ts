@@ -1,0 +1,91 @@
+import { rowJson } from '../../checks/table-rows.js';
+import { DefinitionError } from '../../definition/definition-error.js';
+import type { MessageType } from '../../definition/message-type.js';
+import type { RowInput } from '../../engine/row-run.js';
+import type { MessageInfo } from '../../formula/formula.js';
+import type { Queryable } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
+import { classify } from '../../postgres/error-class.js';
+import { quoteTable } from '../../postgres/quote.js';
+import { typeRow } from '../../source/type-row.js';
+import { calling, targetSettingCalls } from '../../target/settings.js';
+import { parseJson } from '../../values/json/json.js';
+import type { RowSource } from './row-source.js';
+import { CONTENT_KEY, type SourceTable } from './source-table.js';
+
+const PAGE_ROWS = 1000;
+
+/**
+ * The rows of a table or a query, copied once into Rowgate's schema. The load can then commit part by part, change its
+ * own source, and go on after a kill, while every row keeps its number.
+ */
+export class CopiedSource implements RowSource {
+  fraction: number | undefined;
+  private count = 0;
+
+  constructor(
+    private readonly type: MessageType,
+    private readonly schema: string,
+    private readonly loadId: string,
+    private readonly message: MessageInfo,
+  ) {}
+
+  /** @param goesOn the load has begun, with the copy that it made then */
+  async copy(db: Database, table: SourceTable | undefined, goesOn: boolean): Promise<void> {
+    const { schema, loadId } = this;
+
+    await db.transaction(async (transaction) => {
+      if (!goesOn) {
+        await transaction.query(`delete from ${schema}.load_rows where load_id = $1`, [loadId]);
+        await transaction.query(calling(targetSettingCalls(db.schemaName, this.type.timezone)));
+        await this.insertRows(transaction, table);
+      }
+      const { rows } = await transaction.query<{ count: number | null }>(
+        `select max(row_number) as count from ${schema}.load_rows where load_id = $1`,
+        [loadId],
+      );
+      this.count = rows[0]?.count ?? 0;
+    });
+  }
+
+  async *read(db: Queryable): AsyncIterable<RowInput[]> {
+    const { type, message } = this;
+
+    for (let after = 0; after < this.count; after += PAGE_ROWS) {
+      const { rows } = await db.query<{ number: number; key: string; data: string }>(
+        `select row_number as number, source_key as key, data from ${this.schema}.load_rows
+         where load_id = $1 and row_number > $2 and row_number <= $2 + ${PAGE_ROWS} order by row_number`,
+        [this.loadId, after],
+      );
+      this.fraction = (after + rows.length) / this.count;
+      yield rows.map(({ number, key, data }) => {
+        return { source: typeRow(type.source, parseJson(data), number), message, sourceKey: key };
+      });
+    }
+  }
+
+  private async insertRows(transaction: Queryable, table: SourceTable | undefined): Promise<void> {
+    const { sqlSource } = this.type;
+    if (!sqlSource) return;
+
+    const from =
+      sqlSource.kind === 'query'
+        ? `(${sqlSource.text}\n) t`
+        : `${quoteTable(sqlSource.table)} t where (${sqlSource.where ?? 'true'}\n) ${table?.order}`;
+
+    try {
+      await transaction.query(
+        `insert into ${this.schema}.load_rows (load_id, row_number, source_key, data)
+         select $1, row_number() over (), key, data
+         from (select ${table?.keyText ?? CONTENT_KEY} as key, ${table ? rowJson(table.table) : 'to_json(t.*)'}::text as data
+           from ${from}) found`,
+        [this.loadId],
+      );
+    } catch (error) {
+      if (classify(error) !== 'data' && classify(error) !== 'mismatch') throw error;
+
+      const { location } = sqlSource.kind === 'query' ? sqlSource : sqlSource.table;
+      throw new DefinitionError([{ location, message: `Postgres refuses the source: ${(error as Error).message}.` }]);
+    }
+  }
+}

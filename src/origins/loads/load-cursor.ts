@@ -1,0 +1,122 @@
+import type { MessageType } from '../../definition/message-type.js';
+import type { RowInput, RowRun } from '../../engine/row-run.js';
+import type { Queryable } from '../../postgres/connection.js';
+import { storable } from '../../store/row-records.js';
+import { Causes } from './causes.js';
+import { Fingerprint, OtherFile } from './fingerprint.js';
+import { isDealtWith, type LoadContext } from './load-part.js';
+import type { LoadStatus, Position } from './load-record.js';
+import type { RowSource } from './row-source.js';
+
+export interface Progress {
+  readonly phase: 'checking' | 'loading';
+  readonly rows: number;
+  readonly rejected: number;
+  /** From 0 to 1, where the size of the source is known. */
+  readonly fraction: number | undefined;
+}
+
+export interface LoadOptions {
+  /** Keeps a fingerprint of the rows. */
+  readonly fingerprints: boolean;
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+export interface Ending {
+  readonly status: Exclude<LoadStatus, 'running'>;
+  /** Why it did not reach its last row. */
+  readonly reason?: string | undefined;
+  /** A row ended the job with `success`. */
+  readonly succeeded?: boolean;
+  readonly row?: RowRun;
+}
+
+export interface State extends Position {
+  readonly fingerprint: Fingerprint | undefined;
+}
+
+/** Where a load stands in its source, and how it ended. */
+export class LoadCursor {
+  readonly causes: Causes;
+  /** What has been committed. */
+  state: State;
+  ending: Ending | undefined;
+  private readonly type: MessageType;
+
+  constructor(
+    private readonly context: LoadContext,
+    private readonly source: RowSource,
+    private readonly options: LoadOptions,
+  ) {
+    this.type = context.pipeline.type;
+    this.causes = new Causes(this.type);
+    this.state = this.start();
+  }
+
+  /** Back to what the record said when this run began. */
+  rewind(): void {
+    this.state = this.start();
+  }
+
+  /** Where the load stands once these rows count. */
+  after(inputs: readonly RowInput[], rows: readonly RowRun[]): State {
+    const { state } = this;
+    const last = rows.findLast((row) => (this.type.commit === 'message' ? row.finished : isDealtWith(row)));
+    const reached = (rows.at(-1)?.jobEnd ? last?.rowNumber : inputs.at(-1)?.source.number) ?? state.reached;
+    const fingerprint = state.fingerprint?.with(inputs.filter(({ source }) => source.number <= reached));
+
+    let { loaded, rejected } = state;
+    for (const row of rows) {
+      if (row.finished) loaded++;
+      else if (row.rejected) rejected++;
+    }
+    return { reached, loaded, rejected, fingerprint, digest: fingerprint?.digest ?? null };
+  }
+
+  advance(state: State, rows: readonly RowRun[]): void {
+    this.state = state;
+    for (const row of rows) if (row.rejected) this.causes.add(row);
+
+    const row = rows.at(-1);
+    if (row?.jobEnd) {
+      const succeeded = row.jobEnd.status === 'success';
+      const failed = this.type.commit === 'message' ? 'refused' : 'stopped';
+      const reason = storable(this.type, row, row.jobEnd.reason);
+      this.ending = { status: succeeded ? 'complete' : failed, reason, succeeded, row };
+    } else this.report('loading', state.reached);
+  }
+
+  report(phase: Progress['phase'], rows: number): void {
+    const { onProgress, signal } = this.options;
+    onProgress?.({ phase, rows, rejected: this.state.rejected, fraction: this.source.fraction });
+    if (phase === 'checking' || this.type.commit === 'message') signal?.throwIfAborted();
+  }
+
+  /** The rows that are still to run. Throws if those before them are not what they were. */
+  async *unreached(db: Queryable): AsyncIterable<RowInput[]> {
+    const { reached, digest } = this.state;
+    let { fingerprint } = this.state;
+    let seen = 0;
+
+    for await (const inputs of this.source.read(db)) {
+      const passed = seen < reached ? inputs.filter(({ source }) => source.number <= reached) : [];
+      seen = inputs.at(-1)?.source.number ?? seen;
+
+      if (passed.length > 0) {
+        fingerprint = fingerprint?.with(passed);
+        if (seen >= reached && fingerprint && fingerprint.digest !== digest) throw new OtherFile(reached);
+        this.state = { ...this.state, fingerprint };
+      }
+      if (passed.length < inputs.length) yield inputs.slice(passed.length);
+    }
+    if (seen < reached) throw new OtherFile(reached);
+  }
+
+  private start(): State {
+    const { reached, loaded, rejected, digest } = this.context.record.stored;
+    const fingerprints = reached > 0 ? digest !== null : this.options.fingerprints;
+    const fingerprint = fingerprints ? new Fingerprint() : undefined;
+    return { reached, loaded, rejected: reached > 0 ? rejected : 0, digest, fingerprint };
+  }
+}

@@ -1,0 +1,195 @@
+import { journalOf } from '../../engine/journal.js';
+import type { RowInput, RowRun } from '../../engine/row-run.js';
+import type { Progress, Work } from '../../executor/execution.js';
+import type { Session } from '../../executor/session.js';
+import type { Ending, Part } from '../../pipeline/origin.js';
+import type { Pipeline } from '../../pipeline/pipeline.js';
+import { DatabaseFault } from '../../postgres/error-class.js';
+import { arrayLiteral } from '../../postgres/quote.js';
+import { RowRecords } from '../../store/row-records.js';
+import { dropRejections, dropReplaced } from '../rejected/drop.js';
+import { type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
+import type { CheckRunner } from './check-runner.js';
+import type { LoadCursor, State } from './load-cursor.js';
+import type { LoadRecord } from './load-record.js';
+import { holds, type SourceTable } from './source-table.js';
+
+/** What the parts of one load share. */
+export interface LoadContext {
+  readonly pipeline: Pipeline;
+  readonly record: LoadRecord;
+  readonly screen: CheckRunner;
+  /** Undefined unless the rows come from a table. */
+  readonly table: SourceTable | undefined;
+}
+
+/** Some rows of a load, which commit together with the record of how far the load has come. */
+export class LoadPart implements Part<RowInput> {
+  private readonly rows: LoadRows;
+  private taken: readonly RowInput[] = [];
+  private state: State;
+  private paused: RowRun | undefined;
+
+  constructor(
+    private readonly context: LoadContext,
+    private readonly cursor: LoadCursor,
+    private readonly session: Session,
+    private readonly inputs: readonly RowInput[],
+  ) {
+    this.rows = new LoadRows(context, session);
+    this.state = cursor.state;
+  }
+
+  async claim(): Promise<Work> {
+    const { inputs } = this;
+    return { jobs: [await this.rows.prepare(inputs, true)], commits: inputs.length === 1 ? 'anywhere' : 'betweenRows' };
+  }
+
+  async record({ ran: [rows = []], pause }: Progress): Promise<Ending> {
+    const { cursor, inputs } = this;
+    let hasPublished = true;
+
+    if (pause === 'midRow') await this.rows.recordProgress(rows.at(-1) as RowRun);
+    else {
+      this.taken = pause ? upTo(inputs, rows) : inputs;
+      hasPublished = await this.rows.record(rows, true);
+      this.state = cursor.after(this.taken, rows);
+    }
+    await this.context.record.save(this.session.connection, cursor.state, this.state, 'running');
+    // Each save checks that the one before it is still there, and the last is durable.
+    return hasPublished ? 'commit' : 'commitSoon';
+  }
+
+  ended({ ran: [rows = []], pause }: Progress): readonly RowInput[] | undefined {
+    this.paused = rows.at(-1);
+    if (pause === 'midRow') return undefined;
+
+    this.cursor.advance(this.state, rows);
+    return this.taken;
+  }
+
+  /** A commit in mid-flow gives up the lock on the source row, so another load may have gone on with it. */
+  async reclaim(): Promise<void> {
+    const { record, table } = this.context;
+    const { connection } = this.session;
+    const row = this.paused as RowRun;
+    if (row.input.sourceKey === undefined || journalOf(row) === undefined) return;
+
+    if (table?.changesRows) await table.read(connection, [row.input], true);
+    if (await record.holdJournal(connection, row.rowNumber)) return;
+    throw new DatabaseFault('contention', 'Another load has taken the row over.');
+  }
+}
+
+/** The inputs as far as the last row that ran. */
+export function upTo(inputs: readonly RowInput[], rows: readonly RowRun[]): readonly RowInput[] {
+  const last = rows.at(-1)?.rowNumber ?? 0;
+  return inputs.filter(({ source }) => source.number <= last);
+}
+
+/** Prepares and records the rows of a load, within a transaction. */
+export class LoadRows {
+  /** What earlier runs rejected of the same source rows. This run takes over from them. */
+  private earlier: readonly Rejection[] = [];
+  private readonly rowRecords: RowRecords;
+  private readonly schema: string;
+  private hasPaused = false;
+
+  constructor(
+    private readonly context: LoadContext,
+    private readonly session: Session,
+  ) {
+    this.schema = context.pipeline.db.schema;
+    this.rowRecords = new RowRecords(this.schema, session.plan.type);
+  }
+
+  /** What a row that is still under way has committed. */
+  async recordProgress(row: RowRun): Promise<void> {
+    this.hasPaused = true;
+    this.rowRecords.addProgress(this.context.record.key, row);
+    await this.rowRecords.write(this.session.connection);
+  }
+
+  /**
+   * True if they have published something.
+   * @param counts false where the load is refused as a whole, so that its rows replace no older ones
+   */
+  async record(rows: readonly RowRun[], counts: boolean): Promise<boolean> {
+    const { schema, rowRecords } = this;
+    const { record, table } = this.context;
+    const { connection, plan } = this.session;
+
+    if (table?.changesRows)
+      await table.change(
+        connection,
+        rows.filter((row) => row.finished),
+      );
+    for (const row of rows) {
+      const ranBefore = this.hasPaused || row.input.recorded !== undefined;
+      rowRecords.addRow(record.key, record.stored.attempts, row, { ranBefore, passed: false });
+    }
+    const hasPublished = await rowRecords.write(connection);
+
+    const ran = new Set(this.earlier.length > 0 ? rows.filter(isDealtWith).map(({ input }) => input.sourceKey) : []);
+    const taken = this.earlier.filter(({ sourceKey }) => ran.has(sourceKey ?? ''));
+    await dropRejections(connection, schema, plan.type, taken);
+    if (counts) await dropReplaced(connection, schema, plan.type, [[record.key, rows]]);
+    return hasPublished;
+  }
+
+  /** @param adopts go on with the source rows that other loads have left in mid-flow */
+  async prepare(given: readonly RowInput[], adopts = false): Promise<readonly RowInput[]> {
+    const { connection, plan } = this.session;
+    const { record, screen } = this.context;
+    const inputs = await this.unchanged(given);
+
+    const mayAdopt = adopts && inputs[0]?.sourceKey !== undefined;
+    if (mayAdopt) await record.adoptJournals(connection, inputs);
+
+    // Only another load, an earlier attempt, or a lone row that commits in mid-flow can have left a journal.
+    const mayHaveRun = mayAdopt || record.stored.attempts > 1 || given.length === 1;
+    const journals = mayHaveRun ? await record.journals(connection, (given[0]?.source.number ?? 1) - 1) : new Map();
+    const inherited = await this.inherit(inputs);
+    const resumed =
+      journals.size + inherited.size === 0
+        ? inputs
+        : inputs.map((input) => {
+            const entries = journals.get(input.source.number) ?? inherited.get(input.sourceKey ?? null);
+            return withJournal(plan.type, input, entries);
+          });
+    return screen.check(this.session, resumed);
+  }
+
+  /** A source row that has changed since it was copied may have been loaded by another run. It is left alone. */
+  private async unchanged(inputs: readonly RowInput[]): Promise<readonly RowInput[]> {
+    const { table } = this.context;
+    if (!table?.changesRows) return inputs;
+
+    const current = await table.read(this.session.connection, inputs, true);
+    return inputs.filter((input) => {
+      const json = current.get(input.sourceKey ?? '');
+      return json !== undefined && holds(input, json);
+    });
+  }
+
+  /** The journals that earlier runs left of these source rows, by their keys. */
+  private async inherit(inputs: readonly RowInput[]): Promise<Map<string | null, string | null>> {
+    if (inputs[0]?.sourceKey === undefined) return new Map();
+
+    const { connection, plan } = this.session;
+    const keys = arrayLiteral(inputs.map(({ sourceKey }) => sourceKey ?? null));
+    this.earlier = await selectRejections(
+      connection,
+      this.schema,
+      `and source_key is not null and md5(source_key) = any (array(select md5(unnest($3::text[])))) and key <> $2
+       for update of r`,
+      [plan.type.name, this.context.record.key, keys],
+    );
+    return new Map(this.earlier.map(({ sourceKey, journal }) => [sourceKey, journal]));
+  }
+}
+
+/** It has loaded or been rejected. Any other row is still to run. */
+export function isDealtWith(row: RowRun): boolean {
+  return row.finished || row.rejected;
+}

@@ -1,0 +1,182 @@
+import { randomUUID } from 'node:crypto';
+import { type CheckCount, Summary } from '../../checks/summary.js';
+import type { MessageType } from '../../definition/message-type.js';
+import type { RowInput } from '../../engine/row-run.js';
+import { UsageError } from '../../errors/usage-error.js';
+import type { Queryable } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
+import { keyFor } from '../../store/record-key.js';
+import { cleanText } from '../../values/clean-text.js';
+
+export type LoadStatus = 'running' | 'stopped' | 'refused' | 'complete';
+
+/** How far a load has come. */
+export interface Position {
+  /** Each row up to this number has loaded or been rejected. */
+  readonly reached: number;
+  readonly loaded: number;
+  readonly rejected: number;
+  readonly digest: string | null;
+}
+
+interface Stored extends Position {
+  readonly id: string;
+  readonly status: LoadStatus;
+  readonly source: string;
+  readonly attempts: number;
+  readonly reason: string | null;
+}
+
+const COLUMNS = 'id, status, source, attempts, reached, loaded, rejected, digest, reason';
+
+/** The record of a load. Whoever opened it last owns it. */
+export class LoadRecord {
+  private constructor(
+    private readonly db: Database,
+    private readonly type: MessageType,
+    readonly id: string,
+    readonly key: string,
+    /** As it was found. */
+    readonly stored: Stored,
+  ) {}
+
+  /** @param firstStep the top-level step that rows begin at, from 0 */
+  static async open(
+    db: Database,
+    type: MessageType,
+    given: string | undefined,
+    source: string,
+    firstStep?: number,
+  ): Promise<LoadRecord> {
+    if (given === '') throw new UsageError('The id is empty.');
+
+    const id = given ?? randomUUID();
+    const key = keyFor(id, 'load');
+    await forgetOldLoads(db, type);
+
+    const { rows } = await db.query<Stored>(
+      `insert into ${db.schema}.load_records as load (type, key, status, source, named, first_step)
+       values ($1, $2, 'running', $3, $4, $5)
+       on conflict (type, key) do update set attempts = load.attempts + 1,
+         first_step = case when load.reached = 0 then $5 else load.first_step end
+       where load.reached = 0 or load.status = 'complete' or load.first_step is not distinct from $5
+       returning ${COLUMNS}`,
+      [type.name, key, cleanText(source, 500), given !== undefined, firstStep ? type.steps[firstStep]?.name : null],
+    );
+    if (!rows[0]) throw new UsageError(`The load "${id}" began at another step. Go on with the --from that it had.`);
+    return new LoadRecord(db, type, id, key, rows[0]);
+  }
+
+  /** Drops what an earlier attempt rejected among the rows that are to run again. */
+  async restart(): Promise<void> {
+    const { schema } = this.db;
+    const unreached = 'type = $1 and key = $2 and (row_number > $3 or row_number is null)';
+
+    await this.db.query(
+      `with rejections as (delete from ${schema}.rejections where ${unreached}),
+         errors as (delete from ${schema}.error_log where ${unreached})
+       update ${schema}.load_records set status = 'running', reason = null, updated_at = now()
+       where type = $1 and key = $2`,
+      [this.type.name, this.key, this.stored.reached],
+    );
+  }
+
+  /** Call it in each transaction of the load. It throws unless the record still stands where this process left it. */
+  async save(db: Queryable, from: Position, to: Position, status: LoadStatus, reason?: string): Promise<void> {
+    const { reached, loaded, rejected, digest } = to;
+    const { rowCount } = await db.query(
+      `update ${this.db.schema}.load_records
+       set (reached, loaded, rejected, digest, status, reason, updated_at) = ($3, $4, $5, $6, $7, $8, now())
+       where id = $1 and attempts = $2 and reached = $9`,
+      [this.stored.id, this.stored.attempts, reached, loaded, rejected, digest, status, reason, from.reached],
+    );
+    if (rowCount === 0)
+      throw new Error('Another run with the same id has taken this load over, or Postgres has restarted.');
+  }
+
+  /** The journals of the rows after this one, by row number. */
+  async journals(db: Queryable, reached: number): Promise<Map<number, string>> {
+    const { rows } = await db.query<{ number: number; entries: string }>(
+      `select row_number as number, entries from ${this.db.schema}.journal
+       where type = $1 and key = $2 and row_number > $3`,
+      [this.type.name, this.key, reached],
+    );
+    return new Map(rows.map(({ number, entries }) => [number, entries]));
+  }
+
+  /** Whether a row of its copy has committed in mid-flow, and has not ended. */
+  async isMidRow(): Promise<boolean> {
+    const { rowCount } = await this.db.query(`select from ${this.unfinished} where load.id = $1`, [this.stored.id]);
+    return rowCount > 0;
+  }
+
+  /** Takes over the journals that other loads have of these source rows, where they stopped in mid-flow. */
+  async adoptJournals(db: Queryable, inputs: readonly RowInput[]): Promise<void> {
+    const { schema } = this.db;
+    await db.query(
+      `update ${schema}.journal moved set key = $2, row_number = found.number from (
+         select distinct on (source_key) j.key, j.row_number, number
+         from ${this.unfinished} join unnest($3::text[], $4::int[]) as given (source_key, number) using (source_key)
+         where load.type = $1 and load.key <> $2 and load.status in ('running', 'stopped')
+           and not exists (select from ${schema}.journal where type = $1 and key = $2 and row_number = number)
+         order by source_key, number
+       ) found
+       where moved.type = $1 and moved.key = found.key and moved.row_number = found.row_number`,
+      [this.type.name, this.key, inputs.map(({ sourceKey }) => sourceKey), inputs.map(({ source }) => source.number)],
+    );
+  }
+
+  /** Locks the journal of a row. False if another load has taken it over. */
+  async holdJournal(db: Queryable, rowNumber: number): Promise<boolean> {
+    const text = `select from ${this.db.schema}.journal where type = $1 and key = $2 and row_number = $3 for update`;
+    return (await db.query(text, [this.type.name, this.key, rowNumber])).rowCount > 0;
+  }
+
+  /** Joins each load to the copied rows that have a journal and have not ended. */
+  private get unfinished(): string {
+    const { schema } = this.db;
+    return `${schema}.load_records load
+      join ${schema}.journal j on j.type = load.type and j.key = load.key and j.row_number > load.reached
+      join ${schema}.load_rows copied on copied.load_id = load.id and copied.row_number = j.row_number`;
+  }
+
+  /** Makes this load the one that `check_summary` shows. */
+  async summarize(): Promise<CheckCount[]> {
+    const { db, type } = this;
+    const { rows } = await db.query<CheckCount>(
+      `select check_name as name, check_kind as kind, count(distinct row_number)::int as errors
+       from ${db.schema}.error_log where type = $1 and key = $2 and check_name is not null group by 1, 2 order by 1`,
+      [type.name, this.key],
+    );
+
+    const summary = new Summary(type.checks);
+    summary.merge(rows);
+    await summary.save(db, db.schema, type.name, 'flow');
+    return summary.counts;
+  }
+
+  async dropCopy(): Promise<void> {
+    await this.db.query(`delete from ${this.db.schema}.load_rows where load_id = $1`, [this.stored.id]);
+  }
+}
+
+/** Loads that are past the retention go, unless they still have rejected rows or were named in order to go on. */
+export async function forgetOldLoads(
+  db: Database,
+  { name, retentionMs }: Pick<MessageType, 'name' | 'retentionMs'>,
+): Promise<void> {
+  if (!Number.isFinite(retentionMs)) return;
+
+  const { schema } = db;
+  await db.query(
+    `with old as (
+       delete from ${schema}.load_records load
+       where type = $1 and updated_at < now() - $2::float8 * interval '1 ms' and (status = 'complete' or reached = 0 or not named)
+         and not exists (select from ${schema}.rejections r where r.type = $1 and r.key = load.key)
+         and not exists (select from ${schema}.journal j where j.type = $1 and j.key = load.key)
+       returning id, key
+     ), copies as (delete from ${schema}.load_rows where load_id in (select id from old))
+     delete from ${schema}.error_log where type = $1 and key in (select key from old)`,
+    [name, retentionMs],
+  );
+}

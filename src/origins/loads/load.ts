@@ -1,0 +1,136 @@
+import { isBroken, refusalOf, rejectedAtOnce } from '../../checks/flow-checks.js';
+import type { MessageType } from '../../definition/message-type.js';
+import type { RowInput } from '../../engine/row-run.js';
+import type { Session } from '../../executor/session.js';
+import type { Part } from '../../pipeline/origin.js';
+import type { Queryable } from '../../postgres/connection.js';
+import { UnreadableSource } from '../../source/source-row.js';
+import { RowRecords } from '../../store/row-records.js';
+import type { Causes } from './causes.js';
+import { CheckRunner } from './check-runner.js';
+import { OtherFile } from './fingerprint.js';
+import { inParts } from './in-parts.js';
+import { type Ending, LoadCursor, type LoadOptions, type State } from './load-cursor.js';
+import { type LoadContext, LoadPart, LoadRows } from './load-part.js';
+import { loadWhole } from './load-whole.js';
+import type { RowSource } from './row-source.js';
+import { AfterRowRefused } from './source-table.js';
+
+/** Runs the rows of a file, a table or a query as one job, from where its record says that it stands. */
+export class Load {
+  private readonly cursor: LoadCursor;
+  private readonly type: MessageType;
+
+  constructor(
+    private readonly context: LoadContext,
+    private readonly source: RowSource,
+    private readonly options: LoadOptions,
+  ) {
+    this.type = context.pipeline.type;
+    this.cursor = new LoadCursor(context, source, options);
+  }
+
+  get causes(): Causes {
+    return this.cursor.causes;
+  }
+
+  get state(): State {
+    return this.cursor.state;
+  }
+
+  async run(): Promise<Ending> {
+    const { pipeline, record, screen } = this.context;
+
+    try {
+      const refusal = await this.survey();
+      if (refusal !== undefined) await this.refuse(refusal);
+      else if (this.type.commit === 'message') await loadWhole(this.context, this.cursor);
+      else await this.loadInParts();
+    } catch (error) {
+      const isAborted = this.options.signal?.aborted && error === this.options.signal.reason;
+      if (!isAborted && !(error instanceof UnreadableSource || error instanceof AfterRowRefused)) throw error;
+
+      if (this.type.commit === 'message') this.cursor.rewind();
+      this.cursor.ending = {
+        status: 'stopped',
+        reason: isAborted ? 'The run was interrupted.' : (error as Error).message,
+      };
+    } finally {
+      await screen.close().catch(() => {});
+    }
+
+    const ending = this.cursor.ending ?? { status: 'complete' };
+    await pipeline.db.transaction(async (transaction) => {
+      await this.logEnding(transaction, ending);
+      await record.save(transaction, this.state, this.state, ending.status, ending.reason);
+    });
+    return ending;
+  }
+
+  /** For a load that is complete: throws unless the source has the rows that it had then. */
+  async verify(): Promise<void> {
+    for await (const _ of this.cursor.unreached(this.context.pipeline.db)) throw new OtherFile(this.state.reached);
+  }
+
+  /** Why nothing is to be loaded, if the checks say so. */
+  private async survey(): Promise<string | undefined> {
+    const plan = await this.context.pipeline.plan();
+    if (!CheckRunner.needsSurvey(plan)) return undefined;
+
+    const { total, broken } = await this.context.screen.surveyAll(plan, this.source, (rows) => {
+      this.cursor.report('checking', rows);
+    });
+    return this.state.reached === 0 ? refusalOf(this.type, broken, total) : undefined;
+  }
+
+  private async loadInParts(): Promise<void> {
+    const { context, cursor } = this;
+
+    await inParts(context.pipeline, cursor.unreached(context.pipeline.db), {
+      open: (session, inputs) => {
+        this.options.signal?.throwIfAborted();
+        return new LoadPart(context, cursor, session, inputs);
+      },
+      goesOn: () => cursor.ending === undefined,
+    });
+  }
+
+  /** Records the rows that break a check, and runs none. */
+  private async refuse(reason: string): Promise<void> {
+    const { context, cursor } = this;
+
+    const open = (session: Session, pages: readonly RowInput[][]): Part<RowInput[]> => {
+      const rows = new LoadRows(context, session);
+      return {
+        async claim() {
+          const broken = (await rows.prepare(pages.flat())).filter(isBroken);
+          return { jobs: [[]], refused: [broken.map((input) => rejectedAtOnce(session.plan, input))] };
+        },
+        async record({ ran }) {
+          await rows.record(ran.flat(), false);
+          await context.record.save(session.connection, cursor.state, cursor.state, 'refused');
+          return 'commit';
+        },
+        ended({ ran }) {
+          for (const row of ran.flat()) cursor.causes.add(row);
+          cursor.state = { ...cursor.state, rejected: cursor.state.rejected + ran.flat().length };
+          return pages;
+        },
+      };
+    };
+
+    for await (const page of this.source.read(context.pipeline.db))
+      await context.pipeline.run({ itemsAre: 'jobs', open }, [page]);
+    cursor.ending = { status: 'refused', reason };
+  }
+
+  private async logEnding(db: Queryable, { reason, row }: Ending): Promise<void> {
+    if (reason === undefined) return;
+
+    const { pipeline, record } = this.context;
+    const rowRecords = new RowRecords(pipeline.db.schema, this.type);
+    const error = { step: row?.jobEnd?.step, code: row?.jobEnd?.code, message: reason };
+    rowRecords.addError(record.key, record.stored.attempts, row, 'fatal', error);
+    await rowRecords.write(db);
+  }
+}

@@ -1,0 +1,182 @@
+import { hash, randomUUID } from 'node:crypto';
+import type { MessageType } from '../../definition/message-type.js';
+import type { SourceDefinition } from '../../definition/source-definition.js';
+import { allSecretsOf } from '../../engine/derived-secrets.js';
+import { RowRun } from '../../engine/row-run.js';
+import type { Formula, MessageInfo } from '../../formula/formula.js';
+import { unpackBody } from '../../source/compression.js';
+import { decodeBody } from '../../source/decode-body.js';
+import { charsetOf } from '../../source/formats.js';
+import { hideSecrets } from '../../source/hide-secrets.js';
+import { type DecodedBody, type SourceRow, UnreadableSource } from '../../source/source-row.js';
+import { encodingOf } from '../../source/text-decoding.js';
+import { envelopeText } from '../../store/envelope.js';
+import { keyFor, suffixed, unnamedPrefix } from '../../store/record-key.js';
+import type { ReceivedMessage } from '../../transports/transport.js';
+import { parseJson } from '../../values/json/json.js';
+import { toText } from '../../values/text.js';
+import { type Value, ValueError } from '../../values/value.js';
+import { ReceivedInfo } from './message-info.js';
+
+export type Incoming = ReceivedMessage;
+
+/** A message of a known type, decoded and ready to run. */
+export interface Job {
+  readonly incoming: Incoming;
+  /** The key of its record. The claim changes it if it finds the message on record under another. */
+  readonly key: string;
+  /** The key that it would have with no id formula, unless that would be made up. */
+  readonly brokerKey: string | undefined;
+  /** Where a formula gave its key, a number by which a worker with another formula can find its record. Else 0. */
+  readonly origin: number;
+  /** Shows, when it comes back from a retry, that it has been delivered before. */
+  readonly mark: string;
+  /** What `$message.id` reads. */
+  readonly id: string | null;
+  readonly idFrom: 'formula' | 'broker' | 'mark' | 'nowhere';
+  readonly bodyHash: string;
+  readonly decoded: DecodedBody;
+  /** Why it is a dead letter at once. */
+  readonly refusal: string | undefined;
+  /** What the type's `key` gave. Jobs that share one run in order. */
+  readonly orderKey?: string | undefined;
+  /** Its place in the line of that key, if it was taken from there. */
+  readonly sequence?: string | undefined;
+  /** Set if it was taken from Postgres and not from a broker: the version of its record then. */
+  readonly storedVersion?: number | undefined;
+  /** Set once the claim has changed its key. */
+  hasFormerKey?: boolean;
+  /** Set if it has no id, and an equal message is on record under the id from a formula that has since gone. */
+  wasNamedByFormula?: boolean;
+  /** Set by `awaitOtherWorkers`. */
+  hasAwaitedOthers?: boolean;
+  /** Set while it has a span. */
+  traceHeaders?: MessageInfo['traceHeaders'];
+}
+
+const NO_BODY: DecodedBody = { body: null, rows: [] };
+const NO_ROW: SourceRow = { number: 0, fields: {}, data: null, error: undefined, line: undefined };
+
+export function prepareJob(type: MessageType, incoming: Incoming): Job {
+  let decoded = NO_BODY;
+  let ownId: string | undefined;
+  let orderKey: string | undefined;
+  let refusal: string | undefined;
+  let formula = 'id';
+
+  try {
+    decoded = decodeBody(type.source, incoming.body, incoming.contentType, incoming.contentEncoding);
+    if (type.id) ownId = textOf(type, type.id, incoming, decoded);
+
+    formula = 'key';
+    if (type.key) orderKey = textOf(type, type.key, incoming, decoded);
+  } catch (error) {
+    if (error instanceof UnreadableSource) refusal = error.message;
+    else if (!(error instanceof ValueError)) refusal = `The body cannot be read: ${String(error)}`;
+    else refusal = `The formula of "${formula}" failed: ${error.message}`;
+  }
+  return identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
+}
+
+/** A message that is to be a dead letter without being read. */
+export function refusedJob(incoming: Incoming, reason: string): Job {
+  return identify(incoming, undefined, NO_BODY, reason);
+}
+
+/** A formula of the type over the message's first row, as text. Undefined for NULL. Throws `ValueError`. */
+function textOf(
+  type: MessageType,
+  formula: Formula,
+  incoming: Incoming,
+  { body, rows }: DecodedBody,
+): string | undefined {
+  const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => body);
+  const row = new RowRun({ type, facts: [] }, { source: rows[0] ?? NO_ROW, message });
+
+  try {
+    return toText(formula.evaluate(row), type.timezone) || undefined;
+  } catch (error) {
+    throw error instanceof ValueError ? new ValueError(hideSecrets(error.message, allSecretsOf(row))) : error;
+  }
+}
+
+function identify(
+  incoming: Incoming,
+  ownId: string | undefined,
+  decoded: DecodedBody,
+  refusal: string | undefined,
+  orderKey?: string,
+): Job {
+  const bodyHash = hashOf(incoming.body);
+  const id = ownId ?? (incoming.id || null);
+  const mark = incoming.mark?.startsWith(bodyHash) ? incoming.mark : undefined;
+  const idFrom = ownId ? 'formula' : id ? 'broker' : mark ? 'mark' : 'nowhere';
+
+  const markedKey = mark && suffixed(bodyHash, mark.slice(bodyHash.length));
+  const brokerKey = incoming.id ? keyFor(incoming.id, incoming.idScope) : markedKey;
+  const fingerprint = ownId || !brokerKey ? fingerprintOf(incoming, bodyHash) : '';
+
+  return {
+    incoming,
+    key: ownId ? keyFor(ownId, undefined) : (brokerKey ?? unnamedPrefix(bodyHash, fingerprint) + randomUUID()),
+    brokerKey,
+    origin: ownId ? originOf(fingerprint) : 0,
+    mark: mark ?? bodyHash,
+    id,
+    idFrom,
+    bodyHash,
+    decoded,
+    refusal,
+    orderKey,
+    sequence: undefined,
+    storedVersion: undefined,
+  };
+}
+
+/** The same for every delivery of a message. Messages that share one cannot be told apart by any definition. */
+export function fingerprintOf(incoming: Incoming, bodyHash: string): string {
+  const { queue, id, idScope, name, routingKey, timestampMs } = incoming;
+  // RabbitMQ sorts the headers of a message that it delivers again.
+  const sorted = Object.entries(incoming.headers).sort(([one], [other]) => (one < other ? -1 : 1));
+  const headers = sorted.length > 0 && envelopeText({ ...incoming, headers: Object.fromEntries(sorted) });
+
+  const parts = [bodyHash, queue, id, idScope, name, routingKey, timestampMs, headers];
+  return hash('sha256', JSON.stringify(parts)).slice(0, 13);
+}
+
+export function originOf(fingerprint: string): number {
+  return Number.parseInt(fingerprint, 16);
+}
+
+export function hashOf(body: Buffer): string {
+  return hash('sha256', body).slice(0, 32);
+}
+
+/** What `accept` reads, before any type has decoded the message. A body that is not JSON is NULL. */
+export function messageInfoOf(
+  type: Pick<MessageType, 'name' | 'source'>,
+  incoming: Incoming,
+  onUnreadable?: () => void,
+): MessageInfo {
+  let body: Value | undefined;
+
+  return new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => {
+    if (body === undefined) body = jsonOrNull(type.source, incoming, onUnreadable);
+    return body;
+  });
+}
+
+function jsonOrNull(source: SourceDefinition, incoming: Incoming, onUnreadable?: () => void): Value {
+  const { body, contentType = '', contentEncoding } = incoming;
+
+  try {
+    const bytes = unpackBody(source.limits, body, contentEncoding);
+    // Bytes that do not fit the encoding are for the accepting type to report.
+    return parseJson(
+      new TextDecoder(encodingOf(bytes, 'json', charsetOf(contentType) ?? source.encoding)).decode(bytes),
+    );
+  } catch {
+    if (body.length > 0) onUnreadable?.();
+    return null;
+  }
+}

@@ -1,0 +1,107 @@
+import { type Connection, type Statement, statement, type TextResult } from '../postgres/connection.js';
+import { isPostgresError } from '../postgres/error-class.js';
+import { arrayLiteral } from '../postgres/quote.js';
+import { tryStatements } from '../postgres/try-statements.js';
+
+/** For fewer keys than this, a plain insert saves less than its savepoint costs. */
+const MANY_KEYS = 100;
+const FIRST_STREAK = 2000;
+
+export interface Claimed {
+  readonly enabled: boolean;
+  /** The keys that had a record already. */
+  readonly known: readonly string[];
+  /** Those of them whose record is under an erased key. They have been inserted all the same. */
+  readonly erased: readonly string[];
+}
+
+export interface Claim {
+  readonly bodyHash: string;
+  readonly origin: number;
+}
+
+/** The ways to a record that a message may have got under another id formula, or none. */
+export interface FormerQuery {
+  readonly brokerKey: string | undefined;
+  readonly origin: number | undefined;
+  readonly bodyHash: string;
+}
+
+/** Puts the keys of one type's messages on record. */
+export class Claimer {
+  private readonly skippingKnown: Statement;
+  /** A third cheaper, and fails if any key is known. */
+  private readonly plain: Statement;
+  private readonly former: Statement;
+  /** How many keys have been new since the last that was not. */
+  private streak = 0;
+  /** The streak after which new keys are taken for granted. Each miss is an error in Postgres's log, and raises it. */
+  private trustedStreak = FIRST_STREAK;
+
+  constructor(
+    schema: string,
+    private readonly type: string,
+  ) {
+    const insert = `
+      insert into ${schema}.message_records (type, key, status, attempts, body_hash, origin)
+      select $1, unnest($2::text[]), 'succeeded', 1, unnest($3::uuid[]), unnest($4::bigint[])`;
+    const enabled = `not exists (select from ${schema}.message_types where type = $1 and not enabled)`;
+    // The count makes it run after the insert.
+    const erased = `case when count(*) > 0 then ${schema}.erased_among($1, $2) end`;
+
+    this.plain = statement(`with fresh as (${insert} returning 1) select ${enabled}, ${erased} from fresh`);
+    this.skippingKnown = statement(`
+      with fresh as (${insert} on conflict do nothing returning key)
+      select ${enabled}, ${erased}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
+      from fresh`);
+
+    this.former = statement(`select * from ${schema}.former_keys($1, $2, $3, $4)`);
+  }
+
+  /** The keys that were found, by the index of their query. Send it before the claim, whose records it would see. */
+  async formerKeys(connection: Connection, queries: readonly FormerQuery[]): Promise<Map<number, string>> {
+    if (queries.length === 0) return new Map();
+
+    const { rows } = await connection.execute(this.former, [
+      this.type,
+      arrayLiteral(queries.map(({ brokerKey }) => brokerKey ?? null)),
+      `{${queries.map(({ origin }) => origin ?? 'NULL').join()}}`,
+      `{${queries.map(({ bodyHash }) => bodyHash).join()}}`,
+    ]);
+    return new Map(rows.map(([index, key]) => [Number(index), key as string]));
+  }
+
+  /**
+   * Records each new key as succeeded, which most will have by the commit. It waits for any other transaction that is
+   * handling one of them; taking keys in order keeps two such from waiting on each other.
+   */
+  async claim(connection: Connection, claims: ReadonlyMap<string, Claim>): Promise<Claimed> {
+    const keys = [...claims.keys()].sort();
+    const sorted = keys.map((key) => claims.get(key) as Claim);
+    const hashes = `{${sorted.map(({ bodyHash }) => bodyHash).join()}}`;
+    const values = [this.type, arrayLiteral(keys), hashes, `{${sorted.map(({ origin }) => origin).join()}}`];
+
+    const allNew = keys.length >= MANY_KEYS && this.streak >= this.trustedStreak;
+    const answer = allNew ? await this.insertPlainly(connection, values) : undefined;
+    const [enabled, matches, inserted] =
+      (answer ?? (await connection.execute(this.skippingKnown, values))).rows[0] ?? [];
+
+    const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
+    this.streak = fresh ? 0 : this.streak + keys.length;
+
+    const erased = matches ? (JSON.parse(matches) as string[]).filter((key) => fresh?.has(key) ?? true) : [];
+    const known = fresh ? keys.filter((key) => !fresh.has(key)) : [];
+    return { enabled: enabled === 't', known: known.concat(erased), erased };
+  }
+
+  /** Undefined, with nothing done, if a key is known. */
+  private async insertPlainly(connection: Connection, values: readonly string[]): Promise<TextResult | undefined> {
+    const answer = await tryStatements(connection, () => connection.execute(this.plain, values), isRepeat);
+    if (!answer) this.trustedStreak *= 4;
+    return answer;
+  }
+}
+
+function isRepeat(error: unknown): boolean {
+  return isPostgresError(error) && error.code === '23505';
+}

@@ -1,0 +1,80 @@
+import type { Queryable } from '../postgres/connection.js';
+import { lockByName } from '../postgres/named-lock.js';
+
+/** Many heartbeats, since a worker that is wrongly taken for gone loses messages, and the other mistake only delays some. */
+const ALIVE = "interval '1 minute'";
+
+export const HANDOVER_PREFIX = 'queue:';
+
+export interface Handover<Envelope> {
+  readonly key: string;
+  readonly body: Buffer;
+  readonly envelope: Envelope;
+  readonly declinedBy: readonly string[];
+  readonly hasTickets: boolean;
+}
+
+/**
+ * The messages of one queue that a worker did not accept while workers with another routing were alive. They are
+ * records that are `waiting` and not `stored`, so no lane takes them.
+ */
+export class Handovers {
+  /** Stands as the type of their records. */
+  readonly type: string;
+
+  constructor(
+    private readonly schema: string,
+    private readonly queue: string,
+    private readonly routing: string,
+  ) {
+    this.type = HANDOVER_PREFIX + queue;
+  }
+
+  /** How the live workers route the queue, apart from this worker's way. */
+  async otherRoutings(db: Queryable): Promise<string[]> {
+    const { rows } = await db.query<{ routing: string }>(
+      `select distinct routings ->> $1 as routing from ${this.schema}.workers
+       where routings ->> $1 <> $2 and seen_at > now() - ${ALIVE}`,
+      [this.queue, this.routing],
+    );
+    return rows.map(({ routing }) => routing);
+  }
+
+  async exist(db: Queryable): Promise<boolean> {
+    const text = `select from ${this.schema}.message_records where status = 'waiting' and type = $1 and not stored limit 1`;
+    return (await db.query(text, [this.type])).rowCount > 0;
+  }
+
+  /** The oldest that this routing has not declined, or that all the others have. Workers take turns, to keep their order. */
+  async lock<Envelope>(
+    transaction: Queryable,
+    others: readonly string[],
+    limit: { readonly count: number; readonly bytes: number },
+  ): Promise<Handover<Envelope>[]> {
+    await lockByName(transaction, `handovers ${this.schema} ${this.queue}`);
+
+    const { rows } = await transaction.query<Handover<Envelope>>(
+      `select key, body, envelope, coalesce(declined_by, '{}') as "declinedBy", tickets is not null as "hasTickets" from (
+         select *, sum(octet_length(body)) over (order by updated_at, key) - octet_length(body) as bytes_before from (
+           select key, body, envelope, declined_by, tickets, updated_at from ${this.schema}.message_records
+           where status = 'waiting' and type = $1 and not stored
+             and (declined_by is null or $2 <> all (declined_by) or declined_by @> $3)
+           order by updated_at limit $4 for update) oldest) counted
+       where bytes_before < $5 order by updated_at, key`,
+      [this.type, this.routing, others, limit.count, limit.bytes],
+    );
+    return rows;
+  }
+
+  async decline(transaction: Queryable, keys: readonly string[]): Promise<void> {
+    await transaction.query(
+      `update ${this.schema}.message_records set declined_by = declined_by || $3::text where type = $1 and key = any ($2)`,
+      [this.type, keys, this.routing],
+    );
+  }
+
+  async remove(transaction: Queryable, keys: readonly string[]): Promise<void> {
+    const text = `delete from ${this.schema}.message_records where type = $1 and key = any ($2)`;
+    await transaction.query(text, [this.type, keys]);
+  }
+}

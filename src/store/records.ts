@@ -1,0 +1,237 @@
+import type { Connection, Queryable } from '../postgres/connection.js';
+import { arrayLiteral } from '../postgres/quote.js';
+import { type Claim, type Claimed, Claimer, type FormerQuery } from './claimer.js';
+import { Unacknowledged } from './unacknowledged.js';
+
+/** More than any batch holds. */
+const MOST_PER_WRITE = 100_000;
+
+const RECORD_COLUMNS = `status, attempts, version, replace(body_hash::text, '-', '') as "bodyHash", reached, stored, reason,
+  (extract(epoch from due_at - clock_timestamp()) * 1000)::float8 as "dueInMs", origin = 0 as "isBrokersId"`;
+
+export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
+
+/** A message's record, locked. */
+export interface MessageRecord {
+  readonly key: string;
+  readonly status: RecordStatus;
+  readonly attempts: number;
+  readonly version: number;
+  readonly bodyHash: string | null;
+  /** Its key is known not to come from an id formula. */
+  readonly isBrokersId: boolean | null;
+  readonly reached: number;
+  readonly stored: boolean;
+  /** Negative once it is due. */
+  readonly dueInMs: number | null;
+  readonly reason: string | null;
+  /** The journal of each unfinished row, by row number. */
+  readonly journal: Readonly<Record<string, string>> | null;
+}
+
+/** What a record is to say. */
+export interface RecordChange {
+  readonly key: string;
+  readonly status: RecordStatus;
+  readonly attempts: number;
+  readonly bodyHash: string;
+  readonly reached: number;
+  readonly stored: boolean;
+  readonly dueInMs?: number | undefined;
+  /** Puts a stored message at the end of this key's line, unless it has a place there. */
+  readonly orderKey?: string | undefined;
+  readonly reason?: string | undefined;
+  readonly step?: string | undefined;
+  readonly code?: string | undefined;
+  readonly body?: Buffer | undefined;
+  readonly envelope?: string | undefined;
+}
+
+/** The table `message_records`, for one type. */
+export class Records {
+  /** Tells it from every other type in the database. */
+  readonly name: string;
+  readonly unacknowledged: Unacknowledged;
+  private readonly claimer: Claimer;
+
+  constructor(
+    private readonly schema: string,
+    private readonly type: string,
+  ) {
+    this.name = `${schema} ${type}`;
+    this.claimer = new Claimer(schema, type);
+    this.unacknowledged = new Unacknowledged(schema, type);
+  }
+
+  formerKeys(connection: Connection, queries: readonly FormerQuery[]): Promise<Map<number, string>> {
+    return this.claimer.formerKeys(connection, queries);
+  }
+
+  async claim(connection: Connection, claims: ReadonlyMap<string, Claim>): Promise<Claimed> {
+    const claimed = await this.claimer.claim(connection, claims);
+    await this.unclaim(connection, claimed.erased);
+    return claimed;
+  }
+
+  /** A record whose id has been erased is given under the key that it had. */
+  async lock(db: Queryable, keys: readonly string[]): Promise<MessageRecord[]> {
+    const given = [this.type, arrayLiteral(keys)];
+    // The journal is read by a second statement, whose snapshot is taken once the locks are held.
+    const [records, journals] = await Promise.all([
+      db.query<MessageRecord>(
+        `select key, ${RECORD_COLUMNS}
+         from ${this.schema}.message_records where type = $1 and key = any ($2) order by key for update`,
+        given,
+      ),
+      db.query<Pick<MessageRecord, 'key' | 'journal'>>(
+        `select key, json_object_agg(row_number, entries) as journal
+         from ${this.schema}.journal where type = $1 and key = any ($2) group by key`,
+        given,
+      ),
+    ]);
+
+    const byKey = new Map(journals.rows.map(({ key, journal }) => [key, journal]));
+    const found = records.rows.concat(records.rows.length < keys.length ? await this.erased(db, keys) : []);
+    return found.map((record) => ({ ...record, journal: byKey.get(record.key) ?? null }));
+  }
+
+  /** These are settled for good, so they need no lock. */
+  private async erased(db: Queryable, keys: readonly string[]): Promise<MessageRecord[]> {
+    const { rows } = await db.query<MessageRecord>(
+      `select given as key, ${RECORD_COLUMNS} from unnest($2::text[]) given, lateral (
+         select * from ${this.schema}.message_records where type = $1 and key = ${this.schema}.erased_key(given) limit 1) r`,
+      [this.type, arrayLiteral(keys)],
+    );
+    return rows;
+  }
+
+  /** Locks the record again after a commit in mid-flow. False if another worker or an operator has changed it. */
+  async relock(db: Queryable, key: string, version: number): Promise<boolean> {
+    const { rowCount } = await db.query(
+      `select from ${this.schema}.message_records where type = $1 and key = $2 and version = $3 for update`,
+      [this.type, key, version],
+    );
+    return rowCount === 1;
+  }
+
+  /** Those of the ranges that hold a record whose work, or some of it, has been applied or will be from Postgres. */
+  async applied(
+    db: Queryable,
+    ranges: readonly (readonly [string, string])[],
+    except: readonly string[],
+  ): Promise<string[]> {
+    const { rows } = await db.query<{ low: string }>(
+      `select low from unnest($2::text[], $3::text[]) as given (low, high) where exists (
+         select from ${this.schema}.message_records r
+         where type = $1 and key > low and key < high and key <> all ($4) and (status = 'succeeded' or stored or reached > 0
+           or exists (select from ${this.schema}.journal j where j.type = $1 and j.key = r.key)))`,
+      [this.type, ranges.map(([low]) => low), ranges.map(([, high]) => high), except],
+    );
+    return rows.map(({ low }) => low);
+  }
+
+  /** Writes records. With `keep`, one that exists is left as it is. */
+  async write(
+    db: Queryable,
+    changes: readonly RecordChange[],
+    existing: 'replace' | 'keep' = 'replace',
+  ): Promise<void> {
+    if (changes.length === 0) return;
+
+    const column = (name: Exclude<keyof RecordChange, 'body'>): string => columnOf(changes, name);
+    // As one parameter they go as they are. In an array they would go as text, at several times their size.
+    const bodies = changes.flatMap(({ body }) => (body ? [body] : []));
+    const replace = `update set
+      (status, attempts, reached, stored, due_at, reason, step, code, body, envelope, updated_at, version, taken,
+        order_key, sequence) = (
+        excluded.status, excluded.attempts, excluded.reached, excluded.stored, excluded.due_at, excluded.reason,
+        excluded.step, excluded.code, excluded.body, excluded.envelope, excluded.updated_at, r.version + 1,
+        r.taken and excluded.stored and excluded.attempts = r.attempts,
+        excluded.order_key, case when excluded.order_key is not null then coalesce(r.sequence, excluded.sequence) end)`;
+
+    await db.query(
+      `insert into ${this.schema}.message_records as r
+         (type, key, status, attempts, body_hash, reached, stored, due_at, reason, step, code, body, envelope,
+          updated_at, order_key, sequence)
+       select $1, key, status, attempts, hash, reached, stored,
+         statement_timestamp() + due_in * interval '1 ms' + place * interval '1 microsecond', reason, step, code,
+         substr($16::bytea, (sum(bytes) over (order by place) - bytes)::int + 1, bytes), envelope,
+         statement_timestamp() + place * interval '1 microsecond', order_key,
+         case when order_key is not null then (select nextval($15) * ${MOST_PER_WRITE}) + place end
+       from unnest($2::text[], $3::text[], $4::int[], $5::uuid[], $6::int[], $7::bool[], $8::float8[], $9::text[],
+         $10::text[], $11::text[], $12::jsonb[], $13::text[], $14::int[]) with ordinality
+         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, envelope, order_key, bytes, place)
+       order by key
+       on conflict (type, key) do ${existing === 'keep' ? 'nothing' : replace}`,
+      [
+        this.type,
+        ...(['key', 'status', 'attempts', 'bodyHash', 'reached', 'stored', 'dueInMs'] as const).map(column),
+        ...(['reason', 'step', 'code', 'envelope', 'orderKey'] as const).map(column),
+        changes.map(({ body }) => body?.length ?? null),
+        `${this.schema}.arrivals`,
+        bodies.length === 1 ? bodies[0] : Buffer.concat(bodies),
+      ],
+    );
+  }
+
+  /** For locked records of messages that have succeeded, and of which nothing is kept. It is quicker than `write`. */
+  async close(db: Queryable, changes: readonly RecordChange[]): Promise<void> {
+    if (changes.length === 0) return;
+
+    await db.query(
+      `update ${this.schema}.message_records r
+       set (status, attempts, reached, stored, taken, updated_at, version) =
+           ('succeeded', given.attempts, given.reached, false, false, statement_timestamp(), version + 1),
+         (due_at, reason, step, code, body, envelope, order_key, sequence) = (null, null, null, null, null, null, null, null)
+       from unnest($2::text[], $3::int[], $4::int[]) as given (key, attempts, reached)
+       where r.type = $1 and r.key = given.key`,
+      [this.type, ...(['key', 'attempts', 'reached'] as const).map((name) => columnOf(changes, name))],
+    );
+  }
+
+  /** For a locked record that already holds its message, at a further commit within its job. */
+  async advance(db: Queryable, { key, reached, dueInMs }: RecordChange): Promise<void> {
+    await db.query(
+      `update ${this.schema}.message_records
+       set reached = $3, version = version + 1, due_at = statement_timestamp() + $4 * interval '1 ms'
+       where type = $1 and key = $2`,
+      [this.type, key, reached, dueInMs],
+    );
+  }
+
+  /**
+   * Whether commits that did not wait for the disk are still there, by the version that each gave a record. Locking the
+   * records writes to the log, so this statement's own commit waits until all before it are durable.
+   */
+  async confirm(db: Queryable, versions: ReadonlyMap<string, number>): Promise<boolean> {
+    if (versions.size === 0) return true;
+
+    const { rowCount } = await db.query(
+      `select from unnest($2::text[], $3::int[]) as given (key, version), lateral (
+         select from ${this.schema}.message_records r
+         where type = $1 and r.key = given.key and r.version >= given.version for key share) found`,
+      [this.type, arrayLiteral([...versions.keys()]), `{${[...versions.values()]}}`],
+    );
+    return rowCount === versions.size;
+  }
+
+  /** Takes back the claims of messages that did not run. */
+  async unclaim(db: Queryable, keys: readonly string[]): Promise<void> {
+    if (keys.length === 0) return;
+
+    const text = `delete from ${this.schema}.message_records where type = $1 and key = any ($2)`;
+    await db.query(text, [this.type, arrayLiteral(keys)]);
+  }
+
+  async disableType(db: Queryable, reason: string): Promise<void> {
+    await db.query(
+      `insert into ${this.schema}.message_types (type, enabled, reason) values ($1, false, $2)
+       on conflict (type) do update set enabled = false, reason = $2, changed_at = now()`,
+      [this.type, reason],
+    );
+  }
+}
+
+function columnOf(changes: readonly RecordChange[], name: Exclude<keyof RecordChange, 'body'>): string {
+  return arrayLiteral(changes.map((change) => change[name]?.toString() ?? null));
+}

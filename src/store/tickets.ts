@@ -1,0 +1,90 @@
+import type { Queryable } from '../postgres/connection.js';
+import type { RecordStatus } from './records.js';
+
+/** Of a record that has ended since its broker was last told. An index has the same condition. */
+export const IS_UNREPORTED = `tickets is not null and reported is distinct from version
+  and status in ('succeeded', 'dead', 'discarded')`;
+
+export interface TicketedRecord {
+  readonly key: string;
+  readonly status: RecordStatus;
+  readonly reason: string | null;
+  readonly bodyHash: string | null;
+  readonly tickets: readonly string[];
+}
+
+const COLUMNS = `key, status, reason, replace(body_hash::text, '-', '') as "bodyHash", coalesce(tickets, '{}') as tickets`;
+
+/** The tickets on one type's records: the broker's jobs whose state must follow them. */
+export class Tickets {
+  private readonly table: string;
+
+  constructor(
+    private readonly schema: string,
+    private readonly type: string,
+  ) {
+    this.table = `${schema}.message_records`;
+  }
+
+  async lock(transaction: Queryable, keys: readonly string[]): Promise<TicketedRecord[]> {
+    const text = `select ${COLUMNS} from ${this.table} where type = $1 and key = any ($2) order by key for update`;
+    return (await transaction.query<TicketedRecord>(text, [this.type, keys])).rows;
+  }
+
+  /** For locked records. The caller tells the broker how each of these stands now. */
+  async add(transaction: Queryable, added: readonly { key: string; ticket: string }[]): Promise<void> {
+    if (added.length === 0) return;
+
+    await transaction.query(
+      `update ${this.table} r
+       set tickets = r.tickets || given.tickets, reported = case when r.tickets is null then version else reported end
+       from (select key, array_agg(ticket) as tickets from unnest($2::text[], $3::text[]) as added (key, ticket) group by key) given
+       where r.type = $1 and r.key = given.key`,
+      [this.type, added.map(({ key }) => key), added.map(({ ticket }) => ticket)],
+    );
+  }
+
+  /** Gives a record's tickets to the record of another type that takes its message over. */
+  async pass(db: Queryable, key: string, to: { readonly type: string; readonly key: string }): Promise<void> {
+    await db.query(
+      `update ${this.table} r set tickets = r.tickets || old.tickets, reported = null from ${this.table} old
+       where (r.type, r.key) = ($3, $4) and (old.type, old.key) = ($1, $2) and old.tickets is not null`,
+      [this.type, key, to.type, to.key],
+    );
+  }
+
+  /** Replays locked dead letters, in this order, because one of the broker's clients has retried their jobs. */
+  async replay(transaction: Queryable, keys: readonly string[]): Promise<void> {
+    if (keys.length === 0) return;
+
+    await transaction.query(
+      `with entry as (
+         insert into ${this.schema}.audit_log (actor, action, type, affected, detail)
+         values ('BullMQ', 'replay', $1, cardinality($2::text[]), '{}') returning id),
+       items as (insert into ${this.schema}.audit_items select id, $1, unnest($2::text[]) from entry)
+       update ${this.table} r
+       set status = 'waiting', stored = true, attempts = 0, version = version + 1, replay = entry.id,
+         due_at = now() + place * interval '1 microsecond'
+       from entry, unnest($2::text[]) with ordinality as given (key, place) where r.type = $1 and r.key = given.key`,
+      [this.type, keys],
+    );
+  }
+
+  async lockUnreported(transaction: Queryable, afterKey: string, limit: number): Promise<TicketedRecord[]> {
+    const { rows } = await transaction.query<TicketedRecord>(
+      `select ${COLUMNS} from ${this.table} where type = $1 and key > $2 and ${IS_UNREPORTED}
+       order by key limit $3 for update skip locked`,
+      [this.type, afterKey, limit],
+    );
+    return rows;
+  }
+
+  /** A dead letter keeps its tickets for a replay. */
+  async markReported(transaction: Queryable, keys: readonly string[]): Promise<void> {
+    await transaction.query(
+      `update ${this.table} set reported = version, tickets = case when status = 'dead' then tickets end
+       where type = $1 and key = any ($2)`,
+      [this.type, keys],
+    );
+  }
+}

@@ -1,0 +1,42 @@
+import { CalendarDate } from '../../values/time/calendar-date.js';
+import { Timestamp } from '../../values/time/timestamp.js';
+import type { Value } from '../../values/value.js';
+import { arrayCodec } from './array-codec.js';
+import { type ScalarCodec, scalarCodec, writeText } from './scalar-codecs.js';
+import { writeDate, writeTimestamp } from './time-input.js';
+
+export interface ColumnType {
+  /** `pg_type.typname`, with domains resolved. The element's, for an array. */
+  readonly name: string;
+  /** `pg_type.typcategory`. The element's, for an array. */
+  readonly category: string;
+  readonly isArray: boolean;
+}
+
+/** Between values and the text that Postgres takes and prints, with DateStyle ISO. */
+export interface ColumnCodec {
+  /** Throws `ValueError` for a value that would have to be cut or altered. Lengths and scales are left to Postgres. */
+  write(value: Value): string | null;
+  read(text: string): Value;
+}
+
+export function codecFor(type: ColumnType, timezone: string): ColumnCodec {
+  const scalar = scalarCodec(type, timezone);
+  const { write, read }: ScalarCodec = type.isArray ? arrayCodec(scalar, type.name) : scalar;
+  return { write: (value) => (value === null ? null : write(value)), read };
+}
+
+/** For a parameter that a statement uses as an array, of whatever type. */
+export function writeUntypedArray(value: Value, timezone: string): string | null {
+  const element = { write: (part: Value) => writeUntyped(part, timezone) as string, read: String };
+  return value === null ? null : arrayCodec(element, 'unknown').write(value);
+}
+
+/** For a parameter whose type Postgres infers. A list or an object is JSON. */
+export function writeUntyped(value: Value, timezone: string): string | null {
+  if (value === null) return null;
+  if (value instanceof CalendarDate) return writeDate(value);
+  // With the zone's own offset, it is right both as a timestamptz and, the offset ignored, as a timestamp.
+  if (value instanceof Timestamp) return writeTimestamp(value, timezone, true);
+  return writeText(value, timezone);
+}

@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Database } from '../../postgres/database.js';
+import type { Meter, StatusCounts } from '../../telemetry/meter.js';
+import type { Queue } from '../consuming/queues.js';
+
+export const HEARTBEAT_MS = 5000;
+const HISTORY = '25 hours';
+const TIDY_EVERY_BEATS = 120;
+
+type Tally = Record<'succeeded' | 'retry' | 'dead', number> & { readonly type: string };
+
+/** Tells Postgres that this worker is alive and what it has handled, with one statement every few seconds. */
+export class Heartbeat {
+  private readonly id = randomUUID();
+  private readonly startedAt = new Date();
+  private readonly reported = new Map<string, StatusCounts>();
+  private reportedAt = performance.now();
+  private beats = 0;
+  private problems: string | undefined;
+  private beating: Promise<void> | undefined;
+
+  constructor(
+    private readonly db: Database,
+    private readonly typeNames: readonly string[],
+    private readonly meters: ReadonlyMap<string, Meter>,
+    private readonly queues: readonly Queue[],
+  ) {}
+
+  /** Joins the list of workers, from which the others learn that it may accept what they do not. */
+  start(): Promise<void> {
+    return this.report(['Starting']);
+  }
+
+  /** Reports if it is time to, or if the problems have changed. The figures are for display, so a report that fails is dropped. */
+  beat(problems: readonly string[]): void {
+    const isDue = problems.join() !== this.problems || performance.now() - this.reportedAt >= HEARTBEAT_MS;
+    if (!isDue || this.beating) return;
+
+    this.problems = problems.join();
+    this.beating = this.report(problems)
+      .catch(() => {})
+      .finally(() => {
+        this.beating = undefined;
+      });
+  }
+
+  /** Hands in the last figures, and leaves the list of workers. */
+  async stop(): Promise<void> {
+    await this.beating;
+    await this.report([]);
+    await this.db.query(`delete from ${this.db.schema}.workers where id = $1`, [this.id]);
+  }
+
+  /** What the meters have counted since the last report. */
+  private takeTallies(): Tally[] {
+    return [...this.meters].flatMap(([type, { statuses }]) => {
+      const last = this.reported.get(type);
+      const since = (status: keyof StatusCounts) => statuses[status] - (last?.[status] ?? 0);
+      const tally = { type, succeeded: since('succeeded'), retry: since('retry'), dead: since('dead') };
+
+      this.reported.set(type, { ...statuses });
+      return tally.succeeded + tally.retry + tally.dead > 0 ? [tally] : [];
+    });
+  }
+
+  private async report(problems: readonly string[]): Promise<void> {
+    const { schema } = this.db;
+    const seconds = Math.max(performance.now() - this.reportedAt, 1) / 1000;
+    const tallies = this.takeTallies();
+    const rates = new Map(this.typeNames.map((type) => [type, 0]));
+    for (const { type, succeeded, retry, dead } of tallies) rates.set(type, (succeeded + retry + dead) / seconds);
+
+    this.reportedAt = performance.now();
+    const tidies = this.beats++ % TIDY_EVERY_BEATS === 0;
+
+    // In the order of their types, so that two workers cannot each wait for the other.
+    await this.db.query(
+      `with counted as (
+         insert into ${schema}.activity as a (minute, type, succeeded, retried, dead)
+         select date_trunc('minute', now()), * from json_to_recordset($1) as t (type text, succeeded int, retry int, dead int)
+         order by type
+         on conflict (minute, type) do update set succeeded = a.succeeded + excluded.succeeded,
+           retried = a.retried + excluded.retried, dead = a.dead + excluded.dead)
+       insert into ${schema}.workers (id, host, pid, started_at, seen_at, rates, problems, routings)
+       values ($2, $3, $4, $5, now(), $6, $7, $8)
+       on conflict (id) do update set seen_at = now(), rates = excluded.rates, problems = excluded.problems`,
+      [
+        JSON.stringify(tallies),
+        this.id,
+        hostname(),
+        process.pid,
+        this.startedAt,
+        JSON.stringify(Object.fromEntries(rates)),
+        JSON.stringify(problems),
+        JSON.stringify(Object.fromEntries(this.queues.map(({ name, routing }) => [name, routing]))),
+      ],
+    );
+    if (!tidies) return;
+
+    await this.db.query(
+      `with gone as (delete from ${schema}.workers where seen_at < now() - interval '${HISTORY}')
+       delete from ${schema}.activity where minute < now() - interval '${HISTORY}'`,
+    );
+  }
+}

@@ -1,0 +1,86 @@
+import { BATCH_BYTES } from '../../origins/messages/batch-bytes.js';
+import { decodeEarly, type Entry } from './entry.js';
+
+/** The messages of one type that this worker holds and has not run, in order. */
+export class Backlog {
+  private entries: Entry[] = [];
+  private lent: { readonly first: Entry | undefined; readonly at: number } | undefined;
+
+  get isEmpty(): boolean {
+    return this.entries.length === 0;
+  }
+
+  /** It may be in the batch that is lent out. */
+  get oldest(): Entry | undefined {
+    return this.lent?.first ?? this.entries[0];
+  }
+
+  /** For how long it has had the first of its messages that a broker waits to hear of. */
+  get unsettledForMs(): number {
+    const first = this.entries.find((entry) => entry.delivery);
+    return first ? performance.now() - first.receivedAt : 0;
+  }
+
+  get lentForMs(): number {
+    return this.lent ? performance.now() - this.lent.at : 0;
+  }
+
+  get startsWithStored(): boolean {
+    return !this.isEmpty && this.entries[0]?.delivery === undefined;
+  }
+
+  some(test: (entry: Entry) => boolean): boolean {
+    return this.entries.some(test);
+  }
+
+  add(entry: Entry): void {
+    this.entries.push(entry);
+  }
+
+  /** Decodes what `take` would give. Decoded bodies take several times their size, so the rest wait. */
+  decodeNext(limit: number): void {
+    decodeEarly(this.entries.slice(0, this.countNext(limit)));
+  }
+
+  putFirst(entries: readonly Entry[]): void {
+    if (entries.length > 0) this.entries = entries.concat(this.entries);
+  }
+
+  /** Removes the entries that a broker waits to hear of, once the work on them has succeeded. */
+  async handOverDeliveries(work: (entries: readonly Entry[]) => Promise<void>): Promise<void> {
+    const entries = new Set(this.entries.filter((entry) => entry.delivery));
+    await work([...entries]);
+    this.entries = this.entries.filter((entry) => !entries.has(entry));
+  }
+
+  /** Up to `limit` entries, fewer if their bodies are large, but one of any size. */
+  take(limit: number): Entry[] {
+    return this.entries.splice(0, this.countNext(limit));
+  }
+
+  /** Lends out what `take` gives, if anything, and takes it back if the work fails. */
+  async lend(limit: number, work: (batch: Entry[]) => Promise<void>): Promise<void> {
+    const batch = this.take(limit);
+    this.lent = { first: batch[0], at: performance.now() };
+
+    try {
+      if (batch.length > 0) await work(batch);
+    } catch (error) {
+      this.putFirst(batch);
+      throw error;
+    } finally {
+      this.lent = undefined;
+    }
+  }
+
+  private countNext(limit: number): number {
+    let count = 0;
+    let bytes = 0;
+    for (const entry of this.entries) {
+      if (count === limit || (count > 0 && bytes + entry.bytes > BATCH_BYTES)) break;
+      count += 1;
+      bytes += entry.bytes;
+    }
+    return count;
+  }
+}

@@ -1,0 +1,228 @@
+import type { Logger } from 'pino';
+import type { MessageType } from '../../definition/message-type.js';
+import type { Job } from '../../origins/messages/job.js';
+import { settleFromRecords } from '../../origins/messages/job-results.js';
+import type { Settlement } from '../../origins/messages/settlement.js';
+import { storeJobs } from '../../origins/messages/stored.js';
+import { classify } from '../../postgres/error-class.js';
+import type { Delivery } from '../../transports/transport.js';
+import { CoalescedTask } from '../../util/coalesced-task.js';
+import type { WorkerContext } from '../context.js';
+import { discreetErrorText, Health } from '../health.js';
+import type { PollResult } from '../poll.js';
+import { AckRecorder } from './ack-recorder.js';
+import { Backlog } from './backlog.js';
+import { Entry } from './entry.js';
+import { MeteredRunner } from './metered-runner.js';
+import { POISON, PoisonDetector } from './poison-detector.js';
+import { settle, withTickets } from './settle.js';
+import { StoredFeed } from './stored-feed.js';
+import { TypeSwitch } from './type-switch.js';
+
+/** RabbitMQ closes a channel that leaves a delivery unsettled for its `consumer_timeout`, which can be a minute. */
+const LONGEST_HOLD_MS = 20_000;
+
+export interface LaneOptions {
+  /** False for a type that `--only` leaves to other workers. */
+  readonly runsHere: boolean;
+  /** On a shared queue, messages that cannot run wait in Postgres, out of the other types' way. */
+  readonly sharesQueue: boolean;
+  /** Its queue has an ordered type, so no message may lose its place there. */
+  readonly keepsOrder: boolean;
+  onPublished(): void;
+  /** Resolves once nothing older than its messages is on the way to its type. */
+  catchUp(): Promise<void>;
+  /** `wantsDeliveries` may have changed. */
+  onChange(): void;
+}
+
+/** Runs the messages of one type, a batch at a time. After an error it keeps them, and tries again at the next poll. */
+export class Lane {
+  private readonly log: Logger;
+  private readonly runner: MeteredRunner;
+  private readonly backlog = new Backlog();
+  private readonly stored: StoredFeed;
+  private readonly poisonDetector: PoisonDetector;
+  private readonly acks: AckRecorder;
+  private readonly health: Health;
+  private readonly switch: TypeSwitch;
+  private readonly task = new CoalescedTask(() => this.work());
+
+  private isPrepared = false;
+  private hasMetPoison = false;
+  private isDatabaseDown = false;
+  private isPaused = false;
+  private isDraining = false;
+  /** Its messages are too slow for the broker to wait for. It takes no more until it has run them from Postgres. */
+  private isBehind = false;
+
+  constructor(
+    readonly type: MessageType,
+    private readonly context: WorkerContext,
+    private readonly options: LaneOptions,
+  ) {
+    this.log = context.log.child({ type: type.name });
+    this.switch = new TypeSwitch(type.name, this.log);
+    this.runner = new MeteredRunner(type, context, {
+      onPublished: options.onPublished,
+    });
+    this.stored = new StoredFeed(type, context);
+    this.poisonDetector = new PoisonDetector(context.db, type.name);
+    this.acks = new AckRecorder(context.db, type.name, type.queue);
+    this.health = new Health(`Type ${type.name}`, this.log);
+  }
+
+  get wantsDeliveries(): boolean {
+    return this.mayRun && this.isPrepared && !this.isBehind && this.health.ageMs < LONGEST_HOLD_MS;
+  }
+
+  get oldest(): Entry | undefined {
+    return this.backlog.oldest;
+  }
+
+  get problems(): string[] {
+    const limitMs = this.type.statementTimeoutMs + this.context.stallMs;
+    if (this.backlog.lentForMs > limitMs) {
+      return [`Type ${this.type.name}: a batch has not ended after ${limitMs / 1000} s`];
+    }
+
+    const isStarting = this.mayRun && !this.isPrepared && !this.health.isPresent;
+    return isStarting ? [`Type ${this.type.name}: starting`] : this.health.problems;
+  }
+
+  private get mayRun(): boolean {
+    return this.options.runsHere && this.switch.isEnabled;
+  }
+
+  add(delivery: Delivery): void {
+    this.backlog.add(new Entry(this.type, delivery));
+    if (!this.health.isPresent) this.task.request();
+  }
+
+  onPoll(polled: PollResult): void {
+    this.switch.onPoll(polled);
+    void this.acks.flush();
+    if (polled.due.has(this.type.name)) this.stored.hasMore = true;
+
+    const isAtRest = this.isPrepared && !this.health.isPresent && this.backlog.isEmpty && !this.stored.hasMore;
+    if (!isAtRest) this.task.request();
+  }
+
+  /** Runs what the broker has handed over, unless the type is held or `giveBack` cuts it short. */
+  async drain(): Promise<void> {
+    this.isDraining = true;
+    await this.task.idle();
+  }
+
+  /** Finishes the batch under way and releases the rest. The consumer must have stopped, or they would come back. */
+  async giveBack(): Promise<void> {
+    this.isPaused = true;
+    await this.task.idle();
+
+    // A message with no id would come back as redelivered, and could not be matched to what it has committed.
+    const hasUnnamed = this.backlog.some(({ delivery }) => delivery !== undefined && delivery.id === undefined);
+    if (hasUnnamed || this.isBehind) await this.storeBacklog().catch(() => {});
+
+    while (!this.backlog.isEmpty) {
+      const entries = this.backlog.take(Infinity);
+      if (!this.options.keepsOrder) for (const { delivery } of entries) delivery?.release();
+    }
+    this.isPaused = false;
+  }
+
+  /** Call it once the consumer has closed. */
+  recordAcks(): Promise<void> {
+    return this.acks.flush();
+  }
+
+  private async work(): Promise<void> {
+    if (this.isPaused) return;
+
+    try {
+      const isUnfit = this.health.isPresent && !this.isDatabaseDown;
+      if (this.options.sharesQueue && (!this.mayRun || isUnfit)) await this.storeBacklog();
+      if (this.mayRun) await this.runBatch();
+      await this.keepUp();
+      this.health.clear();
+    } catch (error) {
+      this.isDatabaseDown = classify(error) === 'unavailable';
+      this.health.report(discreetErrorText(error));
+    }
+    this.options.onChange();
+  }
+
+  private async runBatch(): Promise<void> {
+    if (!this.isPrepared || this.health.isPresent) await this.runner.prepare();
+    this.isPrepared = true;
+
+    // Stored messages are older than any that the broker hands over now.
+    if (this.stored.hasMore && !this.isDraining && !this.backlog.startsWithStored) {
+      this.backlog.putFirst(await this.stored.next());
+    }
+
+    await this.backlog.lend(this.context.batchSize, async (batch) => {
+      this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
+      await this.run(batch);
+    });
+
+    // Each crash uses up one of the deliveries that RabbitMQ allows, and a fresh copy would lose its place.
+    if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
+    this.hasMetPoison = false;
+
+    if (!this.backlog.isEmpty || this.stored.hasMore) this.task.request();
+  }
+
+  private async run(batch: Entry[]): Promise<void> {
+    try {
+      const settlements = await this.poisonDetector.watch(batch, () => this.runAndDecodeNext(batch));
+      await settleFromRecords(this.context.db, this.type.name, withTickets(batch, settlements));
+      this.backlog.putFirst(settle(batch, settlements, this.log));
+      this.hasMetPoison ||= batch[0]?.job.refusal === POISON;
+
+      if (settlements.some(({ kind }) => kind === 'disabled')) this.switch.noteDisabled();
+      await this.poisonDetector.acquit(batch.filter((_, index) => settlements[index]?.kind !== 'postponed'));
+    } catch (error) {
+      await this.poisonDetector.acquit(batch);
+      throw error;
+    }
+  }
+
+  private async runAndDecodeNext(batch: readonly Entry[]): Promise<Settlement[]> {
+    await this.prepareClaim(batch.map((entry) => entry.job));
+
+    // Postgres begins by recording the batch's ids, which leaves this thread free.
+    if (!this.backlog.isEmpty) setImmediate(() => this.backlog.decodeNext(this.context.batchSize));
+    if (!this.isDraining) this.stored.getAhead();
+    return this.runner.run(batch);
+  }
+
+  private async keepUp(): Promise<void> {
+    const { transport, stallMs } = this.context;
+    const isOverdue = transport.kind === 'rabbitmq' && this.backlog.unsettledForMs > Math.min(LONGEST_HOLD_MS, stallMs);
+
+    // The other types of a shared queue go on, and so its messages keep coming.
+    if (isOverdue && this.options.sharesQueue) await this.backlog.handOverDeliveries((entries) => this.store(entries));
+    else if (isOverdue) this.isBehind = true;
+    else if (this.backlog.isEmpty && !this.stored.hasMore) this.isBehind = false;
+  }
+
+  private async prepareClaim(jobs: readonly Job[]): Promise<void> {
+    if (this.options.keepsOrder) await this.options.catchUp();
+    await this.acks.prepare(jobs);
+  }
+
+  private async storeBacklog(): Promise<void> {
+    while (!this.backlog.isEmpty) await this.backlog.lend(this.context.batchSize, (batch) => this.store(batch));
+  }
+
+  private async store(entries: readonly Entry[]): Promise<void> {
+    const jobs = entries.filter((entry) => entry.delivery).map((entry) => entry.job);
+    await this.prepareClaim(jobs);
+    if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
+    await settleFromRecords(this.context.db, this.type.name, withTickets(entries));
+
+    for (const entry of entries) entry.delivery?.ack();
+    await this.poisonDetector.acquit(entries);
+    this.stored.hasMore = true;
+  }
+}

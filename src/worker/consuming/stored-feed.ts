@@ -1,0 +1,49 @@
+import { setImmediate } from 'node:timers/promises';
+import type { MessageType } from '../../definition/message-type.js';
+import { takeStored } from '../../origins/messages/take-stored.js';
+import type { WorkerContext } from '../context.js';
+import { decodeEarly, Entry } from './entry.js';
+
+/** Batches that take longer could let the leases of those behind them run out. */
+const QUICK_MS = 1000;
+/** One that is being decoded, and one on its way. */
+const BATCHES_AHEAD = 2;
+
+/** Hands a lane the messages of its type that wait in Postgres. */
+export class StoredFeed {
+  /** Some may be due. */
+  hasMore = false;
+  private readonly ahead: Promise<Entry[]>[] = [];
+  private fullAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly type: MessageType,
+    private readonly context: WorkerContext,
+  ) {}
+
+  async next(): Promise<Entry[]> {
+    let entries: Entry[] = [];
+    while (entries.length === 0 && this.ahead.length > 0) entries = (await this.ahead.shift()) ?? [];
+    if (entries.length === 0) entries = await this.take();
+
+    this.hasMore = entries.length > 0;
+    this.fullAt = entries.length >= this.context.batchSize ? performance.now() : Number.NEGATIVE_INFINITY;
+    return entries;
+  }
+
+  /** Call it as a batch begins, so that the next are there when it ends. A fault will show again in `next`. */
+  getAhead(): void {
+    if (performance.now() - this.fullAt > QUICK_MS) return;
+
+    const ahead = this.ahead;
+    while (ahead.length < BATCHES_AHEAD) {
+      ahead.push(Promise.resolve(ahead.at(-1)).then(() => this.take().catch(() => [])));
+    }
+    ahead[0]?.then((entries) => setImmediate(entries)).then(decodeEarly);
+  }
+
+  private async take(): Promise<Entry[]> {
+    const taken = await takeStored(this.context.db, this.type.name, this.context.batchSize);
+    return taken.map((stored) => new Entry(this.type, stored));
+  }
+}

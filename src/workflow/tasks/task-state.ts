@@ -1,0 +1,64 @@
+import type { Link, TaskStatus } from '../../definition/workflow/workflow.js';
+import { cleanText } from '../../values/clean-text.js';
+
+const LONGEST_MESSAGE = 4000;
+
+/** One evaluation of a link. */
+export interface LinkResult {
+  readonly to: string;
+  readonly on: Link['on'];
+  readonly condition?: string | undefined;
+  /** What the condition gave. Absent where there is none, or the task did not reach `on`. */
+  readonly value?: 'TRUE' | 'FALSE' | 'NULL' | undefined;
+  readonly error?: string | undefined;
+  readonly held: boolean;
+  readonly at: string;
+}
+
+/** What a task leaves for formulas to read. Values are in their stored form. */
+export interface TaskYield {
+  readonly successRows?: number | undefined;
+  readonly failedRows?: number | undefined;
+  readonly result?: unknown;
+  /** An object of the variables that it assigned. */
+  readonly assigned?: unknown;
+  readonly errorCode?: string | undefined;
+  readonly errorMessage?: string | undefined;
+}
+
+/** A task within one run, as it is recorded. Times are ISO 8601. */
+export interface TaskState extends TaskYield {
+  readonly task: string;
+  /** Of two states of a task that one holder of the run recorded, the higher counts. */
+  readonly version: number;
+  readonly status: TaskStatus;
+  /** It has ended in a way that a crash does not undo, so whoever takes the run over does not repeat it. */
+  readonly settled?: boolean | undefined;
+  /** The task whose failure undid its work, or `start` where the failure of the whole run did. */
+  readonly rolledBackBy?: string | undefined;
+  readonly startedAt?: string | undefined;
+  readonly endedAt?: string | undefined;
+  readonly tries?: number | undefined;
+  /** The links that leave it. */
+  readonly links: readonly LinkResult[];
+}
+
+/** Tells a link from the others that leave the same task, whatever else has changed in the definition. */
+function linkKey(to: string, on: Link['on'], condition: string | undefined): string {
+  return `${to}\n${on}\n${condition ?? ''}`;
+}
+
+export function resultsByLink(state: TaskState | undefined): (link: Link) => LinkResult | undefined {
+  const results = new Map(state?.links.map((result) => [linkKey(result.to, result.on, result.condition), result]));
+  return ({ to, on, condition }) => results.get(linkKey(to, on, condition?.text));
+}
+
+export function storableText(text: string): string {
+  return cleanText(text, LONGEST_MESSAGE);
+}
+
+/** It also clears the error of an earlier try. */
+export function successOf(yielded: TaskYield): Partial<TaskState> {
+  const endedAt = new Date().toISOString();
+  return { status: 'SUCCEEDED', settled: true, endedAt, errorCode: undefined, errorMessage: undefined, ...yielded };
+}

@@ -1,0 +1,56 @@
+import { runCheck } from '../../checks/run-check.js';
+import type { Work } from '../../definition/workflow/workflow.js';
+import { OtherFile } from '../../origins/loads/fingerprint.js';
+import { runType } from '../../origins/loads/run-type.js';
+import { recycle } from '../../origins/rejected/recycle.js';
+import { storableText, type TaskYield } from './task-state.js';
+import type { Try } from './try-work.js';
+
+type JobWork = Extract<Work, { kind: 'run' | 'recycle' | 'check' }>;
+
+const FILE_CHANGED =
+  'The file has changed since this run began to load it. Put the old file back and mend its rows with ' +
+  '`rowgate rejected edit`, or start a new run, which loads the whole file again.';
+
+interface JobSummary {
+  readonly status: 'success' | 'failed';
+  readonly loaded: number;
+  readonly rejected: number;
+  readonly reason?: string | undefined;
+  readonly code?: string | undefined;
+}
+
+/** A task that does what the command of the same name does, and fails where that exits with 1. */
+export async function tryJob(context: Try, work: JobWork): Promise<TaskYield> {
+  const summary = await runJob(context, work);
+  const { status, loaded, rejected, reason = 'It failed.', code } = summary;
+  const counts = { successRows: loaded, failedRows: rejected };
+
+  // A job that is stopped reports it, where a task must throw.
+  context.signal.throwIfAborted();
+  return status === 'success' ? counts : { ...counts, errorCode: code, errorMessage: storableText(reason) };
+}
+
+async function runJob({ db, config, row, runId, task, signal }: Try, work: JobWork): Promise<JobSummary> {
+  if (work.kind === 'check') {
+    const { rejected, table } = await runCheck(db, named(config.checks, work), { remove: work.remove });
+    const reason = `The check "${work.name}" rejected ${rejected} of the rows of ${table}.`;
+    return { status: rejected > 0 ? 'failed' : 'success', loaded: 0, rejected, reason };
+  }
+
+  const type = named(config.types, work);
+  if (work.kind === 'recycle') return recycle(db, config, type, { signal });
+
+  // With the same id, every try of the task goes on with one load.
+  const id = `run ${runId} ${task.name}`;
+  const options = { file: work.file?.evaluate(row), from: work.from, id, completes: true, signal };
+
+  return runType(db, config, type, options).catch((error: unknown) => {
+    throw error instanceof OtherFile ? new Error(FILE_CHANGED) : error;
+  });
+}
+
+/** The name was checked when the definitions were loaded. */
+function named<Definition extends { readonly name: string }>(all: readonly Definition[], work: JobWork): Definition {
+  return all.find(({ name }) => name === work.name) as Definition;
+}
