@@ -15,10 +15,14 @@ const CHECK_AT_ONCE = statement('set constraints all immediate');
 const DEFER = statement('set constraints all deferred');
 const NO_LIMITS = statement(calling(settingCalls({ statement_timeout: 0, lock_timeout: 0 })));
 const NO_FLUSH = statement(calling(settingCalls({ synchronous_commit: 'off' })));
-const OWN_ROLE = statement('set local role to default');
+const OWN_ROLE = ['set local session authorization default', 'set local role to default'].map((text) =>
+  statement(text),
+);
 const UNLOCK_SESSION = statement('select pg_advisory_unlock_all()');
 const RESETS = [
-  ...['reset role', 'reset all', 'close all', 'discard temp'].map((text) => statement(text)),
+  ...['reset session authorization', 'reset role', 'reset all', 'close all', 'discard temp'].map((text) =>
+    statement(text),
+  ),
   UNLOCK_SESSION,
 ];
 
@@ -126,8 +130,26 @@ export class Session {
   endSteps(isRowDone: boolean): void {
     if (!this.hasLocks) return;
 
-    if (!this.plan.leavesState || this.connection.isNested) this.post(NO_LIMITS);
-    else for (const each of [...(isRowDone ? RESETS : [OWN_ROLE, NO_LIMITS]), this.preamble.settings]) this.post(each);
+    if (!this.plan.leavesState) this.post(NO_LIMITS);
+    else {
+      const resets = isRowDone && !this.connection.isNested ? RESETS : [...OWN_ROLE, NO_LIMITS];
+      for (const each of [...resets, this.preamble.settings]) this.post(each);
+    }
+  }
+
+  /** For Rowgate's own statements amid the steps, which then go on in the role that they had taken. */
+  async inOwnRole<Result>(work: () => Promise<Result>): Promise<Result> {
+    const { connection } = this;
+    if (!this.plan.leavesState) return this.checked(work());
+
+    const taken = `select session_user, current_setting('role') as role`;
+    const { rows } = await this.checked(connection.query<{ session_user: string; role: string }>(taken));
+    const { session_user = '', role = '' } = rows[0] ?? {};
+
+    for (const each of OWN_ROLE) this.post(each);
+    const result = await this.checked(work());
+    await connection.query(calling(settingCalls({ session_authorization: session_user, role })));
+    return result;
   }
 
   /** @param isDurable false does not wait for the disk, so that a crash of Postgres may yet undo the transaction */

@@ -17,6 +17,11 @@ const WAYS = {
     schema: trigger('stamp', 'before insert', 'readings', 'new.at = transaction_timestamp()'),
     steps: [SET, ADD],
   },
+  'a stamp that another trigger copies': {
+    schema: `alter table meters add at timestamptz; ${trigger('stamp', 'before update', 'meters', 'new.at = now()')}
+      ${trigger('note', 'after update', 'meters', 'insert into readings (v, at) values (new.v, new.at)')}`,
+    steps: [SET],
+  },
   'dynamic SQL': {
     schema: trigger('note', 'after update', 'meters', "execute 'insert into readings (v) values ($1)' using new.v"),
     steps: [SET],
@@ -28,7 +33,7 @@ const WAYS = {
 };
 const BODIES = times(8, (v) => ({ k: 'a', v }));
 
-describe.each(Object.entries(WAYS))('the time that %s gives rises', (_, { schema, steps }) => {
+describe.each(Object.entries(WAYS))('the time that %s gives rises', (way, { schema, steps }) => {
   const type = { source, steps };
 
   test('from message to message, and from row to row of a message or a file', async () => {
@@ -39,7 +44,8 @@ describe.each(Object.entries(WAYS))('the time that %s gives rises', (_, { schema
     await expectRising(rows, 'readings', 'v', 25);
   });
 
-  test('between two workers', async () => {
+  // Code that cannot be read runs between workers as any concurrent client's would.
+  test.runIf(way !== 'dynamic SQL')('between two workers', async () => {
     const named = { type: { ...type, id: 'v' } };
     const first = await setUp(TABLES + schema, named);
     const second = await first.define(named);

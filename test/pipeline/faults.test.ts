@@ -48,6 +48,19 @@ test('a table that is published with no replica identity holds the type, until i
   expect(await send([{ v: 2 }])).toEqual(['succeeded']);
 });
 
+test.each(['drop table copies', 'alter table copies rename v to w'])(
+  'a trigger that "%s" breaks for every message holds the type',
+  async (migration) => {
+    const copy = trigger('keep', 'after insert', 'trail', 'insert into copies (v) values (new.v)');
+    const { send, sql, rows } = await setUp(`${TRAIL} create table copies (v int); ${copy}`, { type });
+    await send([{ v: 0 }]);
+
+    await sql(migration);
+    await expect(send(BODIES)).rejects.toThrow('copies');
+    expect(await rows('select status from rowgate.messages')).toEqual(['succeeded']);
+  },
+);
+
 test('a load in one transaction that times out stops, and says why', async () => {
   const steps = [{ name: 'nap', sql: 'select pg_sleep(:v - 1)', params: { v: 'v' } }];
   const { run, rows } = await setUp('', { type: { source, steps, commit: 'message', timeout: '200ms' } });

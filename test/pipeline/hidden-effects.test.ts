@@ -152,6 +152,7 @@ describe.each(['messages', 'rows of a message', 'rows of a file'])('among %s', (
     ["select set_config('shop.branch', 'north', true)", IS_SET],
     ["select set_config('shop.branch', 'north', false)", IS_SET],
     ['set local role pg_monitor', "current_user = 'pg_monitor'"],
+    ['set local session authorization pg_monitor', "current_user = 'pg_monitor'"],
     ['create temp table scratch (n int)', "to_regclass('pg_temp.' || 'scratch') is not null"],
   ])('"%s" does not reach the next', async (leave, seen) => {
     expect(await seenAfter(leave, seen)).toEqual(OWN);
@@ -161,6 +162,25 @@ describe.each(['messages', 'rows of a message', 'rows of a file'])('among %s', (
     const schema = `create table other (); ${trigger('mark', 'before insert', 'other', "set shop.branch = 'north'")}`;
     expect(await seenAfter('insert into other default values', IS_SET, schema)).toEqual(OWN);
   });
+});
+
+test('a load in one transaction keeps the role that a step took, from page to page', async () => {
+  const { run, rows } = await setUp(
+    `create table trail (v int, who text default current_user);
+     grant usage on schema public to public; grant all on trail to public`,
+    {
+      type: {
+        source: { ...source, query: 'select generate_series(1, 1001) as v' },
+        commit: 'message',
+        steps: [
+          { name: 'become', when: 'v = 1', sql: 'set local role pg_monitor' },
+          { name: 'add', insert: 'trail', set: { v: 'v' } },
+        ],
+      },
+    },
+  );
+  expect(await run()).toMatchObject({ status: 'success' });
+  expect(await rows('select who, count(*) from trail group by 1')).toEqual(['pg_monitor|1001']);
 });
 
 test('rows that each read many rows are spread over transactions', async () => {

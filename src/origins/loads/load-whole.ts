@@ -52,9 +52,11 @@ export async function loadWhole(context: LoadContext, cursor: LoadCursor): Promi
           return undefined;
         }
 
-        await session.checked(rows.record(ran, !isUndone));
-        cursor.advance(cursor.after(inputs, ran), ran);
-        return cursor.ending || undone ? undefined : session.checked(nextPage());
+        return session.inOwnRole(async () => {
+          await rows.record(ran, !isUndone);
+          cursor.advance(cursor.after(inputs, ran), ran);
+          return cursor.ending || undone ? undefined : nextPage();
+        });
       },
 
       async record() {
