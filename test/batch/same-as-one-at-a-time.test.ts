@@ -1,77 +1,167 @@
 import fc from 'fast-check';
-import pg from 'pg';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { parseType } from '../../src/definition/parse-type.js';
-import { TypeRunner } from '../../src/origins/messages/type-runner.js';
-import { openDatabase } from '../../src/postgres/database.js';
-import { migrate } from '../../src/store/migrate.js';
-import { createDatabase } from '../support/database.js';
+import { describe, expect, test } from 'vitest';
 import { describeWith } from '../support/servers.js';
 import { definitionOf } from './model/definition.js';
-import { runOneAtATime } from './model/one-at-a-time.js';
-import { resolveSteps, scenario, schemaOf } from './model/scenario.js';
-import { jobsOf, runToTheEnd } from './run-type.js';
+import { FEATURES } from './model/features.js';
+import { Message } from './model/one-at-a-time.js';
+import { breachesOfOrder } from './model/promised-order.js';
+import {
+  featureAlone,
+  featureAmongOthers,
+  INTERRUPTED,
+  LARGE,
+  missingElements,
+  plainTables,
+  scenarios,
+  withSqlSteps,
+} from './model/scenario.js';
+import { useTwoSides } from './model/two-sides.js';
 
-// Small enough for a scenario's rows to fill several slices.
-vi.mock('../../src/executor/batched/slice.js', async (original) => ({ ...(await original()), SLICE_ROWS: 8 }));
+/** Multiplies the number of scenarios in each test. */
+const RUNS = Number(process.env.MODEL_RUNS ?? 1);
+const SEED = Number(process.env.MODEL_SEED ?? 1);
+const SHRINKS = process.env.MODEL_SHRINK !== undefined;
 
-const numRuns = Number(process.env.MODEL_RUNS ?? 120);
-const seed = Number(process.env.MODEL_SEED ?? 1);
+function withScenario({ errorInstance: error, counterexample: [scenario], numRuns }: any) {
+  const bodies = scenario.messages.map((rows) => JSON.stringify(rows)).join('\n');
+  error.message += `\nIn run ${numRuns}:${scenario.schema}\n${definitionOf(scenario)}\n${bodies}`;
+  return error;
+}
 
-describeWith(['postgres'], 'a batch', () => {
-  let database;
-  let db;
-  let client;
+describeWith(['postgres'], 'generated types and schemas', () => {
+  const sides = useTwoSides();
+  let tests = 0;
 
-  beforeAll(async () => {
-    database = await createDatabase('create extension citext');
-    const withSettings = (schema) => {
-      const url = new URL(database.url);
-      url.searchParams.set('options', `-c search_path=${schema},public -c synchronous_commit=off`);
-      return url.href;
-    };
+  /** @param kinds the parts of a kind of scenario, each with how many of them to try */
+  function check(name: string, property: (scenario) => Promise<void>, ...kinds: [object, number][]) {
+    const seed = SEED * 1000 + tests++;
 
-    db = openDatabase(withSettings('batched'), { schema: 'rowgate' });
-    await migrate(db);
-    client = new pg.Client(withSettings('model'));
-    await client.connect();
-  });
-
-  afterAll(async () => {
-    await Promise.all([db?.close(), client?.end()]);
-    await database?.drop();
-  });
-
-  const tablesOf = async (schema) => {
-    const rowsOf = (table) => `select '${table}' || row(t.*)::text from ${schema}.${table} t`;
-    return (await database.rows(`${['one', 'two', 'three'].map(rowsOf).join(' union all ')} order by 1`)).flat();
-  };
-
-  test('leaves the tables, statuses and error log that its messages leave one at a time', {
-    timeout: numRuns * 2000,
-  }, async () => {
-    const property = fc.asyncProperty(scenario, async (given) => {
-      const steps = resolveSteps(given.steps);
-      const remake = (schema) => `drop schema if exists ${schema} cascade; create schema ${schema}; ${schemaOf(given)}`;
-      const forget = ['message_records', 'journal', 'error_log', 'rejections'].map(
-        (table) => `delete from rowgate.${table};`,
-      );
-      await client.query(remake('model'));
-      await db.query(`${forget.join('')} ${remake('batched')}`);
-
-      const type = parseType(definitionOf(given.commit, steps));
-      await runToTheEnd(new TypeRunner(db, type), jobsOf(type, given.messages));
-      const expected = await runOneAtATime(client, given.commit, steps, given.messages);
-
-      const statuses = await database.rows(`select status from rowgate.messages order by substr(message_id, 2)::int`);
-      const errors = await database.rows(
-        `select concat_ws(' ', key, 'row', row_number, coalesce(step, '-'), severity) from rowgate.error_log order by id`,
-      );
-      expect({ statuses: statuses.flat(), errors: errors.flat(), tables: await tablesOf('batched') }).toEqual({
-        ...expected,
-        tables: await tablesOf('model'),
-      });
+    test(name, { timeout: 120_000 * RUNS }, async () => {
+      for (const [parts, runs] of kinds) {
+        const options = { seed, numRuns: runs * RUNS, endOnFailure: !SHRINKS, unbiased: true };
+        const result = await fc.check(fc.asyncProperty(scenarios(parts), property), options);
+        if (result.failed) throw withScenario(result);
+      }
     });
-    await fc.assert(property, { seed, numRuns, endOnFailure: process.env.MODEL_SHRINK === undefined });
+  }
+
+  const referenceFor = (scenario, rows) => new Message(sides.reference.client, scenario, rows);
+
+  async function expectSameRows(messages: Message[]) {
+    expect({ statuses: await sides.rowgate.statuses(), rows: await sides.rowgate.rows() }).toEqual({
+      statuses: messages.map(({ status }) => status),
+      rows: await sides.reference.rows(),
+    });
+  }
+
+  /** Unrelated messages may take effect in any order, so the reference takes the one that Rowgate chose. */
+  async function follow(messages: Message[]) {
+    const byId = new Map(messages.map((message) => [message.rows[0].m, message]));
+    const committed = await sides.rowgate.committed();
+    for (const id of committed) await byId.get(id)?.run();
+    return committed;
+  }
+
+  async function sameAsOneAtATime(scenario) {
+    await sides.remake(scenario);
+    const worker = sides.rowgate.worker(scenario, scenario.stops ? 'retry' : undefined);
+    const messages: Message[] = scenario.messages.map((rows) => referenceFor(scenario, rows));
+
+    const size = Math.ceil(messages.length / scenario.deliveries);
+    for (let start = 0; start < messages.length; start += size) {
+      await worker.deliver(scenario.messages.slice(start, start + size));
+    }
+    const committed = await follow(messages);
+    const times = await sides.rowgate.times(scenario);
+
+    // A second attempt checks only the rows that it runs, and the reference checks them all.
+    const isChecked = ({ rows }) => scenario.checks.length > 0 && rows.length > 1;
+    const again = messages.filter(
+      (message) => message.status === 'retrying' && !message.isHalfDone && !isChecked(message),
+    );
+    const breaches = breachesOfOrder(scenario.ordered, messages, committed, times);
+    await worker.deliver(again.map(({ rows }) => rows));
+    await follow(again);
+
+    await expectSameRows(messages);
+    expect(await sides.rowgate.errors()).toEqual(messages.flatMap(({ errors }) => errors).sort());
+    expect(breaches).toEqual([]);
+  }
+
+  /** Each message ends its first attempt before some step, and is then retried, or replayed with the stop taken out. */
+  async function sameAsOneRun(given) {
+    // A check that ran again would see the message's own work.
+    const scenario = { ...given, checks: [] };
+    await sides.remake(scenario);
+    const replays = scenario.deliveries > 1;
+    const worker = sides.rowgate.worker(scenario, replays ? 'failed' : 'retry');
+    const mended = replays ? sides.rowgate.worker(scenario) : worker;
+    const messages: Message[] = [];
+
+    for (const rows of scenario.messages) {
+      for (const row of rows) row.stop = undefined;
+      const message = referenceFor(scenario, rows);
+      messages.push(message);
+      await message.run();
+
+      // Later places have more behind them to repeat, so every other message stops at its last.
+      const { quietPlaces } = message;
+      const place = quietPlaces.at(messages.length % 2 ? -1 : (messages.length * 7) % quietPlaces.length);
+      if (place) rows[place.row - 1].stop = place.stop;
+
+      const [first] = await worker.deliver([rows]);
+      if (!place) continue;
+      expect(first).toBe(replays ? 'dead' : 'retry');
+      await (replays ? mended.replay(rows[0].m) : worker.deliver([rows]));
+    }
+    await expectSameRows(messages);
+  }
+
+  /** The rows of one key are away while a message first runs, and back for its replay. */
+  async function sameAsNeverMissed(scenario) {
+    await sides.remake(scenario);
+    const worker = sides.rowgate.worker(scenario);
+    const messages: Message[] = scenario.messages.map((rows) => referenceFor(scenario, rows));
+
+    for (const message of messages) {
+      const [{ m, items }] = message.rows;
+      const takeAway = `create table away as select * from two where k = '${items[0]}'; delete from two where k = '${items[0]}';`;
+      const bringBack = 'insert into two select * from away; drop table away;';
+
+      await sides.rowgate.client.query(takeAway);
+      await worker.deliver([message.rows]);
+      await sides.rowgate.client.query(bringBack);
+      await worker.replay(m);
+
+      await sides.reference.client.query(takeAway + bringBack);
+      await message.run();
+    }
+    await expectSameRows(messages);
+  }
+
+  describe('a batch leaves what its messages leave one at a time', () => {
+    check('on plain tables', sameAsOneAtATime, [plainTables, 40]);
+    check('with any mix of SQL and table steps', sameAsOneAtATime, [withSqlSteps, 12]);
+    for (const name of Object.keys(FEATURES)) {
+      check(`with ${name}`, sameAsOneAtATime, [featureAlone(name), 3], [featureAmongOthers(name), 1]);
+    }
+
+    const large = (parts): [object, number] => [{ ...parts, ...LARGE }, 1];
+    check(
+      'with hundreds of rows',
+      sameAsOneAtATime,
+      ...[plainTables, withSqlSteps, featureAlone('stamp and audit triggers'), featureAlone()].map(large),
+    );
+  });
+
+  describe('a message that is retried or replayed leaves what one run leaves', () => {
+    const stopped = (parts, runs): [object, number] => [{ ...parts, ...INTERRUPTED }, runs];
+
+    check('on plain tables', sameAsOneRun, stopped(plainTables, 5));
+    check('with any mix of SQL and table steps', sameAsOneRun, stopped(withSqlSteps, 5));
+    for (const name of Object.keys(FEATURES)) check(`with ${name}`, sameAsOneRun, stopped(featureAlone(name), 1));
+    check('with several of these', sameAsOneRun, stopped(featureAmongOthers(), 8));
+
+    check('once the element that it missed has come', sameAsNeverMissed, [missingElements, 5]);
   });
 });
