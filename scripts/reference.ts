@@ -22,7 +22,7 @@ Every key of every kind of file. \`npm run reference\` writes this page from the
 [Formulas](formulas.md) lists the functions. In a path, \`[]\` is an element of a list and \`*\` is a name of yours.
 `;
 
-/** The text of docs/reference.md. */
+/** The text of docs/reference/keys.md. */
 export function reference(): string {
   const headings = new Map<string, string>();
   return [INTRODUCTION, ...SCHEMA_KINDS.flatMap((kind) => sectionsOf(kind, jsonSchemaOf(kind), headings))].join('\n');

@@ -1,4 +1,4 @@
 import { writeFileSync } from 'node:fs';
 import { reference } from './reference.js';
 
-writeFileSync(new URL('../docs/reference.md', import.meta.url), reference());
+writeFileSync(new URL('../docs/reference/keys.md', import.meta.url), reference());

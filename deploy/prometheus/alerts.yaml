@@ -1,4 +1,4 @@
-# Each alert has a runbook under its own name in docs/operations.md.
+# Each alert has a runbook under its own name in docs/operating/operations.md.
 # Every worker reports the same backlog, dead letters and disabled types, so those are taken by max and not by sum.
 groups:
   - name: rowgate
@@ -9,7 +9,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No Rowgate worker answers a scrape.
-          runbook: docs/operations.md#rowgatenoworker
+          runbook: docs/operating/operations.md#rowgatenoworker
 
       - alert: RowgateServerDown
         expr: max by (job, namespace, server) (rowgate_server_up) == 0
@@ -17,7 +17,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "No worker gets an answer from {{ $labels.server }}."
-          runbook: docs/operations.md#rowgateserverdown
+          runbook: docs/operating/operations.md#rowgateserverdown
 
       - alert: RowgateWorkerNotReady
         expr: rowgate_ready == 0
@@ -25,7 +25,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The worker {{ $labels.instance }} is not ready."
-          runbook: docs/operations.md#rowgateworkernotready
+          runbook: docs/operating/operations.md#rowgateworkernotready
 
       - alert: RowgateTypeDisabled
         expr: max by (job, namespace, type) (rowgate_type_disabled) == 1
@@ -33,7 +33,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The type {{ $labels.type }} is disabled."
-          runbook: docs/operations.md#rowgatetypedisabled
+          runbook: docs/operating/operations.md#rowgatetypedisabled
 
       - alert: RowgateMessagesWaiting
         expr: max by (job, namespace, queue) (rowgate_oldest_waiting_age_seconds) > 300
@@ -41,7 +41,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "A message of the queue {{ $labels.queue }} has waited {{ $value | humanizeDuration }}."
-          runbook: docs/operations.md#rowgatemessageswaiting
+          runbook: docs/operating/operations.md#rowgatemessageswaiting
 
       - alert: RowgateBacklogGrowing
         expr: |
@@ -51,7 +51,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The queue {{ $labels.queue }} has {{ $value | humanize }} messages and is growing."
-          runbook: docs/operations.md#rowgatebackloggrowing
+          runbook: docs/operating/operations.md#rowgatebackloggrowing
 
       - alert: RowgateManyFailures
         expr: |
@@ -62,7 +62,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $value | humanizePercentage }} of the attempts at {{ $labels.type }} fail."
-          runbook: docs/operations.md#rowgatemanyfailures
+          runbook: docs/operating/operations.md#rowgatemanyfailures
 
       - alert: RowgateDeadLetters
         expr: max by (job, namespace, type) (rowgate_dead_letters) > 0
@@ -70,7 +70,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The type {{ $labels.type }} has {{ $value }} open dead letters."
-          runbook: docs/operations.md#rowgatedeadletters
+          runbook: docs/operating/operations.md#rowgatedeadletters
 
       - alert: RowgateOutboxStuck
         expr: max by (job, namespace) (rowgate_outbox_age_seconds) > 300
@@ -78,4 +78,4 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A published message has not reached the broker after {{ $value | humanizeDuration }}."
-          runbook: docs/operations.md#rowgateoutboxstuck
+          runbook: docs/operating/operations.md#rowgateoutboxstuck

@@ -56,7 +56,7 @@ test.each(examples)('the YAML at $place is a whole type that compiles, or a vali
 });
 
 test('the test file in the page on testing passes against the example, and fails with a diff once it is wrong', async () => {
-  const example = blocksOf('docs/testing.md').find(({ language }) => language === 'yaml')?.text ?? '';
+  const example = blocksOf('docs/guides/testing.md').find(({ language }) => language === 'yaml')?.text ?? '';
   const cwd = temporaryFolder(onTestFinished, {
     'config/tests/manual-right.yaml': example,
     'config/tests/manual-wrong.yaml': example.replace('total: 83.40', 'total: 83.41'),

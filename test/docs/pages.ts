@@ -5,7 +5,7 @@ import { REPOSITORY } from '../support/folder.js';
 export interface Block {
   readonly language: string;
   readonly text: string;
-  /** Such as `docs/types.md:12`. */
+  /** Such as `docs/guides/types.md:12`. */
   readonly place: string;
   /** The file that a comment in its first line names or, for JSON, the words before it. */
   readonly file: string | undefined;

@@ -6,5 +6,5 @@ import { readPage } from './pages.js';
 const unpadded = (markdown: string) => markdown.replace(/ *\| */g, '|').replace(/-{3,}/g, '---');
 
 test('the reference says what the schemas say. If not, run `npm run reference`', () => {
-  expect(unpadded(readPage('docs/reference.md'))).toBe(unpadded(reference()));
+  expect(unpadded(readPage('docs/reference/keys.md'))).toBe(unpadded(reference()));
 });

@@ -11,7 +11,7 @@ test('the tutorial, followed in order, prints what it says', async () => {
   let printed = '';
   let outputs = 0;
 
-  for (const { language, text, file, place } of blocksOf('docs/tutorial.md')) {
+  for (const { language, text, file, place } of blocksOf('docs/getting-started/tutorial.md')) {
     if (file) writeFiles(cwd, { [file]: text });
     if (language === 'text') {
       expect(printed, place).toContain(text);

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { BUILT_INS } from '../../src/formula/functions/table.js';
 import { run } from './sample.js';
 
-const manual = readFileSync(new URL('../../docs/formulas.md', import.meta.url), 'utf8');
+const manual = readFileSync(new URL('../../docs/reference/formulas.md', import.meta.url), 'utf8');
 const examples = [...manual.matchAll(/`([^`\n]+)` → `([^`\n]+)`/g)].map(([, formula = '', result]) => [
   formula,
   result,

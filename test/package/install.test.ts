@@ -71,7 +71,9 @@ test("installed from `npm pack`, it does the same, and the manual's TypeScript c
   const schema = /\$schema=(.*)/.exec(readFileSync(join(project, 'config/types/customer.saved.yaml'), 'utf8'))?.[1];
   expect(JSON.parse(readFileSync(resolve(project, 'config/types', schema ?? ''), 'utf8')).required).toContain('steps');
 
-  const examples = ['docs/library.md', 'docs/testing.md'].flatMap(blocksOf).filter(({ language }) => language === 'ts');
+  const examples = ['docs/guides/library.md', 'docs/guides/testing.md']
+    .flatMap(blocksOf)
+    .filter(({ language }) => language === 'ts');
   writeFiles(project, Object.fromEntries(examples.map(({ file, text }) => [file, text])));
   writeFiles(project, {
     'wrong.ts': `import type { Messages } from './messages.js';

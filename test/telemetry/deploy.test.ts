@@ -9,7 +9,7 @@ const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta
 const namesIn = (text: string) => new Set(text.match(/\browgate_\w+/g));
 
 const ALERTS = read('deploy/prometheus/alerts.yaml');
-const MANUAL = read('docs/operations.md');
+const MANUAL = read('docs/operating/operations.md');
 
 test('a worker serves every metric that the alerts and the dashboard name, and the manual lists each', async () => {
   const site = await trailSite({ broker: 'bullmq', types: [trailType('t')] });
@@ -30,7 +30,7 @@ test('every alert has a runbook and points to it, and every runbook has an alert
 
   expect(runbooks).toEqual(rules.map(({ alert }) => alert));
   for (const { alert, annotations } of rules)
-    expect(annotations.runbook).toBe(`docs/operations.md#${alert.toLowerCase()}`);
+    expect(annotations.runbook).toBe(`docs/operating/operations.md#${alert.toLowerCase()}`);
 });
 
 test('Kubernetes and Compose give a worker longer than it takes to drain', () => {

@@ -8,7 +8,7 @@ import { STEP_FUNCTIONS } from './steps.js';
 import { TEXT_FUNCTIONS } from './text.js';
 import { TIME_FUNCTIONS } from './time.js';
 
-/** Every built-in function. A test holds docs/formulas.md to it. */
+/** Every built-in function. A test holds docs/reference/formulas.md to it. */
 export const BUILT_INS: readonly BuiltIn[] = [
   ...LOGIC_FUNCTIONS,
   ...TEXT_FUNCTIONS,
