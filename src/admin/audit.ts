@@ -5,7 +5,7 @@ import type { RowPlace } from '../store/forget-rows.js';
 import { cleanText } from '../values/clean-text.js';
 import type { Installation } from './installation.js';
 
-export interface Deed {
+export interface AuditEvent {
   readonly action:
     | 'enable'
     | 'disable'
@@ -24,7 +24,7 @@ export interface Deed {
   readonly detail?: Readonly<Record<string, unknown>>;
 }
 
-export interface AuditEntry extends Required<Deed> {
+export interface AuditEntry extends Required<AuditEvent> {
   readonly id: number;
   readonly at: string;
   readonly actor: string;
@@ -47,21 +47,21 @@ export function actorOf({ caller }: Installation): string {
   return caller?.name ?? localUser();
 }
 
-/** Call it in the transaction that does the deed. Gives the id of the entry. */
-export async function audit(installation: Installation, transaction: Queryable, deed: Deed): Promise<number> {
+/** Call it in the transaction that does the event. Gives the id of the entry. */
+export async function audit(installation: Installation, transaction: Queryable, event: AuditEvent): Promise<number> {
   const { schema } = await installation.database();
-  const detail = JSON.stringify(deed.detail ?? {}, (_, value) =>
+  const detail = JSON.stringify(event.detail ?? {}, (_, value) =>
     typeof value === 'string' ? cleanText(value, 1000) : value,
   );
 
   const { rows } = await transaction.query<{ id: string }>(
     `insert into ${schema}.audit_log (actor, action, type, affected, detail) values ($1, $2, $3, $4, $5) returning id`,
-    [actorOf(installation), deed.action, deed.type ?? null, deed.affected ?? null, detail],
+    [actorOf(installation), event.action, event.type ?? null, event.affected ?? null, detail],
   );
   return Number(rows[0]?.id);
 }
 
-/** Names the rows that the deed of an entry has changed. */
+/** Names the rows that the event of an entry has changed. */
 export async function auditItems(
   db: Queryable,
   schema: string,
@@ -94,7 +94,7 @@ export async function listAudit(
   return { entries };
 }
 
-/** The messages and rows that one entry's deed changed. */
+/** The messages and rows that one entry's event changed. */
 export async function listAuditItems(
   installation: Installation,
   { entry, limit, offset = 0 }: { entry: number; limit?: number | undefined; offset?: number | undefined },

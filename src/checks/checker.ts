@@ -8,14 +8,14 @@ import { ValueError } from '../values/value.js';
 import { type Reference, ReferenceLookup } from './references.js';
 
 /** A row to check. */
-export interface Subject {
+export interface RowToCheck {
   readonly scope: Scope;
   /** A value did not fit its field and reads as NULL, so only the row's keys mean anything. */
   readonly isMistyped: boolean;
 }
 
 /** A row that breaks a check. Both are given by their places. */
-export interface Breach {
+export interface FailedCheck {
   readonly row: number;
   readonly check: number;
   /** Why a formula of the check could not be evaluated. */
@@ -24,7 +24,7 @@ export interface Breach {
 
 export interface Examined {
   /** All that show in a row by itself. */
-  readonly breaches: Breach[];
+  readonly violations: FailedCheck[];
   /** For each `unique` check, the key of each row. Rows with a NULL in it have none. */
   readonly keys: Map<number, (string | undefined)[]>;
 }
@@ -51,18 +51,18 @@ export class Checker {
   }
 
   /** Call it in a transaction. */
-  async examine(connection: Connection, subjects: readonly Subject[]): Promise<Examined> {
-    const breaches: Breach[] = [];
+  async examine(connection: Connection, rows: readonly RowToCheck[]): Promise<Examined> {
+    const violations: FailedCheck[] = [];
     const keys: Examined['keys'] = new Map();
 
     for (const [index, check] of this.checks.entries()) {
       const evaluate = <Result>(formula: (scope: Scope) => Result): (Result | undefined)[] =>
-        subjects.map(({ scope, isMistyped }, row) => {
+        rows.map(({ scope, isMistyped }, row) => {
           try {
             return isMistyped && check?.kind !== 'unique' ? undefined : formula(scope);
           } catch (error) {
             if (!(error instanceof ValueError)) throw error;
-            breaches.push({ row, check: index, failure: error.message });
+            violations.push({ row, check: index, failure: error.message });
             return undefined;
           }
         });
@@ -77,9 +77,9 @@ export class Checker {
         passes = await lookUpOnce(connection, lookup, references);
       } else if (check) passes = evaluate(testOf(check));
 
-      for (let row = 0; row < passes.length; row++) if (passes[row] === false) breaches.push({ row, check: index });
+      for (let row = 0; row < passes.length; row++) if (passes[row] === false) violations.push({ row, check: index });
     }
-    return { breaches, keys };
+    return { violations, keys };
   }
 }
 

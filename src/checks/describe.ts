@@ -29,14 +29,14 @@ export function violationOf(check: Check, scope: Scope, failure?: string | null)
 
 function messageFor(check: Check, scope: Scope): string {
   try {
-    return check.message?.evaluate(scope) ?? `Check "${check.name}": ${describeBreach(check, scope)}`;
+    return check.message?.evaluate(scope) ?? `Check "${check.name}": ${describeViolation(check, scope)}`;
   } catch (error) {
     if (!(error instanceof ValueError)) throw error;
     return `Check "${check.name}" is broken. (Its message failed: ${error.message})`;
   }
 }
 
-function describeBreach(check: Check, scope: Scope): string {
+function describeViolation(check: Check, scope: Scope): string {
   const shown = (name: string, formula: Formula): string => `${name} ${describe(formula.evaluate(scope))}`;
 
   switch (check.kind) {

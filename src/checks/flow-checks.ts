@@ -5,7 +5,7 @@ import { type Program, type RowInput, RowRun, type Violation } from '../engine/r
 import type { Scope } from '../formula/formula.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
-import { type Breach, Checker, type Subject } from './checker.js';
+import { Checker, type FailedCheck, type RowToCheck } from './checker.js';
 import { violationOf } from './describe.js';
 
 const checkers = new WeakMap<Plan, Checker>();
@@ -20,7 +20,7 @@ export function scopeOf(type: MessageType, input: RowInput): Scope {
   return new RowRun({ type, facts: [] }, input);
 }
 
-export function subjectsOf(type: MessageType, inputs: readonly RowInput[]): Subject[] {
+export function rowsToCheck(type: MessageType, inputs: readonly RowInput[]): RowToCheck[] {
   return inputs.map((input) => ({ scope: scopeOf(type, input), isMistyped: input.source.error !== undefined }));
 }
 
@@ -31,7 +31,7 @@ export async function checkJobs(
   jobs: readonly (readonly RowInput[])[],
 ): Promise<RowInput[][]> {
   const inputs = jobs.flat();
-  const { breaches, keys } = await checkerOf(plan).examine(connection, subjectsOf(plan.type, inputs));
+  const { violations, keys } = await checkerOf(plan).examine(connection, rowsToCheck(plan.type, inputs));
 
   let end = 0;
   const ranges = jobs.map(({ length }) => {
@@ -41,11 +41,11 @@ export async function checkJobs(
 
   for (const [check, texts] of keys) {
     for (const [first, last] of ranges) {
-      if (last - first > 1) for (const row of repeated(texts, first, last)) breaches.push({ row, check });
+      if (last - first > 1) for (const row of repeated(texts, first, last)) violations.push({ row, check });
     }
   }
 
-  const checked = withViolations(plan.type, inputs, breaches);
+  const checked = withViolations(plan.type, inputs, violations);
   return ranges.map(([first, last]) => checked.slice(first, last));
 }
 
@@ -65,10 +65,10 @@ function repeated(keys: readonly (string | undefined)[], start: number, end: num
   return places;
 }
 
-export function withViolations(type: MessageType, inputs: readonly RowInput[], breaches: Breach[]): RowInput[] {
+export function withViolations(type: MessageType, inputs: readonly RowInput[], violations: FailedCheck[]): RowInput[] {
   const checked = [...inputs];
 
-  for (const { row, check, failure } of breaches.sort((a, b) => a.check - b.check)) {
+  for (const { row, check, failure } of violations.sort((a, b) => a.check - b.check)) {
     const input = checked[row] as RowInput;
     const violation = violationOf(type.checks[check] as MessageType['checks'][number], scopeOf(type, input), failure);
     checked[row] = violating(input, violation);

@@ -1,8 +1,8 @@
 import type { Connection } from '../postgres/connection.js';
 import { quoteTable } from '../postgres/quote.js';
 import type { Table } from '../target/table.js';
-import { BREACHES } from './survey.js';
-import { IS_THAT_ROW } from './surveyed-rows.js';
+import { VIOLATIONS } from './pre-scan.js';
+import { IS_THAT_ROW } from './scanned-rows.js';
 import { keysMatch } from './table-rules.js';
 
 interface Cascade {
@@ -19,14 +19,14 @@ const CASCADES = `
     ${keysMatch('c', 't')} as refers
   from pg_constraint k
   where contype = 'f' and confdeltype not in ('a', 'r')
-    and confrelid in (select split_part(row_id, ' ', 1)::oid from ${BREACHES})`;
+    and confrelid in (select split_part(row_id, ' ', 1)::oid from ${VIOLATIONS})`;
 
-/** Deletes the rows that the breaches name: all of them, and no other. */
+/** Deletes the rows that the violations name: all of them, and no other. */
 export async function removeRows(connection: Connection, table: Table, expected: number): Promise<void> {
   await refuseCascades(connection);
 
   const { rowCount } = await connection.query(
-    `delete from ${quoteTable(table)} t using ${BREACHES} b where ${IS_THAT_ROW}`,
+    `delete from ${quoteTable(table)} t using ${VIOLATIONS} b where ${IS_THAT_ROW}`,
   );
   if (rowCount !== expected) {
     throw new Error(`A trigger or a policy of ${table.name} kept some of the rows, so none was removed.`);
@@ -37,9 +37,9 @@ export async function removeRows(connection: Connection, table: Table, expected:
 async function refuseCascades(connection: Connection): Promise<void> {
   for (const { name, parent, child, refers } of (await connection.query<Cascade>(CASCADES)).rows) {
     const { rowCount } = await connection.query(
-      `select from ${BREACHES} b, only ${parent} t, ${child} c
+      `select from ${VIOLATIONS} b, only ${parent} t, ${child} c
        where ${IS_THAT_ROW} and ${refers}
-         and not exists (select from ${BREACHES} other where other.row_id = c.tableoid || ' ' || c.ctid) limit 1`,
+         and not exists (select from ${VIOLATIONS} other where other.row_id = c.tableoid || ' ' || c.ctid) limit 1`,
     );
     if (rowCount > 0) {
       throw new Error(

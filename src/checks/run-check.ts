@@ -7,7 +7,7 @@ import { pastContention } from '../postgres/past-contention.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import type { Table } from '../target/table.js';
 import { type BoundCheck, bindCheck } from './bind-check.js';
-import { findBreaches } from './find-breaches.js';
+import { findViolations } from './find-violations.js';
 import { removeRows } from './remove-rows.js';
 import { StaticFindings } from './static-findings.js';
 import type { CheckCount } from './summary.js';
@@ -55,7 +55,7 @@ async function runOnce(
 
   const findings = new StaticFindings(connection, schema, check, bound);
   await joiningWholes(connection, () => findings.forget(only));
-  const rows = await findBreaches(connection, bound, check.timezone);
+  const rows = await findViolations(connection, bound, check.timezone);
   const key = randomUUID();
   await findings.record(rows, key, remove);
   if (only !== undefined) await joiningWholes(connection, () => findings.mergeInto(key));

@@ -8,10 +8,10 @@ import { MAX_DIGITS } from '../values/numbers/number.js';
 import { type BoundCheck, readPrimaryKey } from './bind-check.js';
 import { violationOf } from './describe.js';
 import { withLongNumbersAsText } from './long-numbers.js';
+import { VIOLATIONS } from './pre-scan.js';
 import { keyExpression } from './row-key.js';
+import type { ScannedRows } from './scanned-rows.js';
 import { Summary } from './summary.js';
-import { BREACHES } from './survey.js';
-import type { SurveyedRows } from './surveyed-rows.js';
 import { pagesOf, rowJson, scopeReader } from './table-rows.js';
 import type { Constraint } from './table-rules.js';
 
@@ -19,7 +19,7 @@ const LONGEST_MESSAGE = 4000;
 /** A `json` column can hold a NUL or half a surrogate pair, and `jsonb` cannot. */
 const MAY_NOT_FIT_JSONB = /\\u(0000|d[89a-f])/i;
 
-/** Turns the breaches of one run of a static check into rejected rows, errors and counts. */
+/** Turns the violations of one run of a static check into rejected rows, errors and counts. */
 export class StaticFindings {
   readonly summary: Summary;
   /** The rows found so far. Each takes the next number. */
@@ -60,15 +60,15 @@ export class StaticFindings {
   }
 
   /** @param key tells this run's findings from those of others */
-  async record(rows: SurveyedRows, key: string, removed: boolean): Promise<void> {
+  async record(rows: ScannedRows, key: string, removed: boolean): Promise<void> {
     const { connection, bound } = this;
     const scopeOf = scopeReader(bound.table, this.check.timezone);
 
     const query = `
-      select found.*, breaches
+      select found.*, violations
       from (
-        select row_id, json_agg(json_build_array(check_index, failure) order by check_index) as breaches
-        from ${BREACHES} group by row_id
+        select row_id, json_agg(json_build_array(check_index, failure) order by check_index) as violations
+        from ${VIOLATIONS} group by row_id
       ) b, lateral (
         select ${rowJson(bound.table)}, ${keyExpression(await readPrimaryKey(connection, bound.table))}
         from ${rows.from} where ${rows.isThatRow} offset 0
@@ -119,17 +119,17 @@ export class StaticFindings {
     );
   }
 
-  private findingOf([data, sourceKey, breaches]: TextRow, scopeOf: (json: string) => Scope) {
+  private findingOf([data, sourceKey, violations]: TextRow, scopeOf: (json: string) => Scope) {
     const scope = scopeOf(data as string);
-    const errors = (JSON.parse(breaches as string) as [number, string | null][]).map(([index, failure]) => {
-      const { message, check } = this.objectionAt(index, scope, failure);
+    const errors = (JSON.parse(violations as string) as [number, string | null][]).map(([index, failure]) => {
+      const { message, check } = this.violationAt(index, scope, failure);
       return { message: cleanText(message, LONGEST_MESSAGE), check };
     });
     this.summary.add(errors);
     return { number: ++this.count, data, sourceKey, errors };
   }
 
-  private objectionAt(index: number, scope: Scope, failure: string | null): Violation {
+  private violationAt(index: number, scope: Scope, failure: string | null): Violation {
     const { checks, constraints } = this.bound;
     const check = checks[index];
     if (check) return violationOf(check, scope, failure);

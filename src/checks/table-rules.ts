@@ -4,8 +4,8 @@ import type { Connection, Queryable } from '../postgres/connection.js';
 import { isPostgresError } from '../postgres/error-class.js';
 import { quoteName, quoteTable } from '../postgres/quote.js';
 import { tryStatements } from '../postgres/try-statements.js';
-import { pairs } from '../target/constraint-breach.js';
 import type { Column, Table } from '../target/table.js';
+import { pairs } from '../target/violation-test.js';
 
 /** A constraint that was added as NOT VALID, so that older rows may break it. */
 export interface Constraint {

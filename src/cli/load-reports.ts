@@ -1,10 +1,10 @@
 import type { CheckResult } from '../checks/run-check.js';
 import type { Cause } from '../origins/loads/causes.js';
-import type { RunSummary } from '../origins/loads/run-type.js';
+import type { LoadSummary } from '../origins/loads/run-type.js';
 import type { RecycleSummary } from '../origins/rejected/recycle.js';
 import { counted, table } from './output.js';
 
-export function describeRun(summary: RunSummary): string[] {
+export function describeRun(summary: LoadSummary): string[] {
   const { id, loaded, rejected, skipped, ending, reason, resumedAfter, causes, recycled, afterLoad } = summary;
   const counts = `${counted(loaded, 'row')} loaded, ${rejected} rejected.`;
   if (ending === 'repeated') return [`Nothing changed: the load with this id had already ended, with ${counts}`];
@@ -18,7 +18,7 @@ export function describeRun(summary: RunSummary): string[] {
   if (recycled && recycled.loaded + recycled.rejected + recycled.skipped > 0) {
     lines.push('', ...describeRecycling(recycled));
   }
-  return [...lines, ...afterLoad.flatMap((result) => ['', ...describeCheck(result)])];
+  return [...lines, ...afterLoad.flatMap((result) => ['', ...describeCheckResult(result)])];
 }
 
 export function howToGoOn(id: string): string {
@@ -35,7 +35,7 @@ export function describeRecycling({ loaded, rejected, skipped, causes }: Recycle
   ];
 }
 
-export function describeCheck({ check, table: name, rejected, removed, counts }: CheckResult): string[] {
+export function describeCheckResult({ check, table: name, rejected, removed, counts }: CheckResult): string[] {
   const fate = removed > 0 ? ', and moved to the rejected rows' : '';
   const rows = counts.map((count) => [count.name, count.kind, count.errors, count.message]);
 

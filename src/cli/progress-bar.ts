@@ -1,4 +1,4 @@
-import type { Progress } from '../origins/loads/load-cursor.js';
+import type { LoadProgress } from '../origins/loads/load-cursor.js';
 
 const WIDTH = 24;
 const REDRAW_MS = 100;
@@ -8,7 +8,7 @@ const CLEAR_LINE = '\r\u001b[K';
 export class ProgressBar {
   private drawnAt = Number.NEGATIVE_INFINITY;
 
-  show({ phase, rows, rejected, fraction }: Progress): void {
+  show({ phase, rows, rejected, fraction }: LoadProgress): void {
     this.draw(`${phase}: ${rows} rows${rejected > 0 ? `, ${rejected} rejected` : ''}`, fraction);
   }
 

@@ -7,7 +7,7 @@ import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
 
 /** What errors call a file, or `-`. */
-export function originOf(file: string): string {
+export function inputName(file: string): string {
   return file === '-' ? 'Standard input' : file;
 }
 
@@ -16,7 +16,7 @@ export async function* streamInput(file: string): AsyncIterable<Buffer> {
   try {
     yield* file === '-' ? process.stdin : createReadStream(file);
   } catch (error) {
-    throw new UsageError(`${originOf(file)} cannot be read: ${errorText(error)}`);
+    throw new UsageError(`${inputName(file)} cannot be read: ${errorText(error)}`);
   }
 }
 

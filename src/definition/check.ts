@@ -41,7 +41,7 @@ export interface MaxErrors {
   readonly unit: 'rows' | 'percent';
 }
 
-export interface Recycling {
+export interface RecycleSettings {
   /** A newer row with the same values replaces a rejected one. Empty where none does. */
   readonly key: readonly Formula[];
   readonly everyMs: number | undefined;
@@ -65,7 +65,7 @@ export interface QuerySource {
 export interface Loading {
   readonly checks: readonly Check[];
   readonly maxErrors: MaxErrors | undefined;
-  readonly recycle: Recycling | undefined;
+  readonly recycle: RecycleSettings | undefined;
   /** The static checks that follow a `run`. */
   readonly afterLoad: readonly string[];
   /** Where `run` finds its rows when it is given no file. */

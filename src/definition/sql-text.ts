@@ -17,7 +17,7 @@ interface Token {
   readonly offset: number;
 }
 
-export interface Statement {
+export interface ParsedSql {
   /** With `$1`, `$2`, … for the parameters, no comments but hints, and nothing after its last token. */
   readonly text: string;
   /** Each `:name`, declared or not. */
@@ -50,7 +50,7 @@ function objectsIn(data: unknown): Set<object> {
 }
 
 /** Checks that a text is one statement, and numbers its `:name` parameters in the order of `names`. */
-export function bindStatement(sql: string, names: readonly string[]): Statement {
+export function bindStatement(sql: string, names: readonly string[]): ParsedSql {
   if (!loaded) throw new Error('Call loadSqlParser before building a definition that has SQL.');
 
   const all = tokenize(loaded, sql);

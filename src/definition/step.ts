@@ -80,7 +80,7 @@ export interface OrderTerm {
 }
 
 /** What the formulas of the whole type read of one step. */
-export interface StepUse {
+export interface ResultUse {
   /** Some formula reads `$step` or passes it to a step function. */
   readonly read: boolean;
   readonly columns: Columns;
@@ -103,7 +103,7 @@ interface StepBase {
   readonly independent: boolean;
   /** What the step's values (not its `when` or log texts) read, directly or through variables. */
   readonly reads: Reads;
-  readonly use: StepUse;
+  readonly use: ResultUse;
 }
 
 export interface SeekStep extends StepBase {
@@ -177,7 +177,7 @@ export function isTableStep(step: Step): step is TableStep {
 }
 
 /** What a step does, without its name and its flow control. */
-export type Operation<Of extends Step = Step> = Of extends Step ? Omit<Of, keyof StepBase> : never;
+export type StepOperation<Of extends Step = Step> = Of extends Step ? Omit<Of, keyof StepBase> : never;
 
 export function isChange(step: Step): step is ChangeStep {
   return step.kind === 'update' || step.kind === 'delete' || step.kind === 'upsert';

@@ -19,7 +19,7 @@ const keyColumns = new WeakMap<UpsertStep, readonly string[]>();
 const merges = new WeakMap<readonly string[], Merged>();
 
 /** Always the same array, so that a driver can tell rows that share a statement without comparing names. */
-export function namesOf(entries: readonly Named<unknown>[]): readonly string[] {
+export function assignedNames(entries: readonly Named<unknown>[]): readonly string[] {
   let names = nameLists.get(entries);
   if (!names) {
     names = entries.map(({ name }) => name);
@@ -35,7 +35,7 @@ export function evaluateAll<Result>(row: RowRun, entries: readonly { readonly fo
 }
 
 export function evaluateNamed(row: RowRun, entries: readonly Named<SetFormula>[]): Assignment {
-  const columns = namesOf(entries);
+  const columns = assignedNames(entries);
   const values = evaluateAll(row, entries);
   if (!values.includes(KEEP)) return { columns, values: values as Value[] };
 
@@ -56,7 +56,7 @@ export function assignmentOf(row: RowRun, step: InsertStep | ChangeStep): Assign
   if (object === null) return set;
   if (!isObject(object)) throw new ValueError(`"setFrom" needs an object, and ${step.setFrom.object.text} is none.`);
 
-  const left = [...step.setFrom.except, ...namesOf(step.set)];
+  const left = [...step.setFrom.except, ...assignedNames(step.set)];
   const keys = pairKeys(object, row.program.facts[step.slot]?.columns ?? []);
   const columns = [...keys.keys()].filter((column) => !left.includes(column));
   return merge({ columns, values: columns.map((column) => object[keys.get(column) as string] ?? null) }, set);

@@ -8,12 +8,12 @@ import type { RowInput, RowRun } from './row-run.js';
 
 // Each of these notes on the row what it logs and whether it ends the job, and gives what the row is to do next.
 
-export type Decision = Pick<OutcomeRule, 'action' | 'transaction'>;
+export type StepDecision = Pick<OutcomeRule, 'action' | 'transaction'>;
 
 export const CONTINUE: Action = { kind: 'continue' };
 export const NEXT_ROW: Action = { kind: 'nextRow' };
 
-export function afterOutcome(row: RowRun, step: Step, state: StepState): Decision {
+export function afterOutcome(row: RowRun, step: Step, state: StepState): StepDecision {
   const rule = step.outcomes[state.outcome];
   const logged = rule.log === false ? undefined : logText(row, step, rule, state);
   if (logged !== undefined) row.errors.push({ ...state.error, step: step.name, message: logged });
@@ -42,7 +42,7 @@ export function beforeStep(
   step: Step,
   steering: Steering,
   siblings: readonly Step[],
-): Decision | undefined {
+): StepDecision | undefined {
   switch (steering.kind) {
     case 'run':
       return undefined;
@@ -71,13 +71,13 @@ export function beforeStep(
 }
 
 /** A row that may be no data is rejected only where it could write, so that a `when` can still pass it by. */
-export function inDoubt(row: RowRun, step: Step): Decision | undefined {
+export function inDoubt(row: RowRun, step: Step): StepDecision | undefined {
   const { doubt } = row.input.source;
   if (doubt === undefined || step.kind === 'seek' || step.kind === 'forEach') return undefined;
   return beforeStep(row, step, { kind: 'failRow', text: doubt }, []);
 }
 
-export function afterTimeout(row: RowRun, step: Step | undefined, { message }: TimedOut): Decision {
+export function afterTimeout(row: RowRun, step: Step | undefined, { message }: TimedOut): StepDecision {
   row.errors.push({ step: step?.name, code: '57014', message });
   row.jobEnd = { status: 'retry', step: step?.name, code: '57014', reason: message };
   return { action: { kind: 'endJob', status: 'retry' }, transaction: 'rollback' };
@@ -89,7 +89,7 @@ export function afterFault(row: RowRun, fault: NonNullable<RowInput['fault']>): 
 }
 
 /** Undefined while the row may still jump back. */
-export function afterJumpBack(row: RowRun, step: Step): Decision | undefined {
+export function afterJumpBack(row: RowRun, step: Step): StepDecision | undefined {
   const { maxLoops = 0 } = row.program.type;
   if (++row.backwardJumps <= maxLoops) return undefined;
 
@@ -98,8 +98,8 @@ export function afterJumpBack(row: RowRun, step: Step): Decision | undefined {
   return { action: { kind: 'endJob', status: 'failed' }, transaction: 'rollback' };
 }
 
-/** With `commit: message`, a job is all or nothing. True if this row undoes it. */
-export function spoilsJob(row: RowRun): boolean {
+/** With `commit: message`, a job is all or nothing. True if this row aborts it. */
+export function abortsJob(row: RowRun): boolean {
   if (row.program.type.commit !== 'message') return false;
   if (row.jobEnd && row.jobEnd.status !== 'success') return true;
 

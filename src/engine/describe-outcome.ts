@@ -26,6 +26,6 @@ export function describeOutcome(step: Step, state: StepState): string {
 }
 
 /** For a `when` that gave no text, or an empty one. */
-export function describeSteering(step: Step, deed: string): string {
-  return `The formula before step "${step.name}" ${deed}.`;
+export function describeSteering(step: Step, what: string): string {
+  return `The formula before step "${step.name}" ${what}.`;
 }

@@ -3,19 +3,19 @@ import { maskRefused } from '../source/mask.js';
 import { isList } from '../values/kinds.js';
 import { ValueError } from '../values/value.js';
 import {
+  abortsJob,
   afterFault,
   afterJumpBack,
   afterOutcome,
   afterTimeout,
   beforeStep,
   CONTINUE,
-  type Decision,
   inDoubt,
   NEXT_ROW,
-  spoilsJob,
+  type StepDecision,
 } from './decisions.js';
 import { maskDerived, noteDerivedBy } from './derived-secrets.js';
-import { attempt } from './operations.js';
+import { attemptStep } from './operations.js';
 import type { PendingWork } from './pending-work.js';
 import { type Flow, TimedOut } from './requests.js';
 import type { RowRun } from './row-run.js';
@@ -42,8 +42,8 @@ export class RowFlow {
     else if (row.errors.length === 0) yield* this.runSteps(row.program.type.steps, row.program.firstStep ?? 0);
 
     row.stage = 'ended';
-    if (!spoilsJob(row) && (this.closes || row.jobEnd)) yield* this.commit(undefined, true);
-    if (spoilsJob(row)) yield* this.work.rollback();
+    if (!abortsJob(row) && (this.closes || row.jobEnd)) yield* this.commit(undefined, true);
+    if (abortsJob(row)) yield* this.work.rollback();
     if (row.errors.length > 0 || row.jobEnd) maskDerived(row);
   }
 
@@ -58,7 +58,7 @@ export class RowFlow {
 
       // Most steps are plain, and a flow for each would be the worker's largest source of garbage.
       if (isPlain(step) && !watcher) {
-        let decision: Decision;
+        let decision: StepDecision;
         try {
           decision = this.steer(step, steps) ?? this.conclude(step, performedBy(step, yield requestOf(row, step)));
         } catch (error) {
@@ -81,12 +81,12 @@ export class RowFlow {
   }
 
   private *runStep(step: Step, siblings: readonly Step[]): Flow<Action> {
-    let decision: Decision;
+    let decision: StepDecision;
 
     try {
       decision =
         this.steer(step, siblings) ??
-        (step.kind === 'forEach' ? yield* this.runLoop(step) : this.conclude(step, yield* attempt(this.row, step)));
+        (step.kind === 'forEach' ? yield* this.runLoop(step) : this.conclude(step, yield* attemptStep(this.row, step)));
     } catch (error) {
       decision = this.fail(step, error);
     }
@@ -94,13 +94,13 @@ export class RowFlow {
   }
 
   /** Undefined if the step is to be performed. */
-  private steer(step: Step, siblings: readonly Step[]): Decision | undefined {
+  private steer(step: Step, siblings: readonly Step[]): StepDecision | undefined {
     const { row } = this;
     const decision = this.replay(step) ?? (step.when && beforeStep(row, step, step.when.evaluate(row), siblings));
     return decision ?? inDoubt(row, step);
   }
 
-  private *runLoop(step: ForEachStep): Flow<Decision> {
+  private *runLoop(step: ForEachStep): Flow<StepDecision> {
     const { row } = this;
     const list = step.list.evaluate(row);
     const elements = isList(list) ? list : [];
@@ -121,7 +121,7 @@ export class RowFlow {
   }
 
   /** A step that an earlier attempt committed, or that fed one, gives its recorded result. */
-  private replay(step: Step): Decision | undefined {
+  private replay(step: Step): StepDecision | undefined {
     const state = this.row.input.recorded?.next(this.row, step);
     if (!state) return undefined;
 
@@ -129,7 +129,7 @@ export class RowFlow {
     return this.conclude(step, { state, wrote: false, publication: undefined }, true);
   }
 
-  private fail(step: Step, error: unknown): Decision {
+  private fail(step: Step, error: unknown): StepDecision {
     if (error instanceof TimedOut) return afterTimeout(this.row, step, error);
     if (!(error instanceof ValueError)) throw error;
     return this.conclude(step, {
@@ -139,22 +139,22 @@ export class RowFlow {
     });
   }
 
-  private conclude(step: Step, { state, wrote, publication }: Performed, recorded = false): Decision {
+  private conclude(step: Step, { state, wrote, publication }: Performed, recorded = false): StepDecision {
     const { row } = this;
     const effect = recorded ? 'recorded' : wrote ? 'write' : 'none';
 
     row.steps[step.slot] = state;
-    row.trail.push({ step, iteration: row.iteration, lap: row.backwardJumps, state, effect, publication });
+    row.trail.push({ step, iteration: row.iteration, loopCount: row.backwardJumps, state, effect, publication });
     if (wrote) this.work.noteWrite();
     return afterOutcome(row, step, state);
   }
 
-  private settles({ transaction }: Decision): boolean {
+  private settles({ transaction }: StepDecision): boolean {
     return transaction !== 'none' || this.row.program.type.commit === 'step';
   }
 
   /** Rolls back if the decision says so, and commits otherwise. */
-  private *settle(step: Step, { action, transaction }: Decision): Flow<Action> {
+  private *settle(step: Step, { action, transaction }: StepDecision): Flow<Action> {
     if (transaction !== 'rollback') return (yield* this.commit(step, false)) ? action : NEXT_ROW;
 
     yield* this.work.rollback();

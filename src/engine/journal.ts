@@ -3,11 +3,11 @@ import { isTableStep, type Step } from '../definition/step.js';
 import type { StepState } from '../formula/formula.js';
 import { fromStored, toStored } from '../values/json/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
-import type { RowInput, RowRun, Taken } from './row-run.js';
+import type { RowInput, RowRun, StepVisit } from './row-run.js';
 import { succeeded } from './step-state.js';
 
 /** A row's journal as it is stored. */
-interface Journal {
+interface StoredJournal {
   /** By step name, iteration and visit. */
   readonly steps: Record<string, StoredStep>;
   readonly variables: Record<string, unknown>;
@@ -20,11 +20,12 @@ interface StoredStep {
   readonly rowCount: number;
   readonly matched: number;
   readonly inserted: boolean;
+  /** The loop count of the visit. */
   readonly lap: number;
   readonly error: StepState['error'];
 }
 
-export const EMPTY_JOURNAL = JSON.stringify({ steps: {}, variables: {} } satisfies Journal);
+export const EMPTY_JOURNAL = JSON.stringify({ steps: {}, variables: {} } satisfies StoredJournal);
 
 /** Names each time that a run of a row takes a step: by the step, the iteration and the visit. */
 class Visits {
@@ -35,7 +36,7 @@ class Visits {
     return `${step.name}@${iteration}#${(this.counts.get(`${step.name}@${iteration}`) ?? 0) + 1}`;
   }
 
-  add({ step, iteration }: Taken): void {
+  add({ step, iteration }: StepVisit): void {
     const place = `${step.name}@${iteration}`;
     this.counts.set(place, (this.counts.get(place) ?? 0) + 1);
     this.total++;
@@ -43,13 +44,13 @@ class Visits {
 }
 
 /** What a row committed in earlier attempts, and what fed it. */
-export class Recorded {
+export class RowJournal {
   readonly variables: ReadonlyMap<string, Value>;
-  readonly journal: Journal;
+  readonly journal: StoredJournal;
   private readonly visits = new WeakMap<RowRun, Visits>();
 
   constructor(text: string) {
-    this.journal = JSON.parse(text) as Journal;
+    this.journal = JSON.parse(text) as StoredJournal;
     this.variables = new Map(Object.entries(this.journal.variables).map(([name, value]) => [name, fromStored(value)]));
   }
 
@@ -57,7 +58,7 @@ export class Recorded {
   next(row: RowRun, step: Step): StepState | undefined {
     const visits = this.visits.get(row) ?? new Visits();
     this.visits.set(row, visits);
-    for (const taken of row.trail.slice(visits.total)) visits.add(taken);
+    for (const visit of row.trail.slice(visits.total)) visits.add(visit);
 
     const stored = this.journal.steps[visits.upcoming(step, row.iteration)];
     if (!stored || isPassedOver(row, step, stored)) return undefined;
@@ -81,9 +82,9 @@ export class Recorded {
   }
 }
 
-/** The record is of a later lap of a loop, and the step's `when` keeps it from running in this one. */
-function isPassedOver(row: RowRun, { when }: Step, { lap }: StoredStep): boolean {
-  return row.backwardJumps < lap && when !== undefined && when.evaluate(row).kind !== 'run';
+/** The result was recorded in a later pass through a loop, and the step's `when` skips the step in this pass. */
+function isPassedOver(row: RowRun, { when }: Step, stored: StoredStep): boolean {
+  return row.backwardJumps < stored.lap && when !== undefined && when.evaluate(row).kind !== 'run';
 }
 
 function rowsOf(stored: StoredStep): ValueObject[] {
@@ -93,7 +94,7 @@ function rowsOf(stored: StoredStep): ValueObject[] {
 /** The input for another run of a row within the same attempt, which repeats nothing that this run has committed. */
 export function rerunOf(row: RowRun): RowInput {
   const journal = journalOf(row);
-  return { ...row.input, recorded: journal ? new Recorded(journal) : undefined, earlierRun: row };
+  return { ...row.input, recorded: journal ? new RowJournal(journal) : undefined, earlierRun: row };
 }
 
 /** What must be kept so that another run of the row repeats no committed write. Undefined if there is nothing. */
@@ -103,18 +104,27 @@ export function journalOf(row: RowRun): string | undefined {
   if (writes.length === 0) return earlier && JSON.stringify(earlier);
 
   const { steps: kept, variables: read } = withFeeders(row, writes);
-  const abandoned = abandonedLaps(row, writes);
+  const abandoned = abandonedPasses(row, writes);
   const steps = { ...earlier?.steps };
   const visits = new Visits();
 
-  for (const taken of row.trail) {
-    const key = visits.upcoming(taken.step, taken.iteration);
-    visits.add(taken);
-    const { step, lap } = taken;
-    if (!kept.has(taken) && (!abandoned.has(lap) || step.kind === 'forEach')) continue;
+  for (const visit of row.trail) {
+    const key = visits.upcoming(visit.step, visit.iteration);
+    visits.add(visit);
+    const { step, loopCount } = visit;
+    if (!kept.has(visit) && (!abandoned.has(loopCount) || step.kind === 'forEach')) continue;
 
-    const { rows, rowCount, matched, inserted, error } = taken.state;
-    steps[key] = { name: step.name, kind: step.kind, rows: toStored(rows), rowCount, matched, inserted, lap, error };
+    const { rows, rowCount, matched, inserted, error } = visit.state;
+    steps[key] = {
+      name: step.name,
+      kind: step.kind,
+      rows: toStored(rows),
+      rowCount,
+      matched,
+      inserted,
+      lap: loopCount,
+      error,
+    };
   }
 
   const variables = row.program.type.variables.flatMap(({ name }, slot) => {
@@ -125,51 +135,51 @@ export function journalOf(row: RowRun): string | undefined {
 }
 
 /**
- * The laps of a loop that gave up on a write which a later lap committed. They are kept whole: if one of them went
- * better in another run, it would make that write a second time.
+ * The passes through a loop, by loop count, in which a write failed or was undone that a later pass then committed.
+ * All their steps are recorded, or a retry could succeed in the earlier pass and make that write a second time.
  */
-function abandonedLaps({ trail, backwardJumps }: RowRun, writes: readonly Taken[]): Set<number> {
+function abandonedPasses({ trail, backwardJumps }: RowRun, writes: readonly StepVisit[]): Set<number> {
   if (backwardJumps === 0) return new Set();
 
-  const placeOf = ({ step, iteration }: Taken): string => `${step.name}@${iteration}`;
-  const lastLaps = new Map(writes.map((write) => [placeOf(write), write.lap]));
-  const repeated = trail.filter((taken) => isGivenUp(taken) && taken.lap < (lastLaps.get(placeOf(taken)) ?? 0));
-  return new Set(repeated.map(({ lap }) => lap));
+  const placeOf = ({ step, iteration }: StepVisit): string => `${step.name}@${iteration}`;
+  const lastPasses = new Map(writes.map((write) => [placeOf(write), write.loopCount]));
+  const repeated = trail.filter((visit) => isGivenUp(visit) && visit.loopCount < (lastPasses.get(placeOf(visit)) ?? 0));
+  return new Set(repeated.map(({ loopCount }) => loopCount));
 }
 
-/** A failure that is only logged is not made up for by a later lap, and so is left for a replay to mend. */
-function isGivenUp({ step, state, effect }: Taken): boolean {
+/** A failure that is only logged does not count: no later pass makes up for it, so a replay must run the step again. */
+function isGivenUp({ step, state, effect }: StepVisit): boolean {
   const { log, action } = step.outcomes.failure;
   return effect === 'undone' || (state.outcome === 'failure' && (log === false || action.kind === 'goto'));
 }
 
 /** Goes back through the trail, keeping each write, what it read, and the earlier lookups of its table. */
-function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>; variables: Set<number> } {
+function withFeeders(row: RowRun, writes: readonly StepVisit[]): { steps: Set<StepVisit>; variables: Set<number> } {
   const { allSteps } = row.program.type;
   const committed = new Set(writes);
-  const steps = new Set<Taken>();
+  const steps = new Set<StepVisit>();
   const variables = new Set<number>();
-  const readers = new Map<number, Taken>();
+  const readers = new Map<number, StepVisit>();
   const writers = new Map<Step, Set<string>>();
   const logged = row.trail.filter(({ step, state }) => step.outcomes[state.outcome].log !== false);
   const toMend = new Set(logged.map(({ iteration }) => iteration));
 
-  for (const taken of row.trail.toReversed()) {
-    const { step } = taken;
+  for (const visit of row.trail.toReversed()) {
+    const { step } = visit;
     const reader = readers.get(step.slot);
     readers.delete(step.slot);
     // A failure is tried again, and so is a write that was undone.
-    if (taken.state.outcome === 'failure' || step.kind === 'forEach') continue;
-    if (!committed.has(taken) && (taken.effect === 'write' || taken.effect === 'undone')) continue;
+    if (visit.state.outcome === 'failure' || step.kind === 'forEach') continue;
+    if (!committed.has(visit) && (visit.effect === 'write' || visit.effect === 'undone')) continue;
 
-    const feeds = reader !== undefined && inSameElement(allSteps, taken, reader);
-    if (!committed.has(taken) && !feeds && !wouldBeMisled(row, taken, writers, toMend)) continue;
+    const feeds = reader !== undefined && inSameElement(allSteps, visit, reader);
+    if (!committed.has(visit) && !feeds && !wouldBeMisled(row, visit, writers, toMend)) continue;
 
-    steps.add(taken);
-    if (committed.has(taken)) writers.set(step, (writers.get(step) ?? new Set<string>()).add(taken.iteration));
+    steps.add(visit);
+    if (committed.has(visit)) writers.set(step, (writers.get(step) ?? new Set<string>()).add(visit.iteration));
 
     for (const { reads } of [step, ...allSteps.filter((loop) => encloses(loop, step))]) {
-      for (const slot of reads.steps.keys()) readers.set(slot, taken);
+      for (const slot of reads.steps.keys()) readers.set(slot, visit);
       for (const slot of reads.variables) variables.add(slot);
     }
   }
@@ -177,22 +187,23 @@ function withFeeders(row: RowRun, writes: readonly Taken[]): { steps: Set<Taken>
 }
 
 /** Within a `forEach`, a step sees nothing of what another element found. */
-function inSameElement(allSteps: readonly Step[], first: Taken, second: Taken): boolean {
+function inSameElement(allSteps: readonly Step[], first: StepVisit, second: StepVisit): boolean {
   return elementOf(allSteps, first, second.step) === elementOf(allSteps, second, first.step);
 }
 
 /** The part of a step's iteration that belongs to the loops which it shares with another step. */
-function elementOf(allSteps: readonly Step[], { step, iteration }: Taken, other: Step): string {
+function elementOf(allSteps: readonly Step[], { step, iteration }: StepVisit, other: Step): string {
   const depth = allSteps.filter((loop) => encloses(loop, step) && encloses(loop, other)).length;
   return iteration.split('/', depth + 1).join('/');
 }
 
 /**
- * Whether the lookup, if it ran again, could take a later writer's work for what was there before, or repeat it.
+ * Whether a lookup must be recorded because a later step wrote to its table. Run again, it would find that write, and
+ * the row could take another path.
  * @param writers the iterations in which each has committed
  * @param toMend the iterations that logged an error
  */
-function wouldBeMisled(row: RowRun, lookup: Taken, writers: Map<Step, Set<string>>, toMend: Set<string>): boolean {
+function wouldBeMisled(row: RowRun, lookup: StepVisit, writers: Map<Step, Set<string>>, toMend: Set<string>): boolean {
   const { allSteps } = row.program.type;
 
   return [...writers].some(([step, iterations]) => {
@@ -200,8 +211,8 @@ function wouldBeMisled(row: RowRun, lookup: Taken, writers: Map<Step, Set<string
     if (!toMend.has(lookup.iteration) || !(row.rejected || (step === lookup.step && step.kind === 'update')))
       return true;
 
-    // An element of a loop that logged an error is for a replay to mend, and a missed update for a retry too. What
-    // other elements wrote does not stop that.
+    // This element of a `forEach` logged an error, as when its update matched no row, so the next run repeats its
+    // lookup. Only a write for the same element would mislead that.
     const element = elementOf(allSteps, lookup, step);
     return [...iterations].some((iteration) => `${iteration}/`.startsWith(`${element}/`));
   });

@@ -29,7 +29,7 @@ export function delayAfter({ delaysMs }: RetryPolicy, tried: number): number {
 }
 
 /** Performs a step, with its retries and its `after` hook. Its Failure is a `ValueError`. */
-export function attempt(row: RowRun, step: WorkStep): Flow<Performed> {
+export function attemptStep(row: RowRun, step: WorkStep): Flow<Performed> {
   return step.retry || step.after ? attemptWithCare(row, step) : perform(row, step);
 }
 

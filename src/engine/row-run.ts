@@ -4,7 +4,7 @@ import type { ExitStatus, MessageInfo, Scope, StepState } from '../formula/formu
 import type { SourceRow } from '../source/source-row.js';
 import type { Value, ValueObject } from '../values/value.js';
 import { noteDerived } from './derived-secrets.js';
-import type { Recorded } from './journal.js';
+import type { RowJournal } from './journal.js';
 import type { Flow, StepFacts } from './requests.js';
 
 /** What all the rows of a type run with. */
@@ -39,7 +39,7 @@ export interface RowInput {
   readonly source: SourceRow;
   readonly message: MessageInfo;
   /** What earlier attempts committed. */
-  readonly recorded?: Recorded | undefined;
+  readonly recorded?: RowJournal | undefined;
   /** A run in this attempt that was given up. What it committed, and published, stands. */
   readonly earlierRun?: RowRun | undefined;
   readonly violations?: readonly Violation[] | undefined;
@@ -54,7 +54,7 @@ export interface RowInput {
   scriptResults?: Map<string, Promise<Value>>;
 }
 
-export interface Publication {
+export interface StepPublication {
   readonly step: PublishStep;
   readonly id: string;
   readonly body: ValueObject;
@@ -62,16 +62,16 @@ export interface Publication {
 }
 
 /** One step as one row took it. */
-export interface Taken {
+export interface StepVisit {
   readonly step: Step;
   /** The indexes of the enclosing `forEach` steps, such as `/2/1`. */
   readonly iteration: string;
   /** How often the row had jumped back by then. */
-  readonly lap: number;
+  readonly loopCount: number;
   readonly state: StepState;
   /** `recorded` gave the result of an earlier attempt. */
   effect: 'none' | 'write' | 'undone' | 'recorded';
-  readonly publication: Publication | undefined;
+  readonly publication: StepPublication | undefined;
 }
 
 export interface JobEnd {
@@ -92,7 +92,7 @@ export class RowRun implements Scope {
 
   iteration = '';
   backwardJumps = 0;
-  readonly trail: Taken[] = [];
+  readonly trail: StepVisit[] = [];
   /** How much of the trail is committed or undone. */
   settled = 0;
   readonly errors: RowError[] = [];
@@ -148,7 +148,7 @@ export class RowRun implements Scope {
   }
 
   /** The committed writes of this run. */
-  writes(): Taken[] {
+  writes(): StepVisit[] {
     return this.trail.filter((taken, index) => index < this.settled && taken.effect === 'write');
   }
 }

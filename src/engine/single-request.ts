@@ -1,5 +1,12 @@
 import type { InsertStep, SeekStep, SqlStep, Step } from '../definition/step.js';
-import { assignmentOf, evaluateAll, evaluateNamed, matchAssignment, namesOf, valuesAfter } from './assignments.js';
+import {
+  assignedNames,
+  assignmentOf,
+  evaluateAll,
+  evaluateNamed,
+  matchAssignment,
+  valuesAfter,
+} from './assignments.js';
 import { callBefore } from './calls.js';
 import type { Assignment, Flow, Operation, Reply } from './requests.js';
 import type { RowRun } from './row-run.js';
@@ -32,7 +39,7 @@ export function* hookedRequestOf(row: RowRun, step: SingleStep): Flow<Operation>
   }
   if (request.kind !== 'sql') return request;
 
-  const params = { columns: namesOf(request.step.params), values: request.params };
+  const params = { columns: assignedNames(request.step.params), values: request.params };
   return { ...request, params: valuesAfter(params, yield* hook(params)) };
 }
 

@@ -1,12 +1,12 @@
 import type { StepState } from '../formula/formula.js';
 import { ValueError, type ValueObject } from '../values/value.js';
-import type { Publication, Violation } from './row-run.js';
+import type { StepPublication, Violation } from './row-run.js';
 
 /** What came of one step. */
 export interface Performed {
   readonly state: StepState;
   readonly wrote: boolean;
-  readonly publication?: Publication | undefined;
+  readonly publication?: StepPublication | undefined;
 }
 
 /** A statement that one of the table's constraints refused. */

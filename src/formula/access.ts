@@ -7,7 +7,7 @@ import { toText } from '../values/text.js';
 import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';
 import type { Compiled, Evaluate } from './compiled.js';
 import { FormulaError } from './formula-error.js';
-import type { FieldName, Shape } from './names.js';
+import type { FieldName, ValueShape } from './names.js';
 import type { NodeOf } from './tree.js';
 
 type Reader = (object: ValueObject) => Value;
@@ -86,7 +86,7 @@ function reach(value: Value, read: Reader, depth: number): Value {
 }
 
 /** Undefined where the shape is open, as inside a `json` field. */
-function memberOf(shape: Shape | undefined, node: NodeOf<'member'>): FieldName | undefined {
+function memberOf(shape: ValueShape | undefined, node: NodeOf<'member'>): FieldName | undefined {
   refuseScalar(shape, node.offset);
   if (shape === undefined || shape.kind === 'scalar') return undefined;
 
@@ -100,9 +100,9 @@ function memberOf(shape: Shape | undefined, node: NodeOf<'member'>): FieldName |
   throw new FormulaError(`Unknown field "${node.name}".${didYouMean(node.name, namesOf(shape.fields))}`, node.offset);
 }
 
-const ANYTHING: Shape = { kind: 'scalar', type: 'json' };
+const ANYTHING: ValueShape = { kind: 'scalar', type: 'json' };
 
-function refuseScalar(shape: Shape | undefined, offset: number): void {
+function refuseScalar(shape: ValueShape | undefined, offset: number): void {
   if (shape?.kind !== 'scalar' || shape.type === 'json') return;
   throw new FormulaError(`There is nothing inside a value of the type ${shape.type}.`, offset);
 }

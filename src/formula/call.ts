@@ -5,7 +5,7 @@ import { ValueError } from '../values/value.js';
 import type { Evaluate } from './compiled.js';
 import type { Compiler } from './compiler.js';
 import { FormulaError } from './formula-error.js';
-import type { BuiltIn, Result, ResultKind } from './functions/definition.js';
+import type { BuiltIn, FormulaResult, ResultKind } from './functions/definition.js';
 import { BUILT_INS, findBuiltIn } from './functions/table.js';
 import type { NodeOf } from './tree.js';
 
@@ -33,7 +33,7 @@ export function compileCall(
   node: NodeOf<'call'>,
   compiler: Compiler,
   allowed: ResultKind | undefined,
-): Evaluate<Result> {
+): Evaluate<FormulaResult> {
   const builtIn = findBuiltIn(node.name);
   if (!builtIn) return compileUserCall(node, compiler);
 

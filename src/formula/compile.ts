@@ -4,7 +4,7 @@ import { Compiler } from './compiler.js';
 import type { Formula, SetFormula, Steering } from './formula.js';
 import { FormulaError } from './formula-error.js';
 import { type Jump, steeringOf } from './functions/steering.js';
-import type { Names, Shape } from './names.js';
+import type { Names, ValueShape } from './names.js';
 import { asCondition, asList } from './operands.js';
 import { parse } from './parse.js';
 import { NO_COLUMNS, NO_READS } from './reads.js';
@@ -19,7 +19,7 @@ export interface SteeringFormula extends Formula<Steering> {
 
 export interface ListFormula extends Formula {
   /** For the `LocalName` of an element. */
-  readonly element: Shape | undefined;
+  readonly element: ValueShape | undefined;
   /** Set where the formula is `$step` alone, and so gives that step's rows. */
   readonly stepSlot: number | undefined;
   /** As that step has. */

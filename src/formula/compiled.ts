@@ -1,6 +1,6 @@
 import type { Value } from '../values/value.js';
 import type { Scope } from './formula.js';
-import type { Shape } from './names.js';
+import type { ValueShape } from './names.js';
 
 export type Evaluate<Result = Value> = (scope: Scope) => Result;
 
@@ -9,7 +9,7 @@ export interface Compiled<Result = Value> {
   readonly evaluate: Evaluate<Result>;
   /** It is a sensitive value, or is made of one. */
   readonly sensitive?: boolean | undefined;
-  readonly shape?: Shape | undefined;
+  readonly shape?: ValueShape | undefined;
   /** Set where it is an `Input`. */
   readonly path?: string | undefined;
   /** For `ISPRESENT`, where the part names a field. */

@@ -6,7 +6,7 @@ import { compileDollar, compileVariable } from './dollar-names.js';
 import { requireColumn } from './fixed-columns.js';
 import type { Reads } from './formula.js';
 import { FormulaError } from './formula-error.js';
-import type { Result, ResultKind } from './functions/definition.js';
+import type { FormulaResult, ResultKind } from './functions/definition.js';
 import type { Jump } from './functions/steering.js';
 import type { Names } from './names.js';
 import { compileBinary, compileNegation } from './operators.js';
@@ -36,7 +36,7 @@ export class Compiler {
   }
 
   /** A part whose result is the whole formula's, and so may be `KEEP()` or a steering function if that is `allowed`. */
-  result(node: Node, allowed: ResultKind | undefined): Evaluate<Result> {
+  result(node: Node, allowed: ResultKind | undefined): Evaluate<FormulaResult> {
     if (node.kind !== 'call') return this.value(node);
     return this.use(this.deeper(node, () => this.operation(node, () => compileCall(node, this, allowed))));
   }
@@ -87,7 +87,7 @@ export class Compiler {
   }
 
   /** A call or an operator. What it makes of a sensitive operand is sensitive too. */
-  private operation<Outcome extends Result>(node: Node, compile: () => Evaluate<Outcome>): Compiled<Outcome> {
+  private operation<Outcome extends FormulaResult>(node: Node, compile: () => Evaluate<Outcome>): Compiled<Outcome> {
     const outer = this.sensitive;
     this.sensitive = false;
     const evaluate = compile();

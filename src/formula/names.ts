@@ -2,17 +2,17 @@ import type { Value } from '../values/value.js';
 import type { Reads, Scope } from './formula.js';
 
 /** What is known of a value before it is there, so that a misspelt name inside it is found when compiling. */
-export type Shape =
+export type ValueShape =
   /** Nothing can be reached inside a scalar, unless its type is `json`. */
   | { readonly kind: 'scalar'; readonly type: string }
   | { readonly kind: 'object'; readonly fields: readonly FieldName[] }
-  | { readonly kind: 'list'; readonly element: Shape };
+  | { readonly kind: 'list'; readonly element: ValueShape };
 
 /** A key of `Scope.fields`. A definition's `Field` is one. */
 export interface FieldName {
   readonly name: string;
   /** Undefined where it may hold anything. */
-  readonly shape?: Shape | undefined;
+  readonly shape?: ValueShape | undefined;
   readonly sensitive?: boolean | undefined;
 }
 
@@ -42,7 +42,7 @@ export interface LocalName {
   /** In `Scope.locals`. */
   readonly slot: number;
   /** `compileList` gives an element's. */
-  readonly shape?: Shape | undefined;
+  readonly shape?: ValueShape | undefined;
   readonly sensitive?: boolean | undefined;
   /** It is a row of a step with `fixedColumns`. */
   readonly fixedColumns?: boolean | undefined;

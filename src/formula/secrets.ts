@@ -1,6 +1,6 @@
 import type { Value } from '../values/value.js';
 import type { Evaluate } from './compiled.js';
-import type { Result } from './functions/definition.js';
+import type { FormulaResult } from './functions/definition.js';
 import { findBuiltIn } from './functions/table.js';
 import type { Node } from './tree.js';
 
@@ -18,7 +18,7 @@ export function effectOnSecret(node: Node): 'asks' | 'handsOn' | 'changes' {
 }
 
 /** Tells the scope each result, so that it can be masked as the value that it was made of is. */
-export function notingSecret<Outcome extends Result>(evaluate: Evaluate<Outcome>): Evaluate<Outcome> {
+export function notingSecret<Outcome extends FormulaResult>(evaluate: Evaluate<Outcome>): Evaluate<Outcome> {
   return (scope) => {
     const result = evaluate(scope);
     scope.noteSecret?.(result as Value);

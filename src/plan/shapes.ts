@@ -1,4 +1,4 @@
-import { isKeyTerm, namesOf } from '../engine/assignments.js';
+import { assignedNames, isKeyTerm } from '../engine/assignments.js';
 import type { Operation } from '../engine/requests.js';
 import { type Statement, statement } from '../postgres/connection.js';
 import type { ColumnCodec } from '../target/codecs/column-codec.js';
@@ -116,7 +116,7 @@ export function usualShapes(plan: Plan, { step, shapes }: TablePlan): Shape[] {
   const shape = (kind: Kind, columns: readonly string[] = []): Shape => shapes.of(kind, columns);
   if (step.kind === 'seek') return [shape('find')];
 
-  const set = step.kind === 'delete' ? [] : namesOf(step.set);
+  const set = step.kind === 'delete' ? [] : assignedNames(step.set);
   if (step.kind === 'insert') return [shape('insert', set)];
 
   const writes = step.kind === 'delete' || set.length > 0;
@@ -127,5 +127,5 @@ export function usualShapes(plan: Plan, { step, shapes }: TablePlan): Shape[] {
   if (step.kind !== 'upsert') return changes;
 
   const keys = step.match.filter(isKeyTerm).map(({ column }) => column);
-  return [...changes, shape('insert', [...new Set([...namesOf(step.setOnInsert), ...set, ...keys])])];
+  return [...changes, shape('insert', [...new Set([...assignedNames(step.setOnInsert), ...set, ...keys])])];
 }

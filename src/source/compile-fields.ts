@@ -3,7 +3,7 @@ import { isList, isObject } from '../values/kinds.js';
 import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';
 import { compileScalar, readJsonCell, type Typer } from './compile-scalar.js';
 import { compilePath, Matches, setKey } from './paths.js';
-import { SEVERAL, TEXT } from './row-notes.js';
+import { RAW_TEXT, SEVERAL } from './row-notes.js';
 import type { RowTyping } from './row-typing.js';
 import { rowIsTop } from './top-fields.js';
 
@@ -91,7 +91,7 @@ function compileObject(typeFields: ObjectTyper): Typer {
   return (value, typing) => {
     if (isObject(value)) return typeFields(value, typing);
     if (typing.isXml && typeof value === 'string') {
-      const typed = typeFields({ [TEXT]: value }, typing);
+      const typed = typeFields({ [RAW_TEXT]: value }, typing);
       if (typing.found > 0) return typed;
     }
     return typing.reject(` is ${describeKind(value)}, not an object`);

@@ -5,7 +5,7 @@ import { isList, isObject } from '../values/kinds.js';
 import { type Value, ValueError } from '../values/value.js';
 import { respellerOf } from './csv/respell.js';
 import { readJson } from './json/read-json.js';
-import { TEXT } from './row-notes.js';
+import { RAW_TEXT } from './row-notes.js';
 import type { RowTyping } from './row-typing.js';
 import { UnreadableSource } from './source-row.js';
 
@@ -47,8 +47,8 @@ export function compileScalar(
 }
 
 function textOfElement(element: Value, trim: boolean): Value {
-  const isLeaf = isObject(element) && Object.keys(element).every((key) => key === TEXT || key.startsWith('@'));
-  const text = isLeaf ? (element[TEXT] ?? null) : element;
+  const isLeaf = isObject(element) && Object.keys(element).every((key) => key === RAW_TEXT || key.startsWith('@'));
+  const text = isLeaf ? (element[RAW_TEXT] ?? null) : element;
   return trim && typeof text === 'string' ? text.trim() || null : text;
 }
 

@@ -6,7 +6,7 @@ export function checkBytes(limits: Limits, bytes: number, what: string): void {
   throw new UnreadableSource(`${what} is larger than the limit of ${limits.bodyBytes} bytes (limits.bodyBytes)`);
 }
 
-export function checkDepth(limits: Limits, depth: number): void {
+export function checkDepthLimit(limits: Limits, depth: number): void {
   if (depth <= limits.depth) return;
   throw new UnreadableSource(`The data is nested deeper than the limit of ${limits.depth} levels (limits.depth)`);
 }

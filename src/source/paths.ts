@@ -1,7 +1,7 @@
 import { looseKeys, normalName } from '../values/json/loose-keys.js';
 import { isList, isObject } from '../values/kinds.js';
 import type { Value, ValueObject } from '../values/value.js';
-import { TEXT } from './row-notes.js';
+import { RAW_TEXT } from './row-notes.js';
 
 /** What a path finds when it crosses a list or a repeated element: the value in each element that has one. */
 export class Matches {
@@ -33,7 +33,7 @@ export function compilePath(parts: readonly string[]): PathReader {
     if (ways === undefined || value === null) return value;
     if (isList(value)) return new Matches(value.flatMap((element) => valuesOf(follow(element, depth))));
     // An XML element with no attribute or child is held as its bare text.
-    if (!isObject(value)) return parts[depth] === TEXT ? follow(value, depth + 1) : undefined;
+    if (!isObject(value)) return parts[depth] === RAW_TEXT ? follow(value, depth + 1) : undefined;
 
     for (const { read, next } of ways) {
       const inner = read(value);

@@ -12,7 +12,7 @@ export const FAULT = '#fault';
 export const EXTRA = '#extra';
 
 /** The text of an XML element that also has attributes or children, or of a line that is not JSON. */
-export const TEXT = '#text';
+export const RAW_TEXT = '#text';
 
 /** The label of a CSV row that may be a spreadsheet's total. */
 export const TOTAL = '#totalRow';

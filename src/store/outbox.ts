@@ -1,10 +1,10 @@
-import type { Publication } from '../engine/row-run.js';
+import type { StepPublication } from '../engine/row-run.js';
 import type { Queryable } from '../postgres/database.js';
 import type { OutgoingMessage } from '../transports/transport.js';
 import { stringifyForJsonb, stringifyJson } from '../values/json/json.js';
 import type { ValueObject } from '../values/value.js';
 
-export function outgoingOf({ step, id, body, headers }: Publication) {
+export function outgoingOf({ step, id, body, headers }: StepPublication) {
   return { destination: step.destination, id, name: step.type, body: Buffer.from(stringifyJson(body)), headers };
 }
 

@@ -1,6 +1,6 @@
 import type { MessageType } from '../definition/message-type.js';
 import { EMPTY_JOURNAL, journalOf } from '../engine/journal.js';
-import type { Publication, RowError, RowRun } from '../engine/row-run.js';
+import type { RowError, RowRun, StepPublication } from '../engine/row-run.js';
 import { LoadedKeys } from '../origins/rejected/loaded-keys.js';
 import { recycleKeyOf } from '../origins/rejected/recycle-key.js';
 import type { Queryable } from '../postgres/connection.js';
@@ -25,8 +25,8 @@ export class RowRecords {
   private rejections: string[] = [];
   private journal: object[] = [];
   private rerun: RowPlace[] = [];
-  private publications: Publication[] = [];
-  private readonly published = new WeakSet<Publication>();
+  private publications: StepPublication[] = [];
+  private readonly published = new WeakSet<StepPublication>();
   private readonly loadedKeys: LoadedKeys | undefined;
 
   constructor(

@@ -2,10 +2,10 @@ import pg from 'pg';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 
-export type Settings = Readonly<Record<string, string | number>>;
+export type PostgresSettings = Readonly<Record<string, string | number>>;
 
 /** A database or a role may have other defaults, which would change how values are read and printed. */
-const VALUE_SETTINGS: Settings = {
+const VALUE_SETTINGS: PostgresSettings = {
   datestyle: 'ISO',
   intervalstyle: 'postgres',
   bytea_output: 'hex',
@@ -16,7 +16,7 @@ const VALUE_SETTINGS: Settings = {
 };
 
 /** Calls that set these until the transaction ends. A pooler keeps no session state. */
-export function settingCalls(settings: Settings): string[] {
+export function settingCalls(settings: PostgresSettings): string[] {
   return Object.entries(settings).map(
     ([name, value]) => `set_config('${name}', ${pg.escapeLiteral(`${value}`)}, true)`,
   );

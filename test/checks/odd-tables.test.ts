@@ -5,7 +5,7 @@ const setUp = workshops();
 const FOUND = `select data ->> 'a' from rowgate.rejected_rows order by 1`;
 const POSITIVE = { table: 'x', checks: [{ name: 'positive', condition: 'a > 0' }] };
 
-test.each(['row_id', 't', 'b', 'c', 'found', 'breaches', 'primary_key', '"A ""b"'])(
+test.each(['row_id', 't', 'b', 'c', 'found', 'violations', 'primary_key', '"A ""b"'])(
   'rows are found and removed where a column is named %s',
   async (name) => {
     const schema = `

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { journalOf, Recorded } from '../../src/engine/journal.js';
+import { journalOf, RowJournal } from '../../src/engine/journal.js';
 import { ValueError } from '../../src/values/value.js';
 import { runRow, typeWith } from './run-row.js';
 
@@ -57,7 +57,7 @@ test('each element of a loop has its own record', async () => {
 test('a journal says when its steps have left the definition', async () => {
   const add = { name: 'add', insert: 'item', set: { k: 'k' } };
   const type = typeWith([add, gate], { commit: 'step' });
-  const recorded = new Recorded((await twice(type)).journal as string);
+  const recorded = new RowJournal((await twice(type)).journal as string);
 
   expect(recorded.misfit(type)).toBeUndefined();
   expect(recorded.misfit(typeWith([{ ...add, name: 'renamed' }]))).toContain('"add" is no longer in the definition');

@@ -1,6 +1,6 @@
 import { parseType } from '../../src/definition/parse-type.js';
 import { RowFlow } from '../../src/engine/flow.js';
-import { Recorded } from '../../src/engine/journal.js';
+import { RowJournal } from '../../src/engine/journal.js';
 import { PendingWork } from '../../src/engine/pending-work.js';
 import { NOTHING } from '../../src/engine/requests.js';
 import { RowRun } from '../../src/engine/row-run.js';
@@ -31,7 +31,7 @@ export async function runRow(type, { data = { k: 'a', v: 1 } as any, answers = {
     const reads = table ? [table.name] : [];
     return { columns: ['k', 'v', 'note'], changesDirectly: false, reads, writes: kind === 'seek' ? [] : reads };
   });
-  const recorded = journal && new Recorded(journal);
+  const recorded = journal && new RowJournal(journal);
   const row = new RowRun({ type, facts }, { source: typeRow(type.source, data, 1), message, recorded });
   const work = new PendingWork();
   const flow = new RowFlow(row, work, true).run();

@@ -1,13 +1,13 @@
 import { compileFormula } from '../../src/formula/compile.js';
 import type { Scope } from '../../src/formula/formula.js';
 import { FormulaError } from '../../src/formula/formula-error.js';
-import type { Names, Shape } from '../../src/formula/names.js';
+import type { Names, ValueShape } from '../../src/formula/names.js';
 import { parseJson } from '../../src/values/json/json.js';
 import { toText } from '../../src/values/text.js';
 import { DEFAULTED, ValueError } from '../../src/values/value.js';
 
-const scalar = (type: string): Shape => ({ kind: 'scalar', type });
-const line: Shape = { kind: 'object', fields: [{ name: 'quantity', shape: scalar('integer') }] };
+const scalar = (type: string): ValueShape => ({ kind: 'scalar', type });
+const line: ValueShape = { kind: 'object', fields: [{ name: 'quantity', shape: scalar('integer') }] };
 
 export const names: Names = {
   timezone: 'UTC',

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { z } from 'zod';
 import { PUBLISH } from './publish-route.js';
-import { ROUTES, type Route } from './routes.js';
+import { type ApiRoute, ROUTES } from './routes.js';
 
 const json = (schema: object) => ({ 'application/json': { schema } });
 
@@ -21,7 +21,7 @@ export function openApiDescription(): object {
     paths[template] = { ...paths[template], [method.toLowerCase()]: operation };
   }
 
-  for (const [name, route] of Object.entries<Route>(ROUTES)) add(route.method, route.path, describe(name, route));
+  for (const [name, route] of Object.entries<ApiRoute>(ROUTES)) add(route.method, route.path, describe(name, route));
   add('POST', PUBLISH.path, {
     operationId: 'publishMessage',
     summary: PUBLISH.summary,
@@ -40,7 +40,7 @@ export function openApiDescription(): object {
   };
 }
 
-function describe(operationId: string, { method, path, summary, request }: Route): object {
+function describe(operationId: string, { method, path, summary, request }: ApiRoute): object {
   const common = { operationId, summary, responses: responses(200, 'Done') };
   const parameters = parametersOf(request, path);
   if (method === 'GET') return { ...common, parameters };

@@ -8,7 +8,7 @@ import { decodeBody } from '../../source/decode-body.js';
 import { UnreadableSource } from '../../source/source-row.js';
 import { within } from '../../util/within.js';
 import type { Installation } from '../installation.js';
-import { send } from '../messages/publish.js';
+import { publishDrafts } from '../messages/publish.js';
 import { HttpError } from './access.js';
 import { checked } from './read-request.js';
 import { text } from './routes.js';
@@ -51,7 +51,7 @@ export async function publishRequest(installation: Installation, request: Fastif
   const message = { id, name, body, contentType, headers: traceparent ? { traceparent } : undefined };
 
   try {
-    const [sentId] = await within(CONFIRM_MS, send(installation, type, [message]));
+    const [sentId] = await within(CONFIRM_MS, publishDrafts(installation, type, [message]));
     return { id: sentId as string };
   } catch (error) {
     const advice = 'It may yet arrive: send it again with the same Idempotency-Key.';

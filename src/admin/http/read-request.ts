@@ -2,10 +2,10 @@ import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Seals } from '../read-only/seals.js';
-import type { Route } from './routes.js';
+import type { ApiRoute } from './routes.js';
 
 /** Gathers a route's request from the path and the query or body, opens what is sealed in it, and checks it. */
-export function readRequest(route: Route, { params, query, body = {} }: FastifyRequest, seals: Seals) {
+export function readRequest(route: ApiRoute, { params, query, body = {} }: FastifyRequest, seals: Seals) {
   // Were it ignored, a limit in the query would leave a discard with none.
   if (route.method === 'POST' && Object.keys(query as object).length > 0) {
     throw new UsageError('A POST takes its request as a JSON body, not in the query.');

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isClean } from '../../values/clean-text.js';
 import type { OperationName, RequestOf } from '../operations.js';
 
-export interface Route<Request = unknown> {
+export interface ApiRoute<Request = unknown> {
   /** Whatever is not a GET needs the full token. */
   readonly method: 'GET' | 'POST';
   readonly path: string;
@@ -13,7 +13,7 @@ export interface Route<Request = unknown> {
   readonly isLarge?: boolean;
 }
 
-type Routes = { readonly [Name in OperationName]?: Route<RequestOf<Name>> };
+type Routes = { readonly [Name in OperationName]?: ApiRoute<RequestOf<Name>> };
 
 export const text = z.string().min(1).max(1000).refine(isClean, 'Holds a character that Postgres cannot store');
 const count = z.int().positive();

@@ -13,7 +13,7 @@ import { serveConsole } from './console-files.js';
 import { openApiDescription } from './openapi.js';
 import { PUBLISH, publishRequest } from './publish-route.js';
 import { readRequest } from './read-request.js';
-import { ROUTES, type Route } from './routes.js';
+import { type ApiRoute, ROUTES } from './routes.js';
 
 export interface AdminOptions extends Tokens {
   readonly installation: Installation;
@@ -78,7 +78,7 @@ function serveApi(api: FastifyInstance, options: AdminOptions): void {
   api.get('/openapi.json', async () => description);
   api.get('/caller', async (request) => callerOf(request, options));
 
-  for (const [name, route] of Object.entries<Route>(ROUTES)) {
+  for (const [name, route] of Object.entries<ApiRoute>(ROUTES)) {
     api.route({
       method: route.method,
       url: route.path,

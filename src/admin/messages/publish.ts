@@ -20,11 +20,11 @@ export async function publish(installation: Installation, request: PublishReques
   const messages = request.messages.map(({ body, id }) => {
     return { id, name: request.name, body: Buffer.from(body), contentType: 'application/json' };
   });
-  return { ids: await send(installation, type, messages) };
+  return { ids: await publishDrafts(installation, type, messages) };
 }
 
 /** Gives the ids, once the broker has confirmed every message. */
-export async function send(
+export async function publishDrafts(
   installation: Installation,
   type: MessageType,
   drafts: readonly (Pick<OutgoingMessage, 'body'> & Partial<OutgoingMessage>)[],

@@ -1,7 +1,7 @@
 import { selectJson } from '../../postgres/select-json.js';
 import type { Installation } from '../installation.js';
 
-export interface CheckCount {
+export interface CheckSummaryRow {
   /** A type, or a static check. */
   readonly origin: string;
   readonly control: 'flow' | 'static';
@@ -14,9 +14,9 @@ export interface CheckCount {
 }
 
 /** What each check found in the latest run of its origin, worst first. */
-export async function checkSummary(installation: Installation): Promise<{ checks: CheckCount[] }> {
+export async function checkSummary(installation: Installation): Promise<{ checks: CheckSummaryRow[] }> {
   const db = await installation.database();
-  const checks = await selectJson<CheckCount>(
+  const checks = await selectJson<CheckSummaryRow>(
     db,
     `select origin, control, check_name as check, kind, table_name as table, message, error_count as errors,
        checked_at as "checkedAt"

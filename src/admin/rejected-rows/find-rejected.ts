@@ -2,7 +2,7 @@ import type { Config } from '../../definition/config.js';
 import { selectJson } from '../../postgres/select-json.js';
 import { maskData, maskText } from '../../source/mask.js';
 import { normalPath } from '../../source/paths.js';
-import { TEXT } from '../../source/row-notes.js';
+import { RAW_TEXT } from '../../source/row-notes.js';
 import { typeRow } from '../../source/type-row.js';
 import { parseJson, stringifyJson } from '../../values/json/json.js';
 import type { Installation } from '../installation.js';
@@ -74,7 +74,7 @@ export async function exportRejected(
   const db = await installation.database();
   const values = await rejectedValues(installation, request);
 
-  const object = `case jsonb_typeof(data) when 'object' then data else jsonb_build_object('${TEXT}', data) end`;
+  const object = `case jsonb_typeof(data) when 'object' then data else jsonb_build_object('${RAW_TEXT}', data) end`;
   const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)}`;
   const { rows } = await db.query<ExportPage['rows'][number]>(
     `select id, version, reason, (${object})::text as data ${chosen} and id > $9 order by id limit ${EXPORT_PAGE_ROWS}`,

@@ -2,7 +2,7 @@ import { type CheckOptions, type CheckResult, runCheck } from '../../checks/run-
 import { unknownName } from '../../definition/document/problems.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { type RunOptions, type RunSummary, runType } from '../../origins/loads/run-type.js';
+import { type LoadSummary, type RunOptions, runType } from '../../origins/loads/run-type.js';
 import { forgetLoadedKeys } from '../../origins/rejected/loaded-keys.js';
 import { type RecycleSummary, recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
@@ -15,7 +15,7 @@ import { listedRows, rejectedValues } from './rejected-selection.js';
 export async function runLoad(
   installation: Installation,
   { type, ...options }: Omit<RunOptions, 'signal'> & { readonly type: string },
-): Promise<RunSummary> {
+): Promise<LoadSummary> {
   const config = await installation.config();
   const named = typeNamed(config, type);
   const db = await migrated(installation);
@@ -58,8 +58,8 @@ export async function recycleRejected(
   const summary = await recycle(db, config, named, { ids: listed?.map(({ id }) => id) });
 
   const { loaded, rejected } = summary;
-  const deed = { action: 'recycle', type, affected: loaded, detail: { ids, rejected } } as const;
-  if (loaded + rejected > 0) await auditItems(db, db.schema, await audit(installation, db, deed), listed ?? []);
+  const event = { action: 'recycle', type, affected: loaded, detail: { ids, rejected } } as const;
+  if (loaded + rejected > 0) await auditItems(db, db.schema, await audit(installation, db, event), listed ?? []);
   return summary;
 }
 

@@ -6,7 +6,7 @@ import { clashOfMend, isSameValue } from '../../origins/rejected/committed-work.
 import type { Queryable } from '../../postgres/connection.js';
 import { pastContention } from '../../postgres/past-contention.js';
 import { normalPath, setKey } from '../../source/paths.js';
-import { TEXT } from '../../source/row-notes.js';
+import { RAW_TEXT } from '../../source/row-notes.js';
 import { typeRow } from '../../source/type-row.js';
 import type { RowPlace } from '../../store/forget-rows.js';
 import type { RecordStatus } from '../../store/records.js';
@@ -101,8 +101,8 @@ async function applyEdits(
 
       for (const [type, mended] of groupBy(updated.rows, (row) => row.type)) {
         const ids = mended.map(({ id }) => id);
-        const deed = { action: 'mend', type, affected: ids.length, detail: { ids } } as const;
-        await auditItems(transaction, db.schema, await audit(installation, transaction, deed), mended);
+        const event = { action: 'mend', type, affected: ids.length, detail: { ids } } as const;
+        await auditItems(transaction, db.schema, await audit(installation, transaction, event), mended);
       }
 
       const changed = new Set(updated.rows.map(({ id }) => id));
@@ -190,7 +190,7 @@ function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [
     data === undefined ? old : restoreSecrets(source, jsonOf(data, 'The row'), numberSecrets(source, old).secrets);
   if (Object.keys(set).length + unset.length === 0) return whole;
 
-  const row: Record<string, Value> = isObject(whole) ? { ...whole } : { [TEXT]: whole };
+  const row: Record<string, Value> = isObject(whole) ? { ...whole } : { [RAW_TEXT]: whole };
   // In a copy, since the row gains and loses keys.
   const keyFor = (name: string) => (Object.hasOwn(row, name) ? name : keyOf({ ...row }, name));
 

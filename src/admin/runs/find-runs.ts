@@ -1,4 +1,4 @@
-import { START, type TaskStatus, type Work, type Workflow } from '../../definition/workflow/workflow.js';
+import { START, type TaskStatus, type TaskWork, type Workflow } from '../../definition/workflow/workflow.js';
 import { NotFound } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
 import { selectJson } from '../../postgres/select-json.js';
@@ -29,7 +29,7 @@ export interface RunTask
   > {
   readonly name: string;
   /** Null for a task that is no longer defined. */
-  readonly kind: Work['kind'] | null;
+  readonly kind: TaskWork['kind'] | null;
   readonly status: TaskStatus;
   readonly rolledBack: boolean;
 }

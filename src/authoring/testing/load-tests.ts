@@ -7,7 +7,7 @@ import { literalAt } from '../../definition/literal.js';
 import { type TablesSpec, type TestSpec, testFileSchema } from '../../definition/schema/test-schema.js';
 import type { ValueObject } from '../../values/value.js';
 import { buildEvent } from './build-event.js';
-import type { Expectation, TableRows, TestCase } from './test-case.js';
+import type { Expectation, GivenRows, TestCase } from './test-case.js';
 
 /** Reads the `tests` of a config folder. Throws one `DefinitionError` with the problems of all its files. */
 export async function loadTests(config: Config): Promise<TestCase[]> {
@@ -38,7 +38,7 @@ function rowsAt(rows: readonly unknown[], place: Place): { rows: ValueObject[]; 
   return { rows: literalAt(rows, place) as ValueObject[], location: place.keyLocation };
 }
 
-function tablesAt(tables: TablesSpec | undefined, place: Place): TableRows[] {
+function tablesAt(tables: TablesSpec | undefined, place: Place): GivenRows[] {
   return place.entries(tables).map(([table, rows, at]) => ({ table, ...rowsAt(rows, at) }));
 }
 

@@ -3,7 +3,7 @@ import type { Location } from '../../definition/step.js';
 import type { MessageOptions } from '../../origins/messages/incoming.js';
 import type { ValueObject } from '../../values/value.js';
 
-export interface TableRows {
+export interface GivenRows {
   readonly table: string;
   readonly rows: readonly ValueObject[];
   readonly location: Location;
@@ -35,7 +35,7 @@ export type Expectation = { readonly rows: readonly ValueObject[]; readonly loca
 export interface TestCase {
   readonly name: string;
   readonly location: Location;
-  readonly given: readonly TableRows[];
+  readonly given: readonly GivenRows[];
   readonly events: readonly TestEvent[];
   readonly expectations: readonly Expectation[];
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { CheckOptions } from '../../checks/run-check.js';
-import { describeCheck } from '../load-reports.js';
+import { describeCheckResult } from '../load-reports.js';
 import { printResult } from '../output.js';
 import { withAdmin } from '../with-admin.js';
 
@@ -12,7 +12,7 @@ export function define(command: Command): void {
     .action(async (check: string, options: CheckOptions) => {
       const result = await withAdmin(command, (admin) => admin('runStaticCheck', { ...options, check }));
 
-      printResult(command, result, describeCheck(result));
+      printResult(command, result, describeCheckResult(result));
       if (result.rejected > 0) process.exitCode = 1;
     });
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { UsageError } from '../../errors/usage-error.js';
 import { globalOptions } from '../global-options.js';
 import { counted, printable, printError, printLines } from '../output.js';
-import { originOf, streamInput } from '../read-input.js';
+import { inputName, streamInput } from '../read-input.js';
 import { splitJson } from '../split-json.js';
 import { Spool } from '../spool.js';
 import { withAdmin } from '../with-admin.js';
@@ -35,7 +35,7 @@ export function define(command: Command): void {
 async function readBodies(file: string, bodies: Spool): Promise<void> {
   if (file === '-' && process.stdin.isTTY) throw new UsageError('Name a file of JSON values, or pipe them in.');
 
-  const origin = originOf(file);
+  const origin = inputName(file);
   for await (const values of splitJson(streamInput(file), origin)) await bodies.add(values);
   if (bodies.count === 0) throw new UsageError(`${origin} holds no JSON value.`);
 }

@@ -7,14 +7,14 @@ import { unknownName } from '../document/problems.js';
 import { namedAt, valueAt } from '../formula-at.js';
 import { reporting } from '../reporting.js';
 import type { StepSpec } from '../schema/step-schema.js';
-import { bindStatement, type Statement } from '../sql-text.js';
-import type { Operation, PublishStep, ScriptStep, SqlStep } from '../step.js';
+import { bindStatement, type ParsedSql } from '../sql-text.js';
+import type { PublishStep, ScriptStep, SqlStep, StepOperation } from '../step.js';
 
 type ParamsSpec = Pick<StepSpec, 'params'>;
 type PublishSpec = Pick<StepSpec, 'body' | 'id' | 'headers' | 'queue' | 'exchange' | 'routingKey'>;
 
 /** @param place that of the mapping which holds `sql` and `params` */
-export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Names): Operation<SqlStep> {
+export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Names): StepOperation<SqlStep> {
   const params = namedAt(valueAt, place.at('params').withRefused(spec.params, null), place.at('params'), names);
   const declared = params.map((param) => param.name);
   const at = place.at('sql');
@@ -31,7 +31,7 @@ export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Nam
   return { kind: 'sql', text: statement?.text ?? sql, params, arrays };
 }
 
-function checkParameters({ parameters }: Statement, declared: readonly string[], place: Place): void {
+function checkParameters({ parameters }: ParsedSql, declared: readonly string[], place: Place): void {
   const used = new Set(parameters.map(({ name }) => name));
   const unknown = parameters.filter(({ name }) => !declared.includes(name));
   if (place.origin.incomplete) return;
@@ -55,7 +55,7 @@ export function buildPublish(
   place: Place,
   names: Names,
   context: BuildContext,
-): Operation<PublishStep> {
+): StepOperation<PublishStep> {
   return {
     kind: 'publish',
     type,
@@ -98,7 +98,7 @@ export function buildScript(
   place: Place,
   names: Names,
   { extensions }: BuildContext,
-): Operation<ScriptStep> | undefined {
+): StepOperation<ScriptStep> | undefined {
   const params = namedAt(valueAt, spec.params, place.at('params'), names);
   const script = extensionAt('script', scriptName, extensions.scripts, place.at('script'));
 

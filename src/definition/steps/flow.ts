@@ -9,7 +9,7 @@ import type { OutcomeSpec, StepSpec } from '../schema/step-schema.js';
 import type { Action } from '../step.js';
 
 /** Where a step stands, which decides where it may send a row. */
-export interface Position {
+export interface StepPosition {
   /** The names in the step's own list. */
   readonly siblings: readonly string[];
   readonly index: number;
@@ -21,7 +21,7 @@ export function whenAt(
   written: StepSpec['when'],
   place: Place,
   names: Names,
-  position: Position,
+  position: StepPosition,
 ): Formula<Steering> | undefined {
   const when = written === undefined ? undefined : compileAt(compileSteering, written, place, names);
 
@@ -31,7 +31,7 @@ export function whenAt(
   return when;
 }
 
-export function outcomesAt(specs: StepSpec['on'], place: Place, names: Names, position: Position): PartialRules {
+export function outcomesAt(specs: StepSpec['on'], place: Place, names: Names, position: StepPosition): PartialRules {
   const rules = place.entries(specs).map(([outcome, spec, at]) => [
     outcome,
     spec && {
@@ -43,7 +43,7 @@ export function outcomesAt(specs: StepSpec['on'], place: Place, names: Names, po
   return Object.fromEntries(rules);
 }
 
-function actionAt(spec: OutcomeSpec, place: Place, names: Names, position: Position): Action | undefined {
+function actionAt(spec: OutcomeSpec, place: Place, names: Names, position: StepPosition): Action | undefined {
   const [first, second] = (['then', 'goto', 'endJob'] as const).filter((key) => spec[key] !== undefined);
   if (second) place.at(second).reportKey(`An outcome has one action: keep "${first}" or "${second}".`);
 
@@ -59,7 +59,12 @@ function actionAt(spec: OutcomeSpec, place: Place, names: Names, position: Posit
   return spec.then && { kind: spec.then };
 }
 
-function resolveJump(target: string | number, from: Position, names: Names, report: (message: string) => void): number {
+function resolveJump(
+  target: string | number,
+  from: StepPosition,
+  names: Names,
+  report: (message: string) => void,
+): number {
   const { siblings } = from;
   const index = typeof target === 'number' ? target - 1 : siblings.indexOf(target);
   const name = siblings[index];

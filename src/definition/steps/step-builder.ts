@@ -8,9 +8,9 @@ import type { AfterHook, BeforeHook } from '../extensions.js';
 import { compileAt, REFUSED } from '../formula-at.js';
 import { outcomeRules } from '../outcome-rules.js';
 import type { StepSpec } from '../schema/step-schema.js';
-import type { ForEachStep, Operation, RetryPolicy, Step } from '../step.js';
+import type { ForEachStep, RetryPolicy, Step, StepOperation } from '../step.js';
 import { buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
-import { outcomesAt, type Position, whenAt } from './flow.js';
+import { outcomesAt, type StepPosition, whenAt } from './flow.js';
 import { operationOf } from './operation-kind.js';
 import { StepUses } from './step-uses.js';
 import { buildTableOperation } from './table-operations.js';
@@ -48,7 +48,7 @@ export class StepBuilder {
     return this.step(spec, place, names, { siblings: [], index: 0, inForEach: false, allowsLoops: false });
   }
 
-  private step(spec: StepSpec, place: Place, names: Names, position: Position): Step | undefined {
+  private step(spec: StepSpec, place: Place, names: Names, position: StepPosition): Step | undefined {
     const slot = this.nextSlot++;
     const { hooks } = this.context.extensions;
 
@@ -86,7 +86,7 @@ export class StepBuilder {
     };
   }
 
-  private operation(spec: StepSpec, place: Place, names: Names): Operation | undefined {
+  private operation(spec: StepSpec, place: Place, names: Names): StepOperation | undefined {
     const operation = operationOf(spec, place);
     if (operation === undefined) return undefined;
 
@@ -105,7 +105,7 @@ export class StepBuilder {
     }
   }
 
-  private forEach(listText: string, spec: StepSpec, place: Place, names: Names): Operation<ForEachStep> {
+  private forEach(listText: string, spec: StepSpec, place: Place, names: Names): StepOperation<ForEachStep> {
     const { as = 'item', index } = spec;
     const list = compileAt(compileList, listText, place.at('forEach'), names);
     const elementSlot = this.nextLocalSlot++;
@@ -129,7 +129,7 @@ export class StepBuilder {
   }
 }
 
-function readsOf(operation: Operation): Reads {
+function readsOf(operation: StepOperation): Reads {
   const named: (readonly { readonly formula: Formula<unknown> }[])[] = [];
   const single: (Formula<unknown> | undefined)[] = [];
 

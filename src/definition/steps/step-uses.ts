@@ -1,8 +1,8 @@
 import type { Columns, Reads } from '../../formula/formula.js';
 import { mergeColumns, NO_COLUMNS } from '../../formula/reads.js';
-import type { StepUse } from '../step.js';
+import type { ResultUse } from '../step.js';
 
-type OpenUse = { -readonly [Key in keyof StepUse]: StepUse[Key] };
+type OpenUse = { -readonly [Key in keyof ResultUse]: ResultUse[Key] };
 
 /** Adds up what formulas read of each step. A step's `use` is complete once every formula has been noted. */
 export class StepUses {

@@ -2,7 +2,7 @@ import type { Names } from '../../formula/names.js';
 import type { Place } from '../document/place.js';
 import { conditionAt, namedAt, setValueAt, valueAt } from '../formula-at.js';
 import type { StepSpec } from '../schema/step-schema.js';
-import type { Changing, Operation, Setting, TableName, TableStep } from '../step.js';
+import type { Changing, Setting, StepOperation, TableName, TableStep } from '../step.js';
 import { matchAt, orderAt, tableAt } from './table-parts.js';
 
 export function buildTableOperation(
@@ -11,7 +11,7 @@ export function buildTableOperation(
   spec: StepSpec,
   place: Place,
   names: Names,
-): Operation<TableStep> {
+): StepOperation<TableStep> {
   const table = tableAt(tableText, place.at(kind));
   const withTarget = { ...names, target: true };
 

@@ -7,7 +7,7 @@ import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { Named, Step } from '../step.js';
 import { chooseOperation } from '../steps/operation-kind.js';
 import { StepBuilder } from '../steps/step-builder.js';
-import type { Work } from './workflow.js';
+import type { TaskWork } from './workflow.js';
 
 /** The keys that each kind of task takes, beside those that every task does. */
 export const TASK_KEYS = {
@@ -19,10 +19,10 @@ export const TASK_KEYS = {
   script: ['params', 'thread'],
   assign: [],
   workflow: ['set', 'from'],
-} as const satisfies Record<Work['kind'], readonly (keyof TaskSpec)[]>;
+} as const satisfies Record<TaskWork['kind'], readonly (keyof TaskSpec)[]>;
 
 /** What a task does. The names of other definitions are checked once all are built. */
-export function buildWork(spec: TaskSpec, place: Place, names: Names, context: BuildContext): Work | undefined {
+export function buildWork(spec: TaskSpec, place: Place, names: Names, context: BuildContext): TaskWork | undefined {
   const kind = chooseOperation('task', TASK_KEYS, spec, place);
   const { from } = spec;
 
@@ -60,7 +60,7 @@ function stepWork(
   place: Place,
   names: Names,
   context: BuildContext,
-): Work | undefined {
+): TaskWork | undefined {
   const keys = Object.fromEntries([kind, ...TASK_KEYS[kind]].map((key) => [key, spec[key]]));
   const built = new StepBuilder(context, false).single({ ...keys, name: spec.name }, place, names);
   if (!built) return undefined;

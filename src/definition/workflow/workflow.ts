@@ -17,7 +17,7 @@ export interface Link {
   readonly condition: Formula<boolean | null> | undefined;
 }
 
-export type Work =
+export type TaskWork =
   | { readonly kind: 'sql'; readonly step: SqlStep }
   | { readonly kind: 'publish'; readonly step: PublishStep }
   | { readonly kind: 'script'; readonly step: ScriptStep; readonly inThread: boolean }
@@ -42,7 +42,7 @@ export interface Task {
   /** Its place in the file, from 0, and in `Scope.steps`. */
   readonly slot: number;
   readonly description: string | undefined;
-  readonly work: Work;
+  readonly work: TaskWork;
   readonly after: readonly Link[];
   readonly join: 'all' | 'any';
   readonly when: Formula<boolean | null> | undefined;

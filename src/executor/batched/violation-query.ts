@@ -4,9 +4,9 @@ import { type Statement, statement } from '../../postgres/connection.js';
 import { classify } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { tryStatements } from '../../postgres/try-statements.js';
-import { readBreach } from '../../target/constraint-breach.js';
 import { filterText } from '../../target/statements.js';
 import { columnOf } from '../../target/table.js';
+import { readViolationTest } from '../../target/violation-test.js';
 import type { Texts } from '../encode.js';
 import type { Session } from '../session.js';
 
@@ -37,14 +37,14 @@ async function makeQuery(
   { table, codecs }: TablePlan,
   constraint: Constraint,
 ): Promise<ViolationQuery | undefined> {
-  const breach = await session.checked(readBreach(session.connection, table, constraint));
+  const test = await session.checked(readViolationTest(session.connection, table, constraint));
   // A trigger or a partition may have passed on the error of another table's column.
-  if (!breach?.columns.every((name) => codecs.has(name))) return undefined;
+  if (!test?.columns.every((name) => codecs.has(name))) return undefined;
 
-  const columns = breach.columns.map((name) => columnOf(table, name));
+  const columns = test.columns.map((name) => columnOf(table, name));
   return {
-    columns: breach.columns,
-    statement: statement(filterText(columns, breach.condition), session.plan.fingerprint.value),
+    columns: test.columns,
+    statement: statement(filterText(columns, test.condition), session.plan.fingerprint.value),
   };
 }
 

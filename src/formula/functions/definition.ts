@@ -9,14 +9,14 @@ import type { Steer } from './steering.js';
 
 /** What a formula may give besides a value, in the one place where each has a meaning. */
 export type ResultKind = 'keep' | 'steering';
-export type Result = Value | typeof KEEP | Steer;
+export type FormulaResult = Value | typeof KEEP | Steer;
 
 export interface CallSite {
   readonly compiler: Compiler;
   readonly timezone: string;
   value(arg: Node): Evaluate;
   /** For an argument that is handed on as the call's own result, such as a branch of `IF`. */
-  result(arg: Node): Evaluate<Result>;
+  result(arg: Node): Evaluate<FormulaResult>;
 }
 
 interface Traits {
@@ -31,7 +31,7 @@ export interface BuiltIn extends Traits {
   readonly names: readonly string[];
   readonly least: number;
   readonly most: number;
-  readonly compile: (site: CallSite, ...args: Node[]) => Evaluate<Result>;
+  readonly compile: (site: CallSite, ...args: Node[]) => Evaluate<FormulaResult>;
 }
 
 /** A function that decides for itself which arguments to evaluate, and what NULL means. */

@@ -4,7 +4,7 @@ import type { Evaluate } from '../compiled.js';
 import { FormulaError } from '../formula-error.js';
 import { asCondition, flatten } from '../operands.js';
 import type { Node } from '../tree.js';
-import { type BuiltIn, type CallSite, define, ofValues, type Result } from './definition.js';
+import { type BuiltIn, type CallSite, define, type FormulaResult, ofValues } from './definition.js';
 
 const NULL: Evaluate = () => null;
 
@@ -31,7 +31,7 @@ export const LOGIC_FUNCTIONS: readonly BuiltIn[] = [
 
   define('ISERROR(value)', ({ value }, arg) => {
     const evaluate = value(arg);
-    return (scope) => (attempt(evaluate, scope) ?? null) === null;
+    return (scope) => (unlessDataError(evaluate, scope) ?? null) === null;
   }),
   ofValues('ISNULL(value)', ([value]) => value === null),
   ofValues('ISBLANK(value)', ([value]) => value === null || (typeof value === 'string' && value.trim() === '')),
@@ -44,7 +44,7 @@ export const LOGIC_FUNCTIONS: readonly BuiltIn[] = [
   define('IFERROR(value, fallback)', ({ result }, first, second) => {
     const [evaluate, fallback] = [result(first), result(second)];
     return (scope) => {
-      const outcome = attempt(evaluate, scope);
+      const outcome = unlessDataError(evaluate, scope);
       return outcome === undefined ? fallback(scope) : outcome;
     };
   }),
@@ -86,10 +86,10 @@ function connective(signature: string, decisive: boolean): BuiltIn {
   });
 }
 
-function compileSwitch({ value, result, timezone }: CallSite, subject: Node, ...rest: Node[]): Evaluate<Result> {
+function compileSwitch({ value, result, timezone }: CallSite, subject: Node, ...rest: Node[]): Evaluate<FormulaResult> {
   const evaluate = value(subject);
-  const cases: { match: Evaluate; result: Evaluate<Result> }[] = [];
-  let otherwise: Evaluate<Result> = NULL;
+  const cases: { match: Evaluate; result: Evaluate<FormulaResult> }[] = [];
+  let otherwise: Evaluate<FormulaResult> = NULL;
 
   rest.forEach((arg, index) => {
     if (index % 2 === 1) return;
@@ -107,7 +107,7 @@ function compileSwitch({ value, result, timezone }: CallSite, subject: Node, ...
 }
 
 /** Undefined for an error of the data. Any other error is Rowgate's own, and is not for a formula to hide. */
-export function attempt<Argument, Outcome>(
+export function unlessDataError<Argument, Outcome>(
   work: (argument: Argument) => Outcome,
   argument: Argument,
 ): Outcome | undefined {

@@ -6,7 +6,7 @@ import type { ExitStatus, Steering } from '../formula.js';
 import { FormulaError } from '../formula-error.js';
 import { asCondition } from '../operands.js';
 import type { Node } from '../tree.js';
-import { type BuiltIn, type CallSite, define, type Result } from './definition.js';
+import { type BuiltIn, type CallSite, define, type FormulaResult } from './definition.js';
 
 /** The target of a `GOTOSTEP`, and where the formula names it. */
 export interface Jump {
@@ -23,7 +23,7 @@ const RUN: Steering = { kind: 'run' };
 const SKIP: Steering = { kind: 'skip' };
 const STATUSES: readonly ExitStatus[] = ['success', 'retry', 'failed', 'disable'];
 
-export function steeringOf(result: Result): Steering {
+export function steeringOf(result: FormulaResult): Steering {
   if (result instanceof Steer) return result.steering;
   return asCondition(result as Value) ? RUN : SKIP;
 }

@@ -2,7 +2,7 @@ import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { Database } from '../../postgres/database.js';
 import { recycle } from '../rejected/recycle.js';
-import type { RunSummary } from './run-type.js';
+import type { LoadSummary } from './run-type.js';
 
 /** Runs again the rows of one load that are still rejected, and gives how the load stands then. */
 export async function completeLoad(
@@ -10,9 +10,9 @@ export async function completeLoad(
   config: Config,
   type: MessageType,
   key: string,
-  load: RunSummary,
+  load: LoadSummary,
   signal: AbortSignal | undefined,
-): Promise<RunSummary> {
+): Promise<LoadSummary> {
   if (load.status === 'success' || !type.rejectedRows) return load;
 
   const query = `select id from ${db.schema}.rejections where type = $1 and key = $2`;

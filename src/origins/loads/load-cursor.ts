@@ -5,10 +5,10 @@ import { storable } from '../../store/row-records.js';
 import { Causes } from './causes.js';
 import { Fingerprint, OtherFile } from './fingerprint.js';
 import { isDealtWith, type LoadContext } from './load-part.js';
-import type { LoadStatus, Position } from './load-record.js';
+import type { LoadPosition, LoadStatus } from './load-record.js';
 import type { RowSource } from './row-source.js';
 
-export interface Progress {
+export interface LoadProgress {
   readonly phase: 'checking' | 'loading';
   readonly rows: number;
   readonly rejected: number;
@@ -20,10 +20,10 @@ export interface LoadOptions {
   /** Keeps a fingerprint of the rows. */
   readonly fingerprints: boolean;
   readonly signal?: AbortSignal | undefined;
-  readonly onProgress?: ((progress: Progress) => void) | undefined;
+  readonly onProgress?: ((progress: LoadProgress) => void) | undefined;
 }
 
-export interface Ending {
+export interface LoadEnding {
   readonly status: Exclude<LoadStatus, 'running'>;
   /** Why it did not reach its last row. */
   readonly reason?: string | undefined;
@@ -32,7 +32,7 @@ export interface Ending {
   readonly row?: RowRun;
 }
 
-export interface State extends Position {
+export interface LoadState extends LoadPosition {
   readonly fingerprint: Fingerprint | undefined;
 }
 
@@ -40,8 +40,8 @@ export interface State extends Position {
 export class LoadCursor {
   readonly causes: Causes;
   /** What has been committed. */
-  state: State;
-  ending: Ending | undefined;
+  state: LoadState;
+  ending: LoadEnding | undefined;
   private readonly type: MessageType;
 
   constructor(
@@ -60,7 +60,7 @@ export class LoadCursor {
   }
 
   /** Where the load stands once these rows count. */
-  after(inputs: readonly RowInput[], rows: readonly RowRun[]): State {
+  after(inputs: readonly RowInput[], rows: readonly RowRun[]): LoadState {
     const { state } = this;
     const last = rows.findLast((row) => (this.type.commit === 'message' ? row.finished : isDealtWith(row)));
     const reached = (rows.at(-1)?.jobEnd ? last?.rowNumber : inputs.at(-1)?.source.number) ?? state.reached;
@@ -74,7 +74,7 @@ export class LoadCursor {
     return { reached, loaded, rejected, fingerprint, digest: fingerprint?.digest ?? null };
   }
 
-  advance(state: State, rows: readonly RowRun[]): void {
+  advance(state: LoadState, rows: readonly RowRun[]): void {
     this.state = state;
     for (const row of rows) if (row.rejected) this.causes.add(row);
 
@@ -87,7 +87,7 @@ export class LoadCursor {
     } else this.report('loading', state.reached);
   }
 
-  report(phase: Progress['phase'], rows: number): void {
+  report(phase: LoadProgress['phase'], rows: number): void {
     const { onProgress, signal } = this.options;
     onProgress?.({ phase, rows, rejected: this.state.rejected, fraction: this.source.fraction });
     if (phase === 'checking' || this.type.commit === 'message') signal?.throwIfAborted();
@@ -113,7 +113,7 @@ export class LoadCursor {
     if (seen < reached) throw new OtherFile(reached);
   }
 
-  private start(): State {
+  private start(): LoadState {
     const { reached, loaded, rejected, digest } = this.context.record.stored;
     const fingerprints = reached > 0 ? digest !== null : this.options.fingerprints;
     const fingerprint = fingerprints ? new Fingerprint() : undefined;

@@ -10,15 +10,15 @@ import { RowRecords } from '../../store/row-records.js';
 import { dropRejections, dropReplaced } from '../rejected/drop.js';
 import { type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
 import type { CheckRunner } from './check-runner.js';
-import type { LoadCursor, State } from './load-cursor.js';
+import type { LoadCursor, LoadState } from './load-cursor.js';
 import type { LoadRecord } from './load-record.js';
-import { holds, type SourceTable } from './source-table.js';
+import { isUnchangedRow, type SourceTable } from './source-table.js';
 
 /** What the parts of one load share. */
 export interface LoadContext {
   readonly pipeline: Pipeline;
   readonly record: LoadRecord;
-  readonly screen: CheckRunner;
+  readonly checks: CheckRunner;
   /** Undefined unless the rows come from a table. */
   readonly table: SourceTable | undefined;
 }
@@ -27,7 +27,7 @@ export interface LoadContext {
 export class LoadPart implements Part<RowInput> {
   private readonly rows: LoadRows;
   private taken: readonly RowInput[] = [];
-  private state: State;
+  private state: LoadState;
   private paused: RowRun | undefined;
 
   constructor(
@@ -140,7 +140,7 @@ export class LoadRows {
   /** @param adopts go on with the source rows that other loads have left in mid-flow */
   async prepare(given: readonly RowInput[], adopts = false): Promise<readonly RowInput[]> {
     const { connection, plan } = this.session;
-    const { record, screen } = this.context;
+    const { record, checks } = this.context;
     const inputs = await this.unchanged(given);
 
     const mayAdopt = adopts && inputs[0]?.sourceKey !== undefined;
@@ -157,7 +157,7 @@ export class LoadRows {
             const entries = journals.get(input.source.number) ?? inherited.get(input.sourceKey ?? null);
             return withJournal(plan.type, input, entries);
           });
-    return screen.check(this.session, resumed);
+    return checks.check(this.session, resumed);
   }
 
   /** A source row that has changed since it was copied may have been loaded by another run. It is left alone. */
@@ -168,7 +168,7 @@ export class LoadRows {
     const current = await table.read(this.session.connection, inputs, true);
     return inputs.filter((input) => {
       const json = current.get(input.sourceKey ?? '');
-      return json !== undefined && holds(input, json);
+      return json !== undefined && isUnchangedRow(input, json);
     });
   }
 

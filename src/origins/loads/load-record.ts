@@ -11,7 +11,7 @@ import { cleanText } from '../../values/clean-text.js';
 export type LoadStatus = 'running' | 'stopped' | 'refused' | 'complete';
 
 /** How far a load has come. */
-export interface Position {
+export interface LoadPosition {
   /** Each row up to this number has loaded or been rejected. */
   readonly reached: number;
   readonly loaded: number;
@@ -19,7 +19,7 @@ export interface Position {
   readonly digest: string | null;
 }
 
-interface Stored extends Position {
+interface Stored extends LoadPosition {
   readonly id: string;
   readonly status: LoadStatus;
   readonly source: string;
@@ -82,7 +82,7 @@ export class LoadRecord {
   }
 
   /** Call it in each transaction of the load. It throws unless the record still stands where this process left it. */
-  async save(db: Queryable, from: Position, to: Position, status: LoadStatus, reason?: string): Promise<void> {
+  async save(db: Queryable, from: LoadPosition, to: LoadPosition, status: LoadStatus, reason?: string): Promise<void> {
     const { reached, loaded, rejected, digest } = to;
     const { rowCount } = await db.query(
       `update ${this.db.schema}.load_records

@@ -10,7 +10,7 @@ import type { Causes } from './causes.js';
 import { CheckRunner } from './check-runner.js';
 import { OtherFile } from './fingerprint.js';
 import { inParts } from './in-parts.js';
-import { type Ending, LoadCursor, type LoadOptions, type State } from './load-cursor.js';
+import { LoadCursor, type LoadEnding, type LoadOptions, type LoadState } from './load-cursor.js';
 import { type LoadContext, LoadPart, LoadRows } from './load-part.js';
 import { loadWhole } from './load-whole.js';
 import type { RowSource } from './row-source.js';
@@ -34,15 +34,15 @@ export class Load {
     return this.cursor.causes;
   }
 
-  get state(): State {
+  get state(): LoadState {
     return this.cursor.state;
   }
 
-  async run(): Promise<Ending> {
-    const { pipeline, record, screen } = this.context;
+  async run(): Promise<LoadEnding> {
+    const { pipeline, record, checks } = this.context;
 
     try {
-      const refusal = await this.survey();
+      const refusal = await this.preScan();
       if (refusal !== undefined) await this.refuse(refusal);
       else if (this.type.commit === 'message') await loadWhole(this.context, this.cursor);
       else await this.loadInParts();
@@ -56,7 +56,7 @@ export class Load {
         reason: isAborted ? 'The run was interrupted.' : (error as Error).message,
       };
     } finally {
-      await screen.close().catch(() => {});
+      await checks.close().catch(() => {});
     }
 
     const ending = this.cursor.ending ?? { status: 'complete' };
@@ -73,11 +73,11 @@ export class Load {
   }
 
   /** Why nothing is to be loaded, if the checks say so. */
-  private async survey(): Promise<string | undefined> {
+  private async preScan(): Promise<string | undefined> {
     const plan = await this.context.pipeline.plan();
-    if (!CheckRunner.needsSurvey(plan)) return undefined;
+    if (!CheckRunner.needsPreScan(plan)) return undefined;
 
-    const { total, broken } = await this.context.screen.surveyAll(plan, this.source, (rows) => {
+    const { total, broken } = await this.context.checks.preScan(plan, this.source, (rows) => {
       this.cursor.report('checking', rows);
     });
     return this.state.reached === 0 ? refusalOf(this.type, broken, total) : undefined;
@@ -124,7 +124,7 @@ export class Load {
     cursor.ending = { status: 'refused', reason };
   }
 
-  private async logEnding(db: Queryable, { reason, row }: Ending): Promise<void> {
+  private async logEnding(db: Queryable, { reason, row }: LoadEnding): Promise<void> {
     if (reason === undefined) return;
 
     const { pipeline, record } = this.context;

@@ -14,7 +14,7 @@ import { CheckRunner } from './check-runner.js';
 import { completeLoad } from './complete-load.js';
 import { CopiedSource } from './copied-source.js';
 import { Load } from './load.js';
-import type { Progress } from './load-cursor.js';
+import type { LoadProgress } from './load-cursor.js';
 import { LoadRecord } from './load-record.js';
 import { FileSource, oneEmptyRow, type RowSource, requireFile, sourceName } from './row-source.js';
 import { SourceTable } from './source-table.js';
@@ -29,10 +29,10 @@ export interface RunOptions {
   /** Where the load of this id is complete already, its rejected rows run again, and then all that follows a load. */
   readonly completes?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
-  readonly onProgress?: ((progress: Progress & { readonly id: string }) => void) | undefined;
+  readonly onProgress?: ((progress: LoadProgress & { readonly id: string }) => void) | undefined;
 }
 
-export interface RunSummary {
+export interface LoadSummary {
   readonly status: 'success' | 'failed';
   readonly id: string;
   /** These two count the whole load, with what earlier runs of the same id did. */
@@ -60,7 +60,7 @@ export async function runType(
   config: Config,
   type: MessageType,
   options: RunOptions = {},
-): Promise<RunSummary> {
+): Promise<LoadSummary> {
   const staticChecks = config.checks.filter(({ name }) => type.afterLoad.includes(name));
   for (const check of staticChecks) await bindCheck(db, check);
 
@@ -75,8 +75,8 @@ export async function runType(
 
   const broken = afterLoad.find(({ rejected }) => rejected > 0);
   const health = recycled?.reason ?? (broken && `The static check "${broken.check}" found ${broken.rejected} rows.`);
-  const isSpoiled = summary.status === 'success' && health !== undefined;
-  return { ...summary, ...(isSpoiled && { status: 'failed', reason: health }), recycled, afterLoad };
+  const failsAfterLoad = summary.status === 'success' && health !== undefined;
+  return { ...summary, ...(failsAfterLoad && { status: 'failed', reason: health }), recycled, afterLoad };
 }
 
 async function runLoad(db: Database, type: MessageType, options: RunOptions) {
@@ -104,7 +104,7 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
     source = copied;
   }
 
-  const load = new Load({ pipeline, record, screen: new CheckRunner(db), table }, source, {
+  const load = new Load({ pipeline, record, checks: new CheckRunner(db), table }, source, {
     fingerprints: file !== undefined,
     signal,
     onProgress: (progress) => options.onProgress?.({ ...progress, id }),
@@ -121,7 +121,7 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
   const failed = isEarly || (rejected > 0 && !ending?.succeeded);
   const rejection = `${rejected} ${rejected === 1 ? 'row was' : 'rows were'} rejected${causes[0] ? `: ${causes[0].message}` : '.'}`;
 
-  const summary: RunSummary = {
+  const summary: LoadSummary = {
     status: failed ? 'failed' : 'success',
     id,
     loaded,

@@ -39,7 +39,7 @@ export class AfterRowRefused extends Error {
 }
 
 /** Whether a row is what this JSON from its table says. */
-export function holds({ source }: RowInput, json: string): boolean {
+export function isUnchangedRow({ source }: RowInput, json: string): boolean {
   return stringifyJson(parseJson(json)) === stringifyJson(source.data);
 }
 

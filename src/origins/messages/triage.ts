@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { Recorded } from '../../engine/journal.js';
+import { RowJournal } from '../../engine/journal.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { Job } from './job.js';
@@ -49,7 +49,7 @@ export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | u
     const entries = record.journal?.[source.number];
     if (entries === undefined && source.number <= record.reached) continue;
 
-    const recorded = entries === undefined ? undefined : new Recorded(entries);
+    const recorded = entries === undefined ? undefined : new RowJournal(entries);
     const misfit = recorded?.misfit(type);
     if (misfit) return `Row ${source.number} committed some work and cannot go on: ${misfit}.`;
     inputs.push({ source, message, recorded });

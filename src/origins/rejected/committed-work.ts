@@ -1,6 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { ForEachStep, Step } from '../../definition/step.js';
-import { Recorded } from '../../engine/journal.js';
+import { RowJournal } from '../../engine/journal.js';
 import type { Formula, Input, Reads, Scope } from '../../formula/formula.js';
 import { mergeReads } from '../../formula/reads.js';
 import type { SourceRow } from '../../source/source-row.js';
@@ -116,7 +116,7 @@ function clashInRow(type: MessageType, entries: string | undefined, pair: Pair):
 }
 
 function recordedSteps(entries: string | undefined) {
-  return entries === undefined ? [] : Object.entries(new Recorded(entries).journal.steps);
+  return entries === undefined ? [] : Object.entries(new RowJournal(entries).journal.steps);
 }
 
 /**

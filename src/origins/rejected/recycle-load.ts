@@ -12,7 +12,7 @@ import { CheckRunner } from '../loads/check-runner.js';
 import { inParts } from '../loads/in-parts.js';
 import { upTo } from '../loads/load-part.js';
 import type { RowSource } from '../loads/row-source.js';
-import { holds, SourceTable } from '../loads/source-table.js';
+import { isUnchangedRow, SourceTable } from '../loads/source-table.js';
 import { clashOfMend } from './committed-work.js';
 import { checkAgainstLoaded } from './loaded-keys.js';
 import type { Recycling, RejectedJob } from './recycling.js';
@@ -34,19 +34,19 @@ export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promi
 
   const pipeline = firstStep === 0 ? recycling.pipeline : new Pipeline(db, type, firstStep);
   const source = new RejectedRows(recycling, job, await SourceTable.open(db, type));
-  const screen = new CheckRunner(db);
+  const checks = new CheckRunner(db);
   const plan = await pipeline.plan();
 
   try {
-    if (plan.type.checks.some(({ kind }) => kind === 'unique')) await screen.surveyAll(plan, source);
+    if (plan.type.checks.some(({ kind }) => kind === 'unique')) await checks.preScan(plan, source);
 
     await inParts(pipeline, source.read(db), {
-      open: (session, inputs) => source.open(session, screen, inputs),
+      open: (session, inputs) => source.open(session, checks, inputs),
       choose: (inputs) => (type.commit === 'message' ? inputs.slice(0, 1) : inputs),
       goesOn: () => !signal?.aborted,
     });
   } finally {
-    await screen.close().catch(() => {});
+    await checks.close().catch(() => {});
   }
 }
 
@@ -96,7 +96,7 @@ class RejectedRows implements RowSource {
     }
   }
 
-  open(session: Session, screen: CheckRunner, given: readonly RowInput[]): Part<RowInput> {
+  open(session: Session, checks: CheckRunner, given: readonly RowInput[]): Part<RowInput> {
     const { recycling, job } = this;
     let held: Awaited<ReturnType<RejectedRows['lock']>>;
 
@@ -104,7 +104,7 @@ class RejectedRows implements RowSource {
       claim: async () => {
         held = await this.lock(session, given);
         const { db, type } = recycling.pipeline;
-        const checked = await screen.check(session, held.inputs);
+        const checked = await checks.check(session, held.inputs);
         return {
           jobs: await checkAgainstLoaded(session.connection, db.schema, type, [[job.key, checked]]),
           commits: 'betweenRows',
@@ -142,7 +142,8 @@ class RejectedRows implements RowSource {
     const held = new Map(rows.map(({ id, data }) => [id, data]));
     const isUnchanged = (input: RowInput): boolean => {
       const json = inTable.get(input.sourceKey ?? '');
-      const isCurrent = json === undefined || input.edited || this.clashing.has(input.source) || holds(input, json);
+      const isCurrent =
+        json === undefined || input.edited || this.clashing.has(input.source) || isUnchangedRow(input, json);
       return isCurrent && held.get(originOf(input).id) === originOf(input).data;
     };
 

@@ -1,6 +1,6 @@
 import { scopeOf } from '../../checks/flow-checks.js';
 import type { MessageType } from '../../definition/message-type.js';
-import { Recorded } from '../../engine/journal.js';
+import { RowJournal } from '../../engine/journal.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { MessageInfo } from '../../formula/formula.js';
 import type { Queryable } from '../../postgres/connection.js';
@@ -64,7 +64,7 @@ export function inputOf(type: MessageType, rejection: Rejection, message: Messag
 export function withJournal(type: MessageType, input: RowInput, entries: string | null | undefined): RowInput {
   if (!entries) return input;
 
-  const recorded = new Recorded(entries);
+  const recorded = new RowJournal(entries);
   const misfit = recorded.misfit(type);
   if (!misfit) return { ...input, recorded };
   return { ...input, recorded, violations: [{ message: `The row committed some work and cannot go on: ${misfit}.` }] };

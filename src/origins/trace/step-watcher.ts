@@ -1,7 +1,7 @@
 import type { Action, MatchTerm, Step } from '../../definition/step.js';
-import { namesOf, toObject } from '../../engine/assignments.js';
+import { assignedNames, toObject } from '../../engine/assignments.js';
 import { type Flow, NOTHING, type Request } from '../../engine/requests.js';
-import type { RowRun, Taken, Watcher } from '../../engine/row-run.js';
+import type { RowRun, StepVisit, Watcher } from '../../engine/row-run.js';
 import type { Value, ValueObject } from '../../values/value.js';
 
 export type ValueRole = 'match' | 'set' | 'insert' | 'params';
@@ -12,7 +12,7 @@ export interface Visit {
   readonly iteration: string;
   readonly values: Partial<Record<ValueRole, ValueObject>>;
   /** Undefined where the step had no outcome of its own: its `when` steered, or a step within it left the loop. */
-  taken?: Taken | undefined;
+  taken?: StepVisit | undefined;
   action?: Action;
 }
 
@@ -65,7 +65,7 @@ function note(values: Visit['values'], request: Request): void {
   if (request.kind === 'changeMatches') values.set = toObject(request.assignment);
   if (request.kind === 'changeFound' && request.changes[0]) values.set = toObject(request.changes[0].assignment);
   if (request.kind === 'sql') {
-    values.params = toObject({ columns: namesOf(request.step.params), values: request.params });
+    values.params = toObject({ columns: assignedNames(request.step.params), values: request.params });
   }
   if (request.kind === 'insert') {
     // An upsert that inserts has updated nothing.

@@ -22,7 +22,7 @@ interface TypedColumn {
 }
 
 /** Turns the cells under one header into rows, and watches how their numbers and dates are written. */
-export class Columns {
+export class CsvColumns {
   readonly evidence = new DecimalEvidence();
   /** Like `04.03.2026`, which has the day first unless the source also has one like `12.31.2026`. */
   hasTwoWayDates = false;
@@ -156,7 +156,7 @@ function indexOfField(field: Field, names: readonly string[], line: number): num
   if (first === last) return first;
 
   throw new UnreadableSource(
-    `Columns ${first + 1} and ${last + 1} of the header on line ${line} could both be the field "${field.name}". ` +
+    `CsvColumns ${first + 1} and ${last + 1} of the header on line ${line} could both be the field "${field.name}". ` +
       'Rename one, or give its exact name with "from"',
   );
 }

@@ -5,7 +5,7 @@ import type { ValueObject } from '../../values/value.js';
 import { TOTAL } from '../row-notes.js';
 import { type EmitRow, type Findings, PIECE_LENGTH, type RowReader } from '../row-reader.js';
 import { UnreadableSource } from '../source-row.js';
-import { Columns, columnNameOf } from './columns.js';
+import { CsvColumns, columnNameOf } from './columns.js';
 import { mayHoldEvidence } from './decimal-evidence.js';
 import { findLayout, type Layout } from './layout.js';
 import { isSubtotal, totalLabelOf } from './total-row.js';
@@ -16,7 +16,7 @@ export class CsvReader implements RowReader {
   private parseAtLength = PIECE_LENGTH;
   private line = 1;
   private layout: Layout | undefined;
-  private columns: Columns | undefined;
+  private columns: CsvColumns | undefined;
   private hasRows = false;
   /** A row that reads as a total, until it is known whether another follows it. */
   private held: { readonly data: ValueObject; readonly line: number; readonly label: string } | undefined;
@@ -25,7 +25,7 @@ export class CsvReader implements RowReader {
     private readonly source: SourceDefinition,
     private readonly emit: EmitRow,
   ) {
-    if (source.csv.header === false) this.columns = new Columns(source, source.fields.map(columnNameOf), 0);
+    if (source.csv.header === false) this.columns = new CsvColumns(source, source.fields.map(columnNameOf), 0);
   }
 
   get needsFindings(): boolean {
@@ -88,7 +88,7 @@ export class CsvReader implements RowReader {
     if (last?.endsWith('\r')) cells[cells.length - 1] = last.slice(0, -1);
     if (cells.every(isBlank)) return;
 
-    if (this.columns === undefined) this.columns = new Columns(this.source, cells, this.line);
+    if (this.columns === undefined) this.columns = new CsvColumns(this.source, cells, this.line);
     else this.emitOrHold(cells, this.columns.rowOf(cells, this.line));
   }
 

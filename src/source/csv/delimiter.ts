@@ -2,7 +2,7 @@ import Papa from 'papaparse';
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import { UnreadableSource } from '../source-row.js';
 import { typeRow } from '../type-row.js';
-import { Columns, columnNameOf } from './columns.js';
+import { CsvColumns, columnNameOf } from './columns.js';
 
 /** The ones that papaparse guesses among. */
 export const DELIMITERS = [',', '\t', '|', ';', Papa.RECORD_SEP, Papa.UNIT_SEP];
@@ -12,7 +12,7 @@ const SAMPLE_ROWS = 50;
 /** The delimiter that gives most rows a cell for each field. Of several, the one whose cells fit their types best. */
 export function delimiterWithoutHeader(source: SourceDefinition, text: string, newline: '\n' | '\r'): string {
   const options = { newline, preview: SAMPLE_ROWS, skipEmptyLines: 'greedy' } as const;
-  const columns = new Columns(source, source.fields.map(columnNameOf), 0);
+  const columns = new CsvColumns(source, source.fields.map(columnNameOf), 0);
 
   const candidates = DELIMITERS.flatMap((delimiter) => {
     const { data } = Papa.parse<string[]>(text, { ...options, delimiter });

@@ -1,6 +1,6 @@
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import type { Value } from '../../values/value.js';
-import { FAULT, TEXT } from '../row-notes.js';
+import { FAULT, RAW_TEXT } from '../row-notes.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
 import { selectRows } from '../select-rows.js';
 import { UnreadableSource } from '../source-row.js';
@@ -65,7 +65,7 @@ export class JsonLinesReader implements RowReader {
       const hint = PART_OF_DOCUMENT.test(text)
         ? '. If one value runs over several lines, the format is json, not jsonl'
         : '';
-      return [{ [FAULT]: `Line ${this.line}: ${error.message}${hint}`, [TEXT]: text }];
+      return [{ [FAULT]: `Line ${this.line}: ${error.message}${hint}`, [RAW_TEXT]: text }];
     }
   }
 }

@@ -3,7 +3,7 @@ import type { SourceDefinition } from '../../definition/source-definition.js';
 import { parseJson } from '../../values/json/json.js';
 import { findJsonFault } from '../../values/json/json-fault.js';
 import type { Value } from '../../values/value.js';
-import { checkDepth } from '../limits.js';
+import { checkDepthLimit } from '../limits.js';
 import { normalPath } from '../paths.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
 import { rowsInElement, selectRows } from '../select-rows.js';
@@ -99,7 +99,7 @@ export class JsonReader implements RowReader {
 
     this.startLines[this.depth] = this.line;
     if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) {
-      checkDepth(this.source.limits, ++this.depth);
+      checkDepthLimit(this.source.limits, ++this.depth);
     }
   }
 

@@ -2,7 +2,7 @@ import type { Limits, SourceDefinition } from '../../definition/source-definitio
 import { parseJson } from '../../values/json/json.js';
 import { describeJsonFault } from '../../values/json/json-fault.js';
 import { type Value, ValueError } from '../../values/value.js';
-import { checkDepth, checkRows } from '../limits.js';
+import { checkDepthLimit, checkRows } from '../limits.js';
 import { UnreadableSource } from '../source-row.js';
 
 const QUOTE = 0x22;
@@ -44,7 +44,7 @@ function checkLimits(limits: Limits, text: string, countRows: boolean): void {
         if (text.charCodeAt(index) === BACKSLASH) index++;
       }
     } else if (code === OPEN_LIST || code === OPEN_OBJECT) {
-      checkDepth(limits, ++depth);
+      checkDepthLimit(limits, ++depth);
     } else if (code === CLOSE_LIST || code === CLOSE_OBJECT) {
       depth--;
     } else if (code === COMMA && depth === 1 && countRows) {

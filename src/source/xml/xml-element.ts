@@ -1,7 +1,7 @@
 import type { SaxesTagPlain } from 'saxes';
 import type { Value, ValueObject } from '../../values/value.js';
 import { setKey } from '../paths.js';
-import { TEXT } from '../row-notes.js';
+import { RAW_TEXT } from '../row-notes.js';
 
 const SCHEMA_INSTANCE = 'http://www.w3.org/2001/XMLSchema-instance';
 
@@ -50,7 +50,7 @@ export class XmlElement {
 
   asObject(): ValueObject {
     const text = this.ownText();
-    return text === null ? (this.members ?? {}) : { ...this.members, [TEXT]: text };
+    return text === null ? (this.members ?? {}) : { ...this.members, [RAW_TEXT]: text };
   }
 
   private isPlumbing(attribute: string): boolean {

@@ -3,7 +3,7 @@ import type { SourceDefinition } from '../../definition/source-definition.js';
 import { cleanText } from '../../values/clean-text.js';
 import { countLineBreaks } from '../../values/line-breaks.js';
 import type { Value } from '../../values/value.js';
-import { checkDepth } from '../limits.js';
+import { checkDepthLimit } from '../limits.js';
 import { hasSensitiveFields } from '../mask.js';
 import { normalPath } from '../paths.js';
 import { SPELLING, type Spelling } from '../row-notes.js';
@@ -86,7 +86,7 @@ export class XmlReader implements RowReader {
     if (depth === 0 || (depth === this.depthOnPath && normalPath(element.name) === this.rowsPath[depth - 1])) {
       this.depthOnPath++;
     }
-    checkDepth(this.source.limits, this.open.push(element));
+    checkDepthLimit(this.source.limits, this.open.push(element));
   }
 
   private closeElement(): void {

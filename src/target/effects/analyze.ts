@@ -6,7 +6,7 @@ import type { Effects } from './effects.js';
 import { changeMarkExpression, fingerprintExpression } from './fingerprint.js';
 import { type Context, Walk } from './walk.js';
 import { walkCasts } from './walk-routines.js';
-import { parse, walkStatement } from './walk-sql.js';
+import { parseStatements, walkStatement } from './walk-sql.js';
 import { walkRead, walkWrite } from './walk-tables.js';
 
 /** What one step runs. */
@@ -76,7 +76,7 @@ function walkSubject(walk: Walk, subject: Subject): Effects {
 
   if (subject.kind === 'table') walkTableStep(walk, subject, context);
   else {
-    const statements = parse(walk, subject.text, context);
+    const statements = parseStatements(walk, subject.text, context);
     walk.runsUserSql = true;
     walk.isPreparable = statements.length === 1 && statements.every(isPreparable);
     walk.writesUncounted ||= statements.some((statement) => 'CallStmt' in statement || 'DoStmt' in statement);

@@ -10,7 +10,7 @@ import {
   relationsQuery,
   routinesQuery,
   SESSION,
-  type Session,
+  type SessionInfo,
   typesQuery,
   type UserType,
 } from './catalog-rows.js';
@@ -68,12 +68,12 @@ export class CatalogCache {
   /** Every name that was looked up. */
   readonly lookups = new Map<string, Lookup & { readonly kind: NameKind; candidates?: readonly Candidate[] }>();
 
-  private loadedSession: Session | undefined;
+  private loadedSession: SessionInfo | undefined;
   private loadedParser: Parser | undefined;
   private wantsParser = false;
   private readonly computed = new Map<string, unknown>();
 
-  get session(): Session {
+  get session(): SessionInfo {
     if (!this.loadedSession) throw new Error('The catalog has not been loaded.');
     return this.loadedSession;
   }

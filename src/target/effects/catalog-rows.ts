@@ -5,7 +5,7 @@ import type { Signature } from './plpgsql-source.js';
 // The catalog's rows as the analysis needs them, each beside the query that reads it. `offset 0` and `array(…)` keep
 // the planner to index lookups, where a join would have it scan a catalog of any size.
 
-export interface Session {
+export interface SessionInfo {
   readonly role: string;
   readonly searchPath: string;
   readonly version: number;

@@ -2,7 +2,7 @@ import type { InsertStmt, MergeStmt, Node, RangeVar, SelectStmt, TypeName, WithC
 import type { WriteKind } from '../table.js';
 import { isClockLiteral, RESOLVING_SETTINGS, TRANSACTION_COLUMNS } from './builtins.js';
 import type { Path } from './effects.js';
-import { as, childrenOf, each, type Name, nameOf, soleExpression, stringOf, words } from './syntax.js';
+import { as, childrenOf, each, type Name, qualifiedName, soleExpression, stringOf, words } from './syntax.js';
 
 /** A relation that a statement reads or writes. */
 export interface RelationUse {
@@ -144,7 +144,7 @@ export class Outline {
   private expression(node: Node): void {
     if ('FuncCall' in node) {
       const { funcname, args = [], agg_within_group, agg_order = [] } = node.FuncCall;
-      const name = nameOf(funcname);
+      const name = qualifiedName(funcname);
       const always = node.FuncCall === this.alwaysRun;
       this.calls.push({ name, args: agg_within_group ? [...args, ...agg_order] : args, always });
       if (name.name === 'set_config') this.setting(stringOf(args[0]));
@@ -154,10 +154,10 @@ export class Outline {
       if (TRANSACTION_COLUMNS.has(parts.at(-1) ?? '')) this.state.push(`reads the system column ${parts.at(-1)}`);
     } else if ('A_Expr' in node) {
       const isBetween = node.A_Expr.kind?.includes('BETWEEN');
-      this.operators.push(...(isBetween ? ['<', '<=', '>', '>='].map(unqualified) : [nameOf(node.A_Expr.name)]));
+      this.operators.push(...(isBetween ? ['<', '<=', '>', '>='].map(unqualified) : [qualifiedName(node.A_Expr.name)]));
     } else if ('SubLink' in node && node.SubLink.testexpr) {
-      this.operators.push(node.SubLink.operName ? nameOf(node.SubLink.operName) : unqualified('='));
-    } else if ('SortBy' in node && node.SortBy.useOp) this.operators.push(nameOf(node.SortBy.useOp));
+      this.operators.push(node.SubLink.operName ? qualifiedName(node.SubLink.operName) : unqualified('='));
+    } else if ('SortBy' in node && node.SortBy.useOp) this.operators.push(qualifiedName(node.SortBy.useOp));
     else if ('CaseExpr' in node && node.CaseExpr.arg) this.operators.push(unqualified('='));
     else if ('JoinExpr' in node && (node.JoinExpr.isNatural || node.JoinExpr.usingClause)) {
       this.operators.push(unqualified('='));

@@ -2,7 +2,7 @@ import type { Node } from 'libpg-query';
 import type { WriteKind } from '../table.js';
 import { CLOCK_FUNCTIONS } from './builtins.js';
 import { type ParsedFunction, type PlNode, splitAssignment } from './plpgsql-source.js';
-import { as, nameOf, type Parser, soleExpression, stringOf, words } from './syntax.js';
+import { as, type Parser, qualifiedName, soleExpression, stringOf, words } from './syntax.js';
 
 /** The occasion on which a trigger function runs. */
 export interface Firing {
@@ -291,7 +291,7 @@ function isClock(node: Node | undefined): boolean {
   if ('SQLValueFunction' in node) return true;
 
   const call = as('FuncCall', node);
-  const { name } = nameOf(call?.funcname);
+  const { name } = qualifiedName(call?.funcname);
   const [zone, time] = call?.args ?? [];
   return name === 'timezone' ? stringOf(zone) !== undefined && isClock(time) : CLOCK_FUNCTIONS.has(name) && !zone;
 }

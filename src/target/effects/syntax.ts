@@ -33,7 +33,7 @@ export function words(nodes: readonly Node[] | undefined): string[] {
   return (nodes ?? []).map((node) => as('String', node)?.sval ?? '*');
 }
 
-export function nameOf(nodes: readonly Node[] | undefined): Name {
+export function qualifiedName(nodes: readonly Node[] | undefined): Name {
   const parts = words(nodes);
   return { schema: parts.at(-2), name: parts.at(-1) ?? '' };
 }

@@ -3,7 +3,7 @@ import { FIRST_USER_OID, GENERATORS, isPureExtension } from './builtins.js';
 import type { Relation, RelationColumn } from './catalog-rows.js';
 import type { ValueOrigin } from './effects.js';
 import type { Outline, RelationUse } from './outline.js';
-import { as, nameOf, soleExpression, words } from './syntax.js';
+import { as, qualifiedName, soleExpression, words } from './syntax.js';
 import type { Walk } from './walk.js';
 
 export type Values = ReadonlyMap<string, ValueOrigin>;
@@ -60,7 +60,7 @@ function parameterFor(
   const isColumnType = ({ names, typmods, arrayBounds }: TypeName): boolean =>
     !typmods &&
     !arrayBounds &&
-    walk.catalog.find('type', nameOf(names), walk.catalog.session)?.[0]?.oid === column.type;
+    walk.catalog.find('type', qualifiedName(names), walk.catalog.session)?.[0]?.oid === column.type;
 
   // A cast anywhere in the statement may decide the parameter's type, and so how its text is read.
   const isKept = outline.parameterCasts.every((cast) => cast.number !== number || isColumnType(cast.type));
@@ -72,7 +72,7 @@ function isGenerated({ catalog }: Walk, column: RelationColumn): boolean {
 
   const statements = column.default === null ? [] : catalog.statements(`select ${column.default}`);
   const call = Array.isArray(statements) ? as('FuncCall', soleExpression(statements[0])) : undefined;
-  const name = nameOf(call?.funcname);
+  const name = qualifiedName(call?.funcname);
   if (!GENERATORS.has(name.name)) return false;
 
   return (catalog.find('function', name, catalog.session) ?? []).every(({ oid }) => {

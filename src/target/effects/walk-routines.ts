@@ -5,8 +5,8 @@ import type { Call } from './outline.js';
 import { FunctionOutline } from './plpgsql.js';
 import { parseFunction, type Signature } from './plpgsql-source.js';
 import { as, each, type Name, printName, words } from './syntax.js';
-import { type Context, step, type Walk } from './walk.js';
-import { parse, resolverOf, shownStatement, walkExpressions, walkStatement } from './walk-sql.js';
+import { type Context, descend, type Walk } from './walk.js';
+import { parseStatements, resolverOf, shownStatement, walkExpressions, walkStatement } from './walk-sql.js';
 
 const JSON_TYPE = 114;
 
@@ -58,7 +58,7 @@ export function walkOperator(walk: Walk, name: Name, context: Context): void {
   const found = walk.catalog.find('operator', name, resolverOf(walk, context));
   if (found?.length === 0) walk.note('unknown', `uses the operator ${printName(name)}, which does not exist`, context);
 
-  const inner = step(context, `the operator ${name.name}`, { certain: false });
+  const inner = descend(context, `the operator ${name.name}`, { certain: false });
   walkOverloads(walk, found ?? [], inner);
 
   // A user's operator may be made of one of Postgres's own functions.
@@ -108,7 +108,7 @@ export function walkRoutine(walk: Walk, routine: Routine, caller: Context): Func
   const settings = new Map(
     (routine.settings ?? []).map((setting) => [setting.split('=', 1)[0]?.toLowerCase() ?? '', setting]),
   );
-  const context = step(caller, `the function ${name}()`, {
+  const context = descend(caller, `the function ${name}()`, {
     resolver: {
       role: routine.definer ?? caller.resolver.role,
       searchPath: settings.get('search_path')?.slice('search_path='.length) ?? caller.resolver.searchPath,
@@ -139,7 +139,7 @@ function walkSqlBody(walk: Walk, { body, source }: Routine, context: Context): v
   walk.runsUserSql = true;
 
   if (body !== null) {
-    const [definition] = parse(walk, `create function f() returns void ${body}`, context);
+    const [definition] = parseStatements(walk, `create function f() returns void ${body}`, context);
     const flatten = (node: Node | undefined): Node[] =>
       node && 'List' in node ? (node.List.items ?? []).flatMap(flatten) : node ? [node] : [];
     for (const statement of flatten(as('CreateFunctionStmt', definition)?.sql_body)) {
@@ -154,15 +154,15 @@ function walkSqlBody(walk: Walk, { body, source }: Routine, context: Context): v
     ),
   );
   for (const text of texts instanceof Error ? [source] : (texts ?? [])) {
-    const inner = step(context, shownStatement(text));
-    for (const statement of parse(walk, text, inner)) walkStatement(walk, statement, inner);
+    const inner = descend(context, shownStatement(text));
+    for (const statement of parseStatements(walk, text, inner)) walkStatement(walk, statement, inner);
   }
 }
 
 export function walkDoBlock(walk: Walk, { args }: DoStmt, outer: Context): void {
   const options = new Map(each('DefElem', args).map(({ defname, arg }) => [defname, as('String', arg)?.sval]));
   const language = options.get('language') ?? 'plpgsql';
-  const context = step(outer, 'a DO block', { inOwnStatement: false, row: undefined });
+  const context = descend(outer, 'a DO block', { inOwnStatement: false, row: undefined });
   const signature = { name: 'inline_code_block', parameters: [], returns: 'nothing' } as const;
 
   if (language === 'plpgsql') walkPlpgsql(walk, options.get('as') ?? '', signature, context);
@@ -196,11 +196,11 @@ function walkPlpgsql(
 
   for (const { sql, shown, certain, stamps } of outline.fragments) {
     const inner = {
-      ...(shown === undefined ? context : step(context, shownStatement(shown))),
+      ...(shown === undefined ? context : descend(context, shownStatement(shown))),
       certain: context.certain && certain,
       clock: stamps !== undefined && stamp?.kind === 'stamp' && firing ? { ...stamp, column: stamps } : undefined,
     };
-    for (const statement of parse(walk, sql, inner)) walkStatement(walk, statement, inner);
+    for (const statement of parseStatements(walk, sql, inner)) walkStatement(walk, statement, inner);
   }
   return outline;
 }
@@ -209,13 +209,13 @@ function walkPlpgsql(
 function walkVariableType(walk: Walk, tokens: readonly string[], context: Context): void {
   const percent = tokens.indexOf('%');
   if (percent < 0) {
-    const statements = tokens.length > 0 ? parse(walk, `select null::${tokens.join(' ')}`, context) : [];
+    const statements = tokens.length > 0 ? parseStatements(walk, `select null::${tokens.join(' ')}`, context) : [];
     for (const statement of statements) walkStatement(walk, statement, context);
     return;
   }
 
   // `orders%rowtype` or `orders.total%type`. Any other `x%type` copies a variable, whose type is walked anyway.
-  const [statement] = parse(walk, `select ${tokens.slice(0, percent).join(' ')}`, context);
+  const [statement] = parseStatements(walk, `select ${tokens.slice(0, percent).join(' ')}`, context);
   const parts = words(as('ColumnRef', as('ResTarget', as('SelectStmt', statement)?.targetList?.[0])?.val)?.fields);
   const column = tokens[percent + 1]?.toLowerCase() === 'type' ? parts.pop() : undefined;
   const [name, schema] = parts.toReversed();
@@ -232,7 +232,7 @@ export function walkType(walk: Walk, oid: number, context: Context, isMade: bool
   if (!type || !walk.enters({ ...context, certain: false }, 'type', oid, isMade)) return;
   walk.types.met.add(oid);
 
-  const inner = step(context, `the domain ${type.name}`, { row: undefined });
+  const inner = descend(context, `the domain ${type.name}`, { row: undefined });
   if (isMade) for (const check of type.checks) walkExpressions(walk, check, inner);
   for (const part of type.parts) walkType(walk, part, context, isMade);
 }
@@ -251,6 +251,6 @@ export function walkCasts(walk: Walk, context: Context): void {
 
   // The function of one cast may bring in the types of another.
   for (let walked = 0, casts = applying(); casts.length > walked; walked = casts.length, casts = applying()) {
-    for (const cast of casts) walkRoutineByOid(walk, cast.function, step(context, 'a cast', { certain: false }));
+    for (const cast of casts) walkRoutineByOid(walk, cast.function, descend(context, 'a cast', { certain: false }));
   }
 }

@@ -3,9 +3,9 @@ import { FIRST_USER_OID } from './builtins.js';
 import type { Resolver } from './catalog-cache.js';
 import type { Relation } from './catalog-rows.js';
 import { Outline, type RelationUse, type Target } from './outline.js';
-import { as, nameOf, printName, relationName, words } from './syntax.js';
+import { as, printName, qualifiedName, relationName, words } from './syntax.js';
 import { insertedValues, pinnedValues } from './values.js';
-import type { Columns, Context, Walk } from './walk.js';
+import type { ColumnNames, Context, Walk } from './walk.js';
 import { walkCall, walkDoBlock, walkFieldCall, walkOperator, walkType } from './walk-routines.js';
 import { walkRead, walkWrite } from './walk-tables.js';
 
@@ -20,7 +20,7 @@ export function shownStatement(sql: string): string {
 }
 
 /** The statements of a text. None if it cannot be read, or the parser is still to be loaded. */
-export function parse(walk: Walk, sql: string, context: Context): Node[] {
+export function parseStatements(walk: Walk, sql: string, context: Context): Node[] {
   const statements = walk.catalog.statements(sql);
   if (!(statements instanceof Error)) return statements ?? [];
   walk.unknown(`has SQL that cannot be read (${statements.message})`, context);
@@ -30,7 +30,7 @@ export function parse(walk: Walk, sql: string, context: Context): Node[] {
 /** Walks expressions that Postgres printed, and returns the names of the columns that they look at. */
 export function walkExpressions(walk: Walk, sql: string, context: Context): string[] {
   const printed = { ...context, isPrinted: true, certain: false };
-  return parse(walk, `select ${sql}`, printed).flatMap((statement) => {
+  return parseStatements(walk, `select ${sql}`, printed).flatMap((statement) => {
     walkStatement(walk, statement, printed);
     return outlineOf(statement).references.flat();
   });
@@ -63,7 +63,7 @@ export function walkStatement(walk: Walk, statement: Node, context: Context): vo
   for (const operator of outline.operators) walkOperator(walk, operator, context);
 
   for (const { names } of outline.types) {
-    const name = nameOf(names);
+    const name = qualifiedName(names);
     const found = walk.catalog.find('type', name, resolver);
     if (found?.length === 0) walk.note('unknown', `names the type ${printName(name)}, which does not exist`, context);
     if (!found?.[0]) continue;
@@ -134,7 +134,7 @@ function walkReference(
 }
 
 /** The columns of a table that a statement may look at: all whose names it has, wherever they stand. */
-function columnsRead(use: RelationUse, relation: Relation, outline: Outline, context: Context): Columns {
+function columnsRead(use: RelationUse, relation: Relation, outline: Outline, context: Context): ColumnNames {
   const columns = relation.columns.map((column) => column.name);
   // Outside a trigger, OLD and NEW are the names of the row in RETURNING.
   const aliases = [aliasOf(use), ...(use.kind === 'read' || context.row?.names ? [] : ['old', 'new'])];

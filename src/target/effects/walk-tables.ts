@@ -3,13 +3,13 @@ import type { WriteKind } from '../table.js';
 import type { KeyTrigger, Relation, RelationColumn } from './catalog-rows.js';
 import { as, each, relationName, words } from './syntax.js';
 import type { Values } from './values.js';
-import { type Columns, type Context, overlaps, step, union, type Walk } from './walk.js';
+import { type ColumnNames, type Context, descend, overlaps, union, type Walk } from './walk.js';
 import { walkType } from './walk-routines.js';
-import { parse, walkExpressions, walkStatement } from './walk-sql.js';
+import { parseStatements, walkExpressions, walkStatement } from './walk-sql.js';
 import { type FiredTrigger, firedBy, ROW_NAMES, TRIGGER_BITS, walkTriggers } from './walk-triggers.js';
 
 export interface Read {
-  readonly columns: Columns;
+  readonly columns: ColumnNames;
   readonly values?: Values;
   readonly locks: boolean;
 }
@@ -17,7 +17,7 @@ export interface Read {
 export interface Write {
   readonly kind: WriteKind;
   /** The columns that the statement may name. */
-  readonly sets: Columns;
+  readonly sets: ColumnNames;
   /** Those among them that keep their value. */
   readonly keeps?: readonly string[];
   /** The columns that may take their default. */
@@ -60,15 +60,15 @@ function meet(walk: Walk, relation: Relation, context: Context): void {
 
 function walkView(walk: Walk, view: Relation, outer: Context): void {
   walk.runsUserSql = true;
-  const context = step(outer, `the view ${view.name}`, { isPrinted: true, certain: false, row: undefined });
+  const context = descend(outer, `the view ${view.name}`, { isPrinted: true, certain: false, row: undefined });
   if (!walk.enters(context, 'view', view.oid)) return;
-  for (const statement of parse(walk, view.view ?? '', context)) walkStatement(walk, statement, context);
+  for (const statement of parseStatements(walk, view.view ?? '', context)) walkStatement(walk, statement, context);
 }
 
 /** Those of every role count, since views and functions run as roles of their own. */
 function walkPolicies(walk: Walk, relation: Relation, commands: readonly string[], outer: Context): void {
   for (const { name, command, sql } of relation.policies) {
-    const context = step(outer, `the policy ${name} on ${relation.name}`, { certain: false, row: { relation } });
+    const context = descend(outer, `the policy ${name} on ${relation.name}`, { certain: false, row: { relation } });
     if ((command === null || commands.includes(command)) && walk.enters(context, 'policy', relation.oid, name)) {
       walkExpressions(walk, sql, context);
     }
@@ -76,7 +76,7 @@ function walkPolicies(walk: Walk, relation: Relation, commands: readonly string[
 }
 
 /** Returns the columns that triggers may change in the rows that are written. */
-export function walkWrite(walk: Walk, relation: Relation, write: Write, context: Context): Columns {
+export function walkWrite(walk: Walk, relation: Relation, write: Write, context: Context): ColumnNames {
   const { kind, sets, defaults, keeps, cascades } = write;
   const isOwn = context.path.length === 0 || write.isPassedOn === true;
   walk.writesUncounted ||= !isOwn && !context.counted;
@@ -101,7 +101,7 @@ export function walkWrite(walk: Walk, relation: Relation, write: Write, context:
   const instead = fired.filter(({ when }) => when === 'instead of');
   if (isOwn) walk.writesUncounted ||= perStatement.length + rules.length + instead.length > 0;
 
-  let altered: Columns = 'all';
+  let altered: ColumnNames = 'all';
   if (relation.view === null) {
     const forRows = fired.filter(({ level }) => level === 'row');
     altered = writeRows(walk, relation, write, forRows, perRow, isOwn);
@@ -121,7 +121,7 @@ function writeRows(
   forRows: readonly FiredTrigger[],
   context: Context,
   isOwn: boolean,
-): Columns {
+): ColumnNames {
   const { kind, sets, keeps = [], cascades } = write;
   const stampsOn = write.isTableStep ? kind : undefined;
   const isBefore = ({ when }: FiredTrigger): boolean => when === 'before';
@@ -170,7 +170,7 @@ function writeRows(
 }
 
 /** Walks what Postgres evaluates for a new row version. Returns the changed columns, and those generated from them. */
-function walkNewRow(walk: Walk, relation: Relation, changed: Columns, context: Context): Columns {
+function walkNewRow(walk: Walk, relation: Relation, changed: ColumnNames, context: Context): ColumnNames {
   if (relation.defersIndex) walk.defer('constraints');
   walk.readsRow(
     relation,
@@ -178,7 +178,7 @@ function walkNewRow(walk: Walk, relation: Relation, changed: Columns, context: C
   );
 
   const generated = relation.expressions.flatMap(({ place, sql, generates }) => {
-    const reads = walkExpressions(walk, sql, step(context, place, { row: { relation } }));
+    const reads = walkExpressions(walk, sql, descend(context, place, { row: { relation } }));
     return generates !== null && overlaps(changed, reads) ? generates : [];
   });
 
@@ -196,7 +196,7 @@ function walkDefaults(walk: Walk, relation: Relation, { defaults, isTableStep, k
     const sql = defaults.includes(column.name) ? defaultOf(walk, column) : null;
     if (sql === null || column.defaultKind === 'constant' || column.defaultKind === 'sequence') continue;
 
-    const context = step(outer, `the default of ${relation.name}.${column.name}`, { row: undefined });
+    const context = descend(outer, `the default of ${relation.name}.${column.name}`, { row: undefined });
     const isBuiltin = column.default !== null && column.defaultKind === 'builtin';
 
     if (isBuiltin && CLOCK_DEFAULTS.includes(sql)) {
@@ -213,21 +213,21 @@ function walkDefaults(walk: Walk, relation: Relation, { defaults, isTableStep, k
 function walkRules(walk: Walk, relation: Relation, kind: WriteKind, outer: Context): void {
   for (const { name, definition } of relation.rules.filter((rule) => rule.event === kind)) {
     const row = { relation, names: ROW_NAMES };
-    const context = step(outer, `the rule ${name} on ${relation.name}`, { isPrinted: true, certain: false, row });
+    const context = descend(outer, `the rule ${name} on ${relation.name}`, { isPrinted: true, certain: false, row });
     walk.runsUserSql = true;
     if (outer.inOwnStatement) walk.note('perStatement', 'rewrites the statement', context);
 
-    for (const { whereClause, actions = [] } of each('RuleStmt', parse(walk, definition, context))) {
+    for (const { whereClause, actions = [] } of each('RuleStmt', parseStatements(walk, definition, context))) {
       for (const statement of [{ SelectStmt: { whereClause } }, ...actions]) walkStatement(walk, statement, context);
     }
   }
 }
 
 /** Postgres passes a write to a view of one table on to that table. */
-function writeThroughView(walk: Walk, view: Relation, write: Write, outer: Context): Columns {
+function writeThroughView(walk: Walk, view: Relation, write: Write, outer: Context): ColumnNames {
   walkView(walk, view, outer);
-  const context = step(outer, `the view ${view.name}`, { certain: false, row: undefined });
-  const [select] = each('SelectStmt', parse(walk, view.view ?? '', context));
+  const context = descend(outer, `the view ${view.name}`, { certain: false, row: undefined });
+  const [select] = each('SelectStmt', parseStatements(walk, view.view ?? '', context));
   if (!select) return [];
 
   const range = select.fromClause?.length === 1 ? as('RangeVar', select.fromClause[0]) : undefined;
@@ -263,7 +263,7 @@ function walkKey(
   relation: Relation,
   key: KeyTrigger,
   write: Write,
-  altered: Columns,
+  altered: ColumnNames,
   outer: Context,
 ): void {
   const { action, otherColumns } = key;
@@ -284,7 +284,7 @@ function walkKey(
 
   const other = walk.catalog.relations.get(key.other);
   if (!other) return;
-  const context = step(outer, `the foreign key ${key.name}`, { certain: false, row: undefined });
+  const context = descend(outer, `the foreign key ${key.name}`, { certain: false, row: undefined });
 
   if (onlyChecks) walk.access(other, { kind: 'reference', columns: otherColumns, path: context.path });
   else if (action === 'cascade' && key.type & TRIGGER_BITS.delete) {

@@ -3,9 +3,9 @@ import { FIRST_USER_OID } from './builtins.js';
 import type { Relation, Routine, Trigger } from './catalog-rows.js';
 import type { Firing } from './plpgsql.js';
 import { as } from './syntax.js';
-import { type Columns, type Context, overlaps, step, union, type Walk } from './walk.js';
+import { type ColumnNames, type Context, descend, overlaps, union, type Walk } from './walk.js';
 import { walkRoutine } from './walk-routines.js';
-import { parse, walkStatement } from './walk-sql.js';
+import { parseStatements, walkStatement } from './walk-sql.js';
 
 /** The bits of `pg_trigger.tgtype`. */
 export const TRIGGER_BITS = { row: 1, before: 2, insert: 4, delete: 8, update: 16, instead: 64 } as const;
@@ -16,8 +16,8 @@ export const ROW_NAMES = new Map([
 ] as const);
 
 /** What triggers may do to the row that they are given. */
-export interface RowChange {
-  readonly altered: Columns;
+export interface TriggerChange {
+  readonly altered: ColumnNames;
   readonly drops: boolean;
 }
 
@@ -26,7 +26,7 @@ export interface FiredTrigger extends Firing {
 }
 
 /** The triggers that one event on a table fires. */
-export function firedBy(relation: Relation, event: WriteKind, sets: Columns): FiredTrigger[] {
+export function firedBy(relation: Relation, event: WriteKind, sets: ColumnNames): FiredTrigger[] {
   return relation.triggers.flatMap((trigger) => {
     const has = (bit: keyof typeof TRIGGER_BITS): boolean => (trigger.type & TRIGGER_BITS[bit]) !== 0;
     if (!has(event) || (event === 'update' && trigger.columns.length > 0 && !overlaps(sets, trigger.columns)))
@@ -47,7 +47,7 @@ export function walkTriggers(
   fired: readonly FiredTrigger[],
   context: Context,
   stampsOn?: WriteKind,
-): RowChange {
+): TriggerChange {
   const changes = fired.map((one) => walkTrigger(walk, relation, one, context, stampsOn));
   return { altered: union(...changes.map((change) => change.altered)), drops: changes.some((change) => change.drops) };
 }
@@ -58,10 +58,10 @@ function walkTrigger(
   { trigger, ...firing }: FiredTrigger,
   outer: Context,
   stampsOn: WriteKind | undefined,
-): RowChange {
+): TriggerChange {
   const { transitionTables } = trigger;
   const hasRow = firing.level === 'row' && firing.when !== 'after';
-  const context = step(outer, `the trigger ${trigger.name} on ${trigger.table}`, {
+  const context = descend(outer, `the trigger ${trigger.name} on ${trigger.table}`, {
     row: { relation, firing, transitionTables, names: ROW_NAMES },
     certain: outer.certain && trigger.definition === null && !trigger.isBelow,
   });
@@ -76,7 +76,7 @@ function walkTrigger(
   else if (outer.inOwnStatement && transitionTables.length > 0)
     walk.note('perStatement', 'sees all rows of a statement', context);
 
-  for (const definition of trigger.definition === null ? [] : parse(walk, trigger.definition, context)) {
+  for (const definition of trigger.definition === null ? [] : parseStatements(walk, trigger.definition, context)) {
     const condition = { SelectStmt: { whereClause: as('CreateTrigStmt', definition)?.whenClause } };
     walkStatement(walk, condition, { ...context, isPrinted: true });
   }
@@ -90,10 +90,16 @@ function walkTrigger(
   return firing.event === 'delete' ? { ...change, altered: [] } : change;
 }
 
-function runFunction(walk: Walk, routine: Routine, trigger: Trigger, { event }: Firing, context: Context): RowChange {
+function runFunction(
+  walk: Walk,
+  routine: Routine,
+  trigger: Trigger,
+  { event }: Firing,
+  context: Context,
+): TriggerChange {
   const [column = '', ...rest] = Buffer.from(trigger.arguments, 'hex').toString().split('\0');
   const builtin = routine.oid < FIRST_USER_OID ? routine.name : undefined;
-  const readsRow = (columns: Columns): void => context.row && walk.readsRow(context.row.relation, columns);
+  const readsRow = (columns: ColumnNames): void => context.row && walk.readsRow(context.row.relation, columns);
 
   if (builtin?.startsWith('tsvector_update_trigger')) {
     readsRow(rest);

@@ -3,7 +3,7 @@ import type { Relation } from './catalog-rows.js';
 import type { ClockUse, Effects, Finding, Path, TableAccess } from './effects.js';
 import type { Firing } from './plpgsql.js';
 
-export type Columns = readonly string[] | 'all';
+export type ColumnNames = readonly string[] | 'all';
 
 /** Where the walk stands. */
 export interface Context {
@@ -30,21 +30,21 @@ export interface Context {
   readonly clock?: Pick<ClockUse, 'kind' | 'column' | 'on'>;
 }
 
-export function step(context: Context, place: string, changes: Partial<Context> = {}): Context {
+export function descend(context: Context, place: string, changes: Partial<Context> = {}): Context {
   return { ...context, clock: undefined, path: [...context.path, place], ...changes };
 }
 
-export function union(...lists: readonly Columns[]): Columns {
+export function union(...lists: readonly ColumnNames[]): ColumnNames {
   return lists.includes('all') ? 'all' : [...new Set(lists.flat())];
 }
 
-export function overlaps(columns: Columns, others: readonly (string | null)[]): boolean {
+export function overlaps(columns: ColumnNames, others: readonly (string | null)[]): boolean {
   return others.some((column) => columns === 'all' || column === null || columns.includes(column));
 }
 
 /** What has been found of one step's effects so far. */
 export class Walk {
-  readonly altered: Record<'insert' | 'update', Columns> = { insert: [], update: [] };
+  readonly altered: Record<'insert' | 'update', ColumnNames> = { insert: [], update: [] };
   writesUncounted = false;
   hasOtherWrites = false;
   defers: Effects['defers'] = 'nothing';
@@ -61,7 +61,7 @@ export class Walk {
     perStatement: [],
     missing: [],
   };
-  private readonly rowReads = new Map<number, Columns>();
+  private readonly rowReads = new Map<number, ColumnNames>();
   private readonly visited = new Set<string>();
 
   /** @param mayHaveCreated code that cannot be read has run, so what the catalog lacks may be there by now */
@@ -106,7 +106,7 @@ export class Walk {
   }
 
   /** Notes that code looks at columns of a row that is being written. */
-  readsRow(relation: Relation, columns: Columns): void {
+  readsRow(relation: Relation, columns: ColumnNames): void {
     for (const { oid } of relation.roots) this.rowReads.set(oid, union(this.rowReads.get(oid) ?? [], columns));
   }
 

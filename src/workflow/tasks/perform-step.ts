@@ -1,5 +1,5 @@
 import type { PublishStep, ScriptStep, SqlStep } from '../../definition/step.js';
-import { attempt } from '../../engine/operations.js';
+import { attemptStep } from '../../engine/operations.js';
 import { NOTHING, type Reply, type SqlOperation } from '../../engine/requests.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Performed } from '../../engine/step-state.js';
@@ -14,7 +14,7 @@ export async function performStep(
   step: SqlStep | PublishStep | ScriptStep,
   statements?: Statements,
 ): Promise<Performed> {
-  const flow = attempt(row, step);
+  const flow = attemptStep(row, step);
 
   for (let next = flow.next(NOTHING); ; ) {
     if (next.done) return next.value;

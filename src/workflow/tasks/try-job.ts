@@ -1,12 +1,12 @@
 import { runCheck } from '../../checks/run-check.js';
-import type { Work } from '../../definition/workflow/workflow.js';
+import type { TaskWork } from '../../definition/workflow/workflow.js';
 import { OtherFile } from '../../origins/loads/fingerprint.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
 import { storableText, type TaskYield } from './task-state.js';
 import type { Try } from './try-work.js';
 
-type JobWork = Extract<Work, { kind: 'run' | 'recycle' | 'check' }>;
+type JobWork = Extract<TaskWork, { kind: 'run' | 'recycle' | 'check' }>;
 
 const FILE_CHANGED =
   'The file has changed since this run began to load it. Put the old file back and mend its rows with ' +

@@ -1,6 +1,6 @@
 import type { Config } from '../../definition/config.js';
 import type { Script } from '../../definition/extensions.js';
-import type { Task, Work } from '../../definition/workflow/workflow.js';
+import type { Task, TaskWork } from '../../definition/workflow/workflow.js';
 import { evaluateNamed, toObject } from '../../engine/assignments.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Connection } from '../../postgres/connection.js';
@@ -51,7 +51,7 @@ export async function tryWork(context: Try): Promise<TaskYield> {
 }
 
 /** Two round trips: one for the work, and one for its record and the commit. */
-function inTransaction(context: Try, { step }: Extract<Work, { kind: 'sql' | 'publish' }>): Promise<TaskYield> {
+function inTransaction(context: Try, { step }: Extract<TaskWork, { kind: 'sql' | 'publish' }>): Promise<TaskYield> {
   const { db, row, statements, signal } = context;
 
   return db.withConnection(async (connection) => {
@@ -68,7 +68,7 @@ function inTransaction(context: Try, { step }: Extract<Work, { kind: 'sql' | 'pu
   });
 }
 
-function stoppable({ config, signal }: Try, work: Extract<Work, { kind: 'script' }>): Script {
+function stoppable({ config, signal }: Try, work: Extract<TaskWork, { kind: 'script' }>): Script {
   const { script, scriptName } = work.step;
   if (work.inThread) return inThread(config.dir, scriptName, signal);
 

@@ -1,4 +1,4 @@
-import { BREACHES } from '../../checks/survey.js';
+import { VIOLATIONS } from '../../checks/pre-scan.js';
 import { beginText, type Connection, type Isolation, type Statement } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import type { TextRow } from '../../postgres/statement-batch.js';
@@ -27,7 +27,7 @@ interface Bounds {
 const DROP_WORK_TABLES = `do $$
   declare work regclass;
   begin
-    if to_regclass('${BREACHES}') is null then return; end if;
+    if to_regclass('${VIOLATIONS}') is null then return; end if;
     for work in select oid from pg_class where relnamespace = pg_my_temp_schema() and relname ^@ 'rowgate_' and relkind = 'r'
     loop execute 'drop table ' || work; end loop;
   end $$`;

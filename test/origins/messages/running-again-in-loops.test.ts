@@ -15,7 +15,7 @@ async function trailAfterRetry(steps: object[], scripts = {}, commit = 'step'): 
   return t.trail();
 }
 
-test('a write that its "when" let run only in a later lap is not repeated', async () => {
+test('a write that its "when" let run only in a later pass is not repeated', async () => {
   const trail = await trailAfterRetry([
     NOTE,
     { name: 'second', insert: 'TRAIL', set: { what: "'second'" }, when: '$note.n = 2' },
@@ -24,7 +24,7 @@ test('a write that its "when" let run only in a later lap is not repeated', asyn
   expect(trail).toEqual(['a', 'a', 'second']);
 });
 
-test('a write that failed in one lap and committed in the next is not repeated', async () => {
+test('a write that failed in one pass and committed in the next is not repeated', async () => {
   let calls = 0;
   const steps = [
     { name: 'fetch', script: 'fetch' },
@@ -33,14 +33,14 @@ test('a write that failed in one lap and committed in the next is not repeated',
   expect(await trailAfterRetry(steps, { fetch: () => (calls++ === 0 ? 'bad' : 'good') })).toEqual(['good']);
 });
 
-test('a write that was undone in one lap and committed in the next is not repeated', async () => {
+test('a write that was undone in one pass and committed in the next is not repeated', async () => {
   let calls = 0;
   const on = { zero: { goto: 'note', transaction: 'rollback' }, one: { transaction: 'commit' } };
   const steps = [NOTE, { name: 'confirm', script: 'confirm', on }];
   expect(await trailAfterRetry(steps, { confirm: () => (calls++ === 0 ? null : true) }, 'row')).toEqual(['a']);
 });
 
-test('an update that logged a miss in one lap and committed in the next is not repeated', async () => {
+test('an update that logged a miss in one pass and committed in the next is not repeated', async () => {
   const on = { zero: { log: true, goto: 'wait' }, one: { goto: 'gate' } };
   const mark = { name: 'mark', update: 'TRAIL', match: { n: '1' }, set: { what: "$target.what & '!'" }, on };
   const steps = [mark, { name: 'wait', script: 'arrive', on: { one: { goto: 'mark' } } }, GATE];

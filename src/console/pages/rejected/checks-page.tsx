@@ -1,4 +1,4 @@
-import type { CheckCount } from '../../../admin/rejected-rows/check-summary.js';
+import type { CheckSummaryRow } from '../../../admin/rejected-rows/check-summary.js';
 import { useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { number } from '../../parts/format.js';
@@ -34,7 +34,7 @@ export function ChecksPage() {
   );
 }
 
-function CheckLine({ origin, control, check, kind, table, message, errors, checkedAt }: CheckCount) {
+function CheckLine({ origin, control, check, kind, table, message, errors, checkedAt }: CheckSummaryRow) {
   return (
     <tr>
       <td className="number alarm large">{errors > 0 ? number(errors) : <Badge status="passed" />}</td>

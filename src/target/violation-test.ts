@@ -3,7 +3,7 @@ import { quoteName } from '../postgres/quote.js';
 import type { Table } from './table.js';
 
 /** What it takes to break a constraint. */
-export interface Breach {
+export interface ViolationTest {
   readonly columns: readonly string[];
   /** Holds for a row `t` of those columns that breaks it. */
   readonly condition: string;
@@ -17,7 +17,7 @@ export const pairs = (format: string, separator: string): string => `(
   left join pg_attribute parent on parent.attrelid = k.confrelid and parent.attnum = parent_number)`;
 
 /** A check of the whole row has the column 0. */
-const BREACH = `
+const VIOLATION_TEST = `
   select array(select attname::text from pg_attribute where attrelid = conrelid and attnum = any (conkey)) as columns,
     case contype
       when 'c' then format('not (%s)', pg_get_expr(conbin, conrelid))
@@ -28,11 +28,11 @@ const BREACH = `
   from pg_constraint k where conrelid = $1 and conname = $2 and contype in ('c', 'f', 'p', 'u') and 0 < all (conkey)`;
 
 /** Undefined unless some columns of a row tell it, with what the tables hold now. A `notNull` is named by its column. */
-export async function readBreach(
+export async function readViolationTest(
   db: Queryable,
   table: Table,
   { name, kind }: { readonly name: string; readonly kind: string },
-): Promise<Breach | undefined> {
+): Promise<ViolationTest | undefined> {
   if (kind === 'notNull') return { columns: [name], condition: `t.${quoteName(name)} is null` };
-  return (await db.query<Breach>(BREACH, [table.oid, name])).rows[0];
+  return (await db.query<ViolationTest>(VIOLATION_TEST, [table.oid, name])).rows[0];
 }
