@@ -4,20 +4,10 @@ import { lines } from './migrations/002-lines.js';
 import { checks } from './migrations/003-checks.js';
 import { workflows } from './migrations/004-workflows.js';
 import { operations } from './migrations/005-operations.js';
-import { bullmq } from './migrations/006-bullmq.js';
-import { deploys } from './migrations/006-deploys.js';
-import { operators } from './migrations/006-operators.js';
-import { rabbitmq } from './migrations/006-rabbitmq.js';
+import { recovery } from './migrations/006-recovery.js';
 
 /** Version N of the schema is the first N of these. One that has been released never changes. */
-const MIGRATIONS: readonly ((schema: string) => string)[] = [
-  messages,
-  lines,
-  checks,
-  workflows,
-  operations,
-  (schema) => [deploys, operators, bullmq, rabbitmq].map((part) => part(schema)).join('\n'),
-];
+const MIGRATIONS: readonly ((schema: string) => string)[] = [messages, lines, checks, workflows, operations, recovery];
 
 /** The schema was made by a later release, which this one must not write to. */
 class SchemaTooNew extends Error {

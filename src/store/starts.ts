@@ -46,3 +46,8 @@ export class Starts {
       set count = s.count + (s.worker <> $3)::int, worker = $3, started_at = now() where ${condition}`;
   }
 }
+
+/** Deletes the marks of messages that a worker settled just before it died. */
+export async function purgeStarts(db: Database): Promise<void> {
+  await db.query(`delete from ${db.schema}.starts where started_at < now() - interval '7 days'`);
+}

@@ -1,6 +1,6 @@
 import type { Database } from '../postgres/database.js';
 import { selectJson } from '../postgres/select-json.js';
-import { type RecordedStatus, recordedStatus } from '../store/recorded-status.js';
+import { type RecordedStatus, recordedStatus } from '../store/messages/counts.js';
 
 export interface OnRecord {
   readonly types: readonly RecordedStatus[];

@@ -4,6 +4,7 @@ import { isList, isObject } from '../values/kinds.js';
 import { Exact, isNumeric, isWhole, narrow, numberText } from '../values/numbers/number.js';
 import { Timestamp } from '../values/time/timestamp.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
+import type { ReceivedMessage } from './transport.js';
 
 // A header's value is called a field here, as in AMQP. Where JSON has no such value, a field is `{ "!": TYPE, value }`,
 // which is amqplib's notation. So fields pass unchanged through a copy, a BullMQ job's options and a jsonb column.
@@ -30,6 +31,20 @@ export function valueOfField(field: unknown, depth = 0): Value {
   const table = field as ValueObject;
   if (!isObject(table)) return fromNative(field);
   return typedValue(table, depth) ?? mapValues(table, (member) => valueOfField(member, depth + 1));
+}
+
+/** A header that is no value at all, such as NaN, is NULL. */
+export function headersOf({ headers }: ReceivedMessage): ValueObject {
+  return Object.fromEntries(
+    Object.entries(headers).map(([name, value]) => {
+      try {
+        return [name, valueOfField(value)];
+      } catch (error) {
+        if (error instanceof ValueError) return [name, null];
+        throw error;
+      }
+    }),
+  );
 }
 
 /** Undefined for an object that is not in the notation. */

@@ -1,12 +1,12 @@
 import type { AckListener, Delivery, ReceivedMessage } from './transport.js';
 
-export type Verdict =
+export type Disposition =
   | { readonly kind: 'ack' }
   | { readonly kind: 'retry'; readonly delayMs: number; readonly mark: string }
   | { readonly kind: 'dead'; readonly reason: string }
   | { readonly kind: 'release'; readonly mark: string | undefined };
 
-const ACK: Verdict = { kind: 'ack' };
+const ACK: Disposition = { kind: 'ack' };
 
 /** A broker keeps only the start of a reason. The whole of it is in Postgres. */
 const REASON_LENGTH = 2000;
@@ -23,7 +23,7 @@ export interface DeliveryChannel<Receipt> {
   checkLink(): Promise<boolean>;
 }
 
-/** A delivery that passes its verdict on, with the receipt by which its broker knows it. */
+/** A delivery that passes its disposition on, with the receipt by which its broker knows it. */
 export class SettlingDelivery<Receipt> implements Delivery {
   readonly id: string | undefined;
   readonly idScope: string | undefined;
@@ -41,12 +41,12 @@ export class SettlingDelivery<Receipt> implements Delivery {
 
   private readonly receipt: Receipt;
   private readonly channel: DeliveryChannel<Receipt> | undefined;
-  private settle: ((receipt: Receipt, verdict: Verdict) => void) | undefined;
+  private settle: ((receipt: Receipt, disposition: Disposition) => void) | undefined;
 
   constructor(
     message: ReceivedMessage,
     receipt: Receipt,
-    settle: (receipt: Receipt, verdict: Verdict) => void,
+    settle: (receipt: Receipt, disposition: Disposition) => void,
     channel?: DeliveryChannel<Receipt>,
   ) {
     this.id = message.id;
@@ -99,9 +99,9 @@ export class SettlingDelivery<Receipt> implements Delivery {
     this.decide({ kind: 'release', mark });
   }
 
-  private decide(verdict: Verdict): void {
+  private decide(disposition: Disposition): void {
     const settle = this.settle;
     this.settle = undefined;
-    settle?.(this.receipt, verdict);
+    settle?.(this.receipt, disposition);
   }
 }

@@ -13,26 +13,26 @@ export class Health {
     private readonly log: Logger,
   ) {}
 
-  get isPresent(): boolean {
+  get isFailing(): boolean {
     return this.reason !== undefined;
   }
 
   get ageMs(): number {
-    return this.isPresent ? performance.now() - this.since : 0;
+    return this.isFailing ? performance.now() - this.since : 0;
   }
 
   get problems(): string[] {
-    return this.isPresent ? [`${this.subject}: ${this.reason}`] : [];
+    return this.isFailing ? [`${this.subject}: ${this.reason}`] : [];
   }
 
   report(reason: string): void {
-    if (!this.isPresent) this.since = performance.now();
+    if (!this.isFailing) this.since = performance.now();
     if (reason !== this.reason) this.log.error({ reason }, `${this.subject} is on hold`);
     this.reason = reason;
   }
 
   clear(): void {
-    if (this.isPresent) this.log.info(`${this.subject} has resumed`);
+    if (this.isFailing) this.log.info(`${this.subject} has resumed`);
     this.reason = undefined;
   }
 }

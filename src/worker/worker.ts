@@ -5,6 +5,7 @@ import type { MessageType } from '../definition/message-type.js';
 import { errorText } from '../errors/error-text.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../store/migrate.js';
+import { LONGEST_SILENCE_MS, poll } from '../store/poll.js';
 import { Meter } from '../telemetry/meter.js';
 import { metricsOf } from '../telemetry/metrics.js';
 import { openTracing } from '../telemetry/open-tracing.js';
@@ -24,7 +25,6 @@ import { Intake } from './consuming/intake.js';
 import { queuesOf, unroutedTypesOf } from './consuming/queues.js';
 import type { WorkerContext } from './context.js';
 import { Health } from './health.js';
-import { LONGEST_SILENCE_MS, poll } from './poll.js';
 import { DEFAULT_BATCH_SIZE, DEFAULT_STALL_MS } from './settings.js';
 
 const POLL_MS = 500;
@@ -75,8 +75,8 @@ export function startWorker(options: WorkerOptions): Worker {
   const reporter = new Reporter(queues, context);
   const polledTypes = [...namesHere, ...queues.flatMap(unroutedTypesOf)];
 
-  const strayTypes = queues.map(({ unroutedType, retentionMs }) => ({ name: unroutedType, retentionMs }));
-  const housekeeping = new Housekeeping(context, [...config.types, ...strayTypes]);
+  const unroutedTypes = queues.map(({ unroutedType, retentionMs }) => ({ name: unroutedType, retentionMs }));
+  const housekeeping = new Housekeeping(context, [...config.types, ...unroutedTypes]);
 
   const workflows = new Workflows(options.config, chosenWorkflows(config, only), context);
 
@@ -122,7 +122,7 @@ export function startWorker(options: WorkerOptions): Worker {
 
   function problems(): string[] {
     if (stopping.signal.aborted) return ['Stopping'];
-    if (database.isPresent) return database.problems;
+    if (database.isFailing) return database.problems;
     if (heardAt === undefined) return ['Starting'];
     if (performance.now() - heardAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
     return [...intakes, ...watches, relay.health, reporter.health, workflows.health].flatMap((part) => part.problems);
@@ -132,7 +132,7 @@ export function startWorker(options: WorkerOptions): Worker {
     stopping.abort();
     await Promise.all([...intakes, ...dropped, workflows].map((part) => part.stop()));
     await Promise.all([relay.stop(), reporter.stop(), recycler.stop(), housekeeping.stop(), polling]);
-    if (!database.isPresent) await heartbeat.stop().catch(() => {});
+    if (!database.isFailing) await heartbeat.stop().catch(() => {});
     await context.tracing?.stop();
   }
 

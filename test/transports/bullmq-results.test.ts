@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { expect, it, onTestFinished } from 'vitest';
-import { bullmq } from '../../src/store/migrations/006-bullmq.js';
+import { recovery } from '../../src/store/migrations/006-recovery.js';
 import { describeWith, serverUrl } from '../support/servers.js';
 import { eventually, TRAIL, trailSite, trailType, untilRows } from '../worker/trail-site.js';
 import { clientOf, VERSIONS, type Version } from './bullmq-clients.js';
@@ -139,7 +139,8 @@ describeWith(['postgres', 'redis'], "a BullMQ job's state", () => {
     await worker.stop();
 
     await redis.hset(`bull:${queue}:parent`, 'rowgateDead', 1);
-    await site.sql(`alter table rowgate.message_records drop tickets, drop reported; ${bullmq('rowgate')}`);
+    const [addTickets] = recovery('rowgate').match(/update [^;]+/) ?? [];
+    await site.sql(`update rowgate.message_records set tickets = null, reported = null; ${addTickets}`);
 
     await site.sql("insert into parent values ('child'), ('parent')");
     await Promise.all([site.cli(['dead', 'replay', '--all']), site.startWorker()]);

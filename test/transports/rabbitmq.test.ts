@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import { type Channel, type ConfirmChannel, connect, type Message } from 'amqplib';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { headersOf } from '../../src/origins/messages/message-info.js';
-import { envelopeText, messageFrom } from '../../src/store/envelope.js';
+import { envelopeText, messageFrom } from '../../src/store/messages/envelope.js';
 import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
 import type { DroppedMessage } from '../../src/transports/transport.js';
 import { Exact } from '../../src/values/numbers/number.js';

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
-import { BATCH_BYTES } from '../../src/origins/messages/batch-bytes.js';
+import { BATCH_BYTES } from '../../src/store/messages/stored.js';
 import type { Delivery } from '../../src/transports/transport.js';
 import { Backlog } from '../../src/worker/consuming/backlog.js';
 import { Entry } from '../../src/worker/consuming/entry.js';

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queryable } from '../../postgres/database.js';
 import { pastContention } from '../../postgres/past-contention.js';
+import { discardText } from '../../store/messages/states.js';
 import { audit } from '../audit.js';
 import type { Installation } from '../installation.js';
 import { checksumOf, listChanged } from '../search/shown.js';
@@ -44,16 +45,6 @@ export async function discardDead(installation: Installation, request: DeadDisca
 export async function discardIn(installation: Installation, transaction: Queryable, choice: Choice) {
   const { schema } = await installation.database();
   return audited(installation, transaction, 'discard', choice, { statements: discardText(schema) });
-}
-
-/** Follows `with chosen as (…),`. */
-function discardText(schema: string): string {
-  return `rejections as (delete from ${schema}.rejections where (type, key) in (select type, key from chosen)),
-    journal as (delete from ${schema}.journal where (type, key) in (select type, key from chosen)),
-    discarded as (
-      update ${schema}.message_records
-      set status = 'discarded', version = version + 1, updated_at = now(), body = null, envelope = null
-      where (type, key) in (select type, key from chosen))`;
 }
 
 /** Discards, in parts that each commit, the letters that match at the start. One that changes meanwhile stays. */

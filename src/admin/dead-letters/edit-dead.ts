@@ -11,8 +11,9 @@ import type { Queryable } from '../../postgres/database.js';
 import { asUtf8 } from '../../source/formats.js';
 import { MASK } from '../../source/hide-secrets.js';
 import { hasSensitiveFields } from '../../source/mask.js';
-import { type Envelope, messageFrom } from '../../store/envelope.js';
-import { Records } from '../../store/records.js';
+import { type Envelope, messageFrom } from '../../store/messages/envelope.js';
+import { Records } from '../../store/messages/records.js';
+import { editBody } from '../../store/messages/states.js';
 import { stringifyJson } from '../../values/json/json.js';
 import { audit } from '../audit.js';
 import type { Installation } from '../installation.js';
@@ -85,12 +86,7 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
       await records.write(transaction, [deadRecord(after, record.reason ?? '')], 'keep');
       await discardIn(installation, transaction, await only(edit.key));
     } else {
-      // The hash stays, so that a late copy of the original is still known as one.
-      await transaction.query(
-        `with stale as (delete from ${db.schema}.rejections where type = $1 and key = $2)
-         update ${db.schema}.message_records set body = $3, envelope = $4 where type = $1 and key = $2`,
-        [type.name, key, edited.body, edited.envelope],
-      );
+      await editBody(transaction, db.schema, { type: type.name, key, ...edited });
     }
 
     const detail = { key: edit.key, newKey: key === edit.key ? undefined : key };

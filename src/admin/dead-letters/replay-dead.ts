@@ -1,6 +1,7 @@
-import { AWAITS_ITS_RATE } from '../../origins/messages/replay-rate.js';
 import type { Queryable } from '../../postgres/database.js';
 import { pastContention } from '../../postgres/past-contention.js';
+import { addReplayRate } from '../../store/messages/replay-rates.js';
+import { hasMendedRow, replayText } from '../../store/messages/states.js';
 import type { Installation } from '../installation.js';
 import { listChanged } from '../search/shown.js';
 import { type Action, audited, type Choice, changeChosen, choose } from './change-dead.js';
@@ -46,16 +47,9 @@ export async function replayDead(installation: Installation, change: DeadChange)
 export async function replayIn(installation: Installation, transaction: Queryable, choice: Choice, most?: number) {
   const { schema } = await installation.database();
   const { rate } = choice.change;
-  const changed = await audited(installation, transaction, 'replay', choice, handOver(schema, rate), most);
+  const changed = await audited(installation, transaction, 'replay', choice, replayAction(schema, rate), most);
 
-  if (rate && changed.entry !== null) {
-    await transaction.query(
-      `with ended as (delete from ${schema}.replay_rates clock where not exists (
-         select from ${schema}.message_records where replay = clock.replay and ${AWAITS_ITS_RATE}))
-       insert into ${schema}.replay_rates values ($1, $2, clock_timestamp())`,
-      [changed.entry, rate],
-    );
-  }
+  if (rate && changed.entry !== null) await addReplayRate(transaction, schema, changed.entry, rate);
   return changed;
 }
 
@@ -63,7 +57,7 @@ async function replayMore(transaction: Queryable, schema: string, rest: Choice, 
   const open = `select from ${schema}.audit_log where id = $1 and detail -> 'stopped' is null for update`;
   if ((await transaction.query(open, [part.entry])).rowCount === 0) return { count: 0, rest };
 
-  const changed = await changeChosen(transaction, schema, rest, handOver(schema), part);
+  const changed = await changeChosen(transaction, schema, rest, replayAction(schema), part);
   await transaction.query(`update ${schema}.audit_log set affected = affected + $2 where id = $1`, [
     part.entry,
     changed?.count ?? 0,
@@ -71,18 +65,7 @@ async function replayMore(transaction: Queryable, schema: string, rest: Choice, 
   return changed;
 }
 
-/**
- * With no `rate` the letters are due a microsecond apart, which keeps their order. Each keeps the time of its death
- * until it runs, so that a stop can put it back in its place.
- */
-function handOver(schema: string, rate?: number): Action {
-  return {
-    except: `exists (select from ${schema}.rejections r where r.type = letter.type and r.key = letter.key and edited)`,
-    statements: `placed as (select *, row_number() over (order by updated_at, key) - 1 as place from chosen),
-      handed as (
-        update ${schema}.message_records letter
-        set status = 'waiting', stored = true, attempts = 0, version = version + 1, replay = $14,
-          due_at = ${rate ? 'null' : "now() + place * interval '1 microsecond'"}
-        from placed where letter.type = placed.type and letter.key = placed.key)`,
-  };
+function replayAction(schema: string, rate?: number): Action {
+  const statements = replayText(schema, { entry: '$14', order: 'updated_at, key', hasRate: Boolean(rate) });
+  return { statements, except: hasMendedRow(schema) };
 }

@@ -1,4 +1,5 @@
 import { selectJson } from '../../postgres/select-json.js';
+import { takeBackReplay } from '../../store/messages/states.js';
 import { audit } from '../audit.js';
 import type { Installation } from '../installation.js';
 
@@ -50,14 +51,7 @@ export async function stopReplay(installation: Installation, { replay }: { repla
       [replay],
     );
 
-    const { rowCount: stopped } = await transaction.query(
-      `update ${db.schema}.message_records set status = 'dead', stored = false, due_at = null, version = version + 1
-       where (type, key) in (
-         select type, key from ${db.schema}.message_records
-         where replay = $1 and status = 'waiting' and not taken and order_key is null for update skip locked)`,
-      [replay],
-    );
-
+    const stopped = await takeBackReplay(transaction, db.schema, replay);
     if (stopped > 0)
       await audit(installation, transaction, { action: 'stop replay', affected: stopped, detail: { replay } });
     return { stopped };

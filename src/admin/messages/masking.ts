@@ -9,7 +9,7 @@ import { formatOfContentType } from '../../source/formats.js';
 import { MASK } from '../../source/hide-secrets.js';
 import { hasSensitiveFields, mapSecrets, maskData } from '../../source/mask.js';
 import { type DecodedBody, UnreadableSource } from '../../source/source-row.js';
-import type { Envelope } from '../../store/envelope.js';
+import type { Envelope } from '../../store/messages/envelope.js';
 import { stringifyJson, stringifyWith } from '../../values/json/json.js';
 import type { Value } from '../../values/value.js';
 import { queuesOf } from '../../worker/consuming/queues.js';

@@ -1,9 +1,9 @@
 import { NotFound } from '../../errors/usage-error.js';
 import type { Outcome } from '../../formula/formula.js';
 import { selectJson } from '../../postgres/select-json.js';
-import type { Envelope } from '../../store/envelope.js';
-import { keyRange } from '../../store/record-key.js';
-import type { RecordStatus } from '../../store/records.js';
+import type { Envelope } from '../../store/messages/envelope.js';
+import { keyRange } from '../../store/messages/record-key.js';
+import type { RecordStatus } from '../../store/messages/states.js';
 import {
   type DeadSelection,
   IS_SELECTED,

@@ -1,5 +1,6 @@
 import { UsageError } from '../../errors/usage-error.js';
 import { pastContention } from '../../postgres/past-contention.js';
+import { eraseText } from '../../store/messages/states.js';
 import { audit } from '../audit.js';
 import { momentValue } from '../dead-letters/dead-selection.js';
 import type { Installation } from '../installation.js';
@@ -180,17 +181,7 @@ function purgeStatement(schema: string): string {
       update ${schema}.load_records
       set reason = case when reason is not null then 'Purged' end, source = case when $4 is null then source else 'Purged' end
       where ($4 is not null or reason <> 'Purged') and ${matches('updated_at', has('load'))} returning 1),
-    -- An id that has come again with another body may have been erased before.
-    twins as (delete from ${schema}.message_records r using settled
-      where r.type = settled.type and r.key = settled.key and new_key <> r.key
-        and exists (select from ${schema}.message_records twin where twin.type = r.type and twin.key = new_key)
-      returning r.type, r.key),
-    records as (
-      update ${schema}.message_records r
-      set key = new_key, status = case r.status when 'dead' then 'discarded' else r.status end, version = r.version + 1,
-        updated_at = case r.status when 'dead' then now() else updated_at end, body = null, envelope = null, reason = null
-      from settled where r.type = settled.type and r.key = settled.key 
-        and not exists (select from twins where twins.type = r.type and twins.key = r.key)),
+    ${eraseText(schema)},
     disabled as (update ${schema}.message_types set reason = 'Purged' where ${OF_TYPE} and ${has('disabled')} returning 1),
     old_items as (update ${schema}.audit_items set key = ${schema}.erased_key(key) where ${OF_TYPE} and ${has('item')}
       returning entry),

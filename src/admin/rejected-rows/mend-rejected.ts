@@ -9,7 +9,7 @@ import { normalPath, setKey } from '../../source/paths.js';
 import { RAW_TEXT } from '../../source/row-notes.js';
 import { typeRow } from '../../source/type-row.js';
 import type { RowPlace } from '../../store/forget-rows.js';
-import type { RecordStatus } from '../../store/records.js';
+import type { RecordStatus } from '../../store/messages/states.js';
 import { groupBy } from '../../util/group-by.js';
 import { parseJson, stringifyForJsonb } from '../../values/json/json.js';
 import { keyOf } from '../../values/json/loose-keys.js';

@@ -3,7 +3,7 @@ import { TextDecoder } from 'node:util';
 import { DEFAULT_SETTINGS } from '../../definition/settings.js';
 import { unpackIfPossible } from '../../source/compression.js';
 import { charsetOf } from '../../source/formats.js';
-import type { Envelope } from '../../store/envelope.js';
+import type { Envelope } from '../../store/messages/envelope.js';
 import type { Installation } from '../installation.js';
 
 /** A producer that names no charset, or the wrong one, has most likely used one of these. */

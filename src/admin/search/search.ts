@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
-import type { Envelope } from '../../store/envelope.js';
+import type { Envelope } from '../../store/messages/envelope.js';
 import type { Installation } from '../installation.js';
 import { spellingsOf } from './spellings.js';
 

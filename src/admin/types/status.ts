@@ -1,7 +1,7 @@
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { errorText } from '../../errors/error-text.js';
 import { selectJson } from '../../postgres/select-json.js';
-import { type RecordedStatus, recordedStatus } from '../../store/recorded-status.js';
+import { type RecordedStatus, recordedStatus } from '../../store/messages/counts.js';
 import { within } from '../../util/within.js';
 import type { Installation } from '../installation.js';
 import { listWorkers } from './activity.js';

@@ -5,7 +5,7 @@ import type { RowInput } from '../../engine/row-run.js';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
-import { keyFor } from '../../store/record-key.js';
+import { keyFor } from '../../store/messages/record-key.js';
 import { cleanText } from '../../values/clean-text.js';
 
 export type LoadStatus = 'running' | 'stopped' | 'refused' | 'complete';

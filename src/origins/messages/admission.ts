@@ -1,6 +1,6 @@
 import type { Connection } from '../../postgres/connection.js';
-import type { Lines } from '../../store/lines.js';
-import type { MessageRecord, RecordChange, Records } from '../../store/records.js';
+import type { KeyQueues } from '../../store/messages/key-queues.js';
+import type { MessageRecord, RecordChange, Records } from '../../store/messages/records.js';
 import { claimJobs } from './claim-jobs.js';
 import { type Doubts, IN_DOUBT } from './in-doubt.js';
 import type { Job } from './job.js';
@@ -31,11 +31,11 @@ export class Admission {
   /** The keys of claims to take back. */
   readonly unclaimed: string[] = [];
   /** The order keys whose line this transaction may join or leave. */
-  readonly changedLines: string[] = [];
+  readonly changedKeyQueues: string[] = [];
 
   constructor(
     private readonly records: Records,
-    private readonly lines: Lines,
+    private readonly keyQueues: KeyQueues,
   ) {}
 
   /** False if the type is disabled. */
@@ -44,10 +44,10 @@ export class Admission {
     if (!enabled) return false;
 
     const orderKeys = orderKeysOf(jobs);
-    const lines = orderKeys.size > 0 ? await this.lines.ends(connection, orderKeys) : new Map();
-    this.changedLines.push(...lines.keys());
+    const keyQueues = orderKeys.size > 0 ? await this.keyQueues.ends(connection, orderKeys) : new Map();
+    this.changedKeyQueues.push(...keyQueues.keys());
 
-    this.sort(jobs, known, new KeyOrder(lines), doubts);
+    this.sort(jobs, known, new KeyOrder(keyQueues), doubts);
     return true;
   }
 

@@ -2,14 +2,12 @@ import type { MessageType } from '../../definition/message-type.js';
 import { type JobResult, resultOf } from '../../engine/job-result.js';
 import { delayAfter } from '../../engine/operations.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
-import { envelopeText } from '../../store/envelope.js';
-import type { MessageRecord, RecordChange } from '../../store/records.js';
+import { envelopeText } from '../../store/messages/envelope.js';
+import type { MessageRecord, RecordChange } from '../../store/messages/records.js';
+import { STORED_LEASE_MS } from '../../store/messages/stored.js';
 import { type RowRecords, storable } from '../../store/row-records.js';
 import type { Job } from './job.js';
 import type { Settlement } from './settlement.js';
-
-/** How long a message that a worker has taken from Postgres is left to it. */
-export const LEASE_MS = 8000;
 
 const SUCCEEDED: Settlement = { kind: 'succeeded' };
 
@@ -58,7 +56,7 @@ export class Attempt {
       status: 'retrying',
       attempts: this.number - 1,
       stored,
-      dueInMs: stored ? LEASE_MS : undefined,
+      dueInMs: stored ? STORED_LEASE_MS : undefined,
     });
   }
 
@@ -87,7 +85,7 @@ export class Attempt {
     }
 
     const delayMs = delayAfter(this.type.retry, this.number);
-    // The head of a line waits in Postgres, where the messages behind it will be.
+    // The head of a key queue waits in Postgres, where the messages behind it will be.
     const stored = this.mustBeStored || this.job.orderKey !== undefined;
     return {
       settlement: { kind: 'retry', delayMs, stored },

@@ -1,7 +1,7 @@
 import type { Connection } from '../../postgres/connection.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
-import type { FormerQuery } from '../../store/claimer.js';
-import type { MessageRecord, Records } from '../../store/records.js';
+import type { FormerQuery } from '../../store/messages/claimer.js';
+import type { MessageRecord, Records } from '../../store/messages/records.js';
 import { type Doubts, doubtsAbout, isUnnamed } from './in-doubt.js';
 import { fingerprintOf, type Job, originOf } from './job.js';
 

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database, Queryable } from '../../postgres/database.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
 import { lockByName } from '../../postgres/named-lock.js';
-import { uncountedRange, unnamedPrefix } from '../../store/record-key.js';
-import { Records } from '../../store/records.js';
+import { uncountedRange, unnamedPrefix } from '../../store/messages/record-key.js';
+import { Records } from '../../store/messages/records.js';
 import { fingerprintOf, type Job } from './job.js';
 
 // A message with no id cannot be told from an equal one. So those that have committed are counted until the broker has

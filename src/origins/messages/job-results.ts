@@ -1,6 +1,6 @@
 import type { Database } from '../../postgres/database.js';
-import { suffixed } from '../../store/record-key.js';
-import { type TicketedRecord, Tickets } from '../../store/tickets.js';
+import { suffixed } from '../../store/messages/record-key.js';
+import { type TicketedRecord, Tickets } from '../../store/messages/tickets.js';
 import { brokerReason } from '../../transports/settling-delivery.js';
 import type { Delivery, Result } from '../../transports/transport.js';
 import type { Job } from './job.js';
@@ -12,6 +12,7 @@ const REPORTED_AT_ONCE = 500;
 const MOST_FAILED_JOBS = 100;
 
 const DISCARDED = 'Its dead letter has been discarded.';
+const MENDED = 'A row of its dead letter has been mended, and a retry would undo that. Recycle the row in Rowgate.';
 const OTHER_BODY =
   'A dead letter has the same id and another body, and a retry cannot change that body. Edit the dead letter in Rowgate.';
 
@@ -30,6 +31,7 @@ export interface Recorded {
 export async function settleFromRecords(db: Database, type: string, recorded: readonly Recorded[]): Promise<void> {
   if (recorded.length === 0) return;
   const tickets = new Tickets(db.schema, type);
+  let mended: ReadonlySet<string>;
 
   const settlers = await db.transaction(async (transaction) => {
     const found = await tickets.lock(
@@ -55,11 +57,11 @@ export async function settleFromRecords(db: Database, type: string, recorded: re
       if (fails) return () => delivery.dead(isReplay ? OTHER_BODY : (record.reason ?? ''));
 
       if (record.status === 'dead') replayed.add(record.key);
-      return () => delivery.retry(PARKED_MS, job.mark);
+      return () => (mended.has(record.key) ? delivery.dead(MENDED) : delivery.retry(PARKED_MS, job.mark));
     });
 
     await tickets.add(transaction, added);
-    await tickets.replay(transaction, [...replayed]);
+    mended = new Set(await tickets.replay(transaction, [...replayed]));
     return settlers;
   });
 

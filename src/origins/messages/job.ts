@@ -10,8 +10,9 @@ import { charsetOf } from '../../source/formats.js';
 import { hideSecrets } from '../../source/hide-secrets.js';
 import { type DecodedBody, type SourceRow, UnreadableSource } from '../../source/source-row.js';
 import { encodingOf } from '../../source/text-decoding.js';
-import { envelopeText } from '../../store/envelope.js';
-import { keyFor, suffixed, unnamedPrefix } from '../../store/record-key.js';
+import { envelopeText } from '../../store/messages/envelope.js';
+import { keyFor, suffixed, unnamedPrefix } from '../../store/messages/record-key.js';
+import type { StoredMessage } from '../../store/messages/stored.js';
 import type { ReceivedMessage } from '../../transports/transport.js';
 import { parseJson } from '../../values/json/json.js';
 import { toText } from '../../values/text.js';
@@ -179,4 +180,15 @@ function jsonOrNull(source: SourceDefinition, incoming: Incoming, onUnreadable?:
     if (body.length > 0) onUnreadable?.();
     return null;
   }
+}
+
+/** One that is in a key queue stays in it, whatever the type's `key` now says. */
+export function storedJob(type: MessageType, stored: StoredMessage, job = prepareJob(type, stored.incoming)): Job {
+  return {
+    ...job,
+    key: stored.key,
+    orderKey: stored.orderKey ?? job.orderKey,
+    sequence: stored.sequence ?? undefined,
+    storedVersion: stored.version,
+  };
 }

@@ -1,4 +1,4 @@
-import type { LineEnds } from '../../store/lines.js';
+import type { KeyQueueEnds } from '../../store/messages/key-queues.js';
 import type { Job } from './job.js';
 
 /** `run` now, `join` the end of its key's line, or `stay` where it already is in that line. */
@@ -9,10 +9,10 @@ export class KeyOrder {
   /** For each key, the sequence number of the job just before, if that one runs from the line. */
   private readonly running = new Map<string, string>();
 
-  constructor(private readonly lines: ReadonlyMap<string, LineEnds>) {}
+  constructor(private readonly keyQueues: ReadonlyMap<string, KeyQueueEnds>) {}
 
   place({ orderKey, sequence }: Job): Place {
-    const line = orderKey === undefined ? undefined : this.lines.get(orderKey);
+    const line = orderKey === undefined ? undefined : this.keyQueues.get(orderKey);
     if (orderKey === undefined || !line) return 'run';
     if (sequence === undefined) return this.running.get(orderKey) === line.last ? 'run' : 'join';
 

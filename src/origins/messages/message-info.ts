@@ -1,8 +1,8 @@
 import type { MessageInfo } from '../../formula/formula.js';
-import { valueOfField } from '../../transports/header-fields.js';
+import { headersOf } from '../../transports/header-fields.js';
 import type { ReceivedMessage } from '../../transports/transport.js';
 import { Timestamp } from '../../values/time/timestamp.js';
-import { type Value, ValueError, type ValueObject } from '../../values/value.js';
+import type { Value, ValueObject } from '../../values/value.js';
 
 /** `$message`. Its costly parts are made only when a formula reads them. */
 export class ReceivedInfo implements MessageInfo {
@@ -38,18 +38,4 @@ export class ReceivedInfo implements MessageInfo {
   get body(): Value {
     return this.readBody();
   }
-}
-
-/** A header that is no value at all, such as NaN, is NULL. */
-export function headersOf({ headers }: ReceivedMessage): ValueObject {
-  return Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => {
-      try {
-        return [name, valueOfField(value)];
-      } catch (error) {
-        if (error instanceof ValueError) return [name, null];
-        throw error;
-      }
-    }),
-  );
 }

@@ -5,8 +5,9 @@ import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
-import { Lines } from '../../store/lines.js';
-import type { RecordChange, Records } from '../../store/records.js';
+import { setTypeState } from '../../store/message-types.js';
+import { KeyQueues } from '../../store/messages/key-queues.js';
+import type { RecordChange, Records } from '../../store/messages/records.js';
 import { RowRecords } from '../../store/row-records.js';
 import { Admission } from './admission.js';
 import { afterBatch } from './after-batch.js';
@@ -36,7 +37,7 @@ export class MessagePart implements Part<Job> {
   private readonly type: MessageType;
   private readonly rowRecords: RowRecords;
   private readonly attempts: Attempt[] = [];
-  private readonly lines: Lines;
+  private readonly keyQueues: KeyQueues;
   private readonly admission: Admission;
   private isEnabled = true;
   private hasPublished = false;
@@ -51,8 +52,8 @@ export class MessagePart implements Part<Job> {
     private readonly results: Results,
   ) {
     this.type = session.plan.type;
-    this.lines = new Lines(schema, this.type.name);
-    this.admission = new Admission(records, this.lines);
+    this.keyQueues = new KeyQueues(schema, this.type.name);
+    this.admission = new Admission(records, this.keyQueues);
     this.rowRecords = new RowRecords(schema, this.type);
   }
 
@@ -118,7 +119,7 @@ export class MessagePart implements Part<Job> {
     const isFirst = !attempt.hasPaused;
     const change = attempt.pause(rows, isMidRow);
 
-    this.admission.changedLines.push(...(isFirst ? orderKeysOf([attempt.job]) : []));
+    this.admission.changedKeyQueues.push(...(isFirst ? orderKeysOf([attempt.job]) : []));
     if (isFirst) await this.write([change]);
     else await Promise.all([this.records.advance(this.session.connection, change), this.write([])]);
   }
@@ -170,12 +171,13 @@ export class MessagePart implements Part<Job> {
 
     [this.hasPublished] = await Promise.all([
       this.rowRecords.write(connection),
-      records.close(connection, changes.filter(isClosing)),
+      records.succeed(connection, changes.filter(isClosing)),
       records.write(connection, [...changes.filter((change) => !isClosing(change)), ...admission.behind.splice(0)]),
       records.write(connection, admission.conflicts, 'keep'),
       records.unclaim(connection, admission.unclaimed.splice(0)),
-      disabling !== undefined && records.disableType(connection, disabling),
-      this.lines.advance(connection, admission.changedLines),
+      disabling !== undefined &&
+        setTypeState(connection, this.schema, { type: this.type.name, enabled: false, reason: disabling }),
+      this.keyQueues.advance(connection, admission.changedKeyQueues),
     ]);
   }
 }

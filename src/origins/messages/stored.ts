@@ -1,10 +1,10 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { Connection } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
-import { envelopeText } from '../../store/envelope.js';
-import { Lines } from '../../store/lines.js';
-import { suffixed } from '../../store/record-key.js';
-import { type MessageRecord, type RecordChange, Records } from '../../store/records.js';
+import { envelopeText } from '../../store/messages/envelope.js';
+import { KeyQueues } from '../../store/messages/key-queues.js';
+import { suffixed } from '../../store/messages/record-key.js';
+import { type MessageRecord, type RecordChange, Records } from '../../store/messages/records.js';
 import { cleanText } from '../../values/clean-text.js';
 import { claimJobs } from './claim-jobs.js';
 import { IN_DOUBT } from './in-doubt.js';
@@ -58,7 +58,7 @@ export async function deadLetterMessage(
 }
 
 /** Makes a dead letter of each job, for its `refusal`, unless it has been dealt with. Gives those that became one. */
-export function buryJobs(db: Database, typeName: string, jobs: readonly Job[]): Promise<Job[]> {
+export function deadLetterJobs(db: Database, typeName: string, jobs: readonly Job[]): Promise<Job[]> {
   return hold(db, typeName, jobs, (job) => deadRecord(job, job.refusal ?? ''));
 }
 
@@ -105,7 +105,7 @@ export async function holdJobs(
   await records.unclaim(transaction, unclaimed);
   await records.write(transaction, conflicts, 'keep');
   await records.write(transaction, [...held.values()]);
-  await new Lines(schema, type).advance(transaction, orderKeysOf(jobs));
+  await new KeyQueues(schema, type).advance(transaction, orderKeysOf(jobs));
 
   return jobs.filter((job) => held.delete(job.key) || conflicts.some(({ body }) => body === job.incoming.body));
 }

@@ -1,7 +1,7 @@
 import type { MessageType } from '../../definition/message-type.js';
 import { RowJournal } from '../../engine/journal.js';
 import type { RowInput } from '../../engine/row-run.js';
-import type { MessageRecord } from '../../store/records.js';
+import type { MessageRecord } from '../../store/messages/records.js';
 import type { Job } from './job.js';
 import { ReceivedInfo } from './message-info.js';
 import type { Settlement } from './settlement.js';

@@ -8,7 +8,7 @@ import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Database } from '../../postgres/database.js';
 import { classify, DatabaseFault, isPostgresError } from '../../postgres/error-class.js';
-import { Records } from '../../store/records.js';
+import { Records } from '../../store/messages/records.js';
 import { groupBy } from '../../util/group-by.js';
 import type { Job } from './job.js';
 import { notBehind } from './key-order.js';

@@ -2,8 +2,9 @@ import type { MessageType } from '../../definition/message-type.js';
 import { EMPTY_JOURNAL } from '../../engine/journal.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
-import { type Envelope, messageFrom } from '../../store/envelope.js';
-import { type MessageRecord, Records } from '../../store/records.js';
+import { type Envelope, messageFrom } from '../../store/messages/envelope.js';
+import { type MessageRecord, Records } from '../../store/messages/records.js';
+import { resolveRows } from '../../store/messages/states.js';
 import { type Incoming, type Job, prepareJob } from '../messages/job.js';
 
 /** A message with rejected rows, locked against a replay. Whoever changes those rows takes this lock first. */
@@ -68,35 +69,18 @@ export async function closeRows(
 ): Promise<void> {
   if (closed.length === 0) return;
 
-  const json = JSON.stringify(closed.map(progressOf));
-  const given = `json_to_recordset($1) as given (
-    type text, key text, before int, reached int, numbers int[], "isAtEnd" boolean, "endsJob" boolean)`;
-  const isGiven = 'r.type = given.type and r.key = given.key';
-  // With "offset 0" it stays a lookup for each message, where Postgres might read the whole table first.
-  const has = (table: string): string =>
-    `exists (select from ${schema}.${table} t where t.type = r.type and t.key = r.key offset 0)`;
+  const progress = closed.map(progressOf);
 
   // A row up to "reached" counts as finished unless it has a journal.
   await db.query(
     `insert into ${schema}.journal (type, key, row_number, entries)
-     select type, key, number, $2 from ${given}, lateral (
+     select type, key, number, $2
+     from json_to_recordset($1) as given (type text, key text, before int, reached int, numbers int[]), lateral (
        select generate_series(before + 1, reached) except select unnest(numbers)) as passed (number)
      on conflict do nothing`,
-    [json, EMPTY_JOURNAL],
+    [JSON.stringify(progress), EMPTY_JOURNAL],
   );
-  await db.query(
-    `update ${schema}.message_records r set reached = given.reached, version = version + 1,
-       status = case when status = 'dead' and ("endsJob" or ("isAtEnd" and not ${has('journal')})) then $2 else status end
-     from ${given} where ${isGiven}`,
-    [json, resolution],
-  );
-  // "is true" keeps Postgres from starting at an index on the status.
-  await db.query(
-    `update ${schema}.message_records r
-     set body = null, envelope = null, reason = null, step = null, code = null, updated_at = now()
-     from ${given} where ${isGiven} and (status in ('succeeded', 'discarded') and not ${has('rejections')}) is true`,
-    [json],
-  );
+  await resolveRows(db, schema, progress, resolution);
 }
 
 function progressOf({ message: { type, record, job }, numbers, endsJob = false }: ClosedRows) {

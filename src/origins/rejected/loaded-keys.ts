@@ -7,7 +7,7 @@ import type { RowInput, RowRun } from '../../engine/row-run.js';
 import type { Scope } from '../../formula/formula.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
-import { suffixed } from '../../store/record-key.js';
+import { suffixed } from '../../store/messages/record-key.js';
 import { ValueError } from '../../values/value.js';
 
 /**

@@ -6,7 +6,7 @@ import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
-import { idOf } from '../../store/record-key.js';
+import { idOf } from '../../store/messages/record-key.js';
 import { parseJson } from '../../values/json/json.js';
 import { CheckRunner } from '../loads/check-runner.js';
 import { inParts } from '../loads/in-parts.js';

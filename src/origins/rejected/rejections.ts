@@ -7,7 +7,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
-import { messageFrom } from '../../store/envelope.js';
+import { messageFrom } from '../../store/messages/envelope.js';
 import { parseJson } from '../../values/json/json.js';
 import { ReceivedInfo } from '../messages/message-info.js';
 import { hasRecycleKey, recycleKeyOf, recycleKeyPrefix } from './recycle-key.js';

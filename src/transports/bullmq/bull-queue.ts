@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { reasonOf } from '../broker-error.js';
-import type { PullQueue, Settled, Taken } from '../pull/pull-queue.js';
+import type { Pulled, PullQueue, Settled } from '../pull/pull-queue.js';
 import type { QueueSpec } from '../transport.js';
 import type { RedisConnection } from './connection.js';
 import { receive } from './job-envelope.js';
@@ -46,7 +46,7 @@ export class BullQueue implements PullQueue<Lock> {
     await this.links.commands.run(RECLAIM, this.spec.name, [token]);
   }
 
-  async take(limit: number, bytes: number): Promise<Taken<Lock>[]> {
+  async take(limit: number, bytes: number): Promise<Pulled<Lock>[]> {
     if (this.unansweredToken) await this.reclaim(this.unansweredToken);
 
     const token = randomUUID();
@@ -62,7 +62,7 @@ export class BullQueue implements PullQueue<Lock> {
     this.nextTryAt = limitedForMs > 0 ? Date.now() + limitedForMs : nextDueAt || Number.POSITIVE_INFINITY;
 
     const heads: JobHead[] = headsJson ? JSON.parse(headsJson.toString()) : [];
-    const taken: Taken<Lock>[] = [];
+    const taken: Pulled<Lock>[] = [];
 
     for (const [index, head] of heads.entries()) {
       const [id, , , , , , repeatKey] = head;
@@ -91,12 +91,12 @@ export class BullQueue implements PullQueue<Lock> {
     const tokens: string[] = [];
     const others: object[] = [];
 
-    for (const { receipt, verdict } of settled) {
-      if (verdict.kind === 'ack') {
+    for (const { receipt, disposition } of settled) {
+      if (disposition.kind === 'ack') {
         ids.push(receipt.id);
         tokens.push(receipt.token);
       } else {
-        others.push({ ...receipt, ...verdict });
+        others.push({ ...receipt, ...disposition });
       }
     }
 

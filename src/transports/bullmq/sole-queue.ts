@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { RETRY_MS } from '../outage.js';
-import type { Taken } from '../pull/pull-queue.js';
+import type { Pulled } from '../pull/pull-queue.js';
 import { Bell } from '../waiting.js';
 import { BullQueue, LOCK_MS, type Lock } from './bull-queue.js';
 import { LEAD, RESIGN } from './scripts/lead.js';
@@ -16,7 +16,7 @@ export class SoleBullQueue extends BullQueue {
     if (this.isLeading) await super.reclaim(token);
   }
 
-  override async take(limit: number, bytes: number): Promise<Taken<Lock>[]> {
+  override async take(limit: number, bytes: number): Promise<Pulled<Lock>[]> {
     if (!this.isLeading) await this.lead();
     return this.isLeading ? super.take(limit, bytes) : [];
   }

@@ -1,4 +1,4 @@
-import type { PullQueue, Settled, Taken } from '../pull/pull-queue.js';
+import type { Pulled, PullQueue, Settled } from '../pull/pull-queue.js';
 import type { QueueSpec, ReceivedMessage } from '../transport.js';
 import { Bell } from '../waiting.js';
 
@@ -36,7 +36,7 @@ export class TableQueue implements PullQueue<string> {
     table.wakers.add(this.wake);
   }
 
-  async take(limit: number, bytes: number): Promise<Taken<string>[]> {
+  async take(limit: number, bytes: number): Promise<Pulled<string>[]> {
     const { db, name } = this.table;
     const { rows } = await db.query(
       `with ready as (
@@ -83,27 +83,27 @@ export class TableQueue implements PullQueue<string> {
 
   async settle(settled: readonly Settled<string>[]): Promise<void> {
     const { db, name, wakers } = this.table;
-    const verdicts = settled.map(({ receipt, verdict }) => ({ receipt, ...verdict }));
+    const dispositions = settled.map(({ receipt, disposition }) => ({ receipt, ...disposition }));
 
     await db.query(
-      `with verdicts as (
+      `with dispositions as (
          select * from json_to_recordset($1::text::json)
-           as verdict (receipt bigint, kind text, "delayMs" float8, mark text, reason text)),
+           as disposition (receipt bigint, kind text, "delayMs" float8, mark text, reason text)),
        acknowledged as (
-         delete from ${name} where position = any (array(select receipt from verdicts where kind = 'ack')))
+         delete from ${name} where position = any (array(select receipt from dispositions where kind = 'ack')))
        update ${name} as message set
          state = case kind when 'dead' then 'dead' else 'ready' end,
          due_at = case kind
            when 'retry' then now() + "delayMs" * interval '1 ms'
            when 'dead' then coalesce(now() + $2::float8 * interval '1 ms', 'infinity')
            else due_at end,
-         mark = coalesce(verdicts.mark, message.mark),
-         redelivered = kind = 'abandon' or (redelivered and verdicts.mark is null),
-         reason = verdicts.reason
-       from verdicts where position = receipt and kind <> 'ack'`,
-      [JSON.stringify(verdicts), Number.isFinite(this.spec.retentionMs) ? this.spec.retentionMs : null],
+         mark = coalesce(dispositions.mark, message.mark),
+         redelivered = kind = 'abandon' or (redelivered and dispositions.mark is null),
+         reason = dispositions.reason
+       from dispositions where position = receipt and kind <> 'ack'`,
+      [JSON.stringify(dispositions), Number.isFinite(this.spec.retentionMs) ? this.spec.retentionMs : null],
     );
 
-    if (verdicts.some(({ kind }) => kind !== 'ack')) for (const wake of wakers) wake();
+    if (dispositions.some(({ kind }) => kind !== 'ack')) for (const wake of wakers) wake();
   }
 }

@@ -4,7 +4,7 @@ import { type Outage, RETRY_MS } from '../outage.js';
 import { SettlingDelivery } from '../settling-delivery.js';
 import type { ConsumeOptions, Consumer } from '../transport.js';
 import { Bell, bestEffort } from '../waiting.js';
-import type { PullQueue, Settled, Taken } from './pull-queue.js';
+import type { Pulled, PullQueue, Settled } from './pull-queue.js';
 
 const UPKEEP_MS = 1000;
 
@@ -68,7 +68,7 @@ export class PullConsumer<Receipt> implements Consumer {
     }
   }
 
-  private async takeOrWait(limit: number): Promise<Taken<Receipt>[]> {
+  private async takeOrWait(limit: number): Promise<Pulled<Receipt>[]> {
     try {
       const taken = await this.queue.take(limit, MOST_HELD_BYTES - this.heldBytes);
       this.outage.end();
@@ -83,7 +83,7 @@ export class PullConsumer<Receipt> implements Consumer {
     }
   }
 
-  private handOver(taken: readonly Taken<Receipt>[]): void {
+  private handOver(taken: readonly Pulled<Receipt>[]): void {
     const isWanted = this.state === 'running' || this.state === 'stopping';
 
     for (const { message, receipt } of taken) {
@@ -94,11 +94,11 @@ export class PullConsumer<Receipt> implements Consumer {
     }
   }
 
-  private readonly settle = (receipt: Receipt, verdict: Settled<Receipt>['verdict']): void => {
+  private readonly settle = (receipt: Receipt, disposition: Settled<Receipt>['disposition']): void => {
     this.heldBytes -= this.held.get(receipt) ?? 0;
     if (!this.held.delete(receipt)) return;
 
-    this.unsent.push({ receipt, verdict });
+    this.unsent.push({ receipt, disposition });
     this.sending ??= this.sendAll();
   };
 

@@ -1,6 +1,6 @@
 import type { Channel, Message } from 'amqplib';
 import { reasonOf } from '../broker-error.js';
-import { SettlingDelivery, type Verdict } from '../settling-delivery.js';
+import { type Disposition, SettlingDelivery } from '../settling-delivery.js';
 import type { AckListener, ConsumeOptions, QueueSpec } from '../transport.js';
 import { bestEffort } from '../waiting.js';
 import { AckConfirmer } from './ack-confirmer.js';
@@ -130,15 +130,15 @@ export class Subscription {
     }
   }
 
-  private readonly settle = (message: Message, verdict: Verdict): void => {
+  private readonly settle = (message: Message, disposition: Disposition): void => {
     this.setup.backPressure.count(-message.content.length);
     if (!this.isOpen) return;
 
-    if (verdict.kind === 'ack') this.acknowledger.ack(message);
-    else if (verdict.kind === 'dead') this.bury(message, verdict.reason);
-    else if (verdict.kind === 'retry') this.sendBack(message, verdict.delayMs, verdict.mark);
-    else if (verdict.mark === undefined) this.acknowledger.requeue(message);
-    else this.sendBack(message, 0, verdict.mark);
+    if (disposition.kind === 'ack') this.acknowledger.ack(message);
+    else if (disposition.kind === 'dead') this.bury(message, disposition.reason);
+    else if (disposition.kind === 'retry') this.sendBack(message, disposition.delayMs, disposition.mark);
+    else if (disposition.mark === undefined) this.acknowledger.requeue(message);
+    else this.sendBack(message, 0, disposition.mark);
   };
 
   private bury(message: Message, reason: string): void {

@@ -1,5 +1,5 @@
 import { type Job, prepareJob, refusedJob } from '../../origins/messages/job.js';
-import { buryJobs } from '../../origins/messages/stored.js';
+import { deadLetterJobs } from '../../origins/messages/stored.js';
 import { withLease } from '../../store/lease.js';
 import { Starts } from '../../store/starts.js';
 import type { Meter } from '../../telemetry/meter.js';
@@ -101,7 +101,7 @@ export class DroppedWatch {
     const kept: DroppedMessage[] = [];
     for (const [typeName, group] of groupBy(read, (each) => each.typeName)) {
       const jobs = group.map(({ job }) => job);
-      const dead = await buryJobs(db, typeName, jobs);
+      const dead = await deadLetterJobs(db, typeName, jobs);
       if (dead.length === 0) continue;
 
       kept.push(...dead.map(({ incoming }) => incoming as DroppedMessage));

@@ -1,8 +1,8 @@
 import { errorText } from '../../errors/error-text.js';
+import type { PollResult } from '../../store/poll.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import type { WorkerContext } from '../context.js';
 import { Health } from '../health.js';
-import type { PollResult } from '../poll.js';
 import { relayOutbox } from './relay-outbox.js';
 
 const REST_MS = 1000;
@@ -20,7 +20,7 @@ export class Relay {
   }
 
   wake(): void {
-    if (!this.health.isPresent) this.task.request();
+    if (!this.health.isFailing) this.task.request();
   }
 
   onPoll(polled: PollResult): void {

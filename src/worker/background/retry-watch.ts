@@ -1,7 +1,7 @@
+import { storeOverdue, typesWithOverdue } from '../../store/messages/stored.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import type { Intake } from '../consuming/intake.js';
 import type { WorkerContext } from '../context.js';
-import { storeOverdue, typesWithOverdue } from './overdue-retries.js';
 
 const LOOK_MS = 3000;
 /** A type that keeps a message waiting for this long has a backlog in the worker. */

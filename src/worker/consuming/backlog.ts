@@ -1,4 +1,4 @@
-import { BATCH_BYTES } from '../../origins/messages/batch-bytes.js';
+import { BATCH_BYTES } from '../../store/messages/stored.js';
 import { decodeEarly, type Entry } from './entry.js';
 
 /** The messages of one type that this worker holds and has not run, in order. */

@@ -1,8 +1,8 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { hashOf, type Incoming, type Job, prepareJob, refusedJob } from '../../origins/messages/job.js';
-import { type StoredMessage, storedJob } from '../../origins/messages/take-stored.js';
+import { hashOf, type Incoming, type Job, prepareJob, refusedJob, storedJob } from '../../origins/messages/job.js';
 import { unpackIfPossible } from '../../source/compression.js';
-import { keyFor } from '../../store/record-key.js';
+import { keyFor } from '../../store/messages/record-key.js';
+import type { StoredMessage } from '../../store/messages/stored.js';
 import type { Delivery } from '../../transports/transport.js';
 
 /** A message that this worker holds. It is decoded only when its job is asked for, since that too can kill a worker. */

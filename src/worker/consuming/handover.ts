@@ -1,12 +1,13 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { BATCH_BYTES } from '../../origins/messages/batch-bytes.js';
 import { type Incoming, type Job, prepareJob, refusedJob } from '../../origins/messages/job.js';
 import { deadRecord, holdJobs, waitingRecord } from '../../origins/messages/stored.js';
 import type { Connection } from '../../postgres/connection.js';
-import { type Envelope, messageFrom } from '../../store/envelope.js';
-import type { Handover, Handovers } from '../../store/handovers.js';
-import type { RecordChange } from '../../store/records.js';
-import { Tickets } from '../../store/tickets.js';
+import { type Envelope, messageFrom } from '../../store/messages/envelope.js';
+import type { Handover, Handovers } from '../../store/messages/handovers.js';
+import type { RecordChange } from '../../store/messages/records.js';
+import { removeMoved } from '../../store/messages/states.js';
+import { BATCH_BYTES } from '../../store/messages/stored.js';
+import { Tickets } from '../../store/messages/tickets.js';
 import { Unacknowledged } from '../../store/unacknowledged.js';
 import type { WorkerContext } from '../context.js';
 import type { Queue } from './queues.js';
@@ -53,7 +54,7 @@ export function routeHandovers({ db, batchSize }: WorkerContext, queue: Queue, h
     for (const from of taken) {
       const incoming = messageFrom(from.envelope, from.body);
       const found = route(queue.types, incoming);
-      const moveToStrays = (record: Move['record']) =>
+      const moveToUnrouted = (record: Move['record']) =>
         moves.get(queue.unroutedType)?.push({ from, job: withKey(refusedJob(incoming, ''), from.key), record });
 
       if (found.kind === 'accepted') {
@@ -64,10 +65,10 @@ export function routeHandovers({ db, batchSize }: WorkerContext, queue: Queue, h
       } else if (found.kind === 'unaccepted' && queue.ignoresUnaccepted) {
         routed.ignored++;
         // Its BullMQ job waits to hear of a result.
-        if (from.hasTickets) moveToStrays(ignoredRecord);
+        if (from.hasTickets) moveToUnrouted(ignoredRecord);
       } else {
         routed.dead++;
-        moveToStrays((job) => deadRecord(job, found.reason));
+        moveToUnrouted((job) => deadRecord(job, found.reason));
       }
     }
 
@@ -78,7 +79,7 @@ export function routeHandovers({ db, batchSize }: WorkerContext, queue: Queue, h
       if (type === handovers.type) for (const { from } of group) gone.delete(from.key);
     }
     await handovers.decline(transaction, [...declined]);
-    await handovers.remove(transaction, [...gone]);
+    await removeMoved(transaction, db.schema, { type: handovers.type, keys: [...gone] });
     return routed;
   });
 }

@@ -1,11 +1,11 @@
 import type { MessageType } from '../../definition/message-type.js';
 import { errorText } from '../../errors/error-text.js';
+import type { PollResult } from '../../store/poll.js';
 import type { Consumer, Delivery } from '../../transports/transport.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { within } from '../../util/within.js';
 import type { WorkerContext } from '../context.js';
 import { Health } from '../health.js';
-import type { PollResult } from '../poll.js';
 import { BATCHES_HELD, DEFAULT_BATCH_SIZE } from '../settings.js';
 import { Lane } from './lane.js';
 import type { Queue } from './queues.js';
@@ -24,7 +24,7 @@ export interface IntakeOptions {
 export class Intake {
   private readonly lanes: readonly Lane[];
   private readonly soleLane: Lane | undefined;
-  private readonly strays: UnroutedMessages;
+  private readonly messages: UnroutedMessages;
   private readonly health: Health;
   private readonly adjustment = new CoalescedTask(() => this.adjust());
 
@@ -51,19 +51,19 @@ export class Intake {
           keepsOrder: queue.isOrdered,
           onPublished,
           onChange,
-          catchUp: () => this.strays.catchUp(),
+          catchUp: () => this.messages.catchUp(),
         }),
     );
     this.soleLane = sharesQueue || queue.types[0]?.accept ? undefined : this.lanes[0];
-    this.strays = new UnroutedMessages(queue, context);
+    this.messages = new UnroutedMessages(queue, context);
     this.health = new Health(`Queue ${queue.name}`, context.log);
   }
 
   get problems(): string[] {
-    const problems = [this.health, this.strays.health, ...this.lanes].flatMap((part) => part.problems);
+    const problems = [this.health, this.messages.health, ...this.lanes].flatMap((part) => part.problems);
     const isMissing = !this.isDeclared || (this.isWanted && !this.consumer?.attached);
 
-    if (isMissing && !this.health.isPresent) problems.push(`Queue ${this.queue.name}: not attached to the broker`);
+    if (isMissing && !this.health.isFailing) problems.push(`Queue ${this.queue.name}: not attached to the broker`);
     return problems;
   }
 
@@ -89,8 +89,8 @@ export class Intake {
 
   onPoll(polled: PollResult): void {
     for (const lane of this.lanes) lane.onPoll(polled);
-    this.strays.onPoll(polled);
-    if (this.health.isPresent) this.adjustment.request();
+    this.messages.onPoll(polled);
+    if (this.health.isFailing) this.adjustment.request();
   }
 
   /** Also called while the database is down, when there is no news, so that a long hold lets go of its messages. */
@@ -117,14 +117,14 @@ export class Intake {
     }
 
     const found = route(this.queue.types, delivery);
-    if (found.kind === 'accepted' && delivery.retried) this.strays.dropLetterOf(delivery);
+    if (found.kind === 'accepted' && delivery.retried) this.messages.dropLetterOf(delivery);
     if (found.kind === 'accepted') this.lanes.find((lane) => lane.type === found.type)?.add(delivery);
-    else this.strays.add(delivery, found);
+    else this.messages.add(delivery, found);
   }
 
   private adjustIfNeeded(): void {
     const isAsWanted = this.isDeclared && this.isWanted === (this.consumer !== undefined);
-    if (!isAsWanted && !this.health.isPresent) this.adjustment.request();
+    if (!isAsWanted && !this.health.isFailing) this.adjustment.request();
   }
 
   private async adjust(): Promise<void> {
@@ -168,9 +168,9 @@ export class Intake {
   }
 
   private async detach(): Promise<void> {
-    await Promise.all([this.strays, ...this.lanes].map((part) => part.giveBack()));
+    await Promise.all([this.messages, ...this.lanes].map((part) => part.giveBack()));
     await this.consumer?.close();
     this.consumer = undefined;
-    await Promise.all([this.strays, ...this.lanes].map((part) => part.recordAcks()));
+    await Promise.all([this.messages, ...this.lanes].map((part) => part.recordAcks()));
   }
 }

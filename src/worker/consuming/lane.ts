@@ -5,11 +5,11 @@ import { settleFromRecords } from '../../origins/messages/job-results.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
 import { storeJobs } from '../../origins/messages/stored.js';
 import { classify } from '../../postgres/error-class.js';
+import type { PollResult } from '../../store/poll.js';
 import type { Delivery } from '../../transports/transport.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText, Health } from '../health.js';
-import type { PollResult } from '../poll.js';
 import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
 import { Entry } from './entry.js';
@@ -86,7 +86,7 @@ export class Lane {
       return [`Type ${this.type.name}: a batch has not ended after ${limitMs / 1000} s`];
     }
 
-    const isStarting = this.mayRun && !this.isPrepared && !this.health.isPresent;
+    const isStarting = this.mayRun && !this.isPrepared && !this.health.isFailing;
     return isStarting ? [`Type ${this.type.name}: starting`] : this.health.problems;
   }
 
@@ -96,7 +96,7 @@ export class Lane {
 
   add(delivery: Delivery): void {
     this.backlog.add(new Entry(this.type, delivery));
-    if (!this.health.isPresent) this.task.request();
+    if (!this.health.isFailing) this.task.request();
   }
 
   onPoll(polled: PollResult): void {
@@ -104,7 +104,7 @@ export class Lane {
     void this.acks.flush();
     if (polled.due.has(this.type.name)) this.stored.hasMore = true;
 
-    const isAtRest = this.isPrepared && !this.health.isPresent && this.backlog.isEmpty && !this.stored.hasMore;
+    const isAtRest = this.isPrepared && !this.health.isFailing && this.backlog.isEmpty && !this.stored.hasMore;
     if (!isAtRest) this.task.request();
   }
 
@@ -139,7 +139,7 @@ export class Lane {
     if (this.isPaused) return;
 
     try {
-      const isUnfit = this.health.isPresent && !this.isDatabaseDown;
+      const isUnfit = this.health.isFailing && !this.isDatabaseDown;
       if (this.options.sharesQueue && (!this.mayRun || isUnfit)) await this.storeBacklog();
       if (this.mayRun) await this.runBatch();
       await this.keepUp();
@@ -152,7 +152,7 @@ export class Lane {
   }
 
   private async runBatch(): Promise<void> {
-    if (!this.isPrepared || this.health.isPresent) await this.runner.prepare();
+    if (!this.isPrepared || this.health.isFailing) await this.runner.prepare();
     this.isPrepared = true;
 
     // Stored messages are older than any that the broker hands over now.

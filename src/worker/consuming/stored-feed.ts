@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { MessageType } from '../../definition/message-type.js';
-import { takeStored } from '../../origins/messages/take-stored.js';
+import { takeStored } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { decodeEarly, Entry } from './entry.js';
 

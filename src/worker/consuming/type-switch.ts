@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { PollResult } from '../poll.js';
+import type { PollResult } from '../../store/poll.js';
 
 /** Whether a type is enabled, as far as this worker knows. */
 export class TypeSwitch {

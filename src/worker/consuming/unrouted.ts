@@ -1,15 +1,16 @@
 import { type Job, refusedJob } from '../../origins/messages/job.js';
 import { settleFromRecords } from '../../origins/messages/job-results.js';
-import { buryJobs, handOver, storeJobs } from '../../origins/messages/stored.js';
-import { type StoredMessage, takeStored } from '../../origins/messages/take-stored.js';
-import { Handovers } from '../../store/handovers.js';
-import { Tickets } from '../../store/tickets.js';
+import { deadLetterJobs, handOver, storeJobs } from '../../origins/messages/stored.js';
+import { Handovers } from '../../store/messages/handovers.js';
+import { deadLetterAgain, removeMoved } from '../../store/messages/states.js';
+import { type StoredMessage, takeStored } from '../../store/messages/stored.js';
+import { Tickets } from '../../store/messages/tickets.js';
+import type { PollResult } from '../../store/poll.js';
 import type { Meter } from '../../telemetry/meter.js';
 import type { Delivery } from '../../transports/transport.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText, Health } from '../health.js';
-import type { PollResult } from '../poll.js';
 import { AckRecorder } from './ack-recorder.js';
 import { acceptedJob, routeHandovers } from './handover.js';
 import type { Queue } from './queues.js';
@@ -20,7 +21,7 @@ const STANDBY_MS = 500;
 
 type Refusal = Exclude<Route, { kind: 'accepted' }>;
 
-interface Stray {
+interface Unrouted {
   readonly delivery: Delivery;
   readonly refusal: Refusal;
   /** Kept, so that a message with no id has the same key if it has to be recorded again. */
@@ -34,7 +35,7 @@ interface Stray {
 export class UnroutedMessages {
   readonly health: Health;
   private readonly task = new CoalescedTask(() => this.work());
-  private readonly waiting: Stray[] = [];
+  private readonly waiting: Unrouted[] = [];
   /** The keys of dead letters to delete. */
   private readonly superseded: string[] = [];
   private readonly handovers: Handovers;
@@ -59,23 +60,23 @@ export class UnroutedMessages {
 
   add(delivery: Delivery, refusal: Refusal): void {
     this.waiting.push({ delivery, refusal });
-    if (!this.health.isPresent) this.task.request();
+    if (!this.health.isFailing) this.task.request();
   }
 
   /** A type has accepted a job that its producer retried. If none did before, that dead letter has had its replay. */
   dropLetterOf(delivery: Delivery): void {
     this.superseded.push(refusedJob(delivery, '').key);
-    if (!this.health.isPresent) this.task.request();
+    if (!this.health.isFailing) this.task.request();
   }
 
   onPoll(polled: PollResult): void {
     this.hasReplayed = polled.due.has(this.queue.unroutedType);
     this.hasHandovers = polled.handovers.has(this.handovers.type);
-    if (this.hasReplayed || this.hasHandovers || this.health.isPresent) this.task.request();
+    if (this.hasReplayed || this.hasHandovers || this.health.isFailing) this.task.request();
     void this.recordAcks();
   }
 
-  /** For an ordered queue, before each batch: what its last reader has handed over must get in line first. */
+  /** For an ordered queue, before each batch: what its last reader has handed over must enter the key queues first. */
   async catchUp(): Promise<void> {
     let mayHaveMore =
       performance.now() - this.lastBatchAt > STANDBY_MS && (await this.handovers.exist(this.context.db));
@@ -112,43 +113,42 @@ export class UnroutedMessages {
     const keys = [...this.superseded];
     if (keys.length === 0) return;
 
-    const text = `delete from ${db.schema}.message_records where type = $1 and key = any ($2) and status = 'dead'`;
-    await db.query(text, [this.queue.unroutedType, keys]);
+    await removeMoved(db, db.schema, { type: this.queue.unroutedType, keys, status: 'dead' });
     this.superseded.splice(0, keys.length);
   }
 
   private async settleWaiting(): Promise<void> {
     const { db, batchSize } = this.context;
-    const strays = this.waiting.slice(0, batchSize);
-    if (strays.length === 0) return;
+    const messages = this.waiting.slice(0, batchSize);
+    if (messages.length === 0) return;
 
     if ((await this.handovers.otherRoutings(db)).length > 0) {
-      await handOver(db, this.handovers.type, await this.jobsOf(strays, this.acks.handedOver));
-      await this.leaveTickets(this.handovers.type, strays, false);
-      for (const { delivery } of strays) delivery.ack();
+      await handOver(db, this.handovers.type, await this.jobsOf(messages, this.acks.handedOver));
+      await this.leaveTickets(this.handovers.type, messages, false);
+      for (const { delivery } of messages) delivery.ack();
     } else {
-      const isIgnored = ({ refusal }: Stray) => refusal.kind === 'unaccepted' && this.queue.ignoresUnaccepted;
-      const [ignored, dead] = [strays.filter(isIgnored), strays.filter((stray) => !isIgnored(stray))];
+      const isIgnored = ({ refusal }: Unrouted) => refusal.kind === 'unaccepted' && this.queue.ignoresUnaccepted;
+      const [ignored, dead] = [messages.filter(isIgnored), messages.filter((message) => !isIgnored(message))];
 
-      if (dead.length > 0) await buryJobs(db, this.queue.unroutedType, await this.jobsOf(dead, this.acks.dead));
+      if (dead.length > 0) await deadLetterJobs(db, this.queue.unroutedType, await this.jobsOf(dead, this.acks.dead));
       await this.leaveTickets(this.queue.unroutedType, dead, true);
       for (const { delivery, refusal } of dead) delivery.dead(refusal.reason);
       for (const { delivery } of ignored) delivery.ack();
       this.count({ dead: dead.length, ignored: ignored.length });
     }
-    this.waiting.splice(0, strays.length);
+    this.waiting.splice(0, messages.length);
   }
 
-  private async jobsOf(strays: readonly Stray[], acks: AckRecorder): Promise<Job[]> {
-    const jobs = strays.map(jobOf);
+  private async jobsOf(messages: readonly Unrouted[], acks: AckRecorder): Promise<Job[]> {
+    const jobs = messages.map(jobOf);
     await acks.prepare(jobs);
     return jobs;
   }
 
-  private leaveTickets(type: string, strays: readonly Stray[], hasJustDied: boolean): Promise<void> {
-    const recorded = strays
+  private leaveTickets(type: string, messages: readonly Unrouted[], hasJustDied: boolean): Promise<void> {
+    const recorded = messages
       .filter(({ delivery }) => delivery.ticket !== undefined)
-      .map((stray) => ({ delivery: stray.delivery, job: jobOf(stray), hasJustDied }));
+      .map((message) => ({ delivery: message.delivery, job: jobOf(message), hasJustDied }));
     return settleFromRecords(this.context.db, type, recorded);
   }
 
@@ -178,25 +178,18 @@ export class UnroutedMessages {
   private async routeAgain({ incoming, key }: StoredMessage): Promise<void> {
     const { db } = this.context;
     const found = route(this.queue.types, incoming);
-    const record = [this.queue.unroutedType, key];
+    const type = this.queue.unroutedType;
 
     if (found.kind === 'accepted') {
       const kept = acceptedJob(found.type, { ...incoming, redelivered: false }, key);
       await storeJobs(db, found.type, [kept]);
-      await new Tickets(db.schema, this.queue.unroutedType).pass(db, key, { type: found.type.name, key: kept.key });
-      await db.query(`delete from ${db.schema}.message_records where type = $1 and key = $2`, record);
-    } else {
-      await db.query(
-        `update ${db.schema}.message_records
-         set status = 'dead', stored = false, taken = false, due_at = null, version = version + 1, updated_at = now()
-         where type = $1 and key = $2 and stored`,
-        record,
-      );
-    }
+      await new Tickets(db.schema, type).pass(db, key, { type: found.type.name, key: kept.key });
+      await removeMoved(db, db.schema, { type, keys: [key] });
+    } else await deadLetterAgain(db, type, key);
   }
 }
 
-function jobOf(stray: Stray): Job {
-  stray.job ??= refusedJob(stray.delivery, stray.refusal.reason);
-  return stray.job;
+function jobOf(message: Unrouted): Job {
+  message.job ??= refusedJob(message.delivery, message.refusal.reason);
+  return message.job;
 }

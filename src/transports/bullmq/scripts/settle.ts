@@ -3,7 +3,7 @@ import { FINISH } from './finish.js';
 import { bullFunction, defineScript, GIVE_BACK } from './script.js';
 
 /**
- * Arguments, as JSON: the ids of the jobs to complete, their tokens, and `{ id, token, ...verdict }` for the others.
+ * Arguments, as JSON: the ids of the jobs to complete, their tokens, and `{ id, token, ...disposition }` for the others.
  * A job whose lock is no longer the token's is left alone, so the call can be repeated.
  */
 export const SETTLE = defineScript(
@@ -13,22 +13,22 @@ export const SETTLE = defineScript(
   FINISH,
   COMPLETE,
   `
-local function settle(verdict)
-  local id, token, job = verdict.id, verdict.token, prefix .. verdict.id
+local function settle(disposition)
+  local id, token, job = disposition.id, disposition.token, prefix .. disposition.id
   if call('GET', job .. ':lock') ~= token then return end
 
-  if verdict.mark then
-    call('HSET', job, 'rowgateMark', verdict.mark, 'rowgateSettled', call('HGET', job, 'ats') or 0)
-  elseif verdict.kind == 'release' then
+  if disposition.mark then
+    call('HSET', job, 'rowgateMark', disposition.mark, 'rowgateSettled', call('HGET', job, 'ats') or 0)
+  elseif disposition.kind == 'release' then
     call('HINCRBY', job, 'ats', -1)
   end
 
-  if verdict.kind == 'dead' then
-    failAsDead(id, token, verdict.reason)
-  elseif verdict.kind == 'retry' then
+  if disposition.kind == 'dead' then
+    failAsDead(id, token, disposition.reason)
+  elseif disposition.kind == 'retry' then
     call('HDEL', job, 'rowgateRetried')
     moveToDelayed({ marker, active, prioritized, delayed, job, events, meta, stalled, wait, limiter, counter },
-      { prefix, now, id, token, verdict.delayMs, '0', '', '0' })
+      { prefix, now, id, token, disposition.delayMs, '0', '', '0' })
   else
     giveBack(id, token)
   end

@@ -1,5 +1,5 @@
-import type { Queryable } from '../postgres/connection.js';
-import { lockByName } from '../postgres/named-lock.js';
+import type { Queryable } from '../../postgres/connection.js';
+import { lockByName } from '../../postgres/named-lock.js';
 
 /** Many heartbeats, since a worker that is wrongly taken for gone loses messages, and the other mistake only delays some. */
 const ALIVE = "interval '1 minute'";
@@ -45,7 +45,7 @@ export class Handovers {
     return (await db.query(text, [this.type])).rowCount > 0;
   }
 
-  /** The oldest that this routing has not declined, or that all the others have. Workers take turns, to keep their order. */
+  /** The oldest that this routing has not declined, or that all the others have. One worker at a time, to keep their order. */
   async lock<Envelope>(
     transaction: Queryable,
     others: readonly string[],
@@ -71,10 +71,5 @@ export class Handovers {
       `update ${this.schema}.message_records set declined_by = declined_by || $3::text where type = $1 and key = any ($2)`,
       [this.type, keys, this.routing],
     );
-  }
-
-  async remove(transaction: Queryable, keys: readonly string[]): Promise<void> {
-    const text = `delete from ${this.schema}.message_records where type = $1 and key = any ($2)`;
-    await transaction.query(text, [this.type, keys]);
   }
 }

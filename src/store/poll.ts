@@ -1,7 +1,7 @@
-import { readyReplays } from '../origins/messages/replay-rate.js';
 import type { Database, Queryable } from '../postgres/database.js';
-import { HANDOVER_PREFIX } from '../store/handovers.js';
-import { IS_UNREPORTED } from '../store/tickets.js';
+import { HANDOVER_PREFIX } from './messages/handovers.js';
+import { readyReplays } from './messages/replay-rates.js';
+import { IS_UNREPORTED } from './messages/tickets.js';
 
 /** A half-open link gives no error, only silence. */
 export const LONGEST_SILENCE_MS = 4000;

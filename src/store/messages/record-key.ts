@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { cleanText } from '../values/clean-text.js';
+import { cleanText } from '../../values/clean-text.js';
 
 const SEPARATOR = '\u001f';
 /** Well within what a btree entry holds. */

@@ -1,7 +1,7 @@
-import { type Connection, type Statement, statement, type TextResult } from '../postgres/connection.js';
-import { isPostgresError } from '../postgres/error-class.js';
-import { arrayLiteral } from '../postgres/quote.js';
-import { tryStatements } from '../postgres/try-statements.js';
+import { type Connection, type Statement, statement, type TextResult } from '../../postgres/connection.js';
+import { isPostgresError } from '../../postgres/error-class.js';
+import { arrayLiteral } from '../../postgres/quote.js';
+import { tryStatements } from '../../postgres/try-statements.js';
 
 /** For fewer keys than this, a plain insert saves less than its savepoint costs. */
 const MANY_KEYS = 100;

@@ -1,8 +1,10 @@
+import type { Queryable } from '../../postgres/connection.js';
+
 /**
  * A replay with a rate has one clock, in `replay_rates`, which all workers share. Its messages have no due time, so
  * none become overdue while no worker takes them.
  */
-export const AWAITS_ITS_RATE = 'stored and due_at is null and order_key is null';
+const AWAITS_ITS_RATE = 'stored and due_at is null and order_key is null';
 
 /** How much unused time a replay may make up for: a little more than lies between two polls of a worker. */
 const CATCH_UP = '600 ms';
@@ -30,4 +32,14 @@ export function pacedText(schema: string): string {
       set next_at = since + make_interval(secs => (select count(*) from paced where replay = clock.replay) / clock.rate)
       from clocks where clock.replay = clocks.replay
     )`;
+}
+
+/** Starts a replay's clock, and deletes those of replays that have ended. */
+export async function addReplayRate(db: Queryable, schema: string, replay: number, rate: number): Promise<void> {
+  await db.query(
+    `with ended as (delete from ${schema}.replay_rates clock where not exists (
+       select from ${schema}.message_records where replay = clock.replay and ${AWAITS_ITS_RATE}))
+     insert into ${schema}.replay_rates values ($1, $2, clock_timestamp())`,
+    [replay, rate],
+  );
 }

@@ -1,5 +1,6 @@
-import type { Queryable } from '../postgres/connection.js';
-import type { RecordStatus } from './records.js';
+import type { Queryable } from '../../postgres/connection.js';
+import type { RecordStatus } from './states.js';
+import { hasMendedRow, replayText } from './states.js';
 
 /** Of a record that has ended since its broker was last told. An index has the same condition. */
 export const IS_UNREPORTED = `tickets is not null and reported is distinct from version
@@ -53,21 +54,26 @@ export class Tickets {
     );
   }
 
-  /** Replays locked dead letters, in this order, because one of the broker's clients has retried their jobs. */
-  async replay(transaction: Queryable, keys: readonly string[]): Promise<void> {
-    if (keys.length === 0) return;
+  /**
+   * Replays locked dead letters, in this order, because one of the broker's clients has retried their jobs. Gives the
+   * keys of those that it left, because they have a mended row.
+   */
+  async replay(transaction: Queryable, keys: readonly string[]): Promise<string[]> {
+    if (keys.length === 0) return [];
 
-    await transaction.query(
-      `with entry as (
+    const { rows } = await transaction.query<{ key: string }>(
+      `with chosen as (
+         select * from (select $1::text as type, * from unnest($2::text[]) with ordinality as given (key, position)) letter
+         where not ${hasMendedRow(this.schema)}),
+       entry as (
          insert into ${this.schema}.audit_log (actor, action, type, affected, detail)
-         values ('BullMQ', 'replay', $1, cardinality($2::text[]), '{}') returning id),
-       items as (insert into ${this.schema}.audit_items select id, $1, unnest($2::text[]) from entry)
-       update ${this.table} r
-       set status = 'waiting', stored = true, attempts = 0, version = version + 1, replay = entry.id,
-         due_at = now() + place * interval '1 microsecond'
-       from entry, unnest($2::text[]) with ordinality as given (key, place) where r.type = $1 and r.key = given.key`,
+         select 'BullMQ', 'replay', $1, count(*), '{}' from chosen having count(*) > 0 returning id),
+       items as (insert into ${this.schema}.audit_items select id, type, key from entry, chosen),
+       ${replayText(this.schema, { entry: '(table entry)', order: 'position' })}
+       select unnest($2) as key except select key from chosen`,
       [this.type, keys],
     );
+    return rows.map(({ key }) => key);
   }
 
   async lockUnreported(transaction: Queryable, afterKey: string, limit: number): Promise<TicketedRecord[]> {

@@ -1,5 +1,5 @@
-import type { Database } from '../postgres/database.js';
-import { selectJson } from '../postgres/select-json.js';
+import type { Database } from '../../postgres/database.js';
+import { selectJson } from '../../postgres/select-json.js';
 
 export interface RecordedStatus {
   readonly type: string;

@@ -1,27 +1,27 @@
-import type { Queryable } from '../postgres/connection.js';
-import type { Database } from '../postgres/database.js';
-import { lockByName } from '../postgres/named-lock.js';
-import { arrayLiteral } from '../postgres/quote.js';
+import type { Queryable } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
+import { lockByName } from '../../postgres/named-lock.js';
+import { arrayLiteral } from '../../postgres/quote.js';
 
 /** The sequence numbers at the two ends of a line. */
-export interface LineEnds {
+export interface KeyQueueEnds {
   readonly first: string;
   readonly last: string;
 }
 
 /** The stored messages of one type that wait behind each other, a line for each order key. */
-export class Lines {
+export class KeyQueues {
   constructor(
     private readonly schema: string,
     private readonly type: string,
   ) {}
 
   /** Only the keys that have a line. */
-  async ends(db: Queryable, orderKeys: Iterable<string>): Promise<Map<string, LineEnds>> {
+  async ends(db: Queryable, orderKeys: Iterable<string>): Promise<Map<string, KeyQueueEnds>> {
     const end = (which: string) =>
       `(select ${which}(sequence) from ${this.schema}.message_records where type = $1 and order_key = wanted)`;
 
-    const { rows } = await db.query<LineEnds & { key: string }>(
+    const { rows } = await db.query<KeyQueueEnds & { key: string }>(
       `select wanted as key, first::text, ${end('max')}::text as last
        from unnest($2::text[]) wanted, lateral ${end('min')} as line (first)
        where first is not null and exists (

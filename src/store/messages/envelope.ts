@@ -1,7 +1,6 @@
-import { headersOf } from '../origins/messages/message-info.js';
-import { fieldsOf } from '../transports/header-fields.js';
-import type { ReceivedMessage } from '../transports/transport.js';
-import { stringifyForJsonb } from '../values/json/json.js';
+import { fieldsOf, headersOf } from '../../transports/header-fields.js';
+import type { ReceivedMessage } from '../../transports/transport.js';
+import { stringifyForJsonb } from '../../values/json/json.js';
 
 /** What came with a body, as a record keeps it. */
 export interface Envelope {

@@ -1,15 +1,14 @@
-import type { Connection, Queryable } from '../postgres/connection.js';
-import { arrayLiteral } from '../postgres/quote.js';
+import type { Connection, Queryable } from '../../postgres/connection.js';
+import { arrayLiteral } from '../../postgres/quote.js';
+import { Unacknowledged } from '../unacknowledged.js';
 import { type Claim, type Claimed, Claimer, type FormerQuery } from './claimer.js';
-import { Unacknowledged } from './unacknowledged.js';
+import type { RecordStatus } from './states.js';
 
 /** More than any batch holds. */
 const MOST_PER_WRITE = 100_000;
 
 const RECORD_COLUMNS = `status, attempts, version, replace(body_hash::text, '-', '') as "bodyHash", reached, stored, reason,
   (extract(epoch from due_at - clock_timestamp()) * 1000)::float8 as "dueInMs", origin = 0 as "isBrokersId"`;
-
-export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
 
 /** A message's record, locked. */
 export interface MessageRecord {
@@ -38,7 +37,7 @@ export interface RecordChange {
   readonly reached: number;
   readonly stored: boolean;
   readonly dueInMs?: number | undefined;
-  /** Puts a stored message at the end of this key's line, unless it has a place there. */
+  /** Puts a stored message at the end of this key's queue, unless it has a place there. */
   readonly orderKey?: string | undefined;
   readonly reason?: string | undefined;
   readonly step?: string | undefined;
@@ -130,7 +129,7 @@ export class Records {
     return rows.map(({ low }) => low);
   }
 
-  /** Writes records. With `keep`, one that exists is left as it is. */
+  /** The transitions retry, wait and deadLetter, by each change's `status`. With `keep`, one that exists is left as it is. */
   async write(
     db: Queryable,
     changes: readonly RecordChange[],
@@ -175,7 +174,7 @@ export class Records {
   }
 
   /** For locked records of messages that have succeeded, and of which nothing is kept. It is quicker than `write`. */
-  async close(db: Queryable, changes: readonly RecordChange[]): Promise<void> {
+  async succeed(db: Queryable, changes: readonly RecordChange[]): Promise<void> {
     if (changes.length === 0) return;
 
     await db.query(
@@ -221,14 +220,6 @@ export class Records {
 
     const text = `delete from ${this.schema}.message_records where type = $1 and key = any ($2)`;
     await db.query(text, [this.type, arrayLiteral(keys)]);
-  }
-
-  async disableType(db: Queryable, reason: string): Promise<void> {
-    await db.query(
-      `insert into ${this.schema}.message_types (type, enabled, reason) values ($1, false, $2)
-       on conflict (type) do update set enabled = false, reason = $2, changed_at = now()`,
-      [this.type, reason],
-    );
   }
 }
 

@@ -1,14 +1,21 @@
-import type { MessageType } from '../../definition/message-type.js';
+import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
-import { type Envelope, messageFrom } from '../../store/envelope.js';
-import { LEASE_MS } from './attempt.js';
-import { BATCH_BYTES } from './batch-bytes.js';
-import { type Incoming, type Job, prepareJob } from './job.js';
-import { pacedText } from './replay-rate.js';
+import type { ReceivedMessage } from '../../transports/transport.js';
+import { type Envelope, messageFrom } from './envelope.js';
+import { pacedText } from './replay-rates.js';
+
+/** How long a message that a worker has taken from Postgres is left to it. */
+export const STORED_LEASE_MS = 8000;
+
+/**
+ * A batch ends where its bodies reach this size. It holds at least one, however large. Decoded and on their way through
+ * the steps, bodies can take twenty times their size.
+ */
+export const BATCH_BYTES = 2 * 1024 * 1024;
 
 /** A message taken from Postgres. It counts as redelivered if a worker has taken it before and not finished it. */
 export interface StoredMessage {
-  readonly incoming: Incoming;
+  readonly incoming: ReceivedMessage;
   readonly key: string;
   readonly version: number;
   readonly orderKey: string | null;
@@ -22,7 +29,7 @@ interface TakenRow extends Omit<StoredMessage, 'incoming'> {
 }
 
 /**
- * Takes the stored messages that are due, oldest first, each with some of the line behind it. If this worker does not
+ * Takes the stored messages that are due, oldest first, each with some of the key queue behind it. If this worker does not
  * run them soon, another will.
  */
 export async function takeStored(db: Database, typeName: string, limit: number): Promise<StoredMessage[]> {
@@ -48,7 +55,7 @@ export async function takeStored(db: Database, typeName: string, limit: number):
        where coalesce(bytes_before, 0) < ${BATCH_BYTES}
      ), leased as (
        update ${records} r
-       set version = version + 1, taken = true, due_at = now() + interval '${LEASE_MS} ms' + place * interval '1 microsecond'
+       set version = version + 1, taken = true, due_at = now() + interval '${STORED_LEASE_MS} ms' + place * interval '1 microsecond'
        from placed where r.type = $1 and r.key = placed.key and placed.key = head
        returning place, r.key, version, order_key, sequence, body, envelope, placed.taken
      )
@@ -71,13 +78,29 @@ export async function takeStored(db: Database, typeName: string, limit: number):
   }));
 }
 
-/** One that is in a line stays in it, whatever the type's `key` now says. */
-export function storedJob(type: MessageType, stored: StoredMessage, job = prepareJob(type, stored.incoming)): Job {
-  return {
-    ...job,
-    key: stored.key,
-    orderKey: stored.orderKey ?? job.orderKey,
-    sequence: stored.sequence ?? undefined,
-    storedVersion: stored.version,
-  };
+const GRACE = "interval '5 s'";
+
+/** The broker should have brought it back by now, though it may round a delay up by a third. */
+const IS_OVERDUE = `status = 'retrying' and not stored and due_at < now() - ${GRACE}
+  and due_at + (due_at - updated_at) / 3 < now() - ${GRACE}`;
+
+/** Those of the types that have a retry which the broker has not brought back. */
+export async function typesWithOverdue(db: Queryable, schema: string, types: readonly string[]): Promise<string[]> {
+  const { rows } = await db.query<{ type: string }>(
+    `select wanted as type from unnest($1::text[]) wanted
+     where exists (select from ${schema}.message_records where type = wanted and ${IS_OVERDUE} offset 0)`,
+    [types],
+  );
+  return rows.map(({ type }) => type);
+}
+
+/** Has them run from Postgres, which keeps their bodies. The broker's copy, if it ever comes, is then a duplicate. */
+export async function storeOverdue(db: Queryable, schema: string, types: readonly string[]): Promise<number> {
+  const { rowCount } = await db.query(
+    `update ${schema}.message_records set stored = true, version = version + 1 where (type, key) in (
+       select type, key from ${schema}.message_records
+       where type = any ($1) and ${IS_OVERDUE} and body is not null for update skip locked)`,
+    [types],
+  );
+  return rowCount;
 }

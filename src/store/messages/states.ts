@@ -1,0 +1,182 @@
+import type { Queryable } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
+import type { Envelope } from './envelope.js';
+
+/**
+ * The state of a message's record. Only this folder writes `message_records`, by these transitions:
+ *
+ * | transition | from                 | to                   | made by                                         |
+ * | ---------- | -------------------- | -------------------- | ----------------------------------------------- |
+ * | claim      | no record            | succeeded            | `Records.claim`                                 |
+ * | unclaim    | claimed              | no record            | `Records.unclaim`                               |
+ * | succeed    | claimed, open        | succeeded            | the claim itself, or `Records.succeed`          |
+ * | retry      | claimed, open        | retrying             | `Records.write`                                 |
+ * | wait       | claimed, open        | waiting              | `Records.write`                                 |
+ * | deadLetter | claimed, open        | dead                 | `Records.write`, `deadLetterAgain`              |
+ * | replay     | dead                 | waiting              | `replayText`                                    |
+ * | stopReplay | waiting              | dead                 | `takeBackReplay`                                |
+ * | discard    | dead                 | discarded            | `discardText`                                   |
+ * | resolve    | dead                 | succeeded, discarded | `resolveRows`                                   |
+ * | erase      | any but open         | the same, discarded  | `eraseText`                                     |
+ * | move       | waiting, dead        | no record            | `removeMoved`, once another type has the record |
+ * | expire     | succeeded, discarded | no record            | `expireRecords`                                 |
+ *
+ * "Open" is retrying or waiting. "Claimed" is a record that its transaction has just inserted: it says succeeded, which
+ * is true of most messages by the commit, and is overwritten for the others. An open record that is `stored` runs from
+ * Postgres (stored.ts); any other is still with its broker, or is a handover (handovers.ts).
+ */
+export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
+
+const TO_DEAD = "status = 'dead', stored = false, taken = false, due_at = null, version = version + 1";
+
+/** A condition on the record `letter`. Such a letter is never replayed, which would run the original row again. */
+export function hasMendedRow(schema: string): string {
+  return `exists (select from ${schema}.rejections r where r.type = letter.type and r.key = letter.key and edited)`;
+}
+
+/**
+ * Follows `with chosen as (…),`, which locks dead letters. They become due a microsecond apart, in the `order` given,
+ * unless the replay has a rate. Each keeps the time of its death, so that a stop can put it back in its place.
+ */
+export function replayText(schema: string, replay: { entry: string; order: string; hasRate?: boolean }): string {
+  return `placed as (select *, row_number() over (order by ${replay.order}) - 1 as place from chosen),
+    replayed as (
+      update ${schema}.message_records letter
+      set status = 'waiting', stored = true, attempts = 0, version = version + 1, replay = ${replay.entry},
+        due_at = ${replay.hasRate ? 'null' : "now() + place * interval '1 microsecond'"}
+      from placed where letter.type = placed.type and letter.key = placed.key)`;
+}
+
+/** Makes dead letters again of a replay's messages that no worker has begun, and gives their number. */
+export async function takeBackReplay(db: Queryable, schema: string, replay: number): Promise<number> {
+  const { rowCount } = await db.query(
+    `update ${schema}.message_records set ${TO_DEAD} where (type, key) in (
+       select type, key from ${schema}.message_records
+       where replay = $1 and status = 'waiting' and not taken and order_key is null for update skip locked)`,
+    [replay],
+  );
+  return rowCount;
+}
+
+/** For a replayed message that still belongs to no type. */
+export async function deadLetterAgain(db: Database, type: string, key: string): Promise<void> {
+  await db.query(
+    `update ${db.schema}.message_records set ${TO_DEAD}, updated_at = now() where type = $1 and key = $2 and stored`,
+    [type, key],
+  );
+}
+
+/** Deletes records whose messages another type has taken over. With a `status`, only those that still have it. */
+export async function removeMoved(
+  db: Queryable,
+  schema: string,
+  { type, keys, status }: { type: string; keys: readonly string[]; status?: RecordStatus },
+): Promise<void> {
+  await db.query(
+    `delete from ${schema}.message_records where type = $1 and key = any ($2) and status = coalesce($3, status)`,
+    [type, keys, status],
+  );
+}
+
+/** Gives a locked dead letter another body. Its hash stays, so that a late copy of the original is still a duplicate. */
+export async function editBody(
+  db: Queryable,
+  schema: string,
+  { type, key, body, envelope }: { type: string; key: string; body: Buffer; envelope: Envelope | null },
+): Promise<void> {
+  await db.query(
+    `with stale as (delete from ${schema}.rejections where type = $1 and key = $2)
+     update ${schema}.message_records set body = $3, envelope = $4 where type = $1 and key = $2`,
+    [type, key, body, envelope],
+  );
+}
+
+/** Follows `with chosen as (…),`, which locks dead letters. */
+export function discardText(schema: string): string {
+  return `rejections as (delete from ${schema}.rejections where (type, key) in (select type, key from chosen)),
+    journal as (delete from ${schema}.journal where (type, key) in (select type, key from chosen)),
+    discarded as (
+      update ${schema}.message_records
+      set status = 'discarded', version = version + 1, updated_at = now(), body = null, envelope = null
+      where (type, key) in (select type, key from chosen))`;
+}
+
+/** How far a locked message has come, now that some of its rejected rows are recycled or discarded. */
+export interface RowProgress {
+  readonly type: string;
+  readonly key: string;
+  readonly reached: number;
+  /** `reached` is its last row. */
+  readonly isAtEnd: boolean;
+  /** No other row is to run either. */
+  readonly endsJob: boolean;
+}
+
+/** Resolves each dead letter that has no row left to run, and drops the body of each message that no longer needs it. */
+export async function resolveRows(
+  db: Queryable,
+  schema: string,
+  messages: readonly RowProgress[],
+  resolution: 'succeeded' | 'discarded',
+): Promise<void> {
+  const json = JSON.stringify(messages);
+  const given = `from json_to_recordset($1) as given (type text, key text, reached int, "isAtEnd" bool, "endsJob" bool)
+    where r.type = given.type and r.key = given.key`;
+  // With "offset 0" it stays a lookup for each message, where Postgres might read the whole table first.
+  const has = (table: string): string =>
+    `exists (select from ${schema}.${table} t where t.type = r.type and t.key = r.key offset 0)`;
+
+  await db.query(
+    `update ${schema}.message_records r set reached = given.reached, version = version + 1,
+       status = case when status = 'dead' and ("endsJob" or ("isAtEnd" and not ${has('journal')})) then $2 else status end
+     ${given}`,
+    [json, resolution],
+  );
+  // "is true" keeps Postgres from starting at an index on the status.
+  await db.query(
+    `update ${schema}.message_records r
+     set body = null, envelope = null, reason = null, step = null, code = null, updated_at = now()
+     ${given} and (status in ('succeeded', 'discarded') and not ${has('rejections')}) is true`,
+    [json],
+  );
+}
+
+/**
+ * Follows `with settled as (…),`, which locks records and gives each its `new_key`. Where that key has a record already,
+ * because the id was erased before and has come again, the newer record is deleted.
+ */
+export function eraseText(schema: string): string {
+  return `twins as (delete from ${schema}.message_records r using settled
+      where r.type = settled.type and r.key = settled.key and new_key <> r.key
+        and exists (select from ${schema}.message_records twin where twin.type = r.type and twin.key = new_key)
+      returning r.type, r.key),
+    records as (
+      update ${schema}.message_records r
+      set key = new_key, status = case r.status when 'dead' then 'discarded' else r.status end, version = r.version + 1,
+        updated_at = case r.status when 'dead' then now() else updated_at end, body = null, envelope = null, reason = null
+      from settled where r.type = settled.type and r.key = settled.key
+        and not exists (select from twins where twins.type = r.type and twins.key = r.key))`;
+}
+
+/**
+ * Deletes up to `limit` records that are past their retention, and gives their number. One with a rejected row stays,
+ * since the row may yet be recycled. They are deleted by `ctid`, as old keys lie all over an index that is mostly on disk.
+ */
+export async function expireRecords(db: Database, type: string, retentionMs: number, limit: number): Promise<number> {
+  const { schema } = db;
+  const deleteFrom = (table: string): string =>
+    `delete from ${schema}.${table} where type = $1 and key = any (array(select key from expired))`;
+
+  const { rowCount } = await db.query(
+    `with expired as (
+       select ctid, key from ${schema}.message_records r
+       where type = $1 and status in ('succeeded', 'discarded') and updated_at < now() - $2 * interval '1 ms'
+         and tickets is null and not exists (select from ${schema}.rejections where type = $1 and key = r.key)
+       order by updated_at limit ${limit} for update skip locked),
+     errors as (${deleteFrom('error_log')}),
+     journal as (${deleteFrom('journal')})
+     delete from ${schema}.message_records where ctid = any (array(select ctid from expired))`,
+    [type, retentionMs],
+  );
+  return rowCount;
+}

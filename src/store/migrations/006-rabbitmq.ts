@@ -1,3 +1,0 @@
-export function rabbitmq(_schema: string): string {
-  return '';
-}

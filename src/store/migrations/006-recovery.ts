@@ -1,0 +1,110 @@
+/** What it takes to recover: from a crash, from a change of config, and by an operator's replay, mend or purge. */
+export function recovery(schema: string): string {
+  const record = `select key from ${schema}.message_records where type = of_type and body_hash = given.hash`;
+
+  return `
+    alter table ${schema}.message_records
+      -- Where the key came from an id formula, a hash of the message as it was delivered. Else 0, or null if not known.
+      add origin bigint,
+      -- For a message that waits for a worker of another config to accept it: the routings that have not.
+      add declined_by text[];
+    create index on ${schema}.message_records (origin) where origin > 0;
+
+    -- The keys under which messages are on record by their broker's id or their origin, each with its index from 0.
+    -- A plan that was made while the table was empty must not go on scanning it.
+    create function ${schema}.former_keys(of_type text, keys text[], origins bigint[], hashes uuid[])
+    returns table (message_index bigint, former_key text) language plpgsql stable set enable_seqscan = off as $body$
+    begin
+      return query select place - 1, earlier.key
+      from unnest(keys, origins, hashes) with ordinality as given (key, origin, hash, place), lateral (
+        ${record} and key = given.key and coalesce(origin, 0) = 0
+        union all
+        ${record} and key = ${schema}.erased_key(given.key) and coalesce(origin, 0) = 0
+          and (select ${schema}.erased_among(of_type, keys) is not null)
+        union all
+        ${record} and given.origin is not null and origin = given.origin and origin > 0
+        limit 1) earlier;
+    end $body$;
+
+    -- For each queue, a hash of the "accept" formulas of its types.
+    alter table ${schema}.workers add routings jsonb;
+
+    -- The records of messages with no id, until their broker is known to have the acknowledgement.
+    create table ${schema}.unacknowledged (
+      key text collate "C" primary key,
+      type text collate "C" not null,
+      queue text not null,
+      worker uuid not null,
+      claimed_at timestamptz not null default now(),
+      -- Its worker has been waited for in vain, so the message is likely to come again.
+      overdue boolean not null default false,
+      -- The record of the redelivery that was put in doubt on its account.
+      matched_type text collate "C",
+      matched_key text collate "C"
+    );
+
+    create table ${schema}.audit_items (
+      entry bigint not null,
+      type text collate "C" not null,
+      key text collate "C",
+      -- Null where the change was to the whole message.
+      row_number integer
+    );
+    create index on ${schema}.audit_items (entry);
+
+    create table ${schema}.replay_rates (
+      replay bigint primary key,
+      -- Messages a second.
+      rate float8 not null,
+      -- When its next message may be taken.
+      next_at timestamptz not null
+    );
+    -- The messages of a replay with a rate have no due_at until a worker takes them.
+    create index on ${schema}.message_records (replay, type, updated_at, key)
+      where stored and due_at is null and order_key is null;
+
+    alter table ${schema}.rejections add version integer not null default 1, add mended_by text;
+
+    -- Hashes of the keys that a job's loaded rows had for its unique checks, some at a time.
+    create table ${schema}.loaded_keys (
+      type text collate "C" not null,
+      key text collate "C" not null,
+      hashes bigint[] not null
+    );
+    create index on ${schema}.loaded_keys (type, key);
+
+    -- The key that a record gets when its id is erased.
+    create function ${schema}.erased_key(key text) returns text language sql stable parallel safe as $body$
+      select '(erased)' || chr(31) || encode(sha256(convert_to(key, 'UTF8')), 'hex')
+    $body$;
+
+    -- Those of the keys that are on record in erased form. As a volatile function it takes a snapshot of its own, and so
+    -- sees the work of a purge that the calling statement has waited for.
+    create function ${schema}.erased_among(of_type text, keys text[]) returns json
+    language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $body$
+    begin
+      perform from ${schema}.message_records where type = of_type and key > '(erased)' and key < '(erased) ' limit 1;
+      if not found then
+        return null;
+      end if;
+
+      return (select json_agg(given) from unnest(keys) given, lateral (
+        select from ${schema}.message_records where type = of_type and key = ${schema}.erased_key(given) limit 1) kept);
+    end $body$;
+
+    alter table ${schema}.message_records
+      -- The broker's names for its jobs that wait for this message's result, or have failed with it.
+      add tickets text[],
+      -- The version of the record that those jobs show.
+      add reported integer;
+
+    -- A message from RabbitMQ always has a routing key.
+    update ${schema}.message_records
+    set tickets = array[':' || (envelope ->> 'timestampMs') || ':' || (envelope ->> 'id')], reported = version
+    where status in ('retrying', 'waiting', 'dead') and envelope ->> 'routingKey' is null
+      and envelope ->> 'timestampMs' is not null and envelope ->> 'id' is not null;
+
+    create index on ${schema}.message_records (type, key)
+    where tickets is not null and reported is distinct from version and status in ('succeeded', 'dead', 'discarded');
+  `;
+}
