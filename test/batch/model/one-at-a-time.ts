@@ -38,8 +38,11 @@ export class Message {
   async run() {
     this.attempt++;
     await this.client.query('begin');
-    this.status = await this.runRows();
-    await this.client.query(this.scenario.outlivesTransaction ? 'rollback; discard temp; reset app.tag' : 'rollback');
+    try {
+      this.status = await this.runRows();
+    } finally {
+      await this.client.query(this.scenario.outlivesTransaction ? 'rollback; discard temp; reset app.tag' : 'rollback');
+    }
   }
 
   private log(row, origin, severity = 'error') {

@@ -205,7 +205,11 @@ export const missingElements = {
     .map((steps) => [{ kind: 'forEach', steps }]),
 };
 
-export const scenarios = (parts) => fc.record(parts).map(assemble);
+export const scenarios = (parts) => fc.record(parts).map(assemble).filter(isValid);
+
+/** Postgres refuses ON CONFLICT on a table with a unique key that can be deferred. */
+const isValid = ({ schema, steps }) =>
+  !schema.includes('unique (k) initially deferred') || !(schema + JSON.stringify(steps)).includes('on conflict');
 
 function assemble(given) {
   const features = given.features.map(({ make, pair: [table, other], picks, looped }, index) => {
