@@ -1,4 +1,5 @@
-import type { RunDetail, RunLink, RunSummary, RunTask } from '../admin/runs/find-runs.js';
+import type { RunDetail, RunLink, RunTask } from '../admin/runs/find-runs.js';
+import type { RunSummary } from '../store/workflows/find-runs.js';
 import { cleanText } from '../values/clean-text.js';
 import { table } from './output.js';
 

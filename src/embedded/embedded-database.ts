@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { type Extensions, PGlite } from '@electric-sql/pglite';
 import { createPgConfig, type PGlitePgConfig } from '@electric-sql/pglite/node-postgres';
 import pg from 'pg';
-import { Database, POOL_OPTIONS } from '../postgres/database.js';
+import { ConnectionPool, Database, POOL_OPTIONS } from '../postgres/database.js';
 import { each } from '../target/effects/syntax.js';
 import { adaptDump } from './pg-dump.js';
 import { statementsOf } from './script-statements.js';
@@ -30,7 +30,10 @@ export async function openEmbeddedDatabase(
 
   // There is one session. It is never given up, and waiting for it is no sign of an outage.
   const single = { max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 0, ssl: false };
-  const db = new Database(new pg.Pool({ ...POOL_OPTIONS, ...adapterFor(pglite), ...single }), { schema });
+  const db = new Database(
+    new ConnectionPool(new pg.Pool({ ...POOL_OPTIONS, ...adapterFor(pglite), ...single })),
+    schema,
+  );
 
   return {
     db,

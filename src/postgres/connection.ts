@@ -31,6 +31,14 @@ export function beginText(isolation: Isolation = 'read committed'): string {
 const BEGIN = statement(beginText());
 const COMMIT = statement('commit');
 
+/** How a workflow's task wants every transaction on a connection to be, whichever code begins it. */
+export interface TransactionScope {
+  /** SQL that runs first in each. Unless they are nested, a statement outside any gets a transaction of its own. */
+  readonly settings: string;
+  /** Set if they are savepoints in a transaction that somebody else will commit: SQL that runs before each release. */
+  readonly beforeRelease?: string;
+}
+
 /** What lasts as long as the link, from one loan to the next. */
 interface Link {
   readonly prepared: Prepared;
@@ -58,14 +66,15 @@ export class Connection implements Queryable {
   spoiled = false;
   /** Queries sent and not yet answered. */
   inFlight = 0;
-  /** Its transactions are savepoints within one that somebody else will commit. */
-  readonly isNested: boolean = false;
   readonly meter: ReadMeter = { bytes: 0, limit: Number.POSITIVE_INFINITY };
 
   private readonly link: Link;
   private gathering: StatementBatch | undefined;
   private sent = 0;
   private corked = false;
+  private scope: TransactionScope | undefined;
+  /** Kept only within a scope. */
+  private isInTransaction = false;
 
   /** @param prepares false behind a pooler, where the next transaction may reach another server process */
   constructor(
@@ -75,8 +84,29 @@ export class Connection implements Queryable {
     this.link = linkOf(client);
   }
 
+  /** Its transactions are savepoints within one that somebody else will commit. */
+  get isNested(): boolean {
+    return this.scope?.beforeRelease !== undefined;
+  }
+
+  /** Does some work whose transactions follow the scope. If it throws, a savepoint that it left open is rolled back. */
+  async within<Result>(scope: TransactionScope, work: (connection: Connection) => Promise<Result>): Promise<Result> {
+    this.scope = scope;
+    try {
+      if (this.isNested) await this.query(scope.settings);
+      return await work(this);
+    } catch (error) {
+      if (this.isNested) await this.rollback().catch(() => {});
+      throw error;
+    } finally {
+      this.scope = undefined;
+    }
+  }
+
   /** It is run even if a statement before it has failed. */
   query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
+    if (this.needsTransaction) return this.inOwnTransaction(() => this.query<Row>(text, values));
+
     this.submitGathered();
     this.noteSending();
 
@@ -95,6 +125,8 @@ export class Connection implements Queryable {
    * same go fails before it, it fails too.
    */
   execute(statement: Statement, values: readonly (string | Buffer | null)[] = []): Promise<TextResult> {
+    if (this.needsTransaction) return this.inOwnTransaction(() => this.execute(statement, values));
+
     if (!this.gathering) {
       const prepared = this.prepares ? this.link.prepared : undefined;
       this.gathering = new StatementBatch(prepared, this.meter, (error) => this.noteAnswer(error));
@@ -104,19 +136,34 @@ export class Connection implements Queryable {
     return new Promise((resolve, reject) => queued.push({ statement, values, resolve, reject }));
   }
 
-  /** Begin and end transactions only by these three methods: a workflow's task replaces them. */
+  /** Begin and end transactions only by these three methods, since a scope changes what they send. */
   begin(isolation?: Isolation): Promise<unknown> {
-    return this.execute(isolation ? statement(beginText(isolation)) : BEGIN);
+    if (!this.scope) return this.execute(isolation ? statement(beginText(isolation)) : BEGIN);
+
+    this.isInTransaction = true;
+    return this.query(`${this.isNested ? 'savepoint nested' : beginText(isolation)}; ${this.scope.settings}`);
   }
 
-  rollback(): Promise<unknown> {
-    return this.query('rollback');
+  async rollback(): Promise<void> {
+    if (this.scope && !this.isInTransaction) return;
+
+    const ending = this.query(this.isNested ? 'rollback to nested; release nested' : 'rollback');
+    this.isInTransaction = false;
+    await ending;
   }
 
   async commit(): Promise<void> {
+    if (this.isNested) {
+      await this.query(`${this.scope?.beforeRelease}; release nested`);
+      this.isInTransaction = false;
+      return;
+    }
+
     // It must end the transaction even if a statement before it has failed.
     this.submitGathered();
-    const result = await this.execute(COMMIT);
+    const ending = this.execute(COMMIT);
+    this.isInTransaction = false;
+    const result = await ending;
 
     // In a failed transaction COMMIT raises nothing. Only its tag shows that it rolled back.
     if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
@@ -143,6 +190,15 @@ export class Connection implements Queryable {
   cut(): void {
     this.spoiled = true;
     this.stream.destroy();
+  }
+
+  private get needsTransaction(): boolean {
+    return this.scope !== undefined && !this.isInTransaction && !this.isNested;
+  }
+
+  private async inOwnTransaction<Result>(send: () => Promise<Result>): Promise<Result> {
+    const [, result] = await Promise.all([this.begin(), send(), this.commit()]);
+    return result;
   }
 
   private get stream(): Pick<Duplex, 'destroy'> & Partial<Socket> {

@@ -17,27 +17,28 @@ export interface DatabaseOptions {
   readonly schema: string;
 }
 
-/** The pool, and the schema that holds Rowgate's own tables. */
+/** Lends a connection. If the work throws, whatever it left open is rolled back. */
+export type Lend = <Result>(work: (connection: Connection) => Promise<Result>) => Promise<Result>;
+
+interface ConnectionSource {
+  readonly isSingle: boolean;
+  readonly lend: Lend;
+  close(): Promise<void>;
+}
+
+/** Connections, and the schema that holds Rowgate's own tables. */
 export class Database implements Queryable {
   /** Quoted, to stand in a statement. */
   readonly schema: string;
-  readonly schemaName: string;
-  /** Null behind a pooler. */
-  private readonly backends = new WeakMap<pg.PoolClient, Backend | null>();
-  /** The connections made since the last fault of the link or the server. Older ones are likely to share that fault. */
-  private trusted = new WeakSet<pg.PoolClient>();
+  /** There is one connection, as with the embedded database, so whoever keeps it holds up everyone else. */
+  readonly isSingle: boolean;
 
   constructor(
-    private readonly pool: pg.Pool,
-    options: DatabaseOptions,
-    private readonly watchdog?: Watchdog,
+    private readonly source: ConnectionSource,
+    readonly schemaName: string,
   ) {
-    this.schemaName = options.schema;
-    this.schema = quoteName(options.schema);
-
-    // A broken link shows in the next query. Without a listener it would also end the process.
-    pool.on('error', () => {});
-    pool.on('connect', (client) => this.trusted.add(client.on('error', () => {})));
+    this.schema = quoteName(schemaName);
+    this.isSingle = source.isSingle;
   }
 
   query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
@@ -53,8 +54,36 @@ export class Database implements Queryable {
     });
   }
 
-  /** Lends a connection. If the work throws, whatever it left open is rolled back. */
-  async withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+  withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+    return this.source.lend(work);
+  }
+
+  /** The same database, with its connections lent in another way. */
+  lending(lend: Lend): Database {
+    return new Database({ isSingle: this.isSingle, lend, close: () => this.close() }, this.schemaName);
+  }
+
+  close(): Promise<void> {
+    return this.source.close();
+  }
+}
+
+export class ConnectionPool implements ConnectionSource {
+  /** Null behind a pooler. */
+  private readonly backends = new WeakMap<pg.PoolClient, Backend | null>();
+  /** The connections made since the last fault of the link or the server. Older ones are likely to share that fault. */
+  private trusted = new WeakSet<pg.PoolClient>();
+
+  constructor(
+    private readonly pool: pg.Pool,
+    private readonly watchdog?: Watchdog,
+  ) {
+    // A broken link shows in the next query. Without a listener it would also end the process.
+    pool.on('error', () => {});
+    pool.on('connect', (client) => this.trusted.add(client.on('error', () => {})));
+  }
+
+  async lend<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     const client = await this.connect();
     const backend = this.backends.get(client);
     const connection = new Connection(client, Boolean(backend));
@@ -78,7 +107,6 @@ export class Database implements Queryable {
     }
   }
 
-  /** There is one connection, as with the embedded database, so whoever keeps it holds up everyone else. */
   get isSingle(): boolean {
     return this.pool.options.max === 1;
   }
@@ -125,5 +153,5 @@ export function openDatabase(url: string, options: DatabaseOptions & { connectio
     keepAlive: true,
     keepAliveInitialDelayMillis: 5000,
   });
-  return new Database(pool, options, new Watchdog(settings));
+  return new Database(new ConnectionPool(pool, new Watchdog(settings)), options.schema);
 }

@@ -6,7 +6,7 @@ import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import type { Formula } from '../formula/formula.js';
 import { NO_COLUMNS, NO_READS } from '../formula/reads.js';
-import { storedJson } from './run-store.js';
+import { addRunByMessageText, storedJson } from '../store/workflows/runs.js';
 
 /**
  * The config with one more type for each workflow, whose only step adds a run. So a message starts a run exactly once,
@@ -30,8 +30,7 @@ function starterOf({ name, type }: Workflow, schema: string): MessageType {
     slot: 0,
     description: undefined,
     location,
-    text: `insert into ${schema}.workflow_runs (workflow, started_by, variables, message_id)
-      values ($1, 'message', $2, $3)`,
+    text: addRunByMessageText(schema),
     params: [
       param('workflow', () => name),
       param('variables', ({ fields }) => storedJson(fields)),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { addScheduledRun, purgeRuns } from '../../src/workflow/runs/upkeep.js';
-import { cronSchedule, fireIfDue } from '../../src/workflow/schedule.js';
+import { purgeRuns } from '../../src/store/workflows/runs.js';
+import { addScheduledRun, cronSchedule, fireIfDue } from '../../src/store/workflows/schedules.js';
 import { failing, noting, useWorkbench } from './support.js';
 
 const bench = useWorkbench();

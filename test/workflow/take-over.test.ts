@@ -3,7 +3,7 @@ import type { Workflow } from '../../src/definition/workflow/workflow.js';
 import type { Connection } from '../../src/postgres/connection.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
 import { DatabaseFault } from '../../src/postgres/error-class.js';
-import { finishRun } from '../../src/workflow/runs/finish-run.js';
+import { finishRun } from '../../src/workflow/run-workflow.js';
 import { createSite } from '../support/site.js';
 import { until } from '../support/wait.js';
 import { JOINED, noting, TRAIL, useWorkbench } from './support.js';

@@ -163,3 +163,20 @@ test('resuming repeats what failed or was undone, in inner workflows and loads t
   ]);
   await expect(workflow.resume(failed.id)).rejects.toThrow('nothing to resume');
 });
+
+test.each([{}, JOINED])(
+  'a role or a setting that a task takes reaches no record and no later work: %j',
+  async (keys) => {
+    const db = openDatabase(bench.target.url, { schema: 'rowgate', connections: 1 });
+    const sql = "select set_config('work_mem', '77MB', false), set_config('role', 'pg_monitor', false)";
+    try {
+      const run = await bench.run({ tasks: [{ name: 'take', sql, ...keys }] }, { db });
+      expect(run.status).toBe('SUCCEEDED');
+
+      const left = "select current_setting('role') as role, current_setting('work_mem') = '77MB' as kept";
+      expect((await db.query(left)).rows).toEqual([{ role: 'none', kept: false }]);
+    } finally {
+      await db.close();
+    }
+  },
+);

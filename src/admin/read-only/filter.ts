@@ -1,9 +1,9 @@
 import { MASK } from '../../source/hide-secrets.js';
+import type { RunSummary } from '../../store/workflows/find-runs.js';
 import { parseJson, stringifyJson } from '../../values/json/json.js';
 import type { AuditEntry, AuditItem } from '../audit.js';
 import { readRows } from '../messages/masking.js';
 import type { BodyView } from '../messages/show-message.js';
-import type { RunSummary } from '../runs/find-runs.js';
 import type { Seals } from './seals.js';
 import { safeFields, type Visibility } from './visibility.js';
 

@@ -1,26 +1,10 @@
 import { START, type TaskStatus, type TaskWork, type Workflow } from '../../definition/workflow/workflow.js';
 import { NotFound } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
-import { selectJson } from '../../postgres/select-json.js';
-import { type RunStatus, readStates } from '../../workflow/run-store.js';
-import { type LinkResult, resultsByLink, type TaskState } from '../../workflow/tasks/task-state.js';
+import { findRun, findRuns, type RunChoice, type RunSummary } from '../../store/workflows/find-runs.js';
+import type { LinkResult, TaskState } from '../../store/workflows/task-states.js';
+import { readStates, resultsByLink } from '../../store/workflows/task-states.js';
 import type { Installation } from '../installation.js';
-
-const LISTED = 50;
-
-export interface RunSummary {
-  readonly id: number;
-  readonly workflow: string;
-  readonly status: RunStatus;
-  readonly startedBy: 'command' | 'request' | 'message' | 'schedule' | 'workflow';
-  /** Why it failed. */
-  readonly reason: string | null;
-  /** The run whose task started this one. */
-  readonly parentId: number | null;
-  readonly createdAt: string;
-  readonly startedAt: string | null;
-  readonly endedAt: string | null;
-}
 
 export interface RunTask
   extends Pick<
@@ -48,38 +32,13 @@ export interface RunDetail extends RunSummary {
   readonly links: readonly RunLink[];
 }
 
-export interface RunChoice {
-  readonly workflow?: string | undefined;
-  readonly status?: string | undefined;
-  /** Only runs with a lower id: the next page. */
-  readonly before?: number | undefined;
-  readonly limit?: number | undefined;
-}
-
-function selectRuns(db: Database, rest: string, values: unknown[]): Promise<RunSummary[]> {
-  return selectJson(
-    db,
-    `select id, workflow, status, started_by as "startedBy", reason, parent_id as "parentId",
-       created_at as "createdAt", started_at as "startedAt", ended_at as "endedAt"
-     from ${db.schema}.workflow_runs ${rest}`,
-    values,
-  );
-}
-
 /** Newest first. */
 export async function listRuns(installation: Installation, choice: RunChoice = {}): Promise<{ runs: RunSummary[] }> {
-  const runs = await selectRuns(
-    await installation.database(),
-    `where ($1::text is null or workflow = $1) and ($2::text is null or status = upper($2))
-       and ($3::bigint is null or id < $3)
-     order by id desc limit $4`,
-    [choice.workflow, choice.status, choice.before, choice.limit ?? LISTED],
-  );
-  return { runs };
+  return { runs: await findRuns(await installation.database(), choice) };
 }
 
 export async function runNumbered(db: Database, id: number): Promise<RunSummary> {
-  const [run] = Number.isSafeInteger(id) ? await selectRuns(db, 'where id = $1', [id]) : [];
+  const run = Number.isSafeInteger(id) && (await findRun(db, id));
   if (!run) throw new NotFound(`There is no run ${id}. \`rowgate runs list\` shows those that are kept.`);
   return run;
 }

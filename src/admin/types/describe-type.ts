@@ -43,7 +43,7 @@ export interface TypeDescription {
 
 /** A type's flow, with every default filled in. */
 export async function describeType(installation: Installation, request: { type: string }): Promise<TypeDescription> {
-  const config = withWorkflowTypes(await installation.config(), ({ type }) => ({ ...type, steps: [] }));
+  const config = withWorkflowTypes(await installation.config());
   const type = typeNamed(config, request.type);
   const { name, description = null, location, queue, commit, retry } = type;
 

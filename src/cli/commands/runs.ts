@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { RunChoice } from '../../admin/runs/find-runs.js';
+import type { RunChoice } from '../../store/workflows/find-runs.js';
 import { followRun } from '../follow-run.js';
 import { printResult } from '../output.js';
 import { positiveInteger } from '../parse-option.js';

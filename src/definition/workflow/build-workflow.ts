@@ -46,7 +46,6 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
   const tasks = spec.tasks.flatMap(
     (task, index) => buildTask({ timeout: spec.timeout, ...task }, place.at('tasks', index), names, context) ?? [],
   );
-  const steps = tasks.flatMap(({ work }) => ('step' in work ? work.step : []));
 
   const linksFrom = linksByOrigin(tasks);
   refuseCycle(linksFrom, checked);
@@ -60,7 +59,7 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
     variables,
     tasks,
     linksFrom,
-    type: { ...type, steps, allSteps: steps },
+    type,
   };
 }
 

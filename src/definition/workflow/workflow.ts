@@ -74,7 +74,7 @@ export interface Workflow {
   readonly tasks: readonly Task[];
   /** The links that leave each task, and `start`. */
   readonly linksFrom: ReadonlyMap<string, readonly Link[]>;
-  /** The workflow as the engine and the queues see it: a field for each variable, and the steps of its tasks. */
+  /** The workflow as the engine and the queues see it: a field for each variable, and no steps. */
   readonly type: MessageType;
 }
 

@@ -1,12 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import type { Config } from '../../definition/config.js';
 import type { Workflow } from '../../definition/workflow/workflow.js';
+import { freeRuns, purgeRuns } from '../../store/workflows/runs.js';
+import { addScheduledRun, cronSchedule, fireIfDue } from '../../store/workflows/schedules.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
-import { freeRuns } from '../../workflow/run-store.js';
-import { adoptRun } from '../../workflow/runs/finish-run.js';
-import { RunInterrupted } from '../../workflow/runs/stops.js';
-import { addScheduledRun, purgeRuns } from '../../workflow/runs/upkeep.js';
-import { cronSchedule, fireIfDue } from '../../workflow/schedule.js';
+import { RunInterrupted } from '../../workflow/abort.js';
+import { adoptRun } from '../../workflow/run-workflow.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText, Health } from '../health.js';
 

@@ -2,9 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../../definition/workflow/workflow.js';
 import type { Database } from '../../postgres/database.js';
 import { ValueError } from '../../values/value.js';
-import { cancelStatements, tagsWaitingFor, tagWithin } from '../transactions/sessions.js';
+import { cancelStatements, tagsWaitingFor, tagWithin } from '../sessions.js';
+import type { SharedTransaction } from '../shared-transaction.js';
 
 const CANCEL_AGAIN_MS = 200;
+const LOCK_WATCH_MS = 500;
 
 const WAITS_ON_SHARED =
   "The task waits for a lock that the workflow's transaction holds, and that transaction cannot end while it waits. " +
@@ -13,9 +15,6 @@ const WAITS_ON_SHARED =
 /** The tries of a run that are under way, and the ways to stop them. */
 export class RunningTries {
   private readonly byTag = new Map<string, AbortController>();
-  /** Controllers that have not aborted serve again, since making one costs as much as a short statement. */
-  private readonly spare: AbortController[] = [];
-  private poisonDetector: readonly string[] = [];
 
   constructor(
     private readonly db: Database,
@@ -26,7 +25,7 @@ export class RunningTries {
   async run<Result>(task: Task, work: (tag: string, signal: AbortSignal) => Promise<Result>): Promise<Result> {
     const { slot, timeoutMs } = task;
     const tag = tagWithin(this.tag, slot);
-    const controller = this.spare.pop() ?? new AbortController();
+    const controller = new AbortController();
     const { signal } = controller;
 
     const timeOut = () => controller.abort(new ValueError(`The task took more than ${timeoutMs} ms.`, '57014'));
@@ -44,8 +43,6 @@ export class RunningTries {
     } finally {
       clearTimeout(timer);
       this.byTag.delete(tag);
-      // The shared transaction may do a joined task's work again, with the signal that it had.
-      if (!signal.aborted && !task.transaction) this.spare.push(controller);
       await cancelling;
     }
   }
@@ -55,16 +52,20 @@ export class RunningTries {
   }
 
   /**
-   * Stops each try that waited for the idle shared transaction at the last call and still does. Postgres sees no
-   * deadlock in that, because it does not know what the transaction waits for.
+   * Until the signal aborts, stops each try that is twice in a row seen waiting for the idle shared transaction.
+   * Postgres sees no deadlock in that, because it does not know that the transaction waits for the try.
    */
-  async stopThoseWaitingFor(pid: number | undefined): Promise<void> {
-    const waiting = pid === undefined || this.byTag.size === 0 ? [] : await tagsWaitingFor(this.db, this.tag, pid);
-    const stuck = waiting.filter((tag) => this.poisonDetector.includes(tag));
-    this.poisonDetector = waiting;
+  async watchForLockWaits(shared: SharedTransaction, signal: AbortSignal): Promise<void> {
+    let waiting: readonly string[] = [];
 
-    for (const [tag, controller] of this.byTag) {
-      if (stuck.some((each) => each.startsWith(tag))) controller.abort(new ValueError(WAITS_ON_SHARED, '55P03'));
+    while (await sleep(LOCK_WATCH_MS, true, { signal }).catch(() => false)) {
+      const [waited, pid] = [waiting, shared.idlePid];
+      waiting = pid && this.byTag.size > 0 ? await tagsWaitingFor(this.db, this.tag, pid).catch(() => []) : [];
+      const stuck = waiting.filter((tag) => waited.includes(tag));
+
+      for (const [tag, controller] of this.byTag) {
+        if (stuck.some((each) => each.startsWith(tag))) controller.abort(new ValueError(WAITS_ON_SHARED, '55P03'));
+      }
     }
   }
 

@@ -3,7 +3,7 @@ import { Worker } from 'node:worker_threads';
 import type { CallContext, Script } from '../../definition/extensions.js';
 import { fromStored, toStored } from '../../values/json/stored.js';
 import type { ValueObject } from '../../values/value.js';
-import { unlessAborted } from '../runs/stops.js';
+import { unlessAborted } from '../abort.js';
 
 export interface ThreadCall {
   readonly configDir: string;

@@ -1,16 +1,21 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Task } from '../../definition/workflow/workflow.js';
 import { delayAfter } from '../../engine/operations.js';
+import type { RowRun } from '../../engine/row-run.js';
+import { errorText } from '../../errors/error-text.js';
 import { classify } from '../../postgres/error-class.js';
-import type { RunState } from '../runs/run-state.js';
-import { RunAborted, RunInterrupted } from '../runs/stops.js';
-import { Slots } from '../slots.js';
-import { failureOf } from './task-failure.js';
-import { askGate } from './task-gate.js';
-import { successOf, type TaskState, type TaskYield } from './task-state.js';
-import type { TaskTries } from './task-tries.js';
+import type { TaskOutput, TaskState } from '../../store/workflows/task-states.js';
+import { parseDuration } from '../../values/time/duration.js';
+import type { ValueObject } from '../../values/value.js';
+import { ValueError } from '../../values/value.js';
+import { RunAborted, RunInterrupted, unlessAborted } from '../abort.js';
+import type { RunState } from '../run-state.js';
+import { failureOf, successOf } from './task-states.js';
+import type { TaskTries } from './try-task.js';
 
+const LATER_MS = 1000;
 const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
 export interface TaskListener {
@@ -19,28 +24,29 @@ export interface TaskListener {
   ended(task: Task): void;
 }
 
-/** Takes tasks that are ready through their gate and their tries, to their end. */
+/** Takes tasks that are ready through `when`, `before` and their tries, to their end. */
 export class TaskRunner {
-  private readonly slots: Slots;
-  private readonly sharedTurn = new Slots(1);
+  private readonly limit: LimitFunction;
+  /** The workflow's transaction takes one task at a time. */
+  private readonly sharedLock = pLimit(1);
 
   constructor(
     private readonly state: RunState,
     private readonly tries: TaskTries,
     private readonly listener: TaskListener,
   ) {
-    this.slots = new Slots(state.workflow.maxConcurrent);
+    this.limit = pLimit(state.workflow.maxConcurrent);
     setMaxListeners(0, state.signal);
   }
 
-  /** Never rejects. A task that is waiting for its next try takes up no slot. */
+  /** Never rejects. A task that is waiting for its next try does not count against `maxConcurrent`. */
   async run(task: Task): Promise<void> {
     const { state } = this;
-    const inSlot = () => this.slots.hold(() => this.turn(task));
+    const advance = () => this.limit(() => this.advance(task));
 
     try {
       for (;;) {
-        const waitMs = await (task.transaction ? this.sharedTurn.hold(inSlot) : inSlot());
+        const waitMs = await (task.transaction ? this.sharedLock(advance) : advance());
         if (waitMs === undefined) return;
         await sleep(Math.min(waitMs, LONGEST_WAIT_MS), undefined, { signal: state.signal }).catch(() => {});
       }
@@ -50,23 +56,23 @@ export class TaskRunner {
     }
   }
 
-  /** Gives the wait before the task's next turn, or nothing once it has ended. */
-  private async turn(task: Task): Promise<number | undefined> {
-    const { book, scope, signal } = this.state;
-    await book.secure();
+  /** Makes one try, if the task may start. Gives the wait before the next, or nothing once the task has ended. */
+  private async advance(task: Task): Promise<number | undefined> {
+    const { states, scope, signal } = this.state;
+    await states.flush();
     signal.throwIfAborted();
 
-    const tried = book.get(task.name).tries ?? 0;
+    const tried = states.get(task.name).tries ?? 0;
     if (tried === 0 && (task.when || task.before)) {
-      const verdict = await this.orFailure(() => askGate(task, scope.row(), scope.variables, signal));
+      const readiness = await this.orFailure(() => checkReadiness(task, scope.row(), scope.variables, signal));
       signal.throwIfAborted();
 
-      if (verdict === 'skip') return this.end(task, { status: 'SKIPPED' });
-      if (verdict !== 'run') return 'waitMs' in verdict ? verdict.waitMs : this.fail(task, verdict);
+      if (readiness === 'skip') return this.end(task, { status: 'SKIPPED' });
+      if (readiness !== 'run') return 'waitMs' in readiness ? readiness.waitMs : this.fail(task, readiness);
     }
 
-    const startedAt = book.get(task.name).startedAt ?? new Date().toISOString();
-    book.change(task.name, { status: 'STARTED', startedAt, tries: tried + 1 });
+    const startedAt = states.get(task.name).startedAt ?? new Date().toISOString();
+    states.change(task.name, { status: 'STARTED', startedAt, tries: tried + 1 });
     if (tried === 0) this.listener.started(task);
 
     const ending = await this.orFailure(() => this.tries.once(task));
@@ -74,12 +80,12 @@ export class TaskRunner {
     if (ending.errorMessage === undefined) return this.succeedLater(task, ending);
     if (tried + 1 >= task.retry.attempts) return this.fail(task, ending);
 
-    book.change(task.name, { errorCode: ending.errorCode, errorMessage: ending.errorMessage });
+    states.change(task.name, { errorCode: ending.errorCode, errorMessage: ending.errorMessage });
     return delayAfter(task.retry, tried + 1);
   }
 
   /** What is not the task's fault is thrown on. */
-  private async orFailure<Result>(work: () => Promise<Result>): Promise<Result | TaskYield> {
+  private async orFailure<Result>(work: () => Promise<Result>): Promise<Result | TaskOutput> {
     try {
       return await work();
     } catch (error) {
@@ -91,25 +97,25 @@ export class TaskRunner {
 
   /** The state is on record already. */
   private succeed(task: Task, recorded: TaskState): undefined {
-    this.state.book.know(recorded);
+    this.state.states.setRecorded(recorded);
     this.listener.ended(task);
   }
 
   /** The work is done, and its record is still to be made. */
-  private async succeedLater(task: Task, yielded: TaskYield): Promise<undefined> {
+  private async succeedLater(task: Task, output: TaskOutput): Promise<undefined> {
     const { state } = this;
-    const success = successOf(yielded);
+    const success = successOf(output);
     if (!task.transaction) return this.end(task, success);
 
     if (!task.transaction.commitOnSuccess) {
       state.pending.push(task.name);
-      state.book.change(task.name, { ...success, settled: false });
+      state.states.change(task.name, { ...success, settled: false });
       this.listener.ended(task);
       return;
     }
 
     state.signal.throwIfAborted();
-    const recorded = state.book.draft(task.name, success);
+    const recorded = state.states.draft(task.name, success);
     const refusal = await this.orFailure(() => state.commitShared([recorded]));
     if (!refusal) return this.succeed(task, recorded);
 
@@ -117,7 +123,7 @@ export class TaskRunner {
     return this.end(task, { status: 'FAILED', ...refusal });
   }
 
-  private async fail(task: Task, failure: TaskYield): Promise<undefined> {
+  private async fail(task: Task, failure: TaskOutput): Promise<undefined> {
     if (task.transaction?.rollbackOnFailure) {
       await this.state.shared.rollback();
       this.state.undoPending(task.name);
@@ -126,13 +132,43 @@ export class TaskRunner {
   }
 
   private end(task: Task, change: Partial<TaskState>): undefined {
-    this.state.book.changeVitally(task.name, { endedAt: new Date().toISOString(), ...change, settled: true });
+    this.state.states.changeDurably(task.name, { endedAt: new Date().toISOString(), ...change, settled: true });
     this.listener.ended(task);
   }
 
   private noteAborted({ name }: Task): void {
-    const { book } = this.state;
-    if (book.get(name).status === 'STARTED')
-      book.change(name, { status: 'ABORTED', endedAt: new Date().toISOString() });
+    const { states } = this.state;
+    if (states.get(name).status === 'STARTED')
+      states.change(name, { status: 'ABORTED', endedAt: new Date().toISOString() });
   }
+}
+
+type Readiness = 'run' | 'skip' | { readonly waitMs: number };
+
+/** What a task's `when`, and then its `before` script, say. Throws `ValueError`. */
+async function checkReadiness(
+  task: Task,
+  row: RowRun,
+  variables: ValueObject,
+  signal: AbortSignal,
+): Promise<Readiness> {
+  const { when, before } = task;
+  if (when && when.evaluate(row) !== true) return 'skip';
+  if (!before) return 'run';
+
+  const context = { step: task.name, fields: row.fields, rowNumber: row.rowNumber, message: row.message };
+  const answer = await unlessAborted(signal, () => before({ ...variables }, context)).catch((error: unknown) => {
+    throw new ValueError(`The "before" script failed: ${errorText(error)}`);
+  });
+  return readinessOf(answer);
+}
+
+function readinessOf(answer: unknown): Readiness {
+  if (answer === undefined || answer === true || answer === 'run') return 'run';
+  if (answer === false || answer === 'skip') return 'skip';
+  if (answer === 'later') return { waitMs: LATER_MS };
+
+  const waitMs = parseDuration(String(Object(answer).later));
+  if (waitMs !== undefined) return { waitMs };
+  throw new ValueError(`A "before" script returns 'run', 'skip', 'later' or a wait such as { later: '5m' }.`);
 }

@@ -1,16 +1,28 @@
 import { runCheck } from '../../checks/run-check.js';
-import type { TaskWork } from '../../definition/workflow/workflow.js';
+import type { Config } from '../../definition/config.js';
+import type { Task, TaskWork } from '../../definition/workflow/workflow.js';
+import type { RowRun } from '../../engine/row-run.js';
 import { OtherFile } from '../../origins/loads/fingerprint.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
-import { storableText, type TaskYield } from './task-state.js';
-import type { Try } from './try-work.js';
+import type { Database } from '../../postgres/database.js';
+import type { TaskOutput } from '../../store/workflows/task-states.js';
+import { storableText } from './task-states.js';
 
 type JobWork = Extract<TaskWork, { kind: 'run' | 'recycle' | 'check' }>;
 
 const FILE_CHANGED =
   'The file has changed since this run began to load it. Put the old file back and mend its rows with ' +
   '`rowgate rejected edit`, or start a new run, which loads the whole file again.';
+
+export interface JobTry {
+  readonly db: Database;
+  readonly config: Config;
+  readonly task: Task;
+  readonly runId: number;
+  readonly row: RowRun;
+  readonly signal: AbortSignal;
+}
 
 interface JobSummary {
   readonly status: 'success' | 'failed';
@@ -21,17 +33,17 @@ interface JobSummary {
 }
 
 /** A task that does what the command of the same name does, and fails where that exits with 1. */
-export async function tryJob(context: Try, work: JobWork): Promise<TaskYield> {
+export async function tryJob(context: JobTry, work: JobWork): Promise<TaskOutput> {
   const summary = await runJob(context, work);
   const { status, loaded, rejected, reason = 'It failed.', code } = summary;
   const counts = { successRows: loaded, failedRows: rejected };
 
-  // A job that is stopped reports it, where a task must throw.
+  // A job that is stopped only says so in its summary.
   context.signal.throwIfAborted();
   return status === 'success' ? counts : { ...counts, errorCode: code, errorMessage: storableText(reason) };
 }
 
-async function runJob({ db, config, row, runId, task, signal }: Try, work: JobWork): Promise<JobSummary> {
+async function runJob({ db, config, row, runId, task, signal }: JobTry, work: JobWork): Promise<JobSummary> {
   if (work.kind === 'check') {
     const { rejected, table } = await runCheck(db, named(config.checks, work), { remove: work.remove });
     const reason = `The check "${work.name}" rejected ${rejected} of the rows of ${table}.`;

@@ -1,7 +1,5 @@
 import type { Link, TaskStatus } from '../../definition/workflow/workflow.js';
-import { cleanText } from '../../values/clean-text.js';
-
-const LONGEST_MESSAGE = 4000;
+import type { Queryable } from '../../postgres/connection.js';
 
 /** One evaluation of a link. */
 export interface LinkResult {
@@ -16,7 +14,7 @@ export interface LinkResult {
 }
 
 /** What a task leaves for formulas to read. Values are in their stored form. */
-export interface TaskYield {
+export interface TaskOutput {
   readonly successRows?: number | undefined;
   readonly failedRows?: number | undefined;
   readonly result?: unknown;
@@ -27,7 +25,7 @@ export interface TaskYield {
 }
 
 /** A task within one run, as it is recorded. Times are ISO 8601. */
-export interface TaskState extends TaskYield {
+export interface TaskState extends TaskOutput {
   readonly task: string;
   /** Of two states of a task that one holder of the run recorded, the higher counts. */
   readonly version: number;
@@ -53,12 +51,8 @@ export function resultsByLink(state: TaskState | undefined): (link: Link) => Lin
   return ({ to, on, condition }) => results.get(linkKey(to, on, condition?.text));
 }
 
-export function storableText(text: string): string {
-  return cleanText(text, LONGEST_MESSAGE);
-}
-
-/** It also clears the error of an earlier try. */
-export function successOf(yielded: TaskYield): Partial<TaskState> {
-  const endedAt = new Date().toISOString();
-  return { status: 'SUCCEEDED', settled: true, endedAt, errorCode: undefined, errorMessage: undefined, ...yielded };
+export async function readStates(on: Queryable, schema: string, id: number): Promise<TaskState[]> {
+  const query = `select state from ${schema}.task_records where run_id = $1`;
+  const { rows } = await on.query<{ state: TaskState }>(query, [id]);
+  return rows.map(({ state }) => state);
 }

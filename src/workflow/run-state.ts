@@ -1,17 +1,19 @@
-import type { Config } from '../../definition/config.js';
-import { START, type Workflow } from '../../definition/workflow/workflow.js';
-import type { Connection } from '../../postgres/connection.js';
-import type { Database } from '../../postgres/database.js';
-import type { Value } from '../../values/value.js';
-import { type HeldRun, type RunEnd, RunRecorder } from '../run-store.js';
-import { RunningTries } from '../tasks/running-tries.js';
-import { TaskBook } from '../tasks/task-book.js';
-import type { TaskState } from '../tasks/task-state.js';
-import { TaskStatements } from '../tasks/task-statements.js';
-import { tagWithin } from '../transactions/sessions.js';
-import { SharedTransaction } from '../transactions/shared-transaction.js';
+import type { Config } from '../definition/config.js';
+import type { Workflow } from '../definition/workflow/workflow.js';
+import { START } from '../definition/workflow/workflow.js';
+import type { Connection } from '../postgres/connection.js';
+import type { Database } from '../postgres/database.js';
+import { RunRecorder } from '../store/workflows/run-recorder.js';
+import type { HeldRun, RunEnd } from '../store/workflows/runs.js';
+import type { TaskState } from '../store/workflows/task-states.js';
+import type { DataType } from '../target/table.js';
+import type { Value } from '../values/value.js';
+import { RunAborted, RunInterrupted } from './abort.js';
 import { RunScope } from './run-scope.js';
-import { RunAborted, RunInterrupted } from './stops.js';
+import { settingsOf, tagWithin } from './sessions.js';
+import { SharedTransaction } from './shared-transaction.js';
+import { RunningTries } from './tasks/running-tries.js';
+import { TaskStates } from './tasks/task-states.js';
 
 /** What a process brings to the runs that it holds. */
 export interface Host {
@@ -26,9 +28,10 @@ export interface Host {
 /** What the parts of one run share in the process that holds it. */
 export class RunState {
   readonly scope: RunScope;
-  readonly book: TaskBook;
+  readonly states: TaskStates;
   readonly recorder: RunRecorder;
-  readonly statements: TaskStatements;
+  /** Those that the results of `sql` tasks have had so far. An earlier task may have made one. */
+  readonly dataTypes = new Map<number, DataType | undefined>();
   readonly tries: RunningTries;
   readonly shared: SharedTransaction;
   /** The tasks that have succeeded in the shared transaction since it began. */
@@ -47,10 +50,9 @@ export class RunState {
     const { db } = host;
     this.scope = new RunScope(workflow, run);
     this.recorder = new RunRecorder(db.schema, workflow.name, run);
-    this.statements = new TaskStatements(workflow.type.timezone);
     this.tries = new RunningTries(db, tag);
-    this.shared = new SharedTransaction(db, tagWithin(tag, 'shared'), workflow.type.timezone);
-    this.book = new TaskBook(workflow, run.states, this.scope, {
+    this.shared = new SharedTransaction(db, settingsOf(db, tagWithin(tag, 'shared'), workflow.type.timezone));
+    this.states = new TaskStates(workflow, run.states, this.scope, {
       write: (states) => db.withConnection((connection) => this.recorder.tasks(connection, states)),
       onError: (error) => this.interrupt(error),
     });
@@ -87,7 +89,7 @@ export class RunState {
 
   /** Commits the shared transaction together with the records of its tasks, and with any others given. */
   async commitShared(others: readonly TaskState[], also?: (connection: Connection) => Promise<void>): Promise<void> {
-    const settled = this.pending.map((task) => this.book.draft(task, { settled: true }));
+    const settled = this.pending.map((task) => this.states.draft(task, { settled: true }));
     const states = new Map([...others, ...settled].map((state) => [state.task, state]));
 
     await this.shared.commit(async (connection) => {
@@ -95,24 +97,24 @@ export class RunState {
       await also?.(connection);
     });
     this.pending = [];
-    for (const state of settled) this.book.know(state);
+    for (const state of settled) this.states.setRecorded(state);
   }
 
   /** Notes that the shared transaction has been rolled back. */
   undoPending(rolledBackBy = START): void {
-    for (const task of this.pending.splice(0)) this.book.changeVitally(task, { settled: true, rolledBackBy });
+    for (const task of this.pending.splice(0)) this.states.changeDurably(task, { settled: true, rolledBackBy });
   }
 
   /** Records the end of the run, in one transaction with whatever is pending. */
   async recordEnd(end: RunEnd): Promise<void> {
     const kept = end.status === 'SUCCEEDED' ? this.valuesToKeep() : new Map();
-    await this.commitShared(this.book.rest(), (connection) => this.recorder.end(connection, end, kept));
+    await this.commitShared(this.states.rest(), (connection) => this.recorder.end(connection, end, kept));
   }
 
-  /** What a task assigned goes with its transaction, if that is rolled back. */
+  /** The new values of the persistent variables, but for those assigned by a task that was rolled back. */
   private valuesToKeep(): Map<string, Value> {
     const persistent = this.workflow.variables.filter((variable) => variable.persistent).map(({ name }) => name);
-    const standing = this.scope.assignments.filter(({ task }) => this.book.get(task).rolledBackBy === undefined);
+    const standing = this.scope.assignments.filter(({ task }) => this.states.get(task).rolledBackBy === undefined);
 
     const assigned = standing.flatMap(({ values }) => Object.entries(values));
     return new Map(assigned.filter(([name]) => persistent.includes(name)));

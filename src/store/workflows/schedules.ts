@@ -1,6 +1,7 @@
 import { Cron } from 'croner';
-import type { Connection } from '../postgres/connection.js';
-import type { Database } from '../postgres/database.js';
+import type { Connection } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
+import { addRun } from './runs.js';
 
 export interface Schedule {
   /** Unique among all schedules. */
@@ -52,4 +53,18 @@ export function fireIfDue(
     ]);
     return due.getTime() - known.now;
   });
+}
+
+/** False, and no run, if the workflow is disabled or its last scheduled run has not ended. */
+export async function addScheduledRun(transaction: Connection, schema: string, workflow: string): Promise<boolean> {
+  const { rowCount } = await transaction.query(
+    `select from ${schema}.workflow_runs where workflow = $1 and started_by = 'schedule' and ended_at is null
+     union all
+     select from ${schema}.message_types where type = $1 and not enabled`,
+    [workflow],
+  );
+  if (rowCount > 0) return false;
+
+  await addRun(transaction, schema, { workflow, startedBy: 'schedule' });
+  return true;
 }

@@ -1,13 +1,16 @@
-import type { TaskColumns } from '../../definition/workflow/task-names.js';
-import type { Workflow } from '../../definition/workflow/workflow.js';
-import { RowRun } from '../../engine/row-run.js';
-import { failed, succeeded } from '../../engine/step-state.js';
-import type { MessageInfo, StepState } from '../../formula/formula.js';
-import { fromStored } from '../../values/json/stored.js';
-import { Timestamp } from '../../values/time/timestamp.js';
-import { ValueError, type ValueObject } from '../../values/value.js';
-import type { HeldRun } from '../run-store.js';
-import type { TaskState } from '../tasks/task-state.js';
+import { unknownName } from '../definition/document/problems.js';
+import type { TaskColumns } from '../definition/workflow/task-names.js';
+import type { Workflow } from '../definition/workflow/workflow.js';
+import { RowRun } from '../engine/row-run.js';
+import { failed, succeeded } from '../engine/step-state.js';
+import type { MessageInfo, StepState } from '../formula/formula.js';
+import type { HeldRun } from '../store/workflows/runs.js';
+import type { TaskState } from '../store/workflows/task-states.js';
+import { convert } from '../values/convert.js';
+import { fromStored } from '../values/json/stored.js';
+import { Timestamp } from '../values/time/timestamp.js';
+import type { ValueObject } from '../values/value.js';
+import { ValueError } from '../values/value.js';
 
 /** A script is stopped by its task's own timeout. This is as long as a timer can wait. */
 const NO_LIMIT_MS = 2 ** 31 - 1;
@@ -92,4 +95,24 @@ function columnsOf(state: TaskState): TaskColumns {
     FailedRows: state.failedRows ?? 0,
     Result: state.rolledBackBy === undefined ? fromStored(state.result ?? null) : null,
   };
+}
+
+/** Values for a workflow's variables, each made of the same kind as its default. Throws `ValueError`. */
+export function givenValues({ type }: Workflow, given: ValueObject): ValueObject {
+  const { fields, timezone } = type.source;
+
+  const entries = Object.entries(given).map(([name, value]) => {
+    const shape = fields.find((field) => field.name === name)?.shape;
+    if (shape?.kind !== 'scalar') {
+      const known = fields.map((field) => field.name);
+      throw new ValueError(unknownName('variable', name, known));
+    }
+
+    try {
+      return [name, shape.type === 'json' ? value : convert(value, shape.type, { timezone })];
+    } catch (error) {
+      throw error instanceof ValueError ? new ValueError(`The variable "${name}": ${error.message}`) : error;
+    }
+  });
+  return Object.fromEntries(entries);
 }

@@ -1,14 +1,14 @@
-import type { Workflow } from '../definition/workflow/workflow.js';
-import type { Connection } from '../postgres/connection.js';
-import { statement } from '../postgres/connection.js';
-import type { Database, Queryable } from '../postgres/database.js';
-import { fromStored, toStored } from '../values/json/stored.js';
-import type { Value, ValueObject } from '../values/value.js';
-import type { TaskState } from './tasks/task-state.js';
+import type { Workflow } from '../../definition/workflow/workflow.js';
+import { failsRun, START } from '../../definition/workflow/workflow.js';
+import type { Connection, Queryable } from '../../postgres/connection.js';
+import type { Database } from '../../postgres/database.js';
+import { fromStored, toStored } from '../../values/json/stored.js';
+import type { Value, ValueObject } from '../../values/value.js';
+import { LEASE_END } from '../lease.js';
+import type { TaskState } from './task-states.js';
+import { readStates } from './task-states.js';
 
-/** A run whose holder has been silent for this long may be taken over. */
-export const HOLD_MS = 8000;
-const HELD_UNTIL = `now() + interval '${HOLD_MS} ms'`;
+// A run's lease is its `held_until`. `holder` rises with each process that takes it, and fences off the writes of the last.
 
 export type RunStatus = 'WAITING' | 'RUNNING' | 'SUCCEEDED' | 'FAILED';
 
@@ -46,7 +46,7 @@ export async function addRun(on: Queryable, schema: string, run: NewRun): Promis
   const { workflow, startedBy, from, variables = {}, reserved, parent } = run;
   const { rows } = await on.query<{ id: string }>(
     `insert into ${schema}.workflow_runs (workflow, started_by, from_task, variables, parent_id, parent_task, held_until)
-     values ($1, $2, $3, $4, $5, $6, ${reserved ? HELD_UNTIL : 'default'}) returning id`,
+     values ($1, $2, $3, $4, $5, $6, ${reserved ? LEASE_END : 'default'}) returning id`,
     [workflow, startedBy, from, storedJson(variables), parent?.id, parent?.task],
   );
   return Number(rows[0]?.id);
@@ -91,7 +91,8 @@ interface RunRow {
 }
 
 /**
- * Takes a run that has not ended. Undefined if another process has it, or a run that it must not go beside has not ended.
+ * Takes a run that has not ended. Undefined if another process has it, or its workflow has persistent
+ * variables and another of its runs is under way.
  * @param reserved this process has the right to it, whatever `held_until` says
  */
 export async function takeRun(
@@ -101,14 +102,15 @@ export async function takeRun(
   reserved: boolean,
 ): Promise<HeldRun | undefined> {
   const runs = `${db.schema}.workflow_runs`;
-  const alone = workflow.variables.some(({ persistent }) => persistent);
+  const isExclusive = workflow.variables.some(({ persistent }) => persistent);
 
   return db.transaction(async (transaction) => {
-    if (alone) await transaction.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [runs + workflow.name]);
+    if (isExclusive)
+      await transaction.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [runs + workflow.name]);
 
     const { rows } = await transaction.query<RunRow>(
       `update ${runs} run
-       set holder = holder + 1, held_until = ${HELD_UNTIL}, takeovers = takeovers + (status = 'RUNNING')::int,
+       set holder = holder + 1, held_until = ${LEASE_END}, takeovers = takeovers + (status = 'RUNNING')::int,
          status = 'RUNNING', alone = $3, started_at = coalesce(started_at, now()), turn = coalesce(turn, nextval($4))
        where id = (select id from ${runs} where id = $1 for update skip locked)
          and ended_at is null and (held_until < now() or $2 and (status = 'WAITING' or parent_id is not null))
@@ -116,7 +118,7 @@ export async function takeRun(
            select from ${runs} where workflow = run.workflow and alone and status = 'RUNNING' and id <> $1))
        returning holder, takeovers, from_task as "from", variables,
          (extract(epoch from started_at) * 1000)::float8 as "startedMs"`,
-      [id, reserved, alone, `${db.schema}.run_turns`],
+      [id, reserved, isExclusive, `${db.schema}.run_turns`],
     );
     const [row] = rows;
     if (!row) return undefined;
@@ -129,23 +131,17 @@ export async function takeRun(
   });
 }
 
-export async function readStates(on: Queryable, schema: string, id: number): Promise<TaskState[]> {
-  const query = `select state from ${schema}.task_records where run_id = $1`;
-  const { rows } = await on.query<{ state: TaskState }>(query, [id]);
-  return rows.map(({ state }) => state);
-}
-
 /** False if the run has ended or has another holder. */
-export async function keepHolding(db: Database, id: number, holder: number): Promise<boolean> {
+export async function renewRunLease(db: Database, id: number, holder: number): Promise<boolean> {
   const { rowCount } = await db.query(
-    `update ${db.schema}.workflow_runs set held_until = ${HELD_UNTIL} where id = $1 and holder = $2 and ended_at is null`,
+    `update ${db.schema}.workflow_runs set held_until = ${LEASE_END} where id = $1 and holder = $2 and ended_at is null`,
     [id, holder],
   );
   return rowCount > 0;
 }
 
 /** Lets another process go on with the run at once. That does not count against the run. */
-export async function letGo(db: Database, { id, holder }: HeldRun): Promise<void> {
+export async function releaseRun(db: Database, { id, holder }: HeldRun): Promise<void> {
   await db.query(
     `update ${db.schema}.workflow_runs set held_until = '-infinity', holder = holder + 1, takeovers = takeovers - 1
      where id = $1 and holder = $2 and ended_at is null`,
@@ -153,40 +149,74 @@ export async function letGo(db: Database, { id, holder }: HeldRun): Promise<void
   );
 }
 
-/** Writes for one holder of one run. Each write fails, and with it its transaction, once the run has another holder. */
-export class RunRecorder {
-  private readonly record;
+/** Fails a run that no process has begun. */
+export async function withdrawRun(db: Database, id: number, reason: string): Promise<void> {
+  await db.query(
+    `update ${db.schema}.workflow_runs set status = 'FAILED', reason = $2, ended_at = now()
+     where id = $1 and status = 'WAITING'`,
+    [id, reason],
+  );
+}
 
-  constructor(
-    private readonly schema: string,
-    private readonly workflow: string,
-    private readonly run: HeldRun,
-  ) {
-    this.record = statement(`select ${schema}.record_tasks($1, $2, $3)`);
-  }
+/**
+ * Queues a failed run again, without the records of what is to run again. False if the run has not failed.
+ * @param reserved the caller is about to run it, so workers leave it alone
+ */
+export async function reopenRun(
+  transaction: Connection,
+  schema: string,
+  workflow: Workflow,
+  id: number,
+  reserved: boolean,
+): Promise<boolean> {
+  const { rowCount } = await transaction.query(
+    `update ${schema}.workflow_runs
+     set status = 'WAITING', reason = null, ended_at = null, takeovers = 0, holder = holder + 1,
+       held_until = ${reserved ? LEASE_END : 'now()'}
+     where id = $1 and status = 'FAILED'`,
+    [id],
+  );
+  if (rowCount === 0) return false;
 
-  tasks(connection: Connection, states: readonly TaskState[]): Promise<unknown> {
-    // In one order, so that two transactions cannot each hold a record that the other wants.
-    const sorted = states.toSorted((a, b) => (a.task < b.task ? -1 : 1));
-    return connection.execute(this.record, [`${this.run.id}`, `${this.run.holder}`, JSON.stringify(sorted)]);
-  }
+  const states = await readStates(transaction, schema, id);
+  await transaction.query(`delete from ${schema}.task_records where run_id = $1 and task = any ($2)`, [
+    id,
+    toRepeat(workflow, states),
+  ]);
+  return true;
+}
 
-  /** Goes after `tasks`, in the same transaction. */
-  async end(connection: Connection, { status, reason }: RunEnd, kept: ReadonlyMap<string, Value>): Promise<void> {
-    await connection.query(
-      `update ${this.schema}.workflow_runs set status = $2, reason = $3, ended_at = clock_timestamp()
-       where (id = $1 or parent_id = $1) and ended_at is null`,
-      [this.run.id, status, reason],
-    );
-    if (kept.size === 0) return;
+/** A task whose failure a link has handled is not repeated, and nor are the tasks that its failure rolled back. */
+function toRepeat(workflow: Workflow, states: readonly TaskState[]): string[] {
+  const fatal = new Set(workflow.tasks.filter((task) => failsRun(workflow, task)).map(({ name }) => name));
+  const failed = states.filter(({ task, status }) => status === 'FAILED' && fatal.has(task)).map(({ task }) => task);
+  const causes = new Set([START, ...failed]);
 
-    // A resumed run must not take a value back from a run that started after it.
-    await connection.query(
-      `insert into ${this.schema}.workflow_variables as saved
-       select $1, given.*, turn from unnest($2::text[], $3::jsonb[]) given, ${this.schema}.workflow_runs where id = $4
-       on conflict (workflow, name) do update set value = excluded.value, turn = excluded.turn
-       where saved.turn <= excluded.turn`,
-      [this.workflow, [...kept.keys()], [...kept.values()].map(storedJson), this.run.id],
-    );
-  }
+  const undone = states.filter(({ rolledBackBy }) => rolledBackBy !== undefined && causes.has(rolledBackBy));
+  const unsettled = states.filter(({ settled }) => !settled);
+  return [...failed, ...[...undone, ...unsettled].map(({ task }) => task)];
+}
+
+/** The statement with which a message starts a run. It takes the workflow, the variables and the message's id. */
+export function addRunByMessageText(schema: string): string {
+  return `insert into ${schema}.workflow_runs (workflow, started_by, variables, message_id)
+      values ($1, 'message', $2, $3)`;
+}
+
+const PURGE_SIZE = 500;
+
+/** Deletes some runs that are past the retention, and says whether there may be more. A failure stays until a success follows it. */
+export async function purgeRuns(db: Database, { name, type }: Workflow): Promise<boolean> {
+  if (type.retentionMs === Infinity) return false;
+
+  const runs = `${db.schema}.workflow_runs`;
+  const { rowCount } = await db.query(
+    `delete from ${runs} where id in (
+       select id from ${runs}
+       where workflow = $1 and parent_id is null and ended_at < now() - $2 * interval '1 ms'
+         and id <= (select max(id) from ${runs} where workflow = $1 and status = 'SUCCEEDED')
+       order by id limit ${PURGE_SIZE} for update skip locked)`,
+    [name, type.retentionMs],
+  );
+  return rowCount === PURGE_SIZE;
 }

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Database } from '../../postgres/database.js';
-import { calling, settingCalls, targetSettingCalls } from '../../target/settings.js';
+import type { Database } from '../postgres/database.js';
+import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 
 // Each transaction of a run carries a tag as its application_name: the run, its holder, and the slots of the tasks that
 // it is within. By the start of a tag they can be found and stopped, through a pooler too.

@@ -1,9 +1,10 @@
-import { beginText, type Connection } from '../../postgres/connection.js';
-import type { Database } from '../../postgres/database.js';
-import { settingsOf } from './sessions.js';
+import type { Connection } from '../postgres/connection.js';
+import { beginText } from '../postgres/connection.js';
+import type { Database } from '../postgres/database.js';
+import { abandonTransaction, resetSession } from '../postgres/reset-session.js';
 
 const KEEP_ALIVE_MS = 3000;
-const SET_ASIDE_MS = 20;
+const SUSPEND_MS = 20;
 
 type Use<Result> = (connection: Connection) => Promise<Result>;
 
@@ -28,8 +29,7 @@ export class SharedTransaction {
 
   constructor(
     private readonly db: Database,
-    private readonly tag: string,
-    private readonly timezone: string,
+    private readonly settings: string,
   ) {}
 
   /** Its server process, while it is open and no task is using it. */
@@ -59,6 +59,7 @@ export class SharedTransaction {
   async commit(record: Use<unknown>): Promise<void> {
     try {
       await this.use(async (connection) => {
+        await resetSession(connection, this.settings);
         await record(connection);
         await connection.commit();
       });
@@ -70,7 +71,7 @@ export class SharedTransaction {
 
   async rollback(): Promise<void> {
     this.redo = [];
-    await this.setAside();
+    await this.suspend();
   }
 
   private async use<Result>(work: Use<Result>): Promise<Result> {
@@ -82,7 +83,7 @@ export class SharedTransaction {
     } finally {
       this.isBusy = false;
       this.timer = this.db.isSingle
-        ? setInterval(() => this.setAside(), SET_ASIDE_MS)
+        ? setInterval(() => this.suspend(), SUSPEND_MS)
         : setInterval(() => this.open?.connection.query('select').catch(() => {}), KEEP_ALIVE_MS);
     }
   }
@@ -95,24 +96,24 @@ export class SharedTransaction {
     this.open = { connection, release, pid: 0 };
 
     try {
-      await connection.query(`${beginText()}; ${settingsOf(this.db, this.tag, this.timezone)}`);
+      await connection.query(`${beginText()}; ${this.settings}`);
       const { rows } = await connection.query<{ pid: number }>('select pg_backend_pid() as pid');
       this.open = { connection, release, pid: rows[0]?.pid ?? 0 };
 
       for (const work of this.redo) await work(connection);
       return connection;
     } catch (error) {
-      await this.setAside();
+      await this.suspend();
       throw error;
     }
   }
 
-  private async setAside(): Promise<void> {
+  private async suspend(): Promise<void> {
     const { open } = this;
     this.open = undefined;
     clearInterval(this.timer);
 
-    await open?.connection.rollback().catch(() => open.connection.cut());
+    if (open) await abandonTransaction(open.connection);
     open?.release();
   }
 

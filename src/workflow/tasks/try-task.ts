@@ -1,0 +1,242 @@
+import pLimit from 'p-limit';
+import { VIOLATIONS } from '../../checks/pre-scan.js';
+import type { Script } from '../../definition/extensions.js';
+import type { PublishStep, ScriptStep, SqlStep } from '../../definition/step.js';
+import type { Task } from '../../definition/workflow/workflow.js';
+import { evaluateNamed, toObject } from '../../engine/assignments.js';
+import { attemptStep } from '../../engine/operations.js';
+import type { Reply, SqlOperation } from '../../engine/requests.js';
+import { NOTHING } from '../../engine/requests.js';
+import type { RowRun } from '../../engine/row-run.js';
+import type { Performed } from '../../engine/step-state.js';
+import { decodeResult } from '../../executor/decode.js';
+import { encodeParams } from '../../executor/encode.js';
+import type { Connection } from '../../postgres/connection.js';
+import { pastContention } from '../../postgres/past-contention.js';
+import { abandonTransaction, resetSession } from '../../postgres/reset-session.js';
+import { addToOutbox, outgoingOf } from '../../store/outbox.js';
+import type { TaskOutput, TaskState } from '../../store/workflows/task-states.js';
+import { readDataTypes } from '../../target/catalog.js';
+import { readParameterWriters } from '../../target/codecs/parameter-codec.js';
+import { toStored } from '../../values/json/stored.js';
+import type { ValueObject } from '../../values/value.js';
+import { unlessAborted } from '../abort.js';
+import type { Host, RunState } from '../run-state.js';
+import { settingsOf } from '../sessions.js';
+import { inThread } from './script-thread.js';
+import { successOf } from './task-states.js';
+import type { JobTry } from './try-job.js';
+import { tryJob } from './try-job.js';
+
+export interface InnerRun {
+  readonly workflow: string;
+  readonly from: string | undefined;
+  readonly variables: ValueObject;
+  readonly parent: { readonly id: number; readonly task: string };
+  readonly tag: string;
+}
+
+interface Try extends JobTry {
+  readonly tag: string;
+  /** SQL that begins each of its transactions. */
+  readonly settings: string;
+  /** Records the task's success in the transaction of its work. */
+  record?(connection: Connection, output: TaskOutput): Promise<unknown>;
+}
+
+/** Checks make their tables ON COMMIT DROP, and a savepoint's release is no commit. */
+const DROP_WORK_TABLES = `do $$
+  declare work regclass;
+  begin
+    if to_regclass('${VIOLATIONS}') is null then return; end if;
+    for work in select oid from pg_class where relnamespace = pg_my_temp_schema() and relname ^@ 'rowgate_' and relkind = 'r'
+    loop execute 'drop table ' || work; end loop;
+  end $$`;
+
+/** Thrown for a job that reports its failure, so that the shared transaction undoes what the job has done. */
+class FailedJob extends Error {
+  constructor(readonly output: TaskOutput) {
+    super(output.errorMessage);
+  }
+}
+
+/** Makes one try of a task, in a transaction of its own or in the workflow's. */
+export class TaskTries {
+  constructor(
+    private readonly state: RunState,
+    private readonly runInner: (host: Host, inner: InnerRun) => Promise<void>,
+  ) {}
+
+  /** Gives the task's state if that was recorded together with its work, and otherwise what the work gave. */
+  once(task: Task): Promise<TaskState | TaskOutput> {
+    const { tries, workflow, host, run, scope } = this.state;
+    const { db, config } = host;
+
+    return tries.run(task, (tag, signal) => {
+      const settings = settingsOf(db, tag, workflow.type.timezone);
+      const context = (): Try => ({ db, config, task, runId: run.id, row: scope.row(), signal, tag, settings });
+      if (task.work.kind === 'script' || task.work.kind === 'assign') return this.perform(context());
+
+      // A deadlock is no fault of the task, so it spends no try.
+      return pastContention(() => (task.transaction ? this.joined(context()) : this.apart(context())));
+    });
+  }
+
+  private async apart(context: Try): Promise<TaskState | TaskOutput> {
+    const { states, recorder } = this.state;
+    const { db, task, signal, settings } = context;
+    let recorded: TaskState | undefined;
+
+    const output = await this.perform({
+      ...context,
+      db: db.lending((work) =>
+        db.withConnection((connection) => {
+          signal.throwIfAborted();
+          return connection.within({ settings }, work);
+        }),
+      ),
+      record(connection, result) {
+        recorded = states.draft(task.name, successOf(result));
+        return recorder.tasks(connection, [recorded]);
+      },
+    });
+    return recorded ?? output;
+  }
+
+  private joined(context: Try): Promise<TaskOutput> {
+    const { states, shared } = this.state;
+    const { task, signal, settings } = context;
+
+    const work = async (connection: Connection) => {
+      const lock = pLimit(1);
+      const db = context.db.lending((use) =>
+        lock(() => {
+          signal.throwIfAborted();
+          return connection.within({ settings, beforeRelease: DROP_WORK_TABLES }, use);
+        }),
+      );
+
+      const restoreSettings = 'step' in task.work ? undefined : await noteSettings(connection);
+      const output = await this.perform({ ...context, db });
+      if (output.errorMessage !== undefined) throw new FailedJob(output);
+      await restoreSettings?.();
+
+      // Where the transaction is done again, later tasks must read the keys that were generated this time.
+      if (states.get(task.name).status === 'SUCCEEDED') states.change(task.name, { result: output.result });
+      return output;
+    };
+
+    return shared.add(work).catch((error: unknown) => {
+      if (error instanceof FailedJob) return { ...error.output, successRows: 0 };
+      throw error;
+    });
+  }
+
+  /** Does the task's work. It has failed if this throws, or gives an `errorMessage`. */
+  private async perform(context: Try): Promise<TaskOutput> {
+    const { row, task, config, signal, tag } = context;
+    const { work } = task;
+
+    switch (work.kind) {
+      case 'sql':
+      case 'publish':
+        return this.transact(context, work.step);
+      case 'script': {
+        const script: Script = work.inThread
+          ? inThread(config.dir, work.step.scriptName, signal)
+          : (params, call) => unlessAborted(signal, () => work.step.script(params, call));
+        return outputOf(await performStep(row, { ...work.step, script }));
+      }
+      case 'assign':
+        return { assigned: toStored(toObject(evaluateNamed(row, work.values))) };
+      case 'workflow': {
+        const variables = toObject(evaluateNamed(row, work.set));
+        const inner = {
+          workflow: work.name,
+          from: work.from,
+          variables,
+          parent: { id: context.runId, task: task.name },
+          tag,
+        };
+        await this.runInner({ ...this.state.host, signal }, inner);
+        return {};
+      }
+      default:
+        return tryJob(context, work);
+    }
+  }
+
+  /** Two round trips: one for the step, and one for its record and the commit. */
+  private transact({ db, row, signal, settings, record }: Try, step: SqlStep | PublishStep): Promise<TaskOutput> {
+    return db.withConnection(async (connection) => {
+      const isOwn = !connection.isNested;
+      try {
+        const [, performed] = await Promise.all([
+          connection.begin(),
+          performStep(row, step, (operation) => this.runSql(connection, operation)),
+        ]);
+        if (performed.publication) await addToOutbox(connection, db.schema, [outgoingOf(performed.publication)]);
+
+        signal.throwIfAborted();
+        const output = outputOf(performed);
+        await Promise.all([
+          isOwn && resetSession(connection, settings),
+          record?.(connection, output),
+          connection.commit(),
+        ]);
+        return output;
+      } catch (error) {
+        if (isOwn) await abandonTransaction(connection);
+        throw error;
+      }
+    });
+  }
+
+  /** The statement is not planned beforehand, since an earlier task may create its tables. Only its first row is kept. */
+  private async runSql(connection: Connection, { step, params }: SqlOperation): Promise<Reply> {
+    const { dataTypes, workflow } = this.state;
+    const { timezone } = workflow.type;
+    const writers = params.length > 0 ? await readParameterWriters(connection, step, timezone) : [];
+    const result = await connection.execute(
+      { name: '', text: step.text, keepsFirstRow: true },
+      encodeParams(step, writers, params),
+    );
+
+    const unknown = result.fields.map(({ dataTypeID }) => dataTypeID).filter((oid) => !dataTypes.has(oid));
+    if (result.rows.length > 0 && unknown.length > 0) {
+      const found = await readDataTypes(connection, unknown);
+      for (const wanted of unknown) dataTypes.set(wanted, found.find(({ oid }) => oid === wanted)?.type);
+    }
+    return { rows: decodeResult(result, dataTypes, timezone), count: result.rowCount ?? 1, handles: [], wrote: true };
+  }
+}
+
+/** Has the engine perform a task's step. Its Failure is thrown. */
+async function performStep(
+  row: RowRun,
+  step: SqlStep | PublishStep | ScriptStep,
+  runSql?: (operation: SqlOperation) => Promise<Reply>,
+): Promise<Performed> {
+  const flow = attemptStep(row, step);
+
+  for (let next = flow.next(NOTHING); ; ) {
+    if (next.done) return next.value;
+
+    const request = next.value;
+    if (request.kind === 'wait') await request.until;
+    next = flow.next(request.kind === 'sql' && runSql ? await runSql(request) : NOTHING);
+  }
+}
+
+function outputOf({ state: { rowCount, rows } }: Performed): TaskOutput {
+  return { successRows: rowCount, result: rows[0] && toStored(rows[0]) };
+}
+
+/** A job sets timeouts and the planner's switches for its transactions, and they would outlast its savepoints. */
+async function noteSettings(connection: Connection): Promise<() => Promise<unknown>> {
+  const { rows } = await connection.query<{ settings: string }>(
+    `select json_object_agg(name, current_setting(name))::text as settings from pg_settings where context = 'user'`,
+  );
+  const restore = 'select set_config(key, value, true) from json_each_text($1) where current_setting(key) <> value';
+  return () => connection.query(restore, [rows[0]?.settings]);
+}
