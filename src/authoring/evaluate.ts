@@ -5,10 +5,10 @@ import { compileFormula } from '../formula/compile.js';
 import type { Formula } from '../formula/formula.js';
 import { FormulaError } from '../formula/formula-error.js';
 import type { Names } from '../formula/names.js';
+import { rowsToRun } from '../origins/messages/attempt.js';
 import { incomingOf } from '../origins/messages/incoming.js';
 import { type Incoming, prepareJob } from '../origins/messages/job.js';
 import { ReceivedInfo } from '../origins/messages/message-info.js';
-import { rowsToRun } from '../origins/messages/triage.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
 
 type Surroundings = Pick<Names, 'timezone' | 'functions'>;

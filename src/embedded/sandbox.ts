@@ -4,7 +4,7 @@ import { type Admin, createAdmin } from '../admin/operations.js';
 import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../store/migrate.js';
-import { openEmbeddedTransport } from '../transports/embedded/embedded-transport.js';
+import { openEmbeddedTransport } from '../transports/embedded-transport.js';
 import { checkDestinations } from '../worker/check-destinations.js';
 import { startWorker, type Worker } from '../worker/worker.js';
 import { applySchema } from './apply-schema.js';

@@ -5,6 +5,7 @@ import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { errorText } from '../errors/error-text.js';
 import { BrokerError } from '../transports/broker-error.js';
+import { fieldsOf, headersOf } from '../transports/header-fields.js';
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
 import { newMessageId } from '../values/message-id.js';
@@ -35,7 +36,7 @@ export interface PublishOptions<Body = unknown> {
   readonly queue?: string | undefined;
   /** What `$message.name` reads. Default: the name of the type. */
   readonly name?: string | undefined;
-  readonly headers?: Readonly<Record<string, string | number | boolean>> | undefined;
+  readonly headers?: Readonly<Record<string, string | number | boolean | Date>> | undefined;
   /** For a body of text or bytes, such as `text/csv`. */
   readonly contentType?: string | undefined;
 }
@@ -99,7 +100,8 @@ export class Publisher<Messages = Record<string, unknown>> {
     bodies: Iterable<Body> | AsyncIterable<Body>,
     options: PublishOptions<Body>,
   ) {
-    const { name = type, headers, contentType } = options;
+    const { name = type, contentType } = options;
+    const headers = options.headers && fieldsOf(headersOf({ headers: options.headers }));
     const ownQueue = this.config && typeNamed(this.config, type).queue;
     const destination = { queue: options.queue ?? ownQueue ?? type };
     const confirmed: string[] = [];

@@ -1,8 +1,13 @@
 import type { StepPublication } from '../engine/row-run.js';
-import type { Queryable } from '../postgres/database.js';
+import type { Database, Queryable } from '../postgres/database.js';
 import type { OutgoingMessage } from '../transports/transport.js';
-import { stringifyForJsonb, stringifyJson } from '../values/json/json.js';
+import { parseJson, stringifyForJsonb, stringifyJson } from '../values/json/json.js';
 import type { ValueObject } from '../values/value.js';
+
+const ROUND_SIZE = 1000;
+const ROUND_BYTES = 16 * 1024 * 1024;
+
+export type OutboxRow = OutgoingMessage & { readonly position: string; readonly headers: ValueObject };
 
 export function outgoingOf({ step, id, body, headers }: StepPublication) {
   return { destination: step.destination, id, name: step.type, body: Buffer.from(stringifyJson(body)), headers };
@@ -26,5 +31,30 @@ export async function addToOutbox(
       messages.map(({ body }) => body),
       messages.map(({ headers }) => stringifyForJsonb(headers)),
     ],
+  );
+}
+
+/** @param exceptFor destinations, as JSON */
+export async function oldestInOutbox(db: Database, exceptFor: readonly string[] = []): Promise<OutboxRow[]> {
+  const { rows } = await db.query<Omit<OutboxRow, 'headers'> & { headers: string }>(
+    `select position, destination, id, name, body, headers::text from (
+       select *, sum(octet_length(body)) over (order by position) - octet_length(body) as bytes_before from (
+         select * from ${db.schema}.outbox where destination <> all ($1::jsonb[]) and (due_at is null or due_at <= now())
+         order by position limit ${ROUND_SIZE}) due) counted
+     where bytes_before < ${ROUND_BYTES} order by position`,
+    [exceptFor],
+  );
+  // pg's own parser would round a 64-bit number.
+  return rows.map((row) => ({ ...row, headers: parseJson(row.headers) as ValueObject }));
+}
+
+export async function removeFromOutbox(db: Database, rows: readonly OutboxRow[]): Promise<void> {
+  await db.query(`delete from ${db.schema}.outbox where position = any ($1)`, [rows.map((row) => row.position)]);
+}
+
+export async function setAsideInOutbox(db: Database, position: string, reason: string): Promise<void> {
+  await db.query(
+    `update ${db.schema}.outbox set refusal = $2, due_at = now() + interval '10 minutes' where position = $1`,
+    [position, reason],
   );
 }

@@ -1,18 +1,30 @@
-import type { StallWatch } from '../worker/background/stall-watch.js';
-import type { WorkerContext } from '../worker/context.js';
+import type { Database } from '../postgres/database.js';
+import type { StoreGauges } from '../store/messages/counts.js';
+import { readGauges } from '../store/messages/counts.js';
+import type { Transport } from '../transports/transport.js';
 import { counter, type Family, gauge, histogram, render, type Sample } from './family.js';
 import type { Meter } from './meter.js';
-import { type OnRecord, readOnRecord } from './on-record.js';
 import { Reading } from './reading.js';
+
+/** What a worker knows of one of its queues. */
+export interface WatchedQueue {
+  readonly queue: {
+    readonly name: string;
+    readonly types: readonly { readonly name: string }[];
+    readonly unroutedType: string;
+    readonly ignoresUnaccepted: boolean;
+  };
+  readonly waitedMs: number;
+}
 
 /** Gives the answer to a scrape. Every label is a name from the definitions, and none comes from a message. */
 export function metricsOf(
-  { db, transport, meters }: WorkerContext,
-  watches: readonly StallWatch[],
+  { db, transport, meters }: { db: Database; transport: Transport; meters: ReadonlyMap<string, Meter> },
+  watches: readonly WatchedQueue[],
   problems: () => string[],
 ): () => Promise<string> {
-  const queues = watches.map(({ intake }) => intake.queue);
-  const records = new Reading(() => readOnRecord(db, [...meters.keys()]));
+  const queues = watches.map(({ queue }) => queue);
+  const records = new Reading(() => readGauges(db, [...meters.keys()]));
   const depths = new Reading(async () => {
     const samples: Sample[] = [];
     for (const { name } of queues)
@@ -21,7 +33,7 @@ export function metricsOf(
   });
 
   return async () => {
-    const [onRecord, backlog] = await Promise.all([records.get(), depths.get()]);
+    const [gauges, backlog] = await Promise.all([records.get(), depths.get()]);
     const ignored = queues
       .filter(({ ignoresUnaccepted }) => ignoresUnaccepted)
       .map(({ name, unroutedType }) => ({ labels: { queue: name }, value: meters.get(unroutedType)?.ignored ?? 0 }));
@@ -29,15 +41,15 @@ export function metricsOf(
     return render([
       ...counted(meters),
       counter('rowgate_ignored_messages_total', 'Messages that no type accepted, and that were dropped.', ignored),
-      ...recorded(onRecord),
+      ...recorded(gauges),
       gauge('rowgate_backlog_messages', 'Messages that the broker has ready for a worker.', backlog ?? []),
       gauge(
         'rowgate_oldest_waiting_age_seconds',
         'For how long the oldest message that could run is known to have waited.',
-        watches.map((watch) => oldestOf(watch, onRecord)),
+        watches.map((watch) => oldestOf(watch, gauges)),
       ),
       gauge('rowgate_server_up', '1 if the server answered this scrape.', [
-        { labels: { server: 'postgres' }, value: Number(onRecord !== undefined) },
+        { labels: { server: 'postgres' }, value: Number(gauges !== undefined) },
         { labels: { server: 'broker' }, value: Number(backlog !== undefined) },
       ]),
       gauge('rowgate_ready', '1 if /readyz answers 200.', sole(Number(problems().length === 0))),
@@ -69,12 +81,12 @@ function counted(meters: ReadonlyMap<string, Meter>): Family[] {
   ];
 }
 
-function recorded(onRecord: OnRecord | undefined): Family[] {
-  const types = onRecord?.types ?? [];
+function recorded(gauges: StoreGauges | undefined): Family[] {
+  const types = gauges?.types ?? [];
   const each = (fact: 'dead' | 'retrying' | 'waiting') =>
     types.map((row) => ({ labels: { type: row.type }, value: row[fact] }));
   const disabled = types.map(({ type, enabled }) => ({ labels: { type }, value: Number(!enabled) }));
-  const outbox = onRecord ? sole(onRecord.outboxSeconds) : [];
+  const outbox = gauges ? sole(gauges.outboxSeconds) : [];
 
   return [
     gauge('rowgate_dead_letters', 'Dead letters that are neither replayed nor discarded.', each('dead')),
@@ -95,8 +107,8 @@ function ofProcess(): Family[] {
   ];
 }
 
-function oldestOf({ intake: { queue }, waitedMs }: StallWatch, onRecord: OnRecord | undefined): Sample {
-  const stored = onRecord?.due.filter(({ type }) => queue.types.some(({ name }) => name === type)) ?? [];
+function oldestOf({ queue, waitedMs }: WatchedQueue, gauges: StoreGauges | undefined): Sample {
+  const stored = gauges?.due.filter(({ type }) => queue.types.some(({ name }) => name === type)) ?? [];
   const value = Math.max(waitedMs / 1000, ...stored.map(({ seconds }) => seconds));
   return { labels: { queue: queue.name }, value };
 }

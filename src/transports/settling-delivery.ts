@@ -4,7 +4,7 @@ export type Disposition =
   | { readonly kind: 'ack' }
   | { readonly kind: 'retry'; readonly delayMs: number; readonly mark: string }
   | { readonly kind: 'dead'; readonly reason: string }
-  | { readonly kind: 'release'; readonly mark: string | undefined };
+  | { readonly kind: 'release' };
 
 const ACK: Disposition = { kind: 'ack' };
 
@@ -95,8 +95,8 @@ export class SettlingDelivery<Receipt> implements Delivery {
     this.decide({ kind: 'dead', reason: brokerReason(reason) });
   }
 
-  release(mark?: string): void {
-    this.decide({ kind: 'release', mark });
+  release(): void {
+    this.decide({ kind: 'release' });
   }
 
   private decide(disposition: Disposition): void {

@@ -1,4 +1,5 @@
 import type { Binding } from '../definition/message-type.js';
+import { Unpublishable } from './broker-error.js';
 
 /** A message as a broker hands it over. */
 export interface ReceivedMessage {
@@ -6,7 +7,7 @@ export interface ReceivedMessage {
   readonly id: string | undefined;
   /** Tells apart messages for which the broker reused an id: a BullMQ job's creation time. */
   readonly idScope: string | undefined;
-  /** What the worker passed to `retry` or `release` when it last had this message. */
+  /** What the worker passed to `retry` when it last had this message. */
   readonly mark: string | undefined;
   readonly body: Buffer;
   readonly contentType: string | undefined;
@@ -47,8 +48,8 @@ export interface Delivery extends ReceivedMessage {
   /** Back in its queue after the delay. */
   retry(delayMs: number, mark: string): void;
   dead(reason: string): void;
-  /** Back in its queue, unhandled. With a mark it comes back with that mark, and may lose its place. */
-  release(mark?: string): void;
+  /** Back in its queue, unhandled. */
+  release(): void;
 }
 
 /** A message that the broker itself has taken out of its queue, as when it expired. */
@@ -71,6 +72,9 @@ export interface QueueSpec {
   /** How long the broker keeps its copy of a dead letter. Infinity is for ever. */
   readonly retentionMs: number;
 }
+
+/** A consumer takes no more messages while the bodies of those that it has not settled come to this much. */
+export const MOST_HELD_BYTES = 32 * 1024 * 1024;
 
 export interface ConsumeOptions {
   /** The most unsettled deliveries at once. */
@@ -103,7 +107,13 @@ export interface OutgoingMessage {
   readonly headers?: Readonly<Record<string, unknown>> | undefined;
 }
 
-/** How a message has ended that its broker no longer had to deliver. With no `failure`, it has been applied. */
+/** Where a message goes on a broker that has only queues. */
+export function queueOf({ destination }: OutgoingMessage): string {
+  if ('queue' in destination) return destination.queue;
+  throw new Unpublishable(`Cannot publish to the exchange "${destination.exchange}": only RabbitMQ has exchanges.`);
+}
+
+/** How a message ended after Postgres took it over from its broker. With no `failure`, it has been applied. */
 export interface Result {
   readonly ticket: string;
   readonly failure: string | undefined;

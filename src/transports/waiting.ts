@@ -1,16 +1,14 @@
+import { within } from '../util/within.js';
+
+/** How long to wait before trying a broker again. */
+export const RETRY_MS = 500;
+
 /** How long a goodbye may take. A broker that is not told takes back what the worker held by itself. */
 const GOODBYE_MS = 3000;
 
 /** Waits for a step of shutting down, which may fail or never finish on a broken link. */
-export function bestEffort(step: Promise<unknown> | undefined): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, GOODBYE_MS);
-    const finish = () => {
-      clearTimeout(timer);
-      resolve();
-    };
-    Promise.resolve(step).then(finish, finish);
-  });
+export async function bestEffort(step: Promise<unknown> | undefined): Promise<void> {
+  await within(GOODBYE_MS, Promise.resolve(step)).catch(() => {});
 }
 
 /** Lets one loop sleep until it is woken. A ring with nobody asleep ends the next sleep at once. */

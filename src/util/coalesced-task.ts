@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 
 /** Work that runs when asked, one run at a time. Any number of requests during a run lead to one more. */
 export class CoalescedTask {
@@ -25,8 +25,8 @@ export class CoalescedTask {
 
   private async run(): Promise<void> {
     while (this.isRequested) {
-      // Lets in whatever has reached the sockets, and gives other chores their turn.
-      await nextTurn();
+      // Lets in whatever has reached the sockets, and lets other tasks run.
+      await setImmediate();
       this.isRequested = false;
       await this.work();
     }

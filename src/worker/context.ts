@@ -1,5 +1,8 @@
 import type { Logger } from 'pino';
+import { DefinitionError } from '../definition/definition-error.js';
+import { errorText, framesOf } from '../errors/error-text.js';
 import type { Database } from '../postgres/database.js';
+import { classify } from '../postgres/error-class.js';
 import type { Meter } from '../telemetry/meter.js';
 import type { Tracing } from '../telemetry/tracing.js';
 import type { Transport } from '../transports/transport.js';
@@ -16,4 +19,14 @@ export interface WorkerContext {
   readonly meters: ReadonlyMap<string, Meter>;
   /** Set before the first message, if spans are wanted. */
   tracing?: Tracing | undefined;
+}
+
+/** For an error from work on messages. Only the kinds of error that cannot quote a message keep their text. */
+export function discreetErrorText(error: unknown): string {
+  if (error instanceof DefinitionError || ['unavailable', 'mismatch'].includes(classify(error))) {
+    return errorText(error);
+  }
+
+  const { name, code } = Object(error) as NodeJS.ErrnoException;
+  return ['Unexpected', name, code, framesOf(error)[0]].filter(Boolean).join(' ');
 }

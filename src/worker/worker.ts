@@ -10,6 +10,7 @@ import { Meter } from '../telemetry/meter.js';
 import { metricsOf } from '../telemetry/metrics.js';
 import { openTracing } from '../telemetry/open-tracing.js';
 import type { Transport } from '../transports/transport.js';
+import { Health } from '../util/health.js';
 import { withStarters } from '../workflow/starters.js';
 import { DroppedWatch } from './background/dropped-watch.js';
 import { Heartbeat } from './background/heartbeat.js';
@@ -24,7 +25,6 @@ import { chosenWorkflows } from './chosen.js';
 import { Intake } from './consuming/intake.js';
 import { queuesOf, unroutedTypesOf } from './consuming/queues.js';
 import type { WorkerContext } from './context.js';
-import { Health } from './health.js';
 import { DEFAULT_BATCH_SIZE, DEFAULT_STALL_MS } from './settings.js';
 
 const POLL_MS = 500;

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { MOST_HELD_BYTES } from '../../src/transports/held-bytes.js';
+import { MOST_HELD_BYTES } from '../../src/transports/transport.js';
 import { BROKERS, openProducer, SERVER_OF } from '../support/producer.js';
 import { serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';

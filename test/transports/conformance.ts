@@ -142,19 +142,18 @@ export function itConforms(open: () => Promise<{ transport: Transport; queue: st
     }
   });
 
-  it('puts released messages back in their order, or with a mark', async () => {
+  it('puts released messages back in their order', async () => {
     const { transport, queue } = await filled(numbered(4));
     const inbox = await listen(transport, queue);
     const held = await inbox.take(4);
 
     await inbox.consumer.stop();
-    for (const delivery of held) delivery.release(delivery.id === 'm3' ? 'marked' : undefined);
+    for (const delivery of held) delivery.release();
     await inbox.consumer.close();
     await untilDepth(transport, queue, 4, 0);
 
     const again = await (await listen(transport, queue)).take(4);
-    expect(idsOf(again.filter(({ mark }) => !mark))).toEqual(['m0', 'm1', 'm2']);
-    expect(again.find(({ mark }) => mark)).toMatchObject({ id: 'm3', mark: 'marked', redelivered: false });
+    expect(idsOf(again)).toEqual(['m0', 'm1', 'm2', 'm3']);
   });
 
   it('never drops a message, however often it is given back', async () => {

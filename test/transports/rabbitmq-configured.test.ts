@@ -140,6 +140,6 @@ describeWith(['postgres', 'rabbitmq'], 'a RabbitMQ with users, policies and time
     }
     await site.publish('sole', [{ body: { k: 'after' } }]);
     await untilRows(site, "select what from trail where what = 'after'", ['after']);
-    expect(worker.output).not.toContain('Consuming is interrupted');
+    expect(worker.output).not.toContain('Consuming is on hold');
   });
 });

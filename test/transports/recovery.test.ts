@@ -49,7 +49,7 @@ for (const kind of BROKERS) {
         await until('the last message arrives', () => idsOf(inbox.arrived).includes('after'));
 
         expect(idsOf(inbox.arrived).filter((id) => id === 'during' || id === 'after')).toEqual(['during', 'after']);
-        expect(logLines.join()).toMatch(/Consuming is interrupted.*Consuming has resumed/s);
+        expect(logLines.join()).toMatch(/Consuming is on hold.*Consuming has resumed/s);
       },
     );
 

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { DefinitionError } from '../../definition/definition-error.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import { classify } from '../../postgres/error-class.js';
-import { discreetErrorText } from '../../worker/health.js';
+import { discreetErrorText } from '../../worker/context.js';
 import type { Installation } from '../installation.js';
 import { createAdmin, type OperationName } from '../operations.js';
 import { Seals } from '../read-only/seals.js';

@@ -2,11 +2,14 @@ import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { MessageStatus } from '../../definition/schema/test-schema.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { type Incoming, type Job, prepareJob } from '../../origins/messages/job.js';
+import { type Incoming, type Job, prepareJob, refusedJob, storedJob } from '../../origins/messages/job.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
-import { deadLetterMessage } from '../../origins/messages/stored.js';
+import { deadLetterJobs } from '../../origins/messages/store-jobs.js';
 import { TypeRunner } from '../../origins/messages/type-runner.js';
 import type { Database } from '../../postgres/database.js';
+import { Records } from '../../store/messages/records.js';
+import { skipDelay } from '../../store/messages/stored.js';
+import { poll } from '../../store/poll.js';
 import { queueNamed } from '../../worker/consuming/queues.js';
 import { route } from '../../worker/consuming/route.js';
 
@@ -37,14 +40,13 @@ export interface SentMessage {
 interface Unsettled {
   readonly sent: SentMessage;
   readonly type: MessageType;
-  readonly job: Job;
-  readonly orderKey: string | undefined;
+  job: Job;
 }
 
-/** Stands where the broker and the worker would: one message at a time, in order, and with no delays. */
+/** Stands in for the broker: delivers one message at a time, in order, and with no delays. */
 export class Deliveries {
   private readonly runners = new Map<MessageType, TypeRunner>();
-  private readonly disabled = new Set<string>();
+
   private readonly unsettled = new Set<Unsettled>();
 
   constructor(
@@ -53,7 +55,6 @@ export class Deliveries {
   ) {}
 
   clear(): void {
-    this.disabled.clear();
     this.unsettled.clear();
   }
 
@@ -63,15 +64,13 @@ export class Deliveries {
 
     if (found.kind !== 'accepted') {
       const status = found.kind === 'unaccepted' && queue.ignoresUnaccepted ? 'ignored' : 'failed';
-      if (status === 'failed') await deadLetterMessage(this.db, queue.unroutedType, incoming, found.reason);
+      if (status === 'failed') await deadLetterJobs(this.db, queue.unroutedType, [refusedJob(incoming, found.reason)]);
       return { type: undefined, status, statuses: [status], reason: found.reason };
     }
 
     const { type } = found;
-    // The order of keys is kept here, so that the job need not stand in line in Postgres.
-    const { orderKey, ...job } = prepareJob(type, incoming);
     const sent: SentMessage = { type: type.name, status: 'waiting', statuses: [], reason: undefined };
-    const message = { sent, type, job, orderKey };
+    const message = { sent, type, job: prepareJob(type, incoming) };
 
     this.unsettled.add(message);
     await this.deliver(message);
@@ -85,13 +84,10 @@ export class Deliveries {
     return any;
   }
 
-  noteEnabled(type: string): void {
-    this.disabled.delete(type);
-  }
-
+  /** False if it has to wait, behind its key or for its type to be enabled. */
   private async deliver(message: Unsettled): Promise<boolean> {
     const { sent, type, job } = message;
-    if (this.mustWait(message)) return false;
+    if ((await poll(this.db, [])).disabled.has(type.name)) return false;
     if (sent.statuses.length >= MOST_DELIVERIES) {
       throw new UsageError(`A message of ${type.name} still retries after ${MOST_DELIVERIES} deliveries.`);
     }
@@ -100,38 +96,18 @@ export class Deliveries {
     this.runners.set(type, runner);
     const [{ kind } = { kind: 'postponed' as const }] = await runner.run([job]);
 
+    if (kind === 'succeeded' || kind === 'duplicate' || kind === 'dead') this.unsettled.delete(message);
+    else {
+      const stored = await skipDelay(this.db, type.name, job.key);
+      if (stored) message.job = storedJob(type, { ...stored, incoming: job.incoming }, job);
+    }
+    if (kind === 'stored') return false;
+
     sent.status = STATUSES[kind];
     sent.statuses.push(sent.status);
-    if (kind === 'retry') await this.skipDelay(message);
-    if (kind === 'disabled') this.disabled.add(type.name);
-    if (kind === 'succeeded' || kind === 'duplicate' || kind === 'dead') this.unsettled.delete(message);
-    if (kind !== 'succeeded' && kind !== 'duplicate') sent.reason = await this.reasonOf(message);
+    if (kind !== 'succeeded' && kind !== 'duplicate') {
+      sent.reason = await new Records(this.db.schema, type.name).reasonOf(this.db, job.key, job.bodyHash);
+    }
     return true;
-  }
-
-  /** It is due at once, and comes again from here even where a worker would take it from Postgres. */
-  private async skipDelay({ type, job }: Unsettled): Promise<void> {
-    await this.db.query(
-      `update ${this.db.schema}.message_records set due_at = null, stored = false where type = $1 and key = $2`,
-      [type.name, job.key],
-    );
-  }
-
-  private mustWait(message: Unsettled): boolean {
-    const { type, orderKey } = message;
-    if (this.disabled.has(type.name)) return true;
-    if (orderKey === undefined) return false;
-
-    return [...this.unsettled].find((other) => other.type === type && other.orderKey === orderKey) !== message;
-  }
-
-  /** A message whose id belongs to another body has a record of its own, under a longer key. */
-  private async reasonOf({ type, job }: Unsettled): Promise<string | undefined> {
-    const { rows } = await this.db.query<{ reason: string | null }>(
-      `select reason from ${this.db.schema}.message_records
-       where type = $1 and starts_with(key, $2) and body_hash = $3 order by length(key) limit 1`,
-      [type.name, job.key, job.bodyHash],
-    );
-    return rows[0]?.reason ?? undefined;
   }
 }

@@ -6,6 +6,9 @@ import { UsageError } from '../../errors/usage-error.js';
 import { encodeBody } from '../../library/encode-body.js';
 import { incomingOf, type MessageOptions } from '../../origins/messages/incoming.js';
 import type { Database } from '../../postgres/database.js';
+import { setTypeState } from '../../store/message-types.js';
+import { oldestInOutbox, removeFromOutbox } from '../../store/outbox.js';
+import { parseJson } from '../../values/json/json.js';
 import { fromNative } from '../../values/json/native.js';
 import type { Value, ValueObject } from '../../values/value.js';
 import { Deliveries, type SentMessage } from './deliveries.js';
@@ -91,30 +94,28 @@ export class Testbed {
   /** Enables a type, and delivers the messages that waited for it. */
   async enable(name: string): Promise<void> {
     const { deliveries, db } = this.stage;
-    await db.query(`delete from ${db.schema}.message_types where type = $1`, [typeNamed(this.config, name).name]);
-
-    deliveries.noteEnabled(name);
+    await setTypeState(db, db.schema, { type: typeNamed(this.config, name).name, enabled: true, reason: null });
     await deliveries.deliverAgain(({ status }) => status !== 'retry');
     await this.relay();
   }
 
   /** Takes what was published from the outbox, and delivers what is meant for your types. */
   async relay(): Promise<void> {
-    for (let taken = await this.takeOutbox(); taken.length > 0; taken = await this.takeOutbox()) {
-      for (const { text, ...message } of taken) {
+    for (let rows = await oldestInOutbox(this.db); rows.length > 0; rows = await oldestInOutbox(this.db)) {
+      await removeFromOutbox(this.db, rows);
+
+      for (const { destination, id, name, body, headers } of rows) {
         if (this.published.length >= MOST_PUBLISHED) {
           throw new UsageError(
             `Over ${MOST_PUBLISHED} messages were published. Do types publish to each other in a circle?`,
           );
         }
 
-        const { type: name, id, headers, queue } = message;
-        const incoming = incomingOf(Buffer.from(text), { id, name, headers, contentType: 'application/json' });
-        const isOurs = queue !== null && this.config.types.some((type) => type.queue === queue);
-        this.published.push({
-          ...message,
-          sent: isOurs ? await this.stage.deliveries.send(queue, incoming) : undefined,
-        });
+        const target = { queue: null, exchange: null, routingKey: null, ...destination };
+        const ours = this.config.types.find(({ queue }) => queue === target.queue);
+        const incoming = incomingOf(body, { id, name, headers, contentType: 'application/json' });
+        const sent = ours && (await this.stage.deliveries.send(ours.queue, incoming));
+        this.published.push({ type: name, id, body: parseJson(body.toString()), headers, ...target, sent });
       }
     }
   }
@@ -133,16 +134,6 @@ export class Testbed {
   async close(): Promise<void> {
     await this.opened?.close();
     this.opened = undefined;
-  }
-
-  private async takeOutbox() {
-    const rows: unknown = await this.query(
-      `with taken as (delete from ${this.db.schema}.outbox returning *, convert_from(body, 'UTF8') as text)
-       select name as type, id, text, text::json as body, headers, destination ->> 'queue' as queue,
-         destination ->> 'exchange' as exchange, destination ->> 'routingKey' as "routingKey"
-       from taken order by position`,
-    );
-    return rows as (Omit<PublishedMessage, 'sent'> & { text: string })[];
   }
 }
 

@@ -1,5 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
 import { type JobResult, resultOf } from '../../engine/job-result.js';
+import { RowJournal } from '../../engine/journal.js';
 import { delayAfter } from '../../engine/operations.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { envelopeText } from '../../store/messages/envelope.js';
@@ -7,6 +8,7 @@ import type { MessageRecord, RecordChange } from '../../store/messages/records.j
 import { STORED_LEASE_MS } from '../../store/messages/stored.js';
 import { type RowRecords, storable } from '../../store/row-records.js';
 import type { Job } from './job.js';
+import { ReceivedInfo } from './message-info.js';
 import type { Settlement } from './settlement.js';
 
 const SUCCEEDED: Settlement = { kind: 'succeeded' };
@@ -151,4 +153,32 @@ export class Attempt {
     const { key, bodyHash } = this.job;
     return { key, bodyHash, status, attempts: this.number, reached: this.reached, stored: false };
   }
+}
+
+/** The rows that this attempt runs, or why the job cannot go on from its record. */
+export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | undefined): RowInput[] | string {
+  if (job.refusal !== undefined) return job.refusal;
+
+  const { body, rows } = job.decoded;
+  const message = new ReceivedInfo(
+    type.name,
+    job.incoming,
+    job.id,
+    (record?.attempts ?? 0) + 1,
+    () => body,
+    job.traceHeaders,
+  );
+  if (!record) return rows.map((source) => ({ source, message }));
+
+  const inputs: RowInput[] = [];
+  for (const source of rows) {
+    const entries = record.journal?.[source.number];
+    if (entries === undefined && source.number <= record.reached) continue;
+
+    const recorded = entries === undefined ? undefined : new RowJournal(entries);
+    const misfit = recorded?.misfit(type);
+    if (misfit) return `Row ${source.number} committed some work and cannot go on: ${misfit}.`;
+    inputs.push({ source, message, recorded });
+  }
+  return inputs;
 }

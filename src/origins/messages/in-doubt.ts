@@ -52,8 +52,8 @@ export async function awaitOtherWorkers(
   queue: string,
   jobs: readonly Job[],
 ): Promise<void> {
-  const poisonDetector = jobs.filter((job) => isSuspect(job) && !job.hasAwaitedOthers);
-  if (poisonDetector.length === 0) return;
+  const suspects = jobs.filter((job) => isSuspect(job) && !job.hasAwaitedOthers);
+  if (suspects.length === 0) return;
 
   const records = new Records(db.schema, type);
   const now = await db.transaction(async (transaction) => {
@@ -75,7 +75,7 @@ export async function awaitOtherWorkers(
       await records.unacknowledged.markOverdue(transaction, queue, owing);
     });
   }
-  for (const job of poisonDetector) job.hasAwaitedOthers = true;
+  for (const job of suspects) job.hasAwaitedOthers = true;
 }
 
 /** Call it after the claim, in the same transaction, with the keys that had a record before. */
@@ -106,32 +106,32 @@ export async function doubtsAbout(
   }
 
   const lost = new Set(fresh.filter((job) => isUnnamed(job) && job.incoming.isLost));
-  const poisonDetector = fresh.filter((job) => isSuspect(job) && !lost.has(job));
-  if (poisonDetector.length === 0) return { ...NONE, lost };
+  const suspects = fresh.filter((job) => isSuspect(job) && !lost.has(job));
+  if (suspects.length === 0) return { ...NONE, lost };
 
   const claimed = keysOf(jobs).filter((key) => !known.has(key));
-  return { inDoubt: await perhapsApplied(transaction, records, poisonDetector, claimed), lost };
+  return { inDoubt: await perhapsApplied(transaction, records, suspects, claimed), lost };
 }
 
 async function perhapsApplied(
   transaction: Queryable,
   records: Records,
-  poisonDetector: readonly Job[],
+  suspects: readonly Job[],
   claimed: readonly string[],
 ): Promise<Set<Job>> {
-  const redeliveries = poisonDetector.map(({ key, incoming, bodyHash }) => ({
+  const redeliveries = suspects.map(({ key, incoming, bodyHash }) => ({
     key,
     prefix: unnamedPrefix(bodyHash, fingerprintOf(incoming, bodyHash)),
   }));
-  const among = poisonDetector.every((job) => job.hasAwaitedOthers) ? 'overdue' : 'all';
-  const ranges = [...new Set(poisonDetector.map(({ bodyHash }) => bodyHash))].map(uncountedRange);
+  const among = suspects.every((job) => job.hasAwaitedOthers) ? 'overdue' : 'all';
+  const ranges = [...new Set(suspects.map(({ bodyHash }) => bodyHash))].map(uncountedRange);
 
   const [matched, uncounted] = await Promise.all([
     records.unacknowledged.match(transaction, redeliveries, claimed, among).then((keys) => new Set(keys)),
     records.applied(transaction, ranges, claimed).then((lows) => new Set(lows)),
   ]);
   const hasUncountedEqual = (job: Job) => job.wasNamedByFormula || uncounted.has(uncountedRange(job.bodyHash)[0]);
-  return new Set(poisonDetector.filter((job) => matched.has(job.key) || hasUncountedEqual(job)));
+  return new Set(suspects.filter((job) => matched.has(job.key) || hasUncountedEqual(job)));
 }
 
 function keysOf(jobs: readonly Job[]): string[] {

@@ -41,7 +41,7 @@ export interface Job {
   readonly refusal: string | undefined;
   /** What the type's `key` gave. Jobs that share one run in order. */
   readonly orderKey?: string | undefined;
-  /** Its place in the line of that key, if it was taken from there. */
+  /** Its place in the queue of that key, if it was taken from there. */
   readonly sequence?: string | undefined;
   /** Set if it was taken from Postgres and not from a broker: the version of its record then. */
   readonly storedVersion?: number | undefined;

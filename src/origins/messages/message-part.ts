@@ -9,13 +9,14 @@ import { setTypeState } from '../../store/message-types.js';
 import { KeyQueues } from '../../store/messages/key-queues.js';
 import type { RecordChange, Records } from '../../store/messages/records.js';
 import { RowRecords } from '../../store/row-records.js';
+import { checkAgainstLoaded } from '../rejected/loaded-keys.js';
 import { Admission } from './admission.js';
 import { afterBatch } from './after-batch.js';
-import { Attempt } from './attempt.js';
+import { Attempt, rowsToRun } from './attempt.js';
 import type { Job } from './job.js';
 import { notBehind, orderKeysOf } from './key-order.js';
 import type { Settlement } from './settlement.js';
-import { DUPLICATE, rowsToRun } from './triage.js';
+import { DUPLICATE } from './settlement.js';
 
 const DISABLED: Settlement = { kind: 'disabled' };
 
@@ -64,7 +65,14 @@ export class MessagePart implements Part<Job> {
     for (const { job, record, refusal } of admission.admitted) {
       attempts.push(new Attempt(type, job, record, refusal ?? rowsToRun(type, job, record), this.rowRecords));
     }
-    const inputs = attempts.map((attempt) => attempt.inputs);
+    const inputs = attempts.some(({ record }) => record?.reached)
+      ? await checkAgainstLoaded(
+          session.connection,
+          this.schema,
+          type,
+          attempts.map(({ job, inputs }) => [job.key, inputs]),
+        )
+      : attempts.map((attempt) => attempt.inputs);
     return { ...(await checkWork(session, inputs)), commits: attempts.length === 1 ? 'anywhere' : undefined };
   }
 

@@ -4,7 +4,7 @@ export type Settlement =
   | { readonly kind: 'succeeded' | 'duplicate' }
   /** If `stored`, it waits out its delay in Postgres: acknowledge it. */
   | { readonly kind: 'retry'; readonly delayMs: number; readonly stored?: boolean }
-  /** Acknowledge it: Postgres holds it, in the line of its key. */
+  /** Acknowledge it: Postgres holds it, in its key's queue. */
   | { readonly kind: 'stored' }
   /** The reason may quote the message, so it belongs in no log; `step` and `code` may be logged. */
   | { readonly kind: 'dead'; readonly reason: string; readonly step?: string; readonly code?: string }
@@ -12,3 +12,5 @@ export type Settlement =
   | { readonly kind: 'disabled' }
   /** The batch ended before it. It goes first in the next one. */
   | { readonly kind: 'postponed' };
+
+export const DUPLICATE: Settlement = { kind: 'duplicate' };

@@ -10,11 +10,11 @@ import type { Database } from '../../postgres/database.js';
 import { classify, DatabaseFault, isPostgresError } from '../../postgres/error-class.js';
 import { Records } from '../../store/messages/records.js';
 import { groupBy } from '../../util/group-by.js';
+import { rowsToRun } from './attempt.js';
 import type { Job } from './job.js';
 import { notBehind } from './key-order.js';
 import { MessagePart, Results } from './message-part.js';
 import type { Settlement } from './settlement.js';
-import { rowsToRun } from './triage.js';
 
 /** A call gives back the jobs that it has not reached by then, so that the others can be acknowledged. */
 const CALL_BUDGET_MS = 500;

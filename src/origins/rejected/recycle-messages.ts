@@ -9,7 +9,7 @@ import { unpackIfPossible } from '../../source/compression.js';
 import { Records } from '../../store/messages/records.js';
 import { BATCH_BYTES } from '../../store/messages/stored.js';
 import { groupBy } from '../../util/group-by.js';
-import { rowsToRun } from '../messages/triage.js';
+import { rowsToRun } from '../messages/attempt.js';
 import { closeRows, type HeldMessage, holdMessages } from './held-message.js';
 import { checkAgainstLoaded } from './loaded-keys.js';
 import type { Recycling, RejectedJob } from './recycling.js';

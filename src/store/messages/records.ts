@@ -104,6 +104,16 @@ export class Records {
     return rows;
   }
 
+  /** Of the message with this key and body. One whose id belongs to another body is on record under a longer key. */
+  async reasonOf(db: Queryable, key: string, bodyHash: string): Promise<string | undefined> {
+    const { rows } = await db.query<{ reason: string | null }>(
+      `select reason from ${this.schema}.message_records
+       where type = $1 and starts_with(key, $2) and body_hash = $3 order by length(key) limit 1`,
+      [this.type, key, bodyHash],
+    );
+    return rows[0]?.reason ?? undefined;
+  }
+
   /** Locks the record again after a commit in mid-flow. False if another worker or an operator has changed it. */
   async relock(db: Queryable, key: string, version: number): Promise<boolean> {
     const { rowCount } = await db.query(

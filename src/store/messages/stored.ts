@@ -104,3 +104,17 @@ export async function storeOverdue(db: Queryable, schema: string, types: readonl
   );
   return rowCount;
 }
+
+/** For `rowgate test`, which has no delays: lets a message run again at once. Gives its place, if it is stored. */
+export async function skipDelay(
+  db: Database,
+  type: string,
+  key: string,
+): Promise<Omit<StoredMessage, 'incoming'> | undefined> {
+  const { rows } = await db.query<Omit<StoredMessage, 'incoming'> & { stored: boolean }>(
+    `update ${db.schema}.message_records set due_at = case when stored then due_at end where type = $1 and key = $2
+     returning key, version, order_key as "orderKey", sequence::text, stored`,
+    [type, key],
+  );
+  return rows.find(({ stored }) => stored);
+}

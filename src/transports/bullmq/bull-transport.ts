@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { groupBy } from '../../util/group-by.js';
+import { Health } from '../../util/health.js';
 import { attempt } from '../broker-error.js';
 import { OpenConsumers } from '../open-consumers.js';
-import { Outage } from '../outage.js';
 import { PullConsumer } from '../pull/pull-consumer.js';
-import { queueOf } from '../queue-of.js';
 import type { ConsumeOptions, Consumer, Counted, OutgoingMessage, QueueSpec, Result, Transport } from '../transport.js';
+import { queueOf } from '../transport.js';
 import { BullQueue } from './bull-queue.js';
 import { RedisConnection } from './connection.js';
 import { jobArguments, readTicket } from './job-envelope.js';
@@ -50,7 +50,9 @@ export class BullTransport implements Transport {
 
     await this.declare(spec);
     await attempt(`consume from the queue "${spec.name}"`, () => queue.reclaim());
-    return this.consumers.add(new PullConsumer(queue, options, new Outage(this.log, spec.name, 'Consuming')).start());
+    return this.consumers.add(
+      new PullConsumer(queue, options, new Health('Consuming', this.log.child({ queue: spec.name }), 'warn')).start(),
+    );
   }
 
   async publish(messages: readonly OutgoingMessage[]): Promise<void> {

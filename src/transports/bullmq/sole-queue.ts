@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { RETRY_MS } from '../outage.js';
 import type { Pulled } from '../pull/pull-queue.js';
-import { Bell } from '../waiting.js';
+import { Bell, RETRY_MS } from '../waiting.js';
 import { BullQueue, LOCK_MS, type Lock } from './bull-queue.js';
 import { LEAD, RESIGN } from './scripts/lead.js';
 

@@ -1,9 +1,10 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { MOST_HELD_BYTES } from '../held-bytes.js';
-import { type Outage, RETRY_MS } from '../outage.js';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import type { Health } from '../../util/health.js';
+import { reasonOf } from '../broker-error.js';
 import { SettlingDelivery } from '../settling-delivery.js';
 import type { ConsumeOptions, Consumer } from '../transport.js';
-import { Bell, bestEffort } from '../waiting.js';
+import { MOST_HELD_BYTES } from '../transport.js';
+import { Bell, bestEffort, RETRY_MS } from '../waiting.js';
 import type { Pulled, PullQueue, Settled } from './pull-queue.js';
 
 const UPKEEP_MS = 1000;
@@ -26,16 +27,16 @@ export class PullConsumer<Receipt> implements Consumer {
   constructor(
     private readonly queue: PullQueue<Receipt>,
     private readonly options: ConsumeOptions,
-    private readonly outage: Outage,
+    private readonly health: Health,
   ) {}
 
   get attached(): boolean {
-    return this.state === 'running' && !this.outage.isOn;
+    return this.state === 'running' && !this.health.isFailing;
   }
 
   start(): this {
     // The caller has the consumer in hand before the first delivery.
-    this.taking = nextTurn().then(() => this.keepTaking());
+    this.taking = setImmediate().then(() => this.keepTaking());
     this.scheduleUpkeep();
     return this;
   }
@@ -71,13 +72,13 @@ export class PullConsumer<Receipt> implements Consumer {
   private async takeOrWait(limit: number): Promise<Pulled<Receipt>[]> {
     try {
       const taken = await this.queue.take(limit, MOST_HELD_BYTES - this.heldBytes);
-      this.outage.end();
+      this.health.clear();
       if (taken.length === 0) await this.queue.waitForWork();
       return taken;
     } catch (error) {
       if (this.state !== 'running') return [];
 
-      this.outage.report(error);
+      this.health.report(reasonOf(error));
       await this.room.sleep(RETRY_MS);
       return [];
     }
@@ -90,7 +91,7 @@ export class PullConsumer<Receipt> implements Consumer {
       this.held.set(receipt, message.body.length);
       this.heldBytes += message.body.length;
       if (isWanted) this.options.onDelivery(new SettlingDelivery(message, receipt, this.settle));
-      else this.settle(receipt, { kind: 'release', mark: undefined });
+      else this.settle(receipt, { kind: 'release' });
     }
   }
 
@@ -103,7 +104,7 @@ export class PullConsumer<Receipt> implements Consumer {
   };
 
   private async sendAll(): Promise<void> {
-    // The rest of the caller's batch is settled in this same turn.
+    // The rest of the caller's batch is settled before this goes on.
     await Promise.resolve();
 
     while (this.unsent.length > 0 && this.state !== 'closed') {
@@ -114,7 +115,7 @@ export class PullConsumer<Receipt> implements Consumer {
         this.room.ring();
         await sent;
       } catch (error) {
-        this.outage.report(error);
+        this.health.report(reasonOf(error));
         this.unsent.push(...batch);
         await sleep(RETRY_MS);
       }
@@ -129,9 +130,9 @@ export class PullConsumer<Receipt> implements Consumer {
       try {
         await this.queue.upkeep?.([...this.held.keys()]);
         // With no room there is no `take` to show that the broker is back.
-        if (this.held.size >= this.options.prefetch || this.heldBytes >= MOST_HELD_BYTES) this.outage.end();
+        if (this.held.size >= this.options.prefetch || this.heldBytes >= MOST_HELD_BYTES) this.health.clear();
       } catch (error) {
-        this.outage.report(error);
+        this.health.report(reasonOf(error));
       }
       this.scheduleUpkeep();
     }, UPKEEP_MS);

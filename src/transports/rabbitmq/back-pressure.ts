@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { ChannelModel } from 'amqplib';
-import { MOST_HELD_BYTES } from '../held-bytes.js';
+import { MOST_HELD_BYTES } from '../transport.js';
 
 /**
  * Stops reading from a connection while one of its consumers holds too many bytes. RabbitMQ's own limit counts

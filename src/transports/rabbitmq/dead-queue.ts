@@ -1,7 +1,7 @@
 import type { Channel, GetMessage } from 'amqplib';
 import { attempt } from '../broker-error.js';
-import { MOST_HELD_BYTES } from '../held-bytes.js';
 import type { DroppedKeeper, QueueSpec } from '../transport.js';
+import { MOST_HELD_BYTES } from '../transport.js';
 import type { RabbitConnection } from './connection.js';
 import { deadCopy, isDeadCopy, receiveDropped, renewedDeadCopy } from './envelope.js';
 import type { Publication } from './publisher.js';

@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import { attempt } from '../broker-error.js';
-import { Outage, RETRY_MS } from '../outage.js';
+import { Health } from '../../util/health.js';
+import { attempt, reasonOf } from '../broker-error.js';
 import type { ConsumeOptions, Consumer, QueueSpec } from '../transport.js';
-import { Bell, bestEffort } from '../waiting.js';
+import { Bell, bestEffort, RETRY_MS } from '../waiting.js';
 import { BackPressure } from './back-pressure.js';
 import type { ConsumerLink, ConsumerLinks } from './consumer-links.js';
 import type { Permissions } from './permissions.js';
@@ -26,7 +26,7 @@ export class RabbitConsumer implements Consumer {
   private readonly backPressure: BackPressure;
   private closing: Promise<void> | undefined;
   private readonly republisher: Republisher;
-  private readonly outage: Outage;
+  private readonly health: Health;
   private readonly stopping = new Bell();
   private subscription: Subscription | undefined;
   private isStandingBy = false;
@@ -40,17 +40,17 @@ export class RabbitConsumer implements Consumer {
     const { topology, publisher, log } = broker;
     this.link = broker.links.take(queue.name);
     this.backPressure = new BackPressure(this.link.pause);
-    this.outage = new Outage(log, queue.name, 'Consuming');
+    this.health = new Health('Consuming', log.child({ queue: queue.name }), 'warn');
     this.republisher = new Republisher(
       topology,
       publisher,
-      new Outage(log, queue.name, 'Moving retries and dead letters'),
+      new Health('Moving retries and dead letters', log.child({ queue: queue.name }), 'warn'),
     );
   }
 
   get attached(): boolean {
     const isSubscribed =
-      !this.isStopped && !this.outage.isOn && (this.isStandingBy || this.subscription?.isOpen === true);
+      !this.isStopped && !this.health.isFailing && (this.isStandingBy || this.subscription?.isOpen === true);
     return isSubscribed && !this.republisher.isFailing && !this.broker.publisher.isBlocked;
   }
 
@@ -90,13 +90,13 @@ export class RabbitConsumer implements Consumer {
     let failure: unknown = await this.subscription?.ended;
 
     while (!this.isStopped) {
-      if (failure) this.outage.report(failure);
+      if (failure) this.health.report(reasonOf(failure));
       await this.stopping.sleep(RETRY_MS);
       if (this.isStopped) return;
 
       try {
         await this.subscribe();
-        this.outage.end();
+        this.health.clear();
         failure = await this.subscription?.ended;
       } catch (error) {
         failure = error;

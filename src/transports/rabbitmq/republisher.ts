@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Outage, RETRY_MS } from '../outage.js';
+import type { Health } from '../../util/health.js';
+import { reasonOf } from '../broker-error.js';
+import { RETRY_MS } from '../waiting.js';
 import type { Publication, Publisher } from './publisher.js';
 import type { QueueDeclaration, Topology } from './topology.js';
 
@@ -27,11 +29,11 @@ export class Republisher {
   constructor(
     private readonly topology: Topology,
     private readonly publisher: Publisher,
-    private readonly outage: Outage,
+    private readonly health: Health,
   ) {}
 
   get isFailing(): boolean {
-    return this.outage.isOn;
+    return this.health.isFailing;
   }
 
   add(queue: QueueDeclaration, copy: Copy): void {
@@ -50,7 +52,7 @@ export class Republisher {
   }
 
   private async empty(queue: QueueDeclaration, waiting: Copy[]): Promise<void> {
-    // The rest of the caller's batch is added in this same turn.
+    // The rest of the caller's batch is added before this goes on.
     await Promise.resolve();
     let hasFailed = false;
 
@@ -60,14 +62,14 @@ export class Republisher {
         if (copies.length > 0) await this.send(queue, copies);
       } catch (error) {
         hasFailed = true;
-        this.outage.report(error);
+        this.health.report(reasonOf(error));
         this.declared.delete(queue.name);
         waiting.unshift(...copies);
         for (const copy of waiting) if (copy.isWanted()) copy.onFailed();
         await sleep(RETRY_MS);
         continue;
       }
-      if (hasFailed) this.outage.end();
+      if (hasFailed) this.health.clear();
     }
     this.pending.delete(queue.name);
   }

@@ -135,13 +135,12 @@ export class Subscription {
     if (!this.isOpen) return;
 
     if (disposition.kind === 'ack') this.acknowledger.ack(message);
-    else if (disposition.kind === 'dead') this.bury(message, disposition.reason);
+    else if (disposition.kind === 'dead') this.deadLetter(message, disposition.reason);
     else if (disposition.kind === 'retry') this.sendBack(message, disposition.delayMs, disposition.mark);
-    else if (disposition.mark === undefined) this.acknowledger.requeue(message);
-    else this.sendBack(message, 0, disposition.mark);
+    else this.acknowledger.requeue(message);
   };
 
-  private bury(message: Message, reason: string): void {
+  private deadLetter(message: Message, reason: string): void {
     const { name, retentionMs } = this.setup.queue;
     const target = deadQueue(name);
     this.move(message, target, deadCopy(message, target.name, reason, retentionMs));

@@ -1,18 +1,18 @@
 import { type Job, prepareJob, refusedJob } from '../../origins/messages/job.js';
-import { deadLetterJobs } from '../../origins/messages/stored.js';
+import { deadLetterJobs } from '../../origins/messages/store-jobs.js';
 import { withLease } from '../../store/lease.js';
 import { Starts } from '../../store/starts.js';
 import type { Meter } from '../../telemetry/meter.js';
 import { BrokerError } from '../../transports/broker-error.js';
-import { Outage } from '../../transports/outage.js';
 import type { DroppedMessage } from '../../transports/transport.js';
 import { bestEffort } from '../../transports/waiting.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { groupBy } from '../../util/group-by.js';
+import { Health } from '../../util/health.js';
 import { type Queue, unroutedTypesOf } from '../consuming/queues.js';
 import { route } from '../consuming/route.js';
 import type { WorkerContext } from '../context.js';
-import { discreetErrorText } from '../health.js';
+import { discreetErrorText } from '../context.js';
 
 const LOOK_MS = 3000;
 /** A copy that expires between two looks hides a message that arrives between them. So these bound the wait for a sweep. */
@@ -26,7 +26,7 @@ const MOST_STARTS = 3;
 /** Makes dead letters of the messages that the broker itself has dropped from a queue, as when they expire. */
 export class DroppedWatch {
   private readonly task = new CoalescedTask(() => this.look());
-  private readonly outage: Outage;
+  private readonly health: Health;
   /** The broker's dead messages less this worker's own dead letters, at the last look. A rise calls for a sweep. */
   private surplus = 0;
   private dueAt = 0;
@@ -37,7 +37,11 @@ export class DroppedWatch {
     private readonly queue: Queue,
     private readonly context: WorkerContext,
   ) {
-    this.outage = new Outage(context.log, queue.name, 'Collecting the messages that the broker has dropped');
+    this.health = new Health(
+      'Collecting the messages that the broker has dropped',
+      context.log.child({ queue: queue.name }),
+      'warn',
+    );
   }
 
   /** Called after each poll that Postgres has answered. */
@@ -60,10 +64,10 @@ export class DroppedWatch {
         await withLease(this.context.db, `dropped ${this.queue.name}`, (renew) => this.sweepIfNeeded(isDue, renew));
       }
       this.restMs = (performance.now() - startedAt) * REST_FACTOR;
-      this.outage.end();
+      this.health.clear();
     } catch (error) {
       this.restMs = 0;
-      this.outage.report(error instanceof BrokerError ? error : discreetErrorText(error));
+      this.health.report(error instanceof BrokerError ? error.message : discreetErrorText(error));
     }
   }
 

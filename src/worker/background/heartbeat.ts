@@ -1,14 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { hostname } from 'node:os';
 import type { Database } from '../../postgres/database.js';
+import { type ActivityTally, purgeWorkers, removeWorker, reportWorker } from '../../store/workers.js';
 import type { Meter, StatusCounts } from '../../telemetry/meter.js';
 import type { Queue } from '../consuming/queues.js';
 
 export const HEARTBEAT_MS = 5000;
-const HISTORY = '25 hours';
-const TIDY_EVERY_BEATS = 120;
 
-type Tally = Record<'succeeded' | 'retry' | 'dead', number> & { readonly type: string };
+const TIDY_EVERY_BEATS = 120;
 
 /** Tells Postgres that this worker is alive and what it has handled, with one statement every few seconds. */
 export class Heartbeat {
@@ -49,11 +47,11 @@ export class Heartbeat {
   async stop(): Promise<void> {
     await this.beating;
     await this.report([]);
-    await this.db.query(`delete from ${this.db.schema}.workers where id = $1`, [this.id]);
+    await removeWorker(this.db, this.id);
   }
 
   /** What the meters have counted since the last report. */
-  private takeTallies(): Tally[] {
+  private takeTallies(): ActivityTally[] {
     return [...this.meters].flatMap(([type, { statuses }]) => {
       const last = this.reported.get(type);
       const since = (status: keyof StatusCounts) => statuses[status] - (last?.[status] ?? 0);
@@ -65,42 +63,16 @@ export class Heartbeat {
   }
 
   private async report(problems: readonly string[]): Promise<void> {
-    const { schema } = this.db;
     const seconds = Math.max(performance.now() - this.reportedAt, 1) / 1000;
     const tallies = this.takeTallies();
     const rates = new Map(this.typeNames.map((type) => [type, 0]));
     for (const { type, succeeded, retry, dead } of tallies) rates.set(type, (succeeded + retry + dead) / seconds);
 
     this.reportedAt = performance.now();
-    const tidies = this.beats++ % TIDY_EVERY_BEATS === 0;
+    const { db, id, startedAt } = this;
+    const routings = Object.fromEntries(this.queues.map(({ name, routing }) => [name, routing]));
 
-    // In the order of their types, so that two workers cannot each wait for the other.
-    await this.db.query(
-      `with counted as (
-         insert into ${schema}.activity as a (minute, type, succeeded, retried, dead)
-         select date_trunc('minute', now()), * from json_to_recordset($1) as t (type text, succeeded int, retry int, dead int)
-         order by type
-         on conflict (minute, type) do update set succeeded = a.succeeded + excluded.succeeded,
-           retried = a.retried + excluded.retried, dead = a.dead + excluded.dead)
-       insert into ${schema}.workers (id, host, pid, started_at, seen_at, rates, problems, routings)
-       values ($2, $3, $4, $5, now(), $6, $7, $8)
-       on conflict (id) do update set seen_at = now(), rates = excluded.rates, problems = excluded.problems`,
-      [
-        JSON.stringify(tallies),
-        this.id,
-        hostname(),
-        process.pid,
-        this.startedAt,
-        JSON.stringify(Object.fromEntries(rates)),
-        JSON.stringify(problems),
-        JSON.stringify(Object.fromEntries(this.queues.map(({ name, routing }) => [name, routing]))),
-      ],
-    );
-    if (!tidies) return;
-
-    await this.db.query(
-      `with gone as (delete from ${schema}.workers where seen_at < now() - interval '${HISTORY}')
-       delete from ${schema}.activity where minute < now() - interval '${HISTORY}'`,
-    );
+    await reportWorker(db, { id, startedAt, tallies, rates: Object.fromEntries(rates), problems, routings });
+    if (this.beats++ % TIDY_EVERY_BEATS === 0) await purgeWorkers(db);
   }
 }

@@ -3,6 +3,7 @@ import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
+import { claimRecycling } from '../../store/recyclings.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 
 /** The longest that a worker waits before it looks again whether a type is due. */
@@ -43,7 +44,7 @@ export class Recycler {
       this.nextLook.set(type, performance.now() + Math.min(everyMs / 10, LOOK_MS));
 
       try {
-        if (!(await this.claim(type, everyMs))) continue;
+        if (!(await claimRecycling(this.db, type.name, everyMs))) continue;
 
         const { loaded, rejected } = await recycle(this.db, this.config, type, { signal });
         if (loaded + rejected > 0) this.log.info({ type: type.name, loaded, rejected }, 'Recycled rejected rows');
@@ -53,20 +54,5 @@ export class Recycler {
         this.log.warn({ type: type.name, error: name, code }, 'Could not recycle. "rowgate recycle" shows why');
       }
     }
-  }
-
-  private async claim({ name }: MessageType, everyMs: number): Promise<boolean> {
-    const { schema } = this.db;
-    const { rowCount } = await this.db.query(
-      `insert into ${schema}.recyclings as last (type, started_at)
-       select $1, now()
-       where not exists (select from ${schema}.message_types where type = $1 and not enabled)
-         and not exists (
-           select from ${schema}.recyclings where type = $1 and started_at > now() - $2::float8 * interval '1 ms')
-       on conflict (type) do update set started_at = now()
-       where last.started_at <= now() - $2::float8 * interval '1 ms'`,
-      [name, everyMs],
-    );
-    return rowCount > 0;
   }
 }

@@ -1,18 +1,14 @@
 import type { Database } from '../../postgres/database.js';
 import { withLease } from '../../store/lease.js';
+import type { OutboxRow } from '../../store/outbox.js';
+import { oldestInOutbox, removeFromOutbox, setAsideInOutbox } from '../../store/outbox.js';
 import { DestinationRefused, Unpublishable } from '../../transports/broker-error.js';
 import { fieldsOf } from '../../transports/header-fields.js';
 import type { OutgoingMessage } from '../../transports/transport.js';
 import { groupBy } from '../../util/group-by.js';
-import { parseJson } from '../../values/json/json.js';
-import type { ValueObject } from '../../values/value.js';
 
-const ROUND_SIZE = 1000;
-const ROUND_BYTES = 16 * 1024 * 1024;
 /** A call ends after this long even if there is more to send, so that a worker can stop. */
 const CALL_MS = 1000;
-
-type Row = OutgoingMessage & { readonly position: string };
 
 export interface Outlet {
   publish(messages: OutgoingMessage[]): Promise<void>;
@@ -36,7 +32,7 @@ export async function relayOutbox(db: Database, outlet: Outlet): Promise<number>
 
   await withLease(db, 'outbox', async (renew) => {
     do {
-      const rows = await oldest(db, leftOut);
+      const rows = await oldestInOutbox(db, leftOut);
       if (rows.length === 0) return;
 
       for (const [destination, messages] of groupBy(rows, (row) => JSON.stringify(row.destination))) {
@@ -54,42 +50,26 @@ export async function relayOutbox(db: Database, outlet: Outlet): Promise<number>
   return sent;
 }
 
-async function oldest(db: Database, exceptFor: readonly string[]): Promise<Row[]> {
-  const { rows } = await db.query<Omit<Row, 'headers'> & { headers: string }>(
-    `select position, destination, id, name, body, headers::text, 'application/json' as "contentType" from (
-       select *, sum(octet_length(body)) over (order by position) - octet_length(body) as bytes_before from (
-         select * from ${db.schema}.outbox where destination <> all ($1::jsonb[]) and (due_at is null or due_at <= now())
-         order by position limit ${ROUND_SIZE}) due) counted
-     where bytes_before < ${ROUND_BYTES} order by position`,
-    [exceptFor],
-  );
-  // pg's own parser would round a 64-bit number.
-  return rows.map((row) => ({ ...row, headers: fieldsOf(parseJson(row.headers) as ValueObject) }));
-}
-
 /** After a refusal it starts again from one message, to find out whether that one or the destination is at fault. */
-async function send(db: Database, outlet: Outlet, rows: Row[]): Promise<{ sent: number; refusal?: unknown }> {
+async function send(db: Database, outlet: Outlet, rows: OutboxRow[]): Promise<{ sent: number; refusal?: unknown }> {
   let sent = 0;
 
   for (let size = rows.length; rows.length > 0; ) {
     const some = rows.slice(0, size);
-    const refusal = await outlet.publish(some).catch((error: unknown) => error);
+    const refusal = await outlet
+      .publish(some.map((row) => ({ ...row, contentType: 'application/json', headers: fieldsOf(row.headers) })))
+      .catch((error: unknown) => error);
 
     if (!refusal) {
-      await db.query(`delete from ${db.schema}.outbox where position = any ($1)`, [some.map((row) => row.position)]);
+      await removeFromOutbox(db, some);
       sent += rows.splice(0, size).length;
       size *= 2;
     } else if (some.length > 1) size = 1;
-    else if (refusal instanceof Unpublishable) await setAside(db, outlet, rows.shift() as Row, refusal.message);
-    else return { sent, refusal };
+    else if (refusal instanceof Unpublishable) {
+      const { position } = rows.shift() as OutboxRow;
+      await setAsideInOutbox(db, position, refusal.message);
+      outlet.onSetAside?.(position, refusal.message);
+    } else return { sent, refusal };
   }
   return { sent };
-}
-
-async function setAside(db: Database, outlet: Outlet, { position }: Row, reason: string): Promise<void> {
-  await db.query(
-    `update ${db.schema}.outbox set refusal = $2, due_at = now() + interval '10 minutes' where position = $1`,
-    [position, reason],
-  );
-  outlet.onSetAside?.(position, reason);
 }

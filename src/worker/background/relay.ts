@@ -1,8 +1,8 @@
 import { errorText } from '../../errors/error-text.js';
 import type { PollResult } from '../../store/poll.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
+import { Health } from '../../util/health.js';
 import type { WorkerContext } from '../context.js';
-import { Health } from '../health.js';
 import { relayOutbox } from './relay-outbox.js';
 
 const REST_MS = 1000;

@@ -2,9 +2,10 @@ import { reportResults } from '../../origins/messages/job-results.js';
 import type { PollResult } from '../../store/poll.js';
 import type { Result } from '../../transports/transport.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
+import { Health } from '../../util/health.js';
 import type { Queue } from '../consuming/queues.js';
 import type { WorkerContext } from '../context.js';
-import { discreetErrorText, Health } from '../health.js';
+import { discreetErrorText } from '../context.js';
 
 /** Completes or fails the broker's jobs whose messages have ended in Postgres. */
 export class Reporter {

@@ -29,7 +29,7 @@ export class RetryWatch {
 
     for (const intake of this.intakes) {
       const { queue } = intake;
-      // Behind a backlog, in this worker or in the broker, a retry is only waiting its turn.
+      // Behind a backlog, in this worker or in the broker, a retry is late only because others come first.
       const types = namesOf(intake).filter((name) => late.includes(name) && intake.heldMs(name) < BEHIND_MS);
       if (types.length === 0 || (await transport.count(queue.name, 'waiting')) > 0) continue;
 

@@ -1,5 +1,7 @@
+import { isAnyWorkerBusy } from '../../store/workers.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import type { Intake } from '../consuming/intake.js';
+import type { Queue } from '../consuming/queues.js';
 import type { WorkerContext } from '../context.js';
 import { HEARTBEAT_MS } from './heartbeat.js';
 
@@ -16,9 +18,13 @@ export class StallWatch {
   private starvedSince: number | undefined;
 
   constructor(
-    readonly intake: Intake,
+    private readonly intake: Intake,
     private readonly context: WorkerContext,
   ) {}
+
+  get queue(): Queue {
+    return this.intake.queue;
+  }
 
   /** For how long the first message of the queue is known to have waited. */
   get waitedMs(): number {
@@ -28,7 +34,7 @@ export class StallWatch {
   get problems(): string[] {
     const { stallMs } = this.context;
     if (!this.intake.awaitsDeliveries || this.ageOf(this.starvedSince) <= stallMs) return [];
-    return [`Queue ${this.intake.queue.name}: messages are ready, and none has moved for ${stallMs / 1000} s`];
+    return [`Queue ${this.queue.name}: messages are ready, and none has moved for ${stallMs / 1000} s`];
   }
 
   onPoll(): void {
@@ -55,14 +61,9 @@ export class StallWatch {
   }
 
   /** A worker that stands by for another gets no messages, and is not stalled. */
-  private async movesElsewhere(): Promise<boolean> {
-    const { db } = this.context;
-    const { rows } = await db.query(
-      `select from ${db.schema}.workers, unnest($1::text[]) type
-       where seen_at > now() - interval '${2 * HEARTBEAT_MS} ms' and (rates ->> type)::float8 > 0 limit 1`,
-      [this.intake.queue.types.map(({ name }) => name)],
-    );
-    return rows.length > 0;
+  private movesElsewhere(): Promise<boolean> {
+    const types = this.queue.types.map(({ name }) => name);
+    return isAnyWorkerBusy(this.context.db, types, 2 * HEARTBEAT_MS);
   }
 
   private ageOf(since: number | undefined): number {

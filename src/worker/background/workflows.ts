@@ -4,10 +4,11 @@ import type { Workflow } from '../../definition/workflow/workflow.js';
 import { freeRuns, purgeRuns } from '../../store/workflows/runs.js';
 import { addScheduledRun, cronSchedule, fireIfDue } from '../../store/workflows/schedules.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
+import { Health } from '../../util/health.js';
 import { RunInterrupted } from '../../workflow/abort.js';
 import { adoptRun } from '../../workflow/run-workflow.js';
 import type { WorkerContext } from '../context.js';
-import { discreetErrorText, Health } from '../health.js';
+import { discreetErrorText } from '../context.js';
 
 /** How long a stopping worker lets running tasks go on. Another worker does again those that it cuts short. */
 const DRAIN_MS = 3000;

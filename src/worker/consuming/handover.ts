@@ -1,6 +1,7 @@
 import type { MessageType } from '../../definition/message-type.js';
+import { deadRecord, waitingRecord } from '../../origins/messages/admission.js';
 import { type Incoming, type Job, prepareJob, refusedJob } from '../../origins/messages/job.js';
-import { deadRecord, holdJobs, waitingRecord } from '../../origins/messages/stored.js';
+import { admissionFor } from '../../origins/messages/store-jobs.js';
 import type { Connection } from '../../postgres/connection.js';
 import { type Envelope, messageFrom } from '../../store/messages/envelope.js';
 import type { Handover, Handovers } from '../../store/messages/handovers.js';
@@ -98,7 +99,7 @@ async function move(
   if (moves.length === 0) return;
 
   const records = new Map(moves.map(({ job, record }) => [job, record(job)]));
-  await holdJobs(transaction, schema, type, [...records.keys()], (job) => records.get(job) as RecordChange);
+  await admissionFor(schema, type).store(transaction, [...records.keys()], (job) => records.get(job) as RecordChange);
   if (type === fromType) return;
 
   const tickets = new Tickets(schema, fromType);

@@ -1,6 +1,6 @@
 import { type Job, refusedJob } from '../../origins/messages/job.js';
 import { settleFromRecords } from '../../origins/messages/job-results.js';
-import { deadLetterJobs, handOver, storeJobs } from '../../origins/messages/stored.js';
+import { deadLetterJobs, handOver, storeJobs } from '../../origins/messages/store-jobs.js';
 import { Handovers } from '../../store/messages/handovers.js';
 import { deadLetterAgain, removeMoved } from '../../store/messages/states.js';
 import { type StoredMessage, takeStored } from '../../store/messages/stored.js';
@@ -9,8 +9,9 @@ import type { PollResult } from '../../store/poll.js';
 import type { Meter } from '../../telemetry/meter.js';
 import type { Delivery } from '../../transports/transport.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
+import { Health } from '../../util/health.js';
 import type { WorkerContext } from '../context.js';
-import { discreetErrorText, Health } from '../health.js';
+import { discreetErrorText } from '../context.js';
 import { AckRecorder } from './ack-recorder.js';
 import { acceptedJob, routeHandovers } from './handover.js';
 import type { Queue } from './queues.js';

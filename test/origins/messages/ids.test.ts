@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { claimJobs } from '../../../src/origins/messages/claim-jobs.js';
-import { storeJobs } from '../../../src/origins/messages/stored.js';
+import { storeJobs } from '../../../src/origins/messages/store-jobs.js';
 import { TypeRunner } from '../../../src/origins/messages/type-runner.js';
 import { Records } from '../../../src/store/messages/records.js';
 import { Unacknowledged } from '../../../src/store/unacknowledged.js';

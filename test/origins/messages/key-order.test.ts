@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { storeJobs } from '../../../src/origins/messages/stored.js';
+import { storeJobs } from '../../../src/origins/messages/store-jobs.js';
 import { purgeExpired } from '../../../src/store/retention.js';
 import { FLAKY, gate, NOTE, useJobs } from './jobs-site.js';
 

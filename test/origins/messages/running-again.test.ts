@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { storeJobs } from '../../../src/origins/messages/stored.js';
+import { storeJobs } from '../../../src/origins/messages/store-jobs.js';
 import { FLAKY, gate, NOTE, useJobs } from './jobs-site.js';
 
 const site = useJobs();

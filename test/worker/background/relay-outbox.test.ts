@@ -8,7 +8,7 @@ import { openProducer } from '../../support/producer.js';
 import { serverUrl } from '../../support/servers.js';
 import { uniqueName } from '../../support/unique-name.js';
 import { connectTo, idsOf, listen, messageTo, numbered } from '../../transports/support.js';
-import { useJobs } from './jobs-site.js';
+import { useJobs } from '../../origins/messages/jobs-site.js';
 
 const url = serverUrl('rabbitmq');
 const site = useJobs();

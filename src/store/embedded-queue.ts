@@ -1,6 +1,7 @@
-import type { Pulled, PullQueue, Settled } from '../pull/pull-queue.js';
-import type { QueueSpec, ReceivedMessage } from '../transport.js';
-import { Bell } from '../waiting.js';
+import type { Pulled, PullQueue, Settled } from '../transports/pull/pull-queue.js';
+import type { Counted, OutgoingMessage, QueueSpec, ReceivedMessage } from '../transports/transport.js';
+import { queueOf } from '../transports/transport.js';
+import { Bell } from '../transports/waiting.js';
 
 export interface SqlClient {
   query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
@@ -13,7 +14,7 @@ export interface QueueTable {
   readonly wakers: Set<() => void>;
 }
 
-export type Envelope = Pick<ReceivedMessage, 'id' | 'name' | 'contentType' | 'headers' | 'timestampMs'>;
+type Envelope = Pick<ReceivedMessage, 'id' | 'name' | 'contentType' | 'headers' | 'timestampMs'>;
 
 interface QueueRow {
   readonly receipt: string;
@@ -25,6 +26,7 @@ interface QueueRow {
 
 const LONGEST_SLEEP_MS = 3_600_000;
 
+/** One consumer's view of `embedded_queue`, the table that stands in for a broker in `rowgate dev`. */
 export class TableQueue implements PullQueue<string> {
   private readonly bell = new Bell();
   private readonly wake = () => this.bell.ring();
@@ -98,7 +100,7 @@ export class TableQueue implements PullQueue<string> {
            when 'dead' then coalesce(now() + $2::float8 * interval '1 ms', 'infinity')
            else due_at end,
          mark = coalesce(dispositions.mark, message.mark),
-         redelivered = kind = 'abandon' or (redelivered and dispositions.mark is null),
+         redelivered = kind = 'abandon' or (redelivered and kind <> 'retry'),
          reason = dispositions.reason
        from dispositions where position = receipt and kind <> 'ack'`,
       [JSON.stringify(dispositions), Number.isFinite(this.spec.retentionMs) ? this.spec.retentionMs : null],
@@ -106,4 +108,54 @@ export class TableQueue implements PullQueue<string> {
 
     if (dispositions.some(({ kind }) => kind !== 'ack')) for (const wake of wakers) wake();
   }
+}
+
+export async function enqueue(table: QueueTable, messages: readonly OutgoingMessage[]): Promise<void> {
+  const rows = messages.map((message) => {
+    const { id, name, contentType, headers = {} } = message;
+    const envelope: Envelope = { id, name, contentType, headers, timestampMs: Date.now() };
+    return { queue: queueOf(message), envelope: JSON.stringify(envelope), body: message.body.toString('base64') };
+  });
+
+  await table.db.query(
+    `insert into ${table.name} (queue, envelope, body)
+     select queue, envelope, decode(body, 'base64')
+     from json_to_recordset($1::text::json) as sent (queue text, envelope text, body text)`,
+    [JSON.stringify(rows)],
+  );
+  for (const wake of table.wakers) wake();
+}
+
+export async function countQueued(table: QueueTable, queue: string, which: Counted): Promise<number> {
+  const { rows } = await table.db.query(
+    `select count(*) filter (where state = 'ready' and due_at <= now())::int as waiting,
+            count(*) filter (where state = 'dead' and due_at > now())::int as dead
+     from ${table.name} where queue = $1`,
+    [queue],
+  );
+  return (rows[0] as Record<Counted, number>)[which];
+}
+
+export async function dropExpired({ db, name }: QueueTable, queue: string): Promise<void> {
+  await db.query(`delete from ${name} where queue = $1 and state = 'dead' and due_at <= now()`, [queue]);
+}
+
+/** Makes the table, and takes back whatever an earlier process held. */
+export async function prepareQueueTable({ db, name }: QueueTable, quotedSchema: string): Promise<void> {
+  await db.query(`create schema if not exists ${quotedSchema}`);
+  await db.query(
+    `create table if not exists ${name} (
+       position bigint generated always as identity primary key,
+       queue text not null,
+       state text not null default 'ready' check (state in ('ready', 'held', 'dead')),
+       due_at timestamptz not null default '-infinity', -- when a ready message may run, or a dead one expires
+       envelope text not null, -- JSON, kept as text because jsonb refuses a NUL
+       body bytea not null,
+       mark text,
+       redelivered boolean not null default false,
+       reason text
+     )`,
+  );
+  await db.query(`create index if not exists embedded_queue_next on ${name} (queue, state, due_at, position)`);
+  await db.query(`update ${name} set state = 'ready', redelivered = true where state = 'held'`);
 }

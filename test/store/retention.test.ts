@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { storeJobs } from '../../../src/origins/messages/stored.js';
-import { withLease } from '../../../src/store/lease.js';
-import { purgeExpired } from '../../../src/store/retention.js';
-import { NOTE, type Subject, useJobs } from './jobs-site.js';
+import { storeJobs } from '../../src/origins/messages/store-jobs.js';
+import { withLease } from '../../src/store/lease.js';
+import { purgeExpired } from '../../src/store/retention.js';
+import { NOTE, type Subject, useJobs } from '../origins/messages/jobs-site.js';
 
 const site = useJobs();
 

@@ -1,0 +1,57 @@
+import { hostname } from 'node:os';
+import type { Database } from '../postgres/database.js';
+
+const HISTORY = "interval '25 hours'";
+
+/** What a worker has made of a type's messages since its last report. */
+export type ActivityTally = Record<'succeeded' | 'retry' | 'dead', number> & { readonly type: string };
+
+export interface WorkerReport {
+  readonly id: string;
+  readonly startedAt: Date;
+  readonly tallies: readonly ActivityTally[];
+  /** Messages a second, by type. */
+  readonly rates: Readonly<Record<string, number>>;
+  readonly problems: readonly string[];
+  /** By queue. */
+  readonly routings: Readonly<Record<string, string>>;
+}
+
+/** Writes `workers` and `activity`. Types are counted in order, so that two workers cannot wait for each other. */
+export async function reportWorker(db: Database, report: WorkerReport): Promise<void> {
+  const json = [report.tallies, report.rates, report.problems, report.routings].map((part) => JSON.stringify(part));
+
+  await db.query(
+    `with counted as (
+       insert into ${db.schema}.activity as a (minute, type, succeeded, retried, dead)
+       select date_trunc('minute', now()), * from json_to_recordset($1) as t (type text, succeeded int, retry int, dead int)
+       order by type
+       on conflict (minute, type) do update set succeeded = a.succeeded + excluded.succeeded,
+         retried = a.retried + excluded.retried, dead = a.dead + excluded.dead)
+     insert into ${db.schema}.workers (rates, problems, routings, id, host, pid, started_at, seen_at)
+     values ($2, $3, $4, $5, $6, $7, $8, now())
+     on conflict (id) do update set seen_at = now(), rates = excluded.rates, problems = excluded.problems`,
+    [...json, report.id, hostname(), process.pid, report.startedAt],
+  );
+}
+
+export async function removeWorker(db: Database, id: string): Promise<void> {
+  await db.query(`delete from ${db.schema}.workers where id = $1`, [id]);
+}
+
+export async function purgeWorkers(db: Database): Promise<void> {
+  await db.query(
+    `with gone as (delete from ${db.schema}.workers where seen_at < now() - ${HISTORY})
+     delete from ${db.schema}.activity where minute < now() - ${HISTORY}`,
+  );
+}
+
+/** Whether a worker has reported, this recently, that it handles messages of one of the types. */
+export async function isAnyWorkerBusy(db: Database, types: readonly string[], withinMs: number): Promise<boolean> {
+  const { rowCount } = await db.query(
+    `select from ${db.schema}.workers, unnest($1::text[]) type
+     where seen_at > now() - interval '${withinMs} ms' and (rates ->> type)::float8 > 0 limit 1`,
+    [types],
+  );
+  return rowCount > 0;
+}
