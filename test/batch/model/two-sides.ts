@@ -1,9 +1,10 @@
 import pg from 'pg';
 import { afterAll, beforeAll } from 'vitest';
 import { parseType } from '../../../src/definition/parse-type.js';
+import { storedJob } from '../../../src/origins/messages/job.js';
 import { TypeRunner } from '../../../src/origins/messages/type-runner.js';
 import { openDatabase } from '../../../src/postgres/database.js';
-import { storedJob, takeStored } from '../../../src/store/messages/stored.js';
+import { takeStored } from '../../../src/store/messages/stored.js';
 import { migrate } from '../../../src/store/migrate.js';
 import { createDatabase } from '../../support/database.js';
 import { serverUrl } from '../../support/servers.js';

@@ -4,11 +4,11 @@ import { addToOutbox } from '../../../src/store/outbox.js';
 import type { OutgoingMessage } from '../../../src/transports/transport.js';
 import { Exact } from '../../../src/values/numbers/number.js';
 import { relayOutbox } from '../../../src/worker/background/relay-outbox.js';
+import { useJobs } from '../../origins/messages/jobs-site.js';
 import { openProducer } from '../../support/producer.js';
 import { serverUrl } from '../../support/servers.js';
 import { uniqueName } from '../../support/unique-name.js';
 import { connectTo, idsOf, listen, messageTo, numbered } from '../../transports/support.js';
-import { useJobs } from '../../origins/messages/jobs-site.js';
 
 const url = serverUrl('rabbitmq');
 const site = useJobs();
