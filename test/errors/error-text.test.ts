@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { errorText } from '../../src/errors/error-text.js';
-import { discreetErrorText } from '../../src/util/health.js';
+import { discreetErrorText } from '../../src/worker/context.js';
 
 function thrownBy(work: () => unknown): unknown {
   try {

@@ -49,7 +49,7 @@ test('a hot key leaves Postgres many at a time, and new messages run at once beh
   expect(await t.trail()).toEqual(names);
 });
 
-test('a worker that has lost the head of a line runs none of the rest', async () => {
+test('a worker that has lost the head of a key queue runs none of the rest', async () => {
   const t = await site.subject(ORDERED);
   await storeJobs(site.db, t.type, [t.job(body('a1')), t.job(body('a2'))]);
   const stale = await t.take();
@@ -62,7 +62,7 @@ test('a worker that has lost the head of a line runs none of the rest', async ()
   expect(await t.trail()).toEqual(['a1', 'a2']);
 });
 
-test('a message that joins a line just as its last one finishes is not left behind', async () => {
+test('a message that joins a key queue just as its last one finishes is not left behind', async () => {
   const { pass, reached, open } = gate();
   const t = await site.subject({ ...ORDERED, steps: [{ name: 'wait', script: 'pass' }, NOTE] }, { scripts: { pass } });
   await storeJobs(site.db, t.type, [t.job(body('a1'))]);
@@ -77,7 +77,7 @@ test('a message that joins a line just as its last one finishes is not left behi
   expect(await t.trail()).toEqual(['a1', 'a2']);
 });
 
-test('a line whose head was deleted by hand moves on', async () => {
+test('a key queue whose head was deleted by hand moves on', async () => {
   const t = await site.subject(ORDERED);
   await t.run(t.job(body('a1', 1)), t.job(body('a2')));
   await site.database.sql("delete from rowgate.message_records where type = $1 and key = 'a1'", [t.type.name]);

@@ -72,7 +72,7 @@ export async function startLocalServer(name: ServerName, options: LocalServerOpt
 
     return {
       url: recipe.url,
-      env: recipe.command.options.env,
+      env: recipe.command.options?.env,
       get pid() {
         return (server as Daemon).pid;
       },

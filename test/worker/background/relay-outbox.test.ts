@@ -1,6 +1,6 @@
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
-import { headersOf } from '../../../src/origins/messages/message-info.js';
 import { addToOutbox } from '../../../src/store/outbox.js';
+import { headersOf } from '../../../src/transports/header-fields.js';
 import type { OutgoingMessage } from '../../../src/transports/transport.js';
 import { Exact } from '../../../src/values/numbers/number.js';
 import { relayOutbox } from '../../../src/worker/background/relay-outbox.js';
