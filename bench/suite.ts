@@ -26,6 +26,10 @@ export interface Suite {
   readonly measurements: readonly Measurement[];
 }
 
+export function ratio(what: string, value: number): Finding {
+  return { what, figure: `${value.toFixed(2)}x` };
+}
+
 export function ratioAtLeast(what: string, ratio: number, least: number): Finding {
   return { what, figure: `${ratio.toFixed(2)}x`, target: { text: `at least ${least}x`, met: ratio >= least } };
 }

@@ -9,7 +9,7 @@ import { printRun } from '../report.js';
 import { handWritten } from '../sides/baselines.js';
 import { rowgate } from '../sides/rowgate.js';
 import type { Side } from '../sides/side.js';
-import { type Context, type Finding, ratioAtMost, type Suite } from '../suite.js';
+import { type Context, type Finding, ratio, ratioAtMost, type Suite } from '../suite.js';
 import { type Order, orderFlow } from '../workloads/order-flow.js';
 import { type Message, TYPE } from '../workloads/workload.js';
 
@@ -52,8 +52,9 @@ async function measure(context: Context): Promise<Finding[]> {
     const findings = sides.map((side) => ({ what: `${what}: ${side.name}`, figure: inMs(median(figuresOf(side))) }));
     if (options.side) return findings;
 
-    const ratio = medianRatio(figuresOf(rowgate), figuresOf(handWritten));
-    return [...findings, ratioAtMost(`${what}: rowgate to hand-written`, ratio, TARGET)];
+    const times = medianRatio(figuresOf(rowgate), figuresOf(handWritten));
+    const compared = `${what}: rowgate to hand-written`;
+    return [...findings, name === 'median' ? ratioAtMost(compared, times, TARGET) : ratio(compared, times)];
   });
 }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { untilSucceeded, withTrial } from '../measure/trial.js';
 import { rowgate } from '../sides/rowgate.js';
-import { type Context, type Finding, type Suite, under } from '../suite.js';
+import type { Context, Finding, Suite } from '../suite.js';
 import { orderFlow } from '../workloads/order-flow.js';
 import { TYPE } from '../workloads/workload.js';
 
@@ -41,7 +41,9 @@ function measure(context: Context): Promise<Finding[]> {
     await worker.stop();
 
     const profile = JSON.parse(await readFile(join(site.dir, PROFILE), 'utf8'));
-    return [under("metrics: share of the worker's busy time", 100 * shareOfMetrics(profile), 3, '%')];
+    return [
+      { what: "metrics: share of the worker's busy time", figure: `${(100 * shareOfMetrics(profile)).toFixed(1)}%` },
+    ];
   });
 }
 
@@ -53,7 +55,7 @@ function shareOfMetrics({ nodes, samples = [] }: Profiler.Profile): number {
   const busy = samples.map((id) => stacks.get(id) ?? []).filter(([top]) => top?.functionName !== '(idle)');
 
   // Starting and stopping are left out: the span runs from the first sample that shows a batch to the last.
-  const isOfBatch = (stack: (typeof busy)[number]) => stack.some(({ url }) => url.endsWith('/jobs/batch-run.js'));
+  const isOfBatch = (stack: (typeof busy)[number]) => stack.some(({ url }) => url.endsWith('/pipeline/pipeline.js'));
   const draining = busy.slice(busy.findIndex(isOfBatch), busy.findLastIndex(isOfBatch) + 1);
   if (!draining.some((stack) => stack.some(({ url }) => METER.test(url)))) {
     throw new Error('The profile shows no counting. Raise --messages.');

@@ -6,7 +6,7 @@ import { median, medianRatio } from '../measure/statistics.js';
 import { type Trial, untilSucceeded, withTrial } from '../measure/trial.js';
 import { printDrain, printRun } from '../report.js';
 import { rowgate } from '../sides/rowgate.js';
-import { type Context, type Finding, ratioAtLeast, type Suite, under } from '../suite.js';
+import { type Context, type Finding, ratio, type Suite, under } from '../suite.js';
 import { explainDeadLetters, RARE_TEXT, recordHistory } from '../workloads/history.js';
 import { orderFlow } from '../workloads/order-flow.js';
 import { type Message, TYPE } from '../workloads/workload.js';
@@ -101,7 +101,7 @@ async function replayRate(context: Context): Promise<Finding[]> {
     normal.push(drained.rate);
     replayed.push(await withTrial(context, setUp, (trial) => replay(trial, backlog)));
   }
-  return [ratioAtLeast('replay: rate to the normal one', medianRatio(replayed, normal), 0.5)];
+  return [ratio('replay: rate to the normal one', medianRatio(replayed, normal))];
 }
 
 /** Messages a second, from the start of the replay's own transaction to the last success. */

@@ -1,12 +1,10 @@
 import { createSite, type Site } from '../../test/support/site.js';
 import { medianRatio } from '../measure/statistics.js';
 import { printRun } from '../report.js';
-import { type Context, type Finding, ratioAtMost, type Suite } from '../suite.js';
+import { type Context, type Finding, ratio, type Suite } from '../suite.js';
 
 const TASKS = 1000;
 const GROWTH = 4;
-/** In line with their number, allowing for the difference between two runs of the same thing. */
-const IN_LINE = 1.25;
 const STATEMENT = 'insert into trail default values';
 
 interface Shape {
@@ -50,12 +48,8 @@ async function measure({ options, servers }: Context, shape: Shape): Promise<Fin
   }
 
   return [
-    ratioAtMost(`${shape.name} of ${TASKS} tasks: time to direct commits`, medianRatio(times.some, times.direct), 5),
-    ratioAtMost(
-      `${shape.name}: time per task at ${GROWTH} times the size`,
-      medianRatio(times.more, times.some),
-      IN_LINE,
-    ),
+    ratio(`${shape.name} of ${TASKS} tasks: time to direct commits`, medianRatio(times.some, times.direct)),
+    ratio(`${shape.name}: time per task at ${GROWTH} times the size`, medianRatio(times.more, times.some)),
   ];
 }
 

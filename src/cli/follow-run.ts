@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Admin } from '../admin/operations.js';
 import type { RunDetail } from '../admin/runs/find-runs.js';
-import type { Workflow } from '../definition/workflow/workflow.js';
 import { readSettings } from '../worker/settings.js';
 import { printable, printLines, printResult } from './output.js';
 import { headOfRun, tableOfTasks } from './run-reports.js';
@@ -19,7 +17,7 @@ export function addVariable(text: string, others: Readonly<Record<string, string
 
 /**
  * Sees a run to its end, and prints it. It runs in this process, or else in the `dev` that has the database.
- * @param begin puts the run in line
+ * @param begin queues the run
  */
 export async function followRun(
   command: Command,
@@ -31,8 +29,7 @@ export async function followRun(
   const display = new LiveTasks();
 
   let isHeld = isHere;
-  const holding =
-    isHere && admin('holdRunHere', { id, signal: stopSignal(), onWorkflow: tuneFor }).finally(() => (isHeld = false));
+  const holding = isHere && admin('holdRunHere', { id, signal: stopSignal() }).finally(() => (isHeld = false));
 
   async function watch(): Promise<void> {
     while (isHere ? isHeld && display.isOn : true) {
@@ -55,11 +52,6 @@ export async function followRun(
   const advice = run.status === 'FAILED' ? [`To go on from where it failed: rowgate runs resume ${id}`] : [];
   printResult(command, run, [...tableOfTasks(run.tasks), '', ...headOfRun(run), ...advice]);
   if (run.status !== 'SUCCEEDED') process.exitCode = 1;
-}
-
-/** A run that only sends statements would spend more of the CPU on optimizing its code than on running it. */
-function tuneFor({ tasks }: Workflow): void {
-  if (tasks.every(({ work }) => work.kind === 'sql' || work.kind === 'publish')) setFlagsFromString('--no-opt');
 }
 
 /** A second signal ends the process at once. */

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { DefinitionError } from '../definition/definition-error.js';
 import { errorText, framesOf } from '../errors/error-text.js';
@@ -30,12 +29,6 @@ function exitCodeOf(error: unknown): number {
   if (error instanceof Conflict) return 1;
   return error instanceof UsageError || error instanceof DefinitionError ? 2 : 1;
 }
-
-// A batch's objects outlive one collection and then all die. V8 would take them for long-lived and make later ones in
-// the old generation, which costs a busy worker a fifth of its CPU.
-setFlagsFromString('--no-allocation-site-pretenuring');
-// It would also collect early, in the waits for Postgres, when most of a batch is alive and has to be copied.
-setFlagsFromString('--no-minor-gc-task');
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,5 +1,5 @@
 import type { Node, ScanToken, SqlError } from 'libpg-query';
-import { as, loadParser, type Parser } from '../target/effects/syntax.js';
+import { as, loadParser, type Parser } from '../postgres/sql-syntax.js';
 
 /** A fault in a statement's text. */
 export class SqlTextError extends Error {

@@ -1,5 +1,5 @@
 import { NotFound } from '../errors/usage-error.js';
-import { nearest } from '../util/nearest.js';
+import { nearest } from '../values/nearest.js';
 import type { Config } from './config.js';
 import type { MessageType } from './message-type.js';
 

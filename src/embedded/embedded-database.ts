@@ -3,7 +3,7 @@ import { type Extensions, PGlite } from '@electric-sql/pglite';
 import { createPgConfig, type PGlitePgConfig } from '@electric-sql/pglite/node-postgres';
 import pg from 'pg';
 import { ConnectionPool, Database, POOL_OPTIONS } from '../postgres/database.js';
-import { each } from '../target/effects/syntax.js';
+import { each } from '../postgres/sql-syntax.js';
 import { adaptDump } from './pg-dump.js';
 import { statementsOf } from './script-statements.js';
 

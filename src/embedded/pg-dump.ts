@@ -1,6 +1,6 @@
 import type { Queryable } from '../postgres/database.js';
 import { quoteName } from '../postgres/quote.js';
-import { each } from '../target/effects/syntax.js';
+import { each } from '../postgres/sql-syntax.js';
 import { statementsOf } from './script-statements.js';
 
 /** pg_dump puts such a comment before each object. */

@@ -1,6 +1,6 @@
 import type { Node } from 'libpg-query';
 import pg from 'pg';
-import { as, each, loadParser, type Parser } from '../target/effects/syntax.js';
+import { as, each, loadParser, type Parser } from '../postgres/sql-syntax.js';
 
 /** What a script runs, within `do` blocks too. One with a syntax error runs nothing, and the database says where. */
 export async function statementsOf(script: string): Promise<Node[]> {

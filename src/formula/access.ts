@@ -1,8 +1,8 @@
-import { didYouMean } from '../util/nearest.js';
 import { toInteger } from '../values/convert.js';
 import { checkDepth } from '../values/json/json.js';
 import { fieldOf, keyOf, normalName } from '../values/json/loose-keys.js';
 import { isList, isObject } from '../values/kinds.js';
+import { didYouMean } from '../values/nearest.js';
 import { toText } from '../values/text.js';
 import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';
 import type { Compiled, Evaluate } from './compiled.js';

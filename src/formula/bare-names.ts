@@ -1,4 +1,4 @@
-import { didYouMean } from '../util/nearest.js';
+import { didYouMean } from '../values/nearest.js';
 import { declaredName, findField, hasField, keyReader, namesOf } from './access.js';
 import type { Compiled } from './compiled.js';
 import { FormulaError } from './formula-error.js';

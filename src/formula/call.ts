@@ -1,6 +1,6 @@
 import { errorText } from '../errors/error-text.js';
-import { didYouMean } from '../util/nearest.js';
 import { fromNative } from '../values/json/native.js';
+import { didYouMean } from '../values/nearest.js';
 import { ValueError } from '../values/value.js';
 import type { Evaluate } from './compiled.js';
 import type { Compiler } from './compiler.js';

@@ -15,3 +15,12 @@ export interface Compiled<Result = Value> {
   /** For `ISPRESENT`, where the part names a field. */
   readonly isPresent?: Evaluate<boolean>;
 }
+
+/** Tells the scope each result, so that it can be masked as the value that it was made of is. */
+export function notingSecret<Outcome>(evaluate: Evaluate<Outcome>): Evaluate<Outcome> {
+  return (scope) => {
+    const result = evaluate(scope);
+    scope.noteSecret?.(result as Value);
+    return result;
+  };
+}

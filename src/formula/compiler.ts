@@ -2,6 +2,7 @@ import { compileIndex, compileMember } from './access.js';
 import { compileLocal, compileName, findLocal } from './bare-names.js';
 import { compileCall } from './call.js';
 import type { Compiled, Evaluate } from './compiled.js';
+import { notingSecret } from './compiled.js';
 import { compileDollar, compileVariable } from './dollar-names.js';
 import { requireColumn } from './fixed-columns.js';
 import type { Reads } from './formula.js';
@@ -11,7 +12,7 @@ import type { Jump } from './functions/steering.js';
 import type { Names } from './names.js';
 import { compileBinary, compileNegation } from './operators.js';
 import { ReadLog } from './read-log.js';
-import { effectOnSecret, notingSecret } from './secrets.js';
+import { effectOnSecret } from './secrets.js';
 import type { Node, NodeOf } from './tree.js';
 
 /** The parser bounds parentheses. This bounds chains such as `a + b + …`, which also take stack to evaluate. */

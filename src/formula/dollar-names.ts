@@ -1,12 +1,12 @@
-import { didYouMean } from '../util/nearest.js';
+import { didYouMean } from '../values/nearest.js';
 import { declaredName, hasField, keyReader } from './access.js';
 import type { Compiled, Evaluate } from './compiled.js';
+import { notingSecret } from './compiled.js';
 import { requireColumn } from './fixed-columns.js';
 import type { Columns, Scope } from './formula.js';
 import { FormulaError } from './formula-error.js';
 import type { Names, StepName } from './names.js';
 import type { ReadLog } from './read-log.js';
-import { notingSecret } from './secrets.js';
 import type { NodeOf } from './tree.js';
 
 type Member = NodeOf<'member'>;

@@ -1,5 +1,5 @@
-import { didYouMean } from '../util/nearest.js';
 import { isObject } from '../values/kinds.js';
+import { didYouMean } from '../values/nearest.js';
 import { ValueError } from '../values/value.js';
 import type { Compiled, Evaluate } from './compiled.js';
 

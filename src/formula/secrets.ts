@@ -1,6 +1,3 @@
-import type { Value } from '../values/value.js';
-import type { Evaluate } from './compiled.js';
-import type { FormulaResult } from './functions/definition.js';
 import { findBuiltIn } from './functions/table.js';
 import type { Node } from './tree.js';
 
@@ -15,13 +12,4 @@ export function effectOnSecret(node: Node): 'asks' | 'handsOn' | 'changes' {
   const name = isBuiltIn ? node.name.toUpperCase() : node.kind === 'binary' ? node.operator : '';
   if (ASKS.test(name)) return 'asks';
   return HANDS_ON.test(name) ? 'handsOn' : 'changes';
-}
-
-/** Tells the scope each result, so that it can be masked as the value that it was made of is. */
-export function notingSecret<Outcome extends FormulaResult>(evaluate: Evaluate<Outcome>): Evaluate<Outcome> {
-  return (scope) => {
-    const result = evaluate(scope);
-    scope.noteSecret?.(result as Value);
-    return result;
-  };
 }

@@ -6,7 +6,7 @@ import type { Columns } from '../formula/formula.js';
 import type { Queryable } from '../postgres/connection.js';
 import { readTableNames, readTables } from '../target/catalog.js';
 import type { Table } from '../target/table.js';
-import { nearest } from '../util/nearest.js';
+import { nearest } from '../values/nearest.js';
 
 export interface Problem {
   readonly location: Location;

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { nearest } from '../../src/util/nearest.js';
 import { cleanText } from '../../src/values/clean-text.js';
 import type { ScalarType } from '../../src/values/convert.js';
 import { convert } from '../../src/values/convert.js';
@@ -8,6 +7,7 @@ import { pairKeys } from '../../src/values/json/loose-keys.js';
 import { fromNative } from '../../src/values/json/native.js';
 import { fromStored, toStored } from '../../src/values/json/stored.js';
 import { newMessageId } from '../../src/values/message-id.js';
+import { nearest } from '../../src/values/nearest.js';
 import { toText } from '../../src/values/text.js';
 import { CalendarDate } from '../../src/values/time/calendar-date.js';
 import { parseDuration } from '../../src/values/time/duration.js';

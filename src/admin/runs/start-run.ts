@@ -65,7 +65,7 @@ function checkedValues(workflow: Workflow, given: ValueObject): ValueObject {
   }
 }
 
-/** Puts a failed run back in line. It repeats what failed or was undone, and nothing that has committed. */
+/** Queues a failed run again. It repeats what failed or was undone, and nothing that has committed. */
 export async function resumeRun(
   installation: Installation,
   { id, reserved = false }: Reserving & { readonly id: number },
@@ -87,15 +87,10 @@ export async function resumeRun(
 /** Sees a run to its end in this process. It is for the command line only. */
 export async function holdRunHere(
   installation: Installation,
-  {
-    id,
-    signal,
-    onWorkflow,
-  }: { readonly id: number; readonly signal: AbortSignal; onWorkflow?(workflow: Workflow): void },
+  { id, signal }: { readonly id: number; readonly signal: AbortSignal },
 ): Promise<RunEnd> {
   const [config, db] = [await installation.config(), await installation.database()];
   const workflow = workflowNamed(config, (await runNumbered(db, id)).workflow);
 
-  onWorkflow?.(workflow);
   return finishRun({ db, config, signal }, workflow, id);
 }

@@ -4,7 +4,7 @@ import type { TableFacts } from '../../admin/types/describe-table.js';
 import { adaptDump } from '../../embedded/pg-dump.js';
 import { statementsOf } from '../../embedded/script-statements.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
-import { each } from '../../target/effects/syntax.js';
+import { each } from '../../postgres/sql-syntax.js';
 
 /** Tests know only `schema.sql`, so this adds a likeness of the table to it. False if it makes the table already. */
 export async function addStandInTable(schemaFile: string, table: TableFacts): Promise<boolean> {

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { Admin } from '../../admin/operations.js';
 import { UsageError } from '../../errors/usage-error.js';
@@ -45,9 +44,6 @@ function runWorkflow(command: Command, admin: Admin, workflow: string, file: str
 
 async function runType(command: Command, admin: Admin, type: string, file: string | undefined, options: Options) {
   if (options.set) throw new UsageError(`--set is for workflows, and "${type}" is none.`);
-
-  // A load keeps little, and V8 would let its garbage grow to several times that.
-  setFlagsFromString('--heap-growing-percent=50');
 
   const bar = new ProgressBar();
   let begunAs: string | undefined;

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { nearest } from '../../util/nearest.js';
+import { nearest } from '../../values/nearest.js';
 import { type Document, isMapping, type Key, type Place } from './place.js';
 import { unknownName } from './problems.js';
 

@@ -1,4 +1,4 @@
-import { nearest } from '../../util/nearest.js';
+import { nearest } from '../../values/nearest.js';
 import { DefinitionError, describeLocation, type Problem } from '../definition-error.js';
 import type { Location } from '../step.js';
 

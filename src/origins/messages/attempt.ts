@@ -3,9 +3,9 @@ import { type JobResult, resultOf } from '../../engine/job-result.js';
 import { RowJournal } from '../../engine/journal.js';
 import { delayAfter } from '../../engine/operations.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
+import { LEASE_MS } from '../../store/lease.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import type { MessageRecord, RecordChange } from '../../store/messages/records.js';
-import { STORED_LEASE_MS } from '../../store/messages/stored.js';
 import { type RowRecords, storable } from '../../store/row-records.js';
 import type { Job } from './job.js';
 import { ReceivedInfo } from './message-info.js';
@@ -58,7 +58,7 @@ export class Attempt {
       status: 'retrying',
       attempts: this.number - 1,
       stored,
-      dueInMs: stored ? STORED_LEASE_MS : undefined,
+      dueInMs: stored ? LEASE_MS : undefined,
     });
   }
 

@@ -1,11 +1,9 @@
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import type { ReceivedMessage } from '../../transports/transport.js';
+import { LEASE_END } from '../lease.js';
 import { type Envelope, messageFrom } from './envelope.js';
 import { pacedText } from './replay-rates.js';
-
-/** How long a message that a worker has taken from Postgres is left to it. */
-export const STORED_LEASE_MS = 8000;
 
 /**
  * A batch ends where its bodies reach this size. It holds at least one, however large. Decoded and on their way through
@@ -55,7 +53,7 @@ export async function takeStored(db: Database, typeName: string, limit: number):
        where coalesce(bytes_before, 0) < ${BATCH_BYTES}
      ), leased as (
        update ${records} r
-       set version = version + 1, taken = true, due_at = now() + interval '${STORED_LEASE_MS} ms' + place * interval '1 microsecond'
+       set version = version + 1, taken = true, due_at = ${LEASE_END} + place * interval '1 microsecond'
        from placed where r.type = $1 and r.key = placed.key and placed.key = head
        returning place, r.key, version, order_key, sequence, body, envelope, placed.taken
      )

@@ -1,5 +1,6 @@
 import type { Node } from 'libpg-query';
 import type { Queryable } from '../../postgres/connection.js';
+import { loadParser, type Name, type Parser } from '../../postgres/sql-syntax.js';
 import { FIRST_USER_OID } from './builtins.js';
 import {
   type Candidate,
@@ -14,7 +15,6 @@ import {
   typesQuery,
   type UserType,
 } from './catalog-rows.js';
-import { loadParser, type Name, type Parser } from './syntax.js';
 
 /** Who looks a name up, and where. */
 export interface Resolver {

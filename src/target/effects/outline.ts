@@ -1,8 +1,17 @@
 import type { InsertStmt, MergeStmt, Node, RangeVar, SelectStmt, TypeName, WithClause } from 'libpg-query';
+import {
+  as,
+  childrenOf,
+  each,
+  type Name,
+  qualifiedName,
+  soleExpression,
+  stringOf,
+  words,
+} from '../../postgres/sql-syntax.js';
 import type { WriteKind } from '../table.js';
 import { isClockLiteral, RESOLVING_SETTINGS, TRANSACTION_COLUMNS } from './builtins.js';
 import type { Path } from './effects.js';
-import { as, childrenOf, each, type Name, qualifiedName, soleExpression, stringOf, words } from './syntax.js';
 
 /** A relation that a statement reads or writes. */
 export interface RelationUse {

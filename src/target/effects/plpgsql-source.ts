@@ -1,6 +1,6 @@
 import type { ScanToken } from 'libpg-query';
 import { quoteName } from '../../postgres/quote.js';
-import type { Parser } from './syntax.js';
+import type { Parser } from '../../postgres/sql-syntax.js';
 
 export interface Signature {
   readonly name: string;

@@ -1,8 +1,8 @@
 import type { Node } from 'libpg-query';
+import { as, type Parser, qualifiedName, soleExpression, stringOf, words } from '../../postgres/sql-syntax.js';
 import type { WriteKind } from '../table.js';
 import { CLOCK_FUNCTIONS } from './builtins.js';
 import { type ParsedFunction, type PlNode, splitAssignment } from './plpgsql-source.js';
-import { as, type Parser, qualifiedName, soleExpression, stringOf, words } from './syntax.js';
 
 /** The occasion on which a trigger function runs. */
 export interface Firing {

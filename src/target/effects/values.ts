@@ -1,9 +1,9 @@
 import type { Node, TypeName } from 'libpg-query';
+import { as, qualifiedName, soleExpression, words } from '../../postgres/sql-syntax.js';
 import { FIRST_USER_OID, GENERATORS, isPureExtension } from './builtins.js';
 import type { Relation, RelationColumn } from './catalog-rows.js';
 import type { ValueOrigin } from './effects.js';
 import type { Outline, RelationUse } from './outline.js';
-import { as, qualifiedName, soleExpression, words } from './syntax.js';
 import type { Walk } from './walk.js';
 
 export type Values = ReadonlyMap<string, ValueOrigin>;

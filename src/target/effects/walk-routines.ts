@@ -1,10 +1,10 @@
 import type { DoStmt, Node } from 'libpg-query';
+import { as, each, type Name, printName, words } from '../../postgres/sql-syntax.js';
 import { conductOfBuiltin, FIRST_USER_OID, isPureExtension, LASTING, RESOLVING_SETTINGS } from './builtins.js';
 import type { Candidate, Routine } from './catalog-rows.js';
 import type { Call } from './outline.js';
 import { FunctionOutline } from './plpgsql.js';
 import { parseFunction, type Signature } from './plpgsql-source.js';
-import { as, each, type Name, printName, words } from './syntax.js';
 import { type Context, descend, type Walk } from './walk.js';
 import { parseStatements, resolverOf, shownStatement, walkExpressions, walkStatement } from './walk-sql.js';
 

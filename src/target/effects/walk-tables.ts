@@ -1,7 +1,7 @@
 import type { Node } from 'libpg-query';
+import { as, each, relationName, words } from '../../postgres/sql-syntax.js';
 import type { WriteKind } from '../table.js';
 import type { KeyTrigger, Relation, RelationColumn } from './catalog-rows.js';
-import { as, each, relationName, words } from './syntax.js';
 import type { Values } from './values.js';
 import { type ColumnNames, type Context, descend, overlaps, union, type Walk } from './walk.js';
 import { walkType } from './walk-routines.js';

@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { normalName } from '../values/json/loose-keys.js';
+import { normalName } from './json/loose-keys.js';
 
 /** The candidate that the word is most likely a misspelling of, if any is close. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
