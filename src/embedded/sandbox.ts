@@ -4,11 +4,11 @@ import { type Admin, createAdmin } from '../admin/operations.js';
 import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../store/migrate.js';
-import { openEmbeddedTransport } from '../transports/embedded-transport.js';
 import { checkDestinations } from '../worker/check-destinations.js';
 import { startWorker, type Worker } from '../worker/worker.js';
 import { applySchema } from './apply-schema.js';
 import { openEmbeddedDatabase } from './embedded-database.js';
+import { openEmbeddedTransport } from './embedded-transport.js';
 
 export interface SandboxOptions {
   readonly config: Config;

@@ -1,6 +1,6 @@
 import { PGlite } from '@electric-sql/pglite';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
-import { openEmbeddedTransport } from '../../src/transports/embedded-transport.js';
+import { openEmbeddedTransport } from '../../src/embedded/embedded-transport.js';
 import { MOST_HELD_BYTES } from '../../src/transports/transport.js';
 import { uniqueName } from '../support/unique-name.js';
 import { itConforms } from './conformance.js';

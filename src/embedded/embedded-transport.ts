@@ -7,10 +7,10 @@ import {
   type SqlClient,
   TableQueue,
 } from '../store/embedded-queue.js';
+import { OpenConsumers } from '../transports/open-consumers.js';
+import { PullConsumer } from '../transports/pull/pull-consumer.js';
+import type { Transport } from '../transports/transport.js';
 import { Health } from '../util/health.js';
-import { OpenConsumers } from './open-consumers.js';
-import { PullConsumer } from './pull/pull-consumer.js';
-import type { Transport } from './transport.js';
 
 /** A queue kept in a table, for one process at a time: opening it takes back whatever an earlier one held. */
 export async function openEmbeddedTransport(db: SqlClient, quotedSchema: string): Promise<Transport> {
