@@ -2,6 +2,7 @@ import type pg from 'pg';
 import { UsageError } from '../errors/usage-error.js';
 
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full', 'no-verify'];
+const WRITABLE_SESSIONS = ['any', 'read-write', 'primary'];
 
 /** Parameters of psql that pg would pass over in silence, each with what to do instead. */
 const UNSUPPORTED: Readonly<Record<string, string>> = {
@@ -36,8 +37,41 @@ const REMEDIES: readonly (readonly [RegExp, string])[] = [
   [/client password must be a/, 'The server wants a password. Put it in the URL, or in PGPASSWORD.'],
 ];
 
-/** pg's settings for a URL as psql takes it. Throws `UsageError` for one that cannot be honoured. */
-export function clientConfigOf(url: string): pg.ClientConfig {
+/** A URL for each host of `postgres://one,two:5433/db`, or of `postgres:///db?host=one,two&port=5432,5433`. */
+export function urlsByHost(url: string): string[] {
+  const [, start = '', listed = '', path = '', query = ''] =
+    /^([^/]*\/\/(?:[^/?]*@)?)([^/?]*)([^?]*)\??(.*)$/s.exec(url) ?? [];
+  const parameters = new URLSearchParams(query);
+  const lists = { address: listed, host: parameters.get('host'), port: parameters.get('port') };
+  const count = (lists.host ?? listed).split(',').length;
+  if (!Object.values(lists).some((list) => list?.includes(','))) return [url];
+
+  function itemOf(list: string, index: number): string {
+    const items = list.split(',');
+    if (items.length === 1 || items.length === count) return items[index] ?? list;
+    throw new UsageError("The database's URL must name one port, or one for each host.");
+  }
+
+  return Array.from({ length: count }, (_, index) => {
+    if (lists.host) parameters.set('host', itemOf(lists.host, index));
+    if (lists.port) parameters.set('port', itemOf(lists.port, index));
+    return `${start}${itemOf(listed, index)}${path || '/'}?${parameters}`;
+  });
+}
+
+/** pg's settings for each host of a URL as psql takes it. Throws `UsageError` for one that cannot be honoured. */
+export function clientConfigsOf(url: string): pg.ClientConfig[] {
+  const urls = urlsByHost(url);
+  const wanted = new URLSearchParams(url.split('?')[1]).get('target_session_attrs') ?? 'any';
+
+  if (urls.length > 1 && !WRITABLE_SESSIONS.includes(wanted)) {
+    const allowed = WRITABLE_SESSIONS.join(', ');
+    throw new UsageError(`Rowgate needs the primary, so target_session_attrs must be one of ${allowed}.`);
+  }
+  return urls.map(clientConfigOf);
+}
+
+function clientConfigOf(url: string): pg.ClientConfig {
   const [, server = '', path = '', query = ''] = /^([^/]*\/\/[^/?]*)([^?]*)\??(.*)$/s.exec(url) ?? [];
   const parameters = new URLSearchParams(query);
   const host = parameters.get('host') ?? server.replace(/^.*(@|\/\/)/s, '');
@@ -45,9 +79,6 @@ export function clientConfigOf(url: string): pg.ClientConfig {
 
   for (const [name, remedy] of Object.entries(UNSUPPORTED)) {
     if (parameters.has(name)) throw new UsageError(`The database's URL cannot have ${name}. ${remedy}`);
-  }
-  if (host.includes(',')) {
-    throw new UsageError("The database's URL names several hosts. Name one, which always leads to the primary.");
   }
   if (mode !== null && !SSL_MODES.includes(mode)) {
     throw new UsageError(`The sslmode in the database's URL must be one of ${SSL_MODES.join(', ')}.`);

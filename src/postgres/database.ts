@@ -1,7 +1,9 @@
 import pg from 'pg';
-import { Connection, type Queryable, type QueryResult } from './connection.js';
-import { clientConfigOf, withRemedy } from './database-url.js';
+import { Connection, type Queryable, type QueryResult, statement } from './connection.js';
+import { clientConfigsOf, withRemedy } from './database-url.js';
+import { DURABLE_COMMIT } from './durable-commit.js';
 import { classify, fromClient } from './error-class.js';
+import { PrimaryPool } from './primary-pool.js';
 import { quoteName } from './quote.js';
 import { type Backend, Watchdog } from './watchdog.js';
 
@@ -12,6 +14,8 @@ export const POOL_OPTIONS = { pipeline: true } as const;
 
 const DEFAULT_CONNECTIONS = 10;
 const CONNECT_TIMEOUT_MS = 4000;
+
+const MAKE_DURABLE = statement(`select ${DURABLE_COMMIT}`);
 
 export interface DatabaseOptions {
   readonly schema: string;
@@ -47,7 +51,7 @@ export class Database implements Queryable {
 
   transaction<Result>(work: (transaction: Connection) => Promise<Result>): Promise<Result> {
     return this.withConnection(async (connection) => {
-      await connection.begin();
+      await Promise.all([connection.begin(), connection.execute(MAKE_DURABLE)]);
       const result = await work(connection);
       await connection.commit();
       return result;
@@ -144,14 +148,15 @@ async function backendOf(client: pg.PoolClient, connection: Connection): Promise
 }
 
 export function openDatabase(url: string, options: DatabaseOptions & { connections?: number | undefined }): Database {
-  const settings = clientConfigOf(url);
-  const pool = new pg.Pool({
+  const hosts = clientConfigsOf(url);
+  const settings = {
     ...POOL_OPTIONS,
-    ...settings,
     max: options.connections ?? DEFAULT_CONNECTIONS,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     keepAlive: true,
     keepAliveInitialDelayMillis: 5000,
-  });
-  return new Database(new ConnectionPool(pool, new Watchdog(settings)), options.schema);
+  };
+  const pool = hosts.length > 1 ? new PrimaryPool(settings, hosts) : new pg.Pool({ ...settings, ...hosts[0] });
+  const watchdog = new Watchdog(() => (pool instanceof PrimaryPool ? pool.primary : (hosts[0] as pg.ClientConfig)));
+  return new Database(new ConnectionPool(pool, watchdog), options.schema);
 }

@@ -47,7 +47,8 @@ export class Watchdog {
   private readonly timer = setInterval(() => this.tick(), TICK_MS).unref();
   private probe: { readonly client: pg.Client; ticks: number } | undefined;
 
-  constructor(private readonly settings: pg.ClientConfig) {}
+  /** @param primary is asked each time. It knows nothing of connections to a former primary, so those are cut */
+  constructor(private readonly primary: () => pg.ClientConfig) {}
 
   watch(connection: Connection, backend: Backend | undefined): void {
     this.watched.set(connection, { backend, progress: -1, quietTicks: 0, wasIdle: false });
@@ -79,7 +80,7 @@ export class Watchdog {
   }
 
   private async investigate(quiet: readonly (readonly [Connection, Watched])[]): Promise<void> {
-    const client = new pg.Client(this.settings).on('error', () => {});
+    const client = new pg.Client(this.primary()).on('error', () => {});
     const stillQuiet = () => quiet.filter(([one, watched]) => watched.quietTicks > 0 && isStill(one, watched));
     this.probe = { client, ticks: 0 };
     let isConnected = false;

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
+import { DURABLE_COMMIT } from '../postgres/durable-commit.js';
 
 export type PostgresSettings = Readonly<Record<string, string | number>>;
 
@@ -36,7 +37,7 @@ export function targetSettingCalls(ownSchema: string, timezone: string): string[
   const path = `case when ${own} = any (current_schemas(false))
     then set_config('search_path', array_to_string(${others}, ','), true) end`;
 
-  return [...valueSettingCalls(timezone), ...(ownSchema === 'public' ? [] : [path])];
+  return [...valueSettingCalls(timezone), DURABLE_COMMIT, ...(ownSchema === 'public' ? [] : [path])];
 }
 
 /** A query that makes the calls in order, and gives no column to parse. */

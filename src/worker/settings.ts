@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { UsageError } from '../errors/usage-error.js';
+import { urlsByHost } from '../postgres/database-url.js';
 import { addressesIn } from '../transports/rabbitmq/dialer.js';
 
 export const DEFAULT_BATCH_SIZE = 1000;
@@ -106,7 +107,8 @@ function readUrl(env: NodeJS.ProcessEnv, name: string, schemes: readonly string[
     throw new UsageError(`${name} must start with one of ${starts.join(', ')}`);
   }
   // Postgres allows a user with no host, for a Unix socket.
-  if (!URL.canParse(url.replace('@/', '@localhost/')) && !addressesIn(url)) {
+  const isValid = (one: string) => URL.canParse(one.replace('@/', '@localhost/'));
+  if (!(name === 'DATABASE_URL' ? urlsByHost(url) : [url]).every(isValid) && !addressesIn(url)) {
     throw new UsageError(`${name} is not a valid URL. In a password, write # as %23, / as %2F and ? as %3F.`);
   }
   return url;

@@ -48,7 +48,8 @@ describeWith(['postgres'], 'a URL that psql takes', () => {
   test.each([
     ['?sslmode=requre', 'must be one of'],
     ['?sslmode=verify-full&sslcrl=revoked.pem', 'cannot have sslcrl'],
-    ['?host=127.0.0.1,127.0.0.1', 'several hosts'],
+    ['?host=127.0.0.1,127.0.0.1&port=1,2,3', 'one for each host'],
+    ['?host=127.0.0.1,127.0.0.1&target_session_attrs=standby', 'needs the primary'],
   ])('is refused where %s could not be honoured', async (query, complaint) => {
     expect(await connect(serverUrl('postgres') + query)).toContain(complaint);
   });

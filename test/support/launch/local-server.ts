@@ -35,6 +35,10 @@ export interface LocalServerOptions {
   readonly args?: readonly string[];
   /** For RabbitMQ: a node whose cluster it joins. */
   readonly joins?: LocalServer;
+  /** For Postgres: the primary, of which it starts as a streaming replica. */
+  readonly follows?: LocalServer;
+  /** By default, a free one. */
+  readonly port?: number;
 }
 
 export async function startLocalServer(name: ServerName, options: LocalServerOptions = {}): Promise<LocalServer> {
@@ -59,8 +63,8 @@ export async function startLocalServer(name: ServerName, options: LocalServerOpt
   }
 
   try {
-    const { durable = true, joins } = options;
-    const recipe = await RECIPES[name]({ binaries, folder, port: await freePort(), durable, joins: joins?.env });
+    const { durable = true, joins, follows, port = await freePort() } = options;
+    const recipe = await RECIPES[name]({ binaries, folder, port, durable, joins: joins?.env, follows: follows?.url });
 
     const start = async () => {
       server = await startDaemon({ ...recipe.command, args: [...recipe.command.args, ...(options.args ?? [])] });

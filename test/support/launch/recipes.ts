@@ -15,6 +15,8 @@ export interface Place {
   readonly durable: boolean;
   /** The environment of a RabbitMQ node whose cluster this one joins. */
   readonly joins?: NodeJS.ProcessEnv | undefined;
+  /** The URL of a Postgres whose replica this one is. */
+  readonly follows?: string | undefined;
 }
 
 /** How to run a server whose folder has been prepared. */
@@ -29,7 +31,7 @@ export interface Recipe {
 
 const NOBODY = 65534;
 
-async function postgres({ binaries, folder, port, durable }: Place): Promise<Recipe> {
+async function postgres({ binaries, folder, port, durable, follows }: Place): Promise<Recipe> {
   // Postgres refuses to run as root.
   const user = IS_ROOT ? { uid: NOBODY, gid: NOBODY } : {};
   if (IS_ROOT) await chown(folder, NOBODY, NOBODY);
@@ -38,7 +40,11 @@ async function postgres({ binaries, folder, port, durable }: Place): Promise<Rec
   const data = join(folder, 'data');
   const initArgs = ['-D', data, '-U', 'postgres', '--auth=trust', '--encoding=UTF8', '--no-sync'];
   const locale = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
-  await promisify(execFile)(join(binaries.dir, 'initdb'), [...initArgs, `--locale=${locale}`], options);
+  const run = (program: string, args: string[]) => promisify(execFile)(join(binaries.dir, program), args, options);
+
+  if (follows)
+    await run('pg_basebackup', ['-D', data, '-d', follows, '-R', '-c', 'fast', '--no-sync', '--no-manifest']);
+  else await run('initdb', [...initArgs, `--locale=${locale}`]);
 
   const settings = {
     port,
