@@ -1,9 +1,10 @@
 import type { Check, ConditionCheck, ValuesCheck } from '../definition/check.js';
-import type { Formula, Scope } from '../formula/formula.js';
+import { keyText } from '../engine/row-keys.js';
+import type { Scope } from '../formula/formula.js';
 import type { Referenced } from '../plan/check-names.js';
 import type { Connection } from '../postgres/connection.js';
+import type { FailedCheck } from '../store/loads/violations.js';
 import type { Table } from '../target/table.js';
-import { toText } from '../values/text.js';
 import { ValueError } from '../values/value.js';
 import { type Reference, ReferenceLookup } from './references.js';
 
@@ -14,25 +15,11 @@ export interface RowToCheck {
   readonly isMistyped: boolean;
 }
 
-/** A row that breaks a check. Both are given by their places. */
-export interface FailedCheck {
-  readonly row: number;
-  readonly check: number;
-  /** Why a formula of the check could not be evaluated. */
-  readonly failure?: string | null;
-}
-
 export interface Examined {
   /** All that show in a row by itself. */
   readonly violations: FailedCheck[];
   /** For each `unique` check, the key of each row. Rows with a NULL in it have none. */
   readonly keys: Map<number, (string | undefined)[]>;
-}
-
-/** Equal values give equal texts. Undefined if one is NULL. Throws `ValueError`. */
-export function keyText(formulas: readonly Formula[], scope: Scope): string | undefined {
-  const values = formulas.map((formula) => formula.evaluate(scope));
-  return values.includes(null) ? undefined : JSON.stringify(values.map((value) => toText(value)));
 }
 
 /** Applies checks to many rows at a time. */

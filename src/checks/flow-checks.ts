@@ -1,11 +1,12 @@
 import type { MessageType } from '../definition/message-type.js';
 import { RowFlow } from '../engine/flow.js';
 import { PendingWork } from '../engine/pending-work.js';
+import { scopeOf } from '../engine/row-keys.js';
 import { type Program, type RowInput, RowRun, type Violation } from '../engine/row-run.js';
-import type { Scope } from '../formula/formula.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
-import { Checker, type FailedCheck, type RowToCheck } from './checker.js';
+import type { FailedCheck } from '../store/loads/violations.js';
+import { Checker, type RowToCheck } from './checker.js';
 import { violationOf } from './describe.js';
 
 const checkers = new WeakMap<Plan, Checker>();
@@ -14,10 +15,6 @@ export function checkerOf(plan: Plan): Checker {
   const checker = checkers.get(plan) ?? new Checker(plan.type.checks, plan.referenced, plan.type.timezone);
   checkers.set(plan, checker);
   return checker;
-}
-
-export function scopeOf(type: MessageType, input: RowInput): Scope {
-  return new RowRun({ type, facts: [] }, input);
 }
 
 export function rowsToCheck(type: MessageType, inputs: readonly RowInput[]): RowToCheck[] {

@@ -4,13 +4,15 @@ import { UsageError } from '../errors/usage-error.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { pastContention } from '../postgres/past-contention.js';
+import type { CheckCount } from '../store/check-runs.js';
+import { beginCheckRun, saveCheckRun } from '../store/check-runs.js';
+import { StoredFindings } from '../store/rejections/findings.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import type { Table } from '../target/table.js';
 import { type BoundCheck, bindCheck } from './bind-check.js';
 import { findViolations } from './find-violations.js';
 import { removeRows } from './remove-rows.js';
 import { StaticFindings } from './static-findings.js';
-import type { CheckCount } from './summary.js';
 
 export interface CheckOptions {
   /** The name of one check or constraint. What the others found last time stays. */
@@ -47,34 +49,24 @@ async function runOnce(
   await connection.begin('repeatable read');
   await connection.query(calling([...targetSettingCalls(schemaName, check.timezone), ...settingCalls({ jit: 'off' })]));
 
-  const last = await connection.query<{ counts: CheckCount[] }>(
-    `insert into ${schema}.check_runs as run (origin, control, counts) values ($1, 'static', '[]')
-     on conflict (origin) do update set checked_at = now() returning counts`,
-    [check.name],
-  );
+  const last = await beginCheckRun(connection, schema, check.name);
+  const store = new StoredFindings(connection, schema, check.name);
+  const findings = new StaticFindings(connection, store, check, bound);
 
-  const findings = new StaticFindings(connection, schema, check, bound);
-  await joiningWholes(connection, () => findings.forget(only));
+  await store.forget(only);
   const rows = await findViolations(connection, bound, check.timezone);
   const key = randomUUID();
   await findings.record(rows, key, remove);
-  if (only !== undefined) await joiningWholes(connection, () => findings.mergeInto(key));
+  if (only !== undefined) await store.mergeInto(key);
   if (remove) await removeRows(connection, bound.table, findings.count);
 
   const { summary, count } = findings;
   const counts = [...summary.counts];
-  if (only !== undefined) summary.counts.push(...(last.rows[0]?.counts ?? []).filter(({ name }) => name !== only));
-  await summary.save(connection, schema, check.name, 'static');
+  if (only !== undefined) summary.counts.push(...last.filter(({ name }) => name !== only));
+  await saveCheckRun(connection, schema, check.name, 'static', summary.counts);
 
   await connection.commit();
   return { check: check.name, table: bound.table.name, rejected: count, removed: remove ? count : 0, counts };
-}
-
-/** Each run replaces a check's findings, so Postgres may take them for few, and would join them one by one. */
-async function joiningWholes(connection: Connection, work: () => Promise<void>): Promise<void> {
-  await connection.query('set local enable_nestloop = off');
-  await work();
-  await connection.query('set local enable_nestloop to default');
 }
 
 function requireRemovable({ name, stored }: Table): void {

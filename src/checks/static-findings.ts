@@ -2,6 +2,7 @@ import type { StaticCheck } from '../definition/check.js';
 import type { Violation } from '../engine/row-run.js';
 import type { Scope } from '../formula/formula.js';
 import type { Connection, TextRow } from '../postgres/connection.js';
+import type { StoredFindings } from '../store/rejections/findings.js';
 import { cleanText } from '../values/clean-text.js';
 import { parseJson, stringifyForJsonb } from '../values/json/json.js';
 import { MAX_DIGITS } from '../values/numbers/number.js';
@@ -9,10 +10,9 @@ import { type BoundCheck, readPrimaryKey } from './bind-check.js';
 import { violationOf } from './describe.js';
 import { withLongNumbersAsText } from './long-numbers.js';
 import { VIOLATIONS } from './pre-scan.js';
-import { keyExpression } from './row-key.js';
 import type { ScannedRows } from './scanned-rows.js';
 import { Summary } from './summary.js';
-import { pagesOf, rowJson, scopeReader } from './table-rows.js';
+import { keyExpression, pagesOf, rowJson, scopeReader } from './table-rows.js';
 import type { Constraint } from './table-rules.js';
 
 const LONGEST_MESSAGE = 4000;
@@ -24,12 +24,10 @@ export class StaticFindings {
   readonly summary: Summary;
   /** The rows found so far. Each takes the next number. */
   count = 0;
-  /** Some row that stays has lost an error, so its reason is out of date. */
-  private hasLostErrors = false;
 
   constructor(
     private readonly connection: Connection,
-    private readonly schema: string,
+    private readonly store: StoredFindings,
     private readonly check: StaticCheck,
     private readonly bound: BoundCheck,
   ) {
@@ -39,24 +37,6 @@ export class StaticFindings {
     for (const { name, kind, definition } of bound.constraints) {
       this.summary.counts.push({ name, kind, table, message: definition, errors: 0 });
     }
-  }
-
-  /** Drops what earlier runs found, but for the rows that they removed. */
-  async forget(only: string | undefined): Promise<void> {
-    const { schema } = this;
-    const sameRow = 'e.type = r.type and e.key = r.key and e.row_number = r.row_number';
-
-    const errors = await this.connection.query(
-      `delete from ${schema}.error_log e where type = $1 and ($2::text is null or check_name = $2)
-         and not exists (select from ${schema}.rejections r where ${sameRow} and removed)`,
-      [this.check.name, only],
-    );
-    const rows = await this.connection.query(
-      `delete from ${schema}.rejections r where type = $1 and not removed
-         and ($2::text is null or not exists (select from ${schema}.error_log e where ${sameRow}))`,
-      [this.check.name, only],
-    );
-    this.hasLostErrors = errors.rowCount > rows.rowCount;
   }
 
   /** @param key tells this run's findings from those of others */
@@ -86,37 +66,6 @@ export class StaticFindings {
       // A write that fails also fails the next fetch, whose error does not say why.
       await writing;
     }
-  }
-
-  /** After a run of one check: a row that the others had found before is kept once, with all its errors. */
-  async mergeInto(key: string): Promise<void> {
-    const { schema } = this;
-
-    const merged = await this.connection.query(
-      `with shared as (
-         select data from ${schema}.rejections where type = $1 and key = $2
-         intersect select data from ${schema}.rejections where type = $1 and key <> $2 and not removed
-       ), numbered as (
-         select id, key, row_number, data, row_number() over (partition by key = $2, data) as copy
-         from shared join ${schema}.rejections using (data) where type = $1 and (key = $2 or not removed)
-       ), pairs as (
-         select earlier.*, later.row_number as number from numbered earlier join numbered later using (data, copy)
-         where earlier.key <> $2 and later.key = $2
-       ), moved as (
-         update ${schema}.error_log e set key = $2, row_number = number from pairs
-         where e.type = $1 and e.key = pairs.key and e.row_number = pairs.row_number)
-       delete from ${schema}.rejections where id in (select id from pairs)`,
-      [this.check.name, key],
-    );
-    if (merged.rowCount === 0 && !this.hasLostErrors) return;
-
-    await this.connection.query(
-      `update ${schema}.rejections r set reason = errors.reason from (
-         select key, row_number, string_agg(message, '; ' order by id) as reason
-         from ${schema}.error_log where type = $1 group by 1, 2) errors
-       where r.type = $1 and r.key = errors.key and r.row_number = errors.row_number and r.reason <> errors.reason`,
-      [this.check.name],
-    );
   }
 
   private findingOf([data, sourceKey, violations]: TextRow, scopeOf: (json: string) => Scope) {
@@ -159,19 +108,7 @@ export class StaticFindings {
       errors.map(({ message, check }) => ({ number, message, ...check })),
     );
 
-    return Promise.all([
-      this.connection.query(
-        `insert into ${this.schema}.rejections (type, key, removed, row_number, data, source_key, reason)
-         select $1, $2, $3, number, data::jsonb, key, reason
-         from json_to_recordset($4) as given (number int, data text, key text, reason text)`,
-        [this.check.name, key, removed, JSON.stringify(rejections)],
-      ),
-      this.connection.query(
-        `insert into ${this.schema}.error_log (type, key, severity, row_number, check_name, check_kind, message)
-         select $1, $2, 'error', * from json_to_recordset($3) as given (number int, name text, kind text, message text)`,
-        [this.check.name, key, JSON.stringify(entries)],
-      ),
-    ]);
+    return this.store.add(key, removed, rejections, entries);
   }
 }
 

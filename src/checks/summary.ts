@@ -1,18 +1,7 @@
 import type { Check } from '../definition/check.js';
 import type { Violation } from '../engine/row-run.js';
-import type { Queryable } from '../postgres/connection.js';
-import { stringifyForJsonb } from '../values/json/json.js';
+import type { CheckCount } from '../store/check-runs.js';
 import { describeCheck } from './describe.js';
-
-/** A line of `check_summary`. */
-export type CheckCount = {
-  readonly name: string;
-  readonly kind: string;
-  readonly table: string | null;
-  readonly message: string;
-  /** The rows that broke it. */
-  errors: number;
-};
 
 /** Counts the rows that break each check, and each constraint that Postgres enforced. */
 export class Summary {
@@ -39,15 +28,6 @@ export class Summary {
   /** Takes in what an earlier part of the same run counted. */
   merge(counts: readonly CheckCount[]): void {
     for (const count of counts) this.countOf(count).errors += count.errors;
-  }
-
-  /** Replaces the summary of the origin's last run. */
-  async save(db: Queryable, schema: string, origin: string, control: 'flow' | 'static'): Promise<void> {
-    await db.query(
-      `insert into ${schema}.check_runs (origin, control, counts) values ($1, $2, $3)
-       on conflict (origin) do update set control = $2, counts = $3, checked_at = now()`,
-      [origin, control, stringifyForJsonb(this.counts)],
-    );
   }
 
   private countOf({ name, kind, table = null }: { name: string; kind: string; table?: string | null }): CheckCount {

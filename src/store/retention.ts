@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { forgetOldLoads } from '../origins/loads/load-record.js';
-import { forgetLoadedKeys } from '../origins/rejected/loaded-keys.js';
 import type { Database } from '../postgres/database.js';
 import { withLease } from './lease.js';
+import { forgetLoadedKeys } from './loaded-keys.js';
+import { forgetOldLoads } from './loads/load-record.js';
 import { KeyQueues } from './messages/key-queues.js';
 import { expireRecords } from './messages/states.js';
 import { purgeStarts } from './starts.js';

@@ -1,13 +1,13 @@
 import type { MessageType } from '../definition/message-type.js';
 import { EMPTY_JOURNAL, journalOf } from '../engine/journal.js';
+import { recycleKeyOf } from '../engine/row-keys.js';
 import type { RowError, RowRun, StepPublication } from '../engine/row-run.js';
-import { LoadedKeys } from '../origins/rejected/loaded-keys.js';
-import { recycleKeyOf } from '../origins/rejected/recycle-key.js';
 import type { Queryable } from '../postgres/connection.js';
 import { maskText } from '../source/mask.js';
 import { cleanText } from '../values/clean-text.js';
 import { stringifyForJsonb } from '../values/json/json.js';
 import { forgetText, type RowPlace } from './forget-rows.js';
+import { LoadedKeys } from './loaded-keys.js';
 import { addToOutbox, outgoingOf } from './outbox.js';
 
 const LONGEST_MESSAGE = 4000;

@@ -72,7 +72,7 @@ export function startWorker(options: WorkerOptions): Worker {
   const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
 
   const relay = new Relay(context);
-  const recycler = new Recycler(db, log, config, typesHere);
+  const recycler = new Recycler(db, log, typesHere);
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
   const retries = new RetryWatch(intakes, context);

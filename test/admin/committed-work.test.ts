@@ -152,18 +152,21 @@ test('a mend is refused where a step would go on reading the value from the orig
   await expect(admin('editRejected', { id, set: { units: '1' } })).rejects.toThrow('Edit the dead letter instead');
 });
 
-test('a row that is mended in its source table cannot change a value that has committed', async () => {
-  const inbox = "create table inbox (id int primary key, a text, units int); insert into inbox values (1, 'typo', 0)";
-  const source = { table: 'inbox', afterRow: 'delete', fields: { a: 'text', units: 'integer' } };
-  const { commit, steps } = typeWith(keep('a'));
-  const { admin, run, sql, rows } = await setUp(`${SCHEMA}; ${inbox}`, { type: { commit, source, steps } });
-  await run();
+test.each(['recycleRejected', 'runLoad'])(
+  'a row that is mended in its table keeps its committed values: %s',
+  async (again) => {
+    const inbox = "create table inbox (id int primary key, a text, units int); insert into inbox values (1, 'typo', 0)";
+    const source = { table: 'inbox', afterRow: 'delete', fields: { a: 'text', units: 'integer' } };
+    const { commit, steps } = typeWith(keep('a'));
+    const { admin, run, sql, rows } = await setUp(`${SCHEMA}; ${inbox}`, { type: { commit, source, steps } });
+    await run();
 
-  await sql("update inbox set a = 'right', units = 1");
-  const refused = { loaded: 0, reason: expect.stringContaining('so "a" cannot change') };
-  for (const _ of [1, 2]) expect(await admin('recycleRejected', { type: 't' })).toMatchObject(refused);
+    await sql("update inbox set a = 'right', units = 1");
+    const refused = { loaded: 0, reason: expect.stringContaining('so "a" cannot change') };
+    for (const _ of [1, 2]) expect(await admin(again, { type: 't' })).toMatchObject(refused);
 
-  await sql("update inbox set a = 'typo'");
-  await admin('recycleRejected', { type: 't' });
-  expect(await rows('select a, units from kept, stock')).toEqual(['typo|1']);
-});
+    await sql("update inbox set a = 'typo'");
+    await admin(again, { type: 't' });
+    expect(await rows('select a, units from kept, stock')).toEqual(['typo|1']);
+  },
+);

@@ -6,7 +6,7 @@ import { deadRecord } from '../../origins/messages/admission.js';
 import { rowsToRun } from '../../origins/messages/attempt.js';
 import { prepareJob } from '../../origins/messages/job.js';
 import { clashWithCommitted } from '../../origins/rejected/committed-work.js';
-import { checkAgainstLoaded } from '../../origins/rejected/loaded-keys.js';
+import { checkAgainstLoaded } from '../../origins/rejected/rejected-input.js';
 import type { Queryable } from '../../postgres/database.js';
 import { asUtf8 } from '../../source/formats.js';
 import { MASK } from '../../source/hide-secrets.js';

@@ -3,9 +3,9 @@ import { unknownName } from '../../definition/document/problems.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { type LoadSummary, type RunOptions, runType } from '../../origins/loads/run-type.js';
-import { forgetLoadedKeys } from '../../origins/rejected/loaded-keys.js';
 import { type RecycleSummary, recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
+import { forgetLoadedKeys } from '../../store/loaded-keys.js';
 import { migrate } from '../../store/migrate.js';
 import { audit, auditItems } from '../audit.js';
 import type { Installation } from '../installation.js';
@@ -55,7 +55,7 @@ export async function recycleRejected(
 
   const values = await rejectedValues(installation, { type, ids });
   const listed = (shown ?? ids) === undefined ? undefined : (await listedRows(db, db.schema, values, shown)).rows;
-  const summary = await recycle(db, config, named, { ids: listed?.map(({ id }) => id) });
+  const summary = await recycle(db, named, { ids: listed?.map(({ id }) => id) });
 
   const { loaded, rejected } = summary;
   const event = { action: 'recycle', type, affected: loaded, detail: { ids, rejected } } as const;

@@ -1,6 +1,7 @@
 import { UsageError } from '../../errors/usage-error.js';
-import { REJECTION_PLACE, type RejectionPlace } from '../../origins/rejected/rejections.js';
 import type { Queryable } from '../../postgres/connection.js';
+import type { RejectionPlace } from '../../store/rejections/rejections.js';
+import { REJECTION_PLACE } from '../../store/rejections/rejections.js';
 import type { Reach } from '../dead-letters/dead-selection.js';
 import type { Installation } from '../installation.js';
 import { holds, OF_TYPE, prepareSearch } from '../search/search.js';

@@ -27,7 +27,7 @@ export async function performEvent(testbed: Testbed, event: TestEvent): Promise<
 }
 
 async function runCommand({ db, config }: Testbed, { kind, subject, file, options }: TestEvent): Promise<Ending> {
-  if (kind === 'recycle') return recycle(db, config, typeNamed(config, subject));
+  if (kind === 'recycle') return recycle(db, typeNamed(config, subject));
 
   if (kind === 'check') {
     const { counts, rejected } = await runCheck(db, config.checks.find(({ name }) => name === subject) as StaticCheck);

@@ -1,11 +1,11 @@
-import { randomUUID } from 'node:crypto';
-import type { FailedCheck } from '../../checks/checker.js';
 import { checkerOf, checkJobs, rowsToCheck, withViolations } from '../../checks/flow-checks.js';
 import { PreScan, VIOLATIONS } from '../../checks/pre-scan.js';
+import { hasUniqueCheck } from '../../engine/row-keys.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { Session } from '../../executor/session.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Database } from '../../postgres/database.js';
+import { StoredViolations } from '../../store/loads/violations.js';
 import { calling, targetSettingCalls } from '../../target/settings.js';
 import type { RowSource } from './row-source.js';
 
@@ -17,21 +17,21 @@ export interface PreScanResult {
 
 /** The flow checks of a job whose rows come in parts. */
 export class CheckRunner {
-  private scanId: string | undefined;
+  private stored: StoredViolations | undefined;
 
   constructor(private readonly db: Database) {}
 
-  /** What becomes of one row depends on later ones, or its checks on what earlier ones write. */
+  /** True if the fate of a row depends on later rows, or if earlier rows could change what its checks look up. */
   static needsPreScan(plan: Plan): boolean {
     const { checks, maxErrors, commit } = plan.type;
     if (maxErrors || (commit === 'message' && checks.length > 0)) return true;
-    return checks.some(({ kind }) => kind === 'unique') || plan.effectOnReferences !== 'none';
+    return hasUniqueCheck(plan.type) || plan.effectOnReferences !== 'none';
   }
 
   /** Checks all the rows before any runs. */
   async preScan(plan: Plan, source: RowSource, onPart?: (rows: number) => void): Promise<PreScanResult> {
     const { db } = this;
-    const id = randomUUID();
+    const stored = new StoredViolations(db.schema);
 
     const scanned = await db.transaction(async (connection) => {
       await connection.query(calling(targetSettingCalls(db.schemaName, plan.type.timezone)));
@@ -47,17 +47,13 @@ export class CheckRunner {
       await scan.end();
 
       const [, { rows }] = await Promise.all([
-        connection.query(
-          `insert into ${db.schema}.load_breaches (survey, row_number, check_index, failure)
-           select $1, row_id::int, check_index, failure from ${VIOLATIONS} where check_index is not null`,
-          [id],
-        ),
+        stored.copyFrom(connection, VIOLATIONS),
         connection.query<{ broken: number }>(`select count(distinct row_id)::int as broken from ${VIOLATIONS}`),
       ]);
       return { total, broken: rows[0]?.broken ?? 0 };
     });
 
-    this.scanId = id;
+    this.stored = stored;
     return scanned;
   }
 
@@ -65,16 +61,12 @@ export class CheckRunner {
   async check(session: Session, inputs: readonly RowInput[]): Promise<readonly RowInput[]> {
     const { connection, plan } = session;
     if (plan.type.checks.length === 0 || inputs.length === 0) return inputs;
-    if (this.scanId === undefined) {
+    if (!this.stored) {
       if (plan.referenced.some(Boolean)) session.lock();
       return (await checkJobs(connection, plan, [inputs])).flat();
     }
 
-    const { rows } = await connection.query<FailedCheck>(
-      `select row_number as row, check_index as check, failure from ${this.db.schema}.load_breaches
-       where survey = $1 and row_number between $2 and $3`,
-      [this.scanId, inputs[0]?.source.number, inputs.at(-1)?.source.number],
-    );
+    const rows = await this.stored.ofRows(connection, inputs[0]?.source.number, inputs.at(-1)?.source.number);
     if (rows.length === 0) return inputs;
 
     const places = new Map(inputs.map(({ source }, place) => [source.number, place]));
@@ -86,13 +78,8 @@ export class CheckRunner {
     );
   }
 
-  /** Also sweeps up after loads that were killed. */
+  /** Never rejects: a later load deletes what this one leaves. */
   async close(): Promise<void> {
-    if (this.scanId === undefined) return;
-
-    await this.db.query(
-      `delete from ${this.db.schema}.load_breaches where survey = $1 or found_at < now() - interval '30 days'`,
-      [this.scanId],
-    );
+    await this.stored?.drop(this.db).catch(() => {});
   }
 }

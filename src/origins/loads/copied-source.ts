@@ -8,6 +8,7 @@ import type { Database } from '../../postgres/database.js';
 import { classify } from '../../postgres/error-class.js';
 import { quoteTable } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
+import type { LoadRecord } from '../../store/loads/load-record.js';
 import { calling, targetSettingCalls } from '../../target/settings.js';
 import { parseJson } from '../../values/json/json.js';
 import type { RowSource } from './row-source.js';
@@ -25,26 +26,19 @@ export class CopiedSource implements RowSource {
 
   constructor(
     private readonly type: MessageType,
-    private readonly schema: string,
-    private readonly loadId: string,
+    private readonly record: LoadRecord,
     private readonly message: MessageInfo,
   ) {}
 
-  /** @param goesOn the load has begun, with the copy that it made then */
+  /** @param goesOn the load has begun before, and keeps the copy that it made then */
   async copy(db: Database, table: SourceTable | undefined, goesOn: boolean): Promise<void> {
-    const { schema, loadId } = this;
-
     await db.transaction(async (transaction) => {
       if (!goesOn) {
-        await transaction.query(`delete from ${schema}.load_rows where load_id = $1`, [loadId]);
+        await this.record.dropCopy(transaction);
         await transaction.query(calling(targetSettingCalls(db.schemaName, this.type.timezone)));
         await this.insertRows(transaction, table);
       }
-      const { rows } = await transaction.query<{ count: number | null }>(
-        `select max(row_number) as count from ${schema}.load_rows where load_id = $1`,
-        [loadId],
-      );
-      this.count = rows[0]?.count ?? 0;
+      this.count = await this.record.countCopied(transaction);
     });
   }
 
@@ -52,11 +46,7 @@ export class CopiedSource implements RowSource {
     const { type, message } = this;
 
     for (let after = 0; after < this.count; after += PAGE_ROWS) {
-      const { rows } = await db.query<{ number: number; key: string; data: string }>(
-        `select row_number as number, source_key as key, data from ${this.schema}.load_rows
-         where load_id = $1 and row_number > $2 and row_number <= $2 + ${PAGE_ROWS} order by row_number`,
-        [this.loadId, after],
-      );
+      const rows = await this.record.readCopied(db, after, after + PAGE_ROWS);
       this.fraction = (after + rows.length) / this.count;
       yield rows.map(({ number, key, data }) => {
         return { source: typeRow(type.source, parseJson(data), number), message, sourceKey: key };
@@ -74,12 +64,10 @@ export class CopiedSource implements RowSource {
         : `${quoteTable(sqlSource.table)} t where (${sqlSource.where ?? 'true'}\n) ${table?.order}`;
 
     try {
-      await transaction.query(
-        `insert into ${this.schema}.load_rows (load_id, row_number, source_key, data)
-         select $1, row_number() over (), key, data
-         from (select ${table?.keyText ?? CONTENT_KEY} as key, ${table ? rowJson(table.table) : 'to_json(t.*)'}::text as data
-           from ${from}) found`,
-        [this.loadId],
+      const data = table ? rowJson(table.table) : 'to_json(t.*)';
+      await this.record.copy(
+        transaction,
+        `select ${table?.keyText ?? CONTENT_KEY} as key, ${data}::text as data from ${from}`,
       );
     } catch (error) {
       if (classify(error) !== 'data' && classify(error) !== 'mismatch') throw error;

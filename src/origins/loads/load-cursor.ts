@@ -1,11 +1,11 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import type { Queryable } from '../../postgres/connection.js';
+import type { LoadPosition, LoadStatus } from '../../store/loads/load-record.js';
 import { storable } from '../../store/row-records.js';
 import { Causes } from './causes.js';
 import { Fingerprint, OtherFile } from './fingerprint.js';
 import { isDealtWith, type LoadContext } from './load-part.js';
-import type { LoadPosition, LoadStatus } from './load-record.js';
 import type { RowSource } from './row-source.js';
 
 export interface LoadProgress {

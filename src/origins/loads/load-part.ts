@@ -5,13 +5,14 @@ import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
-import { arrayLiteral } from '../../postgres/quote.js';
+import type { LoadRecord } from '../../store/loads/load-record.js';
+import type { Rejection } from '../../store/rejections/rejections.js';
+import { Rejections } from '../../store/rejections/rejections.js';
 import { RowRecords } from '../../store/row-records.js';
 import { dropRejections, dropReplaced } from '../rejected/drop.js';
-import { type Rejection, selectRejections, withJournal } from '../rejected/rejections.js';
+import { inputOf, resumeFromTable, withJournal } from '../rejected/rejected-input.js';
 import type { CheckRunner } from './check-runner.js';
 import type { LoadCursor, LoadState } from './load-cursor.js';
-import type { LoadRecord } from './load-record.js';
 import { isUnchangedRow, type SourceTable } from './source-table.js';
 
 /** What the parts of one load share. */
@@ -56,7 +57,7 @@ export class LoadPart implements Part<RowInput> {
       this.state = cursor.after(this.taken, rows);
     }
     await this.context.record.save(this.session.connection, cursor.state, this.state, 'running');
-    // Each save checks that the one before it is still there, and the last is durable.
+    // The commit need not wait for the disk: the next save fails if a crash has lost this one, and the last save waits.
     return hasPublished ? 'commit' : 'commitSoon';
   }
 
@@ -149,14 +150,15 @@ export class LoadRows {
     // Only another load, an earlier attempt, or a lone row that commits in mid-flow can have left a journal.
     const mayHaveRun = mayAdopt || record.stored.attempts > 1 || given.length === 1;
     const journals = mayHaveRun ? await record.journals(connection, (given[0]?.source.number ?? 1) - 1) : new Map();
-    const inherited = await this.inherit(inputs);
-    const resumed =
-      journals.size + inherited.size === 0
-        ? inputs
-        : inputs.map((input) => {
-            const entries = journals.get(input.source.number) ?? inherited.get(input.sourceKey ?? null);
-            return withJournal(plan.type, input, entries);
-          });
+    const earlier = await this.lockEarlier(inputs);
+    const resumed = inputs.map((input) => {
+      const entries = journals.get(input.source.number);
+      const rejection = earlier.get(input.sourceKey ?? null);
+      if (entries || !rejection?.journal) return withJournal(plan.type, input, entries);
+
+      const kept = inputOf(plan.type, { ...rejection, number: input.source.number }, input.message);
+      return resumeFromTable(plan.type, kept, input, rejection.journal);
+    });
     return checks.check(this.session, resumed);
   }
 
@@ -172,20 +174,14 @@ export class LoadRows {
     });
   }
 
-  /** The journals that earlier runs left of these source rows, by their keys. */
-  private async inherit(inputs: readonly RowInput[]): Promise<Map<string | null, string | null>> {
+  /** What earlier runs rejected of these source rows, by their keys. */
+  private async lockEarlier(inputs: readonly RowInput[]): Promise<Map<string | null, Rejection>> {
     if (inputs[0]?.sourceKey === undefined) return new Map();
 
-    const { connection, plan } = this.session;
-    const keys = arrayLiteral(inputs.map(({ sourceKey }) => sourceKey ?? null));
-    this.earlier = await selectRejections(
-      connection,
-      this.schema,
-      `and source_key is not null and md5(source_key) = any (array(select md5(unnest($3::text[])))) and key <> $2
-       for update of r`,
-      [plan.type.name, this.context.record.key, keys],
-    );
-    return new Map(this.earlier.map(({ sourceKey, journal }) => [sourceKey, journal]));
+    const rejections = new Rejections(this.session.connection, this.schema, this.session.plan.type.name);
+    const keys = inputs.map(({ sourceKey }) => sourceKey ?? null);
+    this.earlier = await rejections.lockOfSourceRows(keys, this.context.record.key);
+    return new Map(this.earlier.map((rejection) => [rejection.sourceKey, rejection]));
   }
 }
 

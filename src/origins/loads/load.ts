@@ -56,7 +56,7 @@ export class Load {
         reason: isAborted ? 'The run was interrupted.' : (error as Error).message,
       };
     } finally {
-      await checks.close().catch(() => {});
+      await checks.close();
     }
 
     const ending = this.cursor.ending ?? { status: 'complete' };

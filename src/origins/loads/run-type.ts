@@ -1,21 +1,23 @@
 import { bindCheck } from '../../checks/bind-check.js';
 import { type CheckResult, runCheck } from '../../checks/run-check.js';
-import type { CheckCount } from '../../checks/summary.js';
+import { Summary } from '../../checks/summary.js';
 import type { Config } from '../../definition/config.js';
 import { unknownName } from '../../definition/document/problems.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Database } from '../../postgres/database.js';
+import type { CheckCount } from '../../store/check-runs.js';
+import { saveCheckRun } from '../../store/check-runs.js';
+import { LoadRecord } from '../../store/loads/load-record.js';
+import { Rejections } from '../../store/rejections/rejections.js';
 import { type RecycleSummary, recycle } from '../rejected/recycle.js';
-import { loadInfo, refreshRecycleKeys } from '../rejected/rejections.js';
+import { loadInfo, refreshRecycleKeys } from '../rejected/rejected-input.js';
 import type { Cause } from './causes.js';
 import { CheckRunner } from './check-runner.js';
-import { completeLoad } from './complete-load.js';
 import { CopiedSource } from './copied-source.js';
 import { Load } from './load.js';
 import type { LoadProgress } from './load-cursor.js';
-import { LoadRecord } from './load-record.js';
 import { FileSource, oneEmptyRow, type RowSource, requireFile, sourceName } from './row-source.js';
 import { SourceTable } from './source-table.js';
 
@@ -68,15 +70,21 @@ export async function runType(
   const isCompleting = ran.ending === 'repeated' && options.completes;
   if (ran.ending !== 'complete' && !isCompleting) return ran;
 
-  const summary = isCompleting ? await completeLoad(db, config, type, key, ran, options.signal) : ran;
-  const recycled = type.recycle && (await recycle(db, config, type, { exceptKey: key, signal: options.signal }));
+  let summary = ran;
+  if (isCompleting && ran.status !== 'success' && type.rejectedRows) {
+    const ids = await new Rejections(db, db.schema, type.name).idsOf(key);
+    const { status, loaded, rejected, reason, causes } = await recycle(db, type, { ids, signal: options.signal });
+    summary = { ...ran, status, loaded: ran.loaded + loaded, rejected, reason, causes, code: causes[0]?.code };
+  }
+
+  const recycled = type.recycle && (await recycle(db, type, { exceptKey: key, signal: options.signal }));
   const afterLoad: CheckResult[] = [];
   for (const check of staticChecks) afterLoad.push(await runCheck(db, check));
 
   const broken = afterLoad.find(({ rejected }) => rejected > 0);
-  const health = recycled?.reason ?? (broken && `The static check "${broken.check}" found ${broken.rejected} rows.`);
-  const failsAfterLoad = summary.status === 'success' && health !== undefined;
-  return { ...summary, ...(failsAfterLoad && { status: 'failed', reason: health }), recycled, afterLoad };
+  const problem = recycled?.reason ?? (broken && `The static check "${broken.check}" found ${broken.rejected} rows.`);
+  const failsAfterLoad = summary.status === 'success' && problem !== undefined;
+  return { ...summary, ...(failsAfterLoad && { status: 'failed', reason: problem }), recycled, afterLoad };
 }
 
 async function runLoad(db: Database, type: MessageType, options: RunOptions) {
@@ -99,7 +107,7 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
 
   let source: RowSource = file === undefined ? oneEmptyRow(type, message) : new FileSource(type, file, message);
   if (file === undefined && type.sqlSource && !isRepeat) {
-    const copied = new CopiedSource(type, db.schema, stored.id, message);
+    const copied = new CopiedSource(type, record, message);
     await copied.copy(db, table, stored.reached > 0 || (await record.isMidRow()));
     source = copied;
   }
@@ -132,10 +140,18 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
     resumedAfter: stored.reached,
     skipped: Math.max(reached - loaded - rejected, 0),
     causes,
-    checks: isRepeat ? [] : await record.summarize(),
+    checks: isRepeat ? [] : await summarize(db, type, record),
     afterLoad: [],
   };
   return { summary, key: record.key };
+}
+
+/** Makes this load the one that `check_summary` shows. */
+async function summarize(db: Database, type: MessageType, record: LoadRecord): Promise<CheckCount[]> {
+  const summary = new Summary(type.checks);
+  summary.merge(await record.violationCounts());
+  await saveCheckRun(db, db.schema, type.name, 'flow', summary.counts);
+  return summary.counts;
 }
 
 function firstStepOf({ steps }: MessageType, from: string | undefined): number | undefined {

@@ -1,6 +1,5 @@
 import { readPrimaryKey, requireTable } from '../../checks/bind-check.js';
-import { keyExpression } from '../../checks/row-key.js';
-import { rowJson } from '../../checks/table-rows.js';
+import { keyExpression, rowJson } from '../../checks/table-rows.js';
 import type { TableSource } from '../../definition/check.js';
 import { DefinitionError } from '../../definition/definition-error.js';
 import type { MessageType } from '../../definition/message-type.js';

@@ -1,8 +1,9 @@
 import { Summary } from '../../checks/summary.js';
+import { hasRecycleKey } from '../../engine/row-keys.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Session } from '../../executor/session.js';
+import { saveCheckRun } from '../../store/check-runs.js';
 import { dropReplaced, type RanJob } from '../rejected/drop.js';
-import { hasRecycleKey } from '../rejected/recycle-key.js';
 import type { Attempt } from './attempt.js';
 
 /** Replaces older rejected rows and the summary of checks. Call it once the rows are on record. */
@@ -30,7 +31,7 @@ export async function afterBatch(
 
   const summary = new Summary(type.checks);
   for (const { errors } of last) summary.add(errors);
-  await session.checked(summary.save(connection, schema, type.name, 'flow'));
+  await session.checked(saveCheckRun(connection, schema, type.name, 'flow', summary.counts));
 }
 
 function brokeConstraint({ errors }: RowRun): boolean {

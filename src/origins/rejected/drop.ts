@@ -1,12 +1,11 @@
 import type { MessageType } from '../../definition/message-type.js';
+import { hasRecycleKey, recycleKeyOf } from '../../engine/row-keys.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Queryable } from '../../postgres/connection.js';
-import { arrayLiteral } from '../../postgres/quote.js';
-import { forgetText, type RowPlace } from '../../store/forget-rows.js';
+import type { RejectionPlace } from '../../store/rejections/rejections.js';
+import { Rejections } from '../../store/rejections/rejections.js';
 import { groupBy } from '../../util/group-by.js';
 import { closeRows, holdMessages } from './held-message.js';
-import { hasRecycleKey, recycleKeyOf } from './recycle-key.js';
-import { REJECTION_PLACE, type RejectionPlace } from './rejections.js';
 
 /** Gives rejected rows up, so that neither recycling nor a replay runs them. Call it in a transaction. */
 export async function dropRejections(
@@ -18,16 +17,7 @@ export async function dropRejections(
   if (places.length === 0) return 0;
 
   const messages = await holdMessages(db, schema, type, [...new Set(places.map(({ key }) => key))]);
-  const typeName = typeof type === 'string' ? type : type.name;
-  // By place and not by id: a row that was rejected again while we waited has a new id.
-  const { rows: dropped } = await db.query<RowPlace>(
-    `with dropped as (${forgetText(schema, 'rejections')} returning given.*), forgotten as (
-       delete from ${schema}.journal j using dropped
-       where j.type = dropped.type and j.key = dropped.key and j.row_number = dropped.number
-     )
-     select * from dropped`,
-    [JSON.stringify(places.map(({ key, number }) => ({ type: typeName, key, number })))],
-  );
+  const dropped = await new Rejections(db, schema, typeof type === 'string' ? type : type.name).drop(places);
 
   const droppedOf = groupBy(dropped, ({ key }) => key);
   const closed = messages.flatMap((message) => {
@@ -46,7 +36,7 @@ interface Newer {
   readonly row: RowRun;
 }
 
-/** Drops the rejected rows that these, in their order, replace by `recycle.key`. Call it once they are on record. */
+/** Drops each rejected row whose `recycle.key` a newer row of these jobs has. Call it after recording the new rows. */
 export async function dropReplaced(
   db: Queryable,
   schema: string,
@@ -64,12 +54,7 @@ export async function dropReplaced(
   }
   if (newer.size === 0) return;
 
-  const { rows: older } = await db.query<RejectionPlace & { recycleKey: string }>(
-    `select ${REJECTION_PLACE}, recycle_key as "recycleKey" from ${schema}.rejections r
-     where type = $1 and recycle_key = any ($2)`,
-    [type.name, arrayLiteral([...newer.keys()])],
-  );
-
+  const older = await new Rejections(db, schema, type.name).withRecycleKeys([...newer.keys()]);
   const placeOf = new Map(jobs.map(([key], place) => [key, place]));
   const replaced = older.filter(({ key, number, recycleKey }) => {
     const own = placeOf.get(key) ?? -1;

@@ -1,24 +1,21 @@
-import { violating } from '../../checks/flow-checks.js';
+import { hasUniqueCheck } from '../../engine/row-keys.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { Session } from '../../executor/session.js';
 import type { Part } from '../../pipeline/origin.js';
 import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
-import { arrayLiteral } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
 import { idOf } from '../../store/messages/record-key.js';
+import type { RejectedJob, Rejection } from '../../store/rejections/rejections.js';
+import { Rejections } from '../../store/rejections/rejections.js';
 import { parseJson } from '../../values/json/json.js';
 import { CheckRunner } from '../loads/check-runner.js';
 import { inParts } from '../loads/in-parts.js';
 import { upTo } from '../loads/load-part.js';
 import type { RowSource } from '../loads/row-source.js';
 import { isUnchangedRow, SourceTable } from '../loads/source-table.js';
-import { clashOfMend } from './committed-work.js';
-import { checkAgainstLoaded } from './loaded-keys.js';
-import type { Recycling, RejectedJob } from './recycling.js';
-import { inputOf, loadInfo, type Rejection, selectRejections, withJournal } from './rejections.js';
-
-const PAGE_ROWS = 1000;
+import type { Recycling } from './recycling.js';
+import { checkAgainstLoaded, inputOf, loadInfo, resumeFromTable } from './rejected-input.js';
 
 /** Runs the rejected rows of a file, a table or a query again, in parts. */
 export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promise<void> {
@@ -26,7 +23,7 @@ export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promi
   const { db, type } = recycling.pipeline;
   const firstStep = job.load?.firstStep ? type.steps.findIndex(({ name }) => name === job.load?.firstStep) : 0;
 
-  // The good rows of a refused load are not here, and these must not load without them.
+  // A refused load keeps only its bad rows, and those must not load without the good ones.
   if (job.load?.status === 'refused' || firstStep < 0) {
     recycling.skipped += job.count;
     return;
@@ -38,7 +35,7 @@ export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promi
   const plan = await pipeline.plan();
 
   try {
-    if (plan.type.checks.some(({ kind }) => kind === 'unique')) await checks.preScan(plan, source);
+    if (hasUniqueCheck(type)) await checks.preScan(plan, source);
 
     await inParts(pipeline, source.read(db), {
       open: (session, inputs) => source.open(session, checks, inputs),
@@ -46,7 +43,7 @@ export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promi
       goesOn: () => !signal?.aborted,
     });
   } finally {
-    await checks.close().catch(() => {});
+    await checks.close();
   }
 }
 
@@ -67,10 +64,9 @@ class RejectedRows implements RowSource {
     const { type, db: database } = this.recycling.pipeline;
     const { key, load } = this.job;
     const message = loadInfo(type, idOf(key), load?.source);
-    const page = `and key = $2 and row_number > $3 order by row_number limit ${PAGE_ROWS}`;
 
     for (let after = 0; ; ) {
-      const rejections = await selectRejections(db, database.schema, page, [type.name, key, after]);
+      const rejections = await new Rejections(db, database.schema, type.name).page(key, after);
       const last = rejections.at(-1);
       if (!last) return;
 
@@ -83,14 +79,10 @@ class RejectedRows implements RowSource {
         const now = current?.get(input.sourceKey ?? '');
         const source = now && !input.edited ? typeRow(type.source, parseJson(now), rejection.number) : input.source;
 
-        const clash =
-          source !== input.source && clashOfMend(type, { ...rejection, hasBody: false }, input.source, source);
-
-        // With a clash it is rejected again as it was, so that its journal goes on matching it.
-        const resumed = withJournal(type, clash ? input : { ...input, source }, rejection.journal);
-        if (clash) this.clashing.add(resumed.source);
+        const resumed = resumeFromTable(type, input, { ...input, source }, rejection.journal);
+        if (resumed.source !== source) this.clashing.add(resumed.source);
         this.origins.set(resumed.source, rejection);
-        return clash ? violating(resumed, { message: clash }) : resumed;
+        return resumed;
       });
       after = last.number;
     }
@@ -126,20 +118,16 @@ class RejectedRows implements RowSource {
     };
   }
 
-  /** Gives those of the rows that nobody has run, edited or dropped since they were read, and those that `changed`. */
+  /** Locks the chosen rows that still exist. `inputs` are as they were read, and `changed` have been edited since. */
   private async lock({ connection }: Session, given: readonly RowInput[]) {
-    const { pipeline } = this.recycling;
+    const { db, type } = this.recycling.pipeline;
     const originOf = ({ source }: RowInput) => this.origins.get(source) as Rejection;
     const chosen = given.filter((input) => this.recycling.isChosen(originOf(input)));
 
-    // Source rows first, as a run takes them.
+    // A load locks the source rows first too, so the two cannot deadlock.
     const inTable = (await this.table?.read(connection, chosen, true)) ?? new Map<string, string>();
-    const { rows } = await connection.query<{ id: string; data: string }>(
-      `select id, data::text from ${pipeline.db.schema}.rejections where id = any ($1) order by id for update`,
-      [arrayLiteral(chosen.map((input) => originOf(input).id))],
-    );
+    const held = await new Rejections(connection, db.schema, type.name).lock(chosen.map((input) => originOf(input).id));
 
-    const held = new Map(rows.map(({ id, data }) => [id, data]));
     const isUnchanged = (input: RowInput): boolean => {
       const json = inTable.get(input.sourceKey ?? '');
       const isCurrent =

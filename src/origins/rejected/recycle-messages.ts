@@ -4,16 +4,16 @@ import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
-import { arrayLiteral } from '../../postgres/quote.js';
 import { unpackIfPossible } from '../../source/compression.js';
 import { Records } from '../../store/messages/records.js';
 import { BATCH_BYTES } from '../../store/messages/stored.js';
+import type { RejectedJob, Rejection } from '../../store/rejections/rejections.js';
+import { Rejections } from '../../store/rejections/rejections.js';
 import { groupBy } from '../../util/group-by.js';
 import { rowsToRun } from '../messages/attempt.js';
 import { closeRows, type HeldMessage, holdMessages } from './held-message.js';
-import { checkAgainstLoaded } from './loaded-keys.js';
-import type { Recycling, RejectedJob } from './recycling.js';
-import { inputOf, type Rejection, selectRejections } from './rejections.js';
+import type { Recycling } from './recycling.js';
+import { checkAgainstLoaded, inputOf } from './rejected-input.js';
 
 /** Runs what is left of some messages, in order and in batches, with their rejected rows as they now stand. */
 export function recycleMessages(recycling: Recycling, jobs: readonly RejectedJob[]): Promise<void> {
@@ -65,9 +65,7 @@ class RecycledPart implements Part<RejectedJob> {
       return incoming ? unpackIfPossible(type.source.limits, incoming.body, incoming.contentEncoding).length : 0;
     });
 
-    const chosen = 'and key = any ($2) order by id for update of r';
-    const keys = arrayLiteral(keysOf(jobs));
-    const rejections = await selectRejections(session.connection, db.schema, chosen, [type.name, keys]);
+    const rejections = await new Rejections(session.connection, db.schema, type.name).lockOfJobs(keysOf(jobs));
     const rejectionsOf = groupBy(rejections, ({ key }) => key);
 
     const inputs = jobs.map((job) => {
@@ -130,7 +128,7 @@ function inputsOf(
   if (!rejections || !message?.job) return undefined;
 
   const { job, record } = message;
-  // Any other is with the workers.
+  // A message that is waiting or retrying will be run by a worker.
   if (record.status !== 'dead' && record.status !== 'succeeded') return undefined;
 
   const unfinished = rowsToRun(recycling.pipeline.type, job, record);

@@ -2,19 +2,9 @@ import type { RowRun } from '../../engine/row-run.js';
 import type { Session } from '../../executor/session.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import { forgetErrors, type RowPlace } from '../../store/forget-rows.js';
+import type { Rejection } from '../../store/rejections/rejections.js';
 import { RowRecords } from '../../store/row-records.js';
 import { Causes } from '../loads/causes.js';
-import type { LoadStatus } from '../loads/load-record.js';
-import type { Rejection } from './rejections.js';
-
-/** A message or a load that has rejected rows. */
-export interface RejectedJob {
-  readonly key: string;
-  readonly count: number;
-  /** Of a message's body. */
-  readonly bytes: number;
-  readonly load: { readonly status: LoadStatus; readonly source: string; readonly firstStep: string | null } | null;
-}
 
 /** The rows of a job that have run again. */
 export interface RecycledJob {

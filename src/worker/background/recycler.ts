@@ -1,5 +1,4 @@
 import type { Logger } from 'pino';
-import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
@@ -18,7 +17,6 @@ export class Recycler {
   constructor(
     private readonly db: Database,
     private readonly log: Logger,
-    private readonly config: Config,
     types: readonly MessageType[],
   ) {
     for (const type of types) if (type.recycle?.everyMs !== undefined) this.nextLook.set(type, 0);
@@ -46,7 +44,7 @@ export class Recycler {
       try {
         if (!(await claimRecycling(this.db, type.name, everyMs))) continue;
 
-        const { loaded, rejected } = await recycle(this.db, this.config, type, { signal });
+        const { loaded, rejected } = await recycle(this.db, type, { signal });
         if (loaded + rejected > 0) this.log.info({ type: type.name, loaded, rejected }, 'Recycled rejected rows');
       } catch (error) {
         // The error's text may quote a row.

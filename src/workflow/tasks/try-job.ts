@@ -51,7 +51,7 @@ async function runJob({ db, config, row, runId, task, signal }: JobTry, work: Jo
   }
 
   const type = named(config.types, work);
-  if (work.kind === 'recycle') return recycle(db, config, type, { signal });
+  if (work.kind === 'recycle') return recycle(db, type, { signal });
 
   // With the same id, every try of the task goes on with one load.
   const id = `run ${runId} ${task.name}`;

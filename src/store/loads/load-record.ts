@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { type CheckCount, Summary } from '../../checks/summary.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput } from '../../engine/row-run.js';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
-import { keyFor } from '../../store/messages/record-key.js';
 import { cleanText } from '../../values/clean-text.js';
+import type { CheckCount } from '../check-runs.js';
+import { keyFor } from '../messages/record-key.js';
 
 export type LoadStatus = 'running' | 'stopped' | 'refused' | 'complete';
 
@@ -27,9 +27,15 @@ interface Stored extends LoadPosition {
   readonly reason: string | null;
 }
 
+interface CopiedRow {
+  readonly number: number;
+  readonly key: string;
+  readonly data: string;
+}
+
 const COLUMNS = 'id, status, source, attempts, reached, loaded, rejected, digest, reason';
 
-/** The record of a load. Whoever opened it last owns it. */
+/** The record of a load, with its journals and its copy of a source table. Whoever opened it last owns it. */
 export class LoadRecord {
   private constructor(
     private readonly db: Database,
@@ -140,27 +146,46 @@ export class LoadRecord {
       join ${schema}.load_rows copied on copied.load_id = load.id and copied.row_number = j.row_number`;
   }
 
-  /** Makes this load the one that `check_summary` shows. */
-  async summarize(): Promise<CheckCount[]> {
+  /** How many rows have broken each check. */
+  async violationCounts(): Promise<CheckCount[]> {
     const { db, type } = this;
     const { rows } = await db.query<CheckCount>(
       `select check_name as name, check_kind as kind, count(distinct row_number)::int as errors
        from ${db.schema}.error_log where type = $1 and key = $2 and check_name is not null group by 1, 2 order by 1`,
       [type.name, this.key],
     );
-
-    const summary = new Summary(type.checks);
-    summary.merge(rows);
-    await summary.save(db, db.schema, type.name, 'flow');
-    return summary.counts;
+    return rows;
   }
 
-  async dropCopy(): Promise<void> {
-    await this.db.query(`delete from ${this.db.schema}.load_rows where load_id = $1`, [this.stored.id]);
+  /** @param query gives the `key` and the `data` of each source row */
+  async copy(db: Queryable, query: string): Promise<void> {
+    await db.query(
+      `insert into ${this.db.schema}.load_rows (load_id, row_number, source_key, data)
+       select $1, row_number() over (), key, data from (${query}) found`,
+      [this.stored.id],
+    );
+  }
+
+  async countCopied(db: Queryable): Promise<number> {
+    const query = `select max(row_number) as count from ${this.db.schema}.load_rows where load_id = $1`;
+    return (await db.query<{ count: number | null }>(query, [this.stored.id])).rows[0]?.count ?? 0;
+  }
+
+  async readCopied(db: Queryable, after: number, last: number): Promise<CopiedRow[]> {
+    const { rows } = await db.query<CopiedRow>(
+      `select row_number as number, source_key as key, data from ${this.db.schema}.load_rows
+       where load_id = $1 and row_number > $2 and row_number <= $3 order by row_number`,
+      [this.stored.id, after, last],
+    );
+    return rows;
+  }
+
+  async dropCopy(db: Queryable = this.db): Promise<void> {
+    await db.query(`delete from ${this.db.schema}.load_rows where load_id = $1`, [this.stored.id]);
   }
 }
 
-/** Loads that are past the retention go, unless they still have rejected rows or were named in order to go on. */
+/** Deletes loads past the retention. One stays if it has rejected rows, or was given an id and can still be resumed. */
 export async function forgetOldLoads(
   db: Database,
   { name, retentionMs }: Pick<MessageType, 'name' | 'retentionMs'>,

@@ -1,53 +1,27 @@
-import { scopeOf } from '../../checks/flow-checks.js';
+import { violationOf } from '../../checks/describe.js';
+import { violating } from '../../checks/flow-checks.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { RowJournal } from '../../engine/journal.js';
+import {
+  hasRecycleKey,
+  hasUniqueCheck,
+  recycleKeyOf,
+  recycleKeyPrefix,
+  scopeOf,
+  uniqueKeysOf,
+} from '../../engine/row-keys.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { MessageInfo } from '../../formula/formula.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
-import { arrayLiteral } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
+import { findLoadedKeys } from '../../store/loaded-keys.js';
 import { messageFrom } from '../../store/messages/envelope.js';
+import type { Rejection } from '../../store/rejections/rejections.js';
+import { Rejections } from '../../store/rejections/rejections.js';
 import { parseJson } from '../../values/json/json.js';
 import { ReceivedInfo } from '../messages/message-info.js';
-import { hasRecycleKey, recycleKeyOf, recycleKeyPrefix } from './recycle-key.js';
-
-const PAGE_ROWS = 1000;
-
-/** Names a rejected row. */
-export interface RejectionPlace {
-  readonly id: string;
-  readonly key: string;
-  readonly number: number;
-}
-
-export interface Rejection extends RejectionPlace {
-  readonly line: number | null;
-  /** JSON. */
-  readonly data: string;
-  readonly sourceKey: string | null;
-  readonly edited: boolean;
-  readonly journal: string | null;
-}
-
-export const REJECTION_PLACE = 'r.id, r.key, r.row_number as number';
-
-/** @param rest goes on from `where type = $1`, over `r` */
-export async function selectRejections(
-  db: Queryable,
-  schema: string,
-  rest: string,
-  values: readonly unknown[],
-): Promise<Rejection[]> {
-  const { rows } = await db.query<Rejection>(
-    `select ${REJECTION_PLACE}, line, data::text, source_key as "sourceKey", edited,
-       (select entries from ${schema}.journal j
-        where j.type = r.type and j.key = r.key and j.row_number = r.row_number) as journal
-     from ${schema}.rejections r where type = $1 ${rest}`,
-    values,
-  );
-  return rows;
-}
+import { clashOfMend } from './committed-work.js';
 
 /** What `$message` reads in a job with no broker. Its name is that of its source. */
 export function loadInfo(type: MessageType, id: string | null, name?: string, attempt = 1): MessageInfo {
@@ -70,24 +44,54 @@ export function withJournal(type: MessageType, input: RowInput, entries: string 
   return { ...input, recorded, violations: [{ message: `The row committed some work and cannot go on: ${misfit}.` }] };
 }
 
+/**
+ * Goes on with a rejected row that has been read from its table again. If a value that it has committed has changed
+ * there, it is rejected again as it was kept, so that its journal still matches it.
+ */
+export function resumeFromTable(
+  type: MessageType,
+  kept: RowInput,
+  current: RowInput,
+  journal: string | null,
+): RowInput {
+  const clash = clashOfMend(type, { journal, hasBody: false }, kept.source, current.source);
+  return clash ? violating(withJournal(type, kept, journal), { message: clash }) : withJournal(type, current, journal);
+}
+
 /** Gives a key to the rows that were edited, or rejected before the type had the `recycle.key` that it has now. */
 export async function refreshRecycleKeys(db: Database, type: MessageType): Promise<void> {
   if (!hasRecycleKey(type)) return;
 
   const prefix = recycleKeyPrefix(type);
   const message = loadInfo(type, null);
-  const stale = `and id > $2 and not starts_with(coalesce(recycle_key, ''), $3) order by id limit ${PAGE_ROWS}`;
+  const rejections = new Rejections(db, db.schema, type.name);
 
   for (let after: string | undefined = '0'; after !== undefined; ) {
-    const page: Rejection[] = await selectRejections(db, db.schema, stale, [type.name, after, prefix]);
-    if (page.length === 0) return;
-
+    const page: Rejection[] = await rejections.withoutRecycleKey(prefix, after);
     const keys = page.map((row) => recycleKeyOf(type, scopeOf(type, inputOf(type, row, message))) ?? prefix);
-    await db.query(
-      `update ${db.schema}.rejections r set recycle_key = given.key
-       from unnest($1::bigint[], $2::text[]) as given (id, key) where r.id = given.id`,
-      [arrayLiteral(page.map(({ id }) => id)), arrayLiteral(keys)],
-    );
+    if (page.length > 0) await rejections.setRecycleKeys(page, keys);
     after = page.at(-1)?.id;
   }
+}
+
+/** Gives the rows back, each with a violation if it shares a `unique` key with a row of its job that has loaded. */
+export async function checkAgainstLoaded(
+  db: Queryable,
+  schema: string,
+  type: MessageType,
+  jobs: readonly (readonly [key: string, inputs: readonly RowInput[]])[],
+): Promise<RowInput[][]> {
+  const checked = jobs.map(([, inputs]) => [...inputs]);
+  if (!hasUniqueCheck(type)) return checked;
+
+  const asked = jobs.flatMap(([key, inputs], job) =>
+    inputs.flatMap((input, row) => uniqueKeysOf(type, input).map((found) => ({ ...found, key, job, row }))),
+  );
+  for (const place of await findLoadedKeys(db, schema, type.name, asked)) {
+    const { job, row, check } = asked[place] as (typeof asked)[number];
+    const inputs = checked[job] as RowInput[];
+    const input = inputs[row] as RowInput;
+    inputs[row] = violating(input, violationOf(check, scopeOf(type, input)));
+  }
+  return checked;
 }

@@ -1,0 +1,37 @@
+import type { Queryable } from '../postgres/connection.js';
+import { stringifyForJsonb } from '../values/json/json.js';
+
+/** A line of `check_summary`. */
+export type CheckCount = {
+  readonly name: string;
+  readonly kind: string;
+  readonly table: string | null;
+  readonly message: string;
+  /** The rows that broke it. */
+  errors: number;
+};
+
+/** Locks the run of a static check against others, and gives what the last one counted. */
+export async function beginCheckRun(db: Queryable, schema: string, check: string): Promise<CheckCount[]> {
+  const { rows } = await db.query<{ counts: CheckCount[] }>(
+    `insert into ${schema}.check_runs as run (origin, control, counts) values ($1, 'static', '[]')
+     on conflict (origin) do update set checked_at = now() returning counts`,
+    [check],
+  );
+  return rows[0]?.counts ?? [];
+}
+
+/** Replaces the counts of the origin's last run. */
+export async function saveCheckRun(
+  db: Queryable,
+  schema: string,
+  origin: string,
+  control: 'flow' | 'static',
+  counts: readonly CheckCount[],
+): Promise<void> {
+  await db.query(
+    `insert into ${schema}.check_runs (origin, control, counts) values ($1, $2, $3)
+       on conflict (origin) do update set control = $2, counts = $3, checked_at = now()`,
+    [origin, control, stringifyForJsonb(counts)],
+  );
+}
