@@ -1,5 +1,4 @@
-import type { Config } from '../definition/config.js';
-import type { Database } from '../postgres/database.js';
+import type { StoreAccess } from '../store/access.js';
 import type { Transport } from '../transports/transport.js';
 
 /** Who asks for an operation over HTTP. */
@@ -10,10 +9,7 @@ export interface Caller {
 }
 
 /** What operations act on. Each asks only for the parts that it needs, so the others may be down or not set up. */
-export interface Installation {
-  config(): Promise<Config>;
-  database(): Promise<Database>;
+export interface Installation extends StoreAccess {
   transport(): Promise<Transport>;
-  /** With none, it is the user who runs this process. */
   readonly caller?: Caller;
 }

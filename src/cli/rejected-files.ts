@@ -1,5 +1,4 @@
 import Papa from 'papaparse';
-import type { ExportPage } from '../admin/rejected-rows/find-rejected.js';
 import type { RejectedEdit } from '../admin/rejected-rows/mend-rejected.js';
 import { DEFAULT_SETTINGS } from '../definition/settings.js';
 import type { Field, SourceDefinition } from '../definition/source-definition.js';
@@ -9,6 +8,7 @@ import { formatOfPath } from '../source/formats.js';
 import { readFile } from '../source/read-file.js';
 import { FAULT } from '../source/row-notes.js';
 import type { SourceRow } from '../source/source-row.js';
+import type { ExportPage } from '../store/rejections/selection.js';
 import { parseJson, stringifyJson } from '../values/json/json.js';
 import { isObject } from '../values/kinds.js';
 import { toText } from '../values/text.js';

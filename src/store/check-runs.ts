@@ -1,5 +1,7 @@
 import type { Queryable } from '../postgres/connection.js';
+import { selectJson } from '../postgres/select-json.js';
 import { stringifyForJsonb } from '../values/json/json.js';
+import type { StoreAccess } from './access.js';
 
 /** A line of `check_summary`. */
 export type CheckCount = {
@@ -34,4 +36,28 @@ export async function saveCheckRun(
        on conflict (origin) do update set control = $2, counts = $3, checked_at = now()`,
     [origin, control, stringifyForJsonb(counts)],
   );
+}
+
+export interface CheckSummaryRow {
+  /** A type, or a static check. */
+  readonly origin: string;
+  readonly control: 'flow' | 'static';
+  readonly check: string;
+  readonly kind: string;
+  readonly table: string | null;
+  readonly message: string | null;
+  readonly errors: number;
+  readonly checkedAt: string;
+}
+
+/** What each check found in the latest run of its origin, worst first. */
+export async function checkSummary(store: StoreAccess): Promise<{ checks: CheckSummaryRow[] }> {
+  const db = await store.database();
+  const checks = await selectJson<CheckSummaryRow>(
+    db,
+    `select origin, control, check_name as check, kind, table_name as table, message, error_count as errors,
+       checked_at as "checkedAt"
+     from ${db.schema}.check_summary order by error_count desc, origin, check_name`,
+  );
+  return { checks };
 }

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import type { DeadSelection } from '../../src/admin/dead-letters/dead-selection.js';
 import type { Installation } from '../../src/admin/installation.js';
 import { type Admin, createAdmin } from '../../src/admin/operations.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
+import type { DeadSelection } from '../../src/store/dead-letters/dead-selection.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 
 let database: TestDatabase;

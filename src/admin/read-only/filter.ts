@@ -1,7 +1,7 @@
 import { MASK } from '../../source/hide-secrets.js';
+import type { AuditEntry, AuditItem } from '../../store/audit.js';
 import type { RunSummary } from '../../store/workflows/find-runs.js';
 import { parseJson, stringifyJson } from '../../values/json/json.js';
-import type { AuditEntry, AuditItem } from '../audit.js';
 import { readRows } from '../messages/masking.js';
 import type { BodyView } from '../messages/show-message.js';
 import type { Seals } from './seals.js';

@@ -1,6 +1,6 @@
 import { NotFound } from '../../errors/usage-error.js';
 import { MASK } from '../../source/hide-secrets.js';
-import type { Reach } from '../dead-letters/dead-selection.js';
+import type { Reach } from '../../store/dead-letters/dead-selection.js';
 import type { Installation } from '../installation.js';
 import { showMessage } from '../messages/show-message.js';
 import { type Admin, createAdmin, type OperationName, type RequestOf, type ResultOf } from '../operations.js';

@@ -1,12 +1,12 @@
 import { UsageError } from '../../errors/usage-error.js';
 import { dropRejections } from '../../origins/rejected/drop.js';
 import { pastContention } from '../../postgres/past-contention.js';
+import { audit, auditItems } from '../../store/audit.js';
+import type { Discarded } from '../../store/dead-letters/discard-dead.js';
+import { listedRows, type RejectedSelection, rejectedValues } from '../../store/rejections/selection.js';
+import { listChanged } from '../../store/search/shown.js';
 import { groupBy } from '../../util/group-by.js';
-import { audit, auditItems } from '../audit.js';
-import type { Discarded } from '../dead-letters/discard-dead.js';
 import type { Installation } from '../installation.js';
-import { listChanged } from '../search/shown.js';
-import { listedRows, type RejectedSelection, rejectedValues } from './rejected-selection.js';
 
 const DISCARD_PAGE_ROWS = 2000;
 

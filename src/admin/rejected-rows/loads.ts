@@ -5,11 +5,11 @@ import { UsageError } from '../../errors/usage-error.js';
 import { type LoadSummary, type RunOptions, runType } from '../../origins/loads/run-type.js';
 import { type RecycleSummary, recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
+import { audit, auditItems } from '../../store/audit.js';
 import { forgetLoadedKeys } from '../../store/loaded-keys.js';
 import { migrate } from '../../store/migrate.js';
-import { audit, auditItems } from '../audit.js';
+import { listedRows, rejectedValues } from '../../store/rejections/selection.js';
 import type { Installation } from '../installation.js';
-import { listedRows, rejectedValues } from './rejected-selection.js';
 
 /** `file` is a path on the machine that performs this, so it is for the command line only. */
 export async function runLoad(

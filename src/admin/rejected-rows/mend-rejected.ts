@@ -3,23 +3,22 @@ import type { MessageType } from '../../definition/message-type.js';
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import { clashOfMend, isSameValue } from '../../origins/rejected/committed-work.js';
-import type { Queryable } from '../../postgres/connection.js';
 import { pastContention } from '../../postgres/past-contention.js';
 import { normalPath, setKey } from '../../source/paths.js';
 import { RAW_TEXT } from '../../source/row-notes.js';
 import { typeRow } from '../../source/type-row.js';
-import type { RowPlace } from '../../store/forget-rows.js';
-import type { RecordStatus } from '../../store/messages/states.js';
+import { actorOf, audit, auditItems } from '../../store/audit.js';
+import type { HeldRow } from '../../store/rejections/mends.js';
+import { lockForMend, saveMends } from '../../store/rejections/mends.js';
+import { isRowId, rowIds } from '../../store/rejections/selection.js';
 import { groupBy } from '../../util/group-by.js';
 import { parseJson, stringifyForJsonb } from '../../values/json/json.js';
 import { keyOf } from '../../values/json/loose-keys.js';
 import { isList, isObject } from '../../values/kinds.js';
 import { toText } from '../../values/text.js';
 import type { Value } from '../../values/value.js';
-import { actorOf, audit, auditItems } from '../audit.js';
 import type { Installation } from '../installation.js';
 import { numberSecrets, restoreSecrets } from '../messages/masking.js';
-import { isRowId, rowIds } from './rejected-selection.js';
 
 /** Its parts apply in this order. */
 export interface RejectedEdit {
@@ -45,16 +44,6 @@ export interface Edited {
 /** Why an edit was not made. */
 export interface Refused {
   readonly refusal: string;
-}
-
-interface HeldRow extends RowPlace {
-  readonly id: string;
-  readonly data: string;
-  readonly version: number;
-  readonly mendedBy: string | null;
-  readonly journal: string | null;
-  /** That of its message. Null for the row of a load. */
-  readonly status: RecordStatus | null;
 }
 
 interface Draft extends Pick<HeldRow, 'id' | 'data'>, Pick<Edited, 'error'> {}
@@ -86,51 +75,24 @@ async function applyEdits(
 
   return pastContention(() =>
     db.transaction(async (transaction) => {
-      const held = await holdRows(transaction, db.schema, edits.map(({ id }) => id).filter(isRowId));
+      const held = await lockForMend(transaction, db.schema, edits.map(({ id }) => id).filter(isRowId));
       const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit, actor));
       const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
 
-      const updated = await transaction.query<RowPlace & { id: string }>(
-        `update ${db.schema}.rejections r
-         set data = draft.data::jsonb, edited = true, recycle_key = null, version = version + 1, mended_by = $3
-         from unnest($1::bigint[], $2::text[]) draft (id, data)
-         where r.id = any ($1) and r.id = draft.id and r.data <> draft.data::jsonb
-         returning r.id::text, type, key, row_number as number`,
-        [drafts.map(({ id }) => id), drafts.map(({ data }) => data), actor],
-      );
+      const updated = await saveMends(transaction, db.schema, drafts, actor);
 
-      for (const [type, mended] of groupBy(updated.rows, (row) => row.type)) {
+      for (const [type, mended] of groupBy(updated, (row) => row.type)) {
         const ids = mended.map(({ id }) => id);
         const event = { action: 'mend', type, affected: ids.length, detail: { ids } } as const;
         await auditItems(transaction, db.schema, await audit(installation, transaction, event), mended);
       }
 
-      const changed = new Set(updated.rows.map(({ id }) => id));
+      const changed = new Set(updated.map(({ id }) => id));
       return outcomes.map((outcome) =>
         outcome instanceof UsageError ? outcome : { changed: changed.has(outcome.id), error: outcome.error },
       );
     }),
   );
-}
-
-/** Locks the rows' messages first, as a replay and a recycling do. The last statement sees what those have committed. */
-async function holdRows(transaction: Queryable, schema: string, ids: readonly string[]): Promise<Map<string, HeldRow>> {
-  const chosen = `${schema}.rejections where id = any ($1)`;
-  await transaction.query(
-    `select from ${schema}.message_records where (type, key) in (select type, key from ${chosen})
-     order by type, key for update`,
-    [ids],
-  );
-  await transaction.query(`select from ${chosen} order by id for update`, [ids]);
-
-  const { rows } = await transaction.query<HeldRow>(
-    `select id::text, type, key, row_number as number, data::text, r.version, mended_by as "mendedBy",
-       entries as journal, status
-     from (select * from ${chosen}) r
-     left join ${schema}.journal using (type, key, row_number) left join ${schema}.message_records using (type, key)`,
-    [ids],
-  );
-  return new Map(rows.map((row) => [row.id, row]));
 }
 
 function draftOrRefusal(

@@ -2,12 +2,12 @@ import type { Config } from '../../definition/config.js';
 import { unknownName } from '../../definition/document/problems.js';
 import type { Workflow } from '../../definition/workflow/workflow.js';
 import { NotFound, UsageError } from '../../errors/usage-error.js';
+import { audit } from '../../store/audit.js';
 import { migrate } from '../../store/migrate.js';
 import { addRun, type RunEnd, reopenRun } from '../../store/workflows/runs.js';
 import { ValueError, type ValueObject } from '../../values/value.js';
 import { givenValues } from '../../workflow/run-scope.js';
 import { finishRun } from '../../workflow/run-workflow.js';
-import { audit } from '../audit.js';
 import type { Installation } from '../installation.js';
 import { runNumbered } from './find-runs.js';
 

@@ -1,9 +1,9 @@
 import { typeNamed } from '../../definition/type-named.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
+import { audit } from '../../store/audit.js';
 import type { TypeState } from '../../store/message-types.js';
 import { setTypeState } from '../../store/message-types.js';
 import { migrate } from '../../store/migrate.js';
-import { audit } from '../audit.js';
 import type { Installation } from '../installation.js';
 
 export function enable(installation: Installation, { type }: { type: string }): Promise<TypeState> {

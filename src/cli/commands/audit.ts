@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { AuditEntry } from '../../admin/audit.js';
+import type { AuditEntry } from '../../store/audit.js';
 import { printResult, table } from '../output.js';
 import { positiveInteger } from '../parse-option.js';
 import { withAdmin } from '../with-admin.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { DeadChange } from '../../admin/dead-letters/dead-selection.js';
-import type { DeadLetter } from '../../admin/dead-letters/find-dead.js';
 import type { MessageDetail } from '../../admin/messages/show-message.js';
+import type { DeadChange } from '../../store/dead-letters/dead-selection.js';
+import type { DeadLetter } from '../../store/dead-letters/find-dead.js';
 import { cleanText } from '../../values/clean-text.js';
 import { counted, printResult, table } from '../output.js';
 import { positiveInteger, positiveNumber } from '../parse-option.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { PurgeRequest } from '../../admin/purge/purge.js';
+import type { PurgeRequest } from '../../store/purge.js';
 import { counted, printResult } from '../output.js';
 import { withAdmin } from '../with-admin.js';
 

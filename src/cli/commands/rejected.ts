@@ -1,11 +1,10 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { ExportPage } from '../../admin/rejected-rows/find-rejected.js';
 import type { Edited, Refused, RejectedEdit } from '../../admin/rejected-rows/mend-rejected.js';
-import type { RejectedSelection } from '../../admin/rejected-rows/rejected-selection.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { formatOfPath } from '../../source/formats.js';
+import type { ExportPage, RejectedSelection } from '../../store/rejections/selection.js';
 import { cleanText } from '../../values/clean-text.js';
 import { counted, printResult, table } from '../output.js';
 import { positiveInteger } from '../parse-option.js';

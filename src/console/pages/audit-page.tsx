@@ -1,4 +1,4 @@
-import type { AuditEntry, AuditItem } from '../../admin/audit.js';
+import type { AuditEntry, AuditItem } from '../../store/audit.js';
 import { useRead } from '../api/hooks.js';
 import { number } from '../parts/format.js';
 import { Card, PageHead, Table } from '../parts/layout.js';

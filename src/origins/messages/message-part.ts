@@ -9,7 +9,7 @@ import { setTypeState } from '../../store/message-types.js';
 import { KeyQueues } from '../../store/messages/key-queues.js';
 import type { RecordChange, Records } from '../../store/messages/records.js';
 import { RowRecords } from '../../store/row-records.js';
-import { checkAgainstLoaded } from '../rejected/loaded-keys.js';
+import { checkAgainstLoaded } from '../rejected/rejected-input.js';
 import { Admission } from './admission.js';
 import { afterBatch } from './after-batch.js';
 import { Attempt, rowsToRun } from './attempt.js';

@@ -1,8 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { EMPTY_JOURNAL } from '../../engine/journal.js';
 import type { Queryable } from '../../postgres/connection.js';
-import { arrayLiteral } from '../../postgres/quote.js';
-import { type Envelope, messageFrom } from '../../store/messages/envelope.js';
+import { messageFrom } from '../../store/messages/envelope.js';
 import { type MessageRecord, Records } from '../../store/messages/records.js';
 import { resolveRows } from '../../store/messages/states.js';
 import { type Incoming, type Job, prepareJob } from '../messages/job.js';
@@ -32,20 +30,19 @@ export async function holdMessages(
   keys: readonly string[],
 ): Promise<HeldMessage[]> {
   const name = typeof type === 'string' ? type : type.name;
-  const records = await new Records(schema, name).lock(db, keys);
-  const bodies = new Map<string, Incoming>();
-
-  if (records.length > 0 && typeof type !== 'string') {
-    const { rows } = await db.query<{ key: string; body: Buffer; envelope: Envelope | null }>(
-      `select key, body, envelope from ${schema}.message_records
-       where type = $1 and key = any ($2) and body is not null`,
-      [name, arrayLiteral(records.map(({ key }) => key))],
-    );
-    for (const { key, body, envelope } of rows) bodies.set(key, messageFrom(envelope, body));
-  }
+  const store = new Records(schema, name);
+  const records = await store.lock(db, keys);
+  const bodies =
+    typeof type === 'string'
+      ? undefined
+      : await store.bodies(
+          db,
+          records.map(({ key }) => key),
+        );
 
   return records.map((record) => {
-    const incoming = bodies.get(record.key);
+    const kept = bodies?.get(record.key);
+    const incoming = kept?.body ? messageFrom(kept.envelope, kept.body) : undefined;
     let job: Job | undefined;
 
     return {
@@ -60,27 +57,14 @@ export async function holdMessages(
   });
 }
 
-/** Notes the rows, and resolves each dead letter that has no other left. Their rejections and journals must be gone. */
+/** Marks rows as finished, and resolves each dead letter with no row left. First delete their rejections and journals. */
 export async function closeRows(
   db: Queryable,
   schema: string,
   closed: readonly ClosedRows[],
   resolution: 'succeeded' | 'discarded',
 ): Promise<void> {
-  if (closed.length === 0) return;
-
-  const progress = closed.map(progressOf);
-
-  // A row up to "reached" counts as finished unless it has a journal.
-  await db.query(
-    `insert into ${schema}.journal (type, key, row_number, entries)
-     select type, key, number, $2
-     from json_to_recordset($1) as given (type text, key text, before int, reached int, numbers int[]), lateral (
-       select generate_series(before + 1, reached) except select unnest(numbers)) as passed (number)
-     on conflict do nothing`,
-    [JSON.stringify(progress), EMPTY_JOURNAL],
-  );
-  await resolveRows(db, schema, progress, resolution);
+  if (closed.length > 0) await resolveRows(db, schema, closed.map(progressOf), resolution);
 }
 
 function progressOf({ message: { type, record, job }, numbers, endsJob = false }: ClosedRows) {

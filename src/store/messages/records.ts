@@ -2,6 +2,7 @@ import type { Connection, Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { Unacknowledged } from '../unacknowledged.js';
 import { type Claim, type Claimed, Claimer, type FormerQuery } from './claimer.js';
+import type { Envelope } from './envelope.js';
 import type { RecordStatus } from './states.js';
 
 /** More than any batch holds. */
@@ -44,6 +45,11 @@ export interface RecordChange {
   readonly code?: string | undefined;
   readonly body?: Buffer | undefined;
   readonly envelope?: string | undefined;
+}
+
+export interface KeptBody<Body = Buffer | null> {
+  readonly body: Body;
+  readonly envelope: Envelope | null;
 }
 
 /** The table `message_records`, for one type. */
@@ -92,6 +98,18 @@ export class Records {
     const byKey = new Map(journals.rows.map(({ key, journal }) => [key, journal]));
     const found = records.rows.concat(records.rows.length < keys.length ? await this.erased(db, keys) : []);
     return found.map((record) => ({ ...record, journal: byKey.get(record.key) ?? null }));
+  }
+
+  /** By key. */
+  async bodies(db: Queryable, keys: readonly string[]): Promise<Map<string, KeptBody>> {
+    if (keys.length === 0) return new Map();
+
+    const { rows } = await db.query<KeptBody & { key: string }>(
+      `select key, body, envelope from ${this.schema}.message_records
+       where type = $1 and key = any ($2)`,
+      [this.type, arrayLiteral(keys)],
+    );
+    return new Map(rows.map((row) => [row.key, row]));
   }
 
   /** These are settled for good, so they need no lock. */

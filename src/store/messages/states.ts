@@ -1,3 +1,4 @@
+import { EMPTY_JOURNAL } from '../../engine/journal.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import type { Envelope } from './envelope.js';
@@ -105,7 +106,11 @@ export function discardText(schema: string): string {
 export interface RowProgress {
   readonly type: string;
   readonly key: string;
+  /** What `reached` was. */
+  readonly before: number;
   readonly reached: number;
+  /** The rows that have now ended. */
+  readonly numbers: readonly number[];
   /** `reached` is its last row. */
   readonly isAtEnd: boolean;
   /** No other row is to run either. */
@@ -126,6 +131,15 @@ export async function resolveRows(
   const has = (table: string): string =>
     `exists (select from ${schema}.${table} t where t.type = r.type and t.key = r.key offset 0)`;
 
+  // A row up to "reached" counts as finished unless it has a journal.
+  await db.query(
+    `insert into ${schema}.journal (type, key, row_number, entries)
+     select type, key, number, $2
+     from json_to_recordset($1) as given (type text, key text, before int, reached int, numbers int[]), lateral (
+       select generate_series(before + 1, reached) except select unnest(numbers)) as passed (number)
+     on conflict do nothing`,
+    [json, EMPTY_JOURNAL],
+  );
   await db.query(
     `update ${schema}.message_records r set reached = given.reached, version = version + 1,
        status = case when status = 'dead' and ("endsJob" or ("isAtEnd" and not ${has('journal')})) then $2 else status end

@@ -52,6 +52,11 @@ export class Rejections {
     return (await this.db.query<{ id: string }>(query, [this.type, key])).rows.map(({ id }) => id);
   }
 
+  async hasMended(key: string): Promise<boolean> {
+    const query = `select from ${this.schema}.rejections where type = $1 and key = $2 and edited`;
+    return (await this.db.query(query, [this.type, key])).rowCount > 0;
+  }
+
   /** Oldest first. A row that is rejected again meanwhile gets a new id, and so is not met twice. */
   async *jobs(ids: readonly string[] | undefined, exceptKey: string | undefined): AsyncIterable<RejectedJob[]> {
     const { db, schema } = this;

@@ -1,5 +1,5 @@
 import type { ComponentProps } from 'react';
-import type { DeadSelection } from '../../../admin/dead-letters/dead-selection.js';
+import type { DeadSelection } from '../../../store/dead-letters/dead-selection.js';
 import { change } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import type { FormValues } from '../../parts/form.js';

@@ -1,5 +1,5 @@
-import type { DeadSelection } from '../../../admin/dead-letters/dead-selection.js';
-import type { DeadLetter } from '../../../admin/dead-letters/find-dead.js';
+import type { DeadSelection } from '../../../store/dead-letters/dead-selection.js';
+import type { DeadLetter } from '../../../store/dead-letters/find-dead.js';
 import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { counted } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';

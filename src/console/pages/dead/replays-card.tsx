@@ -1,4 +1,4 @@
-import type { Replay } from '../../../admin/dead-letters/replays.js';
+import type { Replay } from '../../../store/dead-letters/replays.js';
 import { change, REFRESH_MS, useRead } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import { counted, number } from '../../parts/format.js';

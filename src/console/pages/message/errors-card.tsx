@@ -1,4 +1,4 @@
-import type { LoggedError } from '../../../admin/messages/show-message.js';
+import type { LoggedError } from '../../../store/messages/details.js';
 import { Card, Table } from '../../parts/layout.js';
 import { When } from '../../parts/when.js';
 

@@ -1,5 +1,6 @@
 import { useState } from 'react';
-import type { LoggedError, MessageDetail } from '../../../admin/messages/show-message.js';
+import type { MessageDetail } from '../../../admin/messages/show-message.js';
+import type { LoggedError } from '../../../store/messages/details.js';
 import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { PathCard } from '../../flow/path-card.js';
 import { Badge, toneOf } from '../../parts/badge.js';

@@ -1,4 +1,4 @@
-import type { CheckSummaryRow } from '../../../admin/rejected-rows/check-summary.js';
+import type { CheckSummaryRow } from '../../../store/check-runs.js';
 import { useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { number } from '../../parts/format.js';

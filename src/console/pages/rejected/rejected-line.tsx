@@ -1,5 +1,5 @@
 import { useMemo } from 'react';
-import type { RejectedRow } from '../../../admin/rejected-rows/find-rejected.js';
+import type { RejectedRow } from '../../../store/rejections/selection.js';
 import { change } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import { Badge } from '../../parts/badge.js';

@@ -7,20 +7,21 @@ import { rowsToRun } from '../../origins/messages/attempt.js';
 import { prepareJob } from '../../origins/messages/job.js';
 import { clashWithCommitted } from '../../origins/rejected/committed-work.js';
 import { checkAgainstLoaded } from '../../origins/rejected/rejected-input.js';
-import type { Queryable } from '../../postgres/database.js';
 import { asUtf8 } from '../../source/formats.js';
 import { MASK } from '../../source/hide-secrets.js';
 import { hasSensitiveFields } from '../../source/mask.js';
-import { type Envelope, messageFrom } from '../../store/messages/envelope.js';
+import { audit } from '../../store/audit.js';
+import { choose } from '../../store/dead-letters/change-dead.js';
+import { discardIn } from '../../store/dead-letters/discard-dead.js';
+import { replayIn } from '../../store/dead-letters/replays.js';
+import { messageFrom } from '../../store/messages/envelope.js';
+import type { KeptBody } from '../../store/messages/records.js';
 import { Records } from '../../store/messages/records.js';
 import { editBody } from '../../store/messages/states.js';
+import { Rejections } from '../../store/rejections/rejections.js';
 import { stringifyJson } from '../../values/json/json.js';
-import { audit } from '../audit.js';
 import type { Installation } from '../installation.js';
-import { numberSecrets, readBody, restoreSecrets } from '../messages/masking.js';
-import { choose } from './change-dead.js';
-import { discardIn } from './discard-dead.js';
-import { replayIn } from './replay-dead.js';
+import { numberSecrets, readBody, restoreSecrets } from './masking.js';
 
 export interface DeadEdit {
   readonly type: string;
@@ -28,11 +29,6 @@ export interface DeadEdit {
   /** As `showMessage` gave it. */
   readonly version: number;
   readonly body: string;
-}
-
-interface Kept {
-  readonly body: Buffer;
-  readonly envelope: Envelope | null;
 }
 
 /** Gives a dead letter another body and replays it. Its key changes if the edit changes its id. */
@@ -48,7 +44,8 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
       throw new Conflict(`This message has changed since it was shown, and is now ${record.status}. Look at it again.`);
     }
 
-    const kept = await keptBody(transaction, db.schema, edit);
+    const stored = (await records.bodies(transaction, [edit.key])).get(edit.key) as KeptBody;
+    const kept = { ...stored, body: stored.body ?? Buffer.alloc(0) };
     const edited = editedBody(type, kept, edit.body);
     const before = prepareJob(type, messageFrom(kept.envelope, kept.body));
     const after = prepareJob(type, messageFrom(edited.envelope, edited.body));
@@ -67,8 +64,7 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
     const repeated = checked.find(({ violations }) => violations);
     if (repeated) throw new Conflict(`Row ${repeated.source.number}: ${repeated.violations?.[0]?.message}.`);
 
-    const mended = `select from ${db.schema}.rejections where type = $1 and key = $2 and edited`;
-    if ((await transaction.query(mended, [type.name, edit.key])).rowCount > 0) {
+    if (await new Rejections(transaction, db.schema, type.name).hasMended(edit.key)) {
       throw new Conflict(
         'A row of this message has been mended, and an edit would undo that. Recycle or discard the row.',
       );
@@ -97,15 +93,7 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
   });
 }
 
-async function keptBody(transaction: Queryable, schema: string, { type, key }: DeadEdit): Promise<Kept> {
-  const { rows } = await transaction.query<Kept>(
-    `select coalesce(body, '') as body, envelope from ${schema}.message_records where type = $1 and key = $2`,
-    [type, key],
-  );
-  return rows[0] as Kept;
-}
-
-function editedBody({ source }: MessageType, kept: Kept, text: string): Kept {
+function editedBody({ source }: MessageType, kept: KeptBody<Buffer>, text: string): KeptBody<Buffer> {
   // The edit is plain UTF-8, whatever the original was, and whatever its XML declaration still says.
   const { contentEncoding: _, ...others } = kept.envelope ?? {};
   const envelope = { ...others, contentType: asUtf8(others.contentType) };

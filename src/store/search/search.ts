@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
-import type { Envelope } from '../../store/messages/envelope.js';
-import type { Installation } from '../installation.js';
+import type { StoreAccess } from '../access.js';
+import type { Envelope } from '../messages/envelope.js';
 import { spellingsOf } from './spellings.js';
 
 /**
@@ -43,7 +43,7 @@ export function holds({ text }: Pick<Searched, 'text'>, first: number): string {
 
 /** `unreadable` counts the bodies that cannot be looked into. */
 export async function prepareSearch(
-  installation: Installation,
+  store: StoreAccess,
   { search, type }: { readonly search?: string | undefined; readonly type?: string | undefined },
   places: readonly Searched[],
 ): Promise<{ values: SearchValues; unreadable: number }> {
@@ -51,7 +51,7 @@ export async function prepareSearch(
   // An unset shell variable must not choose everything.
   if (search === '') throw new UsageError('The text to search for is empty.');
 
-  const db = await installation.database();
+  const db = await store.database();
   const { isIn, escapes } = spellingsOf(search);
   const values = [type ?? null, escapes, /[^ -~]/.test(search)];
   const digests = new Set<string>();
@@ -62,7 +62,7 @@ export async function prepareSearch(
 
     for (const place of places) {
       for await (const { bytes, envelope } of candidates(connection, db.schema, place, values)) {
-        const texts = place.text ? [bytes.toString()] : await bodyTexts(installation, bytes, envelope);
+        const texts = place.text ? [bytes.toString()] : await bodyTexts(store, bytes, envelope);
         if (texts === undefined) unreadable++;
         else if (texts.some(isIn)) digests.add(hash('md5', bytes));
       }
@@ -73,9 +73,9 @@ export async function prepareSearch(
 }
 
 /** The decoders take longer to load than most searches take. */
-async function bodyTexts(installation: Installation, bytes: Buffer, envelope: Envelope | null) {
+async function bodyTexts(store: StoreAccess, bytes: Buffer, envelope: Envelope | null) {
   decoders ??= await import('./body-texts.js');
-  return decoders.textsOf(installation, bytes, envelope);
+  return decoders.textsOf(store, bytes, envelope);
 }
 let decoders: typeof import('./body-texts.js') | undefined;
 

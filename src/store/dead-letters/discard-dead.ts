@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queryable } from '../../postgres/database.js';
 import { pastContention } from '../../postgres/past-contention.js';
-import { discardText } from '../../store/messages/states.js';
+import type { StoreAccess } from '../access.js';
 import { audit } from '../audit.js';
-import type { Installation } from '../installation.js';
+import { discardText } from '../messages/states.js';
 import { checksumOf, listChanged } from '../search/shown.js';
 import { audited, auditText, type Choice, choose, WAS_LISTED } from './change-dead.js';
 import { auditDetail, DEATH_HASH, type DeadChange, IS_SELECTED } from './dead-selection.js';
@@ -30,39 +30,39 @@ export interface Discarded {
 }
 
 /** Gives dead letters up, with no `rate` in one transaction. Their ids stay known, so a second copy changes nothing. */
-export async function discardDead(installation: Installation, request: DeadDiscard): Promise<Discarded> {
+export async function discardDead(store: StoreAccess, request: DeadDiscard): Promise<Discarded> {
   const { onProgress, ...change } = request;
-  const choice = await choose(installation, change);
-  if (change.rate) return discardPaced(installation, choice, change.rate, onProgress);
+  const choice = await choose(store, change);
+  if (change.rate) return discardPaced(store, choice, change.rate, onProgress);
 
-  const db = await installation.database();
+  const db = await store.database();
   const { count, unlisted } = await pastContention(() =>
-    db.transaction((transaction) => discardIn(installation, transaction, choice)),
+    db.transaction((transaction) => discardIn(store, transaction, choice)),
   );
   return { discarded: count, unlisted };
 }
 
-export async function discardIn(installation: Installation, transaction: Queryable, choice: Choice) {
-  const { schema } = await installation.database();
-  return audited(installation, transaction, 'discard', choice, { statements: discardText(schema) });
+export async function discardIn(store: StoreAccess, transaction: Queryable, choice: Choice) {
+  const { schema } = await store.database();
+  return audited(store, transaction, 'discard', choice, { statements: discardText(schema) });
 }
 
 /** Discards, in parts that each commit, the letters that match at the start. One that changes meanwhile stays. */
 async function discardPaced(
-  installation: Installation,
+  store: StoreAccess,
   choice: Choice,
   rate: number,
   onProgress?: DiscardProgress,
 ): Promise<Discarded> {
   const { change } = choice;
-  const db = await installation.database();
+  const db = await store.database();
   const { schema } = db;
 
   const { letters, unlisted } = await listLetters(db, schema, choice);
   if (letters.length === 0) return { discarded: 0, unlisted };
 
-  const deed = { action: 'discard', type: change.type, affected: 0, detail: auditDetail(change) } as const;
-  const entry = await audit(installation, db, deed);
+  const event = { action: 'discard', type: change.type, affected: 0, detail: auditDetail(change) } as const;
+  const entry = await audit(store, db, event);
   const size = Math.min(Math.ceil(rate / PARTS_A_SECOND), MOST_AT_ONCE);
   let discarded = 0;
 

@@ -1,5 +1,5 @@
 import { UsageError } from '../../errors/usage-error.js';
-import type { Installation } from '../installation.js';
+import type { StoreAccess } from '../access.js';
 import { holds, OF_TYPE, prepareSearch } from '../search/search.js';
 import { shownOf } from '../search/shown.js';
 
@@ -66,12 +66,12 @@ export const DEATH_HASH = `hashfloat8(date_part('epoch', updated_at))`;
 /** An aggregate over the letters of a list. */
 export const SHOWN_LETTERS = shownOf('(extract(epoch from max(updated_at)) * 1000000)::bigint', DEATH_HASH);
 
-export async function selectionValues(installation: Installation, selection: DeadSelection): Promise<unknown[]> {
+export async function selectionValues(store: StoreAccess, selection: DeadSelection): Promise<unknown[]> {
   const { type, ids, key, cause, since, before, limit, reach } = selection;
   const [from, until] = [await momentValue(since), await momentValue(before)];
 
   const dead = { table: 'message_records', where: "status = 'dead'" };
-  const search = await prepareSearch(installation, selection, [{ ...dead, ...ID }, { ...dead, ...REASON }, dead]);
+  const search = await prepareSearch(store, selection, [{ ...dead, ...ID }, { ...dead, ...REASON }, dead]);
   return [
     type,
     ids,

@@ -1,5 +1,5 @@
 import { selectJson } from '../../postgres/select-json.js';
-import type { Installation } from '../installation.js';
+import type { StoreAccess } from '../access.js';
 import { type DeadSelection, IS_SELECTED, NEWEST_FIRST, SHOWN_LETTERS, selectionValues } from './dead-selection.js';
 
 export interface DeadLetter {
@@ -35,11 +35,11 @@ export interface DeadList {
 const CAUSES_SHOWN = 50;
 
 export async function listDead(
-  installation: Installation,
+  store: StoreAccess,
   { limit = 50, offset = 0, ...selection }: DeadSelection & { readonly offset?: number | undefined },
 ): Promise<DeadList> {
-  const values = await selectionValues(installation, { ...selection, limit });
-  const db = await installation.database();
+  const values = await selectionValues(store, { ...selection, limit });
+  const db = await store.database();
 
   // A search, by text or id, is done once. Without one, indexes give both the count and the times of
   // the page, however long ago the chosen ones died. Letters of the page before may share its first time.
@@ -65,8 +65,8 @@ export async function listDead(
 }
 
 /** The largest groups first. `total` counts the groups. */
-export async function deadCauses(installation: Installation): Promise<{ total: number; causes: DeadCause[] }> {
-  const db = await installation.database();
+export async function deadCauses(store: StoreAccess): Promise<{ total: number; causes: DeadCause[] }> {
+  const db = await store.database();
   const dead = `${db.schema}.message_records where status = 'dead'`;
 
   const causes = await selectJson<DeadCause & { total: number }>(

@@ -1,12 +1,12 @@
-import { UsageError } from '../../errors/usage-error.js';
-import { pastContention } from '../../postgres/past-contention.js';
-import { eraseText } from '../../store/messages/states.js';
-import { audit } from '../audit.js';
-import { momentValue } from '../dead-letters/dead-selection.js';
-import type { Installation } from '../installation.js';
-import { holds, OF_TYPE, prepareSearch, type Searched } from '../search/search.js';
-import { checksumOf, listChanged } from '../search/shown.js';
-import { eraseRuns, RUN_PLACES } from './purge-runs.js';
+import { UsageError } from '../errors/usage-error.js';
+import { pastContention } from '../postgres/past-contention.js';
+import type { StoreAccess } from './access.js';
+import { audit } from './audit.js';
+import { momentValue } from './dead-letters/dead-selection.js';
+import { eraseText } from './messages/states.js';
+import { holds, OF_TYPE, prepareSearch, type Searched } from './search/search.js';
+import { checksumOf, listChanged } from './search/shown.js';
+import { eraseRuns, RUN_PLACES } from './workflows/purge-runs.js';
 
 /** A load at work saves its position every few seconds. */
 const ABANDONED_AFTER = '1 hour';
@@ -71,15 +71,15 @@ const PLACES = {
 type Counts = Omit<Purged, 'runs' | 'shown'> & { readonly checksum: string };
 
 /** Erases what is kept of chosen messages and rows. Their ids stay known, and a dead letter becomes discarded. */
-export async function purge(installation: Installation, request: PurgeRequest): Promise<Purged> {
+export async function purge(store: StoreAccess, request: PurgeRequest): Promise<Purged> {
   const { type, ids, search, before, dryRun } = request;
   if ([type, ids, search, before].every((given) => given === undefined)) {
     throw new UsageError('Choose what to erase by type, id, search or time.');
   }
 
-  const db = await installation.database();
+  const db = await store.database();
   const until = await momentValue(before);
-  const found = await prepareSearch(installation, request, [...Object.values(PLACES), ...Object.values(RUN_PLACES)]);
+  const found = await prepareSearch(store, request, [...Object.values(PLACES), ...Object.values(RUN_PLACES)]);
   const values = [type, ids, until, ...found.values].map((value) => value ?? null);
 
   return pastContention(() =>
@@ -87,7 +87,7 @@ export async function purge(installation: Installation, request: PurgeRequest): 
       await connection.begin();
       // The ids may hold what is searched for.
       const detail = search === undefined ? { ids, before } : { before, searched: true };
-      const entry = await audit(installation, connection, { action: 'purge', type, detail });
+      const entry = await audit(store, connection, { action: 'purge', type, detail });
 
       const { rows } = await connection.query<Counts>(purgeStatement(db.schema), [...values, entry]);
       const { checksum, ...counts } = rows[0] as Counts;

@@ -1,9 +1,9 @@
 import { hostname, userInfo } from 'node:os';
 import type { Queryable } from '../postgres/database.js';
 import { selectJson } from '../postgres/select-json.js';
-import type { RowPlace } from '../store/forget-rows.js';
 import { cleanText } from '../values/clean-text.js';
-import type { Installation } from './installation.js';
+import type { StoreAccess } from './access.js';
+import type { RowPlace } from './forget-rows.js';
 
 export interface AuditEvent {
   readonly action:
@@ -43,25 +43,25 @@ export interface AuditItem {
 const ITEMS_LISTED = 5;
 const ITEM = 'type, split_part(key, chr(31), 1) as id, key, row_number as row';
 
-export function actorOf({ caller }: Installation): string {
+export function actorOf({ caller }: StoreAccess): string {
   return caller?.name ?? localUser();
 }
 
-/** Call it in the transaction that does the event. Gives the id of the entry. */
-export async function audit(installation: Installation, transaction: Queryable, event: AuditEvent): Promise<number> {
-  const { schema } = await installation.database();
+/** Call it in the transaction that makes the change. Gives the id of the entry. */
+export async function audit(store: StoreAccess, transaction: Queryable, event: AuditEvent): Promise<number> {
+  const { schema } = await store.database();
   const detail = JSON.stringify(event.detail ?? {}, (_, value) =>
     typeof value === 'string' ? cleanText(value, 1000) : value,
   );
 
   const { rows } = await transaction.query<{ id: string }>(
     `insert into ${schema}.audit_log (actor, action, type, affected, detail) values ($1, $2, $3, $4, $5) returning id`,
-    [actorOf(installation), event.action, event.type ?? null, event.affected ?? null, detail],
+    [actorOf(store), event.action, event.type ?? null, event.affected ?? null, detail],
   );
   return Number(rows[0]?.id);
 }
 
-/** Names the rows that the event of an entry has changed. */
+/** Lists the changed rows under an entry. */
 export async function auditItems(
   db: Queryable,
   schema: string,
@@ -78,10 +78,10 @@ export async function auditItems(
 
 /** Newest first. `before` is the id of an entry. */
 export async function listAudit(
-  installation: Installation,
+  store: StoreAccess,
   { limit = 50, before }: { limit?: number | undefined; before?: number | undefined },
 ): Promise<{ entries: AuditEntry[] }> {
-  const db = await installation.database();
+  const db = await store.database();
   const entries = await selectJson<AuditEntry>(
     db,
     `select id, acted_at as at, actor, action, type, affected, detail, array(
@@ -94,12 +94,12 @@ export async function listAudit(
   return { entries };
 }
 
-/** The messages and rows that one entry's event changed. */
+/** The messages and rows that are listed under one entry. */
 export async function listAuditItems(
-  installation: Installation,
+  store: StoreAccess,
   { entry, limit, offset = 0 }: { entry: number; limit?: number | undefined; offset?: number | undefined },
 ): Promise<{ items: AuditItem[] }> {
-  const db = await installation.database();
+  const db = await store.database();
   const items = await selectJson<AuditItem>(
     db,
     `select ${ITEM} from ${db.schema}.audit_items where entry = $1 order by type, key, row_number limit $2 offset $3`,

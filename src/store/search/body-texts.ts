@@ -3,8 +3,8 @@ import { TextDecoder } from 'node:util';
 import { DEFAULT_SETTINGS } from '../../definition/settings.js';
 import { unpackIfPossible } from '../../source/compression.js';
 import { charsetOf } from '../../source/formats.js';
-import type { Envelope } from '../../store/messages/envelope.js';
-import type { Installation } from '../installation.js';
+import type { StoreAccess } from '../access.js';
+import type { Envelope } from '../messages/envelope.js';
 
 /** A producer that names no charset, or the wrong one, has most likely used one of these. */
 const LIKELY_CHARSETS = ['utf-8', 'windows-1252', 'utf-16le', 'utf-16be'];
@@ -18,7 +18,7 @@ const UNPACKED = { ...DEFAULT_SETTINGS.limits, bodyBytes: 4 * DEFAULT_SETTINGS.l
 
 /** Every text that a body may stand for. Undefined if it is compressed, and cannot be unpacked. */
 export async function textsOf(
-  installation: Installation,
+  store: StoreAccess,
   body: Buffer,
   envelope: Envelope | null,
 ): Promise<string[] | undefined> {
@@ -33,7 +33,7 @@ export async function textsOf(
     /^<\?xml[^>]*encoding\s*=\s*["']([^"']+)/.exec(bytes.toString('latin1', 0, 200))?.[1],
   ];
   const isPlain = isUtf8(bytes) && !bytes.includes(0);
-  const configured = isPlain ? [] : (await installation.config()).types.map(({ source }) => source.encoding);
+  const configured = isPlain ? [] : (await store.config()).types.map(({ source }) => source.encoding);
 
   const charsets = new Set([...named, ...configured, ...(isPlain ? ['utf-8'] : LIKELY_CHARSETS)]);
   return [...charsets].flatMap((charset) => (charset === undefined ? [] : decoded(bytes, charset)));

@@ -1,6 +1,6 @@
 import type { Queryable } from '../../postgres/database.js';
+import type { StoreAccess } from '../access.js';
 import { audit } from '../audit.js';
-import type { Installation } from '../installation.js';
 import { checksumOf, listChanged, readShown } from '../search/shown.js';
 import { auditDetail, DEATH_HASH, type DeadChange, IS_SELECTED, selectionValues } from './dead-selection.js';
 
@@ -16,7 +16,7 @@ export interface Choice {
 }
 
 /** What a change does to the letters in `chosen`. */
-export interface Action {
+export interface DeadAction {
   /** Follows `with chosen as (…),`. `$14` is the entry of the audit log. */
   readonly statements: string;
   /** Letters for which it holds are left alone. */
@@ -36,13 +36,13 @@ export interface Changed {
 /** Over `$12`, the choice's `last`. */
 export const WAS_LISTED = `updated_at <= 'epoch'::timestamptz + $12::bigint * interval '1 microsecond'`;
 
-export async function choose(installation: Installation, change: DeadChange, on?: Queryable): Promise<Choice> {
+export async function choose(store: StoreAccess, change: DeadChange, on?: Queryable): Promise<Choice> {
   auditDetail(change);
   const shown = change.shown === undefined ? undefined : readShown(change.shown);
-  const values = await selectionValues(installation, change);
+  const values = await selectionValues(store, change);
   if (shown) return { change, values, ...shown };
 
-  const db = await installation.database();
+  const db = await store.database();
   const { rows } = await (on ?? db).query<{ last: string }>(
     `select coalesce(extract(epoch from max(updated_at)) * 1000000, 0)::bigint::text as last
      from ${db.schema}.message_records where status = 'dead'`,
@@ -55,7 +55,7 @@ export async function changeChosen(
   transaction: Queryable,
   schema: string,
   choice: Choice,
-  { statements, except = 'false' }: Action,
+  { statements, except = 'false' }: DeadAction,
   { entry, most }: { readonly entry: number; readonly most: number | undefined },
 ): Promise<Changed | undefined> {
   const selected = `from ${schema}.message_records letter where ${IS_SELECTED}`;
@@ -85,16 +85,16 @@ export function auditText(schema: string, entry: string): string {
 
 /** Makes a change and records it, unless it changed nothing. */
 export async function audited(
-  installation: Installation,
+  store: StoreAccess,
   transaction: Queryable,
   name: 'replay' | 'discard',
   choice: Choice,
-  action: Action,
+  action: DeadAction,
   most = choice.change.limit,
 ): Promise<Changed & { entry: number | null }> {
-  const { schema } = await installation.database();
+  const { schema } = await store.database();
   const { change } = choice;
-  const entry = await audit(installation, transaction, {
+  const entry = await audit(store, transaction, {
     action: name,
     type: change.type,
     detail: auditDetail(change),
