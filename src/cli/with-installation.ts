@@ -2,7 +2,7 @@ import type { Installation } from '../admin/installation.js';
 import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
 import type { Transport } from '../transports/transport.js';
-import { requireBrokerUrl, requireDatabaseUrl, type Settings } from '../worker/settings.js';
+import { requireBrokerUrl, requireDatabaseUrl, type WorkerSettings } from '../worker/settings.js';
 
 /** A pool opens only those that are used, and a workflow's `maxConcurrent` bounds that. */
 const ENOUGH_CONNECTIONS = 1000;
@@ -10,7 +10,7 @@ const ENOUGH_CONNECTIONS = 1000;
 /** Lends the definitions and the servers. Each is opened when it is first asked for, and closed at the end. */
 export async function withInstallation<Result>(
   configDir: string,
-  settings: Settings,
+  settings: WorkerSettings,
   use: (installation: Installation) => Promise<Result>,
 ): Promise<Result> {
   const connections = settings.connections ?? ENOUGH_CONNECTIONS;

@@ -1,12 +1,12 @@
 import { join, relative, resolve } from 'node:path';
 import { UsageError } from '../errors/usage-error.js';
-import type { Settings } from '../worker/settings.js';
+import type { WorkerSettings } from '../worker/settings.js';
 
 /** The limit of macOS, which is the lower. Node cuts a longer path without a word. */
 const LONGEST_SOCKET_PATH = 103;
 
 /** Where `dev` keeps its database and its socket: beside the config folder, so that every command finds it. */
-export function devFolder(configDir: string, settings: Settings): string {
+export function devFolder(configDir: string, settings: WorkerSettings): string {
   return settings.devDir ? resolve(settings.devDir) : resolve(configDir, '..', '.rowgate');
 }
 

@@ -5,7 +5,7 @@ import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
 import { migrate } from '../store/migrate.js';
 import { checkDestinations } from '../worker/check-destinations.js';
-import { startWorker, type Worker } from '../worker/worker.js';
+import { launchWorker, type Worker } from '../worker/worker.js';
 import { applySchema } from './apply-schema.js';
 import { openEmbeddedDatabase } from './embedded-database.js';
 import { openEmbeddedTransport } from './embedded-transport.js';
@@ -42,7 +42,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   }
 
   const transport = await openEmbeddedTransport(db, db.schema);
-  let worker = startWorker({ ...options, db, transport });
+  let worker = launchWorker({ ...options, db, transport });
   const installation = { config: async () => config, database: async () => db, transport: async () => transport };
 
   return {
@@ -56,7 +56,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
       await applySchema(db, next, options.log);
       await worker.stop();
       config = next;
-      worker = startWorker({ ...options, config, db, transport });
+      worker = launchWorker({ ...options, config, db, transport });
     },
     async stop() {
       await worker.stop();

@@ -63,7 +63,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   });
   const transport = await openTransport(brokerUrl, { log });
   checkDestinations(config, transport.kind);
-  const worker = workers.startWorker({
+  const worker = workers.launchWorker({
     config,
     db,
     transport,

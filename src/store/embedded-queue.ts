@@ -1,7 +1,7 @@
 import type { Pulled, PullQueue, Settled } from '../transports/pull/pull-queue.js';
 import type { Counted, OutgoingMessage, QueueSpec, ReceivedMessage } from '../transports/transport.js';
 import { queueOf } from '../transports/transport.js';
-import { Bell } from '../transports/waiting.js';
+import { WakeSignal } from '../transports/waiting.js';
 
 export interface SqlClient {
   query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
@@ -28,8 +28,8 @@ const LONGEST_SLEEP_MS = 3_600_000;
 
 /** One consumer's view of `embedded_queue`, the table that stands in for a broker in `rowgate dev`. */
 export class TableQueue implements PullQueue<string> {
-  private readonly bell = new Bell();
-  private readonly wake = () => this.bell.ring();
+  private readonly signal = new WakeSignal();
+  private readonly wake = () => this.signal.wake();
 
   constructor(
     private readonly table: QueueTable,
@@ -75,12 +75,12 @@ export class TableQueue implements PullQueue<string> {
       [this.spec.name],
     );
     const [next] = rows as { ms: number }[];
-    await this.bell.sleep(next && Math.min(next.ms, LONGEST_SLEEP_MS));
+    await this.signal.sleep(next && Math.min(next.ms, LONGEST_SLEEP_MS));
   }
 
   stopWaiting(): void {
     this.table.wakers.delete(this.wake);
-    this.bell.ring();
+    this.signal.wake();
   }
 
   async settle(settled: readonly Settled<string>[]): Promise<void> {

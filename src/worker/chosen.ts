@@ -22,7 +22,7 @@ export function workflowConnections(config: Config, only: Only): number {
   return chosenWorkflows(config, only).reduce((sum, workflow) => sum + connectionsOf(config, workflow), 0);
 }
 
-/** A run has its tasks, its transaction, its record and its watch over them. A load reads as it writes. */
+/** Two for each task, since a load reads on one while it writes on another, and four for the run itself. */
 function connectionsOf(config: Config, { tasks, maxConcurrent }: Workflow): number {
   const called = new Set(tasks.map(({ work }) => work.kind === 'workflow' && work.name));
   const inner = config.workflows.filter(({ name }) => called.has(name)).map((each) => connectionsOf(config, each));

@@ -1,7 +1,7 @@
 import { type FastifyInstance, fastify } from 'fastify';
 import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
-import type { Settings } from './settings.js';
+import type { WorkerSettings } from './settings.js';
 import type { Worker } from './worker.js';
 
 /** How long a client may take to send its request. */
@@ -31,7 +31,7 @@ export function createHttpServer(worker: () => Worker | undefined): FastifyInsta
 }
 
 /** Resolves to the server's address. */
-export async function listen(server: FastifyInstance, { host, port }: Settings): Promise<string> {
+export async function listen(server: FastifyInstance, { host, port }: WorkerSettings): Promise<string> {
   try {
     return await server.listen({ host, port });
   } catch (error) {

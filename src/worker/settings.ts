@@ -12,7 +12,7 @@ const SHORTEST_TOKEN = 16;
 const MOST_CONNECTIONS = 20;
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 
-export interface Settings {
+export interface WorkerSettings {
   readonly databaseUrl: string | undefined;
   readonly brokerUrl: string | undefined;
   readonly schema: string;
@@ -29,7 +29,7 @@ export interface Settings {
 }
 
 /** An empty variable counts as unset. No error quotes a URL, which may hold a password. */
-export function readSettings(env: NodeJS.ProcessEnv): Settings {
+export function readSettings(env: NodeJS.ProcessEnv): WorkerSettings {
   return {
     databaseUrl: readUrl(env, 'DATABASE_URL', ['postgres', 'postgresql']),
     brokerUrl: readUrl(env, 'BROKER_URL', ['amqp', 'amqps', 'redis', 'rediss']),
@@ -49,7 +49,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
 
 /** What each type can use, so that none waits for another, and one each for the poll and the outbox. */
 export function connectionsFor(
-  settings: Pick<Settings, 'connections'>,
+  settings: Pick<WorkerSettings, 'connections'>,
   types: readonly { readonly concurrency: number | undefined }[],
   forWorkflows = 0,
 ): number {
@@ -57,12 +57,12 @@ export function connectionsFor(
   return settings.connections ?? Math.min(types.length + 2, MOST_CONNECTIONS) + askedFor + forWorkflows;
 }
 
-export function requireDatabaseUrl({ databaseUrl }: Settings): string {
+export function requireDatabaseUrl({ databaseUrl }: WorkerSettings): string {
   if (databaseUrl) return databaseUrl;
   throw new UsageError('DATABASE_URL is not set. Set it to postgres://USER:PASSWORD@HOST/DATABASE.');
 }
 
-export function requireBrokerUrl({ brokerUrl }: Settings): string {
+export function requireBrokerUrl({ brokerUrl }: WorkerSettings): string {
   if (brokerUrl) return brokerUrl;
   throw new UsageError('BROKER_URL is not set. Set it to amqp://HOST for RabbitMQ or redis://HOST for BullMQ.');
 }
@@ -83,7 +83,7 @@ function readSecret(env: NodeJS.ProcessEnv, name: string): string | undefined {
   return secret;
 }
 
-function readTokens(env: NodeJS.ProcessEnv): Pick<Settings, 'token' | 'readToken'> {
+function readTokens(env: NodeJS.ProcessEnv): Pick<WorkerSettings, 'token' | 'readToken'> {
   const [token, readToken] = ['ROWGATE_TOKEN', 'ROWGATE_READ_TOKEN'].map((name) => {
     const given = readSecret(env, name);
     if (given === undefined || (given.length >= SHORTEST_TOKEN && /^[!-~]+$/.test(given))) return given;

@@ -32,7 +32,7 @@ const POLL_MS = 500;
 /** A worker that has been without its database for this long leaves its queues to those that may still have it. */
 const CUT_OFF_MS = 5000;
 
-export interface WorkerOptions {
+export interface WorkerSetup {
   readonly config: Config;
   readonly db: Database;
   readonly transport: Transport;
@@ -53,7 +53,7 @@ export interface Worker {
 }
 
 /** Returns at once. The worker migrates its schema and attaches to its queues as soon as the servers let it. */
-export function startWorker(options: WorkerOptions): Worker {
+export function launchWorker(options: WorkerSetup): Worker {
   // A batch's objects outlive one collection and then all die. V8 would take them for long-lived and make later ones in
   // the old generation, which costs a busy worker a fifth of its CPU.
   setFlagsFromString('--no-allocation-site-pretenuring');
@@ -87,17 +87,17 @@ export function startWorker(options: WorkerOptions): Worker {
 
   const database = new Health('The database', log);
   const stopping = new AbortController();
-  let heardAt: number | undefined;
+  let polledAt: number | undefined;
 
   async function pollOnce(): Promise<void> {
-    if (heardAt === undefined) {
+    if (polledAt === undefined) {
       const versions = await migrate(db);
       if (versions.from !== versions.to) log.info(versions, 'Migrated the schema');
       await heartbeat.start();
     }
 
     const polled = await poll(db, polledTypes);
-    heardAt = performance.now();
+    polledAt = performance.now();
     database.clear();
     if (!stopping.signal.aborted)
       for (const part of [
@@ -128,8 +128,8 @@ export function startWorker(options: WorkerOptions): Worker {
   function problems(): string[] {
     if (stopping.signal.aborted) return ['Stopping'];
     if (database.isFailing) return database.problems;
-    if (heardAt === undefined) return ['Starting'];
-    if (performance.now() - heardAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
+    if (polledAt === undefined) return ['Starting'];
+    if (performance.now() - polledAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
     return [...intakes, ...watches, relay.health, reporter.health, workflows.health].flatMap((part) => part.problems);
   }
 

@@ -23,6 +23,24 @@ test('a key is unique within its own message, and each broken check has an entry
   ]);
 });
 
+test('a replayed row may not repeat the key that a mended row of its message has loaded', async () => {
+  const { admin, send, sql, work, rows } = await setUp(STAFF, { type: EMPLOYEE });
+  await send([
+    [
+      { id: 1, salary: -1 },
+      { id: 2, departmentId: 20 },
+    ],
+  ]);
+  const [id] = await rows('select id from rowgate.rejections where row_number = 1');
+  await admin('editRejected', { id, set: { id: '2', salary: '1' } });
+  await admin('recycleRejected', { type: 't', ids: [id] });
+
+  await sql('insert into department values (20)');
+  await admin('replayDead', { all: true });
+  expect(await work()).toEqual(['dead']);
+  expect(await rows(LOADED)).toEqual(['2']);
+});
+
 test('a reference sees what earlier messages of its batch have added and removed', async () => {
   const type = {
     source: { fields: { id: 'integer', parent: 'integer', drop: 'boolean' } },

@@ -48,7 +48,11 @@ for (const broker of BROKERS) {
       const numbers = Array.from({ length: 2100 }, (_, n) => ({ n }));
 
       for (const n of [2n ** 64n, 2n ** 64n]) await publisher.publish('t', { n }, { id: 'big', headers: { via: 'h' } });
-      await publisher.publish('t', { n: new Decimal('0.12345678901234567891') }, { id: 'fine' });
+      await publisher.publish(
+        't',
+        { n: new Decimal('0.12345678901234567891') },
+        { id: 'fine', headers: { via: new Date(1500) } },
+      );
       await publisher.publish('t', 'n\n1.5', { id: 'csv', contentType: 'text/csv' });
       const ids = await publisher.publishAll('t', numbers);
       await work();
@@ -56,7 +60,7 @@ for (const broker of BROKERS) {
       await eventually(() => rows('select count(*) from trail')).toEqual([['2103']]);
       expect(await rows('select n, id, via from trail order by place')).toEqual([
         ['18446744073709551616', 'big', 'h'],
-        ['0.12345678901234567891', 'fine', null],
+        ['0.12345678901234567891', 'fine', expect.stringContaining('1970-01-01T00:00:01')],
         ['1.5', 'csv', null],
         ...ids.map((id, n) => [String(n), id, null]),
       ]);

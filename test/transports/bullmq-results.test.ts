@@ -118,6 +118,21 @@ describeWith(['postgres', 'redis'], "a BullMQ job's state", () => {
     await untilRows(site, TRAIL, ['child', 'parent']);
   });
 
+  it('stays failed when it is retried after a row of its dead letter has been mended', async () => {
+    const { site, bull, job, untilState, retry } = await open(5, [trailType('t', { ifOrphan: 'failed' })]);
+    await bull.addBulk([job('a')]);
+    await untilState('a', 'failed');
+
+    await site.sql(`insert into parent values ('a');
+      insert into rowgate.rejections (type, key, row_number, data, reason, edited)
+      select type, key, 1, '{"k": "b"}', '', true from rowgate.message_records
+      on conflict (type, key, row_number) do update set edited = true`);
+    await retry('a');
+    await eventually(async () => (await bull.getJob('a'))?.failedReason).toContain('mended');
+    await untilRows(site, STATUSES, ['a dead']);
+    expect(await site.rows('select from rowgate.audit_log')).toEqual([]);
+  });
+
   it.each([undefined, 'k'])('stays failed when it is retried with other data (id: %s)', async (id) => {
     const { site, bull, job, untilState, retry } = await open(5, [trailType('t', { ifOrphan: 'failed', id })]);
     const [edited] = await bull.addBulk([job('edited')]);

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { Transport } from '../../src/transports/transport.js';
+import type { Delivery, Transport } from '../../src/transports/transport.js';
 import { ackAll, idsOf, listen, messageTo, numbered, send, specOf, untilDepth } from './support.js';
 
 /** What every transport does. `open` gives a transport and the name of a fresh queue. */
@@ -111,10 +111,12 @@ export function itConforms(open: () => Promise<{ transport: Transport; queue: st
     quick?.retry(200, 'first');
     const again = await inbox.next();
     expect(Date.now() - retriedAt).toBeGreaterThanOrEqual(195);
-    expect({ ...again }).toEqual({ ...quick, mark: 'first' });
+    const { id, idScope, body, contentType, name, routingKey, timestampMs, headers, redelivered } = quick as Delivery;
+    const sent = { id, idScope, body, contentType, name, routingKey, timestampMs, headers, redelivered };
+    expect(again).toMatchObject({ ...sent, mark: 'first' });
 
     again.retry(0, 'second');
-    expect({ ...(await inbox.next()) }).toEqual({ ...quick, mark: 'second' });
+    expect(await inbox.next()).toMatchObject({ ...sent, mark: 'second' });
   });
 
   it('keeps a dead letter whatever its reason holds, and counts only the first settlement', async () => {

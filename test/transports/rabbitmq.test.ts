@@ -30,7 +30,7 @@ async function open() {
   return { transport: await connectTo(serverUrl('rabbitmq')), queue, channel };
 }
 
-function spyOnChannels(method: 'ack' | 'consume' | 'publish', anyChannel: ConfirmChannel) {
+function spyOnChannels(method: 'consume' | 'publish', anyChannel: ConfirmChannel) {
   const spy = vi.spyOn(Object.getPrototypeOf(Object.getPrototypeOf(anyChannel)), method);
   onTestFinished(() => spy.mockRestore());
   return spy;
@@ -270,19 +270,16 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     await untilDepth(transport, queue, 0, 1);
   });
 
-  it('acknowledges a run of messages with one frame, which stops short of one that is held', async () => {
-    const { transport, queue, channel } = await open();
+  it('acknowledges the messages on both sides of one that is held, and not that one', async () => {
+    const { transport, queue } = await open();
     const inbox = await listen(transport, queue);
     await send(transport, queue, numbered(5));
     const deliveries = await inbox.take(5);
-    const ack = spyOnChannels('ack', channel);
 
     ackAll(deliveries.filter(({ id }) => id !== 'm3'));
     await inbox.consumer.close();
-    expect(ack.mock.calls).toMatchObject([
-      [{ fields: { deliveryTag: 5 } }, false],
-      [{ fields: { deliveryTag: 3 } }, true],
-    ]);
+    await untilDepth(transport, queue, 1, 0);
+    expect((await (await listen(transport, queue)).next()).id).toBe('m3');
   });
 
   it('keeps the original until its copy is confirmed', async () => {

@@ -1,7 +1,7 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import { cleanText } from '../../values/clean-text.js';
-import type { Settings } from '../../worker/settings.js';
+import type { WorkerSettings } from '../../worker/settings.js';
 import type { Caller } from '../installation.js';
 
 /** A refusal with its own HTTP status. */
@@ -14,7 +14,7 @@ export class HttpError extends Error {
   }
 }
 
-export type Tokens = Pick<Settings, 'token' | 'readToken'>;
+export type Tokens = Pick<WorkerSettings, 'token' | 'readToken'>;
 
 const LOOPBACK_ADDRESS = /^(::1|(::ffff:)?127(\.\d+){3})$/;
 const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/i;

@@ -6,7 +6,7 @@ import { checkDestinations } from '../../worker/check-destinations.js';
 import { chosenTypes, workflowConnections } from '../../worker/chosen.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
-import { startWorker, type Worker } from '../../worker/worker.js';
+import { launchWorker, type Worker } from '../../worker/worker.js';
 import { globalOptions } from '../global-options.js';
 import { jsonLog } from '../logs.js';
 import { shutdownSignal, whenAborted } from '../shutdown.js';
@@ -56,7 +56,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   }
   const address = await listen(server, settings);
 
-  worker = startWorker({ config, db, transport, log, only, batchSize: settings.batchSize, stallMs: settings.stallMs });
+  worker = launchWorker({ config, db, transport, log, only, batchSize: settings.batchSize, stallMs: settings.stallMs });
   log.info({ address, types: types.map((type) => type.name) }, 'Started');
 
   await whenAborted(shutdown);

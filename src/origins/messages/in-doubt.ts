@@ -32,7 +32,7 @@ export function isUnnamed({ idFrom, storedVersion }: Job): boolean {
   return idFrom === 'nowhere' && storedVersion === undefined;
 }
 
-/** An id from a formula does not clear it, since a worker with another config may have had it first. */
+/** Redelivered with no broker's id. A formula's id does not help: a worker without that formula may have had it first. */
 function isSuspect({ incoming, idFrom, storedVersion }: Job): boolean {
   return incoming.redelivered && !incoming.id && idFrom !== 'mark' && storedVersion === undefined;
 }

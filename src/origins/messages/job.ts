@@ -182,7 +182,7 @@ function jsonOrNull(source: SourceDefinition, incoming: Incoming, onUnreadable?:
   }
 }
 
-/** One that is in a key queue stays in it, whatever the type's `key` now says. */
+/** A message that is in a key queue stays in it, whatever the type's `key` now says. */
 export function storedJob(type: MessageType, stored: StoredMessage, job = prepareJob(type, stored.incoming)): Job {
   return {
     ...job,

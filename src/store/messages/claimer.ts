@@ -20,7 +20,7 @@ export interface Claim {
   readonly origin: number;
 }
 
-/** The ways to a record that a message may have got under another id formula, or none. */
+/** How to find a record that the message got while its type had another id formula, or none. */
 export interface FormerQuery {
   readonly brokerKey: string | undefined;
   readonly origin: number | undefined;

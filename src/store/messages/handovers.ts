@@ -45,7 +45,7 @@ export class Handovers {
     return (await db.query(text, [this.type])).rowCount > 0;
   }
 
-  /** The oldest that this routing has not declined, or that all the others have. One worker at a time, to keep their order. */
+  /** Locks the oldest that this worker has yet to try, or that every live worker has declined. One worker at a time. */
   async lock<Envelope>(
     transaction: Queryable,
     others: readonly string[],

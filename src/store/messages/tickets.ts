@@ -16,7 +16,7 @@ export interface TicketedRecord {
 
 const COLUMNS = `key, status, reason, replace(body_hash::text, '-', '') as "bodyHash", coalesce(tickets, '{}') as tickets`;
 
-/** The tickets on one type's records: the broker's jobs whose state must follow them. */
+/** A ticket names a BullMQ job whose message has moved to Postgres. It is kept until the job is told the result. */
 export class Tickets {
   private readonly table: string;
 

@@ -4,7 +4,7 @@ import { reasonOf } from '../broker-error.js';
 import type { Pulled, PullQueue, Settled } from '../pull/pull-queue.js';
 import type { QueueSpec } from '../transport.js';
 import type { RedisConnection } from './connection.js';
-import { receive } from './job-envelope.js';
+import { messageOfJob } from './job-envelope.js';
 import { scheduleNext } from './job-scheduler.js';
 import { SETTLE } from './scripts/settle.js';
 import { type JobHead, TAKE, type TakeReply } from './scripts/take.js';
@@ -67,7 +67,7 @@ export class BullQueue implements PullQueue<Lock> {
     for (const [index, head] of heads.entries()) {
       const [id, , , , , , repeatKey] = head;
       if (repeatKey) await this.scheduleNext(head);
-      taken.push({ receipt: { id, token }, message: receive(this.spec.name, head, bodies[index] as Buffer) });
+      taken.push({ receipt: { id, token }, message: messageOfJob(this.spec.name, head, bodies[index] as Buffer) });
     }
 
     this.unansweredToken = undefined;

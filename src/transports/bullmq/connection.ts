@@ -1,7 +1,7 @@
 import { attempt, BrokerError } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
 import { createClient, isCluster, type RedisClient } from './redis-client.js';
-import { QUEUE_KEYS, type Script } from './scripts/script.js';
+import { type LuaScript, QUEUE_KEYS } from './scripts/script.js';
 
 /** A cluster places a key by what is between its first braces, if that is not empty. */
 const HASH_TAG = /^[^{]*\{[^}]+\}/;
@@ -40,7 +40,7 @@ export class RedisConnection {
   }
 
   /** Texts in the reply come as Buffers. */
-  async run<Reply>(script: Script, queue: string, args: readonly Argument[]): Promise<Reply> {
+  async run<Reply>(script: LuaScript, queue: string, args: readonly Argument[]): Promise<Reply> {
     const keyPrefix = this.keyPrefix(queue);
     const keys = QUEUE_KEYS.map((name) => keyPrefix + name);
     const client = await this.client();

@@ -18,7 +18,7 @@ export function jobArguments({ id, name, body, contentType, headers }: OutgoingM
   return [name, JSON.stringify({ attempts: 0, rowgate, tm: telemetryOf(headers) }), body, data];
 }
 
-export function receive(queue: string, head: JobHead, data: Buffer): ReceivedMessage {
+export function messageOfJob(queue: string, head: JobHead, data: Buffer): ReceivedMessage {
   const [jobId, name, timestamp, redelivered, mark, options, , retried] = head;
   const envelope = options ? envelopeIn(options) : undefined;
   const { body, contentType } = envelope ? { body: data, contentType: envelope.contentType } : contentOf(data);

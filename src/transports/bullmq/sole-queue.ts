@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { Pulled } from '../pull/pull-queue.js';
-import { Bell, RETRY_MS } from '../waiting.js';
+import { RETRY_MS, WakeSignal } from '../waiting.js';
 import { BullQueue, LOCK_MS, type Lock } from './bull-queue.js';
 import { LEAD, RESIGN } from './scripts/lead.js';
 
 /** A queue that one consumer at a time takes from. Whoever takes over first puts back all that the last one held. */
 export class SoleBullQueue extends BullQueue {
   protected override readonly leaderName: string = randomUUID();
-  private readonly stopping = new Bell();
+  private readonly stopping = new WakeSignal();
   private isLeading = false;
   private isStopping = false;
 
@@ -26,7 +26,7 @@ export class SoleBullQueue extends BullQueue {
   }
 
   override stopWaiting(): void {
-    this.stopping.ring();
+    this.stopping.wake();
     super.stopWaiting();
   }
 

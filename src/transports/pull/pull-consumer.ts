@@ -4,7 +4,7 @@ import { reasonOf } from '../broker-error.js';
 import { SettlingDelivery } from '../settling-delivery.js';
 import type { ConsumeOptions, Consumer } from '../transport.js';
 import { MOST_HELD_BYTES } from '../transport.js';
-import { Bell, bestEffort, RETRY_MS } from '../waiting.js';
+import { bestEffort, RETRY_MS, WakeSignal } from '../waiting.js';
 import type { Pulled, PullQueue, Settled } from './pull-queue.js';
 
 const UPKEEP_MS = 1000;
@@ -18,7 +18,7 @@ export class PullConsumer<Receipt> implements Consumer {
   private readonly held = new Map<Receipt, number>();
   private heldBytes = 0;
   private readonly unsent: Settled<Receipt>[] = [];
-  private readonly room = new Bell();
+  private readonly room = new WakeSignal();
   private taking: Promise<void> | undefined;
   private sending: Promise<void> | undefined;
   private upkeepTimer: NodeJS.Timeout | undefined;
@@ -44,7 +44,7 @@ export class PullConsumer<Receipt> implements Consumer {
   async stop(): Promise<void> {
     if (this.state === 'running') this.state = 'stopping';
     this.queue.stopWaiting();
-    this.room.ring();
+    this.room.wake();
 
     await bestEffort(this.taking);
     if (this.state === 'stopping') this.state = 'stopped';
@@ -112,7 +112,7 @@ export class PullConsumer<Receipt> implements Consumer {
       const batch = this.unsent.splice(-MOST_PER_CALL);
       try {
         const sent = this.queue.settle(batch);
-        this.room.ring();
+        this.room.wake();
         await sent;
       } catch (error) {
         this.health.report(reasonOf(error));

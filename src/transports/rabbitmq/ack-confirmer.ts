@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AckListener } from '../transport.js';
-import { Bell, bestEffort } from '../waiting.js';
+import { bestEffort, WakeSignal } from '../waiting.js';
 
 /** With 32 commands under way to a quorum queue, a channel holds back the next, and drops them if it closes meanwhile. */
 const BURST_FRAMES = 24;
@@ -19,7 +19,7 @@ export class AckConfirmer {
   private unwritten: { readonly at: number; readonly listeners: readonly AckListener[] }[] = [];
   private readonly frameTimes: number[] = [];
   private burstEndsAt = 0;
-  private readonly bell = new Bell();
+  private readonly signal = new WakeSignal();
   private running: Promise<void> | undefined;
   private isFinishing = false;
   /** When the last request that got an answer was sent. By the wall clock, which goes on while a machine is suspended. */
@@ -39,7 +39,7 @@ export class AckConfirmer {
     if (listeners.length === 0) return;
 
     this.sent = this.sent.concat(listeners);
-    this.bell.ring();
+    this.signal.wake();
     this.running ??= this.run();
   }
 
@@ -50,15 +50,15 @@ export class AckConfirmer {
     return this.answeredAt >= since;
   }
 
-  /** Has it find out at once, because the channel has closed. */
+  /** Ends the wait for an answer, because the channel has closed. */
   wake(): void {
-    this.bell.ring();
+    this.signal.wake();
   }
 
   /** Call it before closing the channel on purpose. */
   async finish(): Promise<void> {
     this.isFinishing = true;
-    this.bell.ring();
+    this.signal.wake();
     await this.running;
   }
 
@@ -67,7 +67,7 @@ export class AckConfirmer {
       do {
         await this.confirm(this.sent.splice(0));
         if (this.sent.length === 0 && this.unwritten.length > 0 && !this.isFinishing)
-          await this.bell.sleep(UNWRITTEN_MS);
+          await this.signal.sleep(UNWRITTEN_MS);
       } while (this.sent.length > 0 || (this.unwritten.length > 0 && !this.isFinishing));
     } catch {
       for (const listener of this.unwritten.flatMap(({ listeners }) => listeners)) listener(false);

@@ -59,7 +59,7 @@ export class BackPressure {
     else this.pause.shut(this);
   }
 
-  /** For a consumer that is stopping, whose goodbyes are answered only after all that is on its way. */
+  /** For a consumer that is stopping: the answer to its cancel comes only behind all the messages on their way. */
   liftLimit(): void {
     this.isUnlimited = true;
     this.pause.open(this);

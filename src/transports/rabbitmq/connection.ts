@@ -41,7 +41,7 @@ export class RabbitConnection {
     }
   }
 
-  /** Ends the present connection with no goodbye. Whatever is under way on it fails. */
+  /** Ends the present connection with no closing handshake. Whatever is under way on it fails. */
   async cut(): Promise<void> {
     (await this.connection.present())?.socket.abort();
   }

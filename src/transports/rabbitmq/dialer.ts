@@ -62,7 +62,7 @@ export class Dialer {
     }
 
     const error = new BrokerError(reasons.join('; '));
-    // By chance shorter, so that workers do not come back all at once.
+    // With jitter, so that workers do not come back all at once.
     this.failure = { error, pauseMs, until: performance.now() + pauseMs * (1 - Math.random() / 2) };
     throw error;
   }

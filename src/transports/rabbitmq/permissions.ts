@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { BrokerError, DestinationRefused } from '../broker-error.js';
 import type { Dialer } from './dialer.js';
-import { Publisher } from './publisher.js';
+import { RabbitPublisher } from './publisher.js';
 import type { Topology } from './topology.js';
 
 /** RabbitMQ checks the permission before it finds that there is no such queue, and returns the message. */
@@ -33,7 +33,7 @@ export class Permissions {
 
   /** On a connection that is then closed, because RabbitMQ blocks one that publishes while it is short of memory. */
   private async tryPublishing(): Promise<void> {
-    const publisher = new Publisher(this.dialer);
+    const publisher = new RabbitPublisher(this.dialer);
     const outcome = await publisher.send('', [PROBE]).catch((error: unknown) => error);
     void publisher.close();
 

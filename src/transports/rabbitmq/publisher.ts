@@ -30,7 +30,7 @@ interface Sending {
  * Publishes on a connection of its own: RabbitMQ stops reading from one that publishes while it is short of memory,
  * and that must not hold up the acknowledgements that would free some.
  */
-export class Publisher {
+export class RabbitPublisher {
   private readonly connection: RabbitConnection;
   /** By exchange, because publishing to one that is missing closes the channel. */
   private readonly channels = new Map<string, Reopening<ConfirmChannel>>();

@@ -2,11 +2,11 @@ import type { Logger } from 'pino';
 import { Health } from '../../util/health.js';
 import { attempt, reasonOf } from '../broker-error.js';
 import type { ConsumeOptions, Consumer, QueueSpec } from '../transport.js';
-import { Bell, bestEffort, RETRY_MS } from '../waiting.js';
+import { bestEffort, RETRY_MS, WakeSignal } from '../waiting.js';
 import { BackPressure } from './back-pressure.js';
 import type { ConsumerLink, ConsumerLinks } from './consumer-links.js';
 import type { Permissions } from './permissions.js';
-import type { Publisher } from './publisher.js';
+import type { RabbitPublisher } from './publisher.js';
 import { Republisher } from './republisher.js';
 import { lockQueue } from './sole-lock.js';
 import { Subscription } from './subscription.js';
@@ -15,7 +15,7 @@ import type { Topology } from './topology.js';
 export interface RabbitBroker {
   readonly links: ConsumerLinks;
   readonly topology: Topology;
-  readonly publisher: Publisher;
+  readonly publisher: RabbitPublisher;
   readonly permissions: Permissions;
   readonly log: Logger;
 }
@@ -27,7 +27,7 @@ export class RabbitConsumer implements Consumer {
   private closing: Promise<void> | undefined;
   private readonly republisher: Republisher;
   private readonly health: Health;
-  private readonly stopping = new Bell();
+  private readonly stopping = new WakeSignal();
   private subscription: Subscription | undefined;
   private isStandingBy = false;
   private isStopped = false;
@@ -69,7 +69,7 @@ export class RabbitConsumer implements Consumer {
 
   async stop(): Promise<void> {
     this.isStopped = true;
-    this.stopping.ring();
+    this.stopping.wake();
     this.backPressure.liftLimit();
     await this.subscription?.cancel();
   }

@@ -16,7 +16,7 @@ import { ConsumerLinks } from './consumer-links.js';
 import { sweepDeadQueue } from './dead-queue.js';
 import { Dialer } from './dialer.js';
 import { Permissions } from './permissions.js';
-import { type Publication, Publisher } from './publisher.js';
+import { type Publication, RabbitPublisher } from './publisher.js';
 import { type RabbitBroker, RabbitConsumer } from './rabbit-consumer.js';
 import { deadQueue, Topology } from './topology.js';
 
@@ -31,7 +31,13 @@ export class RabbitTransport implements Transport {
     this.connection = new RabbitConnection(dialer, 'topology');
     const topology = new Topology(this.connection);
     const permissions = new Permissions(dialer, topology, log);
-    this.broker = { links: new ConsumerLinks(dialer), topology, publisher: new Publisher(dialer), permissions, log };
+    this.broker = {
+      links: new ConsumerLinks(dialer),
+      topology,
+      publisher: new RabbitPublisher(dialer),
+      permissions,
+      log,
+    };
   }
 
   async declare(queue: QueueSpec): Promise<void> {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Health } from '../../util/health.js';
 import { reasonOf } from '../broker-error.js';
 import { RETRY_MS } from '../waiting.js';
-import type { Publication, Publisher } from './publisher.js';
+import type { Publication, RabbitPublisher } from './publisher.js';
 import type { QueueDeclaration, Topology } from './topology.js';
 
 export interface Copy {
@@ -28,7 +28,7 @@ export class Republisher {
 
   constructor(
     private readonly topology: Topology,
-    private readonly publisher: Publisher,
+    private readonly publisher: RabbitPublisher,
     private readonly health: Health,
   ) {}
 

@@ -118,7 +118,7 @@ export class Subscription {
 
     this.acknowledger.hold(message);
     const { mayLimitDeliveries, options, backPressure } = this.setup;
-    // Once one has been left to come again, none behind it may go first.
+    // Once one message is left for redelivery, all later ones must be too, or they would overtake it.
     this.isLeavingRest ||= this.isStopping && backPressure.isOverfull;
     if (this.isCancelled || this.isLeavingRest) return;
 

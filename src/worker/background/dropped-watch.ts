@@ -14,8 +14,8 @@ import { route } from '../consuming/route.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
 
-const LOOK_MS = 3000;
-/** A copy that expires between two looks hides a message that arrives between them. So these bound the wait for a sweep. */
+const CHECK_EVERY_MS = 3000;
+/** The broker's count stays the same if one dead message expires as another arrives. So a sweep is also due this often. */
 const AFTER_FALL_MS = 5 * 60_000;
 const IN_ANY_CASE_MS = 60 * 60_000;
 /** A sweep reads every copy, so it is followed by a rest of this many times its length. */
@@ -25,9 +25,9 @@ const MOST_STARTS = 3;
 
 /** Makes dead letters of the messages that the broker itself has dropped from a queue, as when they expire. */
 export class DroppedWatch {
-  private readonly task = new CoalescedTask(() => this.look());
+  private readonly task = new CoalescedTask(() => this.check());
   private readonly health: Health;
-  /** The broker's dead messages less this worker's own dead letters, at the last look. A rise calls for a sweep. */
+  /** The broker's dead messages less this worker's own dead letters, at the last check. A rise calls for a sweep. */
   private surplus = 0;
   private dueAt = 0;
   private restMs = 0;
@@ -46,7 +46,7 @@ export class DroppedWatch {
 
   /** Called after each poll that Postgres has answered. */
   onPoll(): void {
-    if (this.context.transport.collectDropped) this.task.requestIfRested(Math.max(LOOK_MS, this.restMs));
+    if (this.context.transport.collectDropped) this.task.requestIfRested(Math.max(CHECK_EVERY_MS, this.restMs));
   }
 
   async stop(): Promise<void> {
@@ -54,7 +54,7 @@ export class DroppedWatch {
     await bestEffort(this.task.idle());
   }
 
-  private async look(): Promise<void> {
+  private async check(): Promise<void> {
     const startedAt = performance.now();
 
     try {
@@ -100,7 +100,7 @@ export class DroppedWatch {
   private async keep(messages: readonly DroppedMessage[]): Promise<DroppedMessage[]> {
     const { db, log, meters } = this.context;
     const read: { typeName: string; job: Job }[] = [];
-    for (const message of messages) read.push(await this.readWarily(message));
+    for (const message of messages) read.push(await this.readCounted(message));
 
     const kept: DroppedMessage[] = [];
     for (const [typeName, group] of groupBy(read, (each) => each.typeName)) {
@@ -115,8 +115,8 @@ export class DroppedWatch {
     return kept;
   }
 
-  /** A delivery limit drops just the messages that kill workers, and reading one may be what does it. */
-  private async readWarily(message: DroppedMessage): Promise<{ typeName: string; job: Job }> {
+  /** A message that reached a delivery limit may kill the worker that decodes it, so each try is counted first. */
+  private async readCounted(message: DroppedMessage): Promise<{ typeName: string; job: Job }> {
     if (!message.wasCollectedBefore) return this.read(message);
 
     const { types, unroutedType } = this.queue;
@@ -133,7 +133,7 @@ export class DroppedWatch {
     return read;
   }
 
-  /** It is known by its type's own id, so that one that has been applied is no dead letter. */
+  /** Uses the type's id formula, so that a message which was applied before it was dropped is seen as a duplicate. */
   private read(message: DroppedMessage): { typeName: string; job: Job } {
     const found = route(this.queue.types, message);
     if (found.kind !== 'accepted')

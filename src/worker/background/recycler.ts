@@ -6,7 +6,7 @@ import { claimRecycling } from '../../store/recyclings.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 
 /** The longest that a worker waits before it looks again whether a type is due. */
-const LOOK_MS = 10_000;
+const CHECK_EVERY_MS = 10_000;
 
 /** Recycles the types that have `recycle.every`. Of all the workers, the first to find one due does it. */
 export class Recycler {
@@ -39,7 +39,7 @@ export class Recycler {
       if (signal.aborted || performance.now() < lookAt) continue;
 
       const everyMs = type.recycle?.everyMs as number;
-      this.nextLook.set(type, performance.now() + Math.min(everyMs / 10, LOOK_MS));
+      this.nextLook.set(type, performance.now() + Math.min(everyMs / 10, CHECK_EVERY_MS));
 
       try {
         if (!(await claimRecycling(this.db, type.name, everyMs))) continue;

@@ -3,14 +3,14 @@ import { CoalescedTask } from '../../util/coalesced-task.js';
 import type { Intake } from '../consuming/intake.js';
 import type { WorkerContext } from '../context.js';
 
-const LOOK_MS = 3000;
+const CHECK_EVERY_MS = 3000;
 /** A type that keeps a message waiting for this long has a backlog in the worker. */
 const BEHIND_MS = 1000;
 
 /** Takes over the retries that a broker has lost or holds back, as RabbitMQ can for minutes after a crash. */
 export class RetryWatch {
   // A server that cannot be asked is reported by the part that needs it.
-  private readonly task = new CoalescedTask(() => this.look().catch(() => {}));
+  private readonly task = new CoalescedTask(() => this.check().catch(() => {}));
 
   constructor(
     private readonly intakes: readonly Intake[],
@@ -19,10 +19,10 @@ export class RetryWatch {
 
   /** Called after each poll that Postgres has answered. */
   onPoll(): void {
-    this.task.requestIfRested(LOOK_MS);
+    this.task.requestIfRested(CHECK_EVERY_MS);
   }
 
-  private async look(): Promise<void> {
+  private async check(): Promise<void> {
     const { db, transport, log } = this.context;
     const namesOf = ({ queue }: Intake): string[] => queue.types.map(({ name }) => name);
     const late = await typesWithOverdue(db, db.schema, this.intakes.flatMap(namesOf));

@@ -5,11 +5,11 @@ import type { Queue } from '../consuming/queues.js';
 import type { WorkerContext } from '../context.js';
 import { HEARTBEAT_MS } from './heartbeat.js';
 
-const LOOKS_PER_STALL = 6;
+const CHECKS_PER_STALL = 6;
 
 /** Notices a queue that has messages ready and does not move, though no error says so. */
 export class StallWatch {
-  private readonly task = new CoalescedTask(() => this.look());
+  private readonly task = new CoalescedTask(() => this.check());
   private deliveries = 0;
   private depth = 0;
   /** Since when the queue has had messages ready, and no worker has been seen to take one. */
@@ -38,10 +38,10 @@ export class StallWatch {
   }
 
   onPoll(): void {
-    this.task.requestIfRested(this.context.stallMs / LOOKS_PER_STALL);
+    this.task.requestIfRested(this.context.stallMs / CHECKS_PER_STALL);
   }
 
-  private async look(): Promise<void> {
+  private async check(): Promise<void> {
     // A server that cannot be asked is reported by the part that needs it.
     const stands = await this.stands().catch(() => false);
     const now = performance.now();

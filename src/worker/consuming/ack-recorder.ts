@@ -4,7 +4,7 @@ import type { Database } from '../../postgres/database.js';
 import { Unacknowledged } from '../../store/unacknowledged.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 
-/** Tells Postgres which of a type's messages with no id their broker has let go of, so that they put no other in doubt. */
+/** Records that the broker has the acknowledgement of a message with no id. An equal message is then known to be new. */
 export class AckRecorder {
   private readonly table: Unacknowledged;
   private readonly task = new CoalescedTask(() => this.write());
@@ -39,10 +39,9 @@ export class AckRecorder {
   }
 
   private async write(): Promise<void> {
-    const polled = [...this.unwritten];
+    const acks = [...this.unwritten];
     this.unwritten = new Map();
-    const keysWith = (wanted: boolean) =>
-      polled.filter(([, isConfirmed]) => isConfirmed === wanted).map(([key]) => key);
+    const keysWith = (wanted: boolean) => acks.filter(([, isConfirmed]) => isConfirmed === wanted).map(([key]) => key);
     const [confirmed, forgotten] = [keysWith(true), keysWith(false)];
 
     try {
@@ -50,7 +49,7 @@ export class AckRecorder {
       if (confirmed.length > 0) await this.table.remove(this.db, confirmed);
     } catch {
       // The worker's poll reports a database that is down.
-      this.unwritten = new Map([...polled, ...this.unwritten]);
+      this.unwritten = new Map([...acks, ...this.unwritten]);
     }
   }
 }

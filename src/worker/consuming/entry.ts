@@ -55,7 +55,7 @@ export class Entry {
     return this.decoded;
   }
 
-  /** Makes it a dead letter when it is run. Unread, it is known by its broker's id and not by the type's. */
+  /** Makes it a dead letter when it is run. `unread` skips decoding, so the broker's id is used, not the type's formula. */
   refuse(reason: string, how: 'read' | 'unread'): void {
     this.decoded = how === 'read' ? { ...this.job, refusal: reason } : this.asHeld(refusedJob(this.incoming, reason));
   }

@@ -76,7 +76,7 @@ export function routeHandovers({ db, batchSize }: WorkerContext, queue: Queue, h
     const gone = new Set(taken.map(({ key }) => key).filter((key) => !declined.has(key)));
     for (const [type, group] of moves) {
       await move(transaction, db.schema, handovers.type, type, group);
-      // Where the queue's dead letters have the same type as its handovers, the record has only changed.
+      // If a type has the queue's name, unrouted dead letters and handovers share one type. The record then stays.
       if (type === handovers.type) for (const { from } of group) gone.delete(from.key);
     }
     await handovers.decline(transaction, [...declined]);

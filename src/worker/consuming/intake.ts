@@ -24,7 +24,7 @@ export interface IntakeOptions {
 export class Intake {
   private readonly lanes: readonly Lane[];
   private readonly soleLane: Lane | undefined;
-  private readonly messages: UnroutedMessages;
+  private readonly unrouted: UnroutedMessages;
   private readonly health: Health;
   private readonly adjustment = new CoalescedTask(() => this.adjust());
 
@@ -51,16 +51,16 @@ export class Intake {
           keepsOrder: queue.isOrdered,
           onPublished,
           onChange,
-          catchUp: () => this.messages.catchUp(),
+          catchUp: () => this.unrouted.catchUp(),
         }),
     );
     this.soleLane = sharesQueue || queue.types[0]?.accept ? undefined : this.lanes[0];
-    this.messages = new UnroutedMessages(queue, context);
+    this.unrouted = new UnroutedMessages(queue, context);
     this.health = new Health(`Queue ${queue.name}`, context.log);
   }
 
   get problems(): string[] {
-    const problems = [this.health, this.messages.health, ...this.lanes].flatMap((part) => part.problems);
+    const problems = [this.health, this.unrouted.health, ...this.lanes].flatMap((part) => part.problems);
     const isMissing = !this.isDeclared || (this.isWanted && !this.consumer?.attached);
 
     if (isMissing && !this.health.isFailing) problems.push(`Queue ${this.queue.name}: not attached to the broker`);
@@ -72,7 +72,7 @@ export class Intake {
     return this.isWanted && this.consumer?.attached === true && this.lanes.every(({ oldest }) => !oldest);
   }
 
-  /** Of the oldest message that it holds. */
+  /** How long the oldest message that it holds has waited. */
   get waitedMs(): number {
     return Math.max(...this.lanes.map(({ oldest }) => oldest?.waitedMs ?? 0));
   }
@@ -89,11 +89,11 @@ export class Intake {
 
   onPoll(polled: PollResult): void {
     for (const lane of this.lanes) lane.onPoll(polled);
-    this.messages.onPoll(polled);
+    this.unrouted.onPoll(polled);
     if (this.health.isFailing) this.adjustment.request();
   }
 
-  /** Also called while the database is down, when there is no news, so that a long hold lets go of its messages. */
+  /** Called after every poll, even a failed one, so that a type which has long been on hold releases its messages. */
   checkHold(isCutOff: boolean): void {
     this.isCutOff = isCutOff;
     this.adjustIfNeeded();
@@ -117,9 +117,9 @@ export class Intake {
     }
 
     const found = route(this.queue.types, delivery);
-    if (found.kind === 'accepted' && delivery.retried) this.messages.dropLetterOf(delivery);
+    if (found.kind === 'accepted' && delivery.retried) this.unrouted.dropDeadLetterOf(delivery);
     if (found.kind === 'accepted') this.lanes.find((lane) => lane.type === found.type)?.add(delivery);
-    else this.messages.add(delivery, found);
+    else this.unrouted.add(delivery, found);
   }
 
   private adjustIfNeeded(): void {
@@ -150,7 +150,8 @@ export class Intake {
   private async attach(): Promise<void> {
     if (this.isStopping) return;
 
-    // If the reader of an ordered queue took less than the last one left, and died, RabbitMQ would put that behind the rest.
+    // RabbitMQ keeps an ordered queue's order across two crashes only if each consumer can take all that the one before
+    // it left unacknowledged. So all use the same prefetch.
     const { transport, batchSize } = this.context;
     const isSameForAll = this.queue.isOrdered && transport.kind === 'rabbitmq';
 
@@ -168,9 +169,9 @@ export class Intake {
   }
 
   private async detach(): Promise<void> {
-    await Promise.all([this.messages, ...this.lanes].map((part) => part.giveBack()));
+    await Promise.all([this.unrouted, ...this.lanes].map((part) => part.giveBack()));
     await this.consumer?.close();
     this.consumer = undefined;
-    await Promise.all([this.messages, ...this.lanes].map((part) => part.recordAcks()));
+    await Promise.all([this.unrouted, ...this.lanes].map((part) => part.recordAcks()));
   }
 }

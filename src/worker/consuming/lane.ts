@@ -181,9 +181,9 @@ export class Lane {
       this.hasMetPoison ||= batch[0]?.job.refusal === POISON;
 
       if (settlements.some(({ kind }) => kind === 'disabled')) this.switch.noteDisabled();
-      await this.poisonDetector.acquit(batch.filter((_, index) => settlements[index]?.kind !== 'postponed'));
+      await this.poisonDetector.forget(batch.filter((_, index) => settlements[index]?.kind !== 'postponed'));
     } catch (error) {
-      await this.poisonDetector.acquit(batch);
+      await this.poisonDetector.forget(batch);
       throw error;
     }
   }
@@ -223,7 +223,7 @@ export class Lane {
     await settleFromRecords(this.context.db, this.type.name, withTickets(entries));
 
     for (const entry of entries) entry.delivery?.ack();
-    await this.poisonDetector.acquit(entries);
+    await this.poisonDetector.forget(entries);
     this.stored.hasMore = true;
   }
 }

@@ -12,7 +12,7 @@ export const POISON =
   `A worker died or froze each of the ${STARTS_ALONE} times that this message ran alone. ` +
   'Look for a script or hook that ends the process, never yields or runs out of memory.';
 
-/** One suspect runs at a time in the whole process, so that a crash is laid on no other type's suspect. */
+/** One suspect runs at a time in the whole process, so that a crash is not blamed on another type's suspect. */
 let loneRun: Promise<unknown> = Promise.resolve();
 
 /** Finds the message that keeps killing workers, among the redelivered messages of one type. */
@@ -58,14 +58,14 @@ export class PoisonDetector {
     return running;
   }
 
-  /** These have run, or failed to for a reason that left the worker alive. */
-  async acquit(entries: readonly Entry[]): Promise<void> {
+  /** Clears the start counts of entries that the worker has survived. */
+  async forget(entries: readonly Entry[]): Promise<void> {
     const marked = entries.filter((entry) => this.counted.has(entry) && entry.incoming.redelivered);
     // A mark that stays costs a later redelivery one start, and is purged in time.
     await this.starts.forget(keysOf(marked)).catch(() => {});
   }
 
-  /** Counts a start only for those that run now, so that a crash is laid on few. */
+  /** Counts a start only for those that run now, so that a crash makes suspects of few. */
   private async keepSmall(batch: readonly Entry[]): Promise<number> {
     const doubtful = batch.filter((entry) => this.inSmallBatch.has(entry));
     if (doubtful.length > 0) await this.starts.countBelow(keysOf(doubtful.slice(0, SMALL_BATCH)), STARTS_IN_A_BATCH);

@@ -64,8 +64,8 @@ export class UnroutedMessages {
     if (!this.health.isFailing) this.task.request();
   }
 
-  /** A type has accepted a job that its producer retried. If none did before, that dead letter has had its replay. */
-  dropLetterOf(delivery: Delivery): void {
+  /** A type now accepts a job that its producer has retried. Any dead letter from when none accepted it is deleted. */
+  dropDeadLetterOf(delivery: Delivery): void {
     this.superseded.push(refusedJob(delivery, '').key);
     if (!this.health.isFailing) this.task.request();
   }
@@ -153,7 +153,7 @@ export class UnroutedMessages {
     return settleFromRecords(this.context.db, type, recorded);
   }
 
-  /** Whether it found any. */
+  /** False if there was no handover to route. */
   private async routeHandovers(): Promise<boolean> {
     const routed = await routeHandovers(this.context, this.queue, this.handovers);
     this.count(routed);

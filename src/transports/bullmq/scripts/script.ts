@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
  * A Lua script that works on one queue. ARGV[1] is the queue's key prefix and ARGV[2] the time, from the caller's
  * clock as in BullMQ. Its own arguments follow.
  */
-export interface Script {
+export interface LuaScript {
   readonly name: string;
   readonly lua: string;
 }
@@ -57,7 +57,7 @@ local bullRedis = { call = function(command, key, ...)
 end }
 `;
 
-export function defineScript(name: string, ...parts: string[]): Script {
+export function defineScript(name: string, ...parts: string[]): LuaScript {
   return { name, lua: [PRELUDE, ...parts].join('\n') };
 }
 
