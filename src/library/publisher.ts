@@ -5,7 +5,7 @@ import { typeNamed } from '../definition/type-named.js';
 import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import { errorText } from '../errors/error-text.js';
 import { BrokerError } from '../transports/broker-error.js';
-import { fieldsOf, headersOf } from '../transports/header-fields.js';
+
 import { openTransport } from '../transports/open.js';
 import type { OutgoingMessage, Transport } from '../transports/transport.js';
 import { newMessageId } from '../values/message-id.js';
@@ -36,6 +36,7 @@ export interface PublishOptions<Body = unknown> {
   readonly queue?: string | undefined;
   /** What `$message.name` reads. Default: the name of the type. */
   readonly name?: string | undefined;
+  /** A `Date` is sent as ISO 8601 text. */
   readonly headers?: Readonly<Record<string, string | number | boolean | Date>> | undefined;
   /** For a body of text or bytes, such as `text/csv`. */
   readonly contentType?: string | undefined;
@@ -101,7 +102,7 @@ export class Publisher<Messages = Record<string, unknown>> {
     options: PublishOptions<Body>,
   ) {
     const { name = type, contentType } = options;
-    const headers = options.headers && fieldsOf(headersOf({ headers: options.headers }));
+    const headers = options.headers && Object.fromEntries(Object.entries(options.headers).map(withDateAsText));
     const ownQueue = this.config && typeNamed(this.config, type).queue;
     const destination = { queue: options.queue ?? ownQueue ?? type };
     const confirmed: string[] = [];
@@ -184,4 +185,9 @@ export async function createPublisher<Messages = Record<string, unknown>>(
   const config = dir === undefined ? dir : await (await import('../definition/load.js')).loadConfig(dir, process.env);
 
   return new Publisher(await openTransport(brokerUrl, { log }), config && withWorkflowTypes(config), retryForMs);
+}
+
+/** AMQP's own timestamps have no milliseconds. */
+function withDateAsText([name, value]: [string, unknown]): [string, unknown] {
+  return [name, value instanceof Date ? value.toISOString() : value];
 }

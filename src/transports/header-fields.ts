@@ -34,7 +34,7 @@ export function valueOfField(field: unknown, depth = 0): Value {
 }
 
 /** A header that is no value at all, such as NaN, is NULL. */
-export function headersOf({ headers }: Pick<ReceivedMessage, 'headers'>): ValueObject {
+export function headersOf({ headers }: ReceivedMessage): ValueObject {
   return Object.fromEntries(
     Object.entries(headers).map(([name, value]) => {
       try {

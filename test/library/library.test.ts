@@ -60,7 +60,7 @@ for (const broker of BROKERS) {
       await eventually(() => rows('select count(*) from trail')).toEqual([['2103']]);
       expect(await rows('select n, id, via from trail order by place')).toEqual([
         ['18446744073709551616', 'big', 'h'],
-        ['0.12345678901234567891', 'fine', expect.stringContaining('1970-01-01T00:00:01')],
+        ['0.12345678901234567891', 'fine', '1970-01-01T00:00:01.500Z'],
         ['1.5', 'csv', null],
         ...ids.map((id, n) => [String(n), id, null]),
       ]);
