@@ -1,12 +1,16 @@
-import type { Link, Task, TaskStatus, Workflow } from '../definition/workflow/workflow.js';
-import { failsRun, START } from '../definition/workflow/workflow.js';
+import {
+  failsRun,
+  type Link,
+  START,
+  type Task,
+  type TaskStatus,
+  type Workflow,
+} from '../definition/workflow/workflow.js';
 import type { Scope } from '../formula/formula.js';
-import type { LinkResult, TaskState } from '../store/workflows/task-states.js';
-import { resultsByLink } from '../store/workflows/task-states.js';
+import { type LinkResult, resultsByLink, type TaskState } from '../store/workflows/task-records.js';
 import { ValueError } from '../values/value.js';
 import type { RunState } from './run-state.js';
-import type { TaskListener } from './tasks/task-runner.js';
-import { TaskRunner } from './tasks/task-runner.js';
+import { type TaskListener, TaskRunner } from './tasks/task-runner.js';
 import { storableText } from './tasks/task-states.js';
 import type { TaskTries } from './tasks/try-task.js';
 

@@ -5,12 +5,11 @@ import { RowRun } from '../engine/row-run.js';
 import { failed, succeeded } from '../engine/step-state.js';
 import type { MessageInfo, StepState } from '../formula/formula.js';
 import type { HeldRun } from '../store/workflows/runs.js';
-import type { TaskState } from '../store/workflows/task-states.js';
+import type { TaskState } from '../store/workflows/task-records.js';
 import { convert } from '../values/convert.js';
 import { fromStored } from '../values/json/stored.js';
 import { Timestamp } from '../values/time/timestamp.js';
-import type { ValueObject } from '../values/value.js';
-import { ValueError } from '../values/value.js';
+import { ValueError, type ValueObject } from '../values/value.js';
 
 /** A script is stopped by its task's own timeout. This is as long as a timer can wait. */
 const NO_LIMIT_MS = 2 ** 31 - 1;

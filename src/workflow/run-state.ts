@@ -1,11 +1,10 @@
 import type { Config } from '../definition/config.js';
-import type { Workflow } from '../definition/workflow/workflow.js';
-import { START } from '../definition/workflow/workflow.js';
+import { START, type Workflow } from '../definition/workflow/workflow.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { RunRecorder } from '../store/workflows/run-recorder.js';
 import type { HeldRun, RunEnd } from '../store/workflows/runs.js';
-import type { TaskState } from '../store/workflows/task-states.js';
+import type { TaskState } from '../store/workflows/task-records.js';
 import type { DataType } from '../target/table.js';
 import type { Value } from '../values/value.js';
 import { RunAborted, RunInterrupted } from './abort.js';

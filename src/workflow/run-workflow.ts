@@ -4,10 +4,11 @@ import { errorText } from '../errors/error-text.js';
 import { classify } from '../postgres/error-class.js';
 import { keepRenewing } from '../store/lease.js';
 import { findInnerRun, findRun } from '../store/workflows/find-runs.js';
-import type { HeldRun, RunEnd } from '../store/workflows/runs.js';
 import {
   addRun,
   freeRuns,
+  type HeldRun,
+  type RunEnd,
   releaseRun,
   renewRunLease,
   reopenRun,
@@ -18,12 +19,10 @@ import { ValueError } from '../values/value.js';
 import { onAbort, RunInterrupted } from './abort.js';
 import { LinkWalk } from './links.js';
 import { givenValues } from './run-scope.js';
-import type { Host } from './run-state.js';
-import { RunState } from './run-state.js';
+import { type Host, RunState } from './run-state.js';
 import { endSessions, runTag, tagWithin } from './sessions.js';
 import { failureOf } from './tasks/task-states.js';
-import type { InnerRun } from './tasks/try-task.js';
-import { TaskTries } from './tasks/try-task.js';
+import { type InnerRun, TaskTries } from './tasks/try-task.js';
 
 const WAIT_MS = 250;
 /** A run that brings down each process that takes it must not do so for ever. */

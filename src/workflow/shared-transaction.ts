@@ -1,5 +1,4 @@
-import type { Connection } from '../postgres/connection.js';
-import { beginText } from '../postgres/connection.js';
+import { beginText, type Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { abandonTransaction, resetSession } from '../postgres/reset-session.js';
 

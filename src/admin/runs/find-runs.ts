@@ -2,8 +2,7 @@ import { START, type TaskStatus, type TaskWork, type Workflow } from '../../defi
 import { NotFound } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
 import { findRun, findRuns, type RunChoice, type RunSummary } from '../../store/workflows/find-runs.js';
-import type { LinkResult, TaskState } from '../../store/workflows/task-states.js';
-import { readStates, resultsByLink } from '../../store/workflows/task-states.js';
+import { type LinkResult, readStates, resultsByLink, type TaskState } from '../../store/workflows/task-records.js';
 import type { Installation } from '../installation.js';
 
 export interface RunTask

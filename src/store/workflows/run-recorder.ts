@@ -1,9 +1,7 @@
-import type { Connection } from '../../postgres/connection.js';
-import { statement } from '../../postgres/connection.js';
+import { type Connection, statement } from '../../postgres/connection.js';
 import type { Value } from '../../values/value.js';
-import type { HeldRun, RunEnd } from './runs.js';
-import { storedJson } from './runs.js';
-import type { TaskState } from './task-states.js';
+import { type HeldRun, type RunEnd, storedJson } from './runs.js';
+import type { TaskState } from './task-records.js';
 
 /** Writes for one holder of one run. Each write fails, and with it its transaction, once the run has another holder. */
 export class RunRecorder {

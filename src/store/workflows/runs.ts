@@ -1,12 +1,10 @@
-import type { Workflow } from '../../definition/workflow/workflow.js';
-import { failsRun, START } from '../../definition/workflow/workflow.js';
+import { failsRun, START, type Workflow } from '../../definition/workflow/workflow.js';
 import type { Connection, Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import { fromStored, toStored } from '../../values/json/stored.js';
 import type { Value, ValueObject } from '../../values/value.js';
 import { LEASE_END } from '../lease.js';
-import type { TaskState } from './task-states.js';
-import { readStates } from './task-states.js';
+import { readStates, type TaskState } from './task-records.js';
 
 // A run's lease is its `held_until`. `holder` rises with each process that takes it, and fences off the writes of the last.
 

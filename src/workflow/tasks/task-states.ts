@@ -1,8 +1,7 @@
-import type { Workflow } from '../../definition/workflow/workflow.js';
-import { START } from '../../definition/workflow/workflow.js';
+import { START, type Workflow } from '../../definition/workflow/workflow.js';
 import { errorText } from '../../errors/error-text.js';
 import { isPostgresError } from '../../postgres/error-class.js';
-import type { TaskOutput, TaskState } from '../../store/workflows/task-states.js';
+import type { TaskOutput, TaskState } from '../../store/workflows/task-records.js';
 import { cleanText } from '../../values/clean-text.js';
 import { ValueError } from '../../values/value.js';
 import type { RunScope } from '../run-scope.js';

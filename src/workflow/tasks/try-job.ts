@@ -6,7 +6,7 @@ import { OtherFile } from '../../origins/loads/fingerprint.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
-import type { TaskOutput } from '../../store/workflows/task-states.js';
+import type { TaskOutput } from '../../store/workflows/task-records.js';
 import { storableText } from './task-states.js';
 
 type JobWork = Extract<TaskWork, { kind: 'run' | 'recycle' | 'check' }>;

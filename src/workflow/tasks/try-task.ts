@@ -5,8 +5,7 @@ import type { PublishStep, ScriptStep, SqlStep } from '../../definition/step.js'
 import type { Task } from '../../definition/workflow/workflow.js';
 import { evaluateNamed, toObject } from '../../engine/assignments.js';
 import { attemptStep } from '../../engine/operations.js';
-import type { Reply, SqlOperation } from '../../engine/requests.js';
-import { NOTHING } from '../../engine/requests.js';
+import { NOTHING, type Reply, type SqlOperation } from '../../engine/requests.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Performed } from '../../engine/step-state.js';
 import { decodeResult } from '../../executor/decode.js';
@@ -15,7 +14,7 @@ import type { Connection } from '../../postgres/connection.js';
 import { pastContention } from '../../postgres/past-contention.js';
 import { abandonTransaction, resetSession } from '../../postgres/reset-session.js';
 import { addToOutbox, outgoingOf } from '../../store/outbox.js';
-import type { TaskOutput, TaskState } from '../../store/workflows/task-states.js';
+import type { TaskOutput, TaskState } from '../../store/workflows/task-records.js';
 import { readDataTypes } from '../../target/catalog.js';
 import { readParameterWriters } from '../../target/codecs/parameter-codec.js';
 import { toStored } from '../../values/json/stored.js';
@@ -25,8 +24,7 @@ import type { Host, RunState } from '../run-state.js';
 import { settingsOf } from '../sessions.js';
 import { inThread } from './script-thread.js';
 import { successOf } from './task-states.js';
-import type { JobTry } from './try-job.js';
-import { tryJob } from './try-job.js';
+import { type JobTry, tryJob } from './try-job.js';
 
 export interface InnerRun {
   readonly workflow: string;
