@@ -71,6 +71,8 @@ export interface QueueSpec {
   readonly bind: readonly Binding[];
   /** How long the broker keeps its copy of a dead letter. Infinity is for ever. */
   readonly retentionMs: number;
+  /** How many queues the config has, this one included. With many, each must cost the broker less. */
+  readonly queueCount?: number;
 }
 
 /** A consumer takes no more messages while the bodies of those that it has not settled come to this much. */

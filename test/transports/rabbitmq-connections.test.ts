@@ -1,6 +1,8 @@
 import { createServer, Socket } from 'node:net';
+import { connect } from 'amqplib';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { MOST_CONSUMER_CONNECTIONS } from '../../src/transports/rabbitmq/consumer-links.js';
+import { MANY_QUEUES } from '../../src/transports/rabbitmq/topology.js';
 import { startLocalServer } from '../support/launch/local-server.js';
 import { LOOPBACK, listenOnLoopback } from '../support/ports.js';
 import { openProducer } from '../support/producer.js';
@@ -9,7 +11,7 @@ import { describeWith, serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';
 import { until } from '../support/wait.js';
 import { eventually, messages, trailSite, trailType, untilRows } from '../worker/trail-site.js';
-import { connectTo, listen, numbered, send } from './support.js';
+import { connectTo, listen, numbered, send, specOf, untilDepth } from './support.js';
 
 function withHostsOf(servers: readonly { url: string }[]): string {
   const urls = servers.map(({ url }) => new URL(url));
@@ -52,6 +54,26 @@ describeWith(['postgres', 'rabbitmq'], "a worker's connections to RabbitMQ", () 
     await Promise.all(others.map(({ consumer }) => consumer.close()));
     await send(transport, queue, ['a']);
     expect(await first.next()).toMatchObject({ id: 'a', redelivered: false });
+  });
+
+  it('go with classic dead and delay queues where the config has many, beside those that are there', async () => {
+    const [fresh, old] = [await temporaryQueue(), await temporaryQueue()];
+    const transport = await connectTo(serverUrl('rabbitmq'));
+    await transport.declare(specOf(old));
+    const connection = await connect(serverUrl('rabbitmq'));
+    onTestFinished(() => connection.close());
+    const channel = await connection.createChannel();
+
+    for (const queue of [fresh, old]) {
+      const inbox = await listen(transport, specOf(queue, { queueCount: MANY_QUEUES + 1 }));
+      await send(transport, queue, ['a']);
+      (await inbox.next()).retry(100, 'mark');
+      (await inbox.next()).dead('No good');
+      await untilDepth(transport, queue, 0, 1);
+      // A quorum queue refuses to be deleted on a condition.
+      await channel.deleteQueue(`${queue}.delay.100`, { ifUnused: true });
+    }
+    await channel.assertQueue(`${fresh}.dead`, { arguments: { 'x-queue-type': 'classic' } });
   });
 
   it('are tried one at a time, and ever less often, while the broker turns them away', async () => {

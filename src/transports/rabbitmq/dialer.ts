@@ -6,6 +6,11 @@ const LONGEST_PAUSE_MS = 5000;
 /** Each side gives up on a silent link after two to three of these. RabbitMQ's own default is a minute. */
 const HEARTBEAT_SECONDS = 3;
 
+/** Such a broker leaves new connections waiting, and tells a client nothing. */
+const OUT_OF_FILES =
+  'If RabbitMQ is running, it may be out of open files, of which each queue takes some. ' +
+  'See `rabbitmq-diagnostics status`, and raise its limit or let types share a queue';
+
 /** One URL for each host of `amqp://user:password@one,two:5673/vhost`. Undefined if the text is no such URL. */
 export function addressesIn(text: string): URL[] | undefined {
   const [, start, hosts = '', rest] = /^\s*(amqps?:\/\/(?:[^/?#]*@)?)([^/?#]*)(.*)$/is.exec(text) ?? [];
@@ -61,7 +66,8 @@ export class Dialer {
       }
     }
 
-    const error = new BrokerError(reasons.join('; '));
+    const text = reasons.join('; ');
+    const error = new BrokerError(text.includes('ETIMEDOUT') ? `${text}. ${OUT_OF_FILES}` : text);
     // With jitter, so that workers do not come back all at once.
     this.failure = { error, pauseMs, until: performance.now() + pauseMs * (1 - Math.random() / 2) };
     throw error;

@@ -119,6 +119,7 @@ export class RabbitConsumer implements Consumer {
       const subscription = new Subscription(channel, {
         queue,
         options,
+        topology: broker.topology,
         republisher: this.republisher,
         backPressure: this.backPressure,
         mayLimitDeliveries,

@@ -29,7 +29,7 @@ export class RabbitTransport implements Transport {
   constructor(addresses: readonly URL[], log: Logger) {
     const dialer = new Dialer(addresses);
     this.connection = new RabbitConnection(dialer, 'topology');
-    const topology = new Topology(this.connection);
+    const topology = new Topology(this.connection, addresses.length > 1);
     const permissions = new Permissions(dialer, topology, log);
     this.broker = {
       links: new ConsumerLinks(dialer),

@@ -9,7 +9,7 @@ import type { BackPressure } from './back-pressure.js';
 import { deadCopy, deliveryCount, receive, workingCopy } from './envelope.js';
 import type { Publication } from './publisher.js';
 import type { Republisher } from './republisher.js';
-import { deadQueue, delayQueue, mainQueue, type QueueDeclaration } from './topology.js';
+import { deadQueue, delayQueue, mainQueue, type QueueDeclaration, type Topology } from './topology.js';
 
 const CONSUMER_TAG = 'rowgate';
 const HIGHEST_PREFETCH = 65_535;
@@ -26,6 +26,7 @@ const RENEW_LATE = 18;
 export interface SubscriptionSetup {
   readonly queue: QueueSpec;
   readonly options: ConsumeOptions;
+  readonly topology: Topology;
   readonly republisher: Republisher;
   readonly backPressure: BackPressure;
   readonly mayLimitDeliveries: boolean;
@@ -164,7 +165,8 @@ export class Subscription {
     };
 
     this.countCopying(original.content.length);
-    this.setup.republisher.add(target, {
+    const { republisher, topology, queue } = this.setup;
+    republisher.add(topology.beside(queue, target), {
       publication,
       isWanted: () => this.isOpen && isHeld,
       onConfirmed: () => settle('ack'),

@@ -17,19 +17,28 @@ export const LONGEST_TTL_MS = 315_360_000_000;
 const DELAY_STEPS = [100, 120, 150, 200, 250, 300, 400, 500, 600, 800, 1000];
 
 const QUORUM = { 'x-queue-type': 'quorum', 'x-delivery-limit': NO_DELIVERY_LIMIT };
+const CLASSIC = { 'x-queue-type': 'classic' };
+
+/**
+ * RabbitMQ 3 reserves three open files for each quorum queue, and none for a classic one. With their dead and delay
+ * queues, more than this many could use up the usual 1,024.
+ */
+export const MANY_QUEUES = 32;
 
 export interface QueueDeclaration {
   readonly name: string;
   readonly arguments: Readonly<Record<string, unknown>>;
+  /** For a queue that can be a classic one, because Postgres has its messages too or will soon take them. */
+  readonly classicArguments?: Readonly<Record<string, unknown>>;
 }
 
 export function mainQueue(queue: string): QueueDeclaration {
   // A policy can still impose a delivery limit or a time to live. What it removes is then kept.
-  return { name: queue, arguments: { ...QUORUM, ...deadLetteringTo(deadQueue(queue).name) } };
+  return { name: queue, arguments: { ...QUORUM, ...surelyDeadLetteringTo(deadQueue(queue).name) } };
 }
 
 export function deadQueue(queue: string): QueueDeclaration {
-  return { name: `${queue}.dead`, arguments: QUORUM };
+  return { name: `${queue}.dead`, arguments: QUORUM, classicArguments: CLASSIC };
 }
 
 /** Each holds one fixed delay, because RabbitMQ expires messages only at the head of a queue. */
@@ -38,13 +47,21 @@ export function delayQueue(queue: string, delayMs: number): QueueDeclaration {
   const step = DELAY_STEPS.find((candidate) => candidate * scale >= delayMs) as number;
   const ttl = Math.min(step * scale, LONGEST_TTL_MS);
 
-  return { name: `${queue}.delay.${ttl}`, arguments: { ...QUORUM, ...deadLetteringTo(queue), 'x-message-ttl': ttl } };
+  return {
+    name: `${queue}.delay.${ttl}`,
+    arguments: { ...QUORUM, ...surelyDeadLetteringTo(queue), 'x-message-ttl': ttl },
+    // A crash can lose a message on its way out of a classic queue. The retry then runs from Postgres, a little late.
+    classicArguments: { ...CLASSIC, ...deadLetteringTo(queue), 'x-message-ttl': ttl },
+  };
 }
 
 function deadLetteringTo(queue: string) {
+  return { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': queue };
+}
+
+function surelyDeadLetteringTo(queue: string) {
   return {
-    'x-dead-letter-exchange': '',
-    'x-dead-letter-routing-key': queue,
+    ...deadLetteringTo(queue),
     'x-dead-letter-strategy': 'at-least-once',
     // Without this, RabbitMQ silently falls back to at-most-once.
     'x-overflow': 'reject-publish',
@@ -52,12 +69,23 @@ function deadLetteringTo(queue: string) {
 }
 
 export class Topology {
-  constructor(private readonly connection: RabbitConnection) {}
+  /** @param isCluster a classic queue lives on one node, so none is made where there are known to be several */
+  constructor(
+    private readonly connection: RabbitConnection,
+    private readonly isCluster: boolean,
+  ) {}
+
+  /** The form that a dead or delay queue takes beside this main queue. */
+  beside({ queueCount = 1 }: QueueSpec, queue: QueueDeclaration): QueueDeclaration {
+    const isClassic = queueCount > MANY_QUEUES && !this.isCluster;
+    return { name: queue.name, arguments: (isClassic && queue.classicArguments) || queue.arguments };
+  }
 
   /** Resolves to whether the queue has Rowgate's arguments, and so no delivery limit. */
-  async declare({ name, bind }: QueueSpec): Promise<boolean> {
+  async declare(queue: QueueSpec): Promise<boolean> {
+    const { name, bind } = queue;
     const isOurs = await this.ensure(mainQueue(name));
-    await this.ensure(deadQueue(name));
+    await this.ensure(this.beside(queue, deadQueue(name)));
 
     for (const { exchange, routingKey, exchangeType = 'topic' } of bind) {
       await attempt(`bind the queue "${name}" to the exchange "${exchange}"`, async () => {
@@ -78,6 +106,9 @@ export class Topology {
         await this.connection.withChannel((channel) => channel.assertQueue(name, { durable: true, arguments: args }));
         return true;
       } catch (error) {
+        // The answer for a classic queue whose node is down. Only what uses that queue need wait for it.
+        if (codeOf(error) === NOT_FOUND) return false;
+
         const mayExist = codeOf(error) === PRECONDITION_FAILED || codeOf(error) === ACCESS_REFUSED;
         if (mayExist && (await this.unlessMissing((channel) => channel.checkQueue(name)))) return false;
         throw error;

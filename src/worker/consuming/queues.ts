@@ -23,6 +23,7 @@ export function queueNamed(config: Config, name: string): Queue {
     types,
     bind: types.flatMap((type) => type.bind).map((binding) => withExchangeType(config, binding)),
     retentionMs: Math.max(...types.map((type) => type.retentionMs)),
+    queueCount: new Set(config.types.map((type) => type.queue)).size,
     isOrdered: types.some((type) => type.key !== undefined),
     ignoresUnaccepted: config.settings.queues.get(name)?.unaccepted === 'ignore',
     routing: hash('sha256', JSON.stringify(types.map((type) => type.accept?.text).sort())).slice(0, 16),
