@@ -11,6 +11,7 @@ import { keys } from './suites/keys.js';
 import { largeInputs } from './suites/large-inputs.js';
 import { latency } from './suites/latency.js';
 import { metrics } from './suites/metrics.js';
+import { neighbours } from './suites/neighbours.js';
 import { operating } from './suites/operating.js';
 import { ordered } from './suites/ordered.js';
 import { recovery } from './suites/recovery.js';
@@ -24,6 +25,7 @@ const SUITES: readonly Suite[] = [
   throughput,
   ordered,
   scaling,
+  neighbours,
   growth,
   keys,
   latency,

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 
-const SIDE_NAMES = ['hand-written', 'graphile', 'rowgate'] as const;
+const SIDE_NAMES = ['hand-written', 'hand-tuned', 'graphile', 'dbos', 'rowgate'] as const;
 export type SideName = (typeof SIDE_NAMES)[number];
 
 export interface Options {

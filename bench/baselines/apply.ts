@@ -14,9 +14,13 @@ export interface Applier {
   close(): Promise<void>;
 }
 
+export function workloadOf(settings: Settings): Workload {
+  return WORKLOADS.find(({ name }) => name === settings.workload) as Workload;
+}
+
 /** The database half of a hand-written worker: prepared statements, and a transaction and an id record per message. */
 export function openApplier(settings: Settings): Applier {
-  const workload = WORKLOADS.find(({ name }) => name === settings.workload) as Workload;
+  const workload = workloadOf(settings);
   const pool = new pg.Pool({ connectionString: settings.databaseUrl, max: settings.concurrency });
   const names = new Map<string, string>();
 

@@ -30,8 +30,7 @@ export async function withTrial<T>(
   const site = await createSite({
     broker: broker && workload.broker,
     schema: workload.schema,
-    types: [`type: ${TYPE}\n${workload.definition}`],
-    files: workload.extensions ? { 'config/extensions.js': workload.extensions } : {},
+    types: [`type: ${TYPE}\n${workload.definition}`, ...(workload.otherTypes ?? [])],
     servers: { postgres: postgres.url, [brokerName]: broker?.url },
   });
 

@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { createTransactionCompletionSchemaPG, createTransactionCompletionTablePG } from '@dbos-inc/dbos-sdk/datasource';
 import { makeWorkerUtils, runMigrations } from 'graphile-worker';
 import { startDaemon } from '../../test/support/launch/daemon.js';
 import { ID_TABLE } from '../baselines/apply.js';
@@ -10,6 +11,7 @@ import { inChunks, publishToBroker, type Side, type Start, type Worker } from '.
 const SUCCESSES = 'select handled_at as at from handled_messages';
 const RETRY_QUEUE = 'retry';
 const GRAPHILE_CONCURRENCY = 8;
+const BATCHES_AT_ONCE = 2;
 
 export const handWritten: Side = {
   name: 'hand-written',
@@ -19,6 +21,27 @@ export const handWritten: Side = {
   enqueue: publishToBroker,
   start: (start) => startBaseline(start.workload.broker, start, start.workload.concurrency),
   retrying: (site) => site.waiting(RETRY_QUEUE),
+};
+
+/** Batches in set-based SQL, for the order flow on RabbitMQ only. */
+export const handTuned: Side = {
+  ...handWritten,
+  name: 'hand-tuned',
+  start: (start) => startBaseline('hand-tuned', start, BATCHES_AT_ONCE),
+};
+
+/** A DBOS workflow for each message from RabbitMQ, around the hand-written handler. */
+export const dbos: Side = {
+  ...handWritten,
+  name: 'dbos',
+  successes: 'select to_timestamp(created_at / 1000.0) as at from dbos.transaction_completion',
+
+  async prepare(site) {
+    await site.sql(createTransactionCompletionSchemaPG('dbos'));
+    await site.sql(createTransactionCompletionTablePG('dbos'));
+  },
+
+  start: (start) => startBaseline('dbos', start, start.workload.concurrency),
 };
 
 /** Graphile Worker around the hand-written handler. */

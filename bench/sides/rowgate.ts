@@ -23,8 +23,7 @@ export const rowgate: Side = {
     site.startWorker({
       env: {
         DATABASE_URL: databaseUrl,
-        ROWGATE_BATCH_SIZE: workload.batchSize?.toString(),
-        ROWGATE_CONNECTIONS: workload.equalConnections ? String(workload.concurrency) : undefined,
+        ROWGATE_CONNECTIONS: workload.connections?.toString(),
       },
       nodeArgs: options.profile ? ['--cpu-prof', `--cpu-prof-dir=${process.cwd()}`] : [],
       ready: false,

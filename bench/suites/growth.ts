@@ -53,8 +53,8 @@ export const growth: Suite = {
       name: 'many-random-ids',
       async measure(context) {
         const ratio = await withManyIds(context, 'random', (message) => message);
-        // Each costs Postgres a page of the index, so this follows its memory and disk, and has no target.
-        return [{ what: 'many-random-ids: rate to that with none', figure: `${ratio.toFixed(2)}x` }];
+        // Each costs Postgres a page of the index, which rising ids share.
+        return [ratioAtLeast('many-random-ids: rate to that with none', ratio, 0.85)];
       },
     },
   ],

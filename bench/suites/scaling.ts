@@ -6,43 +6,28 @@ import { perSecond, printDrain } from '../report.js';
 import { rowgate } from '../sides/rowgate.js';
 import { type Context, type Finding, ratioAtLeast, type Suite } from '../suite.js';
 import { hotCounters } from '../workloads/hot-counters.js';
-import { wideInsert, wideUpsert } from '../workloads/wide-upsert.js';
+import { orderFlow } from '../workloads/order-flow.js';
+import { onSlowDisk } from '../workloads/order-variants.js';
 import type { Workload } from '../workloads/workload.js';
 
 interface Comparison {
   readonly workload: Workload;
   readonly workers: number;
-  /** For each worker, so that both sides of a comparison take about as long. */
-  readonly messagesEach: number;
+  /** For one worker and for all of them, so that both take about as long. */
+  readonly messages: readonly [number, number];
   /** The least ratio of their rate to one worker's. */
   readonly target: number;
 }
 
-/** A worker has one batch of a type under way, so this is its concurrency. It is low enough to leave the cores idle. */
-const BATCH_SIZE = 5;
-
-const SLOW_SCRIPT = 'export const scripts = { callOut: () => new Promise((resolve) => setTimeout(resolve, 50, {})) };';
-
-function overSlowLink(workload: Workload): Comparison {
-  const slowed = { ...workload, name: `${workload.name}-slow-link`, batchSize: BATCH_SIZE, roundTripMs: 5 };
-  return { workload: slowed, workers: 4, messagesEach: 1000, target: 3 };
-}
-
-function withScript(workload: Workload): Comparison {
-  const slowed = {
-    ...workload,
-    name: `${workload.name}-script`,
-    batchSize: BATCH_SIZE,
-    extensions: SLOW_SCRIPT,
-    definition: workload.definition.replace('steps:', 'steps:\n  - { name: callOut, script: callOut }'),
-  };
-  return { workload: slowed, workers: 4, messagesEach: 400, target: 3 };
-}
-
 const COMPARISONS: readonly Comparison[] = [
-  { workload: { ...hotCounters, name: 'hot-rows-workers' }, workers: 3, messagesEach: 40_000, target: 0.8 },
-  ...[wideUpsert, wideInsert].map(overSlowLink),
-  ...[wideUpsert, wideInsert].map(withScript),
+  { workload: { ...orderFlow, name: 'order-flow-workers' }, workers: 3, messages: [60_000, 60_000], target: 0.9 },
+  { workload: { ...hotCounters, name: 'hot-rows-workers' }, workers: 3, messages: [40_000, 40_000], target: 0.9 },
+  {
+    workload: { ...onSlowDisk, name: 'slow-disk-workers', connections: 10 },
+    workers: 4,
+    messages: [15_000, 60_000],
+    target: 3,
+  },
 ];
 
 export const scaling: Suite = {
@@ -53,9 +38,9 @@ export const scaling: Suite = {
   })),
 };
 
-async function compare(context: Context, { workload, workers, messagesEach, target }: Comparison): Promise<Finding[]> {
+async function compare(context: Context, { workload, workers, messages, target }: Comparison): Promise<Finding[]> {
   async function rateOf(count: number): Promise<number> {
-    const backlog = workload.backlog(count * (context.options.messages ?? messagesEach));
+    const backlog = workload.backlog(context.options.messages ?? messages[count === 1 ? 0 : 1]);
     const result = await withTrial(context, { side: rowgate, workload }, (trial) =>
       drain(withWorkers(trial, count), backlog),
     );

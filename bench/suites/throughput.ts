@@ -2,7 +2,7 @@ import { drain } from '../measure/drain.js';
 import { median, medianRatio } from '../measure/statistics.js';
 import { withTrial } from '../measure/trial.js';
 import { perSecond, printDrain } from '../report.js';
-import { graphile, handWritten } from '../sides/baselines.js';
+import { dbos, graphile, handTuned, handWritten } from '../sides/baselines.js';
 import { rowgate } from '../sides/rowgate.js';
 import type { Side } from '../sides/side.js';
 import { type Context, type Finding, ratioAtLeast, type Suite } from '../suite.js';
@@ -18,12 +18,26 @@ interface Comparison {
   readonly messages: number;
   /** The least ratio of Rowgate's rate to the hand-written worker's. */
   readonly target: number;
-  readonly peer?: Side;
+  readonly peers?: readonly Peer[];
 }
 
+interface Peer {
+  readonly side: Side;
+  /** A shorter backlog, for a side that would take long over the whole. */
+  readonly messages?: number;
+  /** The least ratio of Rowgate's rate to this side's. */
+  readonly target?: number;
+}
+
+const PEERS: readonly Peer[] = [
+  { side: graphile, messages: 15_000 },
+  { side: dbos, messages: 4000 },
+  { side: handTuned, target: 0.8 },
+];
+
 const COMPARISONS: readonly Comparison[] = [
-  { workload: orderFlow, messages: 40_000, target: 7, peer: graphile },
-  { workload: variants.onBullmq, messages: 20_000, target: 3.5 },
+  { workload: orderFlow, messages: 40_000, target: 9, peers: PEERS },
+  { workload: variants.onBullmq, messages: 40_000, target: 7 },
   { workload: wideUpsert, messages: 50_000, target: 5 },
   { workload: orderLines, messages: 10_000, target: 5 },
   { workload: hotCounters, messages: 10_000, target: 2.5 },
@@ -36,6 +50,8 @@ const COMPARISONS: readonly Comparison[] = [
   { workload: variants.withDynamicTrigger, messages: 20_000, target: 0.8 },
   { workload: variants.withDeferredKeys, messages: 40_000, target: 5 },
   { workload: variants.overSlowLink, messages: 10_000, target: 10 },
+  { workload: variants.onSlowDisk, messages: 15_000, target: 1.2 },
+  { workload: variants.orderedOnSlowDisk, messages: 15_000, target: 1.2 },
 ];
 
 export const throughput: Suite = {
@@ -46,26 +62,32 @@ export const throughput: Suite = {
   })),
 };
 
-async function compare(context: Context, { workload, messages, target, peer }: Comparison): Promise<Finding[]> {
+async function compare(context: Context, { workload, messages, target, peers = [] }: Comparison): Promise<Finding[]> {
   const { options } = context;
-  const backlog = workload.backlog(options.messages ?? messages);
-  const sides = [handWritten, ...(peer ? [peer] : []), rowgate].filter(({ name }) => name === (options.side ?? name));
-  const rates = new Map<Side, number[]>(sides.map((side) => [side, []]));
+  const all: Peer[] = [{ side: handWritten, target }, ...peers, { side: rowgate }];
+  const chosen = all.filter(({ side }) => side.name === (options.side ?? side.name));
+  const rates = new Map<Side, number[]>(chosen.map(({ side }) => [side, []]));
+  const ratesOf = (side: Side) => rates.get(side) as number[];
 
   for (let run = 0; run < options.runs; run++) {
-    for (const [side, sideRates] of rates) {
+    for (const { side, messages: own } of chosen) {
+      const backlog = workload.backlog(options.messages ?? own ?? messages);
       const result = await withTrial(context, { side, workload }, (trial) => drain(trial, backlog));
       printDrain(side.name, result);
-      sideRates.push(result.rate);
+      ratesOf(side).push(result.rate);
     }
   }
 
-  const findings: Finding[] = [...rates].map(([side, sideRates]) => ({
+  const findings: Finding[] = chosen.map(({ side }) => ({
     what: `${workload.name}: ${side.name}`,
-    figure: perSecond(median(sideRates)),
+    figure: perSecond(median(ratesOf(side))),
   }));
   if (options.side) return findings;
 
-  const ratio = medianRatio(rates.get(rowgate) as number[], rates.get(handWritten) as number[]);
-  return [...findings, ratioAtLeast(`${workload.name}: rowgate to hand-written`, ratio, target)];
+  for (const { side, target: least } of chosen) {
+    if (least === undefined) continue;
+    const ratio = medianRatio(ratesOf(rowgate), ratesOf(side));
+    findings.push(ratioAtLeast(`${workload.name}: rowgate to ${side.name}`, ratio, least));
+  }
+  return findings;
 }

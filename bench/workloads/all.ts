@@ -1,3 +1,4 @@
+import { deposits } from './accounts.js';
 import { foundRows } from './found-rows.js';
 import { hotCounters } from './hot-counters.js';
 import * as meters from './meters.js';
@@ -14,6 +15,7 @@ export const WORKLOADS: readonly Workload[] = [
   orderLines,
   hotCounters,
   foundRows,
+  deposits,
   ...Object.values(meters),
   ...Object.values(variants),
 ];

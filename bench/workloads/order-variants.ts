@@ -37,7 +37,23 @@ export const overSlowLink: Workload<Order> = {
   name: 'slow-link',
   roundTripMs: 1,
   concurrency: 8,
-  equalConnections: true,
+  connections: 8,
+};
+
+/** Postgres waits about 2 ms for each message, as one that is larger than its memory waits for its disk. */
+export const onSlowDisk: Workload<Order> = {
+  ...orderFlow,
+  name: 'slow-disk',
+  schema: `${orderFlow.schema}
+    create function wait_for_disk() returns boolean language plpgsql
+      as $$ begin perform pg_sleep(0.002); return true; end $$;
+    alter table ledger add check (wait_for_disk());`,
+};
+
+export const orderedOnSlowDisk: Workload<Order> = {
+  ...onSlowDisk,
+  name: 'slow-disk-ordered',
+  definition: `key: orderNo\n${orderFlow.definition}`,
 };
 
 /** Records each change of an order in a table that no step reads, by this statement. */

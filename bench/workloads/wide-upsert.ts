@@ -62,14 +62,6 @@ steps:
   ],
 };
 
-/** The same messages, as rows that are only ever added. */
-export const wideInsert: Workload<Item> = {
-  ...wideUpsert,
-  name: 'insert',
-  schema: wideUpsert.schema.replace('primary key', ''),
-  definition: wideUpsert.definition.replace(/upsert: items.*set: \{/s, 'insert: items\n    set: { code: code,'),
-};
-
 function valuesOf(item: Item): unknown[] {
   return NAMES.map((name) => item[name]);
 }

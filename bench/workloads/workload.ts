@@ -35,15 +35,13 @@ export interface Workload<Body = unknown> {
   readonly definition: string;
   /** The hand-written worker's number of connections: as fast as any from 4 to 32 on two cores. */
   readonly concurrency: number;
-  /** Gives Rowgate the same number of connections, in place of its default. */
-  readonly equalConnections?: boolean;
+  /** In place of Rowgate's default number of connections. */
+  readonly connections?: number;
   readonly commitsEachStatement?: boolean;
   /** Added to each round trip between the worker and Postgres. */
   readonly roundTripMs?: number;
-  /** The text of Rowgate's `extensions.js`. */
-  readonly extensions?: string;
-  /** In place of Rowgate's default. */
-  readonly batchSize?: number;
+  /** More message types for Rowgate's worker, with their names. */
+  readonly otherTypes?: readonly string[];
   /** The same messages on every call. */
   backlog(count: number): Message<Body>[];
   handle(query: Query, body: Body): Promise<void>;
