@@ -1,13 +1,14 @@
 import type { Connection } from '../postgres/connection.js';
+import { quoteTable } from '../postgres/quote.js';
+import type { Table } from '../target/table.js';
 import type { BoundCheck } from './bind-check.js';
 import { Checker } from './checker.js';
 import { PreScan, VIOLATIONS } from './pre-scan.js';
-import { type ScannedRows, scannedRows } from './scanned-rows.js';
 import { pagesOf, rowJson, scopeReader } from './table-rows.js';
 import { conditionFor } from './table-rules.js';
 
 /**
- * Fills the violations with the rows of a table that break its checks and, numbered after those, its constraints.
+ * Fills `VIOLATIONS` with the rows that break a table's checks or constraints. Constraints are numbered after checks.
  * Gives the rows that it looked at. The transaction must keep one snapshot.
  */
 export async function findViolations(
@@ -40,10 +41,41 @@ export async function findViolations(
 
     for await (const page of pagesOf(connection, `select ${rows.id}, ${rowJson(table)} from ${rows.from}`)) {
       const ids = page.map(([id]) => id as string);
-      const rows = page.map(([, json]) => ({ scope: scopeOf(json as string), isMistyped: false }));
-      await scan.add(ids, rows);
+      const toCheck = page.map(([, json]) => ({ scope: scopeOf(json as string), isMistyped: false }));
+      await scan.add(ids, toCheck);
     }
     await scan.end();
   }
   return rows;
+}
+
+/** The rows that a static check looks at, each with a place by which it can be found again. */
+export interface ScannedRows {
+  /** Stands after FROM, and names each row `t`. */
+  readonly from: string;
+  /** What a violation has as the `row_id` of `t`. */
+  readonly id: string;
+  /** Holds for the row `t` that the violation `b` names. */
+  readonly isThatRow: string;
+}
+
+/** For the rows of a table itself. */
+export const IS_THAT_ROW = placesIn('t').isThatRow;
+
+/** The rows of a view have no place, so they are copied. Each is kept as one value, since a column may be named `ctid`. */
+async function scannedRows(connection: Connection, table: Table): Promise<ScannedRows> {
+  const name = quoteTable(table);
+  if (table.stored) return { from: `${name} t`, ...placesIn('t') };
+
+  await connection.query(
+    `create temp table rowgate_copy on commit drop as select (t.*)::${name} as whole from ${name} t`,
+  );
+  return { from: 'pg_temp.rowgate_copy kept, lateral (select (kept.whole).*) t', ...placesIn('kept') };
+}
+
+function placesIn(alias: string): Omit<ScannedRows, 'from'> {
+  return {
+    id: `${alias}.tableoid || ' ' || ${alias}.ctid`,
+    isThatRow: `${alias}.ctid = split_part(b.row_id, ' ', 2)::tid and ${alias}.tableoid = split_part(b.row_id, ' ', 1)::oid`,
+  };
 }

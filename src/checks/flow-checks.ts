@@ -3,6 +3,8 @@ import { RowFlow } from '../engine/flow.js';
 import { PendingWork } from '../engine/pending-work.js';
 import { scopeOf } from '../engine/row-keys.js';
 import { type Program, type RowInput, RowRun, type Violation } from '../engine/row-run.js';
+import type { Work } from '../executor/execution.js';
+import type { Session } from '../executor/session.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
 import type { FailedCheck } from '../store/loads/violations.js';
@@ -100,4 +102,36 @@ export function rejectedAtOnce(program: Program, input: RowInput): RowRun {
   const row = new RowRun(program, input);
   Array.from(new RowFlow(row, new PendingWork(), true).run());
   return row;
+}
+
+/** Applies a type's flow checks to whole jobs. It may leave the later jobs out, for the next transaction. */
+export async function checkWork(session: Session, jobs: readonly (readonly RowInput[])[]): Promise<Work> {
+  const { plan } = session;
+  if (plan.type.checks.length === 0 && !plan.type.maxErrors) return { jobs };
+
+  if (plan.referenced.some(Boolean)) session.lock();
+  const checked = untilMissingReference(plan, await checkJobs(session.connection, plan, jobs));
+  return { jobs: checked, refused: checked.map((inputs) => refusedRows(plan, inputs)) };
+}
+
+/** Stops before a job with a missing reference that an earlier job may insert. It is checked again after that commits. */
+function untilMissingReference(plan: Plan, checked: RowInput[][]): RowInput[][] {
+  if (plan.effectOnReferences === 'none') return checked;
+
+  const dangles = ({ violations }: RowInput) => violations?.some(({ check }) => check?.kind === 'references');
+  const unsure = checked.findIndex((inputs, index) => index > 0 && inputs.some(dangles));
+  return unsure < 0 ? checked : checked.slice(0, unsure);
+}
+
+/** The broken rows of a job that is to load nothing. The last of them ends it. */
+function refusedRows(plan: Plan, inputs: readonly RowInput[]): RowRun[] | undefined {
+  const broken = inputs.filter(isBroken);
+  const refusal = refusalOf(plan.type, broken.length, inputs.length);
+  if (refusal === undefined) return undefined;
+
+  const rows = broken.map((input) => rejectedAtOnce(plan, input));
+  const last = rows.at(-1) as RowRun;
+  const reason = `${refusal} Row ${last.rowNumber}: ${last.errors[0]?.message}`;
+  last.jobEnd = { status: 'failed', step: undefined, reason };
+  return rows;
 }

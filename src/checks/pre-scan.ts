@@ -7,7 +7,7 @@ import type { Checker, RowToCheck } from './checker.js';
 const LONGEST_KEY = 64;
 const LONGEST_FAILURE = 2000;
 
-/** A temporary table of (row_id text, check_index, failure), whole once the pre-scan has ended. */
+/** A temporary table of (row_id text, check_index, failure), complete once the pre-scan has ended. */
 export const VIOLATIONS = 'pg_temp.rowgate_violations';
 const KEYS = 'pg_temp.rowgate_keys';
 
@@ -39,7 +39,7 @@ export class PreScan {
         [check, arrayLiteral(ids), arrayLiteral(texts.map(shortened))],
       ),
     );
-    // These count as broken, though under no check.
+    // A row that does not fit its fields counts towards `maxErrors`, though it breaks no check.
     const mistyped = rows.flatMap(({ isMistyped }, row) => (isMistyped ? { row, check: null, failure: null } : []));
     const broken = [...violations, ...mistyped];
     if (broken.length > 0) {

@@ -1,8 +1,8 @@
 import type { Connection } from '../postgres/connection.js';
 import { quoteTable } from '../postgres/quote.js';
 import type { Table } from '../target/table.js';
+import { IS_THAT_ROW } from './find-violations.js';
 import { VIOLATIONS } from './pre-scan.js';
-import { IS_THAT_ROW } from './scanned-rows.js';
 import { keysMatch } from './table-rules.js';
 
 interface Cascade {

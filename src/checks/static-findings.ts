@@ -8,11 +8,10 @@ import { parseJson, stringifyForJsonb } from '../values/json/json.js';
 import { MAX_DIGITS } from '../values/numbers/number.js';
 import { type BoundCheck, readPrimaryKey } from './bind-check.js';
 import { violationOf } from './describe.js';
-import { withLongNumbersAsText } from './long-numbers.js';
+import type { ScannedRows } from './find-violations.js';
 import { VIOLATIONS } from './pre-scan.js';
-import type { ScannedRows } from './scanned-rows.js';
 import { Summary } from './summary.js';
-import { keyExpression, pagesOf, rowJson, scopeReader } from './table-rows.js';
+import { keyExpression, pagesOf, rowJson, scopeReader, withLongNumbersAsText } from './table-rows.js';
 import type { Constraint } from './table-rules.js';
 
 const LONGEST_MESSAGE = 4000;

@@ -5,8 +5,8 @@ import { setKey } from '../source/paths.js';
 import { codecFor } from '../target/codecs/column-codec.js';
 import type { Column, Table } from '../target/table.js';
 import { parseJson } from '../values/json/json.js';
+import { MAX_DIGITS, parseNumber } from '../values/numbers/number.js';
 import { type Value, ValueError } from '../values/value.js';
-import { withLongNumbersAsText } from './long-numbers.js';
 
 const PAGE_ROWS = 2000;
 /** JSON writes these as texts that a formula would take for something else. */
@@ -61,4 +61,23 @@ export function keyExpression(columns: readonly string[]): string {
 
   const selected = columns.map((column) => `t.${quoteName(column)}::text as ${quoteName(column)}`);
   return `(select to_json(primary_key.*)::text from (select ${selected.join(', ')}) primary_key)`;
+}
+
+const TEXT_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const MAY_BE_TOO_LONG = new RegExp(`(?<!\\d)\\d{${MAX_DIGITS + 1}}|\\d[eE][+-]?\\d`);
+
+/** Postgres holds longer numbers than a formula can. As a text, one fails only a formula that computes with it. */
+export function withLongNumbersAsText(json: string): string {
+  if (!MAY_BE_TOO_LONG.test(json)) return json;
+  return json.replace(TEXT_OR_NUMBER, (token) => (isTooLong(token) ? `"${token}"` : token));
+}
+
+function isTooLong(token: string): boolean {
+  try {
+    parseNumber(token);
+    return false;
+  } catch (error) {
+    if (!(error instanceof ValueError)) throw error;
+    return true;
+  }
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { errorText } from '../errors/error-text.js';
-import { globalOptions } from './global-options.js';
+import { globalOptions } from './options.js';
 
 /** Control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;

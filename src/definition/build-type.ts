@@ -11,7 +11,7 @@ import type { MessageType } from './message-type.js';
 import { sharedSettings, typeDefaults } from './schema/common.js';
 import { type TypeSpec, typeSchema } from './schema/type-schema.js';
 import { overrideSettings } from './settings.js';
-import type { Named, Step } from './step.js';
+import type { Step } from './step.js';
 import { StepBuilder } from './steps/step-builder.js';
 import { nameSteps } from './steps/step-names.js';
 import { buildVariables } from './variables.js';
@@ -25,8 +25,6 @@ const SETTING_KEYS = [
   ...Object.keys(typeDefaults),
   ...Object.keys(sharedSettings),
 ];
-const CHANGING_CALL = /\b(UUID|NOW|TODAY)\s*\(|\bSYSDATE\b/i;
-const ATTEMPT = /\$message\.attempt\b/i;
 
 /** A type whose keys and values fit the schema. Its name and queue are known before any type is built. */
 export interface CheckedType {
@@ -72,8 +70,8 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     queue,
     bind: (spec.bind ?? []).map((binding) => ({ ...binding, routingKey: binding.routingKey ?? spec.type })),
     accept: spec.accept === undefined ? undefined : conditionAt(spec.accept, place.at('accept'), messageNames),
-    id: identityAt(spec.id, place.at('id'), names, variables),
-    key: identityAt(spec.key, place.at('key'), names, variables),
+    id: identityAt(spec.id, place.at('id'), names),
+    key: identityAt(spec.key, place.at('key'), names),
     ...settings.defaults,
     retentionMs: settings.retentionMs,
     maxLoops: spec.loops?.max,
@@ -88,20 +86,13 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
 }
 
 /** `id` and `key` are computed before any step, and must come out the same for each delivery. */
-function identityAt(
-  text: string | undefined,
-  place: Place,
-  names: Names,
-  variables: readonly Named[],
-): Formula | undefined {
+function identityAt(text: string | undefined, place: Place, names: Names): Formula | undefined {
   if (text === undefined) return undefined;
 
   const formula = valueAt(text, place, names);
   if (formula.reads.steps.size > 0) place.report('This is computed before any step runs, so it cannot read one.');
 
-  const read = variables.filter((_, slot) => formula.reads.variables.has(slot));
-  const texts = [text, ...read.map((variable) => variable.formula.text)].join('\n');
-  if ((formula.reads.volatile && CHANGING_CALL.test(texts)) || ATTEMPT.test(texts)) {
+  if (formula.reads.perDelivery) {
     place.report(
       'This must be the same each time a message is delivered, so it cannot use UUID, the clock or the attempt.',
     );

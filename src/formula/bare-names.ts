@@ -45,7 +45,7 @@ export function compileName(node: NodeOf<'name'>, names: Names, log: ReadLog): C
   if (word !== 'SYSDATE')
     throw new FormulaError(`Unknown field "${node.name}".${advice(node.name, names)}`, node.offset);
 
-  log.add({ volatile: true });
+  log.add({ volatile: true, perDelivery: true });
   return { evaluate: now };
 }
 

@@ -44,7 +44,7 @@ export function compileCall(
       node.offset,
     );
   }
-  if (builtIn.volatile) compiler.log.add({ volatile: true });
+  if (builtIn.volatile) compiler.log.add({ volatile: true, perDelivery: true });
 
   return builtIn.compile(
     {

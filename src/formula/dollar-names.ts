@@ -39,7 +39,7 @@ export function compileDollar(
   log: ReadLog,
 ): Compiled {
   const { name } = node;
-  if ((name === 'message' || name === 'row') && names[name]) return property(node, member, PROPERTIES[name]);
+  if ((name === 'message' || name === 'row') && names[name]) return property(node, member, PROPERTIES[name], log);
 
   if (name === 'target' && names.target) {
     log.add({ target: columnsOf(member?.name) });
@@ -99,10 +99,16 @@ function columnsOf(key: string | undefined): Columns {
   return key === undefined ? 'all' : new Set([key]);
 }
 
-function property(node: NodeOf<'dollar'>, member: Member | undefined, all: ReadonlyMap<string, Evaluate>): Compiled {
+function property(
+  node: NodeOf<'dollar'>,
+  member: Member | undefined,
+  all: ReadonlyMap<string, Evaluate>,
+  log: ReadLog,
+): Compiled {
   const known = [...all.keys()];
   const name = member && knownName(node, member, known);
   const evaluate = name && all.get(name);
+  if (name === 'attempt') log.add({ perDelivery: true });
   if (evaluate) return { evaluate, path: name === 'body' ? '$message.body' : undefined };
   throw new FormulaError(`Name a part of $${node.name}, as in $${node.name}.${known[0]}.`, node.offset);
 }

@@ -67,6 +67,8 @@ export interface Reads {
   readonly locals: ReadonlyMap<number, Columns>;
   /** It calls `NOW`, `TODAY`, `UUID` or a function of the user's. */
   readonly volatile: boolean;
+  /** It reads the clock, `UUID` or `$message.attempt`, so another delivery of the message gives another result. */
+  readonly perDelivery: boolean;
   /** Its result may hold a sensitive value, or something made of one. */
   readonly sensitive: boolean;
 }

@@ -9,6 +9,7 @@ export const NO_READS: Reads = {
   variables: new Set(),
   locals: new Map(),
   volatile: false,
+  perDelivery: false,
   sensitive: false,
 };
 
@@ -26,6 +27,7 @@ export function mergeReads(...parts: readonly (Reads | readonly Reads[])[]): Rea
     variables: new Set(all.flatMap((reads) => [...reads.variables])),
     locals: mergeSlots(all.map((reads) => reads.locals)),
     volatile: all.some((reads) => reads.volatile),
+    perDelivery: all.some((reads) => reads.perDelivery),
     sensitive: all.some((reads) => reads.sensitive),
   };
 }

@@ -42,6 +42,11 @@ export class RowTyping {
     for (const problem of this.problems?.slice(problemCount) ?? []) problem.place = step + problem.place;
   }
 
+  /** The first field that does not fit, without the index of any list. */
+  get firstField(): string | undefined {
+    return this.problems?.[0]?.place.slice(1).split('[', 1)[0];
+  }
+
   error(): string | undefined {
     if (this.problems === undefined) return undefined;
 

@@ -9,6 +9,8 @@ export interface SourceRow {
   readonly data: Value;
   /** Why the row is rejected before any step. It names the field, and shows no sensitive value. */
   readonly error: string | undefined;
+  /** The first field that the error is about, if any. */
+  readonly errorField?: string | undefined;
   /** Why the row may be no data. It is rejected at the first step that could write, unless its flow passes all by. */
   readonly doubt?: string | undefined;
   /** Where the row starts in a file or a text body, if its format has lines. */

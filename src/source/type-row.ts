@@ -41,10 +41,14 @@ function typeData(source: SourceDefinition, data: Value, number: number, line: n
 
   const typing = new RowTyping(data, data[SPELLING]);
   const fields = typerOf(source)(data, typing);
-  const error = typing.found === 0 && hasOtherFields(source, data) ? noFields(source, typing) : typing.error();
+  const lacksAll = typing.found === 0 && hasOtherFields(source, data);
+  const error = lacksAll ? noFields(source, typing) : typing.error();
 
   const row = { number, fields, data, error, line };
-  return error === undefined ? row : { ...row, error: cleanText(maskText(source, row, error), MAX_ERROR_LENGTH) };
+  if (error === undefined) return row;
+
+  const errorField = lacksAll ? undefined : typing.firstField;
+  return { ...row, error: cleanText(maskText(source, row, error), MAX_ERROR_LENGTH), errorField };
 }
 
 function hasOtherFields(source: SourceDefinition, data: ValueObject): boolean {

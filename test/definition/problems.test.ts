@@ -127,6 +127,7 @@ test.each([
   ['variables: { a: $$b, b: $$a }', '$$a reads $$b reads $$a'],
   ['id: $s.id', 'before any step'],
   ['key: UUID()', 'each time'],
+  ['key: $message . attempt', 'each time'],
   ['variables: { a: $$b, b: NOW() }\nid: $$a', 'each time'],
   ['id: $message.id & $message.attempt', 'each time'],
   ['source: { fields: { order-no: text } }\nid: order-no', '`order-no`'],

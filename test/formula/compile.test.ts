@@ -69,6 +69,7 @@ test('a formula reads exactly the columns that it names', () => {
     locals: new Map([[0, new Set(['quantity'])]]),
     variables: new Set(),
     volatile: false,
+    perDelivery: false,
     sensitive: false,
   });
 });
@@ -88,6 +89,7 @@ test('a formula reads what its variables read', () => {
     ...NO_READS,
     variables: new Set([1]),
     volatile: true,
+    perDelivery: true,
     sensitive: false,
   });
 });

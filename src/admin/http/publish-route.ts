@@ -11,7 +11,7 @@ import type { Installation } from '../installation.js';
 import { publishDrafts } from '../messages/publish.js';
 import { HttpError } from './access.js';
 import { checked } from './read-request.js';
-import { text } from './routes.js';
+import { shortText } from './routes.js';
 
 const CONFIRM_MS = 15_000;
 
@@ -22,7 +22,7 @@ export const PUBLISH = {
   path: '/messages/:type',
   summary: 'Publish the request body as one message. The answer comes once the broker has confirmed it',
   request: z.strictObject({
-    type: text.describe('The name of a message type'),
+    type: shortText.describe('The name of a message type'),
     name: short.describe('What $message.name reads; the type by default').optional(),
   }),
   headers: z.object({

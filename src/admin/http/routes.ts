@@ -15,16 +15,16 @@ export interface ApiRoute<Request = unknown> {
 
 type Routes = { readonly [Name in OperationName]?: ApiRoute<RequestOf<Name>> };
 
-export const text = z.string().min(1).max(1000).refine(isClean, 'Holds a character that Postgres cannot store');
+export const shortText = z.string().min(1).max(1000).refine(isClean, 'Holds a character that Postgres cannot store');
 const count = z.int().positive();
 const nothing = z.strictObject({});
-const type = text.describe('The name of a message type');
-const key = text.describe("The record's key, as a list gives it. It is the message id wherever that is unique");
-const moment = (what: string) => text.describe(`${what}: a time (2027-01-31T08:00:00Z) or an age (2h)`).optional();
-const ids = z.array(text).max(1000).describe('Message ids').optional();
+const type = shortText.describe('The name of a message type');
+const key = shortText.describe("The record's key, as a list gives it. It is the message id wherever that is unique");
+const moment = (what: string) => shortText.describe(`${what}: a time (2027-01-31T08:00:00Z) or an age (2h)`).optional();
+const ids = z.array(shortText).max(1000).describe('Message ids').optional();
 const page = count.max(1000).describe('The most to list').optional();
 const all = z.boolean().describe('Needed where nothing else chooses').optional();
-const shown = text
+const shown = shortText
   .describe('As the list gave it. Nothing else is then touched, and 409 says that it has changed')
   .optional();
 const offset = z.int().min(0).optional();
@@ -42,7 +42,7 @@ const selection = {
     )
     .describe('A group, as /dead-letters/causes gives it')
     .optional(),
-  search: text.describe('Text in the id, the reason or the body').optional(),
+  search: shortText.describe('Text in the id, the reason or the body').optional(),
   since: moment('Dead since'),
   before: moment('Dead before'),
 };
@@ -55,11 +55,11 @@ const change = {
 };
 
 const rejected = {
-  type: text.describe('A type, or a static check').optional(),
+  type: shortText.describe('A type, or a static check').optional(),
   ids: z.array(rowId).max(1000).describe('The ids of rejected rows').optional(),
-  messageId: text.optional(),
-  check: text.describe('A check or constraint that the row broke').optional(),
-  search: text.describe('Text in the reason or the row').optional(),
+  messageId: shortText.optional(),
+  check: shortText.describe('A check or constraint that the row broke').optional(),
+  search: shortText.describe('Text in the reason or the row').optional(),
 };
 
 const get = <Schema>(path: string, summary: string, request: Schema) =>
@@ -88,20 +88,20 @@ export const ROUTES: Routes = {
   disable: post(
     '/types/:type/disable',
     'Stop a type on every worker, keeping its messages',
-    z.strictObject({ type, reason: text.optional() }),
+    z.strictObject({ type, reason: shortText.optional() }),
   ),
   traceType: large(
     post(
       '/types/:type/trace',
       'Run a message in a transaction that is rolled back, and show each step',
-      z.strictObject({ type, body: z.string().describe('The message'), contentType: text.optional() }),
+      z.strictObject({ type, body: z.string().describe('The message'), contentType: shortText.optional() }),
     ),
   ),
 
   showMessage: get(
     '/messages/:type',
     'One message with its body and errors',
-    z.strictObject({ type, key: text.describe('Its key, or its id') }),
+    z.strictObject({ type, key: shortText.describe('Its key, or its id') }),
   ),
   listDead: get('/dead-letters', 'Dead letters, newest first', z.strictObject({ ...selection, limit: page, offset })),
   deadCauses: get('/dead-letters/causes', 'The largest groups of dead letters that failed alike', nothing),
@@ -154,7 +154,7 @@ export const ROUTES: Routes = {
     '/runs',
     'Workflow runs, newest first',
     z.strictObject({
-      workflow: text.optional(),
+      workflow: shortText.optional(),
       status: z.enum(['waiting', 'running', 'succeeded', 'failed']).optional(),
       before: count.describe('The id of a run').optional(),
       limit: page,
@@ -165,9 +165,9 @@ export const ROUTES: Routes = {
     '/runs',
     'Have a worker run a workflow',
     z.strictObject({
-      workflow: text,
-      from: text.describe('The task to begin at').optional(),
-      set: z.record(text, z.string()).describe("Values for the workflow's variables, as text").optional(),
+      workflow: shortText,
+      from: shortText.describe('The task to begin at').optional(),
+      set: z.record(shortText, z.string()).describe("Values for the workflow's variables, as text").optional(),
     }),
   ),
   resumeRun: post('/runs/:id/resume', 'Have a worker go on with a failed run', z.strictObject({ id: count })),
@@ -178,7 +178,7 @@ export const ROUTES: Routes = {
     z.strictObject({
       type: type.optional(),
       ids,
-      search: text.describe('Text in an id, a body, a rejected row, an error or a run').optional(),
+      search: shortText.describe('Text in an id, a body, a rejected row, an error or a run').optional(),
       before: moment('From before'),
       dryRun: z.boolean().describe('Only count').optional(),
       shown,

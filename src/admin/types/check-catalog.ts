@@ -1,6 +1,9 @@
 import { bindCheck } from '../../checks/bind-check.js';
 import { DefinitionError, type Problem } from '../../definition/definition-error.js';
+import { typeNamed } from '../../definition/type-named.js';
 import { SourceTable } from '../../origins/loads/source-table.js';
+import type { Explanation } from '../../plan/explain/explain-plan.js';
+import { explainPlan } from '../../plan/explain/explain-plan.js';
 import { unindexedLookups } from '../../plan/explain/unindexed-lookups.js';
 import { loadPlan } from '../../plan/load-plan.js';
 import type { Installation } from '../installation.js';
@@ -29,4 +32,11 @@ export async function checkCatalog(installation: Installation): Promise<{ proble
     }
   }
   return { problems, warnings };
+}
+
+/** How a type's steps reach the tables that the database has now. */
+export async function explainType(installation: Installation, request: { type: string }): Promise<Explanation> {
+  const type = typeNamed(await installation.config(), request.type);
+  const db = await installation.database();
+  return explainPlan(db, await loadPlan(db, type));
 }

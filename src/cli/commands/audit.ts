@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { AuditEntry } from '../../store/audit.js';
+import { positiveInteger } from '../options.js';
 import { printResult, table } from '../output.js';
-import { positiveInteger } from '../parse-option.js';
 import { withAdmin } from '../with-admin.js';
 
 export function define(command: Command): void {

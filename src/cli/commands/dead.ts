@@ -3,10 +3,9 @@ import type { MessageDetail } from '../../admin/messages/show-message.js';
 import type { DeadChange } from '../../store/dead-letters/dead-selection.js';
 import type { DeadLetter } from '../../store/dead-letters/find-dead.js';
 import { cleanText } from '../../values/clean-text.js';
+import { positiveInteger, positiveNumber, SHOWN_OPTION, shownHint, unlistedLines } from '../options.js';
 import { counted, printResult, table } from '../output.js';
-import { positiveInteger, positiveNumber } from '../parse-option.js';
 import { ProgressBar } from '../progress-bar.js';
-import { SHOWN_OPTION, shownHint, unlistedLines } from '../shown-option.js';
 import { withAdmin } from '../with-admin.js';
 
 const NONE = 'No dead letter matches.';

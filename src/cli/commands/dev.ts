@@ -12,8 +12,9 @@ import { watchConfig } from '../../embedded/watch-config.js';
 import { errorText } from '../../errors/error-text.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { readSettings } from '../../worker/settings.js';
-import { type GlobalOptions, globalOptions } from '../global-options.js';
 import { jsonLog, readableLog } from '../logs.js';
+import type { GlobalOptions } from '../options.js';
+import { globalOptions } from '../options.js';
 import { shutdownSignal, whenAborted } from '../shutdown.js';
 
 export function define(command: Command): void {

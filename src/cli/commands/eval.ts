@@ -10,7 +10,7 @@ import { parseJson, stringifyJson } from '../../values/json/json.js';
 import { describeJsonFault } from '../../values/json/json-fault.js';
 import { isObject } from '../../values/kinds.js';
 import type { Value, ValueObject } from '../../values/value.js';
-import { globalOptions } from '../global-options.js';
+import { globalOptions } from '../options.js';
 import { printLines } from '../output.js';
 import { readInput } from '../read-input.js';
 

@@ -3,7 +3,7 @@ import { loadConfig } from '../../definition/load.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { explanationText } from '../../plan/explain/explanation-text.js';
 import { mermaidOf } from '../../plan/explain/mermaid.js';
-import { globalOptions } from '../global-options.js';
+import { globalOptions } from '../options.js';
 import { printResult } from '../output.js';
 import { withAdmin } from '../with-admin.js';
 

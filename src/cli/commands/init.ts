@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { writeNewFiles } from '../../authoring/init/project-files.js';
 import { STARTER } from '../../authoring/init/starter.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { globalOptions } from '../global-options.js';
+import { globalOptions } from '../options.js';
 import { printResult } from '../output.js';
 
 interface InitOptions {
@@ -52,7 +52,7 @@ async function draft(
   const { addStandInTable } = await import('../../authoring/init/stand-in-table.js');
   const { loadConfig } = await import('../../definition/load.js');
   const { readInput } = await import('../read-input.js');
-  const { withAnyDatabase } = await import('../with-any-database.js');
+  const { withAnyDatabase } = await import('../with-admin.js');
 
   const configDir = globalOptions(command).config;
   const sample = await readInput(samplePath);

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../errors/usage-error.js';
-import { globalOptions } from '../global-options.js';
+import { globalOptions } from '../options.js';
 import { counted, printable, printError, printLines } from '../output.js';
 import { inputName, streamInput } from '../read-input.js';
 import { splitJson } from '../split-json.js';

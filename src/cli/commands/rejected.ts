@@ -6,10 +6,9 @@ import { UsageError } from '../../errors/usage-error.js';
 import { formatOfPath } from '../../source/formats.js';
 import type { ExportPage, RejectedSelection } from '../../store/rejections/selection.js';
 import { cleanText } from '../../values/clean-text.js';
+import { positiveInteger, SHOWN_OPTION, shownHint, unlistedLines } from '../options.js';
 import { counted, printResult, table } from '../output.js';
-import { positiveInteger } from '../parse-option.js';
 import { type ExportFormat, editPagesIn, exportText } from '../rejected-files.js';
-import { SHOWN_OPTION, shownHint, unlistedLines } from '../shown-option.js';
 import { withAdmin } from '../with-admin.js';
 
 const NONE = 'No rejected row matches.';

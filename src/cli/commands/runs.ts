@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { RunChoice } from '../../store/workflows/find-runs.js';
 import { followRun } from '../follow-run.js';
+import { positiveInteger } from '../options.js';
 import { printResult } from '../output.js';
-import { positiveInteger } from '../parse-option.js';
 import { describeWholeRun, listOfRuns } from '../run-reports.js';
 import { withAdmin } from '../with-admin.js';
 

@@ -7,7 +7,7 @@ import type { TestCase } from '../../authoring/testing/test-case.js';
 import { Testbed } from '../../authoring/testing/testbed.js';
 import { loadConfig } from '../../definition/load.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { globalOptions } from '../global-options.js';
+import { globalOptions } from '../options.js';
 import { counted, printLines, printResult } from '../output.js';
 
 export function define(command: Command): void {

@@ -3,7 +3,7 @@ import { contentTypeOf } from '../../origins/messages/incoming.js';
 import { describeTrace } from '../../origins/trace/describe-trace.js';
 import { printResult } from '../output.js';
 import { readInput } from '../read-input.js';
-import { withAnyDatabase } from '../with-any-database.js';
+import { withAnyDatabase } from '../with-admin.js';
 
 interface TraceOptions {
   readonly id?: string;

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { bodyTypesOf } from '../../authoring/body-types.js';
 import { loadConfig } from '../../definition/load.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
-import { globalOptions } from '../global-options.js';
+import { globalOptions } from '../options.js';
 import { counted, printResult } from '../output.js';
 
 export function define(command: Command): void {

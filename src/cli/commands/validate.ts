@@ -6,7 +6,7 @@ import { loadConfig } from '../../definition/load.js';
 import { devAdmin, isDevRunning } from '../../embedded/dev-client.js';
 import { devFolder } from '../../embedded/folder.js';
 import { readSettings } from '../../worker/settings.js';
-import { globalOptions } from '../global-options.js';
+import { globalOptions } from '../options.js';
 import { counted, printResult } from '../output.js';
 import { withAdmin } from '../with-admin.js';
 

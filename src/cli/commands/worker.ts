@@ -7,8 +7,8 @@ import { chosenTypes, workflowConnections } from '../../worker/chosen.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
 import { launchWorker, type Worker } from '../../worker/worker.js';
-import { globalOptions } from '../global-options.js';
 import { jsonLog } from '../logs.js';
+import { globalOptions } from '../options.js';
 import { shutdownSignal, whenAborted } from '../shutdown.js';
 
 const ADMIN_CONNECTIONS = 4;

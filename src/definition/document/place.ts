@@ -5,12 +5,12 @@ import type { WrittenScalar } from './written-scalar.js';
 export type Key = string | number;
 
 /** Where a value stands in its file, and how it was written. */
-export interface ValueOrigin {
+export interface WrittenOrigin {
   readonly location: Location;
   readonly keyLocation?: Location | undefined;
   readonly scalar?: WrittenScalar | undefined;
   /** In the file's order. */
-  readonly children?: Map<Key, ValueOrigin> | undefined;
+  readonly children?: Map<Key, WrittenOrigin> | undefined;
   /** A child was dropped after its problem was reported, so that whatever seems to be missing here is no news. */
   incomplete?: boolean;
 }
@@ -24,7 +24,7 @@ export interface Document {
 /** A path into a document, at which problems can be reported. A path that the file lacks stands at its parent. */
 export class Place {
   constructor(
-    readonly origin: ValueOrigin,
+    readonly origin: WrittenOrigin,
     private readonly problems: Problems,
     /** Set for data that has no text, where the path is all that tells one place from another. */
     private readonly path?: string,

@@ -1,6 +1,6 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { DefinitionError } from '../definition-error.js';
-import { isMapping, type Key, type ValueOrigin } from './place.js';
+import { isMapping, type Key, type WrittenOrigin } from './place.js';
 import { type Problems, unknownName } from './problems.js';
 import { type SourceFile, WrittenScalar } from './written-scalar.js';
 
@@ -10,7 +10,7 @@ const MAX_DEPTH = 64;
 
 interface Located {
   readonly value: unknown;
-  readonly origin: ValueOrigin;
+  readonly origin: WrittenOrigin;
 }
 
 /** Turns YAML's nodes into plain data, expanding aliases and merge keys, and refusing what YAML would alter. */
@@ -67,7 +67,7 @@ export class YamlTree {
     if (isMap(node)) return this.mapping(node, depth);
 
     const items = isSeq(node) ? node.items.map((item) => this.node(item, depth + 1)) : [];
-    const children = new Map<Key, ValueOrigin>(items.map((item, index) => [index, item.origin]));
+    const children = new Map<Key, WrittenOrigin>(items.map((item, index) => [index, item.origin]));
     return { value: items.map((item) => item.value), origin: { location, children } };
   }
 
@@ -124,7 +124,7 @@ export class YamlTree {
       }
     }
 
-    const children = new Map<Key, ValueOrigin>([...entries].map(([name, entry]) => [name, entry.origin]));
+    const children = new Map<Key, WrittenOrigin>([...entries].map(([name, entry]) => [name, entry.origin]));
     const value = Object.fromEntries([...entries].map(([name, entry]) => [name, entry.value]));
     return { value, origin: { location: this.file.locate(node.range[0]), children } };
   }

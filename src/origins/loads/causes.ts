@@ -27,7 +27,7 @@ export class Causes {
     const counted = new Set<string>();
 
     for (const error of row.errors) {
-      const named = causeOf(error);
+      const named = causeOf(row, error);
       const cause = this.byName.has(named) || this.byName.size < MOST_CAUSES ? named : 'others';
       if (counted.has(cause)) continue;
       counted.add(cause);
@@ -50,10 +50,12 @@ export class Causes {
   }
 }
 
-function causeOf({ check, step, code, message }: RowError): string {
+function causeOf({ input, errors }: RowRun, error: RowError): string {
+  const { check, step, code } = error;
   if (check) return `${code ? 'constraint' : 'check'} ${check.name}`;
   if (step) return `step ${step}${code ? ` (${code})` : ''}`;
 
-  const field = /^Field "([^"[]+)/.exec(message)?.[1];
+  // A row that does not fit its fields logs that first.
+  const field = error === errors[0] ? input.source.errorField : undefined;
   return field === undefined ? 'row' : `field ${field}`;
 }

@@ -1,4 +1,4 @@
-import { checkWork } from '../../checks/check-work.js';
+import { checkWork } from '../../checks/flow-checks.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';

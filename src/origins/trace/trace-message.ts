@@ -1,4 +1,4 @@
-import { checkWork } from '../../checks/check-work.js';
+import { checkWork } from '../../checks/flow-checks.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { resultOf } from '../../engine/job-result.js';
 import type { RowRun } from '../../engine/row-run.js';

@@ -1,4 +1,4 @@
-import type { RunSummary } from '../../../admin/runs/find-runs.js';
+import type { RunSummary } from '../../../store/workflows/find-runs.js';
 import { useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { elapsed } from '../../parts/format.js';
