@@ -4,6 +4,7 @@ import type { Config } from '../definition/config.js';
 import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Database, Queryable } from '../postgres/database.js';
+import { readAppliedSchema, saveAppliedSchema } from '../store/applied-schema.js';
 import { adaptDump, createRolesOfDump } from './pg-dump.js';
 
 const RESET = 'To start again from an empty database, run `rowgate dev --reset`.';
@@ -13,17 +14,14 @@ export async function applySchema(db: Database, config: Config, log?: Logger): P
   if (config.schemaSql === undefined) return;
   const schemaSql = adaptDump(config.schemaSql, db.schemaName);
 
-  const applied = `${db.schema}.applied_schema`;
-  await db.query(`create table if not exists ${applied} (script text not null)`);
-  const previous = (await db.query<{ script: string }>(`select script from ${applied}`)).rows[0]?.script;
+  const previous = await readAppliedSchema(db);
   if (previous !== undefined && adaptDump(previous, db.schemaName) === schemaSql) return;
 
   try {
     await db.transaction(async (tx) => {
       await createRolesOfDump(tx, schemaSql);
       await keepingSettings(tx, () => tx.query(schemaSql));
-      await tx.query(`delete from ${applied}`);
-      await tx.query(`insert into ${applied} values ($1)`, [schemaSql]);
+      await saveAppliedSchema(tx, db.schema, schemaSql);
     });
   } catch (error) {
     const { position } = error as { position?: string };

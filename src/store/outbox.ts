@@ -58,3 +58,8 @@ export async function setAsideInOutbox(db: Database, position: string, reason: s
     [position, reason],
   );
 }
+
+export async function countOutbox(db: Database): Promise<number> {
+  const { rows } = await db.query<{ count: string }>(`select count(*) from ${db.schema}.outbox`);
+  return Number(rows[0]?.count);
+}

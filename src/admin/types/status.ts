@@ -1,7 +1,7 @@
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { errorText } from '../../errors/error-text.js';
-import { selectJson } from '../../postgres/select-json.js';
 import { type RecordedStatus, recordedStatus } from '../../store/messages/counts.js';
+import { countOutbox } from '../../store/outbox.js';
 import { within } from '../../util/within.js';
 import type { Installation } from '../installation.js';
 import { listWorkers } from './activity.js';
@@ -29,7 +29,7 @@ export async function status(installation: Installation): Promise<Status> {
   const queues = new Map(config.types.map((type) => [type.name, type.queue]));
 
   const recorded = await recordedStatus(db, [...queues.keys()]);
-  const [outbox] = await selectJson<{ count: number }>(db, `select count(*) from ${db.schema}.outbox`);
+  const outbox = await countOutbox(db);
   const { depths, brokerProblem } = await askBroker(installation, new Set(queues.values()));
 
   const types = recorded.map((row) => {
@@ -39,7 +39,7 @@ export async function status(installation: Installation): Promise<Status> {
 
   const { workers } = await listWorkers(installation);
   const workerProblems = [...new Set(workers.flatMap(({ isSilent, problems }) => (isSilent ? [] : problems)))];
-  return { types, outbox: outbox?.count ?? 0, brokerProblem, workerProblems };
+  return { types, outbox, brokerProblem, workerProblems };
 }
 
 /** An operator needs the status most when something is down. */
