@@ -1,12 +1,12 @@
 import pg from 'pg';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import type { Installation } from '../../src/admin/installation.js';
-import { type Admin, createAdmin } from '../../src/admin/operations.js';
-import { openDatabase } from '../../src/postgres/database.js';
-import { takeStored } from '../../src/store/messages/stored.js';
-import { poll } from '../../src/store/poll.js';
-import { createDatabase, type TestDatabase } from '../support/database.js';
-import { until } from '../support/wait.js';
+import type { Installation } from '../../../src/admin/installation.js';
+import { type Admin, createAdmin } from '../../../src/admin/operations.js';
+import { openDatabase } from '../../../src/postgres/database.js';
+import { takeStored } from '../../../src/store/messages/stored.js';
+import { poll } from '../../../src/store/poll.js';
+import { createDatabase, type TestDatabase } from '../../support/database.js';
+import { until } from '../../support/wait.js';
 
 const FIRST_PART = 5000;
 const LETTERS = FIRST_PART + 100;

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import type { Installation } from '../../src/admin/installation.js';
-import { type Admin, createAdmin } from '../../src/admin/operations.js';
-import { type Database, openDatabase } from '../../src/postgres/database.js';
-import type { DeadSelection } from '../../src/store/dead-letters/dead-selection.js';
-import { createDatabase, type TestDatabase } from '../support/database.js';
+import type { Installation } from '../../../src/admin/installation.js';
+import { type Admin, createAdmin } from '../../../src/admin/operations.js';
+import { type Database, openDatabase } from '../../../src/postgres/database.js';
+import type { DeadSelection } from '../../../src/store/dead-letters/dead-selection.js';
+import { createDatabase, type TestDatabase } from '../../support/database.js';
 
 let database: TestDatabase;
 let db: Database;

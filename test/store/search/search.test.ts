@@ -1,7 +1,7 @@
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { workshops } from '../checks/workshop.js';
-import { until } from '../support/wait.js';
+import { workshops } from '../../checks/workshop.js';
+import { until } from '../../support/wait.js';
 
 const setUp = workshops();
 const SCHEMA = 'create table hits (email text, n int check (n > 0))';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { describeWith } from '../support/servers.js';
-import { useShop } from './shop.js';
+import { useShop } from '../../admin/shop.js';
+import { describeWith } from '../../support/servers.js';
 
 describeWith(['postgres', 'redis'], 'pages of dead letters', () => {
   const { site, api } = useShop();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { workshops } from '../checks/workshop.js';
+import { workshops } from '../../checks/workshop.js';
 
 const setUp = workshops();
 const SCHEMA = 'create table hits (n int check (n > 0))';

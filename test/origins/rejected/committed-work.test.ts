@@ -1,11 +1,11 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { editPagesIn, exportText } from '../../src/cli/rejected-files.js';
-import { parseType } from '../../src/definition/parse-type.js';
-import { clashOfMend } from '../../src/origins/rejected/committed-work.js';
-import { typeRow } from '../../src/source/type-row.js';
-import { workshops } from '../checks/workshop.js';
+import { editPagesIn, exportText } from '../../../src/cli/rejected-files.js';
+import { parseType } from '../../../src/definition/parse-type.js';
+import { clashOfMend } from '../../../src/origins/rejected/committed-work.js';
+import { typeRow } from '../../../src/source/type-row.js';
+import { workshops } from '../../checks/workshop.js';
 
 const setUp = workshops();
 const SCHEMA = 'create table kept (a text); create table stock (units int check (units > 0))';
