@@ -109,7 +109,7 @@ export async function checkWork(session: Session, jobs: readonly (readonly RowIn
   const { plan } = session;
   if (plan.type.checks.length === 0 && !plan.type.maxErrors) return { jobs };
 
-  if (plan.referenced.some(Boolean)) session.lock();
+  if (plan.referenced.some(Boolean)) await session.requireLocks();
   const checked = untilMissingReference(plan, await checkJobs(session.connection, plan, jobs));
   return { jobs: checked, refused: checked.map((inputs) => refusedRows(plan, inputs)) };
 }

@@ -17,8 +17,8 @@ export function* callScript(row: RowRun, step: ScriptStep, assignment: Assignmen
   const call = `${step.slot}${row.iteration}#${row.backwardJumps} ${stringifyJson(params)}`;
 
   // A batch runs its rows again around one that fails. Their scripts need not wait a second time.
-  row.input.scriptResults ??= new Map();
-  const results = row.input.scriptResults;
+  row.input.source.callResults ??= new Map();
+  const results = row.input.source.callResults;
   const running = results.get(call) ?? start(() => step.script(params, contextOf(row, step))).then(fromNative);
   results.set(call, running);
 

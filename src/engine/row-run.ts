@@ -50,8 +50,6 @@ export interface RowInput {
   readonly sourceKey?: string | undefined;
   /** It is a rejected row that a person has changed. */
   readonly edited?: boolean | undefined;
-  /** What its scripts gave in earlier runs of this attempt, by their parameters. */
-  scriptResults?: Map<string, Promise<Value>>;
 }
 
 export interface StepPublication {

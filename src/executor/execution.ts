@@ -16,7 +16,7 @@ const WORTH_SHARING = 8;
 /** Past 64 savepoints, a transaction slows the whole server. */
 const MOST_SAVEPOINTS = 56;
 /** A batch works, and so holds its locks, for about this long at most. */
-const TIME_BUDGET_MS = 2000;
+const TIME_BUDGET_MS = 250;
 /** A transaction ends once its rows hold this much of what they read. A group that reads twice as much is undone. */
 const READ_BUDGET_BYTES = 16 * 1024 * 1024;
 
@@ -128,7 +128,7 @@ export class Execution {
 
   private startTransaction(first: number): void {
     this.first = first;
-    this.startedAt = performance.now();
+    this.startedAt = performance.now() - this.session.waitedMs;
     this.startBytes = this.session.connection.meter.bytes;
   }
 

@@ -1,3 +1,4 @@
+import type { MessageType } from '../definition/message-type.js';
 import type { Step } from '../definition/step.js';
 import { type RowInput, RowRun } from '../engine/row-run.js';
 import type { Formula } from '../formula/formula.js';
@@ -14,24 +15,28 @@ type Visit = (order: StepOrder, key: string | number) => void;
 /** Tells the keys that a row will look up in the tables that its type writes, as far as its message shows them. */
 export class KeyPredictor {
   /** The lookups to predict, and the loops around them. */
-  private readonly steps = new Set<Step>();
+  private readonly steps: ReadonlySet<Step>;
 
   constructor(
     private readonly plan: Plan,
     isWanted: (order: StepOrder) => boolean = () => true,
   ) {
-    for (const step of plan.type.allSteps.toReversed()) {
+    this.steps = withLoops(plan.type, (step) => {
       const order = plan.steps[step.slot]?.order;
-      const isPredicted =
-        step.kind === 'forEach'
-          ? isKnown(step.list) && step.steps.some((inner) => this.steps.has(inner))
-          : order !== undefined && isWanted(order) && isPredictable(plan.steps, step);
-      if (isPredicted) this.steps.add(step);
-    }
+      return order !== undefined && isWanted(order) && isPredictable(plan.steps, step);
+    });
   }
 
   visit(input: RowInput, visit: Visit): void {
-    if (this.steps.size > 0) this.walk(new RowRun(this.plan, input), this.plan.type.steps, visit);
+    if (this.steps.size === 0) return;
+    const row = new RowRun(this.plan, input);
+
+    visitSteps(row, this.steps, ({ slot }) => {
+      const stepPlan = this.plan.steps[slot] as StepPlan;
+      const order = stepPlan.order as StepOrder;
+      const key = keyOf(order.lookup as KeyForm, this.textsOf(row, stepPlan));
+      if (key !== NO_KEY && key !== undefined) visit(order, key);
+    });
   }
 
   /** Each with its space. */
@@ -39,30 +44,6 @@ export class KeyPredictor {
     const keys: string[] = [];
     for (const input of inputs) this.visit(input, ({ lookup }, key) => keys.push(`${lookup?.space} ${key}`));
     return keys;
-  }
-
-  private walk(row: RowRun, steps: readonly Step[], visit: Visit): void {
-    for (const step of steps) {
-      if (!this.steps.has(step)) continue;
-      try {
-        if (step.kind === 'forEach') {
-          const list = step.list.evaluate(row);
-          for (const [index, element] of (isList(list) ? list : []).entries()) {
-            row.locals[step.elementSlot] = element;
-            row.locals[step.indexSlot] = index + 1;
-            this.walk(row, step.steps, visit);
-          }
-        } else {
-          const stepPlan = this.plan.steps[step.slot] as StepPlan;
-          const order = stepPlan.order as StepOrder;
-          const key = keyOf(order.lookup as KeyForm, this.textsOf(row, stepPlan));
-          if (key !== NO_KEY && key !== undefined) visit(order, key);
-        }
-      } catch (error) {
-        // The step will fail when it runs, and so needs no key.
-        if (!(error instanceof ValueError)) throw error;
-      }
-    }
   }
 
   /** Values that depend on earlier steps are no part of the key, and stand as NULL. */
@@ -75,5 +56,43 @@ export class KeyPredictor {
 
     const { step } = stepPlan;
     return encodeParams(step, stepPlan.writers, valuesOf(step.params));
+  }
+}
+
+/** Some steps, and those of the loops around them whose lists the message gives. */
+export function withLoops({ allSteps }: MessageType, isWanted: (step: Step) => boolean): Set<Step> {
+  const steps = new Set<Step>();
+  for (const step of allSteps.toReversed()) {
+    const isLoop = step.kind === 'forEach';
+    if (isLoop ? isKnown(step.list) && step.steps.some((inner) => steps.has(inner)) : isWanted(step)) steps.add(step);
+  }
+  return steps;
+}
+
+/** Visits each of the steps as often as a row could take it, before the row has run. */
+export function visitSteps(
+  row: RowRun,
+  wanted: ReadonlySet<Step>,
+  visit: (step: Step) => void,
+  steps = row.program.type.steps,
+): void {
+  for (const step of steps) {
+    if (!wanted.has(step)) continue;
+    try {
+      if (step.kind !== 'forEach') {
+        visit(step);
+        continue;
+      }
+
+      const list = step.list.evaluate(row);
+      for (const [index, element] of (isList(list) ? list : []).entries()) {
+        row.locals[step.elementSlot] = element;
+        row.locals[step.indexSlot] = index + 1;
+        visitSteps(row, wanted, visit, step.steps);
+      }
+    } catch (error) {
+      // The step will fail when it runs, and so needs no key.
+      if (!(error instanceof ValueError)) throw error;
+    }
   }
 }

@@ -1,11 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Plan } from '../plan/plan.js';
 import { type Connection, type Statement, statement } from '../postgres/connection.js';
-import { DatabaseFault, isPostgresError } from '../postgres/error-class.js';
+import { DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
 import type { TextResult } from '../postgres/statement-batch.js';
 import { calling, settingCalls } from '../target/settings.js';
+import { LOCKED_AT } from '../target/statements.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
+import type { LockKey } from './lock-keys.js';
+import { keyArrays, TRY_KEYS } from './lock-keys.js';
+import type { LockScope } from './locks.js';
 import type { Preamble } from './preamble.js';
 import { type Answer, send } from './send.js';
 
@@ -26,6 +30,16 @@ const RESETS = [
   UNLOCK_SESSION,
 ];
 
+const LIMIT_WAIT = statement(`select set_config('lock_timeout', $1, true)`);
+const LIMITS = statement(
+  calling([
+    `set_config('lock_timeout', $1, true)`,
+    `set_config('statement_timeout', $2, true)`,
+    `set_config('${LOCKED_AT}', clock_timestamp()::text, true)`,
+  ]),
+);
+const NO_KEYS: Promise<ReadonlySet<LockKey>> = Promise.resolve(new Set());
+
 const commands = new Map<string, Statement>();
 
 /** Small transactions that follow each other on one connection. */
@@ -35,6 +49,27 @@ export interface Series {
   /** The last commit, which the next transaction's claim has not waited for. */
   committing?: Promise<void> | undefined;
 }
+
+/** What a transaction locks, and how long it waits. A limit of zero is none. */
+export interface Locking {
+  readonly scope: LockScope;
+  readonly keys: readonly LockKey[];
+  readonly tableWaitMs: number;
+  readonly rowWaitMs: number;
+  readonly statementMs: number;
+  /** It only makes the calls that come before the first statement, and then ends with `CallsMade`. */
+  readonly isTrial: boolean;
+}
+
+export class KeysBusy extends Error {
+  constructor(readonly keys: ReadonlySet<LockKey>) {
+    super('Another transaction has some of the keys.');
+  }
+}
+
+export class TableBusy extends Error {}
+
+export class CallsMade extends Error {}
 
 /** The catalog is no longer what the plan rests on. */
 export class PlanOutdated extends DatabaseFault {
@@ -47,10 +82,16 @@ export class PlanOutdated extends DatabaseFault {
 export class Session {
   /** Savepoints that were released after a write. Past 64 in a transaction, they slow the whole server. */
   keptSavepoints = 0;
-  /** How long other transactions have kept this one from its locks. */
+  /** How long it has waited for locks on tables, and for scripts. */
   waitedMs = 0;
+  /** The rows that need the keys which it has missed have been left out. */
+  goesWithoutMissed = false;
 
-  private hasLocks = false;
+  private missedKeys: Promise<ReadonlySet<LockKey>> | undefined;
+  private hasLimits = false;
+  /** It has yet to hear whether it got its keys. */
+  private isUnchecked = false;
+  private mayHoldSessionLocks = false;
   private fault: unknown;
   /** Asked for since the last statement of a step. */
   private changeMark: Promise<TextResult> | undefined;
@@ -60,26 +101,28 @@ export class Session {
     readonly plan: Plan,
     readonly history: History,
     private readonly preamble: Preamble,
+    private readonly locking: Locking,
     private readonly series?: Series,
   ) {}
 
-  /** It runs beside other batches that may want the same keys. */
-  get optimistic(): boolean {
-    return this.preamble.optimistic;
+  /** A statement that times out has only passed the limit for a batch, and not the type's own. */
+  get hasShortLimit(): boolean {
+    return this.locking.statementMs < this.plan.type.statementTimeoutMs;
   }
 
   begin(): void {
-    const { connection } = this;
-    const earlyLocks = connection.isNested ? undefined : this.preamble.earlyLocks;
-    this.hasLocks = false;
+    const { connection, locking } = this;
+    const reservation =
+      connection.isNested || locking.isTrial ? undefined : this.preamble.reservations?.[locking.scope];
+    this.missedKeys = undefined;
+    this.hasLimits = false;
     this.keptSavepoints = 0;
-    this.waitedMs = 0;
     this.changeMark = undefined;
 
     this.follow(connection.begin());
-    if (earlyLocks) {
+    if (reservation) {
       // All this goes out at once, so that the session's locks are never left to a worker that may freeze.
-      this.post(earlyLocks);
+      this.awaitTables(reservation);
       this.follow(connection.commit());
       this.follow(connection.begin());
       this.lock();
@@ -88,15 +131,27 @@ export class Session {
     this.post(this.preamble.settings);
   }
 
-  /** Takes the plan's locks, unless it has them. Call it where no rollback to a savepoint will give them up. */
-  lock(): void {
-    if (this.hasLocks) return;
-    this.hasLocks = true;
+  /**
+   * Takes the plan's locks, unless it has asked for them already, and gives the keys that another transaction has. Call
+   * it where no rollback to a savepoint will give them up.
+   */
+  lock(): Promise<ReadonlySet<LockKey>> {
+    if (this.missedKeys) return this.missedKeys;
+    const { scope, keys, isTrial } = this.locking;
+    if (isTrial) throw new CallsMade();
 
-    const askedAt = performance.now();
-    this.follow(this.connection.execute(this.preamble.locks), () => {
-      this.waitedMs = performance.now() - askedAt;
-    });
+    this.awaitTables(this.preamble.locks[scope]);
+    const trying = keys.length > 0 ? this.connection.execute(TRY_KEYS, keyArrays(this.plan, keys)) : undefined;
+    this.missedKeys =
+      trying?.then(({ rows }) => new Set(rows.map(([place]) => keys[Number(place) - 1] as LockKey))) ?? NO_KEYS;
+    this.follow(this.missedKeys);
+    return this.missedKeys;
+  }
+
+  /** Makes sure of the locks for what it reads next. Throws `KeysBusy`. */
+  async requireLocks(): Promise<void> {
+    const missed = await this.checked(this.lock());
+    if (missed.size > 0 && !this.goesWithoutMissed) throw new KeysBusy(missed);
   }
 
   /** Call it before waiting for what may be the last statement of the steps, to save `requireCurrentPlan` a round trip. */
@@ -128,7 +183,7 @@ export class Session {
    * @param isRowDone nothing that the steps have left on the connection is wanted any more
    */
   endSteps(isRowDone: boolean): void {
-    if (!this.hasLocks) return;
+    if (!this.hasLimits) return;
 
     if (!this.plan.leavesState) this.post(NO_LIMITS);
     else {
@@ -164,18 +219,27 @@ export class Session {
     if (this.fault) throw this.fault;
   }
 
-  /** Ends a transaction that has failed, and leaves the connection as it found it. */
+  /** Ends a transaction that has failed. What its steps or its locks have left on the connection may outlast that. */
   async abandon(): Promise<void> {
     const { connection } = this;
-    if (connection.spoiled || connection.isNested) return;
+    const isUnclean = this.mayHoldSessionLocks || (this.plan.leavesState && this.hasLimits);
+    if (connection.spoiled || !isUnclean) return;
 
-    const resetting = [connection.rollback(), connection.query(RESETS.map(({ text }) => text).join('; '))];
+    // As one query, so that a pooler keeps it on one server process.
+    const resetting = connection.isNested
+      ? [connection.rollback(), connection.execute(UNLOCK_SESSION)]
+      : [connection.query(['rollback', ...RESETS.map(({ text }) => text)].join('; '))];
     await Promise.all(resetting).catch(() => connection.cut());
   }
 
-  /** The first savepoint also takes the locks, as late as can be. */
+  /** The first savepoint also takes the locks, as late as can be. Waiting for those counts against no limit. */
   save(name: string): void {
-    this.lock();
+    if (!this.hasLimits) {
+      this.lock();
+      this.follow(this.connection.execute(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]));
+      this.hasLimits = true;
+      this.isUnchecked = this.locking.keys.length > 0 && !this.goesWithoutMissed;
+    }
     this.command(`savepoint ${name}`);
   }
 
@@ -196,7 +260,14 @@ export class Session {
 
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
     this.changeMark = undefined;
-    return this.checked(send(this.connection, operations));
+    const answers = this.checked(send(this.connection, operations));
+    if (!this.isUnchecked) return answers;
+
+    answers.catch(() => {});
+    return this.requireLocks().then(() => {
+      this.isUnchecked = false;
+      return answers;
+    });
   }
 
   /**
@@ -220,7 +291,9 @@ export class Session {
   async outlast(waiting: Promise<unknown>): Promise<void> {
     const beat = (): unknown => this.connection.inFlight === 0 && this.connection.query('select').catch(() => {});
     const timer = setInterval(beat, HEARTBEAT_MS);
+    const startedAt = performance.now();
     await waiting.finally(() => clearInterval(timer));
+    this.waitedMs += performance.now() - startedAt;
   }
 
   /** Where some bookkeeping has failed, that is the cause of whatever fails after it. */
@@ -232,6 +305,21 @@ export class Session {
       await setImmediate();
       throw this.fault ?? error;
     }
+  }
+
+  private awaitTables(locks: Statement): void {
+    const { tableWaitMs } = this.locking;
+    const askedAt = performance.now();
+    if (tableWaitMs > 0) this.follow(this.connection.execute(LIMIT_WAIT, [`${tableWaitMs}`]));
+
+    const waiting = this.connection.execute(locks).catch((error: { code?: string }) => {
+      this.mayHoldSessionLocks ||= error.code !== '25P02';
+      throw error.code === LOCK_NOT_AVAILABLE && tableWaitMs > 0 ? new TableBusy() : error;
+    });
+    this.follow(waiting, () => {
+      this.waitedMs += performance.now() - askedAt;
+    });
+    if (tableWaitMs > 0) this.follow(this.connection.execute(LIMIT_WAIT, ['0']));
   }
 
   private command(text: string): void {

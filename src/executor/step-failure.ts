@@ -2,7 +2,7 @@ import type { Step } from '../definition/step.js';
 import { TimedOut } from '../engine/requests.js';
 import { ConstraintBroken } from '../engine/step-state.js';
 import type { StepPlan } from '../plan/plan.js';
-import { classify, DatabaseFault, isPostgresError, type PostgresError } from '../postgres/error-class.js';
+import { classify, isPostgresError, type PostgresError } from '../postgres/error-class.js';
 import { hasSensitiveFields } from '../source/mask.js';
 import { ValueError } from '../values/value.js';
 import type { Session } from './session.js';
@@ -44,9 +44,6 @@ export function failureOf(session: Session, step: Step | undefined, error: unkno
   }
   if (!isFailure(session, step, error)) throw error;
 
-  if (error.code === UNIQUE_VIOLATION && session.optimistic) {
-    throw new DatabaseFault('contention', 'Another batch may have inserted the same key.', { cause: error });
-  }
   // The detail quotes the row. Masking would miss what a formula made of a secret, and one that the table held before.
   return refusal(error, hasSensitiveFields(session.plan.type.source) ? undefined : error.detail);
 }

@@ -3,9 +3,12 @@ import type { MessageType } from '../definition/message-type.js';
 import type { Work } from '../executor/execution.js';
 import { classify, DatabaseFault, type ErrorClass, isPostgresError } from '../postgres/error-class.js';
 import { maskText } from '../source/mask.js';
+import { BatchSize } from './batch-size.js';
 
-/** After a clash with another transaction, a type runs beside none for this long. */
-const CONTENDED_MS = 10_000;
+/** A batch gives way long before Postgres would look for a deadlock, and pick the application as its victim. */
+const ROW_WAIT_MS = 25;
+/** Long enough to get a row that others take in turn. */
+export const SECOND_ROW_WAIT_MS = 100;
 const DISK_FULL = '53100';
 
 /** How often an error may meet a batch before that is halved, and an item that is alone before it is blamed. */
@@ -33,40 +36,53 @@ interface Treatment {
   fault: Fault | undefined;
   /** The errors of transactions that it led, and of those that it had to itself. */
   readonly errors: { inBatch: number; alone: number };
+  /** Set once it has given up, alone, on a row that another program has locked. */
+  blocked: { readonly since: number; readonly workMs: number } | undefined;
 }
 
-const USUAL: Readonly<Treatment> = { withSavepoints: false, fault: undefined, errors: { inBatch: 0, alone: 0 } };
+const USUAL: Readonly<Treatment> = {
+  withSavepoints: false,
+  fault: undefined,
+  blocked: undefined,
+  errors: { inBatch: 0, alone: 0 },
+};
 
 /**
- * Decides how many items share a transaction, and whose fault it is when one fails as a whole. An SQLSTATE alone does
+ * Decides whose fault it is when a transaction fails as a whole. An SQLSTATE alone does
  * not tell. An error that only a batch meets makes batches smaller. One that an item meets again alone, after Postgres
  * has just taken its claim, is that item's.
  */
 export class FaultPolicy {
-  private size = Number.POSITIVE_INFINITY;
-  private contendedUntil = 0;
+  readonly size = new BatchSize();
   private readonly treatments = new WeakMap<object, Treatment>();
-
-  get isContended(): boolean {
-    return performance.now() < this.contendedUntil;
-  }
 
   treatmentOf(item: object): Readonly<Treatment> {
     return this.treatments.get(item) ?? USUAL;
   }
 
   sizeFor(items: readonly object[]): number {
-    const { withSavepoints, errors } = this.treatmentOf(items[0] as object);
-    return withSavepoints || errors.alone > 0 ? 1 : this.size;
+    const { errors, blocked } = this.treatmentOf(items[0] as object);
+    return blocked || errors.alone > 0 ? 1 : this.size.value;
   }
 
-  /** The size follows what the last transaction got through. */
-  noteDone(items: readonly object[], done: readonly object[]): void {
-    if (done.length === 0) return;
-    this.treatments.delete(done[0] as object);
+  /** How long the transaction may wait for a row. The more work there would be to do again, the longer. */
+  rowWaitMs(items: readonly object[]): number {
+    const { blocked } = this.treatmentOf(items[0] as object);
+    return blocked ? Math.round(Math.max(SECOND_ROW_WAIT_MS, 2 * blocked.workMs)) : ROW_WAIT_MS;
+  }
 
-    if (done.length < items.length) this.size = Math.ceil(done.length * 1.5) + 1;
-    else if (items.length >= this.size) this.size = Math.ceil(this.size * 1.5);
+  noteDone(item: object): void {
+    this.treatments.delete(item);
+  }
+
+  /** The transaction has given up on a locked row. True if the item that needs the row is now known. */
+  noteBlocked(items: readonly object[], elapsedMs: number): boolean {
+    const workMs = elapsedMs - this.rowWaitMs(items);
+    const first = this.treat(items[0] as object);
+
+    if (items.length > 1) this.size.noteFailed(items.length, 'lock');
+    else first.blocked = { since: first.blocked?.since ?? performance.now(), workMs };
+    return items.length === 1;
   }
 
   /**
@@ -86,13 +102,13 @@ export class FaultPolicy {
       throw error;
     }
 
-    if (errorClass === 'contention') this.contendedUntil = performance.now() + CONTENDED_MS;
-    // Halving would wait for the slow statement once in each round.
-    if (errorClass === 'timeout') for (const item of items) this.treat(item).withSavepoints = true;
-
     const tolerated = TOLERATED[errorClass];
     if (items.length > 1) {
-      if (++first.errors.inBatch > tolerated.inBatch) this.size = items.length >> 1;
+      if (++first.errors.inBatch > tolerated.inBatch)
+        this.size.noteFailed(items.length, errorClass === 'timeout' ? errorClass : 'other');
+    } else if (errorClass === 'timeout' && !first.withSavepoints) {
+      first.withSavepoints = true;
+      first.errors.alone++;
     } else if (++first.errors.alone > tolerated.alone) {
       if (isRace && !isInSteps) {
         this.treatments.delete(items[0] as object);

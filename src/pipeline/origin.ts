@@ -1,5 +1,6 @@
 import type { Progress, Work } from '../executor/execution.js';
 import type { History } from '../executor/history.js';
+import type { LockKey } from '../executor/lock-keys.js';
 import type { Session } from '../executor/session.js';
 import type { Plan } from '../plan/plan.js';
 import type { Fault } from './fault-policy.js';
@@ -11,10 +12,22 @@ export interface Origin<Item> {
   open(session: Session, items: readonly Item[]): Part<Item>;
   /** Leaves out the items that are to wait for a later transaction. The first always goes. */
   choose?(items: readonly Item[], plan: Plan, history: History): readonly Item[];
+  /** Set if its items can wait for a lock outside a transaction, while later ones go on. */
+  readonly parking?: Parking<Item>;
+  /** Its work cannot be done again in a moment, so it waits for rows that others have locked. */
+  readonly waitsForRows?: boolean;
   /** False ends the run with these items left. */
   goesOn?(left: readonly Item[]): boolean;
   /** What becomes of an item that meets this error, which is not one of Postgres's. Undefined ends the run. */
   faultOf?(error: unknown): Fault | undefined;
+}
+
+export interface Parking<Item> {
+  keysOf(item: Item, plan: Plan): readonly LockKey[] | undefined;
+  /** Takes some items out of the run, together with those that must stay behind them. Gives the rest. */
+  park(items: readonly Item[], cause: 'key' | 'row', left: readonly Item[], plan: Plan): readonly Item[];
+  /** Other transactions of the type are running on this worker. */
+  readonly hasCompany: boolean;
 }
 
 /** Some items on their way through one transaction, or through several if their job commits as it goes. */

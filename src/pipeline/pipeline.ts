@@ -1,21 +1,31 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { MessageType } from '../definition/message-type.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import { History } from '../executor/history.js';
 import { type Preamble, preambleOf } from '../executor/preamble.js';
-import type { Series } from '../executor/session.js';
-import { PlanOutdated, Session } from '../executor/session.js';
+import type { Locking, Series } from '../executor/session.js';
+import { CallsMade, KeysBusy, PlanOutdated, Session, TableBusy } from '../executor/session.js';
 import { isMisfit, loadPlan } from '../plan/load-plan.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { classify, DatabaseFault, isPostgresError } from '../postgres/error-class.js';
-import { FaultPolicy, withFault } from './fault-policy.js';
+import type { PostgresError } from '../postgres/error-class.js';
+import { classify, DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
+import { FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
+import type { LockChoice } from './lock-policy.js';
+import { LockPolicy } from './lock-policy.js';
+import { LockWatch } from './lock-watch.js';
 import type { Origin, Part } from './origin.js';
+
+/** How long a transaction that could lock keys instead waits for a whole table. */
+const TABLE_WAIT_MS = 200;
+/** A claim of no more items takes little longer than a round trip. */
+const FEW_ITEMS = 100;
 
 interface Planned {
   readonly plan: Plan;
   readonly history: History;
-  readonly preambles: Readonly<Record<'calm' | 'contended', Preamble>>;
+  readonly preamble: Preamble;
 }
 
 /** How far a run has come. */
@@ -26,11 +36,19 @@ interface Run<Item> {
   items: readonly Item[];
   /** The user's code is running: in the steps, or at the commit. */
   isInSteps: boolean;
+  /** When the transaction began, put later by the time that it has waited for tables and scripts. */
+  workedSince: number;
 }
 
 /** The one way in which the rows of a type reach Postgres: claim, check, execute, record, commit. */
 export class Pipeline {
+  readonly lockWatch: LockWatch;
+
   private readonly policy = new FaultPolicy();
+  private readonly lockPolicy: LockPolicy;
+  /** Items whose calls before the first statement have been made. */
+  private readonly called = new WeakSet<object>();
+
   private planned: Planned | undefined;
   /** The type's own steps change the catalog, so only the start of a transaction shows whether the plan is current. */
   private changesCatalog = false;
@@ -42,7 +60,10 @@ export class Pipeline {
     readonly db: Database,
     readonly type: MessageType,
     private readonly firstStep?: number,
-  ) {}
+  ) {
+    this.lockPolicy = new LockPolicy(db);
+    this.lockWatch = new LockWatch(db);
+  }
 
   /** Reads the catalog anew. Throws `DefinitionError` if the type does not fit the database. */
   async prepare(): Promise<Plan> {
@@ -50,9 +71,9 @@ export class Pipeline {
     this.planned = undefined;
 
     const plan = { ...(await loadPlan(this.db, this.type)), firstStep: this.firstStep };
-    const preamble = (contended: boolean) => preambleOf(plan, this.db.schemaName, contended);
+
     const history = known?.plan.fingerprint.value === plan.fingerprint.value ? known.history : new History();
-    this.planned = { plan, history, preambles: { calm: preamble(false), contended: preamble(true) } };
+    this.planned = { plan, history, preamble: preambleOf(plan, this.db.schemaName) };
     this.changesCatalog ||= plan.leavesState && plan.steps.some((step) => step?.kind === 'sql' && !step.isPreparable);
     return plan;
   }
@@ -63,12 +84,13 @@ export class Pipeline {
 
   /** Runs items in order, in as many transactions as it takes. If it throws, the fault is no item's. */
   async run<Item extends object>(origin: Origin<Item>, items: readonly Item[]): Promise<void> {
-    const run: Run<Item> = { origin, left: items, items: [], isInSteps: false };
+    const run: Run<Item> = { origin, left: items, items: [], isInSteps: false, workedSince: 0 };
     const goesOn = (): boolean => run.left.length > 0 && (origin.goesOn?.(run.left) ?? true);
 
     while (goesOn()) {
       while (!this.planned) await this.prepare();
       const { planned } = this;
+      await this.lockPolicy.lookForOldWorkers();
       try {
         run.items = [];
         await this.db.withConnection(async (connection) => {
@@ -94,36 +116,109 @@ export class Pipeline {
     series: Series,
   ): Promise<void> {
     const { policy } = this;
-    const { plan, history, preambles } = planned;
-    const { origin } = run;
+    const { plan, history, preamble } = planned;
+    const choice = this.choose(run, planned);
+    const { blocked } = policy.treatmentOf(choice.items[0] as Item);
+    const startedAt = performance.now();
+    Object.assign(run, { items: choice.items, isInSteps: false });
 
-    const isAlone =
-      plan.isolatesRows ||
-      plan.commitsEarly === 'always' ||
-      (origin.itemsAre === 'jobs' && plan.singleReasons.length > 0);
-    const offered = run.left.slice(0, isAlone ? 1 : policy.sizeFor(run.left));
-    const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
-    Object.assign(run, { items, isInSteps: false });
+    const isSmall = choice.items.length === 1 && run.left.length > 1;
+    const locking = this.lockingFor(run.origin, plan, choice, connection);
+    const session = new Session(connection, plan, history, preamble, locking, isSmall ? series : undefined);
+    const endWatch = this.lockWatch.watch(connection, blocked && SECOND_ROW_WAIT_MS / 2);
 
-    const isSmall = items.length === 1 && run.left.length > 1;
-    const session = new Session(
-      connection,
-      plan,
-      history,
-      preambles[policy.isContended ? 'contended' : 'calm'],
-      isSmall ? series : undefined,
-    );
-    let done: readonly Item[];
     try {
-      done = await this.runPart(run, session, series, origin.open(session, items));
-    } catch (error) {
-      // What a step has left on the connection may have committed, or may not be subject to a rollback.
-      if (plan.leavesState && run.isInSteps) await session.abandon();
-      throw error;
-    }
+      session.begin();
+      if (choice.keys && choice.items.length > 1 && !locking.isTrial) await this.lockKeys(run, session, choice);
+      if (run.items.length === 0) return await session.rollback();
 
-    policy.noteDone(items, done);
-    run.left = without(run.left, done);
+      const done = await this.runPart(run, session, series, run.origin.open(session, run.items));
+      if (done.length === 0) return;
+
+      policy.noteDone(done[0] as Item);
+      policy.size.noteDone(run.items.length, done.length, performance.now() - startedAt - session.waitedMs);
+      if (blocked) this.lockWatch.clear();
+      run.left = without(run.left, done);
+    } catch (error) {
+      run.workedSince = startedAt + session.waitedMs;
+      await session.abandon();
+      throw error;
+    } finally {
+      endWatch();
+    }
+  }
+
+  private choose<Item extends object>({ origin, left }: Run<Item>, { plan, history }: Planned): LockChoice<Item> {
+    const isSingle = plan.singleReasons.length > 0 && origin.itemsAre === 'jobs';
+    const isAlone = isSingle || plan.isolatesRows || plan.commitsEarly === 'always';
+    const offered = left.slice(0, isAlone ? 1 : this.policy.sizeFor(left));
+    const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
+
+    const { parking } = origin;
+    return this.lockPolicy.choose(
+      plan,
+      items,
+      parking && ((item) => parking.keysOf(item, plan)),
+      parking?.hasCompany ?? false,
+    );
+  }
+
+  private lockingFor<Item extends object>(
+    origin: Origin<Item>,
+    plan: Plan,
+    choice: LockChoice<Item>,
+    { isNested }: Connection,
+  ): Locking {
+    const { policy } = this;
+    const { items, scope, keys = [], hasChoice } = choice;
+    const { statementTimeoutMs } = plan.type;
+
+    // A run whose items cannot be parked would otherwise go on trying for ever.
+    const blockedMs =
+      performance.now() - (policy.treatmentOf(items[0] as Item).blocked?.since ?? Number.POSITIVE_INFINITY);
+    const givesWay =
+      !origin.waitsForRows && !isNested && (origin.parking !== undefined || blockedMs < statementTimeoutMs);
+    // Where locks must be taken at the start, a first pass makes the calls, so that no lock is held during them.
+    const locksAtStart =
+      (keys.length > 0 && items.length > 1) || (plan.clock.kind !== 'shared' && origin.parking !== undefined);
+
+    return {
+      scope,
+      keys: keys.length === 1 ? (keys[0] ?? []) : [...new Set(keys.flat())],
+      tableWaitMs: hasChoice ? TABLE_WAIT_MS : 0,
+      rowWaitMs: givesWay ? policy.rowWaitMs(items) : 0,
+      statementMs: items.length > 1 ? Math.min(policy.size.statementLimitMs, statementTimeoutMs) : statementTimeoutMs,
+      isTrial:
+        plan.callsFirst &&
+        locksAtStart &&
+        !plan.referenced.some(Boolean) &&
+        !items.every((item) => this.called.has(item)),
+    };
+  }
+
+  /** Leaves out the items whose keys another transaction has. */
+  private async lockKeys<Item extends object>(
+    run: Run<Item>,
+    session: Session,
+    { items, keys }: LockChoice<Item>,
+  ): Promise<void> {
+    const missed = await session.checked(session.lock());
+    session.goesWithoutMissed = true;
+    if (missed.size === 0) return;
+
+    this.park(
+      run,
+      session.plan,
+      items.filter((_, index) => keys?.[index]?.some((key) => missed.has(key))),
+      'key',
+    );
+    const left = new Set(run.left);
+    run.items = items.filter((item) => left.has(item));
+  }
+
+  private park<Item extends object>(run: Run<Item>, plan: Plan, items: readonly Item[], cause: 'key' | 'row'): void {
+    if (cause === 'key') this.lockPolicy.noteMissed(items, run.items.length);
+    run.left = run.origin.parking?.park(items, cause, run.left, plan) ?? run.left;
   }
 
   private async runPart<Item extends object>(
@@ -137,9 +232,10 @@ export class Pipeline {
     const execute = (work: Work) =>
       new Execution(session, { ...work, withSavepoints: withSavepoints || work.withSavepoints });
 
-    session.begin();
     if (changesCatalog) await session.requireCurrentPlan();
+    const askedAt = performance.now();
     const work = await session.checked(part.claim());
+    if (run.items.length <= FEW_ITEMS) this.policy.size.noteAnswer(performance.now() - askedAt);
     await this.requireCommitted(run, series);
     let execution = execute(fault ? withFault(this.type, work, fault) : work);
 
@@ -167,7 +263,10 @@ export class Pipeline {
       } else await session.commit(!mayHurry);
 
       const done = part.ended(progress, ending === 'commitSoon' && !mayHurry ? 'commit' : ending);
-      if (done) return done;
+      if (done) {
+        if (ending !== 'rollback') forgetCalls(session.plan, progress);
+        return done;
+      }
 
       run.isInSteps = false;
       session.begin();
@@ -189,6 +288,19 @@ export class Pipeline {
 
   /** Returns if the items are to run again. */
   private async recover<Item extends object>(run: Run<Item>, plan: Plan, error: unknown): Promise<void> {
+    if (error instanceof KeysBusy) return this.park(run, plan, run.items, 'key');
+    if (error instanceof TableBusy) return this.lockPolicy.noteTableBusy();
+    if (error instanceof CallsMade) {
+      for (const item of run.items) this.called.add(item);
+      return;
+    }
+    if (classify(error) === 'contention' && (error as PostgresError).code === LOCK_NOT_AVAILABLE) {
+      if (!this.policy.noteBlocked(run.items, performance.now() - run.workedSince)) return;
+
+      this.lockWatch.noteGivenUp();
+      return run.origin.parking ? this.park(run, plan, run.items, 'row') : sleep(SECOND_ROW_WAIT_MS);
+    }
+
     const isMismatch = classify(error) === 'mismatch';
 
     if (error instanceof PlanOutdated || isMismatch) {
@@ -207,4 +319,8 @@ function without<Item>(items: readonly Item[], done: readonly Item[]): readonly 
 
   const gone = new Set(done);
   return items.filter((item) => !gone.has(item));
+}
+
+function forgetCalls({ callsFirst, callsAmidSteps }: Plan, { ran }: Progress): void {
+  if (callsFirst || callsAmidSteps) for (const { input } of ran.flat()) input.source.callResults = undefined;
 }

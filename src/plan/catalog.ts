@@ -26,6 +26,7 @@ export interface Catalog {
   readonly dataTypes: ReadonlyMap<number, DataType>;
   /** A written table has a constraint that can be deferred, and is not unless somebody asks. */
   readonly hasUndeferred: boolean;
+  readonly locksPerConnection: number;
   readonly fingerprint: Analysis['fingerprint'];
 }
 
@@ -52,10 +53,11 @@ export async function readCatalog(db: Queryable, type: MessageType): Promise<Cat
   const named = sqlSteps.flatMap(({ slot }) => effects[slot]?.accesses.filter(isOwn) ?? []).map(({ table }) => table);
   const written = analysis.effects.flatMap(({ accesses }) => accesses.filter(isWrite)).map(({ table }) => table);
 
-  const [sqlTables, dataTypes, hasUndeferred] = await Promise.all([
+  const [sqlTables, dataTypes, hasUndeferred, { rows: settings }] = await Promise.all([
     readTablesByOid(db, [...new Set(named)]),
     sqlSteps.some(({ use, after }) => use.read || after) ? readDataTypes(db) : [],
     analysis.effects.some(({ defers }) => defers === 'constraints') && readHasUndeferred(db, written),
+    db.query<{ locks: number }>(`select current_setting('max_locks_per_transaction')::int as locks`),
   ]);
 
   const parameterWriters: ParameterWriter[][] = [];
@@ -70,6 +72,7 @@ export async function readCatalog(db: Queryable, type: MessageType): Promise<Cat
     checkEffects: ofChecks.map(effectsOf),
     dataTypes: new Map(dataTypes.map(({ oid, type }) => [oid, type])),
     hasUndeferred,
+    locksPerConnection: settings[0]?.locks ?? 0,
     fingerprint: analysis.fingerprint,
   };
 }

@@ -53,6 +53,12 @@ export class KeySpaces {
     return this.orders.get(step);
   }
 
+  tablesWithSeveralLookups(): TableUse[] {
+    return this.written.filter(
+      ({ steps }) => new Set(steps.flatMap((step) => this.lookups.get(step)?.space ?? [])).size > 1,
+    );
+  }
+
   /** The columns that a write of this table must return, so that its keys are known. */
   keyColumns(use: TableUse): Column[] {
     return [...new Set(this.members.get(use)?.flatMap(({ parts }) => parts.map(({ column }) => column)))];

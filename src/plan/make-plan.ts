@@ -48,11 +48,21 @@ export function makePlan(type: MessageType, catalog: Catalog): Plan {
   const effectOnReferences = effectOnChecks(type, catalog);
   const isolating = isolationReasons(type, catalog);
   const singleReasons: Reason[] = [...isolating, ...sharingReasons(type, catalog, uses), ...spaces.reasons];
+  // Two messages may then reach one row by keys that cannot be compared.
+  for (const { table } of clock.kind === 'shared' ? [] : spaces.tablesWithSeveralLookups()) {
+    singleReasons.push({
+      step: undefined,
+      what: `reads the clock, and looks ${table.name} up in several ways`,
+      path: [],
+    });
+  }
   if (effectOnReferences === 'removes' && singleReasons.length === 0) {
     singleReasons.push({ step: undefined, what: 'may remove rows that its own checks look for', path: [] });
   }
 
   const all = catalog.effects.filter((effects) => effects !== undefined);
+  const locks = tableLocks(type, catalog, uses);
+  const firstStatement = steps.find(Boolean)?.step.slot ?? Number.POSITIVE_INFINITY;
   const isUnknown = all.some(({ unknown }) => unknown.length > 0);
   const defersTriggers = all.some(({ defers }) => defers === 'triggers');
   const defers = all.some((effects) => effects.defers !== 'nothing') || (isUnknown && isolating.length > 0);
@@ -77,7 +87,16 @@ export function makePlan(type: MessageType, catalog: Catalog): Plan {
     needsSavepoints: type.allSteps.some(
       (step) => (step.kind === 'sql' && step.retry) || (defers && isolatesRows && commitsAfter(type, step)),
     ),
-    locks: tableLocks(type, catalog, uses),
+    locks,
+    locksPerConnection: catalog.locksPerConnection,
+    runsInParallel: type.allSteps.some(({ slot, independent }) => !independent && facts[slot]?.writes === 'all')
+      ? (type.concurrency ?? 1) > 1
+      : locks.every(({ mode, keys }) => mode !== 'write' || keys),
+    callsFirst: type.allSteps.some((step) => step.slot <= firstStatement && (step.kind === 'script' || step.before)),
+    callsAmidSteps: type.allSteps.some(
+      ({ slot, kind, before, after, retry }) =>
+        slot >= firstStatement && (kind === 'script' || after || retry || (before && slot > firstStatement)),
+    ),
     commitsEarly: commitsEarly(type, defersTriggers),
     missing: type.allSteps.flatMap(
       (step) => catalog.effects[step.slot]?.missing.map((each) => ({ ...each, step })) ?? [],

@@ -1,5 +1,6 @@
 import type { SqlStep, Step, TableStep } from '../definition/step.js';
 import type { Program } from '../engine/row-run.js';
+import type { Formula } from '../formula/formula.js';
 import type { ColumnCodec } from '../target/codecs/column-codec.js';
 import type { ParameterWriter } from '../target/codecs/parameter-codec.js';
 import type { Writer } from '../target/codecs/term-value.js';
@@ -36,6 +37,13 @@ export interface Plan extends Program {
   /** No row can be tried in a group first, so each has savepoints of its own. */
   readonly needsSavepoints: boolean;
   readonly locks: readonly TableLock[];
+  /** Postgres's `max_locks_per_transaction`. */
+  readonly locksPerConnection: number;
+  /** Messages with no key in common may overtake each other, and run side by side. */
+  readonly runsInParallel: boolean;
+  /** A script, a hook or a delay comes before its first statement, or after it. */
+  readonly callsFirst: boolean;
+  readonly callsAmidSteps: boolean;
   /** A commit in mid-flow may be followed by something slow, so others should see it at once. */
   readonly commitsEarly: 'never' | 'whenAlone' | 'always';
   /** What the steps need for every row, and the database lacks. */
@@ -133,8 +141,21 @@ export interface StepOrder {
 export interface TableLock {
   readonly oid: number;
   readonly name: string;
-  /** `append` runs next to others of its kind; `append` and `read` exclude each other. */
-  readonly mode: 'read' | 'append' | 'exclusive';
-  /** It is `append` only thanks to a unique index, so a clash with another batch means running exclusively. */
-  readonly keyed: boolean;
+  /** Whether it only reads the table, only inserts into it, or looks rows up and writes. */
+  readonly mode: 'read' | 'append' | 'write';
+  /** Set if a message tells all the rows that it can reach there, so that locking their keys will do. */
+  readonly keys: LockedKeys | undefined;
+}
+
+export interface LockedKeys {
+  readonly columns: readonly string[];
+  /** Equal for all types whose keys of this table can be compared. */
+  readonly space: string;
+  readonly sources: readonly { readonly step: Step; readonly parts: readonly KeyPart[] }[];
+}
+
+export interface KeyPart {
+  readonly formula: Formula<unknown>;
+  readonly write: Writer['write'];
+  readonly coarsen: Coarsen;
 }

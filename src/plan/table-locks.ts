@@ -1,46 +1,123 @@
 import type { MessageType } from '../definition/message-type.js';
+import type { Step, TableStep } from '../definition/step.js';
+import { isKeyTerm } from '../engine/assignments.js';
+import type { Formula } from '../formula/formula.js';
+import { codecFor } from '../target/codecs/column-codec.js';
 import type { TableAccess } from '../target/effects/effects.js';
+import type { Column } from '../target/table.js';
 import { groupBy } from '../util/group-by.js';
 import type { Catalog } from './catalog.js';
-import type { TableLock } from './plan.js';
-import { isOwn, isWrite, matchesOneAtMost, mayAlter, type TableUse } from './table-use.js';
+import { type Coarsen, coarsenFor, isStoredAsGiven } from './key-forms.js';
+import { isKnown } from './key-prediction.js';
+import type { KeyPart, LockedKeys, TableLock } from './plan.js';
+import { isOwn, isWrite, mayAlter, overlap, type StepUse, type TableUse } from './table-use.js';
 
 /** The lock that a transaction takes on each table that it may reach, in the order that every worker takes them. */
 export function tableLocks(type: MessageType, catalog: Catalog, uses: readonly TableUse[]): TableLock[] {
-  const accesses = [...catalog.effects, ...catalog.checkEffects].flatMap((effects) => effects?.accesses ?? []);
-  // Postgres guards a foreign key with locks of its own.
-  const byTable = groupBy(
-    accesses.filter(({ kind }) => kind !== 'reference'),
-    ({ table }) => table,
+  const ofSteps = type.allSteps.flatMap(({ slot, kind, independent }) =>
+    (catalog.effects[slot]?.accesses ?? []).filter((access) => !independent || (kind !== 'sql' && isOwn(access))),
   );
+  const ofChecks = catalog.checkEffects.flatMap((effects) => effects?.accesses ?? []);
+  // Postgres guards a foreign key with locks of its own.
+  const accesses = [...ofSteps, ...ofChecks].filter(({ kind }) => kind !== 'reference');
 
-  const locks = [...byTable].map(([oid, own]) => ({ oid, name: own[0]?.name ?? '', mode: modeFor(own), keyed: false }));
-  const [sole, ...others] = locks.filter(({ mode }) => mode === 'exclusive');
-  if (sole && others.length === 0 && isOneKeyedUpsert(type, byTable.get(sole.oid) ?? [], uses, sole.oid)) {
-    Object.assign(sole, { mode: 'append', keyed: true });
-  }
+  const locks = [...groupBy(accesses, ({ table }) => table)].map(([oid, own]): TableLock => {
+    const mode = modeFor(own);
+    const [use, ...twins] = uses.filter(({ table }) => table.bases.includes(oid));
+    const isPlain = twins.length === 0 && own.every((access) => isOwn(access) && !ofChecks.includes(access));
+    const keys = use && isPlain && mode !== 'append' ? lockedKeys(type, catalog, use) : undefined;
+    return { oid, name: own[0]?.name ?? '', mode, keys };
+  });
   return locks.sort((a, b) => a.oid - b.oid);
 }
 
 function modeFor(accesses: readonly TableAccess[]): TableLock['mode'] {
   if (!accesses.some(isWrite)) return 'read';
-  return accesses.every(({ kind }) => kind === 'insert') ? 'append' : 'exclusive';
+  return accesses.every(({ kind }) => kind === 'insert') ? 'append' : 'write';
 }
 
-/** One upsert by a unique key either locks its row or holds the key by inserting it. Nothing can come between. */
-function isOneKeyedUpsert(
-  type: MessageType,
-  accesses: readonly TableAccess[],
-  uses: readonly TableUse[],
-  oid: number,
-): boolean {
-  const [use, ...twins] = uses.filter(({ table }) => table.bases.includes(oid));
-  const [own, ...others] = use?.steps ?? [];
-  if (!use || own?.step.kind !== 'upsert' || twins.length + others.length > 0) return false;
+/** Finds columns that, at every step, the message gives for each row that the step can see, change or insert. */
+function lockedKeys(type: MessageType, catalog: Catalog, use: TableUse): LockedKeys | undefined {
+  if (!use.steps.every(({ step }) => isReachedByMessage(type.steps, step))) return undefined;
 
-  const { step, effects } = own;
-  const isAlone = accesses.every((access) => isOwn(access) && effects.accesses.includes(access));
-  const columns = step.match.map(({ column }) => column);
-  const keepsKey = !mayAlter(own, columns) && !step.setOnInsert.some(({ name }) => columns.includes(name));
-  return isAlone && keepsKey && type.steps.includes(step) && use.table.mayLock && matchesOneAtMost(use.table, step);
+  const isCaseless = (column: Column): boolean =>
+    use.steps.some(
+      ({ step }) =>
+        'match' in step && step.match.some((term) => term.column === column.name && term.operator === 'ignoreCase'),
+    );
+
+  const usable = use.table.columns.flatMap((column) => {
+    const operator = isCaseless(column) ? 'ignoreCase' : 'eq';
+    const coarsen = isStoredAsGiven(column) ? coarsenFor(column, operator) : undefined;
+    const parts = coarsen && use.steps.map((own) => partsAt(type, catalog, own, column, coarsen));
+    return parts?.every((each) => each !== undefined) ? [{ column, operator, parts }] : [];
+  });
+
+  // Types are likeliest to agree on a unique key, whatever else each of them matches.
+  const unique = use.table.indexes.find(
+    ({ identifies, columns }) =>
+      identifies && columns.every((name) => usable.some(({ column }) => column.name === name)),
+  );
+  const chosen = usable.filter(({ column }) => unique?.columns.includes(column.name) ?? true);
+  if (chosen.length === 0) return undefined;
+
+  return {
+    columns: chosen.map(({ column }) => column.name),
+    space: JSON.stringify(chosen.map(({ column, operator }) => [column.name, operator])),
+    sources: use.steps.flatMap(({ step }, index) => {
+      const forms = (chosen[0]?.parts[index] ?? []).map((_, form) =>
+        chosen.map(({ parts }) => parts[index]?.[form] as KeyPart),
+      );
+      return forms.map((parts) => ({ step, parts }));
+    }),
+  };
+}
+
+/** Any loop around it goes over a list that the message gives. */
+function isReachedByMessage(steps: readonly Step[], step: Step): boolean {
+  return steps.some(
+    (each) => each === step || (each.kind === 'forEach' && isKnown(each.list) && isReachedByMessage(each.steps, step)),
+  );
+}
+
+/** How one step gives one column of the key, for each of its ways to reach rows. Undefined if it cannot be told ahead. */
+function partsAt(
+  type: MessageType,
+  catalog: Catalog,
+  use: StepUse,
+  column: Column,
+  coarsen: Coarsen,
+): KeyPart[] | undefined {
+  const { step, does, effects, accesses } = use;
+  if (step.before || (does.includes('insert') && overlap(effects.altered.insert, [column.name]))) return undefined;
+
+  if (step.kind !== 'sql') {
+    const formula = formulaFor(use, step, column.name);
+    return formula && isKnown(formula)
+      ? [{ formula, write: codecFor(column.type, type.timezone).write, coarsen }]
+      : undefined;
+  }
+  if (mayAlter(use, [column.name])) return undefined;
+
+  const parts = accesses.map(({ values }) => {
+    const origin = values?.get(column.name);
+    if (origin?.kind !== 'parameter') return undefined;
+
+    const { formula } = step.params[origin.index] as { formula: Formula };
+    const write = catalog.parameterWriters[step.slot]?.[origin.index];
+    return write && isKnown(formula) ? { formula, write, coarsen } : undefined;
+  });
+  return parts.every((part) => part !== undefined) ? parts : undefined;
+}
+
+/** What a table step matches or inserts the column by, unless it may also give the column another value. */
+function formulaFor({ does, effects }: StepUse, step: TableStep, name: string): Formula<unknown> | undefined {
+  const set = [...('set' in step ? step.set : []), ...(step.kind === 'upsert' ? step.setOnInsert : [])];
+  const given = set.filter((entry) => entry.name === name).map(({ formula }) => formula);
+  if (step.kind === 'insert') return given[0];
+
+  const matched = step.match.find((term) => term.column === name && isKeyTerm(term))?.formula;
+  const isLoose = 'setFrom' in step && given.length === 0 && step.setFrom?.except.includes(name) === false;
+  const mayMove = isLoose || (does.includes('update') && overlap(effects.altered.update, [name]));
+  return mayMove || given.some(({ text }) => text !== matched?.text) ? undefined : matched;
 }

@@ -169,6 +169,11 @@ export class Connection implements Queryable {
     if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
   }
 
+  /** Its server process. Undefined behind a pooler. */
+  get pid(): number | undefined {
+    return this.prepares ? (this.client as unknown as { processID: number }).processID : undefined;
+  }
+
   /** Rises with whatever arrives, and with each new query. */
   get progress(): number {
     return (this.stream.bytesRead ?? 0) + this.sent;

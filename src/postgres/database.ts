@@ -25,7 +25,8 @@ export interface DatabaseOptions {
 export type Lend = <Result>(work: (connection: Connection) => Promise<Result>) => Promise<Result>;
 
 interface ConnectionSource {
-  readonly isSingle: boolean;
+  /** How many connections there may be, and how many are lent out. */
+  usage(): { readonly size: number; readonly busy: number };
   readonly lend: Lend;
   close(): Promise<void>;
 }
@@ -34,6 +35,7 @@ interface ConnectionSource {
 export class Database implements Queryable {
   /** Quoted, to stand in a statement. */
   readonly schema: string;
+
   /** There is one connection, as with the embedded database, so whoever keeps it holds up everyone else. */
   readonly isSingle: boolean;
 
@@ -42,7 +44,11 @@ export class Database implements Queryable {
     readonly schemaName: string,
   ) {
     this.schema = quoteName(schemaName);
-    this.isSingle = source.isSingle;
+    this.isSingle = source.usage().size === 1;
+  }
+
+  get connections(): ReturnType<ConnectionSource['usage']> {
+    return this.source.usage();
   }
 
   query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
@@ -64,7 +70,7 @@ export class Database implements Queryable {
 
   /** The same database, with its connections lent in another way. */
   lending(lend: Lend): Database {
-    return new Database({ isSingle: this.isSingle, lend, close: () => this.close() }, this.schemaName);
+    return new Database({ usage: () => this.connections, lend, close: () => this.close() }, this.schemaName);
   }
 
   close(): Promise<void> {
@@ -111,8 +117,9 @@ export class ConnectionPool implements ConnectionSource {
     }
   }
 
-  get isSingle(): boolean {
-    return this.pool.options.max === 1;
+  usage(): { size: number; busy: number } {
+    const { options, totalCount, idleCount } = this.pool;
+    return { size: options.max, busy: totalCount - idleCount };
   }
 
   close(): Promise<void> {

@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import type { Database } from '../postgres/database.js';
+import { classify } from '../postgres/error-class.js';
 
 const HISTORY = "interval '25 hours'";
 
@@ -54,4 +55,18 @@ export async function isAnyWorkerBusy(db: Database, types: readonly string[], wi
     [types],
   );
   return rowCount > 0;
+}
+
+/** Whether a worker of release 0.1.0, which reports no routings, has been heard of lately. The schema need not be there. */
+export async function hasOldWorkers(db: Database): Promise<boolean> {
+  try {
+    const { rowCount } = await db.query(
+      `select from ${db.schema}.workers w
+       where to_jsonb(w) ->> 'routings' is null and seen_at > now() - interval '10 minutes' limit 1`,
+    );
+    return rowCount > 0;
+  } catch (error) {
+    if (classify(error) === 'mismatch') return false;
+    throw error;
+  }
 }

@@ -150,7 +150,10 @@ export function findText(table: Table, lookup: Lookup, returned: readonly Column
   return `select found.*, ${inputs.number}${from} (${found}) found`;
 }
 
-/** @param timed get the transaction's time, plus as many microseconds as the first value says */
+/** The setting that holds the time at which a transaction had its locks. */
+export const LOCKED_AT = 'rowgate.locked_at';
+
+/** @param timed get the time of `LOCKED_AT`, plus as many microseconds as the first value says */
 export function insertText(
   table: Table,
   set: readonly Column[],
@@ -159,7 +162,9 @@ export function insertText(
   timed: readonly Column[] = [],
 ): string {
   const inputs = new Inputs(form);
-  const time = timed.length > 0 && `now() + ${inputs.next('int4')} * interval '1 microsecond'`;
+  const time =
+    timed.length > 0 &&
+    `(select current_setting('${LOCKED_AT}')::timestamptz) + ${inputs.next('int4')} * interval '1 microsecond'`;
   const values = [...timed.map(() => time), ...set.map(({ type }) => inputs.next(type.cast))].join(', ');
   const columns = [...timed, ...set];
   const names = columns.length > 0 ? ` (${columns.map(({ name }) => quoteName(name)).join(', ')})` : '';

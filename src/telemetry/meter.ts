@@ -2,6 +2,7 @@ import type { Step } from '../definition/step.js';
 import type { RowRun } from '../engine/row-run.js';
 import type { Outcome } from '../formula/formula.js';
 import type { Settlement } from '../origins/messages/settlement.js';
+import type { LockWait } from '../pipeline/lock-watch.js';
 import { Buckets } from './buckets.js';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
@@ -15,6 +16,11 @@ export class Meter {
   /** By step slot. */
   readonly steps: { readonly name: string; readonly outcomes: Record<Outcome, number> }[] = [];
   rejectedRows = 0;
+  /** When its last batch began, by `performance.now()`. */
+  ranAt = Number.NEGATIVE_INFINITY;
+  /** The messages that its last batch left waiting for a lock. */
+  waitingForLocks = 0;
+  lockWait: () => LockWait | undefined = () => undefined;
   /** For a queue's messages that belong to no type: how many were dropped as its settings ask. */
   ignored = 0;
   readonly latency = new Buckets(SECONDS);
@@ -29,9 +35,12 @@ export class Meter {
   countBatch(batch: readonly { receivedAt: number }[], settlements: readonly Settlement[], startedAt: number): void {
     const now = performance.now();
     let size = 0;
+    this.waitingForLocks = 0;
 
     batch.forEach(({ receivedAt }, index) => {
-      const { kind } = settlements[index] as Settlement;
+      const settlement = settlements[index] as Settlement;
+      const { kind } = settlement;
+      if (kind === 'postponed' && settlement.waitMs !== undefined) this.waitingForLocks++;
       if (kind === 'postponed') return;
 
       size++;
@@ -39,6 +48,7 @@ export class Meter {
       this.latency.add((now - receivedAt) / 1000);
     });
 
+    if (size === 0) return;
     this.batchSize.add(size);
     this.batchSeconds.add((now - startedAt) / 1000);
   }

@@ -69,12 +69,26 @@ function counted(meters: ReadonlyMap<string, Meter>): Family[] {
   const rejected = each((meter) => meter.rejectedRows);
   const latency = each((meter) => meter.latency);
   const sizes = each((meter) => meter.batchSize);
+  const lockWaits = [...meters].flatMap(([type, meter]) => {
+    const wait = meter.lockWait();
+    return wait ? [{ labels: { type, holder: wait.application ?? '' }, value: wait.ms / 1000 }] : [];
+  });
   const durations = each((meter) => meter.batchSeconds);
 
   return [
     counter('rowgate_messages_total', 'Attempts at messages, by what became of them.', statuses),
     counter('rowgate_step_outcomes_total', 'Steps that the rows of messages took, by outcome.', outcomes),
     counter('rowgate_rejected_rows_total', 'Rows of messages that were rejected.', rejected),
+    gauge(
+      'rowgate_lock_waiting_messages',
+      'Messages that wait in this worker for a lock.',
+      each((meter) => meter.waitingForLocks),
+    ),
+    gauge(
+      'rowgate_lock_wait_seconds',
+      'For how long the type has waited for a lock, by the application that has it.',
+      lockWaits,
+    ),
     histogram('rowgate_message_latency_seconds', 'From the worker receiving a message to its commit.', latency),
     histogram('rowgate_batch_messages', 'Messages in a batch.', sizes),
     histogram('rowgate_batch_duration_seconds', 'From the start of a batch to its commit.', durations),

@@ -9,6 +9,8 @@ export const BATCHES_HELD = 3;
 export const DEFAULT_STALL_MS = 60_000;
 
 const SHORTEST_TOKEN = 16;
+/** Enough for one type to run ten batches at once. A connection is opened only when it is needed. */
+const LEAST_CONNECTIONS = 12;
 const MOST_CONNECTIONS = 20;
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 
@@ -54,7 +56,10 @@ export function connectionsFor(
   forWorkflows = 0,
 ): number {
   const askedFor = types.reduce((sum, { concurrency = 1 }) => sum + concurrency - 1, 0);
-  return settings.connections ?? Math.min(types.length + 2, MOST_CONNECTIONS) + askedFor + forWorkflows;
+  return (
+    settings.connections ??
+    Math.min(Math.max(types.length + 2, LEAST_CONNECTIONS), MOST_CONNECTIONS) + askedFor + forWorkflows
+  );
 }
 
 export function requireDatabaseUrl({ databaseUrl }: WorkerSettings): string {

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { prepareJob } from '../../src/origins/messages/job.js';
 
 /** A job for each body, with the ids m0, m1, … */
@@ -23,7 +24,9 @@ export async function runToTheEnd(runner, jobs) {
   const kinds = new Map();
 
   for (let left = jobs; left.length > 0; left = left.filter((job) => kinds.get(job) === 'postponed')) {
-    for (const [index, { kind }] of (await runner.run(left)).entries()) kinds.set(left[index], kind);
+    const settlements = await runner.run(left);
+    for (const [index, { kind }] of settlements.entries()) kinds.set(left[index], kind);
+    if (settlements.every(({ waitMs }) => waitMs !== undefined)) await setTimeout(settlements[0].waitMs);
   }
   return jobs.map((job) => kinds.get(job));
 }

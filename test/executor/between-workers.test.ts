@@ -38,10 +38,19 @@ describeWith(['postgres'], 'workers that run at the same time', () => {
 
     const first = run(firstType, [bodies[0]]);
     await until('the first worker has paused', () => paused === 1);
-    const second = run(secondType, [bodies[1]], 1);
+    const runner = new TypeRunner(target.db, secondType);
+    let hasSteppedAside = false;
+    const watched = {
+      async run(jobs) {
+        const settlements = await runner.run(jobs);
+        hasSteppedAside ||= settlements[0].kind === 'postponed';
+        return settlements;
+      },
+    };
+    const second = runToTheEnd(watched, jobsOf(secondType, [bodies[1]], 1));
     const meeting = await until('the second worker has paused or waits', async () => {
       if (paused === 2) return 'side by side';
-      return (await column(WAITS_FOR_A_LOCK))[0] !== '0' && 'in turn';
+      return (hasSteppedAside || (await column(WAITS_FOR_A_LOCK))[0] !== '0') && 'one after the other';
     });
 
     resume();
@@ -116,22 +125,79 @@ describeWith(['postgres'], 'workers that run at the same time', () => {
     expect(await race(upsert, upsert, bodies)).toBe('side by side');
   });
 
-  test('hold no turn during a script that comes before the first statement', async () => {
-    await sql('create table late_turn (k text, n int)');
-
-    expect(await race([PAUSE, { name: 'save', upsert: 'late_turn', match: { k: 'k' }, set: { n: 1 } }])).toBe(
+  test('hold no lock during a script that comes before the first statement', async () => {
+    await sql('create table late (k text, n int)');
+    expect(await race([PAUSE, { name: 'save', upsert: 'late', match: { k: 'k' }, set: { n: 1 } }])).toBe(
       'side by side',
     );
   });
 
-  test('keep a batch whole however long it has waited for its turn', async () => {
+  test.each([
+    ['other keys, with no index', { k: 'k' }, { k: 'k' }, 'b', 'side by side'],
+    ['one key', { k: 'k' }, { k: 'k' }, 'a', 'one after the other'],
+    ['one key in two spellings', { k: { ignoreCase: 'k' } }, { k: { ignoreCase: 'k' } }, 'A', 'one after the other'],
+    ['keys of different columns', { k: 'k' }, { other: 'k' }, 'b', 'one after the other'],
+    ['a key and a range', { k: 'k' }, { k: { gte: 'k' } }, 'b', 'one after the other'],
+  ])('a writer and a reader of one table by %s', async (_, written, read, k, meeting) => {
+    await sql(`drop table if exists met; create table met (k text, other text, n int); insert into met values ('a')`);
+    const writer = [{ name: 'save', update: 'met', match: written, set: { n: 1 } }, PAUSE];
+    const reader = [{ name: 'find', seek: 'met', match: read }, PAUSE];
+
+    expect(await race(writer, reader, [{ k: 'a' }, { k }])).toBe(meeting);
+    expect(await race(reader, writer, [{ k }, { k: 'a' }])).toBe(meeting);
+  });
+
+  test('readers go side by side, whatever they look rows up by', async () => {
+    await sql('create table read (k text, other text)');
+    const readBy = (match) => [{ name: 'find', seek: 'read', match }, PAUSE];
+    expect(await race(readBy({ k: 'k' }), readBy({ other: 'k' }))).toBe('side by side');
+  });
+
+  test('take whole tables while a worker of the first release is alive', async () => {
+    await sql(`create table upgraded (k text, n int);
+      insert into rowgate.workers values (gen_random_uuid(), 'old', 1, now(), now(), '{}', '[]')`);
+    onTestFinished(() => sql('delete from rowgate.workers'));
+
+    const steps = [{ name: 'save', upsert: 'upgraded', match: { k: 'k' }, set: { n: 1 } }, PAUSE];
+    expect(await race(steps, steps, [{ k: 'a' }, { k: 'b' }])).toBe('one after the other');
+  });
+
+  test('go past a row that an application keeps locked, and keep the order of its messages', async () => {
+    await sql(
+      `create table kept (k text primary key, seen text); insert into kept select n, '' from generate_series(0, 9) n`,
+    );
+    const type = target.type([{ name: 'see', update: 'kept', match: { k: 'k' }, set: { seen: '$target.seen & v' } }]);
+    const jobs = jobsOf(
+      type,
+      Array.from({ length: 30 }, (_, n) => ({ k: String(n % 10), v: Math.floor(n / 10) })),
+    );
+    const runner = new TypeRunner(target.db, type);
+
+    const { running } = await target.db.transaction(async (application) => {
+      await application.query(`set local application_name = 'shop'; update kept set seen = 'x' where k = '3'`);
+      const running = runToTheEnd(runner, jobs);
+
+      await until(
+        'the others are done',
+        async () => (await column(`select count(*) from kept where seen = '012'`))[0] === '9',
+      );
+      await until('the holder is known', () => runner.lockWait?.application === 'shop');
+      return { running };
+    });
+
+    expect(await running).toEqual(Array(30).fill('succeeded'));
+    expect(await column(`select seen from kept where k = '3'`)).toEqual(['x012']);
+    expect(await column(`select max(attempts) from rowgate.messages where type = '${type.name}'`)).toEqual(['1']);
+  });
+
+  test('keep a batch whole however long it has waited for its table', async () => {
     await sql(`create table awaited (k text primary key, n int check (n >= 0)); insert into awaited values ('a', 0)`);
     const type = target.type([{ name: 'set', update: 'awaited', match: { k: 'k' }, set: { n: 'v' } }]);
     const bodies = [-1, 1, 2, 3].map((v) => ({ k: 'a', v }));
     const plan = await loadPlan(target.db, type);
 
     const { running } = await target.db.transaction(async (otherWorker) => {
-      await otherWorker.query(`select ${lockCalls(plan, false, 'transaction')}`);
+      await otherWorker.query(`select ${lockCalls(plan, 'exclusive')}`);
       const running = new TypeRunner(target.db, type).run(jobsOf(type, bodies));
       await until('the batch waits', async () => (await column(WAITS_FOR_A_LOCK))[0] !== '0');
 

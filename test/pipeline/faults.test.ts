@@ -135,18 +135,15 @@ describe('concurrency', () => {
   const fields = { k: 'text', v: 'integer' };
 
   test('lets code that cannot be read run side by side, and keeps the order of each key', async () => {
-    const meet = "execute 'select pg_advisory_xact_lock_shared(1)'";
-    const { send, sql, rows, connect } = await setUp(
-      `create table trail (n serial, k text, v int); ${trigger('meet', 'before insert', 'trail', meet)}`,
+    // The first two transactions each wait here until the other has come.
+    const meet = `execute 'select nextval(''arrivals'')';
+      while (select last_value from arrivals) < 2 loop perform pg_sleep(0.005); end loop`;
+    const { send, rows } = await setUp(
+      `create sequence arrivals; create table trail (n serial, k text, v int);
+       ${trigger('meet', 'before insert', 'trail', meet)}`,
       { type: { source: { fields }, key: 'k', concurrency: 2, steps: [{ ...ADD, set: { k: 'k', v: 'v' } }] } },
     );
-    const gate = await connect();
-    await gate.query('select pg_advisory_lock(1)');
-
-    const sending = send([1, 2, 3].flatMap((v) => ['a', 'b', 'c'].map((k) => ({ k, v }))));
-    await untilBlocked(sql, 2);
-    await gate.query('select pg_advisory_unlock(1)');
-    await sending;
+    await send([1, 2, 3].flatMap((v) => ['a', 'b', 'c'].map((k) => ({ k, v }))));
 
     const orders = "select string_agg(v::text, '' order by n) from trail group by k";
     expect(await rows(orders)).toEqual(['123', '123', '123']);

@@ -107,6 +107,7 @@ export class SavepointRun {
       answers = await session.send([elements]);
     } catch (error) {
       const failure = failureOf(session, operation.step, error);
+      if (failure instanceof TimedOut && session.hasShortLimit) throw error;
       if (failure instanceof ConstraintBroken) noteRefusal(session, operation.step, failure);
 
       this.undoStatement();
@@ -118,7 +119,7 @@ export class SavepointRun {
   /** Only a second run can tell whether, say, another program has inserted a key since the row looked for it. */
   private mayBeRace({ source }: RowInput, code: string | undefined): boolean {
     const { plan, history } = this.session;
-    const looksFirst = plan.leavesState || plan.locks.some(({ mode, keyed }) => mode === 'exclusive' || keyed);
+    const looksFirst = plan.leavesState || plan.locks.some(({ mode }) => mode === 'write');
     const isRacy = code === UNNAMED_ERROR || (code === UNIQUE_VIOLATION && looksFirst);
     if (!isRacy || history.failedOnce.has(source)) return false;
 

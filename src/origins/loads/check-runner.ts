@@ -62,7 +62,7 @@ export class CheckRunner {
     const { connection, plan } = session;
     if (plan.type.checks.length === 0 || inputs.length === 0) return inputs;
     if (!this.stored) {
-      if (plan.referenced.some(Boolean)) session.lock();
+      if (plan.referenced.some(Boolean)) await session.requireLocks();
       return (await checkJobs(connection, plan, [inputs])).flat();
     }
 

@@ -72,7 +72,7 @@ export async function loadWhole(context: LoadContext, cursor: LoadCursor): Promi
   }
 
   try {
-    await context.pipeline.run({ itemsAre: 'jobs', open }, [context]);
+    await context.pipeline.run({ itemsAre: 'jobs', waitsForRows: true, open }, [context]);
   } finally {
     await pages?.return?.();
   }

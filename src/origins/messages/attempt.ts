@@ -11,6 +11,7 @@ import type { Job } from './job.js';
 import { ReceivedInfo } from './message-info.js';
 import type { Settlement } from './settlement.js';
 
+const NO_ROWS: readonly RowRun[] = [];
 const SUCCEEDED: Settlement = { kind: 'succeeded' };
 
 /** One attempt at one job: turns the rows that ran into its record and its settlement. */
@@ -22,6 +23,9 @@ export class Attempt {
   hasPaused = false;
   private readonly number: number;
   private readonly refusal: string | undefined;
+  /** The rows that this attempt rejected before one of its transactions was undone. They are not run twice. */
+  private readonly earlier: readonly RowRun[];
+  private noted = 0;
   private reached: number;
   /** The rows before this one are on record. */
   private saved = 0;
@@ -36,7 +40,12 @@ export class Attempt {
     rows: readonly RowInput[] | string,
     private readonly rowRecords: RowRecords,
   ) {
-    this.inputs = typeof rows === 'string' ? [] : rows;
+    const earlier = job.interrupted?.version === record?.version ? job.interrupted?.rows : undefined;
+    const lastEnded = earlier?.at(-1)?.rowNumber ?? 0;
+    const inputs = typeof rows === 'string' ? [] : rows;
+
+    this.earlier = earlier ?? NO_ROWS;
+    this.inputs = earlier ? inputs.filter(({ source }) => source.number > lastEnded) : inputs;
     this.refusal = typeof rows === 'string' ? rows : undefined;
     this.number = (record?.attempts ?? 0) + 1;
     this.reached = record?.reached ?? 0;
@@ -62,16 +71,28 @@ export class Attempt {
     });
   }
 
+  /** Call it once a commit within the job has gone through. */
+  notePaused(rows: readonly RowRun[]): void {
+    const { job, version } = this;
+    const ended = (this.noted > 0 ? job.interrupted?.rows : undefined) ?? [...this.earlier];
+    for (const row of rows.slice(this.noted, this.saved)) if (row.rejected) ended.push(row);
+    this.noted = this.saved;
+
+    job.interrupted = { version, rows: ended };
+    if (job.storedVersion !== undefined) job.storedVersion = version;
+  }
+
   /** No change is needed where the claim already says it all. */
   finish(rows: readonly RowRun[]): { settlement: Settlement; change?: RecordChange } {
     this.saveRows(rows, rows.length);
-    const result = this.resultOf(rows);
+    const all = this.earlier.length > 0 ? [...this.earlier, ...rows] : rows;
+    const result = this.resultOf(all);
     const { status, step, code, row } = result;
 
     if (result.ended && (status === 'success' || status === 'failed')) {
       this.rowRecords.addError(this.job.key, this.number, row, 'fatal', { step, code, message: result.reason });
     }
-    if (status === 'success') return this.succeed(rows);
+    if (status === 'success') return this.succeed(all);
 
     const reason = storable(this.type, row, result.reason);
     const cause = { reason, step, code };

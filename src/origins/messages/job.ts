@@ -44,7 +44,9 @@ export interface Job {
   /** Its place in the queue of that key, if it was taken from there. */
   readonly sequence?: string | undefined;
   /** Set if it was taken from Postgres and not from a broker: the version of its record then. */
-  readonly storedVersion?: number | undefined;
+  storedVersion?: number | undefined;
+  /** Set once it has committed before its end: its record's version then, and the rows that it had rejected. */
+  interrupted?: { readonly version: number; readonly rows: RowRun[] } | undefined;
   /** Set once the claim has changed its key. */
   hasFormerKey?: boolean;
   /** Set if it has no id, and an equal message is on record under the id from a formula that has since gone. */

@@ -104,6 +104,7 @@ export class MessagePart implements Part<Job> {
     else if (ending === 'rollback') return [];
 
     results.hasPublished ||= this.hasPublished;
+    if (pause) attempts[0]?.notePaused(ran[0] as RowRun[]);
     if (pause === 'midRow') return undefined;
 
     const fresh = this.reported > 0 || pause ? [(ran[0] as RowRun[]).slice(this.reported)] : ran;

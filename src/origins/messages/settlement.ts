@@ -10,7 +10,8 @@ export type Settlement =
   | { readonly kind: 'dead'; readonly reason: string; readonly step?: string; readonly code?: string }
   /** It disabled its type, or came after the one that did. It stays in its queue. */
   | { readonly kind: 'disabled' }
-  /** The batch ended before it. It goes first in the next one. */
-  | { readonly kind: 'postponed' };
+
+  /** It has not run, and keeps its place. With `waitMs` it waits for a lock, and is worth offering again by then. */
+  | { readonly kind: 'postponed'; readonly waitMs?: number };
 
 export const DUPLICATE: Settlement = { kind: 'duplicate' };

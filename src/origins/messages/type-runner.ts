@@ -4,16 +4,18 @@ import type { RowRun } from '../../engine/row-run.js';
 import { ClockSpacing } from '../../executor/clock-spacing.js';
 import type { History } from '../../executor/history.js';
 import type { Fault } from '../../pipeline/fault-policy.js';
+import type { LockWait } from '../../pipeline/lock-watch.js';
 import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Database } from '../../postgres/database.js';
 import { classify, DatabaseFault, isPostgresError } from '../../postgres/error-class.js';
 import { Records } from '../../store/messages/records.js';
-import { groupBy } from '../../util/group-by.js';
 import { rowsToRun } from './attempt.js';
+import { Concurrency } from './concurrency.js';
 import type { Job } from './job.js';
 import { notBehind } from './key-order.js';
 import { MessagePart, Results } from './message-part.js';
+import { Scheduler } from './scheduler.js';
 import type { Settlement } from './settlement.js';
 
 /** A call gives back the jobs that it has not reached by then, so that the others can be acknowledged. */
@@ -21,6 +23,8 @@ const CALL_BUDGET_MS = 500;
 const POSTPONED: Settlement = { kind: 'postponed' };
 
 export interface RunnerEvents {
+  /** How many connections the type may use just now. By default, all but the two that a worker needs for itself. */
+  readonly connections?: (() => number) | undefined;
   /** A transaction has left messages in the outbox. */
   readonly onPublished?: (() => void) | undefined;
   /** The rows that each job of a transaction ran, after its commit. */
@@ -31,6 +35,10 @@ export interface RunnerEvents {
 export class TypeRunner {
   private readonly pipeline: Pipeline;
   private readonly records: Records;
+  private readonly scheduler = new Scheduler();
+  private readonly concurrency = new Concurrency();
+  /** Some job may be waiting for a lock. */
+  private hasWaiting = false;
   private last: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -54,10 +62,33 @@ export class TypeRunner {
     return running;
   }
 
+  get lockWait(): LockWait | undefined {
+    return this.pipeline.lockWatch.current;
+  }
+
   private async runAll(jobs: readonly Job[]): Promise<Settlement[]> {
+    const { scheduler } = this;
+    const plan = await this.pipeline.plan();
     const results = new Results(this.events.onRows ?? (() => {}));
-    const shares = sharesOf(jobs, concurrencyOf(await this.pipeline.plan()));
-    const outcomes = await Promise.allSettled(shares.map((share) => this.runShare(share, results)));
+    const { settlements } = results;
+
+    const available = Math.max(this.events.connections?.() ?? this.db.connections.size - 2, 1);
+    const most = plan.runsInParallel ? Math.min(available, plan.type.concurrency ?? available) : 1;
+    const startedAt = performance.now();
+    const load = performance.eventLoopUtilization();
+    const isAskedFor = plan.leavesState && plan.type.concurrency !== undefined;
+    const failure = await this.runShares(
+      plan,
+      jobs,
+      Math.min(isAskedFor ? most : this.concurrency.value, most),
+      results,
+    );
+    this.concurrency.note(
+      settlements.size,
+      performance.now() - startedAt,
+      performance.eventLoopUtilization(load).active,
+      most,
+    );
 
     if (results.hasPublished) this.events.onPublished?.();
     if (!(await this.records.confirm(this.db, results.unconfirmed))) {
@@ -65,14 +96,63 @@ export class TypeRunner {
     }
 
     // What has committed is reported first. A fault will show again with the rest.
-    const failure = outcomes.find((outcome) => outcome.status === 'rejected');
-    if (failure && results.settlements.size === 0) throw failure.reason;
-    return jobs.map((job) => results.settlements.get(job) ?? POSTPONED);
+    if (failure && settlements.size === 0) throw failure.error;
+    if (this.hasWaiting) scheduler.noteDone(settlements.keys());
+    if (settlements.size === jobs.length) {
+      this.hasWaiting = false;
+      return jobs.map((job) => settlements.get(job) as Settlement);
+    }
+
+    const left = jobs.filter((job) => !settlements.has(job));
+    const waits = scheduler.waitsOf(left);
+    const free = new Set(scheduler.free(plan, left, (job) => waits.has(job)));
+    const waiting: Settlement = { kind: 'postponed', waitMs: Math.min(...waits.values()) };
+    return jobs.map((job) => settlements.get(job) ?? (free.has(job) ? POSTPONED : waiting));
   }
 
-  private runShare(jobs: readonly Job[], results: Results): Promise<void> {
-    const { db, records } = this;
+  /** Deals the jobs out to as many runs of the pipeline as may go side by side. Gives the error of one that has failed. */
+  private async runShares(
+    plan: Plan,
+    jobs: readonly Job[],
+    width: number,
+    results: Results,
+  ): Promise<{ error: unknown } | undefined> {
+    const { scheduler } = this;
     const deadline = performance.now() + CALL_BUDGET_MS;
+
+    const running = new Set<Promise<void>>();
+    const dealt = new Set<Job>();
+    let failure: { error: unknown } | undefined;
+
+    for (let left = jobs, isFirst = true; ; isFirst = false) {
+      const waits = this.hasWaiting ? scheduler.waitsOf(left) : undefined;
+      // The few that had to step aside share the next call's statements.
+      const isWorthIt =
+        isFirst || (!failure && performance.now() < deadline && 4 * (left.length - dealt.size) > jobs.length);
+
+      const isHeld = (job: Job) => dealt.has(job) || waits?.has(job) === true;
+
+      for (const share of isWorthIt ? scheduler.deal(plan, left, isHeld, width - running.size) : []) {
+        if (width > 1) for (const job of share) dealt.add(job);
+        const run: Promise<void> = this.runShare(share, width > 1, deadline, results)
+          .catch((error: unknown) => {
+            failure ??= { error };
+          })
+          .finally(() => {
+            running.delete(run);
+            if (width > 1) for (const job of share) dealt.delete(job);
+          });
+        running.add(run);
+      }
+
+      if (running.size === 0) return failure;
+      await Promise.race(running);
+      left = results.settlements.size === jobs.length ? [] : left.filter((job) => !results.settlements.has(job));
+    }
+  }
+
+  private runShare(jobs: readonly Job[], hasCompany: boolean, deadline: number, results: Results): Promise<void> {
+    const { db, records, scheduler } = this;
     let isSpaced = false;
 
     return this.pipeline.run<Job>(
@@ -84,33 +164,23 @@ export class TypeRunner {
           isSpaced = plan.clock.kind !== 'shared';
           return isSpaced ? spaced(inOrder, plan, history) : inOrder;
         },
-        // The few that had to step aside share the next batch's statements.
+        parking: {
+          hasCompany,
+          keysOf: (job, plan) => scheduler.lockKeysOf(job, plan),
+          park: (items, cause, left, plan) => {
+            const parked = new Set(items);
+            this.hasWaiting = true;
+            scheduler.noteWaiting(items, cause);
+            return scheduler.free(plan, left, (job) => parked.has(job));
+          },
+        },
         goesOn: ({ length }) =>
-          length === jobs.length || (performance.now() < deadline && !(isSpaced && 2 * length < jobs.length)),
+          length === jobs.length || (performance.now() < deadline && !(isSpaced && 4 * length < jobs.length)),
         faultOf,
       },
       jobs,
     );
   }
-}
-
-/** Where Rowgate can see that messages look up what others write, they keep their order, and `concurrency` is only a cap. */
-function concurrencyOf({ type, singleReasons, facts, locks }: Plan): number {
-  const isUnknown = type.allSteps.some(({ slot, independent }) => !independent && facts[slot]?.writes === 'all');
-  const mayMeet = locks.some(({ mode, keyed }) => mode === 'exclusive' || keyed);
-  return singleReasons.length > 0 && (isUnknown || !mayMeet) ? (type.concurrency ?? 1) : 1;
-}
-
-/** Deals jobs out to transactions that run side by side. Those with one key, and copies of one message, stay together. */
-function sharesOf(jobs: readonly Job[], count: number): (readonly Job[])[] {
-  if (count === 1) return [jobs];
-
-  const places = new Map<string, number>();
-  const placeOf = ({ orderKey, key }: Job): number => {
-    if (!places.has(orderKey ?? key)) places.set(orderKey ?? key, places.size % count);
-    return places.get(orderKey ?? key) as number;
-  };
-  return [...groupBy(jobs, placeOf).values()];
 }
 
 /** The jobs that may share the transaction's time. Others step aside, as long as no later job can then overtake one. */

@@ -55,7 +55,7 @@ export async function traceMessage(
       return jobs;
     },
   });
-  await pipeline.run({ itemsAre: 'jobs', open }, [job]);
+  await pipeline.run({ itemsAre: 'jobs', waitsForRows: true, open }, [job]);
 
   const { status, reason, row } = resultOf(rows);
   return {

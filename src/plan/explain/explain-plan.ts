@@ -10,7 +10,11 @@ export interface Explanation {
   /** What reads the transaction's time, where that keeps two messages for one row out of one transaction. */
   readonly clock: readonly ReasonText[];
   readonly commitsEarly: Plan['commitsEarly'];
-  readonly locks: readonly { readonly table: string; readonly mode: TableLock['mode'] }[];
+  readonly locks: readonly {
+    readonly table: string;
+    readonly mode: TableLock['mode'];
+    readonly keys: readonly string[] | undefined;
+  }[];
   readonly steps: readonly StepExplanation[];
 }
 
@@ -47,7 +51,7 @@ export async function explainPlan(db: Database, plan: Plan): Promise<Explanation
     single: plan.singleReasons.map(textOf),
     clock: plan.clock.kind === 'shared' ? [] : plan.clock.uses.map(textOf),
     commitsEarly: plan.commitsEarly,
-    locks: plan.locks.map(({ name, mode }) => ({ table: name, mode })),
+    locks: plan.locks.map(({ name, mode, keys }) => ({ table: name, mode, keys: keys?.columns })),
     steps,
   };
 }

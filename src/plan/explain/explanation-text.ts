@@ -1,20 +1,23 @@
 import type { Explanation, ReasonText, StepExplanation } from './explain-plan.js';
 
 const LOCK_MODES = {
-  read: 'only read: shared with other readers',
-  append: 'written side by side with other batches',
-  exclusive: 'looked up and written: one batch at a time',
+  read: 'read with no key that the message gives: side by side with other readers',
+  append: 'only inserted into: side by side with others that do the same',
+  write: 'written with no key that the message gives: one batch at a time',
 } as const;
 
 export function explanationText(explanation: Explanation): string[] {
   const { type, locks, steps } = explanation;
-  const between = locks.map(({ table, mode }) => `  ${table}: ${LOCK_MODES[mode]}`);
+  const between = locks.map(({ table, mode, keys }) => {
+    const byKey = `${mode === 'read' ? 'read' : 'written'} by ${keys?.join(' and ')}: side by side with batches for other keys`;
+    return `  ${table}: ${keys ? byKey : LOCK_MODES[mode]}`;
+  });
 
   return [
     `Type ${type}`,
     ...batchLines(explanation),
     ...steps.flatMap((step) => ['', ...stepLines(step)]),
-    ...(between.length > 0 ? ['', 'Between workers', ...between] : []),
+    ...(between.length > 0 ? ['', 'Locks', ...between] : []),
   ];
 }
 

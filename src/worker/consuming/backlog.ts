@@ -10,14 +10,19 @@ export class Backlog {
     return this.entries.length === 0;
   }
 
+  /** It holds nothing but messages that wait for a lock. */
+  get isAtRest(): boolean {
+    return this.entries.every(({ waitsForLock }) => waitsForLock);
+  }
+
   /** It may be in the batch that is lent out. */
   get oldest(): Entry | undefined {
     return this.lent?.first ?? this.entries[0];
   }
 
   /** For how long it has had the first of its messages that a broker waits to hear of. */
-  get unsettledForMs(): number {
-    const first = this.entries.find((entry) => entry.delivery);
+  unsettledForMs(waitsForLock: boolean): number {
+    const first = this.entries.find((entry) => entry.delivery && entry.waitsForLock === waitsForLock);
     return first ? performance.now() - first.receivedAt : 0;
   }
 
@@ -25,8 +30,8 @@ export class Backlog {
     return this.lent ? performance.now() - this.lent.at : 0;
   }
 
-  get startsWithStored(): boolean {
-    return !this.isEmpty && this.entries[0]?.delivery === undefined;
+  count(test: (entry: Entry) => boolean): number {
+    return this.entries.reduce((count, entry) => count + Number(test(entry)), 0);
   }
 
   some(test: (entry: Entry) => boolean): boolean {
@@ -46,6 +51,13 @@ export class Backlog {
     if (entries.length > 0) this.entries = entries.concat(this.entries);
   }
 
+  /** They go behind the other stored messages. One that has waited here past its lease is replaced by its new copy. */
+  addStored(entries: readonly Entry[]): void {
+    const fresh = new Map(entries.map((entry) => [entry.startKey, entry]));
+    const stored = this.entries.filter(({ delivery }) => !delivery).map((entry) => fresh.get(entry.startKey) ?? entry);
+    this.entries = [...new Set([...stored, ...entries]), ...this.entries.filter(({ delivery }) => delivery)];
+  }
+
   /** Removes the entries that a broker waits to hear of, once the work on them has succeeded. */
   async handOverDeliveries(work: (entries: readonly Entry[]) => Promise<void>): Promise<void> {
     const entries = new Set(this.entries.filter((entry) => entry.delivery));
@@ -53,7 +65,7 @@ export class Backlog {
     this.entries = this.entries.filter((entry) => !entries.has(entry));
   }
 
-  /** Up to `limit` entries, fewer if their bodies are large, but one of any size. */
+  /** Up to `limit` entries, fewer if their bodies are large, but one of any size. Those that wait for a lock are extra. */
   take(limit: number): Entry[] {
     return this.entries.splice(0, this.countNext(limit));
   }
@@ -74,13 +86,18 @@ export class Backlog {
   }
 
   private countNext(limit: number): number {
+    let end = 0;
     let count = 0;
     let bytes = 0;
+
     for (const entry of this.entries) {
-      if (count === limit || (count > 0 && bytes + entry.bytes > BATCH_BYTES)) break;
-      count += 1;
-      bytes += entry.bytes;
+      if (!entry.waitsForLock) {
+        if (count === limit || (count > 0 && bytes + entry.bytes > BATCH_BYTES)) break;
+        count += 1;
+        bytes += entry.bytes;
+      }
+      end += 1;
     }
-    return count;
+    return end;
   }
 }

@@ -12,6 +12,7 @@ export class Entry {
   readonly delivery: Delivery | undefined;
   /** By `performance.now()`. */
   readonly receivedAt = performance.now();
+  waitsForLock = false;
   private readonly stored: StoredMessage | undefined;
   private decoded: Job | undefined;
   private knownStartKey: string | undefined;

@@ -11,6 +11,7 @@ import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
+import { BATCHES_HELD } from '../settings.js';
 import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
 import { Entry } from './entry.js';
@@ -22,6 +23,9 @@ import { TypeSwitch } from './type-switch.js';
 
 /** RabbitMQ closes a channel that leaves a delivery unsettled for its `consumer_timeout`, which can be a minute. */
 const LONGEST_HOLD_MS = 20_000;
+
+/** A wait for a lock that lasts longer makes the worker unready. */
+const LONGEST_LOCK_WAIT_MS = 5000;
 
 export interface LaneOptions {
   /** False for a type that `--only` leaves to other workers. */
@@ -37,7 +41,7 @@ export interface LaneOptions {
   onChange(): void;
 }
 
-/** Runs the messages of one type, a batch at a time. After an error it keeps them, and tries again at the next poll. */
+/** Runs the messages of one type. After an error it keeps them, and tries again at the next poll. */
 export class Lane {
   private readonly log: Logger;
   private readonly runner: MeteredRunner;
@@ -49,6 +53,7 @@ export class Lane {
   private readonly switch: TypeSwitch;
   private readonly task = new CoalescedTask(() => this.work());
 
+  private lockTimer: NodeJS.Timeout | undefined;
   private isPrepared = false;
   private hasMetPoison = false;
   private isDatabaseDown = false;
@@ -82,6 +87,13 @@ export class Lane {
   }
 
   get problems(): string[] {
+    const wait = this.runner.lockWait;
+    if (wait && wait.ms > LONGEST_LOCK_WAIT_MS) {
+      const holder =
+        wait.pid === undefined ? 'another session' : `process ${wait.pid} (${wait.application || 'no name'})`;
+      return [`Type ${this.type.name}: waits for a lock that ${holder} holds`];
+    }
+
     const limitMs = this.type.statementTimeoutMs + this.context.stallMs;
     if (this.backlog.lentForMs > limitMs) {
       return [`Type ${this.type.name}: a batch has not ended after ${limitMs / 1000} s`];
@@ -118,6 +130,7 @@ export class Lane {
   /** Finishes the batch under way and releases the rest. The consumer must have stopped, or they would come back. */
   async giveBack(): Promise<void> {
     this.isPaused = true;
+    clearTimeout(this.lockTimer);
     await this.task.idle();
 
     // A message with no id would come back as redelivered, and could not be matched to what it has committed.
@@ -157,9 +170,7 @@ export class Lane {
     this.isPrepared = true;
 
     // Stored messages are older than any that the broker hands over now.
-    if (this.stored.hasMore && !this.isDraining && !this.backlog.startsWithStored) {
-      this.backlog.putFirst(await this.stored.next());
-    }
+    if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
     await this.backlog.lend(this.context.batchSize, async (batch) => {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
@@ -170,7 +181,20 @@ export class Lane {
     if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
     this.hasMetPoison = false;
 
-    if (!this.backlog.isEmpty || this.stored.hasMore) this.task.request();
+    if (!this.backlog.isAtRest || this.wantsStored) this.task.request();
+  }
+
+  private get wantsStored(): boolean {
+    const { backlog } = this;
+    if (!this.stored.hasMore || this.isDraining) return false;
+    if (backlog.some(({ delivery, waitsForLock }) => !delivery && !waitsForLock)) return false;
+    return backlog.count(({ delivery }) => !delivery) < this.context.batchSize * BATCHES_HELD;
+  }
+
+  private wakeForLocks(settlements: readonly Settlement[]): void {
+    const waiting = settlements.find((settlement) => 'waitMs' in settlement);
+    clearTimeout(this.lockTimer);
+    if (waiting?.kind === 'postponed') this.lockTimer = setTimeout(() => this.task.request(), waiting.waitMs).unref();
   }
 
   private async run(batch: Entry[]): Promise<void> {
@@ -178,6 +202,7 @@ export class Lane {
       const settlements = await this.poisonDetector.watch(batch, () => this.runAndDecodeNext(batch));
       await settleFromRecords(this.context.db, this.type.name, withTickets(batch, settlements));
       this.backlog.putFirst(settle(batch, settlements, this.log));
+      this.wakeForLocks(settlements);
       this.hasMetPoison ||= batch[0]?.job.refusal === POISON;
 
       if (settlements.some(({ kind }) => kind === 'disabled')) this.switch.noteDisabled();
@@ -198,13 +223,21 @@ export class Lane {
   }
 
   private async keepUp(): Promise<void> {
-    const { transport, stallMs } = this.context;
-    const isOverdue = transport.kind === 'rabbitmq' && this.backlog.unsettledForMs > Math.min(LONGEST_HOLD_MS, stallMs);
+    const { backlog } = this;
+    const { transport, stallMs, batchSize } = this.context;
+    const limitMs = transport.kind === 'rabbitmq' ? Math.min(LONGEST_HOLD_MS, stallMs) : Number.POSITIVE_INFINITY;
+    const isOverdue = backlog.unsettledForMs(false) > limitMs;
+    // Messages that wait for a lock would also use up the prefetch, and so keep all others out.
+    const isClogged =
+      backlog.unsettledForMs(true) > limitMs ||
+      backlog.count(({ delivery, waitsForLock }) => waitsForLock && delivery !== undefined) > batchSize;
 
     // The other types of a shared queue go on, and so its messages keep coming.
-    if (isOverdue && this.options.sharesQueue) await this.backlog.handOverDeliveries((entries) => this.store(entries));
-    else if (isOverdue) this.isBehind = true;
-    else if (this.backlog.isEmpty && !this.stored.hasMore) this.isBehind = false;
+    if (isClogged || (isOverdue && this.options.sharesQueue)) {
+      await backlog.handOverDeliveries((entries) => this.store(entries));
+      this.task.request();
+    } else if (isOverdue) this.isBehind = true;
+    else if (backlog.isAtRest && !this.stored.hasMore) this.isBehind = false;
   }
 
   private async prepareClaim(jobs: readonly Job[]): Promise<void> {

@@ -28,6 +28,7 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
         break;
       case 'disabled':
       case 'postponed':
+        entry.waitsForLock = 'waitMs' in settlement;
         unfinished.push(entry);
     }
   });

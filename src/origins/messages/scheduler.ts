@@ -1,0 +1,121 @@
+import { isWritten, type LockKey, LockKeys } from '../../executor/lock-keys.js';
+import type { Plan } from '../../plan/plan.js';
+import { rowsToRun } from './attempt.js';
+import type { Job } from './job.js';
+
+/** Another batch will soon be done with a key. */
+const KEY_WAIT_MS = 10;
+const LONGEST_KEY_WAIT_MS = 200;
+/** Of the messages that have met a row which another program has locked, one tries again this often. */
+const ROW_WAIT_MS = 300;
+
+interface Keys {
+  readonly plan: Plan;
+  readonly locks: readonly LockKey[] | undefined;
+  /** Two jobs with one of these in common keep their order. Undefined if it must keep its order with every job. */
+  readonly order: readonly (LockKey | string)[] | undefined;
+}
+
+interface Wait {
+  readonly cause: 'key' | 'row';
+  readonly count: number;
+  readonly since: number;
+}
+
+/** Knows which of a type's messages may run now and side by side, and which must wait behind an earlier one. */
+export class Scheduler {
+  private readonly keys = new WeakMap<Job, Keys>();
+  private readonly waits = new WeakMap<Job, Wait>();
+  private predictor: { readonly plan: Plan; readonly keys: LockKeys } | undefined;
+  /** When a message last gave up on a locked row, and when one last got such a row. */
+  private rowMissedAt = 0;
+  private rowFreedAt = 0;
+
+  lockKeysOf(job: Job, plan: Plan): readonly LockKey[] | undefined {
+    return this.keysOf(job, plan).locks;
+  }
+
+  noteWaiting(jobs: readonly Job[], cause: Wait['cause']): void {
+    const since = performance.now();
+    if (cause === 'row') this.rowMissedAt = since;
+    for (const job of jobs) this.waits.set(job, { cause, since, count: (this.waits.get(job)?.count ?? 0) + 1 });
+  }
+
+  noteDone(jobs: Iterable<Job>): void {
+    for (const job of jobs) {
+      const wait = this.waits.get(job);
+      if (!wait) continue;
+
+      // One transaction may have held the rows of all the others too.
+      if (wait.cause === 'row' && wait.since > this.rowFreedAt) this.rowFreedAt = performance.now();
+      this.waits.delete(job);
+    }
+  }
+
+  /** Those of the jobs that may not run yet for a lock, each with the time after which it is worth asking again. */
+  waitsOf(jobs: readonly Job[]): Map<Job, number> {
+    const now = performance.now();
+    const waits = new Map<Job, number>();
+    let longest: { job: Job; since: number } | undefined;
+
+    for (const job of jobs) {
+      const wait = this.waits.get(job);
+      if (wait?.cause === 'key')
+        waits.set(job, wait.since + Math.min(KEY_WAIT_MS * wait.count, LONGEST_KEY_WAIT_MS) - now);
+      else if (wait && wait.since > this.rowFreedAt) {
+        waits.set(job, Math.max(this.rowMissedAt + ROW_WAIT_MS - now, 1));
+        if (!longest || wait.since < longest.since) longest = { job, since: wait.since };
+      }
+    }
+
+    if (longest && now >= this.rowMissedAt + ROW_WAIT_MS) waits.delete(longest.job);
+    for (const [job, ms] of waits) if (ms <= 0) waits.delete(job);
+    return waits;
+  }
+
+  /** The jobs, in order, that are neither held nor behind one that is. */
+  free(plan: Plan, jobs: readonly Job[], isHeld: (job: Job) => boolean): readonly Job[] {
+    return this.deal(plan, jobs, isHeld, 1)[0] ?? [];
+  }
+
+  /** Deals those jobs out in up to `count` shares that have no key in common. One that would join two is left out. */
+  deal(plan: Plan, jobs: readonly Job[], isHeld: (job: Job) => boolean, count: number): (readonly Job[])[] {
+    if (count === 1 && !jobs.some(isHeld)) return jobs.length > 0 ? [jobs] : [];
+
+    const shares = Array.from({ length: count }, (): Job[] => []);
+    const leftOut: Job[] = [];
+    const owners = new Map<LockKey | string, Job[]>();
+
+    for (const [index, job] of jobs.entries()) {
+      const { order } = this.keysOf(job, plan);
+      if (!order && (isHeld(job) || leftOut.length > 0 || (count > 1 && index > 0))) break;
+
+      let share = isHeld(job) ? leftOut : undefined;
+      for (const key of order ?? []) {
+        const owner = owners.get(key);
+        if (owner) share = share && share !== owner ? leftOut : owner;
+      }
+      share ??= shares.reduce((least, each) => (each.length < least.length ? each : least));
+
+      share.push(job);
+      for (const key of order ?? []) owners.set(key, share);
+      if (!order && count > 1) break;
+    }
+    return shares.filter(({ length }) => length > 0);
+  }
+
+  private keysOf(job: Job, plan: Plan): Keys {
+    const known = this.keys.get(job);
+    if (known?.plan === plan) return known;
+    if (this.predictor?.plan !== plan) this.predictor = { plan, keys: new LockKeys(plan) };
+
+    const inputs = rowsToRun(plan.type, job, undefined);
+    const locks = this.predictor.keys.of(typeof inputs === 'string' ? [] : inputs);
+    const own = job.orderKey === undefined ? [job.key] : [job.key, `\0${job.orderKey}`];
+    const order = locks && plan.runsInParallel ? [...locks.filter((key) => isWritten(plan, key)), ...own] : undefined;
+
+    const keys = { plan, locks, order };
+    this.keys.set(job, keys);
+    return keys;
+  }
+}

@@ -1,0 +1,97 @@
+import type { LockKey } from '../executor/lock-keys.js';
+import type { LockScope } from '../executor/locks.js';
+import type { Plan } from '../plan/plan.js';
+import type { Database } from '../postgres/database.js';
+import { hasOldWorkers } from '../store/workers.js';
+
+/** How long one way of locking is kept to, once the other has gone badly. */
+const SETTLED_MS = 5000;
+/** Where more of a batch than this steps aside, queueing for the table is quicker. */
+const MOST_MISSED = 0.3;
+/** An item that has missed its keys this often queues for the table, so that it is not passed over for ever. */
+const MISSES_BEFORE_QUEUEING = 8;
+
+export interface LockChoice<Item> {
+  readonly items: readonly Item[];
+  readonly scope: LockScope;
+  /** By item, where the scope is `keys`. */
+  readonly keys?: readonly (readonly LockKey[])[];
+  /** It could lock keys instead, and so does not wait long for its tables. */
+  readonly hasChoice?: boolean;
+}
+
+/**
+ * Decides whether a transaction locks keys or whole tables. Keys let others work beside it, but Postgres has room for
+ * only some thousands of locks in all. A batch with more keys than its share is a quick one, since batches are sized by
+ * time, and so takes its tables for that short while.
+ */
+export class LockPolicy {
+  /** Workers of release 0.1.0, which know nothing of locks on keys, may be at work. */
+  private isExclusive = true;
+  private lookedAt = Number.NEGATIVE_INFINITY;
+  private readonly startedAt = performance.now();
+  private keysUntil = 0;
+  private tablesUntil = 0;
+  private readonly misses = new WeakMap<object, number>();
+
+  constructor(private readonly db: Database) {}
+
+  /** No such worker can start on this release's schema, so once they are gone they stay gone. */
+  async lookForOldWorkers(): Promise<void> {
+    const now = performance.now();
+    const isSettled = !this.isExclusive && this.lookedAt - this.startedAt > SETTLED_MS;
+    if (isSettled || now - this.lookedAt < SETTLED_MS) return;
+
+    this.isExclusive = await hasOldWorkers(this.db);
+    this.lookedAt = now;
+  }
+
+  /** @param hasCompany other transactions of the type are running on this worker */
+  choose<Item extends object>(
+    plan: Plan,
+    items: readonly Item[],
+    keysOf: ((item: Item) => readonly LockKey[] | undefined) | undefined,
+    hasCompany: boolean,
+  ): LockChoice<Item> {
+    if (this.isExclusive) return { items, scope: 'exclusive' };
+    if (!keysOf || !plan.locks.some(({ keys }) => keys)) return { items, scope: 'tables' };
+
+    const now = performance.now();
+    const mustShare = plan.callsAmidSteps || now < this.keysUntil;
+    const isPassedOver =
+      (this.misses.get(items[0] as Item) ?? 0) % MISSES_BEFORE_QUEUEING === MISSES_BEFORE_QUEUEING - 1;
+    const wholeTables: LockChoice<Item> = { items, scope: 'tables', hasChoice: true };
+    if (!mustShare && (now < this.tablesUntil || isPassedOver)) return wholeTables;
+
+    let room = this.budget(plan);
+    if (!mustShare && !hasCompany && items.length > room) return wholeTables;
+
+    const keys: (readonly LockKey[])[] = [];
+    for (const item of items) {
+      const own = keysOf(item);
+      room -= own?.length ?? Number.POSITIVE_INFINITY;
+      if (!own || room < 0) break;
+      keys.push(own);
+    }
+
+    if (keys.length === 0) return { items: items.slice(0, 1), scope: 'tables' };
+    if (keys.length < items.length && !mustShare && !hasCompany) return wholeTables;
+    return { items: items.slice(0, keys.length), scope: 'keys', keys };
+  }
+
+  noteMissed(missed: readonly object[], tried: number): void {
+    for (const item of missed) this.misses.set(item, (this.misses.get(item) ?? 0) + 1);
+    if (missed.length > Math.max(tried * MOST_MISSED, 4)) this.tablesUntil = performance.now() + SETTLED_MS;
+  }
+
+  /** Somebody slow is using a table, so that waiting for it would hold up all who come later. */
+  noteTableBusy(): void {
+    this.keysUntil = performance.now() + SETTLED_MS;
+  }
+
+  /** Postgres keeps room for some locks for each connection that it allows. Those of the idle part of the pool are free. */
+  private budget({ locksPerConnection }: Plan): number {
+    const { size, busy } = this.db.connections;
+    return locksPerConnection * Math.max(2, Math.min(size, 12) / busy);
+  }
+}
