@@ -1,4 +1,5 @@
 import type { StaticCheck } from './check.js';
+import type { NamedConnection } from './connection.js';
 import type { Problem } from './definition-error.js';
 import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
@@ -22,6 +23,10 @@ export interface Settings {
   readonly limits: Limits;
   /** Only the queues that the file names. */
   readonly queues: ReadonlyMap<string, { readonly unaccepted: 'dead' | 'ignore' }>;
+  /** While a config loads, one whose problem has been reported is undefined. */
+  readonly connections: ReadonlyMap<string, NamedConnection | undefined>;
+  /** What `SECRET` may read, by the name of its variable. */
+  readonly secrets: ReadonlyMap<string, string>;
   readonly defaults: TypeDefaults;
 }
 

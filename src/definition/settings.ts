@@ -1,7 +1,9 @@
 import type { Settings } from './config.js';
+import { buildConnection } from './connection.js';
 import { checkSchema } from './document/check-schema.js';
 import { type Environment, expandSettings, expandText } from './document/environment.js';
 import type { Document } from './document/place.js';
+import type { ConnectionSpec } from './schema/connection-schema.js';
 import { type SettingsSpec, settingsSchema } from './schema/settings-schema.js';
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -9,6 +11,8 @@ export const DEFAULT_SETTINGS: Settings = {
   retentionMs: 7 * 86_400_000,
   limits: { bodyBytes: 16 * 1024 * 1024, depth: 64, rows: 100_000 },
   queues: new Map(),
+  connections: new Map(),
+  secrets: new Map(),
   defaults: {
     commit: 'row',
     retry: { attempts: 12, delaysMs: [1000, 5000, 30_000, 120_000, 600_000] },
@@ -22,19 +26,31 @@ export function buildSettings(document: Document | undefined, env: Environment):
   if (document === undefined || document.value === null) return DEFAULT_SETTINGS;
 
   const { value, place } = document;
-  expandSettings(value, Object.keys(settingsSchema.shape), place, env);
+  const expanded = Object.keys(settingsSchema.shape).filter((key) => key !== 'secrets');
+  expandSettings(value, expanded, place, env);
   const spec = checkSchema(settingsSchema, document) ?? {};
 
   const queues = place.at('queues').entries(spec.queues);
+  const connections = place
+    .at('connections')
+    .entries(place.at('connections').withRefused<ConnectionSpec | undefined>(spec.connections ?? {}, undefined));
+  const secrets = (spec.secrets ?? []).map((name, index): [string, string] => {
+    if (!env[name]) place.at('secrets', index).report(`The environment variable ${name} is not set.`);
+    return [name, env[name] ?? ''];
+  });
+
   return {
     ...overrideSettings(DEFAULT_SETTINGS, spec),
     queues: new Map(queues.map(([name, queue, at]) => [expandText(name, at, env), queue])),
+    connections: new Map(connections.map(([name, given, at]) => [name, given && buildConnection(name, given, at)])),
+    secrets: new Map(secrets),
   };
 }
 
 /** Key by key, so that `retry: { attempts: 3 }` keeps the inherited delays. */
 export function overrideSettings(base: Settings, { timezone, retention, limits, defaults }: SettingsSpec): Settings {
   return {
+    ...base,
     timezone: timezone ?? base.timezone,
     retentionMs: retention ?? base.retentionMs,
     limits: {
@@ -42,7 +58,6 @@ export function overrideSettings(base: Settings, { timezone, retention, limits, 
       depth: limits?.depth ?? base.limits.depth,
       rows: limits?.rows ?? base.limits.rows,
     },
-    queues: base.queues,
     defaults: {
       commit: defaults?.commit ?? base.defaults.commit,
       retry: {

@@ -5,7 +5,16 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 const REFERENCE = /\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
 
 /** The settings that take a number or a truth value. The environment holds only text, and a queue may be named 42. */
-const NOT_TEXT = new Set<Key>(['attempts', 'max', 'maxConcurrent', 'depth', 'rows', 'bodyBytes', 'rejectedRows']);
+const NOT_TEXT = new Set<Key>([
+  'attempts',
+  'max',
+  'maxConcurrent',
+  'concurrency',
+  'depth',
+  'rows',
+  'bodyBytes',
+  'rejectedRows',
+]);
 
 /** Replaces `${NAME}` and `${NAME:-fallback}` in a text. */
 export function expandText(text: string, place: Place, env: Environment): string {

@@ -22,7 +22,7 @@ export const condition = z.union([z.string(), z.boolean()]);
 export type FormulaSpec = z.output<typeof formula>;
 
 /** A text that `read` understands. A number is let through to it, so that a missing unit gets the same advice. */
-function quantity(read: (written: string) => number | undefined, advice: string) {
+export function quantity(read: (written: string) => number | undefined, advice: string) {
   return z.union([z.string(), z.number()]).transform((written, context) => {
     const amount = read(String(written));
     if (amount === undefined) context.addIssue(`"${written}" cannot be used here. ${advice}`);

@@ -1,0 +1,79 @@
+import type { Place } from './document/place.js';
+import { unknownName } from './document/problems.js';
+import type { ConnectionSpec } from './schema/connection-schema.js';
+
+export interface CallLimits {
+  /** For each worker. */
+  readonly concurrency: number;
+  /** The time from one call to the next that `rate` allows, for all workers together. */
+  readonly intervalMs: number | undefined;
+}
+
+interface ConnectionBase extends CallLimits {
+  readonly name: string;
+  /** Any part of it may be a credential. Errors, logs and pages give the connection's name instead. */
+  readonly url: string;
+  readonly timeoutMs: number;
+}
+
+export interface HttpConnection extends ConnectionBase {
+  readonly kind: 'http';
+  /** Their names are in lower case. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly secret: string | undefined;
+}
+
+export interface PostgresConnection extends ConnectionBase {
+  readonly kind: 'postgres';
+}
+
+/** Another system, as rowgate.yaml names it. */
+export type NamedConnection = HttpConnection | PostgresConnection;
+
+const DEFAULT_CONCURRENCY = 8;
+const DEFAULT_TIMEOUT_MS = 10_000;
+
+export const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
+
+/** No problem that it reports quotes a value. */
+export function buildConnection(name: string, spec: ConnectionSpec, place: Place): NamedConnection {
+  const { url, secret, rate: intervalMs, concurrency = DEFAULT_CONCURRENCY, timeout = DEFAULT_TIMEOUT_MS } = spec;
+  const base = { name, url, concurrency, intervalMs, timeoutMs: timeout };
+
+  if (/^postgres(ql)?:\/\//.test(url)) {
+    for (const key of ['headers', 'secret', 'rate'] as const) {
+      if (spec[key] !== undefined) place.at(key).reportKey(`"${key}" goes only with an HTTP connection.`);
+    }
+    return { ...base, kind: 'postgres' };
+  }
+
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    place.at('url').report('Expected a URL that begins with http://, https:// or postgres://.');
+  }
+  const headers = place
+    .at('headers')
+    .entries(spec.headers)
+    .map(([header, value, at]) => {
+      if (!HEADER_VALUE.test(value.trim())) at.report('A header is one line of Latin-1 text.');
+      return [header.toLowerCase(), value.trim()];
+    });
+  return { ...base, kind: 'http', headers: Object.fromEntries(headers), secret };
+}
+
+/** The connection that is named at a place. Undefined, and a problem, unless there is one of that kind. */
+export function connectionAt<Kind extends NamedConnection['kind']>(
+  kind: Kind,
+  name: string,
+  connections: ReadonlyMap<string, NamedConnection | undefined>,
+  place: Place,
+): Extract<NamedConnection, { kind: Kind }> | undefined {
+  const connection = connections.get(name);
+  if (connection?.kind === kind) return connection as Extract<NamedConnection, { kind: Kind }>;
+
+  if (connection) {
+    place.report(`The connection "${name}" needs ${kind === 'http' ? 'an http(s)' : 'a postgres'}:// URL for this.`);
+  } else if (!connections.has(name)) {
+    place.report(`${unknownName('connection', name, connections.keys())} Add it to "connections" in rowgate.yaml.`);
+  }
+  return undefined;
+}
