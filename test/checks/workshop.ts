@@ -14,8 +14,8 @@ import { TypeRunner } from '../../src/origins/messages/type-runner.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
 import { takeStored } from '../../src/store/messages/stored.js';
 import { migrate } from '../../src/store/migrate.js';
-import { jobsOf, runToTheEnd } from '../batch/run-type.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
+import { jobsOf, runToTheEnd } from '../support/run-type.js';
 
 export const STAFF = `
   create table department (id int primary key);

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { TypeRunner } from '../../src/origins/messages/type-runner.js';
 import { loadPlan } from '../../src/plan/load-plan.js';
-import { jobsOf, runToTheEnd } from '../batch/run-type.js';
-import { useTarget } from '../batch/target.js';
+import { jobsOf, runToTheEnd } from '../support/run-type.js';
 import { describeWith } from '../support/servers.js';
+import { useTarget } from '../support/target.js';
 
 const many = (count, body) => Array.from({ length: count }, (_, index) => body(index));
 

@@ -2,9 +2,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { lockCalls } from '../../src/executor/locks.js';
 import { TypeRunner } from '../../src/origins/messages/type-runner.js';
 import { loadPlan } from '../../src/plan/load-plan.js';
-import { jobsOf, runToTheEnd } from '../batch/run-type.js';
-import { useTarget } from '../batch/target.js';
+import { jobsOf, runToTheEnd } from '../support/run-type.js';
 import { describeWith } from '../support/servers.js';
+import { useTarget } from '../support/target.js';
 import { until } from '../support/wait.js';
 
 const PAUSE = { name: 'pause', script: 'pause' };

@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from 'vitest';
 import { unindexedLookups } from '../../src/plan/explain/unindexed-lookups.js';
 import { loadPlan } from '../../src/plan/load-plan.js';
-import { useTarget } from '../batch/target.js';
 import { describeWith } from '../support/servers.js';
+import { useTarget } from '../support/target.js';
 
 describeWith(['postgres'], 'the values that a step sends', () => {
   const target = useTarget();

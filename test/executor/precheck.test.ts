@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { TypeRunner } from '../../src/origins/messages/type-runner.js';
-import { jobsOf, runToTheEnd } from '../batch/run-type.js';
-import { useTarget } from '../batch/target.js';
+import { jobsOf, runToTheEnd } from '../support/run-type.js';
 import { describeWith } from '../support/servers.js';
+import { useTarget } from '../support/target.js';
 
 describeWith(['postgres'], 'after a constraint has refused a row', () => {
   const target = useTarget();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { useTarget } from '../batch/target.js';
+import { useTarget } from '../support/target.js';
 
 const target = useTarget();
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { explainPlan } from '../../src/plan/explain/explain-plan.js';
 import { explanationText } from '../../src/plan/explain/explanation-text.js';
 import { loadPlan } from '../../src/plan/load-plan.js';
-import { useTarget } from '../batch/target.js';
+import { useTarget } from '../support/target.js';
 import { trigger } from './support.js';
 
 const target = useTarget();

@@ -3,8 +3,8 @@ import { explainPlan } from '../../src/plan/explain/explain-plan.js';
 import { explanationText } from '../../src/plan/explain/explanation-text.js';
 import { mermaidOf } from '../../src/plan/explain/mermaid.js';
 import { loadPlan } from '../../src/plan/load-plan.js';
-import { useTarget } from '../batch/target.js';
 import { describeWith } from '../support/servers.js';
+import { useTarget } from '../support/target.js';
 
 describeWith(['postgres'], 'explain', () => {
   const target = useTarget();

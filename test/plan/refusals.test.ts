@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { loadPlan } from '../../src/plan/load-plan.js';
-import { useTarget } from '../batch/target.js';
+import { useTarget } from '../support/target.js';
 
 const target = useTarget();
 const sqlType = (...texts: string[]) =>

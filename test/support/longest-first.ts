@@ -12,7 +12,7 @@ const LONGEST = [
   'workflow/commands',
   'worker/ordered',
   'worker/installations',
-  'batch/same-as-one-at-a-time',
+  'pipeline/model/same-as-one-at-a-time',
   'telemetry/metrics',
   'embedded/dev',
   'docs/tutorial',

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import type { Entry } from '../../src/worker/consuming/entry.js';
 import { PoisonDetector } from '../../src/worker/consuming/poison-detector.js';
-import { useTarget } from '../batch/target.js';
 import { describeWith } from '../support/servers.js';
+import { useTarget } from '../support/target.js';
 
 describeWith(['postgres'], 'redelivered messages', () => {
   const target = useTarget();

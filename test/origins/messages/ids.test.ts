@@ -4,7 +4,7 @@ import { storeJobs } from '../../../src/origins/messages/store-jobs.js';
 import { TypeRunner } from '../../../src/origins/messages/type-runner.js';
 import { Records } from '../../../src/store/messages/records.js';
 import { Unacknowledged } from '../../../src/store/unacknowledged.js';
-import { runToTheEnd } from '../../batch/run-type.js';
+import { runToTheEnd } from '../../support/run-type.js';
 import { until } from '../../support/wait.js';
 import { FLAKY, gate, NOTE, useJobs } from './jobs-site.js';
 

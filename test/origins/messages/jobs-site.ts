@@ -7,8 +7,8 @@ import { TypeRunner } from '../../../src/origins/messages/type-runner.js';
 import { type Database, openDatabase } from '../../../src/postgres/database.js';
 import { takeStored } from '../../../src/store/messages/stored.js';
 import { migrate } from '../../../src/store/migrate.js';
-import { runToTheEnd } from '../../batch/run-type.js';
 import { createDatabase, type TestDatabase } from '../../support/database.js';
+import { runToTheEnd } from '../../support/run-type.js';
 
 /** Asks for a retry on each of the first `fails` attempts. */
 export const FLAKY = "IF($message.attempt <= fails, ENDJOB('retry'), TRUE)";

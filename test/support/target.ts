@@ -1,9 +1,10 @@
 import { afterAll, beforeAll } from 'vitest';
+import type { MessageType } from '../../src/definition/message-type.js';
 import { parseType } from '../../src/definition/parse-type.js';
 import { TypeRunner } from '../../src/origins/messages/type-runner.js';
 import { openDatabase } from '../../src/postgres/database.js';
 import { migrate } from '../../src/store/migrate.js';
-import { createDatabase } from '../support/database.js';
+import { createDatabase } from './database.js';
 import { jobsOf, runToTheEnd } from './run-type.js';
 
 /** One database for a suite. Each test makes tables of its own in it. */
@@ -12,12 +13,13 @@ export function useTarget() {
   const target = {
     database: undefined as any,
     db: undefined as any,
-    type: (steps, rest = {}, extensions = {}) => {
+    type: (steps: object[], rest = {}, extensions = {}) => {
       const source = { fields: { k: 'text', v: 'decimal', items: { list: 'text' }, doc: 'json' } };
       return parseType(JSON.stringify({ type: `t${++types}`, source, steps, ...rest }), { extensions });
     },
-    run: (type, bodies, first = 0) => runToTheEnd(new TypeRunner(target.db, type), jobsOf(type, bodies, first)),
-    column: async (text) => (await target.database.rows(text)).flat(),
+    run: (type: MessageType, bodies: unknown[], first = 0) =>
+      runToTheEnd(new TypeRunner(target.db, type), jobsOf(type, bodies, first)),
+    column: async (text: string) => (await target.database.rows(text)).flat(),
   };
 
   beforeAll(async () => {

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { describeWith } from '../support/servers.js';
-import { definitionOf } from './model/definition.js';
-import { FEATURES } from './model/features.js';
-import { Message } from './model/one-at-a-time.js';
-import { breachesOfOrder } from './model/promised-order.js';
+import { describeWith } from '../../support/servers.js';
+import { definitionOf } from './definition.js';
+import { FEATURES } from './features.js';
+import { Message } from './one-at-a-time.js';
+import { breachesOfOrder } from './promised-order.js';
 import {
   featureAlone,
   featureAmongOthers,
@@ -14,8 +14,8 @@ import {
   plainTables,
   scenarios,
   withSqlSteps,
-} from './model/scenario.js';
-import { useTwoSides } from './model/two-sides.js';
+} from './scenario.js';
+import { useTwoSides } from './two-sides.js';
 
 /** Multiplies the number of scenarios in each test. */
 const RUNS = Number(process.env.MODEL_RUNS ?? 1);

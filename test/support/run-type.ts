@@ -1,8 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
-import { prepareJob } from '../../src/origins/messages/job.js';
+import type { MessageType } from '../../src/definition/message-type.js';
+import { type Job, prepareJob } from '../../src/origins/messages/job.js';
+import type { TypeRunner } from '../../src/origins/messages/type-runner.js';
 
 /** A job for each body, with the ids m0, m1, … */
-export function jobsOf(type, bodies, first = 0) {
+export function jobsOf(type: MessageType, bodies: readonly unknown[], first = 0): Job[] {
   return bodies.map((body, index) =>
     prepareJob(type, {
       id: `m${first + index}`,
@@ -20,13 +22,15 @@ export function jobsOf(type, bodies, first = 0) {
 }
 
 /** Gives the kind of each job's settlement. */
-export async function runToTheEnd(runner, jobs) {
+export async function runToTheEnd(runner: TypeRunner, jobs: readonly Job[]) {
   const kinds = new Map();
 
   for (let left = jobs; left.length > 0; left = left.filter((job) => kinds.get(job) === 'postponed')) {
     const settlements = await runner.run(left);
     for (const [index, { kind }] of settlements.entries()) kinds.set(left[index], kind);
-    if (settlements.every(({ waitMs }) => waitMs !== undefined)) await setTimeout(settlements[0].waitMs);
+
+    const waits = settlements.map((settlement) => (settlement.kind === 'postponed' ? settlement.waitMs : undefined));
+    if (!waits.includes(undefined)) await setTimeout(waits[0]);
   }
   return jobs.map((job) => kinds.get(job));
 }
