@@ -9,6 +9,11 @@ export class BatchSize {
   value = Number.POSITIVE_INFINITY;
   private roundTripMs = Number.POSITIVE_INFINITY;
 
+  /** Some transaction has shown how long items take. */
+  get isMeasured(): boolean {
+    return Number.isFinite(this.value);
+  }
+
   /** Several times the target, for a statement that several items share. */
   get statementLimitMs(): number {
     return Math.round(5 * this.targetMs);
@@ -25,7 +30,7 @@ export class BatchSize {
 
     if (workMs > this.targetMs) this.value = fitting;
     else if (done < tried) this.value = Math.ceil(done * 1.5) + 1;
-    else this.value = Math.max(this.value, Math.min(fitting, tried * 2));
+    else this.value = this.isMeasured ? Math.max(this.value, Math.min(fitting, tried * 2)) : fitting;
   }
 
   noteFailed(tried: number, cause: 'timeout' | 'lock' | 'other'): void {

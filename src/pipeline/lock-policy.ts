@@ -46,12 +46,12 @@ export class LockPolicy {
     this.lookedAt = now;
   }
 
-  /** @param hasCompany other transactions of the type are running on this worker */
+  /** @param prefersKeys other transactions of the type are running on this worker, or this one may be slow */
   choose<Item extends object>(
     plan: Plan,
     items: readonly Item[],
     keysOf: ((item: Item) => readonly LockKey[] | undefined) | undefined,
-    hasCompany: boolean,
+    prefersKeys: boolean,
   ): LockChoice<Item> {
     if (this.isExclusive) return { items, scope: 'exclusive' };
     if (!keysOf || !plan.locks.some(({ keys }) => keys)) return { items, scope: 'tables' };
@@ -64,7 +64,7 @@ export class LockPolicy {
     if (!mustShare && (now < this.tablesUntil || isPassedOver)) return wholeTables;
 
     let room = this.budget(plan);
-    if (!mustShare && !hasCompany && items.length > room) return wholeTables;
+    if (!mustShare && !prefersKeys && items.length > room) return wholeTables;
 
     const keys: (readonly LockKey[])[] = [];
     for (const item of items) {
@@ -75,7 +75,7 @@ export class LockPolicy {
     }
 
     if (keys.length === 0) return { items: items.slice(0, 1), scope: 'tables' };
-    if (keys.length < items.length && !mustShare && !hasCompany) return wholeTables;
+    if (keys.length < items.length && !mustShare && !prefersKeys) return wholeTables;
     return { items: items.slice(0, keys.length), scope: 'keys', keys };
   }
 

@@ -159,7 +159,7 @@ export class Pipeline {
       plan,
       items,
       parking && ((item) => parking.keysOf(item, plan)),
-      parking?.hasCompany ?? false,
+      parking?.hasCompany || !this.policy.size.isMeasured,
     );
   }
 
