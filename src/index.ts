@@ -3,9 +3,9 @@ export type { CallContext } from './definition/extensions.js';
 export type { MessageInfo, Outcome } from './formula/formula.js';
 export * from './library/builder.js';
 export { defineExtensions, type TypedExtensions } from './library/extensions.js';
-export { PublishError } from './library/publish-error.js';
 export {
   createPublisher,
+  PublishError,
   type Publisher,
   type PublisherOptions,
   type PublishOptions,

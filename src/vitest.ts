@@ -1,7 +1,6 @@
 import { afterAll, beforeEach, describe, test } from 'vitest';
-import { describeFailures } from './authoring/testing/describe-failures.js';
 import { loadTests } from './authoring/testing/load-tests.js';
-import { runTest } from './authoring/testing/run-test.js';
+import { describeFailures, runTest } from './authoring/testing/run-test.js';
 import { Testbed } from './authoring/testing/testbed.js';
 import { loadConfig } from './definition/load.js';
 import type { TypedExtensions } from './library/extensions.js';

@@ -21,9 +21,9 @@ const sources = new Map(
 );
 
 const imports = [...sources].flatMap(([from, text]) =>
-  [...text.matchAll(/(?:^(?:import|export) (type )?[^;']*from |import\()'(\.[^']*)\.js'/gm)].map(([, type, path]) => {
+  [...text.matchAll(/(?:^(?:import|export) [^;']*from |import\()'(\.[^']*)\.js'/gm)].map(([, path]) => {
     const stem = posix.join(posix.dirname(from), path as string);
-    return { from, to: sources.has(`${stem}.tsx`) ? `${stem}.tsx` : `${stem}.ts`, isOfTypes: type !== undefined };
+    return { from, to: sources.has(`${stem}.tsx`) ? `${stem}.tsx` : `${stem}.ts` };
   }),
 );
 
@@ -35,12 +35,12 @@ test('a folder imports nothing, not even a type, from a layer above it', () => {
   expect(imports.filter(({ from, to }) => layerOf(to) > layerOf(from))).toEqual([]);
 });
 
-test('no file imports code that leads back to it', () => {
+test('no file imports anything, not even a type, that leads back to it', () => {
   const unitOf = (path: string) => path.replace(RECURSIVE_WALK, 'the walk');
   const edges = new Map<string, string[]>();
 
-  for (const { from, to, isOfTypes } of imports) {
-    if (isOfTypes || unitOf(from) === unitOf(to)) continue;
+  for (const { from, to } of imports) {
+    if (unitOf(from) === unitOf(to)) continue;
     edges.set(unitOf(from), [...(edges.get(unitOf(from)) ?? []), unitOf(to)]);
   }
   expect(findCycle(edges)).toBeUndefined();

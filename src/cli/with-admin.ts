@@ -32,7 +32,7 @@ export async function withAnyDatabase<Result>(
   if (await isDevRunning(folder)) return use(devAdmin(folder), 'the database of `rowgate dev`');
 
   const { createAdmin } = await import('../admin/operations.js');
-  const { openScratchDatabase } = await import('../embedded/scratch-database.js');
+  const { openScratchDatabase } = await import('../embedded/apply-schema.js');
 
   return withInstallation(configDir, settings, async (installation) => {
     const { db, close } = await openScratchDatabase(await installation.config());

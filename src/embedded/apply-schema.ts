@@ -5,6 +5,9 @@ import { errorText } from '../errors/error-text.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Database, Queryable } from '../postgres/database.js';
 import { readAppliedSchema, saveAppliedSchema } from '../store/applied-schema.js';
+import { migrate } from '../store/migrate.js';
+import type { EmbeddedDatabase } from './embedded-database.js';
+import { openEmbeddedDatabase } from './embedded-database.js';
 import { adaptDump, createRolesOfDump } from './pg-dump.js';
 
 const RESET = 'To start again from an empty database, run `rowgate dev --reset`.';
@@ -46,4 +49,18 @@ async function keepingSettings(tx: Queryable, work: () => Promise<unknown>): Pro
      where setting <> value`,
     [rows[0]?.settings],
   );
+}
+
+/** A database in memory, with Rowgate's own tables and the config's `schema.sql`. */
+export async function openScratchDatabase(config: Config): Promise<EmbeddedDatabase> {
+  const embedded = await openEmbeddedDatabase(undefined, 'rowgate', config.schemaSql);
+
+  try {
+    await migrate(embedded.db);
+    await applySchema(embedded.db, config);
+    return embedded;
+  } catch (error) {
+    await embedded.close();
+    throw error;
+  }
 }

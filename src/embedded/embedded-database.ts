@@ -4,8 +4,7 @@ import { createPgConfig, type PGlitePgConfig } from '@electric-sql/pglite/node-p
 import pg from 'pg';
 import { ConnectionPool, Database, POOL_OPTIONS } from '../postgres/database.js';
 import { each } from '../postgres/sql-syntax.js';
-import { adaptDump } from './pg-dump.js';
-import { statementsOf } from './script-statements.js';
+import { adaptDump, statementsOf } from './pg-dump.js';
 
 export interface EmbeddedDatabase {
   readonly db: Database;

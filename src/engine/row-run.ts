@@ -1,10 +1,10 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Action, PublishStep, Step } from '../definition/step.js';
 import type { ExitStatus, MessageInfo, Scope, StepState } from '../formula/formula.js';
+import { noteDerived } from '../source/mask.js';
 import type { SourceRow } from '../source/source-row.js';
 import type { Value, ValueObject } from '../values/value.js';
-import { noteDerived } from './derived-secrets.js';
-import type { RowJournal } from './journal.js';
+
 import type { Flow, StepFacts } from './requests.js';
 
 /** What all the rows of a type run with. */
@@ -34,12 +34,19 @@ export interface Watcher {
   script(params: ValueObject): void;
 }
 
+/** A row's journal, as its run reads it. */
+interface Journal {
+  readonly variables: ReadonlyMap<string, Value>;
+  readonly journal: Record<'steps' | 'variables', Record<string, unknown>>;
+  next(row: RowRun, step: Step): StepState | undefined;
+}
+
 /** A row to run. It may be run any number of times; only the last run counts. */
 export interface RowInput {
   readonly source: SourceRow;
   readonly message: MessageInfo;
   /** What earlier attempts committed. */
-  readonly recorded?: RowJournal | undefined;
+  readonly recorded?: Journal | undefined;
   /** A run in this attempt that was given up. What it committed, and published, stands. */
   readonly earlierRun?: RowRun | undefined;
   readonly violations?: readonly Violation[] | undefined;

@@ -1,5 +1,6 @@
 import { NOTHING, type Operation, type Reply } from '../engine/requests.js';
-import type { Plan, Returned, SqlPlan, TablePlan } from '../plan/plan.js';
+import type { Plan, SqlPlan, TablePlan } from '../plan/plan.js';
+import type { Returned } from '../plan/shapes.js';
 import type { TextResult, TextRow } from '../postgres/connection.js';
 import { codecFor } from '../target/codecs/column-codec.js';
 import type { DataType } from '../target/table.js';

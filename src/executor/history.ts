@@ -1,7 +1,25 @@
 import type { Step } from '../definition/step.js';
+import type { ConstraintBroken } from '../engine/step-state.js';
+import type { TablePlan } from '../plan/plan.js';
+import type { Statement } from '../postgres/connection.js';
 import type { SourceRow } from '../source/source-row.js';
-import type { Refuser } from './batched/precheck.js';
-import type { ViolationQuery } from './batched/violation-query.js';
+
+/** Asks Postgres which of some rows would break one constraint, without writing them. */
+export interface ViolationQuery {
+  /** The columns whose values decide it. */
+  readonly columns: readonly string[];
+  readonly statement: Statement;
+}
+
+/** A constraint that has refused rows at one step. */
+export interface Refuser {
+  readonly step: TablePlan;
+  readonly check: ConstraintBroken['check'];
+  refusedAt: number;
+  /** Each refusal earns two warnings, so asking stops where most rows that are warned of never reach the step. */
+  credit: number;
+  isUnforeseeable?: boolean;
+}
 
 /** What recent transactions of one plan have shown. */
 export class History {

@@ -5,7 +5,7 @@ import { FormulaError } from './formula-error.js';
 import { findBuiltIn } from './functions/table.js';
 import { now } from './functions/time.js';
 import type { FieldName, LocalName, Names } from './names.js';
-import type { ReadLog } from './read-log.js';
+import type { ReadLog } from './reads.js';
 import type { NodeOf } from './tree.js';
 
 /** The `forEach` element or index that a name stands for. Only a field spelt exactly so comes before a loose match. */

@@ -3,9 +3,8 @@ import { fromNative } from '../values/json/native.js';
 import { didYouMean } from '../values/nearest.js';
 import { ValueError } from '../values/value.js';
 import type { Evaluate } from './compiled.js';
-import type { Compiler } from './compiler.js';
 import { FormulaError } from './formula-error.js';
-import type { BuiltIn, FormulaResult, ResultKind } from './functions/definition.js';
+import type { BuiltIn, CallCompiler, FormulaResult, ResultKind } from './functions/definition.js';
 import { BUILT_INS, findBuiltIn } from './functions/table.js';
 import type { NodeOf } from './tree.js';
 
@@ -31,7 +30,7 @@ const OTHER_NAMES: ReadonlyMap<string, string> = new Map([
 
 export function compileCall(
   node: NodeOf<'call'>,
-  compiler: Compiler,
+  compiler: CallCompiler,
   allowed: ResultKind | undefined,
 ): Evaluate<FormulaResult> {
   const builtIn = findBuiltIn(node.name);
@@ -65,7 +64,7 @@ function checkArity({ least, most, signature }: BuiltIn, { name, args, offset }:
   throw new FormulaError(`${takes}, not ${args.length}: ${signature}.`, offset);
 }
 
-function compileUserCall({ name, args, offset }: NodeOf<'call'>, compiler: Compiler): Evaluate {
+function compileUserCall({ name, args, offset }: NodeOf<'call'>, compiler: CallCompiler): Evaluate {
   const functions = compiler.names.functions ?? {};
   const known = Object.keys(functions);
   const declared = known.includes(name) ? name : known.find((other) => other.toUpperCase() === name.toUpperCase());

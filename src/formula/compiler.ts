@@ -3,17 +3,20 @@ import { compileLocal, compileName, findLocal } from './bare-names.js';
 import { compileCall } from './call.js';
 import type { Compiled, Evaluate } from './compiled.js';
 import { notingSecret } from './compiled.js';
-import { compileDollar, compileVariable } from './dollar-names.js';
-import { requireColumn } from './fixed-columns.js';
+import { compileDollar, compileVariable, requireColumn } from './dollar-names.js';
 import type { Reads } from './formula.js';
 import { FormulaError } from './formula-error.js';
-import type { FormulaResult, ResultKind } from './functions/definition.js';
-import type { Jump } from './functions/steering.js';
+import type { FormulaResult, Jump, ResultKind } from './functions/definition.js';
+import { findBuiltIn } from './functions/table.js';
 import type { Names } from './names.js';
 import { compileBinary, compileNegation } from './operators.js';
-import { ReadLog } from './read-log.js';
-import { effectOnSecret } from './secrets.js';
+import { ReadLog } from './reads.js';
 import type { Node, NodeOf } from './tree.js';
+
+/** These answer a question about a value, and give nothing of it. */
+const ASKS = /^(?:[=<>]+|IS\w+|IN|DIFFERS|AND|OR|NOT|REGEX_?MATCH)$/;
+/** These hand on or join what they are given, so a secret stays as it was and the words around it are none. */
+const HANDS_ON = /^(?:&|CONCAT|I?IF|IFERROR|COALESCE|SWITCH|FAILROW|FAILSTEP|ENDJOB)$/;
 
 /** The parser bounds parentheses. This bounds chains such as `a + b + …`, which also take stack to evaluate. */
 const MAX_DEPTH = 500;
@@ -120,4 +123,12 @@ export class Compiler {
     this.depth--;
     return inner;
   }
+}
+
+/** What a call or an operator makes of a sensitive operand. */
+function effectOnSecret(node: Node): 'asks' | 'handsOn' | 'changes' {
+  const isBuiltIn = node.kind === 'call' && findBuiltIn(node.name) !== undefined;
+  const name = isBuiltIn ? node.name.toUpperCase() : node.kind === 'binary' ? node.operator : '';
+  if (ASKS.test(name)) return 'asks';
+  return HANDS_ON.test(name) ? 'handsOn' : 'changes';
 }

@@ -1,12 +1,13 @@
+import { isObject } from '../values/kinds.js';
 import { didYouMean } from '../values/nearest.js';
+import { ValueError } from '../values/value.js';
 import { declaredName, hasField, keyReader } from './access.js';
 import type { Compiled, Evaluate } from './compiled.js';
 import { notingSecret } from './compiled.js';
-import { requireColumn } from './fixed-columns.js';
 import type { Columns, Scope } from './formula.js';
 import { FormulaError } from './formula-error.js';
 import type { Names, StepName } from './names.js';
-import type { ReadLog } from './read-log.js';
+import type { ReadLog } from './reads.js';
 import type { NodeOf } from './tree.js';
 
 type Member = NodeOf<'member'>;
@@ -119,4 +120,20 @@ function knownName(node: NodeOf<'dollar'>, { name, offset }: Member, known: read
 
   const advice = didYouMean(name, known) || ` It has ${known.join(', ')}.`;
   throw new FormulaError(`$${node.name} has no "${name}".${advice}`, offset);
+}
+
+/** The columns of an `sql` step are known only once it has run. A name that is not among them must not pass for NULL. */
+export function requireColumn(column: Compiled, name: string, row: Evaluate, owner: string): Compiled {
+  const { evaluate, isPresent } = column;
+
+  return {
+    ...column,
+    evaluate(scope) {
+      const value = evaluate(scope);
+      const found = value === null && !isPresent?.(scope) ? row(scope) : null;
+      if (!isObject(found)) return value;
+
+      throw new ValueError(`${owner} has no column "${name}".${didYouMean(name, Object.keys(found))}`, '42703');
+    },
+  };
 }

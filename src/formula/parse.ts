@@ -1,6 +1,5 @@
 import { toNumber } from '../values/convert.js';
-import { atLoad } from './at-load.js';
-import { FormulaError } from './formula-error.js';
+import { atLoad, FormulaError } from './formula-error.js';
 import { readToken, type Token } from './tokens.js';
 import type { Node, Operator } from './tree.js';
 
@@ -194,4 +193,25 @@ function numberLiteral(text: string, offset: number): Node {
 /** A symbol, or a word in capitals. A text or a quoted name is never an operator. */
 function spellingOf({ kind, text }: Token): string {
   return kind === 'symbol' || kind === 'word' ? text.toUpperCase() : '';
+}
+
+/** The literal texts and the `{FORMULA}` placeholders of a template, in order. */
+export function splitTemplate(template: string): Node[] {
+  const piece = /\{\{|\}\}|[{}]|[^{}]+/y;
+  const parts: Node[] = [];
+
+  for (let match = piece.exec(template); match; match = piece.exec(template)) {
+    const [text] = match;
+    const offset = match.index;
+    if (text === '}') throw new FormulaError('This "}" closes nothing. Write "}}" for a brace.', offset);
+
+    if (text === '{') {
+      const { tree, end } = parsePlaceholder(template, offset + 1);
+      parts.push(tree);
+      piece.lastIndex = end;
+    } else {
+      parts.push({ kind: 'literal', value: text === '{{' || text === '}}' ? text.charAt(0) : text, offset });
+    }
+  }
+  return parts;
 }

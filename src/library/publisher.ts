@@ -11,7 +11,6 @@ import type { OutgoingMessage, Transport } from '../transports/transport.js';
 import { newMessageId } from '../values/message-id.js';
 import { queueNamed } from '../worker/consuming/queues.js';
 import { encodeBody } from './encode-body.js';
-import { PublishError } from './publish-error.js';
 
 const BATCH_MESSAGES = 2000;
 const BATCH_BYTES = 8 * 1024 * 1024;
@@ -190,4 +189,20 @@ export async function createPublisher<Messages = Record<string, unknown>>(
 /** AMQP's own timestamps have no milliseconds. */
 function withDateAsText([name, value]: [string, unknown]): [string, unknown] {
   return [name, value instanceof Date ? value.toISOString() : value];
+}
+
+/** A call stopped part of the way. Unconfirmed messages may have arrived, so send them again with the same ids. */
+export class PublishError extends Error {
+  override readonly name: string = 'PublishError';
+
+  constructor(
+    message: string,
+    /** How many of the call's messages, from its first, the broker did confirm. */
+    readonly confirmed: number,
+    /** The ids of those after them that were sent. Any others were not sent. */
+    readonly unconfirmedIds: readonly string[],
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
 }

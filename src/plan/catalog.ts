@@ -1,5 +1,6 @@
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
+import type { TableStep } from '../definition/step.js';
 import { isTableStep } from '../definition/step.js';
 import type { Queryable } from '../postgres/connection.js';
 import { readDataTypes, readTableNames, readTables, readTablesByOid } from '../target/catalog.js';
@@ -7,9 +8,17 @@ import type { ParameterWriter } from '../target/codecs/parameter-codec.js';
 import { readParameterWriters } from '../target/codecs/parameter-codec.js';
 import { type Analysis, analyze, type Subject } from '../target/effects/analyze.js';
 import type { Effects } from '../target/effects/effects.js';
-import type { DataType, Table } from '../target/table.js';
+import { isOwn, isWrite } from '../target/effects/effects.js';
+import type { DataType, Table, WriteKind } from '../target/table.js';
 import { missingNames, type Referenced, readReferenced } from './check-names.js';
-import { columnsSetBy, DOES, isOwn, isWrite } from './table-use.js';
+
+export const DOES: Readonly<Record<TableStep['kind'], readonly ('read' | WriteKind)[]>> = {
+  seek: ['read'],
+  insert: ['insert'],
+  update: ['read', 'update'],
+  delete: ['read', 'delete'],
+  upsert: ['read', 'insert', 'update'],
+};
 
 /** What a plan needs to know of the database. */
 export interface Catalog {
@@ -97,4 +106,17 @@ async function readHasUndeferred(db: Queryable, tables: readonly number[]): Prom
     [tables],
   );
   return rowCount > 0;
+}
+
+/** The columns that a step may give a value in a row that exists, or with `inserting` in a new one. */
+export function columnsSetBy(step: TableStep, table: Table, inserting = false): readonly string[] {
+  if (step.kind === 'seek' || step.kind === 'delete') return [];
+
+  const all = table.columns.map(({ name }) => name);
+  const onInsert = inserting && step.kind === 'upsert';
+  const named = [
+    ...step.set.map(({ name }) => name),
+    ...(onInsert ? [...step.setOnInsert.map(({ name }) => name), ...step.match.map(({ column }) => column)] : []),
+  ];
+  return all.filter((name) => step.before || named.includes(name) || step.setFrom?.except.includes(name) === false);
 }

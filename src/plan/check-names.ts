@@ -1,4 +1,5 @@
 import type { Check } from '../definition/check.js';
+import type { Problem } from '../definition/definition-error.js';
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import { isTableStep, type Location, type TableName, type TableStep } from '../definition/step.js';
@@ -7,11 +8,6 @@ import type { Queryable } from '../postgres/connection.js';
 import { readTableNames, readTables } from '../target/catalog.js';
 import type { Table } from '../target/table.js';
 import { nearest } from '../values/nearest.js';
-
-export interface Problem {
-  readonly location: Location;
-  readonly message: string;
-}
 
 /** The tables and columns that a type names and the catalog lacks. */
 export function missingNames(

@@ -1,15 +1,21 @@
+import pg from 'pg';
+import type { Problem } from '../definition/definition-error.js';
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
+import { assignedNames, isKeyTerm } from '../engine/assignments.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
+import { classify, isPostgresError } from '../postgres/error-class.js';
+import { tryStatements } from '../postgres/try-statements.js';
 import { readingCatalog } from '../target/settings.js';
-import { faultOf, refusalBy } from '../target/sql-fault.js';
 import { readCatalog } from './catalog.js';
-import type { Problem } from './check-names.js';
 import { makePlan } from './make-plan.js';
-import type { Plan, StepPlan } from './plan.js';
-import { usualShapes } from './shapes.js';
+import type { Plan, StepPlan, TablePlan } from './plan.js';
+import type { Shape, ShapeKind } from './shapes.js';
+
+/** Faults of syntax and of types. None of them says that an object is missing. */
+const FAULTS = ['42601', '42702', '42725', '42803', '42804', '42846', '42P08', '42P18'];
 
 const NO_REPLICA_IDENTITY = '55000';
 
@@ -73,4 +79,50 @@ async function refusalOf(connection: Connection, plan: Plan, stepPlan: StepPlan)
   return refusalBy(connection, () =>
     Promise.all(statements.map(({ text, values }) => connection.query(`explain ${text}`, values))),
   );
+}
+
+/** The shapes of a step whose rows keep no column and have no `setFrom`. */
+export function usualShapes(plan: Plan, { step, shapes }: TablePlan): Shape[] {
+  const shape = (kind: ShapeKind, columns: readonly string[] = []): Shape => shapes.of(kind, columns);
+  if (step.kind === 'seek') return [shape('find')];
+
+  const set = step.kind === 'delete' ? [] : assignedNames(step.set);
+  if (step.kind === 'insert') return [shape('insert', set)];
+
+  const writes = step.kind === 'delete' || set.length > 0;
+  const direct = writes && plan.facts[step.slot]?.changesDirectly;
+  const changes = direct
+    ? [shape('changeMatches', set)]
+    : [shape('find'), ...(writes ? [shape('changeFound', set)] : [])];
+  if (step.kind !== 'upsert') return changes;
+
+  const keys = step.match.filter(isKeyTerm).map(({ column }) => column);
+  return [...changes, shape('insert', [...new Set([...assignedNames(step.setOnInsert), ...set, ...keys])])];
+}
+
+/**
+ * What Postgres has against a statement, which is never run.
+ * @param typed check its types as well as its syntax
+ */
+export async function faultOf(
+  connection: Connection,
+  text: string,
+  typed: boolean,
+): Promise<PostgresError | undefined> {
+  // Postgres parses all the statements of a text before it runs the first, and gets no further than that one.
+  const probe = typed ? `prepare rowgate_probe as ${text}; deallocate rowgate_probe` : `select 1 / 0; ${text}`;
+  const block = `begin execute ${pg.escapeLiteral(probe)};
+    exception when others then if sqlstate = any ('{${FAULTS.join()}}') then raise; end if; end`;
+
+  return refusalBy(connection, () => connection.query(`do ${pg.escapeLiteral(block)}`));
+}
+
+/** What Postgres has against some statements or what they name. The transaction goes on. */
+async function refusalBy(connection: Connection, send: () => Promise<unknown>): Promise<PostgresError | undefined> {
+  let refusal: PostgresError | undefined;
+  await tryStatements(connection, send, (error) => {
+    if (isPostgresError(error) && ['data', 'mismatch'].includes(classify(error))) refusal = error;
+    return refusal !== undefined;
+  });
+  return refusal;
 }

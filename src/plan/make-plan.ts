@@ -8,17 +8,19 @@ import { statement } from '../postgres/connection.js';
 import { type ColumnCodec, codecFor } from '../target/codecs/column-codec.js';
 import { takesList, writerFor } from '../target/codecs/term-value.js';
 import type { Effects } from '../target/effects/effects.js';
+import { isOwn, isWrite } from '../target/effects/effects.js';
 import type { Lookup } from '../target/statements.js';
 import { type Column, columnOf } from '../target/table.js';
 import type { Catalog } from './catalog.js';
 import { planClock } from './clock.js';
 import { arePredictable } from './key-prediction.js';
 import { KeySpaces } from './key-spaces.js';
-import type { Plan, Reason, Returned, SqlPlan, StepPlan, TablePlan } from './plan.js';
+import type { Plan, Reason, SqlPlan, StepPlan, TablePlan } from './plan.js';
+import type { Returned } from './shapes.js';
 import { Shapes } from './shapes.js';
 import { isolationReasons, sharingReasons } from './single-reasons.js';
 import { tableLocks } from './table-locks.js';
-import { isOwn, isWrite, matchesOneAtMost, overlap, type StepUse, type TableUse, tableUses } from './table-use.js';
+import { matchesOneAtMost, overlap, type StepUse, type TableUse, tableUses } from './table-use.js';
 
 export function makePlan(type: MessageType, catalog: Catalog): Plan {
   const uses = tableUses(type, catalog);

@@ -1,15 +1,13 @@
-import type { SqlStep, Step, TableStep } from '../definition/step.js';
+import type { SqlStep, Step } from '../definition/step.js';
 import type { Program } from '../engine/row-run.js';
 import type { Formula } from '../formula/formula.js';
-import type { ColumnCodec } from '../target/codecs/column-codec.js';
 import type { ParameterWriter } from '../target/codecs/parameter-codec.js';
 import type { Writer } from '../target/codecs/term-value.js';
 import type { Analysis } from '../target/effects/analyze.js';
 import type { Finding } from '../target/effects/effects.js';
-import type { Lookup } from '../target/statements.js';
 import type { Column, DataType, Table } from '../target/table.js';
 import type { Coarsen } from './key-forms.js';
-import type { Shape, Shapes } from './shapes.js';
+import type { Shape, ShapedStep, Shapes } from './shapes.js';
 
 /** How a type's steps reach Postgres. It follows from the definition and the catalog alone. */
 export interface Plan extends Program {
@@ -90,26 +88,11 @@ export interface SqlPlan extends BaseStepPlan {
   readonly dataTypes: ReadonlyMap<number, DataType>;
 }
 
-export interface TablePlan extends BaseStepPlan {
+export interface TablePlan extends BaseStepPlan, ShapedStep {
   readonly kind: 'table';
-  readonly step: TableStep;
-  readonly table: Table;
   readonly shapes: Shapes;
-  readonly codecs: ReadonlyMap<string, ColumnCodec>;
-  readonly lookup: Lookup | undefined;
   /** One for each term of the lookup. */
   readonly termWriters: readonly Writer[];
-  /** What a `find` gives, and what a write gives. Both begin with the columns of the table's keys. */
-  readonly found: Returned;
-  readonly written: Returned;
-  /** The columns whose default, the transaction's time, Rowgate replaces with a time for each row. */
-  readonly clockColumns: readonly Column[];
-}
-
-export interface Returned {
-  readonly columns: readonly Column[];
-  /** Those that formulas read, with their place among `columns`. */
-  readonly read: readonly { readonly name: string; readonly index: number; readonly codec: ColumnCodec }[];
 }
 
 /** Two rows whose order matters touch an equal key in some space, and at least one of them writes it. */

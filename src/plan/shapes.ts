@@ -1,4 +1,4 @@
-import { assignedNames, isKeyTerm } from '../engine/assignments.js';
+import type { TableStep } from '../definition/step.js';
 import type { Operation } from '../engine/requests.js';
 import { type Statement, statement } from '../postgres/connection.js';
 import type { ColumnCodec } from '../target/codecs/column-codec.js';
@@ -11,12 +11,30 @@ import {
   type Lookup,
   takesValue,
 } from '../target/statements.js';
+import type { Column, Table } from '../target/table.js';
 import { columnOf } from '../target/table.js';
 import { ValueError } from '../values/value.js';
-import type { Plan, TablePlan } from './plan.js';
 
-type Kind = Exclude<Operation['kind'], 'sql'>;
-type ShapedStep = Pick<TablePlan, 'step' | 'table' | 'codecs' | 'lookup' | 'found' | 'written' | 'clockColumns'>;
+export type ShapeKind = Exclude<Operation['kind'], 'sql'>;
+
+/** What a table step's statements are made from. */
+export interface ShapedStep {
+  readonly step: TableStep;
+  readonly table: Table;
+  readonly codecs: ReadonlyMap<string, ColumnCodec>;
+  readonly lookup: Lookup | undefined;
+  /** What a `find` gives, and what a write gives. Both begin with the columns of the table's keys. */
+  readonly found: Returned;
+  readonly written: Returned;
+  /** The columns whose default, the transaction's time, Rowgate replaces with a time for each row. */
+  readonly clockColumns: readonly Column[];
+}
+
+export interface Returned {
+  readonly columns: readonly Column[];
+  /** Those that formulas read, with their place among `columns`. */
+  readonly read: readonly { readonly name: string; readonly index: number; readonly codec: ColumnCodec }[];
+}
 
 /** A statement that the rows of a batch can share: one step, one kind of operation, one list of columns. */
 export interface Shape {
@@ -41,7 +59,7 @@ const MOST_KEPT = 2000;
 
 /** The shapes of one table step, each made when a row first needs it. */
 export class Shapes {
-  private readonly byList: Record<Kind, WeakMap<readonly string[], Shape>> = {
+  private readonly byList: Record<ShapeKind, WeakMap<readonly string[], Shape>> = {
     find: new WeakMap(),
     insert: new WeakMap(),
     changeMatches: new WeakMap(),
@@ -56,7 +74,7 @@ export class Shapes {
     private readonly epoch: string,
   ) {}
 
-  of(kind: Kind, columns: readonly string[]): Shape {
+  of(kind: ShapeKind, columns: readonly string[]): Shape {
     const same = this.byList[kind].get(columns);
     if (same) return same;
 
@@ -69,7 +87,7 @@ export class Shapes {
     return shape;
   }
 
-  private make(kind: Kind, names: readonly string[]): Shape {
+  private make(kind: ShapeKind, names: readonly string[]): Shape {
     const { table, step, codecs, lookup, found, written, clockColumns } = this.plan;
     const unknown = names.find((name) => !codecs.has(name));
     if (unknown !== undefined) throw new ValueError(`${table.name} has no column "${unknown}".`, '42703');
@@ -107,25 +125,6 @@ export class Shapes {
 }
 
 /** A locked row is reached by its place alone. */
-export function repeatsMatch({ table }: ShapedStep, kind: Kind): boolean {
+export function repeatsMatch({ table }: ShapedStep, kind: ShapeKind): boolean {
   return kind !== 'insert' && !(kind === 'changeFound' && table.mayLock);
-}
-
-/** The shapes of a step whose rows keep no column and have no `setFrom`. */
-export function usualShapes(plan: Plan, { step, shapes }: TablePlan): Shape[] {
-  const shape = (kind: Kind, columns: readonly string[] = []): Shape => shapes.of(kind, columns);
-  if (step.kind === 'seek') return [shape('find')];
-
-  const set = step.kind === 'delete' ? [] : assignedNames(step.set);
-  if (step.kind === 'insert') return [shape('insert', set)];
-
-  const writes = step.kind === 'delete' || set.length > 0;
-  const direct = writes && plan.facts[step.slot]?.changesDirectly;
-  const changes = direct
-    ? [shape('changeMatches', set)]
-    : [shape('find'), ...(writes ? [shape('changeFound', set)] : [])];
-  if (step.kind !== 'upsert') return changes;
-
-  const keys = step.match.filter(isKeyTerm).map(({ column }) => column);
-  return [...changes, shape('insert', [...new Set([...assignedNames(step.setOnInsert), ...set, ...keys])])];
 }

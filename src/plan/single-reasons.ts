@@ -1,10 +1,12 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Step } from '../definition/step.js';
 import type { Effects, TableAccess } from '../target/effects/effects.js';
+import { isOwn, isWrite } from '../target/effects/effects.js';
 import { columnOf, type ForeignKey } from '../target/table.js';
 import type { Catalog } from './catalog.js';
+import { columnsSetBy } from './catalog.js';
 import type { Reason } from './plan.js';
-import { columnsSetBy, frees, isOwn, isWrite, isWritten, mayAlter, overlap, type TableUse } from './table-use.js';
+import { frees, isWritten, mayAlter, overlap, type TableUse } from './table-use.js';
 
 const VERBS: Readonly<Record<TableAccess['kind'], string>> = {
   read: 'reads',

@@ -4,13 +4,14 @@ import { isKeyTerm } from '../engine/assignments.js';
 import type { Formula } from '../formula/formula.js';
 import { codecFor } from '../target/codecs/column-codec.js';
 import type { TableAccess } from '../target/effects/effects.js';
+import { isOwn, isWrite } from '../target/effects/effects.js';
 import type { Column } from '../target/table.js';
 import { groupBy } from '../util/group-by.js';
 import type { Catalog } from './catalog.js';
 import { type Coarsen, coarsenFor, isStoredAsGiven } from './key-forms.js';
 import { isKnown } from './key-prediction.js';
 import type { KeyPart, LockedKeys, TableLock } from './plan.js';
-import { isOwn, isWrite, mayAlter, overlap, type StepUse, type TableUse } from './table-use.js';
+import { mayAlter, overlap, type StepUse, type TableUse } from './table-use.js';
 
 /** The lock that a transaction takes on each table that it may reach, in the order that every worker takes them. */
 export function tableLocks(type: MessageType, catalog: Catalog, uses: readonly TableUse[]): TableLock[] {

@@ -1,8 +1,10 @@
 import type { MessageType } from '../definition/message-type.js';
 import { isTableStep, type SqlStep, type Step, type TableStep } from '../definition/step.js';
 import type { Effects, TableAccess } from '../target/effects/effects.js';
+import { isOwn } from '../target/effects/effects.js';
 import type { Table, WriteKind } from '../target/table.js';
 import type { Catalog } from './catalog.js';
+import { columnsSetBy, DOES } from './catalog.js';
 
 /** A table, and the steps of one type whose own statements name it. */
 export interface TableUse {
@@ -20,14 +22,6 @@ export interface StepUse {
   /** For an `sql` step. */
   readonly accesses: readonly TableAccess[];
 }
-
-export const DOES: Readonly<Record<TableStep['kind'], StepUse['does']>> = {
-  seek: ['read'],
-  insert: ['insert'],
-  update: ['read', 'update'],
-  delete: ['read', 'delete'],
-  upsert: ['read', 'insert', 'update'],
-};
 
 export function tableUses(type: MessageType, { tables, sqlTables, effects }: Catalog): TableUse[] {
   const uses = new Map<number, { table: Table; steps: StepUse[] }>();
@@ -57,28 +51,6 @@ export function tableUses(type: MessageType, { tables, sqlTables, effects }: Cat
     }
   }
   return [...uses.values()];
-}
-
-/** The step's own statement does it, and not something that the statement sets off. */
-export function isOwn({ path, kind }: TableAccess): boolean {
-  return path.length === 0 && kind !== 'reference';
-}
-
-export function isWrite({ kind }: TableAccess): boolean {
-  return kind !== 'read' && kind !== 'reference';
-}
-
-/** The columns that a step may give a value in a row that exists, or with `inserting` in a new one. */
-export function columnsSetBy(step: TableStep, table: Table, inserting = false): readonly string[] {
-  if (step.kind === 'seek' || step.kind === 'delete') return [];
-
-  const all = table.columns.map(({ name }) => name);
-  const onInsert = inserting && step.kind === 'upsert';
-  const named = [
-    ...step.set.map(({ name }) => name),
-    ...(onInsert ? [...step.setOnInsert.map(({ name }) => name), ...step.match.map(({ column }) => column)] : []),
-  ];
-  return all.filter((name) => step.before || named.includes(name) || step.setFrom?.except.includes(name) === false);
 }
 
 export function isWritten(use: TableUse, kind?: WriteKind): boolean {

@@ -1,9 +1,8 @@
 import { pipeline, Readable } from 'node:stream';
 import { brotliDecompressSync, createGunzip, gunzipSync, inflateSync } from 'node:zlib';
 import type { Limits } from '../definition/source-definition.js';
-import { checkBytes } from './limits.js';
 import { PIECE_LENGTH } from './row-reader.js';
-import { UnreadableSource } from './source-row.js';
+import { checkBytes, UnreadableSource } from './source-row.js';
 
 const DECOMPRESSORS = { gzip: gunzipSync, deflate: inflateSync, br: brotliDecompressSync };
 

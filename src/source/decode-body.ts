@@ -2,14 +2,13 @@ import type { SourceDefinition, SourceFormat } from '../definition/source-defini
 import { explainBinary } from './binary-input.js';
 import { unpackBody } from './compression.js';
 import { CsvReader } from './csv/csv-reader.js';
-import { withFindings } from './findings.js';
 import { charsetOf, formatOfContentType } from './formats.js';
 import { JsonLinesReader } from './json/json-lines-reader.js';
 import { readJson } from './json/read-json.js';
-import { checkBytes, checkRows } from './limits.js';
-import { type EmitRow, type EmittedRow, PIECE_LENGTH, type RowReader } from './row-reader.js';
+import { type EmitRow, type EmittedRow, PIECE_LENGTH, type RowReader, withFindings } from './row-reader.js';
 import { noRows, selectRows } from './select-rows.js';
 import type { DecodedBody } from './source-row.js';
+import { checkBytes, checkRows } from './source-row.js';
 import { decodeWhole } from './text-decoding.js';
 import { typeRow } from './type-row.js';
 import { XmlReader } from './xml/xml-reader.js';

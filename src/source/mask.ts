@@ -96,3 +96,20 @@ function isInside(sensitive: string, path: string): boolean {
   }
   return false;
 }
+
+/** A result this short, such as a card's last digits or a length, is how a text may speak of a secret. */
+const LONGEST_SHOWN = 4;
+
+/** What formulas have made of each row's sensitive values, in its checks and in any of its runs. */
+export const derivedSecrets = new WeakMap<SourceRow, Set<string>>();
+
+export function noteDerived(source: SourceRow, value: Value, timezone: string): void {
+  if (isList(value) || isObject(value)) {
+    for (const part of Object.values(value)) noteDerived(source, part, timezone);
+    return;
+  }
+
+  const text = typeof value === 'boolean' ? '' : toText(value, timezone);
+  if (text.length > LONGEST_SHOWN)
+    derivedSecrets.set(source, (derivedSecrets.get(source) ?? new Set<string>()).add(text));
+}

@@ -6,14 +6,19 @@ import { countLineBreaks } from '../values/line-breaks.js';
 import { explainBinary } from './binary-input.js';
 import { unpackFile } from './compression.js';
 import { CsvReader } from './csv/csv-reader.js';
-import { withFindings } from './findings.js';
 import { formatOfPath } from './formats.js';
 import { JsonLinesReader } from './json/json-lines-reader.js';
 import { JsonReader } from './json/json-reader.js';
-import { checkBytes } from './limits.js';
-import { type EmitRow, type EmittedRow, type Findings, PIECE_LENGTH, type RowReaderClass } from './row-reader.js';
+import {
+  type EmitRow,
+  type EmittedRow,
+  type Findings,
+  PIECE_LENGTH,
+  type RowReaderClass,
+  withFindings,
+} from './row-reader.js';
 import { noRows } from './select-rows.js';
-import { type SourceRow, UnreadableSource } from './source-row.js';
+import { checkBytes, type SourceRow, UnreadableSource } from './source-row.js';
 import { decodeText, encodingOf, openDecoder } from './text-decoding.js';
 import { typeRow } from './type-row.js';
 import { XmlReader } from './xml/xml-reader.js';

@@ -1,7 +1,10 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
+import { isObject } from '../values/kinds.js';
 import type { Value } from '../values/value.js';
 import type { Spelling } from './row-notes.js';
+import { MONTH_FIRST, SPELLING } from './row-notes.js';
 import type { Ancestors } from './top-fields.js';
+import { withTopFields } from './top-fields.js';
 
 /** Rows with the same ancestors are one `group`. Groups are numbered from 0. */
 export type EmitRow = (data: Value, line: number | undefined, group?: number) => void;
@@ -35,3 +38,12 @@ export type RowReaderClass = new (source: SourceDefinition, emit: EmitRow) => Ro
 
 /** How much text a reader is given at a time. */
 export const PIECE_LENGTH = 64 * 1024;
+
+/** Writes into a row what it needs to know of the rest of its source. */
+export function withFindings(source: SourceDefinition, data: Value, group: number, findings: Findings): Value {
+  const { ancestors, spelling = 'csv', hasMonthFirst } = findings;
+  if (ancestors) return withTopFields(source, data, ancestors[group] ?? []);
+  if ((spelling === 'csv' && !hasMonthFirst) || !isObject(data) || data[SPELLING] === undefined) return data;
+
+  return { ...data, [SPELLING]: spelling, ...(hasMonthFirst && { [MONTH_FIRST]: true }) };
+}

@@ -1,3 +1,4 @@
+import type { Limits } from '../definition/source-definition.js';
 import type { Value, ValueObject } from '../values/value.js';
 
 export interface SourceRow {
@@ -28,4 +29,19 @@ export interface DecodedBody {
 /** A body or file that cannot be read, or that is past a limit. */
 export class UnreadableSource extends Error {
   override readonly name: string = 'UnreadableSource';
+}
+
+export function checkBytes(limits: Limits, bytes: number, what: string): void {
+  if (bytes <= limits.bodyBytes) return;
+  throw new UnreadableSource(`${what} is larger than the limit of ${limits.bodyBytes} bytes (limits.bodyBytes)`);
+}
+
+export function checkDepthLimit(limits: Limits, depth: number): void {
+  if (depth <= limits.depth) return;
+  throw new UnreadableSource(`The data is nested deeper than the limit of ${limits.depth} levels (limits.depth)`);
+}
+
+export function checkRows(limits: Limits, rows: number): void {
+  if (rows <= limits.rows) return;
+  throw new UnreadableSource(`The body has more rows than the limit of ${limits.rows} (limits.rows)`);
 }

@@ -1,4 +1,4 @@
-import type { Pulled, PullQueue, Settled } from '../transports/pull/pull-queue.js';
+import type { Pulled, PullQueue, Settled } from '../transports/pull/pull-consumer.js';
 import type { Counted, OutgoingMessage, QueueSpec, ReceivedMessage } from '../transports/transport.js';
 import { queueOf } from '../transports/transport.js';
 import { WakeSignal } from '../transports/waiting.js';

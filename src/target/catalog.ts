@@ -1,5 +1,9 @@
+import { unknownName } from '../definition/document/problems.js';
+import { UsageError } from '../errors/usage-error.js';
 import type { Queryable } from '../postgres/connection.js';
+import type { Database } from '../postgres/database.js';
 import { quoteTable } from '../postgres/quote.js';
+import { readingCatalog } from './settings.js';
 import type { DataType, Table } from './table.js';
 
 /** Each type that is no table's row, with domains resolved, by oid. */
@@ -142,4 +146,16 @@ export async function readTableNames(db: Queryable): Promise<string[]> {
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
     where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname not in ('pg_catalog', 'information_schema')`);
   return rows.map(({ name }) => name);
+}
+
+/** The table or view that `name` or `schema.name` stands for. */
+export async function findTable(db: Database, written: string): Promise<Table> {
+  const dot = written.indexOf('.');
+  const name = { schema: dot < 0 ? undefined : written.slice(0, dot), name: written.slice(dot + 1) };
+
+  return readingCatalog(db, async (connection) => {
+    const [table] = await readTables(connection, [name]);
+    if (!table) throw new UsageError(unknownName('table', written, await readTableNames(connection)));
+    return table;
+  });
 }

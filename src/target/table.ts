@@ -1,4 +1,10 @@
-import type { ColumnType } from './codecs/column-codec.js';
+export interface ColumnType {
+  /** `pg_type.typname`, with domains resolved. The element's, for an array. */
+  readonly name: string;
+  /** `pg_type.typcategory`. The element's, for an array. */
+  readonly category: string;
+  readonly isArray: boolean;
+}
 
 export interface DataType extends ColumnType {
   /** The base type with no length, to stand after `::`. A cast with a length would cut text silently. */

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { describeFailures } from '../../src/authoring/testing/describe-failures.js';
 import { loadTests } from '../../src/authoring/testing/load-tests.js';
-import { runTest } from '../../src/authoring/testing/run-test.js';
+import { describeFailures, runTest } from '../../src/authoring/testing/run-test.js';
 import { loadConfig } from '../../src/definition/load.js';
 import { testDefinitions, useTestbed } from '../../src/vitest.js';
 import { REPOSITORY, temporaryFolder, writeFiles } from '../support/folder.js';

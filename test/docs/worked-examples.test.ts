@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { describeFailures } from '../../src/authoring/testing/describe-failures.js';
 import { loadTests } from '../../src/authoring/testing/load-tests.js';
-import { runTest } from '../../src/authoring/testing/run-test.js';
+import { describeFailures, runTest } from '../../src/authoring/testing/run-test.js';
 import { explainPlan } from '../../src/plan/explain/explain-plan.js';
 import { explanationText } from '../../src/plan/explain/explanation-text.js';
 import { loadPlan } from '../../src/plan/load-plan.js';

@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { applySchema } from '../../src/embedded/apply-schema.js';
+import { applySchema, openScratchDatabase } from '../../src/embedded/apply-schema.js';
 import type { EmbeddedDatabase } from '../../src/embedded/embedded-database.js';
-import { openScratchDatabase } from '../../src/embedded/scratch-database.js';
 
 // Each is the output of `pg_dump -s` for a schema of its own, with owners, grants and a policy, beside a `rowgate` schema.
 const dumpOf = (version: number) => readFileSync(new URL(`dumps/postgres-${version}.sql`, import.meta.url), 'utf8');

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { unindexedLookups } from '../../src/plan/explain/unindexed-lookups.js';
+import { unindexedLookups } from '../../src/plan/explain/explain-plan.js';
 import { loadPlan } from '../../src/plan/load-plan.js';
 import { describeWith } from '../support/servers.js';
 import { useTarget } from '../support/target.js';

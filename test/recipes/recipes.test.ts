@@ -1,11 +1,10 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { describeFailures } from '../../src/authoring/testing/describe-failures.js';
 import { loadTests } from '../../src/authoring/testing/load-tests.js';
-import { runTest } from '../../src/authoring/testing/run-test.js';
+import { describeFailures, runTest } from '../../src/authoring/testing/run-test.js';
 import { warningsOf } from '../../src/authoring/warnings/warnings.js';
-import { unindexedLookups } from '../../src/plan/explain/unindexed-lookups.js';
+import { unindexedLookups } from '../../src/plan/explain/explain-plan.js';
 import { loadPlan } from '../../src/plan/load-plan.js';
 import { useTestbed } from '../../src/vitest.js';
 import { blocksOf, PAGES } from '../docs/pages.js';

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { Buckets } from '../../src/telemetry/buckets.js';
-import { histogram, render } from '../../src/telemetry/family.js';
+import { Buckets, histogram, render } from '../../src/telemetry/family.js';
 
 test('a histogram is cumulative, counts a value on a bound below it, and escapes its labels', async () => {
   const value = new Buckets([1, 10]);

@@ -3,8 +3,7 @@ import { DefinitionError, type Problem } from '../../definition/definition-error
 import { typeNamed } from '../../definition/type-named.js';
 import { SourceTable } from '../../origins/loads/source-table.js';
 import type { Explanation } from '../../plan/explain/explain-plan.js';
-import { explainPlan } from '../../plan/explain/explain-plan.js';
-import { unindexedLookups } from '../../plan/explain/unindexed-lookups.js';
+import { explainPlan, unindexedLookups } from '../../plan/explain/explain-plan.js';
 import { loadPlan } from '../../plan/load-plan.js';
 import type { Installation } from '../installation.js';
 

@@ -1,5 +1,5 @@
 import { quoteTable } from '../../postgres/quote.js';
-import { findTable } from '../../target/find-table.js';
+import { findTable } from '../../target/catalog.js';
 import type { Installation } from '../installation.js';
 
 export interface ColumnFacts {

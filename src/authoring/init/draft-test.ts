@@ -3,7 +3,6 @@ import { quoteName, quoteTable } from '../../postgres/quote.js';
 import type { SourceRow } from '../../source/source-row.js';
 import { stringifyJson } from '../../values/json/json.js';
 import type { Pair } from './pair-columns.js';
-import { linesOf, nameOf, yamlText } from './yaml-text.js';
 
 const MOST_EXPECTED_ROWS = 10;
 
@@ -42,4 +41,16 @@ export function expectedLines(
     return cells.length > 0 ? cells.map((cell, at) => `    ${at === 0 ? '-' : ' '} ${cell}`) : '    - {}';
   });
   return ['rows:', `  ${yamlText(nameOf(table))}:`, ...rowLines];
+}
+
+export function nameOf({ schema, name }: TableFacts): string {
+  return schema === 'public' ? name : `${schema}.${name}`;
+}
+
+export function yamlText(text: string): string {
+  return /^[A-Za-z_][\w.-]*$/.test(text) && !/^(true|false|null)$/i.test(text) ? text : JSON.stringify(text);
+}
+
+export function linesOf(lines: readonly string[]): string {
+  return `${lines.join('\n')}\n`;
 }

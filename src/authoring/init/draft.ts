@@ -8,10 +8,9 @@ import { decodeBody } from '../../source/decode-body.js';
 import { formatOfPath } from '../../source/formats.js';
 import { type SourceRow, UnreadableSource } from '../../source/source-row.js';
 import { normalName } from '../../values/json/loose-keys.js';
-import { expectedLines, testText } from './draft-test.js';
+import { expectedLines, linesOf, nameOf, testText, yamlText } from './draft-test.js';
 import { type Pair, pairColumns, pathOfRows } from './pair-columns.js';
 import type { ProjectFile } from './project-files.js';
-import { linesOf, nameOf, yamlText } from './yaml-text.js';
 
 const ROWS_LOOKED_AT = 100;
 

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { appendFile, readFile } from 'node:fs/promises';
 import type { TableFacts } from '../../admin/types/describe-table.js';
-import { adaptDump } from '../../embedded/pg-dump.js';
-import { statementsOf } from '../../embedded/script-statements.js';
+import { adaptDump, statementsOf } from '../../embedded/pg-dump.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
 import { each } from '../../postgres/sql-syntax.js';
 

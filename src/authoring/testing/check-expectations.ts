@@ -1,7 +1,6 @@
 import type { ValueObject } from '../../values/value.js';
 import { compareRows } from './compare-rows.js';
-import type { Failure } from './run-test.js';
-import type { Expectation, TestCase } from './test-case.js';
+import type { Expectation, Failure, TestCase } from './test-case.js';
 import type { Testbed } from './testbed.js';
 
 export async function checkExpectation(testbed: Testbed, expectation: Expectation): Promise<Failure[]> {

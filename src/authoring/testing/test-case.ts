@@ -39,3 +39,10 @@ export interface TestCase {
   readonly events: readonly TestEvent[];
   readonly expectations: readonly Expectation[];
 }
+
+/** One way in which a test failed. */
+export interface Failure {
+  readonly location: Location;
+  readonly message: string;
+  readonly details: readonly string[];
+}

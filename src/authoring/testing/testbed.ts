@@ -1,7 +1,7 @@
 import type { Config } from '../../definition/config.js';
 import { typeNamed } from '../../definition/type-named.js';
+import { openScratchDatabase } from '../../embedded/apply-schema.js';
 import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
-import { openScratchDatabase } from '../../embedded/scratch-database.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { encodeBody } from '../../library/encode-body.js';
 import { incomingOf, type MessageOptions } from '../../origins/messages/incoming.js';

@@ -1,8 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { describeFailures } from '../../authoring/testing/describe-failures.js';
 import { loadTests } from '../../authoring/testing/load-tests.js';
-import { runTest } from '../../authoring/testing/run-test.js';
+import { describeFailures, runTest } from '../../authoring/testing/run-test.js';
 import type { TestCase } from '../../authoring/testing/test-case.js';
 import { Testbed } from '../../authoring/testing/testbed.js';
 import { loadConfig } from '../../definition/load.js';

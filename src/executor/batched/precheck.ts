@@ -6,6 +6,7 @@ import { KEEP, type SetFormula } from '../../formula/formula.js';
 import type { Plan, TablePlan } from '../../plan/plan.js';
 import type { ColumnCodec } from '../../target/codecs/column-codec.js';
 import { ValueError } from '../../values/value.js';
+import type { Refuser } from '../history.js';
 import type { Session } from '../session.js';
 import type { Unit } from '../unit.js';
 import { lookAhead, seeksBehind } from './precheck-seeks.js';
@@ -13,16 +14,6 @@ import { ask, violationQueryFor } from './violation-query.js';
 
 const WORTH_ASKING = 50;
 const REMEMBERED_MS = 10_000;
-
-/** A constraint that has refused rows at one step. */
-export interface Refuser {
-  readonly step: TablePlan;
-  readonly check: ConstraintBroken['check'];
-  refusedAt: number;
-  /** Each refusal earns two warnings, so asking stops where most rows that are warned of never reach the step. */
-  credit: number;
-  isUnforeseeable?: boolean;
-}
 
 interface Foreseeable {
   readonly formula: SetFormula;

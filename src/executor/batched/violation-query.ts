@@ -1,6 +1,6 @@
 import type { ConstraintBroken } from '../../engine/step-state.js';
 import type { TablePlan } from '../../plan/plan.js';
-import { type Statement, statement } from '../../postgres/connection.js';
+import { statement } from '../../postgres/connection.js';
 import { classify } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { tryStatements } from '../../postgres/try-statements.js';
@@ -8,16 +8,10 @@ import { filterText } from '../../target/statements.js';
 import { columnOf } from '../../target/table.js';
 import { readViolationTest } from '../../target/violation-test.js';
 import type { Texts } from '../encode.js';
+import type { ViolationQuery } from '../history.js';
 import type { Session } from '../session.js';
 
 type Constraint = ConstraintBroken['check'];
-
-/** Asks Postgres which of some rows would break one constraint, without writing them. */
-export interface ViolationQuery {
-  /** The columns whose values decide it. */
-  readonly columns: readonly string[];
-  readonly statement: Statement;
-}
 
 /** Undefined for a constraint that cannot be asked about. */
 export async function violationQueryFor(

@@ -1,18 +1,39 @@
 import type { Value } from '../../values/value.js';
-import { atLoad } from '../at-load.js';
-import type { Evaluate } from '../compiled.js';
-import type { Compiler } from '../compiler.js';
-import type { KEEP } from '../formula.js';
+import type { Compiled, Evaluate } from '../compiled.js';
+import type { KEEP, Steering } from '../formula.js';
+import { atLoad } from '../formula-error.js';
+import type { Names } from '../names.js';
+import type { ReadLog } from '../reads.js';
 import type { Node } from '../tree.js';
 import type { Parameter } from './parameters.js';
-import type { Steer } from './steering.js';
+
+/** The target of a `GOTOSTEP`, and where the formula names it. */
+export interface Jump {
+  readonly step: string | number;
+  readonly offset: number;
+}
+
+/** A class, so that no object from a message can pass for a decision. */
+export class Steer {
+  constructor(readonly steering: Steering) {}
+}
 
 /** What a formula may give besides a value, in the one place where each has a meaning. */
 export type ResultKind = 'keep' | 'steering';
 export type FormulaResult = Value | typeof KEEP | Steer;
 
+/** What a call may ask of the compiler. */
+export interface CallCompiler {
+  readonly names: Names;
+  readonly log: ReadLog;
+  readonly jumps: Jump[];
+  value(node: Node): Evaluate;
+  result(node: Node, allowed: ResultKind | undefined): Evaluate<FormulaResult>;
+  shaped(node: Node): Compiled;
+}
+
 export interface CallSite {
-  readonly compiler: Compiler;
+  readonly compiler: CallCompiler;
   readonly timezone: string;
   value(arg: Node): Evaluate;
   /** For an argument that is handed on as the call's own result, such as a branch of `IF`. */

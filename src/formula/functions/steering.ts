@@ -1,23 +1,11 @@
 import { describe, toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
-import { atLoad } from '../at-load.js';
 import type { Evaluate } from '../compiled.js';
 import type { ExitStatus, Steering } from '../formula.js';
-import { FormulaError } from '../formula-error.js';
+import { atLoad, FormulaError } from '../formula-error.js';
 import { asCondition } from '../operands.js';
 import type { Node } from '../tree.js';
-import { type BuiltIn, type CallSite, define, type FormulaResult } from './definition.js';
-
-/** The target of a `GOTOSTEP`, and where the formula names it. */
-export interface Jump {
-  readonly step: string | number;
-  readonly offset: number;
-}
-
-/** A class, so that no object from a message can pass for a decision. */
-export class Steer {
-  constructor(readonly steering: Steering) {}
-}
+import { type BuiltIn, type CallSite, define, type FormulaResult, Steer } from './definition.js';
 
 const RUN: Steering = { kind: 'run' };
 const SKIP: Steering = { kind: 'skip' };

@@ -1,12 +1,14 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
+import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
-import type { LoadPosition, LoadStatus } from '../../store/loads/load-record.js';
+import type { LoadPosition, LoadRecord, LoadStatus } from '../../store/loads/load-record.js';
 import { storable } from '../../store/row-records.js';
 import { Causes } from './causes.js';
+import type { CheckRunner } from './check-runner.js';
 import { Fingerprint, OtherFile } from './fingerprint.js';
-import { isDealtWith, type LoadContext } from './load-part.js';
 import type { RowSource } from './row-source.js';
+import type { SourceTable } from './source-table.js';
 
 export interface LoadProgress {
   readonly phase: 'checking' | 'loading';
@@ -119,4 +121,18 @@ export class LoadCursor {
     const fingerprint = fingerprints ? new Fingerprint() : undefined;
     return { reached, loaded, rejected: reached > 0 ? rejected : 0, digest, fingerprint };
   }
+}
+
+/** What the parts of one load share. */
+export interface LoadContext {
+  readonly pipeline: Pipeline;
+  readonly record: LoadRecord;
+  readonly checks: CheckRunner;
+  /** Undefined unless the rows come from a table. */
+  readonly table: SourceTable | undefined;
+}
+
+/** It has loaded or been rejected. Any other row is still to run. */
+export function isDealtWith(row: RowRun): boolean {
+  return row.finished || row.rejected;
 }

@@ -3,26 +3,15 @@ import type { RowInput, RowRun } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
-import type { Pipeline } from '../../pipeline/pipeline.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
-import type { LoadRecord } from '../../store/loads/load-record.js';
 import type { Rejection } from '../../store/rejections/rejections.js';
 import { Rejections } from '../../store/rejections/rejections.js';
 import { RowRecords } from '../../store/row-records.js';
 import { dropRejections, dropReplaced } from '../rejected/drop.js';
 import { inputOf, resumeFromTable, withJournal } from '../rejected/rejected-input.js';
-import type { CheckRunner } from './check-runner.js';
-import type { LoadCursor, LoadState } from './load-cursor.js';
-import { isUnchangedRow, type SourceTable } from './source-table.js';
-
-/** What the parts of one load share. */
-export interface LoadContext {
-  readonly pipeline: Pipeline;
-  readonly record: LoadRecord;
-  readonly checks: CheckRunner;
-  /** Undefined unless the rows come from a table. */
-  readonly table: SourceTable | undefined;
-}
+import type { LoadContext, LoadCursor, LoadState } from './load-cursor.js';
+import { isDealtWith } from './load-cursor.js';
+import { isUnchangedRow } from './source-table.js';
 
 /** Some rows of a load, which commit together with the record of how far the load has come. */
 export class LoadPart implements Part<RowInput> {
@@ -183,9 +172,4 @@ export class LoadRows {
     this.earlier = await rejections.lockOfSourceRows(keys, this.context.record.key);
     return new Map(this.earlier.map((rejection) => [rejection.sourceKey, rejection]));
   }
-}
-
-/** It has loaded or been rejected. Any other row is still to run. */
-export function isDealtWith(row: RowRun): boolean {
-  return row.finished || row.rejected;
 }

@@ -2,8 +2,8 @@ import type { RowInput, RowRun } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Part } from '../../pipeline/origin.js';
-import type { LoadCursor } from './load-cursor.js';
-import { type LoadContext, LoadRows } from './load-part.js';
+import type { LoadContext, LoadCursor } from './load-cursor.js';
+import { LoadRows } from './load-part.js';
 
 /** With `commit: message`, all the rows of a load share one transaction. They pass through memory a page at a time. */
 export async function loadWhole(context: LoadContext, cursor: LoadCursor): Promise<void> {

@@ -1,7 +1,8 @@
+import type { Problem } from '../../definition/definition-error.js';
 import type { Step } from '../../definition/step.js';
 import type { Database, Queryable } from '../../postgres/database.js';
+import { usualShapes } from '../load-plan.js';
 import type { Plan, Reason, TableLock, TablePlan } from '../plan.js';
-import { usualShapes } from '../shapes.js';
 
 export interface Explanation {
   readonly type: string;
@@ -93,4 +94,17 @@ async function scansTable(db: Queryable, step: TablePlan): Promise<boolean> {
     (/^(Seq|Index|Index Only|Bitmap Index) Scan$/.test(node['Node Type']) && node['Index Cond'] === undefined) ||
     (node.Plans ?? []).some(scans);
   return rows.some((row) => scans(row['QUERY PLAN'][0].Plan));
+}
+
+/** A warning for each step that reads a whole table to find its match. */
+export async function unindexedLookups(db: Database, plan: Plan): Promise<Problem[]> {
+  const { steps } = await explainPlan(db, plan);
+
+  return plan.type.allSteps.flatMap(({ name, slot, location }) => {
+    const { table, unindexed } = steps[slot] ?? {};
+    if (!unindexed) return [];
+
+    const lookup = `Step "${name}" looks up ${table} by ${unindexed.join(', ')}`;
+    return { location, message: `${lookup}, which no index serves, so each row reads the whole table. Add an index.` };
+  });
 }

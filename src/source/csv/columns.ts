@@ -156,7 +156,7 @@ function indexOfField(field: Field, names: readonly string[], line: number): num
   if (first === last) return first;
 
   throw new UnreadableSource(
-    `CsvColumns ${first + 1} and ${last + 1} of the header on line ${line} could both be the field "${field.name}". ` +
+    `Columns ${first + 1} and ${last + 1} of the header on line ${line} could both be the field "${field.name}". ` +
       'Rename one, or give its exact name with "from"',
   );
 }

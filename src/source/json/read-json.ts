@@ -2,8 +2,7 @@ import type { Limits, SourceDefinition } from '../../definition/source-definitio
 import { parseJson } from '../../values/json/json.js';
 import { describeJsonFault } from '../../values/json/json-fault.js';
 import { type Value, ValueError } from '../../values/value.js';
-import { checkDepthLimit, checkRows } from '../limits.js';
-import { UnreadableSource } from '../source-row.js';
+import { checkDepthLimit, checkRows, UnreadableSource } from '../source-row.js';
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;

@@ -3,12 +3,11 @@ import type { SourceDefinition } from '../../definition/source-definition.js';
 import { cleanText } from '../../values/clean-text.js';
 import { countLineBreaks } from '../../values/line-breaks.js';
 import type { Value } from '../../values/value.js';
-import { checkDepthLimit } from '../limits.js';
 import { hasSensitiveFields } from '../mask.js';
 import { normalPath } from '../paths.js';
 import { SPELLING, type Spelling } from '../row-notes.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
-import { UnreadableSource } from '../source-row.js';
+import { checkDepthLimit, UnreadableSource } from '../source-row.js';
 import { rowsPathOf, topPathsOf, withTopFields } from '../top-fields.js';
 import { XmlElement } from './xml-element.js';
 

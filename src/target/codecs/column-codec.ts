@@ -1,17 +1,9 @@
 import { CalendarDate } from '../../values/time/calendar-date.js';
 import { Timestamp } from '../../values/time/timestamp.js';
 import type { Value } from '../../values/value.js';
+import type { ColumnType } from '../table.js';
 import { arrayCodec } from './array-codec.js';
-import { type ScalarCodec, scalarCodec, writeText } from './scalar-codecs.js';
-import { writeDate, writeTimestamp } from './time-input.js';
-
-export interface ColumnType {
-  /** `pg_type.typname`, with domains resolved. The element's, for an array. */
-  readonly name: string;
-  /** `pg_type.typcategory`. The element's, for an array. */
-  readonly category: string;
-  readonly isArray: boolean;
-}
+import { type ScalarCodec, scalarCodec, writeDate, writeText, writeTimestamp } from './scalar-codecs.js';
 
 /** Between values and the text that Postgres takes and prints, with DateStyle ISO. */
 export interface ColumnCodec {

@@ -6,8 +6,9 @@ import { parseTime } from '../../values/time/time-text.js';
 import { Timestamp } from '../../values/time/timestamp.js';
 import type { Value } from '../../values/value.js';
 import { readDataTypes } from '../catalog.js';
+import type { ColumnType } from '../table.js';
 import { arrayCodec } from './array-codec.js';
-import { type ColumnType, writeUntyped, writeUntypedArray } from './column-codec.js';
+import { writeUntyped, writeUntypedArray } from './column-codec.js';
 import { scalarCodec } from './scalar-codecs.js';
 
 export type ParameterWriter = (value: Value) => string | null;

@@ -6,11 +6,12 @@ import { isList, isObject } from '../../values/kinds.js';
 import { compareNumbers } from '../../values/numbers/arithmetic.js';
 import { Exact, isNumeric, type Numeric, numberText, parseNumber } from '../../values/numbers/number.js';
 import { describe, toText } from '../../values/text.js';
-import { CalendarDate } from '../../values/time/calendar-date.js';
+import { CalendarDate, pad } from '../../values/time/calendar-date.js';
 import { isTime, toDate, toTimestamp } from '../../values/time/convert-time.js';
+import type { Timestamp } from '../../values/time/timestamp.js';
+import { offsetText, timeText } from '../../values/time/timestamp.js';
 import { type Value, ValueError, type ValueObject } from '../../values/value.js';
-import type { ColumnType } from './column-codec.js';
-import { writeDate, writeTimestamp } from './time-input.js';
+import type { ColumnType } from '../table.js';
 
 export interface ScalarCodec {
   /** Never given NULL. */
@@ -225,4 +226,17 @@ function withoutPadding(text: string): string {
 function atMostBytes(most: number, text: string): string {
   if (Buffer.byteLength(text) <= most) return text;
   throw new ValueError(`${describe(text)} is too long: the column holds ${most} bytes.`, '22001');
+}
+
+/** @param time what follows the date, before the era */
+export function writeDate(date: CalendarDate, time = ''): string {
+  if (!date.isFinite) return date.toString();
+
+  const { year, month, day } = date.parts();
+  return `${pad(year > 0 ? year : 1 - year, 4)}-${pad(month, 2)}-${pad(day, 2)}${time}${year > 0 ? '' : ' BC'}`;
+}
+
+export function writeTimestamp(timestamp: Timestamp, timezone: string, withOffset: boolean): string {
+  const clock = timestamp.wallClock(timezone);
+  return writeDate(clock.date, ` ${timeText(clock)}${withOffset ? offsetText(clock.offset) : ''}`);
 }

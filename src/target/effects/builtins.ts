@@ -1,8 +1,5 @@
 import type { Routine } from './catalog-rows.js';
 
-/** Objects that come with Postgres have lower oids. */
-export const FIRST_USER_OID = 16384;
-
 export type Conduct = 'harmless' | 'clock' | 'state' | 'unknown';
 
 const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));

@@ -1,9 +1,9 @@
 import type { Node } from 'libpg-query';
 import type { Queryable } from '../../postgres/connection.js';
 import { loadParser, type Name, type Parser } from '../../postgres/sql-syntax.js';
-import { FIRST_USER_OID } from './builtins.js';
 import {
   type Candidate,
+  FIRST_USER_OID,
   type NameKind,
   namesQuery,
   type Relation,

@@ -1,6 +1,8 @@
 import type { WriteKind } from '../table.js';
-import { FIRST_USER_OID } from './builtins.js';
 import type { Signature } from './plpgsql-source.js';
+
+/** Objects that come with Postgres have lower oids. */
+export const FIRST_USER_OID = 16384;
 
 // The catalog's rows as the analysis needs them, each beside the query that reads it. `offset 0` and `array(…)` keep
 // the planner to index lookups, where a join would have it scan a catalog of any size.

@@ -75,3 +75,12 @@ export interface Effects {
   /** Its statement is one that PREPARE and EXPLAIN take. */
   readonly isPreparable: boolean;
 }
+
+/** The step's own statement does it, and not something that the statement sets off. */
+export function isOwn({ path, kind }: TableAccess): boolean {
+  return path.length === 0 && kind !== 'reference';
+}
+
+export function isWrite({ kind }: TableAccess): boolean {
+  return kind !== 'read' && kind !== 'reference';
+}

@@ -1,8 +1,8 @@
 import pg from 'pg';
 import { arrayLiteral } from '../../postgres/quote.js';
-import { FIRST_USER_OID } from './builtins.js';
 import { type CatalogCache, schemasOf } from './catalog-cache.js';
 import type { NameKind, Relation } from './catalog-rows.js';
+import { FIRST_USER_OID } from './catalog-rows.js';
 
 /** Undefined if no row can meet it, so that the catalog need not be opened. */
 type Condition = string | undefined;

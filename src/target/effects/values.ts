@@ -1,7 +1,8 @@
 import type { Node, TypeName } from 'libpg-query';
 import { as, qualifiedName, soleExpression, words } from '../../postgres/sql-syntax.js';
-import { FIRST_USER_OID, GENERATORS, isPureExtension } from './builtins.js';
+import { GENERATORS, isPureExtension } from './builtins.js';
 import type { Relation, RelationColumn } from './catalog-rows.js';
+import { FIRST_USER_OID } from './catalog-rows.js';
 import type { ValueOrigin } from './effects.js';
 import type { Outline, RelationUse } from './outline.js';
 import type { Walk } from './walk.js';

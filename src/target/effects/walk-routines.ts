@@ -1,7 +1,8 @@
 import type { DoStmt, Node } from 'libpg-query';
 import { as, each, type Name, printName, words } from '../../postgres/sql-syntax.js';
-import { conductOfBuiltin, FIRST_USER_OID, isPureExtension, LASTING, RESOLVING_SETTINGS } from './builtins.js';
+import { conductOfBuiltin, isPureExtension, LASTING, RESOLVING_SETTINGS } from './builtins.js';
 import type { Candidate, Routine } from './catalog-rows.js';
+import { FIRST_USER_OID } from './catalog-rows.js';
 import type { Call } from './outline.js';
 import { FunctionOutline } from './plpgsql.js';
 import { parseFunction, type Signature } from './plpgsql-source.js';

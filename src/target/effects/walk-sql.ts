@@ -1,8 +1,8 @@
 import type { Node } from 'libpg-query';
 import { as, printName, qualifiedName, relationName, words } from '../../postgres/sql-syntax.js';
-import { FIRST_USER_OID } from './builtins.js';
 import type { Resolver } from './catalog-cache.js';
 import type { Relation } from './catalog-rows.js';
+import { FIRST_USER_OID } from './catalog-rows.js';
 import { Outline, type RelationUse, type Target } from './outline.js';
 import { insertedValues, pinnedValues } from './values.js';
 import type { ColumnNames, Context, Walk } from './walk.js';

@@ -1,7 +1,7 @@
 import { as } from '../../postgres/sql-syntax.js';
 import type { WriteKind } from '../table.js';
-import { FIRST_USER_OID } from './builtins.js';
 import type { Relation, Routine, Trigger } from './catalog-rows.js';
+import { FIRST_USER_OID } from './catalog-rows.js';
 import type { Firing } from './plpgsql.js';
 import { type ColumnNames, type Context, descend, overlaps, union, type Walk } from './walk.js';
 import { walkRoutine } from './walk-routines.js';

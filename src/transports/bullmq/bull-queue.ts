@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { reasonOf } from '../broker-error.js';
-import type { Pulled, PullQueue, Settled } from '../pull/pull-queue.js';
+import type { Pulled, PullQueue, Settled } from '../pull/pull-consumer.js';
 import type { QueueSpec } from '../transport.js';
 import type { RedisConnection } from './connection.js';
 import { messageOfJob } from './job-envelope.js';

@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { OutgoingMessage, ReceivedMessage } from '../transport.js';
 import type { JobHead } from './scripts/take.js';
-import { telemetryOf, traceHeadersIn } from './telemetry-metadata.js';
 
 /** What a job has no place for, kept in its options as `rowgate`. BullMQ refuses many ids, and drops repeated ones. */
 type Envelope = Pick<OutgoingMessage, 'id' | 'contentType' | 'headers'>;
@@ -67,4 +66,27 @@ function isJson(body: Buffer): boolean {
   } catch {
     return false;
   }
+}
+
+type Headers = OutgoingMessage['headers'];
+
+/** BullMQ keeps a job's `telemetry.metadata` as the option `tm`, and bullmq-otel fills it with W3C headers as JSON. */
+function telemetryOf(headers: Headers): string | undefined {
+  const found = traceHeadersOf(headers);
+  return found && JSON.stringify(found);
+}
+
+function traceHeadersIn(options: string): Headers {
+  try {
+    return traceHeadersOf(JSON.parse(JSON.parse(options).tm ?? 'null'));
+  } catch {
+    return undefined;
+  }
+}
+
+function traceHeadersOf(headers: Headers): Headers {
+  if (typeof headers?.traceparent !== 'string') return undefined;
+
+  const { traceparent, tracestate } = headers;
+  return typeof tracestate === 'string' ? { traceparent, tracestate } : { traceparent };
 }

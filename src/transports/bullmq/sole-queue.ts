@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Pulled } from '../pull/pull-queue.js';
+import type { Pulled } from '../pull/pull-consumer.js';
 import { RETRY_MS, WakeSignal } from '../waiting.js';
 import { BullQueue, LOCK_MS, type Lock } from './bull-queue.js';
 import { LEAD, RESIGN } from './scripts/lead.js';

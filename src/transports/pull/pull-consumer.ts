@@ -1,11 +1,37 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { Health } from '../../util/health.js';
 import { reasonOf } from '../broker-error.js';
+import type { Disposition } from '../settling-delivery.js';
 import { SettlingDelivery } from '../settling-delivery.js';
-import type { ConsumeOptions, Consumer } from '../transport.js';
+import type { ConsumeOptions, Consumer, ReceivedMessage } from '../transport.js';
 import { MOST_HELD_BYTES } from '../transport.js';
 import { bestEffort, RETRY_MS, WakeSignal } from '../waiting.js';
-import type { Pulled, PullQueue, Settled } from './pull-queue.js';
+
+export interface Pulled<Receipt> {
+  readonly message: ReceivedMessage;
+  readonly receipt: Receipt;
+}
+
+export interface Settled<Receipt> {
+  readonly receipt: Receipt;
+  /** `abandon` gives back a message that was never settled, which then counts as redelivered. */
+  readonly disposition: Disposition | { readonly kind: 'abandon' };
+}
+
+/** One consumer's view of a queue that hands over messages only when asked. */
+export interface PullQueue<Receipt> {
+  /** In queue order. It may stop early, once the bodies come to `bytes`. */
+  take(limit: number, bytes: number): Promise<Pulled<Receipt>[]>;
+  /** After a `take` that gave nothing: resolves when another is worth trying. */
+  waitForWork(): Promise<void>;
+  /** Ends the present wait and every later one. */
+  stopWaiting(): void;
+  settle(settled: readonly Settled<Receipt>[]): Promise<void>;
+  /** Gives back all that the consumer holds in one step, and lets another have the queue. */
+  resign?(): Promise<void>;
+  /** Called every second, with what the consumer holds. */
+  upkeep?(held: readonly Receipt[]): Promise<void>;
+}
 
 const UPKEEP_MS = 1000;
 

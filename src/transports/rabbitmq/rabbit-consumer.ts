@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Channel } from 'amqplib';
 import type { Logger } from 'pino';
 import { Health } from '../../util/health.js';
 import { attempt, reasonOf } from '../broker-error.js';
@@ -8,9 +10,14 @@ import type { ConsumerLink, ConsumerLinks } from './consumer-links.js';
 import type { Permissions } from './permissions.js';
 import type { RabbitPublisher } from './publisher.js';
 import { Republisher } from './republisher.js';
-import { lockQueue } from './sole-lock.js';
 import { Subscription } from './subscription.js';
 import type { Topology } from './topology.js';
+
+/** The lock goes when its channel closes, a moment before the queue has taken back that channel's deliveries. */
+const HANDOVER_MS = 250;
+
+/** RabbitMQ's answers when another connection, or another channel of this one, has the lock. */
+const IS_TAKEN = /RESOURCE.LOCKED|in exclusive use/;
 
 export interface RabbitBroker {
   readonly links: ConsumerLinks;
@@ -136,4 +143,26 @@ export class RabbitConsumer implements Consumer {
   private standBy(): void {
     this.isStandingBy = true;
   }
+}
+
+/**
+ * Makes a channel the only one of Rowgate's that may consume from a queue, until it closes. False, with the channel
+ * closed, if another has that right. Quorum queues have no exclusive consumers, so the lock is a queue of its own.
+ */
+async function lockQueue(channel: Channel, queue: string): Promise<boolean> {
+  const lock = `${queue}.lock`;
+  const closeIfDeleted = (message: unknown) => {
+    if (message === null) channel.close().catch(() => {});
+  };
+
+  try {
+    await channel.assertQueue(lock, { exclusive: true, autoDelete: true, durable: false });
+    await channel.consume(lock, closeIfDeleted, { exclusive: true, noAck: true });
+  } catch (error) {
+    if (IS_TAKEN.test((error as Error).message)) return false;
+    throw error;
+  }
+
+  await sleep(HANDOVER_MS);
+  return true;
 }
