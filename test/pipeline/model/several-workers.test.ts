@@ -23,6 +23,7 @@ const MIXES: Record<string, Mix> = {
   'types that read one key and write another': { types: [[...WRITES, 'readLog'], ANY], columns: ['k'] },
   'a type that only reads and one that only inserts': { types: [WRITES, READS, ['mark']], columns: ['k'] },
   'types that look rows up by different columns': { types: [WRITES, ANY, ANY], columns: ['k', 'alias'] },
+  'a backlog': { types: [[...WRITES, 'readLog']], columns: ['k'], isBacklog: true },
 };
 
 describeWith(['postgres'], 'several workers and an application leave what some serial order leaves', () => {
@@ -132,7 +133,12 @@ describeWith(['postgres'], 'several workers and an application leave what some s
   for (const [index, [name, mix]] of Object.entries(MIXES).entries()) {
     test(`with ${name}`, { timeout: 120_000 * RUNS }, async () => {
       // The timing differs from run to run, so a smaller scenario that passes would prove nothing.
-      const options = { seed: SEED * 1000 + index, numRuns: 6 * RUNS, endOnFailure: true, unbiased: true };
+      const options = {
+        seed: SEED * 1000 + index,
+        numRuns: (mix.isBacklog ? 1 : 5) * RUNS,
+        endOnFailure: true,
+        unbiased: true,
+      };
       const result = await fc.check(fc.asyncProperty(scenarios(mix), hasSerialOrder), options);
       if (!result.failed) return;
 

@@ -89,11 +89,13 @@ export interface Mix {
   /** For each type, the actions to choose its operations from. */
   readonly types: Action[][];
   readonly columns: string[];
+  /** Enough slow messages that a worker runs batches side by side, and enough keys that some lock their tables. */
+  readonly isBacklog?: boolean;
 }
 
 const oneIn = (count: number) => fc.nat(count - 1).map((number) => number === 0);
 
-export function scenarios({ types, columns }: Mix) {
+export function scenarios({ types, columns, isBacklog }: Mix) {
   function typeOf(actions: Action[]) {
     const operation = fc.record({
       action: fc.constantFrom(...actions),
@@ -128,5 +130,11 @@ export function scenarios({ types, columns }: Mix) {
     deliverySize: fc.constantFrom(2, 8, 50),
     messages: fc.array(message, { minLength: 90, maxLength: 90 }),
     transactions: fc.array(fc.tuple(fc.nat(999), fc.nat(999)), { minLength: 20, maxLength: 20 }),
+    ...(isBacklog && {
+      isSlow: fc.constant(true),
+      keys: fc.constantFrom(150, 1000),
+      deliverySize: fc.constantFrom(100, 300),
+      messages: fc.array(message, { minLength: 900, maxLength: 900 }),
+    }),
   });
 }
