@@ -15,8 +15,15 @@ export interface Drain {
   readonly cpuSeconds: Readonly<Record<string, number | undefined>>;
 }
 
-/** Queues the backlog, has the worker empty it, and checks what it left. */
-export async function drain(trial: Trial, backlog: readonly Message[]): Promise<Drain> {
+/**
+ * Queues the backlog, has the worker empty it, and checks what it left.
+ * @param whenWarm runs beside the worker, from about the first message that is timed
+ */
+export async function drain(
+  trial: Trial,
+  backlog: readonly Message[],
+  whenWarm?: () => Promise<unknown>,
+): Promise<Drain> {
   const { site, side, workload } = trial;
   const successes = backlog.filter(({ fate }) => fate === undefined).length;
 
@@ -33,7 +40,8 @@ export async function drain(trial: Trial, backlog: readonly Message[]): Promise<
     const watches = Object.entries({ worker, Postgres: trial.postgres, broker: trial.broker }).flatMap(
       ([name, process]) => (process ? [[name, cpuWatch(process.pid)] as const] : []),
     );
-    await untilSucceeded(trial, worker, successes);
+    if (whenWarm) await untilSucceeded(trial, worker, successes * WARM_UP);
+    await Promise.all([whenWarm?.(), untilSucceeded(trial, worker, successes)]);
     const cpuSeconds = Object.fromEntries(watches.map(([name, read]) => [name, read()]));
 
     await checkResult(trial, worker, backlog);

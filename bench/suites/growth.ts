@@ -10,6 +10,11 @@ import { type Message, TYPE } from '../workloads/workload.js';
 
 const MESSAGES = 40_000;
 const FULL_ROWS = 200_000;
+/**
+ * Postgres logs a page whole at its first change after a checkpoint, so random ids cost most just then. This is about
+ * as many messages as its default settings allow from one checkpoint to the next, and the timed part begins with one.
+ */
+const CHECKPOINT_MESSAGES = 250_000;
 const IDS = 5_000_000;
 /** "As fast", allowing for the difference between two runs of the same thing. */
 const AS_FAST = 0.9;
@@ -38,22 +43,25 @@ export const growth: Suite = {
         const empty = { label: 'empty', schema: `${EMPTY_ORDER_TABLES} analyze customers, orders, ledger;` };
         const full = { label: 'full', schema: EMPTY_ORDER_TABLES + existingOrders('other', FULL_ROWS) };
         return [
-          ratioAtLeast('empty-tables: rate to that on full ones', await rateRatio(context, empty, full), AS_FAST),
+          ratioAtLeast(
+            'empty-tables: rate to that on full ones',
+            await rateRatio(context, empty, full, orderFlow.backlog(context.options.messages ?? MESSAGES)),
+            AS_FAST,
+          ),
         ];
       },
     },
     {
       name: 'many-rising-ids',
       async measure(context) {
-        const ratio = await withManyIds(context, 'rising', (message) => ({ ...message, id: newMessageId() }));
+        const ratio = await withManyIds(context, 'rising', MESSAGES, (message) => ({ ...message, id: newMessageId() }));
         return [ratioAtLeast('many-rising-ids: rate to that with none', ratio, AS_FAST)];
       },
     },
     {
       name: 'many-random-ids',
       async measure(context) {
-        const ratio = await withManyIds(context, 'random', (message) => message);
-        // Each costs Postgres a page of the index, which rising ids share.
+        const ratio = await withManyIds(context, 'random', CHECKPOINT_MESSAGES, (message) => message);
         return [ratioAtLeast('many-random-ids: rate to that with none', ratio, 0.85)];
       },
     },
@@ -63,25 +71,25 @@ export const growth: Suite = {
 function withManyIds(
   context: Context,
   ids: keyof typeof OLD_IDS,
+  messages: number,
   withId: (message: Message) => Message,
 ): Promise<number> {
   const none = { label: 'no ids', schema: orderFlow.schema };
   const many = { ...none, label: '5 million ids', arrange: (trial: Trial) => recordIds(trial, OLD_IDS[ids]) };
-  return rateRatio(context, many, none, withId);
+  const backlog = orderFlow.backlog(context.options.messages ?? messages).map(withId);
+  return rateRatio(context, many, none, backlog);
 }
 
 async function rateRatio(
   context: Context,
   condition: Condition,
   baseline: Condition,
-  withId = (message: Message) => message,
+  backlog: readonly Message[],
 ): Promise<number> {
-  const backlog = orderFlow.backlog(context.options.messages ?? MESSAGES).map(withId);
-
   const rateUnder = ({ label, schema, arrange }: Condition) =>
     withTrial(context, { side: rowgate, workload: { ...orderFlow, schema } }, async (trial) => {
       const conclude = await arrange?.(trial);
-      const result = await drain(trial, backlog);
+      const result = await drain(trial, backlog, () => trial.site.sql('checkpoint'));
       printDrain(label, result);
       await conclude?.();
       return result.rate;

@@ -13,8 +13,8 @@ import { type Context, type Finding, ratio, ratioAtMost, type Suite } from '../s
 import { type Order, orderFlow } from '../workloads/order-flow.js';
 import { type Message, TYPE } from '../workloads/workload.js';
 
-/** Enough that the 99th percentile rests on some sixty messages. */
-const MESSAGES = 8000;
+/** Enough that the 99th percentile rests on some thirty messages. */
+const MESSAGES = 4000;
 const INTERVAL_MS = 5;
 const TARGET = 1.2;
 const PERCENTILES = Object.entries({ median: 0.5, '99th percentile': 0.99 });

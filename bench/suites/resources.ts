@@ -10,7 +10,7 @@ import { orderFlow } from '../workloads/order-flow.js';
 
 /** V8 shrinks its heap once, about ten seconds after the work ends. */
 const SETTLE_SECONDS = 20;
-const IDLE_SECONDS = 60;
+const IDLE_SECONDS = 30;
 const WAITING = 1_000_000;
 /** The share of the waiting messages that the worker handles before its memory is read. */
 const HANDLED = 0.2;

@@ -29,6 +29,9 @@ interface Peer {
   readonly target?: number;
 }
 
+/** Enough for a steady rate, at a few thousand a second. */
+const HAND_WRITTEN_MESSAGES = 15_000;
+
 const PEERS: readonly Peer[] = [
   { side: graphile, messages: 15_000 },
   { side: dbos, messages: 4000 },
@@ -64,7 +67,11 @@ export const throughput: Suite = {
 
 async function compare(context: Context, { workload, messages, target, peers = [] }: Comparison): Promise<Finding[]> {
   const { options } = context;
-  const all: Peer[] = [{ side: handWritten, target }, ...peers, { side: rowgate }];
+  const all: Peer[] = [
+    { side: handWritten, target, messages: Math.min(messages, HAND_WRITTEN_MESSAGES) },
+    ...peers,
+    { side: rowgate },
+  ];
   const chosen = all.filter(({ side }) => side.name === (options.side ?? side.name));
   const rates = new Map<Side, number[]>(chosen.map(({ side }) => [side, []]));
   const ratesOf = (side: Side) => rates.get(side) as number[];
