@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Pick, seededPick } from '../bench/workloads/sample-data.js';
 import type { BrokerKind } from '../test/support/producer.js';
 import { makePayments, type Payment, withDuplicates } from './bank/payments.js';
-import { type Fault, planFaults } from './faults.js';
+import { type Fault, planFaults, planUpgrade } from './faults.js';
 import { countQueued, publish } from './queues.js';
 import { type Stage, withStage } from './stage.js';
 import { type Breach, countWaiting, judge } from './verdict.js';
@@ -18,12 +18,17 @@ export interface SeedOptions {
   readonly faults: number;
   /** The longest that a fault waits for work to resume after the one before. */
   readonly patienceMs: number;
+  readonly nodes: number;
   readonly cliPath: string;
+  /** If given, the workers start on this build, and are upgraded before the other faults. */
+  readonly releasedCli: string | undefined;
   report(event: string): void;
 }
 
 export interface SeedResult {
   readonly faults: number;
+  /** Those that struck just as a worker was seen to write. */
+  readonly amidWork: number;
   readonly breaches: readonly Breach[];
   /** By worker process. */
   readonly logs: readonly string[];
@@ -34,7 +39,7 @@ export function runSeed(options: SeedOptions): Promise<SeedResult> {
   const pick = seededPick(options.seed);
   const env = { LOG_LEVEL: 'debug', ROWGATE_BATCH_SIZE: String(BATCH_SIZES[pick(BATCH_SIZES.length) - 1]) };
 
-  return withStage(options.broker, { env, cliPath: options.cliPath }, (stage) =>
+  return withStage({ ...options, worker: { env, cliPath: options.cliPath } }, (stage) =>
     new SeedRun(stage, pick, options).run(),
   );
 }
@@ -44,6 +49,7 @@ class SeedRun {
   private readonly underWay = new Map<object, Promise<void>>();
   private readonly mishaps: string[] = [];
   private struck = 0;
+  private amidWork = 0;
 
   constructor(
     private readonly stage: Stage,
@@ -53,61 +59,68 @@ class SeedRun {
 
   async run(): Promise<SeedResult> {
     const { stage, pick, options, mishaps } = this;
+    const upgrade = options.releasedCli ? planUpgrade(stage, pick) : [];
     const faults = planFaults(stage, pick, options.faults);
     const sent = makePayments(pick, options.messages);
     const payments = sent.flatMap((payment) => (payment.fee ? [payment, payment.fee] : [payment]));
 
-    for (const post of stage.posts) await post.start();
+    for (const post of stage.posts) await post.start(options.releasedCli);
     await Promise.all(stage.posts.map(({ worker }) => worker.untilReady()));
 
-    await this.feed(withDuplicates(pick, sent), faults);
-    await Promise.all(this.underWay.values());
+    const messages = withDuplicates(pick, sent);
+    const share = Math.ceil(messages.length / (upgrade.length + faults.length));
+    await this.feed(messages, share, upgrade);
+    // Only now, because the released build deadlocks with it.
+    stage.application.start(seededPick(options.seed + 1));
+    await this.feed(messages, share, faults);
     options.report('the faults are over');
 
     await this.untilSettled(payments.length);
-    await Promise.all(stage.posts.map(({ worker }) => worker.stop()));
+    await stage.application.stop();
+    // One that has only just started would not yet hear the signal.
+    await Promise.all(stage.posts.map(({ worker }) => worker.untilReady().then(worker.stop)));
     options.report('the workers have stopped');
 
     const breaches = await judge(stage, payments);
     if (mishaps.length > 0) breaches.unshift({ claim: 'work resumes with no operator', cases: mishaps });
 
     const logs = stage.posts.flatMap(({ name, processes }) => processes.map(({ output }) => `${name}\n${output}`));
-    return { faults: this.struck, breaches, logs };
+    return { faults: this.struck, amidWork: this.amidWork, breaches, logs };
   }
 
   /** Publishes a share of the messages before each fault, and strikes while the workers are busy with it. */
-  private async feed(messages: readonly Payment[], faults: readonly Fault[]): Promise<void> {
+  private async feed(messages: readonly Payment[], share: number, faults: readonly Fault[]): Promise<void> {
     const { stage, pick } = this;
-    const share = Math.ceil(messages.length / faults.length);
 
-    for (const [index, fault] of faults.entries()) {
-      await Promise.all([this.underWay.get(stage.servers.broker), this.underWay.get(fault.target)]);
-      await publish(stage, messages.slice(index * share, (index + 1) * share));
+    for (const fault of faults) {
+      const published = this.struck * share;
+      await Promise.all([stage.nodes, stage.postgres, ...fault.targets].map((target) => this.underWay.get(target)));
+      const written = await this.countWritten();
+      await publish(stage, messages.slice(published, published + share));
 
       // One fault in four falls on top of the one before, while the workers are still recovering from that.
-      if (pick(4) > 1) await this.untilBusy(index * share);
-      await sleep(pick(100));
+      if (pick(4) > 1) await this.untilBusy(Math.max(written, published * 0.7));
+      await sleep(pick(20));
       this.strike(fault);
     }
+    await Promise.all(this.underWay.values());
   }
 
-  private strike({ name, target, strike }: Fault): void {
+  private strike({ name, targets, strike }: Fault): void {
     this.options.report(name);
     this.struck++;
 
     const striking = strike().catch((error: Error) => void this.mishaps.push(`${name}: ${error.message}`));
-    this.underWay.set(target, striking);
+    for (const target of targets) this.underWay.set(target, striking);
   }
 
   /** Waits until a movement is being written, and the workers have caught up with most of what came before. */
-  private async untilBusy(publishedBefore: number): Promise<void> {
+  private async untilBusy(enough: number): Promise<void> {
     const deadline = performance.now() + this.options.patienceMs;
-    await this.underWay.get(this.stage.servers.Postgres);
 
-    // A sequence also shows the work of transactions that are still open.
-    const written = () => this.count('select last_value from movements_id_seq');
-    const enough = Math.max(await written(), publishedBefore * 0.7);
-    while (performance.now() < deadline && (await written()) <= enough) await sleep(50);
+    for (; performance.now() < deadline; await sleep(15)) {
+      if ((await this.countWritten()) > enough) return void this.amidWork++;
+    }
   }
 
   private async untilSettled(payments: number): Promise<void> {
@@ -122,7 +135,12 @@ class SeedRun {
     this.mishaps.push(`nothing has moved for ${STALL_MS / 1000} s, with ${last.settled} of ${payments} settled`);
   }
 
+  /** A sequence also shows the work of transactions that are still open. */
+  private countWritten(): Promise<number> {
+    return this.count('select last_value from movements_id_seq');
+  }
+
   private async count(query: string): Promise<number> {
-    return Number((await this.stage.site.rows(query))[0]?.[0]);
+    return Number((await this.stage.rows(query))[0]?.[0]);
   }
 }

@@ -16,7 +16,7 @@ interface Evidence extends Stage {
 
 type Pair = readonly [key: unknown, value: unknown];
 
-/** Each claim gives the cases that break it. What is expected comes from the payments alone. */
+/** Each claim gives the cases that break it. What is expected comes from what was sent and adjusted. */
 const CLAIMS: Record<string, (evidence: Evidence) => Promise<string[]>> = {
   'every good message is applied once, and no bad one': (evidence) =>
     compare(
@@ -32,9 +32,9 @@ const CLAIMS: Record<string, (evidence: Evidence) => Promise<string[]>> = {
       evidence.applied.filter(({ type }) => type === 'payout').map(({ reference }) => [reference, 1]),
     ),
 
-  'every account balances to the cent'(evidence) {
+  async 'every account balances to the cent'(evidence) {
     const cents = Array<number>(ACCOUNTS).fill(OPENING_CENTS);
-    for (const payment of evidence.applied) {
+    for (const payment of await allMoves(evidence)) {
       cents[payment.payer - 1] = (cents[payment.payer - 1] as number) - payment.cents;
       cents[payment.payee - 1] = (cents[payment.payee - 1] as number) + payment.cents;
     }
@@ -42,6 +42,31 @@ const CLAIMS: Record<string, (evidence: Evidence) => Promise<string[]>> = {
     const balances = cents.map((balance, index): Pair => [index + 1, money(balance)]);
     return compare(evidence, 'select id, balance from accounts', balances);
   },
+
+  async 'the triggers have seen each change once'(evidence) {
+    const accounts = (await allMoves(evidence)).flatMap(({ payer, payee }) => [payer, payee]);
+    const expected = totals(accounts, String, () => 1).map(([id, changes]): Pair => [id, `${changes} ${changes}`]);
+    const query = `select id, changes || ' ' || count(*) from accounts join account_audit on account = id
+      where changed_at is not null group by id`;
+    return compare(evidence, query, expected);
+  },
+
+  'each change of an account starts from the one before': (evidence) =>
+    compare(
+      evidence,
+      `select account || ' at change ' || change, before
+       from (select *, lag(after) over (partition by account order by change) as last from account_audit) audit
+       where before <> last`,
+      [],
+    ),
+
+  async 'the application has worked, and keeps all that it committed'({ application, rows }) {
+    const kept = new Set((await rows('select id from adjustments')).map(([id]) => Number(id)));
+    if (application.confirmed.length === 0) return ['it has committed nothing'];
+    return application.confirmed.filter((id) => !kept.has(id)).map((id) => `adjustment ${id} has gone`);
+  },
+
+  'the application is never the victim of a deadlock': async ({ application }) => application.deadlocks,
 
   'each invoice is opened once, and holds all its payments'(evidence) {
     const paid = totals(
@@ -71,10 +96,10 @@ const CLAIMS: Record<string, (evidence: Evidence) => Promise<string[]>> = {
       evidence.applied.map(({ reference, attemptsNeeded }) => [reference, attemptsNeeded]),
     ),
 
-  async 'the dead letters are the bad messages, each for its own reason'({ site, flawed }) {
+  async 'the dead letters are the bad messages, each for its own reason'({ rows, flawed }) {
     const flaws = new Map(flawed.map(({ reference, flaw }) => [reference, flaw]));
     // By body, because one that cannot be read has no id of its own.
-    const letters = await site.rows(
+    const letters = await rows(
       `select substring(convert_from(body, 'UTF8') from $1), reason from rowgate.dead_letters`,
       [REFERENCE.source],
     );
@@ -115,18 +140,31 @@ export async function judge(stage: Stage, payments: readonly Payment[]): Promise
 }
 
 /** The messages that wait in Postgres: to run, or to be published. */
-export async function countWaiting({ site }: Stage): Promise<number> {
-  const rows = await site.rows(`
+export async function countWaiting(stage: Stage): Promise<number> {
+  const rows = await stage.rows(`
     select (select count(*) from rowgate.messages where status in ('retrying', 'waiting'))
       + (select count(*) from rowgate.outbox)`);
   return Number(rows[0]?.[0]);
 }
 
+/** The payments and the application's adjustments. Only its table can say which of those a fault let commit. */
+async function allMoves({ applied, rows }: Evidence): Promise<Pick<Payment, 'payer' | 'payee' | 'cents'>[]> {
+  const adjustments = await rows('select payer, payee, cents from adjustments');
+  return [
+    ...applied,
+    ...adjustments.map(([payer, payee, cents]) => ({
+      payer: Number(payer),
+      payee: Number(payee),
+      cents: Number(cents),
+    })),
+  ];
+}
+
 /** @param query gives a key and a value */
-async function compare({ site }: Stage, query: string, expected: readonly Pair[]): Promise<string[]> {
+async function compare({ rows }: Stage, query: string, expected: readonly Pair[]): Promise<string[]> {
   const asMap = (pairs: readonly (readonly unknown[])[]) =>
     new Map(pairs.map(([key, value]) => [`${key}`, `${value}`]));
-  const [found, wanted] = [asMap(await site.rows(query)), asMap(expected)];
+  const [found, wanted] = [asMap(await rows(query)), asMap(expected)];
 
   return [...new Set([...wanted.keys(), ...found.keys()])]
     .filter((key) => found.get(key) !== wanted.get(key))

@@ -56,6 +56,7 @@ export function makePayments(pick: Pick, count: number): Payment[] {
     }
 
     const flaw = pick(count) <= Math.min(BAD_MESSAGES, count / 200) ? FLAWS[pick(FLAWS.length) - 1] : undefined;
+    if (perMille(20)) return { ...retried(30), type: 'refund', flaw };
     if (perMille(150)) return { ...retried(10), type: 'instalment', contract: pick(CONTRACTS), flaw };
 
     const invoice = Math.floor(index / INVOICE_SPAN) * INVOICES_PER_SPAN + pick(INVOICES_PER_SPAN);

@@ -29,13 +29,13 @@ export class PostgresPair {
     return new PostgresPair(primary, replica, args);
   }
 
-  /** Kills the primary and promotes the replica, whose commits then wait for `addReplica`. */
+  /** Ends the primary as a crash would, and promotes the replica, whose commits then wait for `addReplica`. */
   async failOver(): Promise<void> {
     // A primary that has just restarted shows commits that it has yet to send. A cluster manager would wait too.
     const [{ lsn }] = await queryOnce(this.primary, 'select pg_current_wal_flush_lsn() as lsn');
     await until('the replica is in step', async () => (await queryOnce(this.primary, IS_IN_STEP, [lsn])).length);
 
-    await this.primary.kill();
+    await this.primary.remove();
     [this.primary, this.replica] = [this.replica, this.primary];
     await queryOnce(this.primary, 'select pg_promote()');
   }
@@ -43,7 +43,6 @@ export class PostgresPair {
   /** Brings the former primary back at its address, as a replica. */
   async addReplica(): Promise<void> {
     const { args, primary, replica } = this;
-    await replica.remove();
     const port = Number(new URL(replica.url).port);
     this.replica = await startLocalServer('postgres', { durable: false, args, follows: primary, port });
   }
