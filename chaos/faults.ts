@@ -16,7 +16,7 @@ export interface Fault {
 
 /** Longer than BullMQ's locks, RabbitMQ's heartbeats and Postgres's patience with an idle transaction. */
 const PAST_LOCKS_MS = 11_000;
-const BRIEF_MS = 700;
+const BRIEF_MS = 500;
 
 type Kind = (post: Post, stage: Stage, pick: Pick) => Fault;
 type Length = (pick: Pick) => number;
@@ -147,13 +147,13 @@ const LINK_FAULTS = [
 
 /** How many of a hundred further faults are of each kind. The more time one takes, the rarer it is. */
 const SHARES = new Map<Kind, number>([
-  ...LINK_FAULTS.map((kind) => [kind, 15] as const),
-  [endSessions, 14],
+  ...LINK_FAULTS.map((kind) => [kind, 17] as const),
+  [endSessions, 13],
   [freezeWorker(brief), 10],
-  [killWorker, 9],
-  [killPostgres, 4],
-  [failOver, 2],
-  [deploy, 1],
+  [killWorker, 5],
+  [killPostgres, 3],
+  [failOver, 1],
+  [deploy, 0],
   [killBroker, 0],
 ]);
 

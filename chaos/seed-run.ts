@@ -9,6 +9,8 @@ import { type Breach, countWaiting, judge } from './verdict.js';
 
 /** With no fault at work, this long without progress is a breach. */
 const STALL_MS = 60_000;
+const MOST_AT_ONCE = 4;
+const LOOKAHEAD = 30;
 const BATCH_SIZES = [250, 500, 1000];
 
 export interface SeedOptions {
@@ -34,7 +36,7 @@ export interface SeedResult {
   readonly logs: readonly string[];
 }
 
-/** The seed decides the messages, the batch size, and the faults with their order. It cannot decide the timing. */
+/** The seed decides the messages, the batch size, and the faults. It cannot decide the timing. */
 export function runSeed(options: SeedOptions): Promise<SeedResult> {
   const pick = seededPick(options.seed);
   const env = { LOG_LEVEL: 'debug', ROWGATE_BATCH_SIZE: String(BATCH_SIZES[pick(BATCH_SIZES.length) - 1]) };
@@ -45,7 +47,7 @@ export function runSeed(options: SeedOptions): Promise<SeedResult> {
 }
 
 class SeedRun {
-  /** The latest fault of each target, while it lasts. */
+  /** The fault of each target, while it lasts. */
   private readonly underWay = new Map<object, Promise<void>>();
   private readonly mishaps: string[] = [];
   private struck = 0;
@@ -88,39 +90,62 @@ class SeedRun {
     return { faults: this.struck, amidWork: this.amidWork, breaches, logs };
   }
 
-  /** Publishes a share of the messages before each fault, and strikes while the workers are busy with it. */
+  /** Publishes the messages of a few faults, and lets those strike while the workers are busy with them. */
   private async feed(messages: readonly Payment[], share: number, faults: readonly Fault[]): Promise<void> {
     const { stage, pick } = this;
+    const waiting = [...faults];
 
-    for (const fault of faults) {
+    while (waiting.length > 0) {
+      const count = Math.min(pick(MOST_AT_ONCE), waiting.length);
       const published = this.struck * share;
-      await Promise.all([stage.nodes, stage.postgres, ...fault.targets].map((target) => this.underWay.get(target)));
-      const written = await this.countWritten();
-      await publish(stage, messages.slice(published, published + share));
 
-      // One fault in four falls on top of the one before, while the workers are still recovering from that.
-      if (pick(4) > 1) await this.untilBusy(Math.max(written, published * 0.7));
-      await sleep(pick(20));
-      this.strike(fault);
+      await Promise.all([this.underWay.get(stage.nodes), this.underWay.get(stage.postgres)]);
+      const written = await this.countWritten();
+      await publish(stage, messages.slice(published, published + count * share));
+      const isBusy = await this.untilBusy(Math.max(written, published * 0.7));
+
+      for (let left = count; left > 0; left--) {
+        await sleep(pick(20));
+        if (!(await this.strikeNext(waiting)) && isBusy) this.amidWork++;
+      }
     }
     await Promise.all(this.underWay.values());
+  }
+
+  /** A fault whose target is taken lets some of those behind it go first. Resolves to whether all had to wait. */
+  private async strikeNext(waiting: Fault[]): Promise<boolean> {
+    for (let hasWaited = false; ; hasWaited = true) {
+      const isFree = ({ targets }: Fault) => !targets.some((target) => this.underWay.has(target));
+      const index = waiting.slice(0, LOOKAHEAD).findIndex(isFree);
+
+      if (index >= 0) {
+        this.strike(waiting.splice(index, 1)[0] as Fault);
+        return hasWaited;
+      }
+      await Promise.race(this.underWay.values());
+    }
   }
 
   private strike({ name, targets, strike }: Fault): void {
     this.options.report(name);
     this.struck++;
 
-    const striking = strike().catch((error: Error) => void this.mishaps.push(`${name}: ${error.message}`));
+    const striking = strike()
+      .catch((error: Error) => void this.mishaps.push(`${name}: ${error.message}`))
+      .finally(() => {
+        for (const target of targets) this.underWay.delete(target);
+      });
     for (const target of targets) this.underWay.set(target, striking);
   }
 
   /** Waits until a movement is being written, and the workers have caught up with most of what came before. */
-  private async untilBusy(enough: number): Promise<void> {
+  private async untilBusy(enough: number): Promise<boolean> {
     const deadline = performance.now() + this.options.patienceMs;
 
     for (; performance.now() < deadline; await sleep(15)) {
-      if ((await this.countWritten()) > enough) return void this.amidWork++;
+      if ((await this.countWritten()) > enough) return true;
     }
+    return false;
   }
 
   private async untilSettled(payments: number): Promise<void> {
