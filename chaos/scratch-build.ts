@@ -14,16 +14,16 @@ interface Patch {
 export const SAFEGUARDS = {
   deduplication: [
     {
-      file: 'jobs/triage.js',
+      file: 'origins/messages/admission.js',
       from: /function triage\(.*\{/,
       to: `$& if (record.status === 'succeeded') return 'run';`,
     },
   ],
   locking: [
-    { file: 'batch/turns.js', from: /pg_advisory_xact_lock\(/g, to: 'pg_advisory_xact_lock_shared(' },
-    { file: 'postgres/target/statements.js', from: /for no key update( of \w+)?/g, to: '' },
+    { file: 'executor/locks.js', from: /pg_\$\{lock\}\(/g, to: 'pg_advisory_xact_lock_shared(' },
+    { file: 'target/statements.js', from: /for no key update( of \w+)?/g, to: '' },
   ],
-  journal: [{ file: 'jobs/triage.js', from: /new Recorded\(entries\)/, to: 'undefined' }],
+  journal: [{ file: 'origins/messages/attempt.js', from: /new RowJournal\(entries\)/, to: 'undefined' }],
 } satisfies Record<string, readonly Patch[]>;
 
 export type Safeguard = keyof typeof SAFEGUARDS;
