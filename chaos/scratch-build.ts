@@ -20,7 +20,8 @@ export const SAFEGUARDS = {
     },
   ],
   locking: [
-    { file: 'executor/locks.js', from: /pg_\$\{lock\}\(/g, to: 'pg_advisory_xact_lock_shared(' },
+    { file: 'executor/locks.js', from: /function (lock|reserving)Calls\(.*\{/g, to: `$& return ['true'];` },
+    { file: 'executor/lock-keys.js', from: /pg_try_advisory_xact_lock\(/g, to: 'pg_try_advisory_xact_lock_shared(' },
     { file: 'target/statements.js', from: /for no key update( of \w+)?/g, to: '' },
   ],
   journal: [{ file: 'origins/messages/attempt.js', from: /new RowJournal\(entries\)/, to: 'undefined' }],
