@@ -1,36 +1,35 @@
 /** Long enough to share statements, and short enough that nobody waits long for a batch's locks. */
 const TARGET_MS = 100;
-/** A batch takes a dozen round trips or more however small it is, so over a slow link it is given longer. */
-const TARGET_ROUND_TRIPS = 40;
+/** For a statement that several items share. It ends a batch that has turned out far slower than the last. */
+export const SHARED_STATEMENT_MS = 5 * TARGET_MS;
 const AFTER_TIMEOUT = 16;
+/** Where items go one at a time, every so often two go together, to show whether that takes any longer. */
+const PROBE_EVERY = 8;
 
 /** How many items go in a transaction. */
 export class BatchSize {
   value = Number.POSITIVE_INFINITY;
-  private roundTripMs = Number.POSITIVE_INFINITY;
+
+  /** What a transaction takes however small it is, as over a slow link. A smaller batch would not shorten that. */
+  private fixedMs = 0;
+  private last: { readonly items: number; readonly ms: number } | undefined;
+  private lone = 0;
 
   /** Some transaction has shown how long items take. */
   get isMeasured(): boolean {
     return Number.isFinite(this.value);
   }
 
-  /** Several times the target, for a statement that several items share. */
-  get statementLimitMs(): number {
-    return Math.round(5 * this.targetMs);
-  }
+  /** @param ms that its steps took, without the time spent waiting for tables or scripts */
+  noteDone(tried: number, done: number, ms: number): void {
+    this.estimateFixed(done, ms);
+    const itemMs = Math.max(ms - this.fixedMs, ms / 10, 0.01) / done;
+    const fitting = Math.max(Math.floor(Math.max(TARGET_MS, this.fixedMs) / itemMs), 1);
 
-  /** The quickest that Postgres has ever answered counts. */
-  noteAnswer(ms: number): void {
-    this.roundTripMs = Math.min(this.roundTripMs, ms);
-  }
-
-  /** @param workMs without the time spent waiting for locks or scripts */
-  noteDone(tried: number, done: number, workMs: number): void {
-    const fitting = Math.max(Math.floor((done * this.targetMs) / workMs), 1);
-
-    if (workMs > this.targetMs) this.value = fitting;
+    if (fitting === 1) this.value = ++this.lone % PROBE_EVERY === 0 ? 2 : 1;
+    else if (fitting < done || !this.isMeasured) this.value = fitting;
     else if (done < tried) this.value = Math.ceil(done * 1.5) + 1;
-    else this.value = this.isMeasured ? Math.max(this.value, Math.min(fitting, tried * 2)) : fitting;
+    else this.value = Math.max(this.value, Math.min(fitting, tried * 4));
   }
 
   noteFailed(tried: number, cause: 'timeout' | 'lock' | 'other'): void {
@@ -38,8 +37,14 @@ export class BatchSize {
     this.value = cause === 'timeout' ? Math.min(part, AFTER_TIMEOUT) : part;
   }
 
-  private get targetMs(): number {
-    const isKnown = Number.isFinite(this.roundTripMs);
-    return Math.max(TARGET_MS, isKnown ? TARGET_ROUND_TRIPS * this.roundTripMs : 0);
+  /** Draws a line through two transactions that differ enough in size, and sees where it meets no items. */
+  private estimateFixed(items: number, ms: number): void {
+    const { last } = this;
+    if (last && Math.max(items, last.items) < 1.5 * Math.min(items, last.items)) return;
+
+    this.last = { items, ms };
+    if (!last) return;
+    const atNone = ms - (items * (ms - last.ms)) / (items - last.items);
+    this.fixedMs = (this.fixedMs + Math.max(Math.min(atNone, ms, last.ms), 0)) / 2;
   }
 }

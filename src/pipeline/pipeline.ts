@@ -11,6 +11,7 @@ import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
 import { classify, DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
+import { SHARED_STATEMENT_MS } from './batch-size.js';
 import { FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
 import type { LockChoice } from './lock-policy.js';
 import { LockPolicy } from './lock-policy.js';
@@ -19,8 +20,6 @@ import type { Origin, Part } from './origin.js';
 
 /** How long a transaction that could lock keys instead waits for a whole table. */
 const TABLE_WAIT_MS = 200;
-/** A claim of no more items takes little longer than a round trip. */
-const FEW_ITEMS = 100;
 
 interface Planned {
   readonly plan: Plan;
@@ -36,8 +35,8 @@ interface Run<Item> {
   items: readonly Item[];
   /** The user's code is running: in the steps, or at the commit. */
   isInSteps: boolean;
-  /** When the transaction began, put later by the time that it has waited for tables and scripts. */
-  workedSince: number;
+  /** How long its steps have taken, without the time spent waiting for tables and scripts. */
+  workMs: number;
 }
 
 /** The one way in which the rows of a type reach Postgres: claim, check, execute, record, commit. */
@@ -84,7 +83,7 @@ export class Pipeline {
 
   /** Runs items in order, in as many transactions as it takes. If it throws, the fault is no item's. */
   async run<Item extends object>(origin: Origin<Item>, items: readonly Item[]): Promise<void> {
-    const run: Run<Item> = { origin, left: items, items: [], isInSteps: false, workedSince: 0 };
+    const run: Run<Item> = { origin, left: items, items: [], isInSteps: false, workMs: 0 };
     const goesOn = (): boolean => run.left.length > 0 && (origin.goesOn?.(run.left) ?? true);
 
     while (goesOn()) {
@@ -136,11 +135,11 @@ export class Pipeline {
       if (done.length === 0) return;
 
       policy.noteDone(done[0] as Item);
-      policy.size.noteDone(run.items.length, done.length, performance.now() - startedAt - session.waitedMs);
+      policy.size.noteDone(run.items.length, done.length, run.workMs);
       if (blocked) this.lockWatch.clear();
       run.left = without(run.left, done);
     } catch (error) {
-      run.workedSince = startedAt + session.waitedMs;
+      run.workMs = performance.now() - startedAt - session.waitedMs;
       await session.abandon();
       throw error;
     } finally {
@@ -187,7 +186,7 @@ export class Pipeline {
       keys: keys.length === 1 ? (keys[0] ?? []) : [...new Set(keys.flat())],
       tableWaitMs: hasChoice ? TABLE_WAIT_MS : 0,
       rowWaitMs: givesWay ? policy.rowWaitMs(items) : 0,
-      statementMs: items.length > 1 ? Math.min(policy.size.statementLimitMs, statementTimeoutMs) : statementTimeoutMs,
+      statementMs: items.length > 1 ? Math.min(SHARED_STATEMENT_MS, statementTimeoutMs) : statementTimeoutMs,
       isTrial:
         plan.callsFirst &&
         locksAtStart &&
@@ -233,9 +232,9 @@ export class Pipeline {
       new Execution(session, { ...work, withSavepoints: withSavepoints || work.withSavepoints });
 
     if (changesCatalog) await session.requireCurrentPlan();
-    const askedAt = performance.now();
+
     const work = await session.checked(part.claim());
-    if (run.items.length <= FEW_ITEMS) this.policy.size.noteAnswer(performance.now() - askedAt);
+    const startedAt = performance.now() - session.waitedMs;
     await this.requireCommitted(run, series);
     let execution = execute(fault ? withFault(this.type, work, fault) : work);
 
@@ -246,6 +245,8 @@ export class Pipeline {
         execution = execute(more);
         progress = await execution.next();
       }
+
+      run.workMs = performance.now() - session.waitedMs - startedAt;
 
       // By now the transaction holds its tables' locks, so no migration can come between this check and the commit.
       session.endSteps(progress.pause !== 'midRow');
@@ -295,7 +296,7 @@ export class Pipeline {
       return;
     }
     if (classify(error) === 'contention' && (error as PostgresError).code === LOCK_NOT_AVAILABLE) {
-      if (!this.policy.noteBlocked(run.items, performance.now() - run.workedSince)) return;
+      if (!this.policy.noteBlocked(run.items, run.workMs)) return;
 
       this.lockWatch.noteGivenUp();
       return run.origin.parking ? this.park(run, plan, run.items, 'row') : sleep(SECOND_ROW_WAIT_MS);
