@@ -102,7 +102,7 @@ class SeedRun {
       await Promise.all([this.underWay.get(stage.nodes), this.underWay.get(stage.postgres)]);
       const written = await this.countWritten();
       await publish(stage, messages.slice(published, published + count * share));
-      const isBusy = await this.untilBusy(Math.max(written, published * 0.7));
+      const isBusy = await this.untilBusy(written);
 
       for (let left = count; left > 0; left--) {
         await sleep(pick(20));
@@ -138,12 +138,12 @@ class SeedRun {
     for (const target of targets) this.underWay.set(target, striking);
   }
 
-  /** Waits until a movement is being written, and the workers have caught up with most of what came before. */
-  private async untilBusy(enough: number): Promise<boolean> {
+  /** Waits until a movement is being written, or patience runs out. */
+  private async untilBusy(writtenBefore: number): Promise<boolean> {
     const deadline = performance.now() + this.options.patienceMs;
 
     for (; performance.now() < deadline; await sleep(15)) {
-      if ((await this.countWritten()) > enough) return true;
+      if ((await this.countWritten()) > writtenBefore) return true;
     }
     return false;
   }

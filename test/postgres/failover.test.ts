@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../../src/postgres/database.js';
+import { Records } from '../../src/store/messages/records.js';
 import { PostgresPair, withHostsOf } from '../support/launch/postgres-pair.js';
 import { freePort, LOOPBACK } from '../support/ports.js';
 import { startProxy } from '../support/proxy.js';
@@ -84,5 +85,14 @@ describeWith(['postgres', 'redis'], "the server's synchronous_commit", () => {
     await untilRows(site, 'select level from trail', [used]);
     const shown = await open(url).transaction((transaction) => transaction.query('show synchronous_commit'));
     expect(shown.rows).toEqual([{ synchronous_commit: used }]);
+
+    // The statement that makes a group of commits durable is a transaction by itself.
+    const { key } = (await site.sql('select key from rowgate.message_records')).rows[0];
+    const confirming = await open(url).withConnection(async (connection) => {
+      await connection.begin();
+      await new Records('rowgate', 't').confirm(connection, new Map([[key, 1]]));
+      return connection.query('show synchronous_commit');
+    });
+    expect(confirming.rows).toEqual(shown.rows);
   });
 });

@@ -1,4 +1,5 @@
 import type { Connection, Queryable } from '../../postgres/connection.js';
+import { DURABLE_COMMIT } from '../../postgres/durable-commit.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { Unacknowledged } from '../unacknowledged.js';
 import { type Claim, type Claimed, Claimer, type FormerQuery } from './claimer.js';
@@ -234,7 +235,7 @@ export class Records {
     if (versions.size === 0) return true;
 
     const { rowCount } = await db.query(
-      `select from unnest($2::text[], $3::int[]) as given (key, version), lateral (
+      `select ${DURABLE_COMMIT} from unnest($2::text[], $3::int[]) as given (key, version), lateral (
          select from ${this.schema}.message_records r
          where type = $1 and r.key = given.key and r.version >= given.version for key share) found`,
       [this.type, arrayLiteral([...versions.keys()]), `{${[...versions.values()]}}`],
