@@ -29,7 +29,8 @@ export function bodyTypesOf(types: readonly MessageType[]): string {
     const comment = type.description
       ? `  /** ${type.description.replaceAll('*/', '* /').replace(/\s+/g, ' ').trim()} */\n`
       : '';
-    const body = type.source.format === 'json' ? print(bodyOf(type), '  ') : 'string | Uint8Array';
+    const body =
+      type.source.format === 'json' && !type.source.decoder ? print(bodyOf(type), '  ') : 'string | Uint8Array';
     return `${comment}  ${JSON.stringify(type.name)}: ${body};\n`;
   });
 

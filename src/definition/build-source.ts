@@ -3,6 +3,8 @@ import { checkFormat } from '../values/time/convert-time.js';
 import type { Value } from '../values/value.js';
 import type { Settings } from './config.js';
 import type { Place } from './document/place.js';
+import { unknownName } from './document/problems.js';
+import type { Extensions } from './extensions.js';
 import { literalAt } from './literal.js';
 import { reporting } from './reporting.js';
 import type { FieldOptions, FieldSpec, SourceSpec } from './schema/source-schema.js';
@@ -10,7 +12,12 @@ import type { Field, FieldShape, SourceDefinition } from './source-definition.js
 
 const ANYTHING: FieldShape = { kind: 'scalar', type: 'json', format: undefined };
 
-export function buildSource(spec: SourceSpec, place: Place, { timezone, limits }: Settings): SourceDefinition {
+export function buildSource(
+  spec: SourceSpec,
+  place: Place,
+  { timezone, limits }: Settings,
+  extensions: Extensions,
+): SourceDefinition {
   const csv = spec.csv ?? {};
 
   if (csv.decimal !== undefined && csv.decimal === csv.thousands) {
@@ -21,6 +28,7 @@ export function buildSource(spec: SourceSpec, place: Place, { timezone, limits }
   return {
     fields: buildFields(spec.fields, place.at('fields'), timezone),
     format: spec.format ?? 'json',
+    decoder: buildDecoder(spec, place, extensions),
     encoding: spec.encoding,
     root: spec.root,
     rows: spec.rows,
@@ -29,6 +37,22 @@ export function buildSource(spec: SourceSpec, place: Place, { timezone, limits }
     timezone,
     limits,
   };
+}
+
+function buildDecoder(spec: SourceSpec, place: Place, { decoders = {} }: Extensions): SourceDefinition['decoder'] {
+  const name = spec.decode;
+  if (name === undefined) return undefined;
+
+  for (const key of ['format', 'encoding', 'csv', 'table', 'query'] as const) {
+    if (spec[key] !== undefined) place.at(key).reportKey(`"${key}" does not go with "decode".`);
+  }
+  const decode = Object.hasOwn(decoders, name) ? decoders[name] : undefined;
+  if (decode) return { name, decode };
+
+  place
+    .at('decode')
+    .report(`${unknownName('decoder', name, Object.keys(decoders))} Add it to "decoders" in extensions.ts.`);
+  return undefined;
 }
 
 function buildFields(specs: Record<string, FieldSpec> | undefined, place: Place, timezone: string): Field[] {

@@ -20,6 +20,7 @@ import { buildVariables } from './variables.js';
 const SETTING_KEYS = [
   'queue',
   'bind',
+  'webhook',
   'loops',
   'schedule',
   ...Object.keys(typeDefaults),
@@ -49,7 +50,7 @@ function isVital(path: readonly unknown[]): boolean {
 /** The result is sound only if no problem was reported at the type's places. */
 export function buildType({ spec, queue, place }: CheckedType, context: BuildContext): MessageType {
   const settings = overrideSettings(context.settings, { ...spec, defaults: spec });
-  const source = buildSource(spec.source ?? {}, place.at('source'), settings);
+  const source = buildSource(spec.source ?? {}, place.at('source'), settings, context.extensions);
 
   const messageNames: Names = { timezone: settings.timezone, functions: context.extensions.functions, message: true };
   const { variables, names } = buildVariables(spec.variables, place.at('variables'), {
@@ -69,6 +70,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     location: place.at('type').location,
     queue,
     bind: (spec.bind ?? []).map((binding) => ({ ...binding, routingKey: binding.routingKey ?? spec.type })),
+    webhook: spec.webhook,
     accept: spec.accept === undefined ? undefined : conditionAt(spec.accept, place.at('accept'), messageNames),
     id: identityAt(spec.id, place.at('id'), names),
     key: identityAt(spec.key, place.at('key'), names),

@@ -27,6 +27,9 @@ export type AfterHook = (
   context: CallContext & { readonly outcome: Outcome; readonly rowCount: number },
 ) => unknown;
 
+/** Turns the bytes of a body or a file into what JSON would have given. It must return at once, not a promise. */
+export type Decoder = (bytes: Buffer, context: { readonly contentType: string | undefined }) => unknown;
+
 /** What `extensions.ts` exports, by name or as its default export. */
 export interface Extensions {
   /** Formula functions. They must return at once, not a promise. */
@@ -34,4 +37,6 @@ export interface Extensions {
   readonly scripts?: Readonly<Record<string, Script>>;
   /** Named by a step's `before` and `after`. */
   readonly hooks?: Readonly<Record<string, BeforeHook | AfterHook>>;
+  /** Named by `source.decode`. */
+  readonly decoders?: Readonly<Record<string, Decoder>>;
 }

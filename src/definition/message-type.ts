@@ -1,5 +1,6 @@
 import type { Formula } from '../formula/formula.js';
 import type { Loading } from './check.js';
+import type { Webhook } from './schema/webhook-schema.js';
 import type { SourceDefinition } from './source-definition.js';
 import type { Location, Named, RetryPolicy, Step } from './step.js';
 
@@ -19,6 +20,7 @@ export interface MessageType extends Loading {
   readonly location: Location;
   readonly queue: string;
   readonly bind: readonly Binding[];
+  readonly webhook?: Webhook | undefined;
   readonly accept: Formula<boolean | null> | undefined;
   readonly id: Formula | undefined;
   readonly key: Formula | undefined;

@@ -1,5 +1,6 @@
 import type { ScalarType } from '../values/convert.js';
 import type { Value } from '../values/value.js';
+import type { Decoder } from './extensions.js';
 
 export type FieldShape =
   | { readonly kind: 'scalar'; readonly type: ScalarType; readonly format: string | undefined }
@@ -39,6 +40,8 @@ export interface Limits {
 export interface SourceDefinition {
   readonly fields: readonly Field[];
   readonly format: SourceFormat;
+  /** Reads every body and file, whatever its content type or extension. */
+  readonly decoder?: { readonly name: string; readonly decode: Decoder } | undefined;
   readonly encoding: string | undefined;
   readonly root: string | undefined;
   readonly rows: string | undefined;

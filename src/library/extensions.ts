@@ -1,4 +1,4 @@
-import type { AfterHook, CallContext } from '../definition/extensions.js';
+import type { AfterHook, CallContext, Decoder } from '../definition/extensions.js';
 
 /**
  * What `extensions.ts` exports. Give each parameter the type that your formulas pass: `string`, `boolean`, `Numeric`,
@@ -11,6 +11,8 @@ export interface TypedExtensions {
   readonly scripts?: Readonly<Record<string, (params: never, context: CallContext) => unknown>>;
   /** For a step's `before` and `after`. Only `after` has `outcome` and `rowCount` in its context. */
   readonly hooks?: Readonly<Record<string, (values: never, context: Parameters<AfterHook>[1]) => unknown>>;
+  /** For `source.decode`. One gets the bytes of a body or a file, and returns its value at once, not a promise. */
+  readonly decoders?: Readonly<Record<string, Decoder>>;
 }
 
 /**

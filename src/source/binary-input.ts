@@ -5,7 +5,7 @@ import { UnreadableSource } from './source-row.js';
 const INSPECTED_BYTES = 1024;
 
 const SAVE_AS_CSV = 'Save the sheet as CSV';
-const USE_TEXT = 'Rowgate reads JSON, JSON Lines, CSV and XML';
+const USE_TEXT = 'Rowgate reads JSON, JSON Lines, CSV and XML, and other formats with source.decode';
 const USE_GZIP = 'Unpack it first, or compress it with gzip';
 
 /** What senders mistake for a readable format, by how it starts. */

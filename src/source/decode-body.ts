@@ -1,7 +1,9 @@
 import type { SourceDefinition, SourceFormat } from '../definition/source-definition.js';
+import type { Value } from '../values/value.js';
 import { explainBinary } from './binary-input.js';
 import { unpackBody } from './compression.js';
 import { CsvReader } from './csv/csv-reader.js';
+import { DECODED, decodeWith } from './decoder.js';
 import { charsetOf, formatOfContentType } from './formats.js';
 import { JsonLinesReader } from './json/json-lines-reader.js';
 import { readJson } from './json/read-json.js';
@@ -22,6 +24,10 @@ export function decodeBody(
 ): DecodedBody {
   checkBytes(source.limits, body.length, 'The body');
 
+  if (source.decoder && contentType !== DECODED) {
+    return rowsOf(source, decodeWith(source, source.decoder, body, contentType, contentEncoding));
+  }
+
   const bytes = unpackBody(source.limits, body, contentEncoding);
   const format = (contentType && formatOfContentType(contentType)) || source.format;
 
@@ -29,14 +35,13 @@ export function decodeBody(
     const text = decodeWhole(bytes, format, (contentType && charsetOf(contentType)) || source.encoding);
     if (!/\S/.test(text)) return { body: null, rows: noRows(source, 'The body is empty') };
 
-    return format === 'json' ? decodeJson(source, text) : decodeInPieces(source, format, text);
+    return format === 'json' ? rowsOf(source, readJson(source, text, true)) : decodeInPieces(source, format, text);
   } catch (error) {
     throw explainBinary(error, 'The body', bytes, format);
   }
 }
 
-function decodeJson(source: SourceDefinition, text: string): DecodedBody {
-  const body = readJson(source, text, true);
+function rowsOf(source: SourceDefinition, body: Value): DecodedBody {
   const rows = selectRows(source, body);
   checkRows(source.limits, rows.length);
 

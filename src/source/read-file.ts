@@ -6,6 +6,7 @@ import { countLineBreaks } from '../values/line-breaks.js';
 import { explainBinary } from './binary-input.js';
 import { unpackFile } from './compression.js';
 import { CsvReader } from './csv/csv-reader.js';
+import { decodeFile } from './decoder.js';
 import { formatOfPath } from './formats.js';
 import { JsonLinesReader } from './json/json-lines-reader.js';
 import { JsonReader } from './json/json-reader.js';
@@ -56,6 +57,8 @@ export async function* readFile(
 
   try {
     const file = await stat(path);
+    if (source.decoder) return yield* decodeFile(source, source.decoder, path);
+
     const emit: EmitRow = (data, line, group = 0) => received.push({ data, line, group });
 
     for await (const piece of readPieces(source, path, emit)) {

@@ -1,6 +1,9 @@
 import type { Binding } from '../definition/message-type.js';
 import { Unpublishable } from './broker-error.js';
 
+/** On a message that came as a webhook: its type's `verify`. */
+export const PROVIDER_HEADER = 'rowgate-webhook';
+
 /** A message as a broker hands it over. */
 export interface ReceivedMessage {
   /** The producer's id: AMQP's message id, or BullMQ's job id. */

@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { loadTests } from '../../src/authoring/testing/load-tests.js';
 import { describeFailures, runTest } from '../../src/authoring/testing/run-test.js';
 import { warningsOf } from '../../src/authoring/warnings/warnings.js';
@@ -36,6 +36,7 @@ function githubExamples(): { event: string; payload: any }[] {
   return [...new Map(all.map((example) => [JSON.stringify(example), example])).values()];
 }
 
+for (const provider of ['GITHUB', 'STRIPE']) vi.stubEnv(`${provider}_WEBHOOK_SECRET`, 'unused');
 const rowgate = await useTestbed({ config: assembleConfig() });
 
 for (const each of await loadTests(rowgate.config)) {
@@ -55,8 +56,8 @@ test('every example of a GitHub event is stored whole, with what it mentions', {
 
   const refused = [];
   for (const [index, { event, payload }] of examples.entries()) {
-    const headers = { 'x-github-event': event, 'x-github-delivery': String(index) };
-    const { status, reason } = await rowgate.send('github.event', payload, { headers });
+    const headers = { 'x-github-event': event };
+    const { status, reason } = await rowgate.send('github.event', payload, { headers, id: String(index) });
     if (status !== 'success') refused.push(`${index} ${event}: ${reason}`);
   }
   expect(refused).toEqual([]);

@@ -7,6 +7,7 @@ import { rowsToRun } from '../../origins/messages/attempt.js';
 import { prepareJob } from '../../origins/messages/job.js';
 import { clashWithCommitted } from '../../origins/rejected/committed-work.js';
 import { checkAgainstLoaded } from '../../origins/rejected/rejected-input.js';
+import { DECODED } from '../../source/decoder.js';
 import { asUtf8 } from '../../source/formats.js';
 import { MASK } from '../../source/hide-secrets.js';
 import { hasSensitiveFields } from '../../source/mask.js';
@@ -96,13 +97,14 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
 function editedBody({ source }: MessageType, kept: KeptBody<Buffer>, text: string): KeptBody<Buffer> {
   // The edit is plain UTF-8, whatever the original was, and whatever its XML declaration still says.
   const { contentEncoding: _, ...others } = kept.envelope ?? {};
-  const envelope = { ...others, contentType: asUtf8(others.contentType) };
+  const original = readBody(source, kept.body, kept.envelope);
+  const wasShownDecoded = source.decoder && original;
+  const envelope = { ...others, contentType: wasShownDecoded ? DECODED : asUtf8(others.contentType) };
 
   const body = Buffer.from(text);
   const edited = hasSensitiveFields(source) && text.includes(MASK) && readBody(source, body, envelope);
   if (!edited) return { body, envelope };
 
-  const original = readBody(source, kept.body, kept.envelope);
   const secrets = original?.isJson ? numberSecrets(source, original.value).secrets : [];
   const restored = restoreSecrets(source, edited.value, secrets);
   return { body: edited.isJson ? Buffer.from(stringifyJson(restored)) : body, envelope };

@@ -20,11 +20,12 @@ export interface ShownBody {
   /** `base64` where the body is not UTF-8. */
   readonly bodyEncoding: 'utf8' | 'base64';
   /**
+   * `decoded`: what the type's decoder made of it, as JSON.
    * `masked`: JSON whose sensitive values read `***1`, `***2`, …; an edit keeps each value by keeping its mask.
    * `rows`: the masked rows of a body in another format. `withheld`: it cannot be read, so it cannot be masked.
    * For the read-only token, `fields`: the fields of its rows that are known to be safe, and `hidden`: none is.
    */
-  readonly bodyForm: 'exact' | 'masked' | 'rows' | 'withheld' | 'fields' | 'hidden' | 'none';
+  readonly bodyForm: 'exact' | 'decoded' | 'masked' | 'rows' | 'withheld' | 'fields' | 'hidden' | 'none';
 }
 
 const ANY_MASK = /^\*\*\*(\d*)$/;
@@ -37,6 +38,12 @@ export function sourcesOf(config: Config, name: string): SourceDefinition[] {
   return types.map(({ source }) => source).filter(hasSensitiveFields);
 }
 
+/** What reads a body before it is shown: its own type's decoder, or else what masks it. */
+export function bodySourcesOf(config: Config, name: string): SourceDefinition[] {
+  const source = config.types.find((type) => type.name === name)?.source;
+  return source?.decoder ? [source] : sourcesOf(config, name);
+}
+
 export function showBody(
   sources: readonly SourceDefinition[],
   bytes: Buffer | null,
@@ -45,20 +52,21 @@ export function showBody(
   const [source] = sources;
   if (bytes === null) return { body: null, bodyEncoding: 'utf8', bodyForm: 'none' };
 
-  if (!source) {
+  const read = source && readBody(source, bytes, envelope);
+  if (!source || (!read && !hasSensitiveFields(source))) {
     const unpacked = unpackIfPossible(DEFAULT_SETTINGS.limits, bytes, envelope?.contentEncoding);
     const bodyEncoding = isUtf8(unpacked) ? 'utf8' : 'base64';
     return { body: unpacked.toString(bodyEncoding), bodyEncoding, bodyForm: 'exact' };
   }
 
-  const read = readBody(source, bytes, envelope);
   if (!read) return { body: null, bodyEncoding: 'utf8', bodyForm: 'withheld' };
 
   const isEditable = read.isJson && sources.length === 1;
   const masked = isEditable
     ? numberSecrets(source, read.value).masked
     : sources.reduce((value, each) => maskData(each, value), read.value);
-  return { body: stringifyJson(masked), bodyEncoding: 'utf8', bodyForm: isEditable ? 'masked' : 'rows' };
+  const bodyForm = !hasSensitiveFields(source) ? 'decoded' : isEditable ? 'masked' : 'rows';
+  return { body: stringifyJson(masked), bodyEncoding: 'utf8', bodyForm };
 }
 
 /** Undefined if the body cannot be read. */
@@ -68,7 +76,7 @@ export function readBody(
   envelope: Envelope | null,
 ): { value: Value; isJson: boolean } | undefined {
   const contentType = envelope?.contentType ?? undefined;
-  const isJson = ((contentType && formatOfContentType(contentType)) || source.format) === 'json';
+  const isJson = !!source.decoder || ((contentType && formatOfContentType(contentType)) || source.format) === 'json';
 
   // A JSON body whose rows are not where they should be can still be masked.
   const decoded = decode(isJson ? { ...source, root: undefined, rows: undefined } : source, bytes, envelope);

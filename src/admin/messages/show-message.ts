@@ -4,7 +4,7 @@ import type { DetailWithBody, StoredDetail } from '../../store/messages/details.
 import { deadDetails, detailsOf } from '../../store/messages/details.js';
 import type { Envelope } from '../../store/messages/envelope.js';
 import type { Installation } from '../installation.js';
-import { maskEnvelope, type ShownBody, showBody, sourcesOf } from './masking.js';
+import { bodySourcesOf, maskEnvelope, type ShownBody, showBody } from './masking.js';
 
 export type MessageDetail = StoredDetail & ShownBody;
 
@@ -31,7 +31,7 @@ export async function showDead(
 
 async function masked(installation: Installation, rows: DetailWithBody[], view?: BodyView): Promise<MessageDetail[]> {
   const config = await installation.config();
-  const show: BodyView = view ?? ((type, ...kept) => showBody(sourcesOf(config, type), ...kept));
+  const show: BodyView = view ?? ((type, ...kept) => showBody(bodySourcesOf(config, type), ...kept));
   return rows.map(({ body, envelope, ...row }) => ({
     ...row,
     envelope: envelope && maskEnvelope(envelope),

@@ -13,6 +13,7 @@ const LISTED_REASON_LENGTH = 120;
 
 const BODY_HEADINGS: Record<MessageDetail['bodyForm'], string> = {
   exact: 'Body:',
+  decoded: 'Body, as its decoder reads it:',
   masked: 'Body, with sensitive values masked:',
   rows: 'Rows, with sensitive values masked:',
   withheld: 'The body cannot be read, so its sensitive values cannot be masked. The view dead_letters has it.',

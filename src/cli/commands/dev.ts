@@ -12,6 +12,7 @@ import { watchConfig } from '../../embedded/watch-config.js';
 import { errorText } from '../../errors/error-text.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { readSettings } from '../../worker/settings.js';
+import { serveWebhooks } from '../../worker/webhooks/serve-webhooks.js';
 import { jsonLog, readableLog } from '../logs.js';
 import type { GlobalOptions } from '../options.js';
 import { globalOptions } from '../options.js';
@@ -49,6 +50,7 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
     database: async () => (await serving).installation.database(),
     transport: async () => (await serving).installation.transport(),
   };
+  serveWebhooks(server, installation, log);
   serveAdmin(server, {
     ...settings,
     installation,

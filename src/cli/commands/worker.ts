@@ -6,6 +6,7 @@ import { checkDestinations } from '../../worker/check-destinations.js';
 import { chosenTypes, workflowConnections } from '../../worker/chosen.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
+import { serveWebhooks } from '../../worker/webhooks/serve-webhooks.js';
 import { launchWorker, type Worker } from '../../worker/worker.js';
 import { jsonLog } from '../logs.js';
 import { globalOptions } from '../options.js';
@@ -37,6 +38,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   // A worker that cannot listen must not have taken any message.
   let worker: Worker | undefined;
   const server = createHttpServer(() => worker);
+  serveWebhooks(server, { config: async () => config, transport: async () => transport }, log);
   // Its own connections, so that no search holds up a message. None is opened until a request needs it.
   const adminDb = openDatabase(databaseUrl, { schema: settings.schema, connections: ADMIN_CONNECTIONS });
   if (settings.token) {
@@ -61,6 +63,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
 
   await whenAborted(shutdown);
   await worker.stop();
-  await Promise.all([transport.close(), db.close(), adminDb.close(), server.close()]);
+  await server.close();
+  await Promise.all([transport.close(), db.close(), adminDb.close()]);
   log.info('Stopped');
 }

@@ -6,7 +6,7 @@ import type { Extensions } from '../extensions.js';
 import type { Location } from '../step.js';
 import type { ConfigFolder } from './config-folder.js';
 
-const GROUPS = ['functions', 'scripts', 'hooks'] as const;
+const GROUPS = ['functions', 'scripts', 'hooks', 'decoders'] as const;
 
 /** What an application adds to the folder's extensions, or puts in their place. */
 export type MoreExtensions = { readonly [Group in (typeof GROUPS)[number]]?: object };
@@ -50,10 +50,12 @@ function faultsOf(group: string, members: unknown): string[] {
 
   return Object.entries(members).flatMap(([name, member]) => {
     if (typeof member !== 'function') return `${group}.${name} is not a function.`;
+    const isAsync = member.constructor.name === 'AsyncFunction';
+    if (group === 'decoders' && isAsync) return `decoders.${name} is async, but a decoder must return at once.`;
     if (group !== 'functions') return [];
 
     if (isBuiltIn(name)) return `functions.${name} has the name of a built-in function. Give it another.`;
-    if (member.constructor.name !== 'AsyncFunction') return [];
+    if (!isAsync) return [];
     return `functions.${name} is async, but a formula cannot wait. Make it one of the "scripts".`;
   });
 }

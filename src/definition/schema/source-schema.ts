@@ -37,6 +37,7 @@ const csv = z.strictObject({
 export const sourceSchema = z.strictObject({
   fields: z.record(z.string(), field).optional().describe('The fields of a row: each a type, or a mapping of options.'),
   format: z.enum(['json', 'jsonl', 'csv', 'xml']).optional().describe('Default: json.'),
+  decode: text.optional().describe('One of the "decoders" in extensions, which reads the bytes in place of "format".'),
   encoding: acceptedBy((label) => new TextDecoder(label), 'encoding', 'Write a name such as utf-8 or windows-1252.')
     .optional()
     .describe('Default: utf-8.'),

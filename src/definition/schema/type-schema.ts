@@ -4,6 +4,7 @@ import { condition, count, description, formulas, name, sharedSettings, text, ty
 import { schedule } from './schedule-schema.js';
 import { sourceSchema } from './source-schema.js';
 import { stepSchema } from './step-schema.js';
+import { webhookSchema } from './webhook-schema.js';
 
 const MAX_VARIABLES = 200;
 
@@ -21,6 +22,7 @@ export const typeSchema = z.strictObject({
   description: description.optional(),
   queue: name.optional().describe('The queue to consume. Default: the name of the type.'),
   bind: z.array(binding).optional().describe('The RabbitMQ exchanges that feed the queue.'),
+  webhook: webhookSchema.optional().describe('Has every worker take its messages at POST /hooks/TYPE.'),
   accept: condition.optional().describe('A formula over $message that picks this type on a shared queue.'),
   id: text.optional().describe("A formula over the first row that gives the message's id. Default: the broker's id."),
   key: text.optional().describe('A formula over the first row. Messages with the same key take effect in order.'),

@@ -6,6 +6,7 @@ import { RowRun } from '../../engine/row-run.js';
 import type { Formula, MessageInfo } from '../../formula/formula.js';
 import { unpackBody } from '../../source/compression.js';
 import { decodeBody } from '../../source/decode-body.js';
+import { DECODED, decodeWith } from '../../source/decoder.js';
 import { charsetOf } from '../../source/formats.js';
 import { hideSecrets } from '../../source/hide-secrets.js';
 import { type DecodedBody, type SourceRow, UnreadableSource } from '../../source/source-row.js';
@@ -13,7 +14,7 @@ import { encodingOf } from '../../source/text-decoding.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import { keyFor, suffixed, unnamedPrefix } from '../../store/messages/record-key.js';
 import type { StoredMessage } from '../../store/messages/stored.js';
-import type { ReceivedMessage } from '../../transports/transport.js';
+import { PROVIDER_HEADER, type ReceivedMessage } from '../../transports/transport.js';
 import { parseJson } from '../../values/json/json.js';
 import { toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
@@ -70,6 +71,7 @@ export function prepareJob(type: MessageType, incoming: Incoming): Job {
   try {
     decoded = decodeBody(type.source, incoming.body, incoming.contentType, incoming.contentEncoding);
     if (type.id) ownId = textOf(type, type.id, incoming, decoded);
+    else if (isProvidersEvent(incoming)) ownId = incoming.id;
 
     formula = 'key';
     if (type.key) orderKey = textOf(type, type.key, incoming, decoded);
@@ -79,6 +81,11 @@ export function prepareJob(type: MessageType, incoming: Incoming): Job {
     else refusal = `The formula of "${formula}" failed: ${error.message}`;
   }
   return identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
+}
+
+/** A provider's id names an event, as an id formula does: Stripe sends one again with a body that has changed. */
+function isProvidersEvent({ headers }: Incoming): boolean {
+  return headers[PROVIDER_HEADER] !== undefined && headers[PROVIDER_HEADER] !== 'token';
 }
 
 /** A message that is to be a dead letter without being read. */
@@ -173,6 +180,10 @@ function jsonOrNull(source: SourceDefinition, incoming: Incoming, onUnreadable?:
   const { body, contentType = '', contentEncoding } = incoming;
 
   try {
+    if (source.decoder && contentType !== DECODED) {
+      return decodeWith(source, source.decoder, body, incoming.contentType, contentEncoding);
+    }
+
     const bytes = unpackBody(source.limits, body, contentEncoding);
     // Bytes that do not fit the encoding are for the accepting type to report.
     return parseJson(

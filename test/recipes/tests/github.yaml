@@ -6,17 +6,21 @@ tests:
   - name: a GitHub event that is old, partial or delivered again erases nothing
     when:
       - send: github.event
-        headers: { x-github-event: push, x-github-delivery: d-1 }
+        id: d-1
+        headers: { x-github-event: push }
         body: { repository: { <<: *repository, topics: [coffee], pushed_at: 1798761660 }, commits: [] }
       - send: github.event
-        headers: { x-github-event: issues, x-github-delivery: d-2 }
+        id: d-2
+        headers: { x-github-event: issues }
         body: { action: closed, repository: *repository, issue: { <<: *issue, state: closed, labels: [{ name: bug }] } }
       - send: github.event
-        headers: { x-github-event: issues, x-github-delivery: d-3 }
+        id: d-3
+        headers: { x-github-event: issues }
         body: { action: pinned, repository: *repository, issue: *issue }
       - &opened
         send: github.event
-        headers: { x-github-event: issues, x-github-delivery: d-4 }
+        id: d-4
+        headers: { x-github-event: issues }
         body:
           {
             action: opened,

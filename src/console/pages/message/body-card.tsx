@@ -15,6 +15,7 @@ const LONGEST_SHOWN = 200_000;
 
 const NOTES: Record<MessageDetail['bodyForm'], string | undefined> = {
   exact: undefined,
+  decoded: 'This is the body as its decoder reads it. An edit is kept as JSON.',
   masked: 'Sensitive values are masked. In an edit, a mask such as ***1 keeps its value.',
   rows: 'These are its rows, with sensitive values masked. To edit it, paste a whole new body.',
   withheld: 'The body cannot be read, so its sensitive values cannot be masked. To edit it, paste a whole new body.',
