@@ -6,10 +6,9 @@ import { fromNative } from '../values/json/native.js';
 import { isList, isObject } from '../values/kinds.js';
 import type { Value } from '../values/value.js';
 import { unpackBody, unpackIfPossible } from './compression.js';
-import { checkBytes, checkDepthLimit } from './limits.js';
 import { hasSensitiveFields } from './mask.js';
 import { selectRows } from './select-rows.js';
-import { type SourceRow, UnreadableSource } from './source-row.js';
+import { checkBytes, checkDepthLimit, type SourceRow, UnreadableSource } from './source-row.js';
 import { typeRow } from './type-row.js';
 
 type NamedDecoder = NonNullable<SourceDefinition['decoder']>;

@@ -6,6 +6,9 @@ import type { Plan, Reason, TableLock, TablePlan } from '../plan.js';
 
 export interface Explanation {
   readonly type: string;
+  /** How its webhooks are verified, if it takes any. */
+  readonly webhook: string | undefined;
+  readonly decoder: string | undefined;
   /** Why each message has a transaction of its own. Empty if messages are batched. */
   readonly single: readonly ReasonText[];
   /** What reads the transaction's time, where that keeps two messages for one row out of one transaction. */
@@ -49,6 +52,8 @@ export async function explainPlan(db: Database, plan: Plan): Promise<Explanation
   const textOf = ({ step, path, what }: Reason): ReasonText => ({ step: step?.name, path, what });
   return {
     type: plan.type.name,
+    webhook: plan.type.webhook?.verify,
+    decoder: plan.type.source.decoder?.name,
     single: plan.singleReasons.map(textOf),
     clock: plan.clock.kind === 'shared' ? [] : plan.clock.uses.map(textOf),
     commitsEarly: plan.commitsEarly,
