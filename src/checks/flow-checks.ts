@@ -8,16 +8,13 @@ import type { Session } from '../executor/session.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
 import type { FailedCheck } from '../store/loads/violations.js';
+import { memoizeByObject } from '../util/memoize.js';
 import { Checker, type RowToCheck } from './checker.js';
 import { violationOf } from './describe.js';
 
-const checkers = new WeakMap<Plan, Checker>();
-
-export function checkerOf(plan: Plan): Checker {
-  const checker = checkers.get(plan) ?? new Checker(plan.type.checks, plan.referenced, plan.type.timezone);
-  checkers.set(plan, checker);
-  return checker;
-}
+export const checkerOf = memoizeByObject(
+  ({ type, referenced }: Plan) => new Checker(type.checks, referenced, type.timezone),
+);
 
 export function rowsToCheck(type: MessageType, inputs: readonly RowInput[]): RowToCheck[] {
   return inputs.map((input) => ({ scope: scopeOf(type, input), isMistyped: input.source.error !== undefined }));

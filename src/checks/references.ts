@@ -3,6 +3,7 @@ import type { Scope } from '../formula/formula.js';
 import type { Connection } from '../postgres/connection.js';
 import { isPostgresError, UNNAMED_ERROR } from '../postgres/error-class.js';
 import { arrayLiteral } from '../postgres/quote.js';
+import { tryStatements } from '../postgres/try-statements.js';
 import { writerFor } from '../target/codecs/term-value.js';
 import { findText, takesValue } from '../target/statements.js';
 import type { Table } from '../target/table.js';
@@ -42,25 +43,19 @@ export class ReferenceLookup {
       arrayLiteral(references.map((reference) => reference[column] ?? null)),
     );
 
-    try {
-      const [, { rows }] = await Promise.all([
-        connection.query('savepoint reference'),
-        connection.execute({ name: '', text: this.text }, arrays),
-        connection.query('release reference'),
-      ]);
-      const found = references.map(() => false);
-      for (const [number] of rows) found[Number(number) - 1] = true;
-      return found;
-    } catch (error) {
-      if (!isPostgresError(error) || !(error.code.startsWith('22') || error.code === UNNAMED_ERROR)) throw error;
-
-      // Only Postgres can tell what is no value of an enum, say. Such a value refers to nothing.
-      await connection.query('rollback to reference; release reference');
-      if (references.length === 1) return [false];
-
-      const half = references.length >> 1;
-      const first = await this.has(connection, references.slice(0, half));
-      return [...first, ...(await this.has(connection, references.slice(half)))];
+    const isRefusedValue = (error: unknown) =>
+      isPostgresError(error) && (error.code.startsWith('22') || error.code === UNNAMED_ERROR);
+    const send = () => connection.execute({ name: '', text: this.text }, arrays);
+    const answer = await tryStatements(connection, send, isRefusedValue);
+    if (answer) {
+      const found = new Set(answer.rows.map(([number]) => Number(number) - 1));
+      return references.map((_, index) => found.has(index));
     }
+
+    // Only Postgres can tell what is no value of an enum, say. Such a value refers to nothing.
+    if (references.length === 1) return [false];
+    const half = references.length >> 1;
+    const first = await this.has(connection, references.slice(0, half));
+    return [...first, ...(await this.has(connection, references.slice(half)))];
   }
 }

@@ -1,9 +1,9 @@
 import type { Connection } from '../postgres/connection.js';
 import { quoteTable } from '../postgres/quote.js';
 import type { Table } from '../target/table.js';
+import { keysMatch } from '../target/violation-test.js';
 import { IS_THAT_ROW } from './find-violations.js';
 import { VIOLATIONS } from './pre-scan.js';
-import { keysMatch } from './table-rules.js';
 
 interface Cascade {
   readonly name: string;

@@ -6,7 +6,8 @@ import { codecFor } from '../target/codecs/column-codec.js';
 import type { Column, Table } from '../target/table.js';
 import { parseJson } from '../values/json/json.js';
 import { MAX_DIGITS, parseNumber } from '../values/numbers/number.js';
-import { type Value, ValueError } from '../values/value.js';
+import type { Value } from '../values/value.js';
+import { unlessValueError } from '../values/value.js';
 
 const PAGE_ROWS = 2000;
 /** JSON writes these as texts that a formula would take for something else. */
@@ -44,12 +45,8 @@ export function scopeReader(table: Table, timezone: string): (json: string) => S
 
     for (const { name, read } of spelled) {
       const text = fields[name];
-      try {
-        if (typeof text === 'string') setKey(fields, name, read(text));
-      } catch (error) {
-        // It stays text, and fails only a formula that takes it for a time.
-        if (!(error instanceof ValueError)) throw error;
-      }
+      // One that cannot be read stays text, and fails only a formula that takes it for a time.
+      if (typeof text === 'string') unlessValueError(() => setKey(fields, name, read(text)));
     }
     return { fields } as Scope;
   };
@@ -73,11 +70,5 @@ export function withLongNumbersAsText(json: string): string {
 }
 
 function isTooLong(token: string): boolean {
-  try {
-    parseNumber(token);
-    return false;
-  } catch (error) {
-    if (!(error instanceof ValueError)) throw error;
-    return true;
-  }
+  return unlessValueError(() => parseNumber(token) ?? token) === undefined;
 }

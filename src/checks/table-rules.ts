@@ -5,7 +5,7 @@ import { isPostgresError } from '../postgres/error-class.js';
 import { quoteName, quoteTable } from '../postgres/quote.js';
 import { tryStatements } from '../postgres/try-statements.js';
 import type { Column, Table } from '../target/table.js';
-import { pairs } from '../target/violation-test.js';
+import { COLLATE, eachKeyColumn, keysMatch } from '../target/violation-test.js';
 
 /** A constraint that was added as NOT VALID, so that older rows may break it. */
 export interface Constraint {
@@ -14,18 +14,6 @@ export interface Constraint {
   readonly definition: string;
   /** Holds for a row `t` that breaks it. */
   readonly isBroken: string;
-}
-
-/** The COLLATE clause of the attribute `other`. Of two collations Postgres takes neither, except in a foreign key. */
-const COLLATE = `case when other.attcollation = 0 then '' else ' collate ' || other.attcollation::regcollation end`;
-
-/** Within a query of a foreign key `k`: the condition that the row `child` refers to the row `parent`. */
-export function keysMatch(child: string, parent: string): string {
-  return `(
-    select string_agg(format('${parent}.%I = ${child}.%I%s', other.attname, own.attname, ${COLLATE}), ' and ')
-    from unnest(k.conkey, k.confkey) as pair (own_number, other_number)
-      join pg_attribute own on own.attrelid = k.conrelid and own.attnum = own_number
-      join pg_attribute other on other.attrelid = k.confrelid and other.attnum = other_number)`;
 }
 
 /**
@@ -38,11 +26,11 @@ const UNVALIDATED = `
     case contype
       when 'c' then format('(t.tableoid, t.ctid) in (select tableoid, ctid from %s where not (%s))',
         conrelid::regclass, pg_get_expr(conbin, conrelid))
-      when 'n' then ${pairs('t.%1$I is null', '')}
+      when 'n' then ${eachKeyColumn('t.%1$I is null', '')}
       else format('(%s) and not exists (select from %s %s r where %s)',
         case confmatchtype
-          when 'f' then ${pairs('t.%1$I is not null', ' or ')}
-          else ${pairs('t.%1$I is not null', ' and ')} end,
+          when 'f' then ${eachKeyColumn('t.%1$I is not null', ' or ')}
+          else ${eachKeyColumn('t.%1$I is not null', ' and ')} end,
         (select 'only' from pg_class where oid = confrelid and relkind = 'r'),
         confrelid::regclass, ${keysMatch('t', 'r')})
     end || case when connoinherit and (select relkind = 'r' from pg_class where oid = conrelid)

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Admin } from '../admin/operations.js';
 import type { RunDetail } from '../admin/runs/find-runs.js';
 import { readSettings } from '../worker/settings.js';
@@ -7,13 +7,6 @@ import { printable, printLines, printResult } from './output.js';
 import { headOfRun, tableOfTasks } from './run-reports.js';
 
 const REFRESH_MS = 250;
-
-/** Gathers the values of `--set`. */
-export function addVariable(text: string, others: Readonly<Record<string, string>> = {}): Record<string, string> {
-  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (name === undefined || value === undefined) throw new InvalidArgumentError('Write it as NAME=VALUE.');
-  return { ...others, [name]: value };
-}
 
 /**
  * Sees a run to its end, and prints it. It runs in this process, or else in the `dev` that has the database.

@@ -32,3 +32,12 @@ export function shownHint(change: string, { total, shown }: { total: number; sho
 export function unlistedLines({ unlisted }: { readonly unlisted: number }): string[] {
   return unlisted > 0 ? [`Left alone, because they came after the list: ${unlisted}.`] : [];
 }
+
+/** Gathers the values of an option that may be repeated, such as `--set name=value`. */
+export function namedValues(form: string) {
+  return (text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> => {
+    const equals = text.indexOf('=');
+    if (equals < 1) throw new InvalidArgumentError(`Write it as ${form}.`);
+    return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+  };
+}

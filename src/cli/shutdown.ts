@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { Logger } from 'pino';
 
 /** Aborts at the first SIGTERM or SIGINT. The process then has `drainMs` to end, or until another signal. */
@@ -27,9 +28,6 @@ export function shutdownSignal(log: Logger, drainMs: number): AbortSignal {
   return controller.signal;
 }
 
-export function whenAborted(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal.aborted) resolve();
-    else signal.addEventListener('abort', () => resolve(), { once: true });
-  });
+export async function whenAborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, 'abort');
 }

@@ -32,10 +32,10 @@ export async function withAnyDatabase<Result>(
   if (await isDevRunning(folder)) return use(devAdmin(folder), 'the database of `rowgate dev`');
 
   const { createAdmin } = await import('../admin/operations.js');
-  const { openScratchDatabase } = await import('../embedded/apply-schema.js');
+  const { openProjectDatabase } = await import('../embedded/apply-schema.js');
 
   return withInstallation(configDir, settings, async (installation) => {
-    const { db, close } = await openScratchDatabase(await installation.config());
+    const { db, close } = await openProjectDatabase(await installation.config());
     const admin = createAdmin({ ...installation, database: async () => db });
     return use(admin, 'a new database with schema.sql').finally(close);
   });

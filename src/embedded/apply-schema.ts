@@ -51,13 +51,16 @@ async function keepingSettings(tx: Queryable, work: () => Promise<unknown>): Pro
   );
 }
 
-/** A database in memory, with Rowgate's own tables and the config's `schema.sql`. */
-export async function openScratchDatabase(config: Config): Promise<EmbeddedDatabase> {
-  const embedded = await openEmbeddedDatabase(undefined, 'rowgate', config.schemaSql);
+/** An embedded database with Rowgate's own tables and the config's `schema.sql`. With no `dataDir` it is in memory. */
+export async function openProjectDatabase(
+  config: Config,
+  { dataDir, schema = 'rowgate', log }: { dataDir?: string; schema?: string; log?: Logger } = {},
+): Promise<EmbeddedDatabase> {
+  const embedded = await openEmbeddedDatabase(dataDir, schema, config.schemaSql);
 
   try {
     await migrate(embedded.db);
-    await applySchema(embedded.db, config);
+    await applySchema(embedded.db, config, log);
     return embedded;
   } catch (error) {
     await embedded.close();

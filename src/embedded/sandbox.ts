@@ -3,11 +3,9 @@ import type { Installation } from '../admin/installation.js';
 import { type Admin, createAdmin } from '../admin/operations.js';
 import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
-import { migrate } from '../store/migrate.js';
 import { checkDestinations } from '../worker/check-destinations.js';
 import { launchWorker, type Worker } from '../worker/worker.js';
-import { applySchema } from './apply-schema.js';
-import { openEmbeddedDatabase } from './embedded-database.js';
+import { applySchema, openProjectDatabase } from './apply-schema.js';
 import { openEmbeddedTransport } from './embedded-transport.js';
 
 export interface SandboxOptions {
@@ -30,16 +28,8 @@ export interface Sandbox extends Worker {
 
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   checkDestinations(options.config, 'embedded');
-  const { db, close } = await openEmbeddedDatabase(options.dataDir, options.schema, options.config.schemaSql);
+  const { db, close } = await openProjectDatabase(options.config, options);
   let { config } = options;
-
-  try {
-    await migrate(db);
-    await applySchema(db, config, options.log);
-  } catch (error) {
-    await close();
-    throw error;
-  }
 
   const transport = await openEmbeddedTransport(db, db.schema);
   let worker = launchWorker({ ...options, db, transport });

@@ -1,5 +1,6 @@
 import type { ChangeStep, InsertStep, MatchTerm, Named, UpsertStep } from '../definition/step.js';
 import { type Formula, KEEP, type SetFormula } from '../formula/formula.js';
+import { memoizeByObject } from '../util/memoize.js';
 import { pairKeys } from '../values/json/loose-keys.js';
 import { isObject } from '../values/kinds.js';
 import { type Value, ValueError } from '../values/value.js';
@@ -14,19 +15,13 @@ interface Merged {
   readonly columns: readonly string[];
 }
 
-const nameLists = new WeakMap<object, readonly string[]>();
-const keyColumns = new WeakMap<UpsertStep, readonly string[]>();
+const keyColumnsOf = memoizeByObject(({ match }: UpsertStep) => match.filter(isKeyTerm).map(({ column }) => column));
 const merges = new WeakMap<readonly string[], Merged>();
 
 /** Always the same array, so that a driver can tell rows that share a statement without comparing names. */
-export function assignedNames(entries: readonly Named<unknown>[]): readonly string[] {
-  let names = nameLists.get(entries);
-  if (!names) {
-    names = entries.map(({ name }) => name);
-    nameLists.set(entries, names);
-  }
-  return names;
-}
+export const assignedNames = memoizeByObject((entries: readonly Named<unknown>[]): readonly string[] =>
+  entries.map(({ name }) => name),
+);
 
 export function evaluateAll<Result>(row: RowRun, entries: readonly { readonly formula: Formula<Result> }[]): Result[] {
   const values = new Array<Result>(entries.length);
@@ -69,11 +64,7 @@ export function isKeyTerm({ operator }: MatchTerm): boolean {
 
 /** The row that an upsert inserts: its `match`, then `set`, then `setOnInsert`. */
 export function insertionOf(row: RowRun, step: UpsertStep, match: readonly Value[], set: Assignment): Assignment {
-  let columns = keyColumns.get(step);
-  if (!columns) {
-    columns = step.match.filter(isKeyTerm).map(({ column }) => column);
-    keyColumns.set(step, columns);
-  }
+  const columns = keyColumnsOf(step);
 
   const values = match.filter((_, index) => isKeyTerm(step.match[index] as MatchTerm));
   return merge(merge({ columns, values }, set), evaluateNamed(row, step.setOnInsert));
@@ -87,7 +78,7 @@ function merge(first: Assignment, second: Assignment): Assignment {
   return { columns, values: second.values.concat(kept.map((index) => first.values[index] ?? null)) };
 }
 
-/** As with `namesOf`, equal lists give the very same list. `kept` are the places in the first that the second lacks. */
+/** As with `assignedNames`, equal lists give the very same list. `kept` are the places in the first that the second lacks. */
 function mergedColumns(first: readonly string[], second: readonly string[]): Merged {
   let merged = merges.get(first);
   if (merged?.second === second) return merged;

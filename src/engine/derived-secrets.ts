@@ -2,18 +2,12 @@ import type { Step } from '../definition/step.js';
 import type { Formula } from '../formula/formula.js';
 import { hideSecrets } from '../source/hide-secrets.js';
 import { derivedSecrets, secretsOf } from '../source/mask.js';
-import { ValueError } from '../values/value.js';
+import { unlessValueError } from '../values/value.js';
 import type { RowRun } from './row-run.js';
 
 /** A step that answers from the journal evaluates nothing, and yet its row may hold what its formulas once made. */
 export function noteDerivedBy(row: RowRun, step: Step): void {
-  for (const { formula } of valuesOf(step)) {
-    try {
-      if (formula.reads.sensitive) formula.evaluate(row);
-    } catch (error) {
-      if (!(error instanceof ValueError)) throw error;
-    }
-  }
+  for (const { formula } of valuesOf(step)) if (formula.reads.sensitive) unlessValueError(() => formula.evaluate(row));
 }
 
 function valuesOf(step: Step): readonly { readonly formula: Formula<unknown> }[] {

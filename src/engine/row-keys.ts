@@ -2,12 +2,11 @@ import { hash } from 'node:crypto';
 import type { Check } from '../definition/check.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { Formula, Scope } from '../formula/formula.js';
+import { memoizeByObject } from '../util/memoize.js';
 import { toText } from '../values/text.js';
-import { ValueError } from '../values/value.js';
+import { unlessValueError } from '../values/value.js';
 import type { RowInput } from './row-run.js';
 import { RowRun } from './row-run.js';
-
-const prefixes = new WeakMap<MessageType, string>();
 
 export function scopeOf(type: MessageType, input: RowInput): Scope {
   return new RowRun({ type, facts: [] }, input);
@@ -20,14 +19,9 @@ export function keyText(formulas: readonly Formula[], scope: Scope): string | un
 }
 
 /** Begins every recycle key. It changes with `recycle.key`, which shows that a stored key is out of date. */
-export function recycleKeyPrefix(type: MessageType): string {
-  let prefix = prefixes.get(type);
-  if (prefix === undefined) {
-    prefix = hash('sha256', JSON.stringify(type.recycle?.key.map(({ text }) => text) ?? [])).slice(0, 8);
-    prefixes.set(type, prefix);
-  }
-  return prefix;
-}
+export const recycleKeyPrefix = memoizeByObject(({ recycle }: MessageType) =>
+  hash('sha256', JSON.stringify(recycle?.key.map(({ text }) => text) ?? [])).slice(0, 8),
+);
 
 export function hasRecycleKey({ recycle }: MessageType): boolean {
   return recycle !== undefined && recycle.key.length > 0;
@@ -35,13 +29,8 @@ export function hasRecycleKey({ recycle }: MessageType): boolean {
 
 /** Undefined where the type has no key, or the row no value for it. */
 export function recycleKeyOf(type: MessageType, scope: Scope): string | undefined {
-  try {
-    const text = hasRecycleKey(type) ? keyText(type.recycle?.key ?? [], scope) : undefined;
-    return text && recycleKeyPrefix(type) + hash('sha256', text, 'base64url').slice(0, 24);
-  } catch (error) {
-    if (error instanceof ValueError) return undefined;
-    throw error;
-  }
+  const text = hasRecycleKey(type) ? unlessValueError(() => keyText(type.recycle?.key ?? [], scope)) : undefined;
+  return text && recycleKeyPrefix(type) + hash('sha256', text, 'base64url').slice(0, 24);
 }
 
 export function hasUniqueCheck({ checks }: MessageType): boolean {
@@ -52,12 +41,7 @@ export function hasUniqueCheck({ checks }: MessageType): boolean {
 export function uniqueKeysOf(type: MessageType, input: RowInput): { check: Check; text: string }[] {
   const scope = scopeOf(type, input);
   return type.checks.flatMap((check) => {
-    try {
-      const text = check.kind === 'unique' ? keyText(check.values, scope) : undefined;
-      return text === undefined ? [] : { check, text: `${check.name} ${text}` };
-    } catch (error) {
-      if (error instanceof ValueError) return [];
-      throw error;
-    }
+    const text = check.kind === 'unique' ? unlessValueError(() => keyText(check.values, scope)) : undefined;
+    return text === undefined ? [] : { check, text: `${check.name} ${text}` };
   });
 }

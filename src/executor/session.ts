@@ -2,9 +2,11 @@ import { setImmediate } from 'node:timers/promises';
 import type { Plan } from '../plan/plan.js';
 import { type Connection, type Statement, statement } from '../postgres/connection.js';
 import { DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
+import { SESSION_RESETS } from '../postgres/reset-session.js';
 import type { TextResult } from '../postgres/statement-batch.js';
 import { calling, settingCalls } from '../target/settings.js';
 import { LOCKED_AT } from '../target/statements.js';
+import { memoize } from '../util/memoize.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
 import type { LockKey } from './lock-keys.js';
@@ -23,12 +25,6 @@ const OWN_ROLE = ['set local session authorization default', 'set local role to 
   statement(text),
 );
 const UNLOCK_SESSION = statement('select pg_advisory_unlock_all()');
-const RESETS = [
-  ...['reset session authorization', 'reset role', 'reset all', 'close all', 'discard temp'].map((text) =>
-    statement(text),
-  ),
-  UNLOCK_SESSION,
-];
 
 const LIMIT_WAIT = statement(`select set_config('lock_timeout', $1, true)`);
 const LIMITS = statement(
@@ -38,9 +34,8 @@ const LIMITS = statement(
     `set_config('${LOCKED_AT}', clock_timestamp()::text, true)`,
   ]),
 );
+const commandOf = memoize((text) => statement(text));
 const NO_KEYS: Promise<ReadonlySet<LockKey>> = Promise.resolve(new Set());
-
-const commands = new Map<string, Statement>();
 
 /** Small transactions that follow each other on one connection. */
 export interface Series {
@@ -187,7 +182,7 @@ export class Session {
 
     if (!this.plan.leavesState) this.post(NO_LIMITS);
     else {
-      const resets = isRowDone && !this.connection.isNested ? RESETS : [...OWN_ROLE, NO_LIMITS];
+      const resets = isRowDone && !this.connection.isNested ? SESSION_RESETS : [...OWN_ROLE, NO_LIMITS];
       for (const each of [...resets, this.preamble.settings]) this.post(each);
     }
   }
@@ -228,7 +223,7 @@ export class Session {
     // As one query, so that a pooler keeps it on one server process.
     const resetting = connection.isNested
       ? [connection.rollback(), connection.execute(UNLOCK_SESSION)]
-      : [connection.query(['rollback', ...RESETS.map(({ text }) => text)].join('; '))];
+      : [connection.query(['rollback', ...SESSION_RESETS.map(({ text }) => text)].join('; '))];
     await Promise.all(resetting).catch(() => connection.cut());
   }
 
@@ -240,12 +235,12 @@ export class Session {
       this.hasLimits = true;
       this.isUnchecked = this.locking.keys.length > 0 && !this.goesWithoutMissed;
     }
-    this.command(`savepoint ${name}`);
+    this.post(commandOf(`savepoint ${name}`));
   }
 
   release(name: string): void {
     this.keptSavepoints++;
-    this.command(`release ${name}`);
+    this.post(commandOf(`release ${name}`));
   }
 
   /** Undoes all since the savepoint, and keeps it. */
@@ -320,11 +315,6 @@ export class Session {
       this.waitedMs += performance.now() - askedAt;
     });
     if (tableWaitMs > 0) this.follow(this.connection.execute(LIMIT_WAIT, ['0']));
-  }
-
-  private command(text: string): void {
-    if (!commands.has(text)) commands.set(text, statement(text));
-    this.post(commands.get(text) as Statement);
   }
 
   private post(bookkeeping: Statement): void {

@@ -7,7 +7,7 @@ import type { Columns } from '../formula/formula.js';
 import type { Queryable } from '../postgres/connection.js';
 import { readTableNames, readTables } from '../target/catalog.js';
 import type { Table } from '../target/table.js';
-import { nearest } from '../values/nearest.js';
+import { didYouMean } from '../values/nearest.js';
 
 /** The tables and columns that a type names and the catalog lacks. */
 export function missingNames(
@@ -23,7 +23,7 @@ export function missingNames(
 
 export function missingTable(table: TableName, tableNames: readonly string[]): Problem {
   const name = [table.schema, table.name].filter(Boolean).join('.');
-  return { location: table.location, message: `There is no table "${name}".${hint(name, tableNames)}` };
+  return { location: table.location, message: `There is no table "${name}".${didYouMean(name, tableNames)}` };
 }
 
 interface NamedColumn {
@@ -52,13 +52,8 @@ export function missingColumns(table: Table, named: readonly NamedColumn[]): Pro
     .filter(({ name }) => !columns.includes(name))
     .map(({ name, location }) => ({
       location,
-      message: `${table.name} has no column "${name}".${hint(name, columns)}`,
+      message: `${table.name} has no column "${name}".${didYouMean(name, columns)}`,
     }));
-}
-
-function hint(name: string, candidates: readonly string[]): string {
-  const meant = nearest(name, candidates);
-  return meant === undefined ? '' : ` Did you mean "${meant}"?`;
 }
 
 /** By the place of the check; undefined for one of another kind. */

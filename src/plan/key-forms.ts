@@ -3,7 +3,7 @@ import type { MatchOperator } from '../definition/step.js';
 import { codecFor } from '../target/codecs/column-codec.js';
 import type { Column } from '../target/table.js';
 import { toText } from '../values/text.js';
-import { ValueError } from '../values/value.js';
+import { unlessValueError } from '../values/value.js';
 
 /**
  * Gives one key for all the texts that Postgres counts as equal, whether it prints them or reads them. Unequal ones
@@ -32,14 +32,7 @@ const address: Coarsen = (text) => {
 
 function asValue(name: string): Coarsen {
   const codec = codecFor({ name, category: 'D', isArray: false }, 'UTC');
-  return (text) => {
-    try {
-      return toText(codec.read(text), 'UTC');
-    } catch (error) {
-      if (error instanceof ValueError) return undefined;
-      throw error;
-    }
-  };
+  return (text) => unlessValueError(() => toText(codec.read(text), 'UTC'));
 }
 
 const BY_TYPE: Readonly<Record<string, Coarsen>> = {

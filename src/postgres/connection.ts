@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type pg from 'pg';
+import { memoizeByObject } from '../util/memoize.js';
 import { classify, DatabaseFault, fromClient, isPostgresError } from './error-class.js';
 import { type Prepared, type ReadMeter, type Statement, StatementBatch, type TextResult } from './statement-batch.js';
 
@@ -46,19 +47,13 @@ interface Link {
   farewell?: Error;
 }
 
-const links = new WeakMap<pg.PoolClient, Link>();
-
-function linkOf(client: pg.PoolClient): Link {
-  const known = links.get(client);
-  if (known) return known;
-
+const linkOf = memoizeByObject((client: pg.PoolClient) => {
   const link: Link = { prepared: new Map() };
-  links.set(client, link);
   client.on('error', (error) => {
     if (isPostgresError(error)) link.farewell ??= error;
   });
   return link;
-}
+});
 
 /** A pooled connection, lent to one caller. Queries are pipelined: each is sent without waiting for the last. */
 export class Connection implements Queryable {

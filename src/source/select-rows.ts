@@ -1,12 +1,12 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
+import { memoizeByObject } from '../util/memoize.js';
 import { isList, isObject } from '../values/kinds.js';
 import type { Value } from '../values/value.js';
 import { compileSteps } from './paths.js';
-import { perSource } from './per-source.js';
 import { UnreadableSource } from './source-row.js';
 import { type Ancestors, rowIsTop, rowsPathOf, withTopFields } from './top-fields.js';
 
-const stepsOf = perSource((source) => compileSteps(rowsPathOf(source)));
+const stepsOf = memoizeByObject((source: SourceDefinition) => compileSteps(rowsPathOf(source)));
 
 /** The data of a document's rows. In a list of documents, `root` and `rows` apply to each. */
 export function selectRows(source: SourceDefinition, document: Value): readonly Value[] {

@@ -1,8 +1,8 @@
 import type { Field, FieldShape, SourceDefinition } from '../definition/source-definition.js';
+import { memoizeByObject } from '../util/memoize.js';
 import { isObject } from '../values/kinds.js';
 import type { Value } from '../values/value.js';
 import { compilePath, Matches, normalPath } from './paths.js';
-import { perSource } from './per-source.js';
 import { SEVERAL } from './row-notes.js';
 
 /**
@@ -21,7 +21,7 @@ export function rowsPathOf({ root, rows }: SourceDefinition): string[] {
 }
 
 /** The `from: /PATH` of every field that reads from outside its row. */
-export const topPathsOf = perSource((source) => {
+export const topPathsOf = memoizeByObject((source: SourceDefinition) => {
   const rowsPath = rowsPathOf(source).map(normalPath);
 
   return (rowIsTop(source) ? [] : source.fields.flatMap(topPathsIn)).map((path) => {

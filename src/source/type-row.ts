@@ -1,11 +1,11 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
+import { memoizeByObject } from '../util/memoize.js';
 import { cleanText } from '../values/clean-text.js';
 import { isObject } from '../values/kinds.js';
 import { toText } from '../values/text.js';
 import type { Value, ValueObject } from '../values/value.js';
 import { compileFields, describeKind } from './compile-fields.js';
 import { maskText } from './mask.js';
-import { perSource } from './per-source.js';
 import { FAULT, SEVERAL, SPELLING, TOTAL } from './row-notes.js';
 import { RowTyping } from './row-typing.js';
 import type { SourceRow } from './source-row.js';
@@ -13,7 +13,7 @@ import type { SourceRow } from './source-row.js';
 const NO_FIELDS: ValueObject = Object.freeze({});
 const MAX_ERROR_LENGTH = 2000;
 
-const typerOf = perSource((source) => compileFields(source, source.fields, false));
+const typerOf = memoizeByObject((source: SourceDefinition) => compileFields(source, source.fields, false));
 
 /** Gives a row its declared fields. A rejected row still has those that fit, so that its key can be read. */
 export function typeRow(source: SourceDefinition, data: Value, number: number, line?: number): SourceRow {

@@ -38,19 +38,18 @@ export class RowRecords {
 
   /**
    * A row that has ended.
-   * @param key null for a job with no record, which keeps no journal
    * @param ranBefore it may have left a journal or a rejected row, which this run replaces
    * @param passed rows after it have finished, so its journal must say that it has not
    */
   addRow(
-    key: string | null,
+    key: string,
     attempt: number,
     row: RowRun,
     { ranBefore, passed }: { ranBefore: boolean; passed: boolean },
   ): void {
     this.addPublications(row);
     if (ranBefore) this.rerun.push({ type: this.type.name, key, number: row.rowNumber });
-    if (key !== null) this.loadedKeys?.add(key, row, ranBefore);
+    this.loadedKeys?.add(key, row, ranBefore);
     if (row.finished) return;
 
     for (const error of row.errors) this.addError(key, attempt, row, 'error', error);
@@ -59,18 +58,12 @@ export class RowRecords {
   }
 
   /** What a row that is still under way has committed. */
-  addProgress(key: string | null, row: RowRun): void {
+  addProgress(key: string, row: RowRun): void {
     this.addPublications(row);
     this.addJournal(key, row, journalOf(row));
   }
 
-  addError(
-    key: string | null,
-    attempt: number,
-    row: RowRun | undefined,
-    severity: 'error' | 'fatal',
-    error: RowError,
-  ): void {
+  addError(key: string, attempt: number, row: RowRun | undefined, severity: 'error' | 'fatal', error: RowError): void {
     this.errors.push({
       key,
       attempt,
@@ -130,11 +123,11 @@ export class RowRecords {
     return publications.length > 0;
   }
 
-  private addJournal(key: string | null, row: RowRun, entries: string | undefined): void {
-    if (key !== null && entries !== undefined) this.journal.push({ key, row_number: row.rowNumber, entries });
+  private addJournal(key: string, row: RowRun, entries: string | undefined): void {
+    if (entries !== undefined) this.journal.push({ key, row_number: row.rowNumber, entries });
   }
 
-  private addRejection(key: string | null, row: RowRun): void {
+  private addRejection(key: string, row: RowRun): void {
     const { number, line = null, data } = row.input.source;
     const reason = storable(this.type, row, row.errors.map(({ message }) => message).join('; '));
     const { sourceKey = null, edited = false } = row.input;

@@ -3,7 +3,7 @@ import { fromNative } from '../values/json/native.js';
 import { isList, isObject } from '../values/kinds.js';
 import { Exact, isNumeric, isWhole, narrow, numberText } from '../values/numbers/number.js';
 import { Timestamp } from '../values/time/timestamp.js';
-import { type Value, ValueError, type ValueObject } from '../values/value.js';
+import { unlessValueError, type Value, ValueError, type ValueObject } from '../values/value.js';
 import type { ReceivedMessage } from './transport.js';
 
 // A header's value is called a field here, as in AMQP. Where JSON has no such value, a field is `{ "!": TYPE, value }`,
@@ -35,16 +35,8 @@ export function valueOfField(field: unknown, depth = 0): Value {
 
 /** A header that is no value at all, such as NaN, is NULL. */
 export function headersOf({ headers }: ReceivedMessage): ValueObject {
-  return Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => {
-      try {
-        return [name, valueOfField(value)];
-      } catch (error) {
-        if (error instanceof ValueError) return [name, null];
-        throw error;
-      }
-    }),
-  );
+  const valueOrNull = (field: unknown) => unlessValueError(() => valueOfField(field)) ?? null;
+  return Object.fromEntries(Object.entries(headers).map(([name, field]) => [name, valueOrNull(field)]));
 }
 
 /** Undefined for an object that is not in the notation. */

@@ -39,15 +39,11 @@ export class SettlingDelivery<Receipt> implements Delivery {
   readonly ticket: string | undefined;
   readonly retried: boolean | undefined;
 
-  private readonly receipt: Receipt;
-  private readonly channel: DeliveryChannel<Receipt> | undefined;
-  private settle: ((receipt: Receipt, disposition: Disposition) => void) | undefined;
-
   constructor(
     message: ReceivedMessage,
-    receipt: Receipt,
-    settle: (receipt: Receipt, disposition: Disposition) => void,
-    channel?: DeliveryChannel<Receipt>,
+    private readonly receipt: Receipt,
+    private settle: ((receipt: Receipt, disposition: Disposition) => void) | undefined,
+    private readonly channel?: DeliveryChannel<Receipt>,
   ) {
     this.id = message.id;
     this.idScope = message.idScope;
@@ -62,9 +58,6 @@ export class SettlingDelivery<Receipt> implements Delivery {
     this.redelivered = message.redelivered;
     this.ticket = message.ticket;
     this.retried = message.retried;
-    this.receipt = receipt;
-    this.settle = settle;
-    this.channel = channel;
   }
 
   get isLost(): boolean {

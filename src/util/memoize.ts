@@ -16,3 +16,13 @@ export function memoize<Result, Text extends string | number = string>(
     return result;
   };
 }
+
+/** Has `compile` run once for each object, and keeps the result for as long as the object lives. */
+export function memoizeByObject<Key extends object, Result>(compile: (key: Key) => Result): (key: Key) => Result {
+  const kept = new WeakMap<Key, Result>();
+
+  return (key) => {
+    const known = kept.get(key);
+    return known ?? (kept.set(key, compile(key)).get(key) as Result);
+  };
+}

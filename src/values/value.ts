@@ -31,3 +31,13 @@ export class ValueError extends Error {
     super(message);
   }
 }
+
+/** Undefined where the data is at fault. Any other error is Rowgate's own, and is not to be hidden. */
+export function unlessValueError<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof ValueError) return undefined;
+    throw error;
+  }
+}

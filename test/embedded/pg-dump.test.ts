@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { applySchema, openScratchDatabase } from '../../src/embedded/apply-schema.js';
+import { applySchema, openProjectDatabase } from '../../src/embedded/apply-schema.js';
 import type { EmbeddedDatabase } from '../../src/embedded/embedded-database.js';
 
 // Each is the output of `pg_dump -s` for a schema of its own, with owners, grants and a policy, beside a `rowgate` schema.
@@ -9,7 +9,7 @@ const configOf = (schemaSql: string | undefined) => ({ dir: 'config', schemaSql 
 
 let embedded: EmbeddedDatabase;
 beforeAll(async () => {
-  embedded = await openScratchDatabase(configOf(undefined));
+  embedded = await openProjectDatabase(configOf(undefined));
 }, 60_000);
 afterAll(() => embedded.close());
 

@@ -4,7 +4,8 @@ import { stringifyJson } from '../../values/json/json.js';
 import { isList, isObject } from '../../values/kinds.js';
 import { isNumeric } from '../../values/numbers/number.js';
 import { isTime } from '../../values/time/convert-time.js';
-import { type Value, ValueError, type ValueObject } from '../../values/value.js';
+import type { Value, ValueObject } from '../../values/value.js';
+import { unlessValueError } from '../../values/value.js';
 import { pairOff } from './pair-off.js';
 
 const MOST_SHOWN = 20;
@@ -72,12 +73,7 @@ function fits(wanted: Value, found: Value, timezone: string): boolean {
   const comparable = isNumeric(wanted)
     ? isNumeric(found)
     : typeof wanted === 'string' && (isTime(found) || isNumeric(found));
-  try {
-    return comparable ? equals(wanted, found, timezone) : wanted === found;
-  } catch (error) {
-    if (error instanceof ValueError) return false;
-    throw error;
-  }
+  return comparable ? unlessValueError(() => equals(wanted, found, timezone)) === true : wanted === found;
 }
 
 /** What tells a row that nobody expected: the named columns, or else all that have a value. */

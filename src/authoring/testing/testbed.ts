@@ -1,6 +1,6 @@
 import type { Config } from '../../definition/config.js';
 import { typeNamed } from '../../definition/type-named.js';
-import { openScratchDatabase } from '../../embedded/apply-schema.js';
+import { openProjectDatabase } from '../../embedded/apply-schema.js';
 import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { encodeBody } from '../../library/encode-body.js';
@@ -138,7 +138,7 @@ export class Testbed {
 }
 
 async function openStage(config: Config): Promise<Stage> {
-  const { db, close } = await openScratchDatabase(config);
+  const { db, close } = await openProjectDatabase(config);
   const tables = new TableRows(db, config.settings.timezone);
   return { db, close, restore: await takeSnapshot(db), tables, deliveries: new Deliveries(db, config) };
 }

@@ -1,12 +1,12 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Edited, Refused, RejectedEdit } from '../../admin/rejected-rows/mend-rejected.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { formatOfPath } from '../../source/formats.js';
 import type { ExportPage, RejectedSelection } from '../../store/rejections/selection.js';
 import { cleanText } from '../../values/clean-text.js';
-import { positiveInteger, SHOWN_OPTION, shownHint, unlistedLines } from '../options.js';
+import { namedValues, positiveInteger, SHOWN_OPTION, shownHint, unlistedLines } from '../options.js';
 import { counted, printResult, table } from '../output.js';
 import { type ExportFormat, editPagesIn, exportText } from '../rejected-files.js';
 import { withAdmin } from '../with-admin.js';
@@ -29,7 +29,7 @@ export function define(rejected: Command): void {
     .command('edit')
     .description('Change rejected rows, for "rowgate recycle" to run')
     .argument('[id]', 'the row, as "list" shows it')
-    .option('--set <field=value...>', 'give fields values; an empty one is NULL', addAssignment)
+    .option('--set <field=value...>', 'give fields values; an empty one is NULL', namedValues('field=value'))
     .option('--unset <fields...>', 'remove fields, or the "#fault" of a row that has been mended')
     .option('--data <json>', 'replace the whole row')
     .option(
@@ -153,10 +153,4 @@ async function discard(command: Command, choice: RejectedSelection): Promise<voi
     ...unlistedLines(result),
   ]);
   if (result.discarded === 0) process.exitCode = 1;
-}
-
-function addAssignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const split = text.indexOf('=');
-  if (split < 1) throw new InvalidArgumentError('Write it as field=value.');
-  return { ...earlier, [text.slice(0, split)]: text.slice(split + 1) };
 }

@@ -2,8 +2,9 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Admin } from '../../admin/operations.js';
 import { UsageError } from '../../errors/usage-error.js';
-import { addVariable, followRun } from '../follow-run.js';
+import { followRun } from '../follow-run.js';
 import { describeRun, howToGoOn } from '../load-reports.js';
+import { namedValues } from '../options.js';
 import { printLines, printResult } from '../output.js';
 import { ProgressBar } from '../progress-bar.js';
 import { saveStandardInput } from '../read-input.js';
@@ -24,7 +25,7 @@ export function define(command: Command): void {
     )
     .option('--id <id>', 'names the load, so that it can go on after an interruption and never runs twice')
     .option('--from <name>', 'start each row at this step, or the workflow at this task')
-    .option('--set <name=value>', "sets a workflow's variable; may be repeated", addVariable)
+    .option('--set <name=value>', "sets a workflow's variable; may be repeated", namedValues('NAME=VALUE'))
     .action((name: string, file: string | undefined, options: Options) =>
       withAdmin(command, async (admin) => {
         const { workflows } = await admin('listWorkflows');

@@ -1,6 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { contentTypeOf } from '../../origins/messages/incoming.js';
 import { describeTrace } from '../../origins/trace/describe-trace.js';
+import { namedValues } from '../options.js';
 import { printResult } from '../output.js';
 import { readInput } from '../read-input.js';
 import { withAnyDatabase } from '../with-admin.js';
@@ -20,7 +21,7 @@ export function define(command: Command): void {
     .option('--id <id>', "the broker's id of the message")
     .option('--name <name>', 'what $message.name reads (default: the type)')
     .option('--routing-key <key>', 'what $message.routingKey reads')
-    .option('--header <name=value>', 'a header; may be repeated', withHeader)
+    .option('--header <name=value>', 'a header; may be repeated', namedValues('name=value'))
     .option('--content-type <type>', "default: what the file's extension names")
     .action((type: string, file: string, options: TraceOptions) => trace(command, type, file, options));
 }
@@ -40,10 +41,4 @@ async function trace(
     printResult(command, result, [...describeTrace(result), `It ran on ${where}, and was rolled back.`]);
     if (result.status !== 'success') process.exitCode = 1;
   });
-}
-
-function withHeader(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const equals = text.indexOf('=');
-  if (equals < 1) throw new InvalidArgumentError('Write it as name=value.');
-  return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
 }

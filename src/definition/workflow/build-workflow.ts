@@ -1,3 +1,4 @@
+import { groupBy } from '../../util/group-by.js';
 import type { ScalarType } from '../../values/convert.js';
 import { isDecimal } from '../../values/numbers/number.js';
 import type { Value } from '../../values/value.js';
@@ -12,7 +13,7 @@ import { type WorkflowSpec, workflowSchema } from '../schema/workflow-schema.js'
 import { buildTask } from './build-task.js';
 import { findCycle } from './find-cycle.js';
 import { taskNames } from './task-names.js';
-import { type Link, START, type Task, type Variable, type Workflow } from './workflow.js';
+import { START, type Variable, type Workflow } from './workflow.js';
 
 const DEFAULT_CONCURRENT = 4;
 const SETTING_KEYS = ['queue', 'bind', 'schedule', 'maxConcurrent', 'timeout', 'timezone', 'retention'];
@@ -47,7 +48,8 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
     (task, index) => buildTask({ timeout: spec.timeout, ...task }, place.at('tasks', index), names, context) ?? [],
   );
 
-  const linksFrom = linksByOrigin(tasks);
+  const links = tasks.flatMap(({ after }) => after);
+  const linksFrom = groupBy(links, ({ from }) => from);
   refuseCycle(linksFrom, checked);
 
   return {
@@ -84,15 +86,6 @@ function kindOf(value: Value): ScalarType {
   if (typeof value === 'number' || isDecimal(value)) return 'decimal';
   if (typeof value === 'boolean') return 'boolean';
   return typeof value === 'string' ? 'text' : 'json';
-}
-
-function linksByOrigin(tasks: readonly Task[]): Map<string, Link[]> {
-  const linksFrom = new Map<string, Link[]>();
-
-  for (const link of tasks.flatMap(({ after }) => after)) {
-    if (!linksFrom.get(link.from)?.push(link)) linksFrom.set(link.from, [link]);
-  }
-  return linksFrom;
 }
 
 function refuseCycle(linksFrom: Workflow['linksFrom'], { spec, place }: CheckedWorkflow): void {

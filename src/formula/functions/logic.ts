@@ -1,5 +1,5 @@
 import { equals } from '../../values/compare.js';
-import { ValueError } from '../../values/value.js';
+import { unlessValueError } from '../../values/value.js';
 import type { Evaluate } from '../compiled.js';
 import { FormulaError } from '../formula-error.js';
 import { asCondition, flatten } from '../operands.js';
@@ -31,7 +31,7 @@ export const LOGIC_FUNCTIONS: readonly BuiltIn[] = [
 
   define('ISERROR(value)', ({ value }, arg) => {
     const evaluate = value(arg);
-    return (scope) => (unlessDataError(evaluate, scope) ?? null) === null;
+    return (scope) => (unlessValueError(() => evaluate(scope)) ?? null) === null;
   }),
   ofValues('ISNULL(value)', ([value]) => value === null),
   ofValues('ISBLANK(value)', ([value]) => value === null || (typeof value === 'string' && value.trim() === '')),
@@ -44,7 +44,7 @@ export const LOGIC_FUNCTIONS: readonly BuiltIn[] = [
   define('IFERROR(value, fallback)', ({ result }, first, second) => {
     const [evaluate, fallback] = [result(first), result(second)];
     return (scope) => {
-      const outcome = unlessDataError(evaluate, scope);
+      const outcome = unlessValueError(() => evaluate(scope));
       return outcome === undefined ? fallback(scope) : outcome;
     };
   }),
@@ -104,17 +104,4 @@ function compileSwitch({ value, result, timezone }: CallSite, subject: Node, ...
     const found = actual === null ? undefined : cases.find(({ match }) => equals(actual, match(scope), timezone));
     return (found?.result ?? otherwise)(scope);
   };
-}
-
-/** Undefined for an error of the data. Any other error is Rowgate's own, and is not for a formula to hide. */
-export function unlessDataError<Argument, Outcome>(
-  work: (argument: Argument) => Outcome,
-  argument: Argument,
-): Outcome | undefined {
-  try {
-    return work(argument);
-  } catch (error) {
-    if (error instanceof ValueError) return undefined;
-    throw error;
-  }
 }

@@ -2,9 +2,9 @@ import { type CalendarDate, type DateParts, SECONDS_PER_DAY } from '../../values
 import { checkFormat, fromEpoch, isTime, type Time, toTime } from '../../values/time/convert-time.js';
 import { addTime, clockOf, timeBetween, timeUnit } from '../../values/time/time-math.js';
 import { MICROS_PER_SECOND, Timestamp } from '../../values/time/timestamp.js';
-import { ValueError } from '../../values/value.js';
+import { unlessValueError, ValueError } from '../../values/value.js';
 import { type BuiltIn, define, strict } from './definition.js';
-import { unlessDataError } from './logic.js';
+
 import { ANY, NUMBER, optional, setting, TIME } from './parameters.js';
 
 const UNIT = setting(timeUnit);
@@ -37,7 +37,7 @@ export const TIME_FUNCTIONS: readonly BuiltIn[] = [
   strict(
     'IS_DATE(text, format?)',
     [ANY, optional(FORMAT)],
-    (value, format, timezone) => unlessDataError((text) => toTime(text, timezone, format), value) !== undefined,
+    (value, format, timezone) => unlessValueError(() => toTime(value, timezone, format)) !== undefined,
   ),
   strict('DATEADD(date, count, unit)', [TIME, NUMBER, UNIT], addTime),
   strict('DATEDIFF(from, to, unit)', [TIME, TIME, UNIT], timeBetween),

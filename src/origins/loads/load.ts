@@ -6,12 +6,11 @@ import type { Part } from '../../pipeline/origin.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { UnreadableSource } from '../../source/source-row.js';
 import { RowRecords } from '../../store/row-records.js';
-import type { Causes } from './causes.js';
 import { CheckRunner } from './check-runner.js';
 import { OtherFile } from './fingerprint.js';
 import { inParts } from './in-parts.js';
 import type { LoadContext } from './load-cursor.js';
-import { LoadCursor, type LoadEnding, type LoadOptions, type LoadState } from './load-cursor.js';
+import { LoadCursor, type LoadEnding, type LoadOptions } from './load-cursor.js';
 import { LoadPart, LoadRows } from './load-part.js';
 import { loadWhole } from './load-whole.js';
 import type { RowSource } from './row-source.js';
@@ -19,7 +18,7 @@ import { AfterRowRefused } from './source-table.js';
 
 /** Runs the rows of a file, a table or a query as one job, from where its record says that it stands. */
 export class Load {
-  private readonly cursor: LoadCursor;
+  readonly cursor: LoadCursor;
   private readonly type: MessageType;
 
   constructor(
@@ -29,14 +28,6 @@ export class Load {
   ) {
     this.type = context.pipeline.type;
     this.cursor = new LoadCursor(context, source, options);
-  }
-
-  get causes(): Causes {
-    return this.cursor.causes;
-  }
-
-  get state(): LoadState {
-    return this.cursor.state;
   }
 
   async run(): Promise<LoadEnding> {
@@ -63,14 +54,15 @@ export class Load {
     const ending = this.cursor.ending ?? { status: 'complete' };
     await pipeline.db.transaction(async (transaction) => {
       await this.logEnding(transaction, ending);
-      await record.save(transaction, this.state, this.state, ending.status, ending.reason);
+      await record.save(transaction, this.cursor.state, this.cursor.state, ending.status, ending.reason);
     });
     return ending;
   }
 
   /** For a load that is complete: throws unless the source has the rows that it had then. */
   async verify(): Promise<void> {
-    for await (const _ of this.cursor.unreached(this.context.pipeline.db)) throw new OtherFile(this.state.reached);
+    for await (const _ of this.cursor.unreached(this.context.pipeline.db))
+      throw new OtherFile(this.cursor.state.reached);
   }
 
   /** Why nothing is to be loaded, if the checks say so. */
@@ -81,7 +73,7 @@ export class Load {
     const { total, broken } = await this.context.checks.preScan(plan, this.source, (rows) => {
       this.cursor.report('checking', rows);
     });
-    return this.state.reached === 0 ? refusalOf(this.type, broken, total) : undefined;
+    return this.cursor.state.reached === 0 ? refusalOf(this.type, broken, total) : undefined;
   }
 
   private async loadInParts(): Promise<void> {

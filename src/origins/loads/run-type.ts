@@ -123,8 +123,8 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
   const ending = isRepeat ? undefined : await load.run();
   if (ending?.status !== 'stopped') await record.dropCopy();
 
-  const { reached, loaded, rejected } = load.state;
-  const causes = load.causes.list();
+  const { reached, loaded, rejected } = load.cursor.state;
+  const causes = load.cursor.causes.list();
   const isEarly = ending !== undefined && ending.status !== 'complete';
   const failed = isEarly || (rejected > 0 && !ending?.succeeded);
   const rejection = `${rejected} ${rejected === 1 ? 'row was' : 'rows were'} rejected${causes[0] ? `: ${causes[0].message}` : '.'}`;

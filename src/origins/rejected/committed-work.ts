@@ -4,6 +4,7 @@ import { RowJournal } from '../../engine/journal.js';
 import type { Formula, Input, Reads, Scope } from '../../formula/formula.js';
 import { mergeReads } from '../../formula/reads.js';
 import type { SourceRow } from '../../source/source-row.js';
+import { rowsPathOf } from '../../source/top-fields.js';
 import { messageFrom } from '../../store/messages/envelope.js';
 import type { MessageRecord } from '../../store/messages/records.js';
 import { stringifyJson } from '../../values/json/json.js';
@@ -85,14 +86,9 @@ export function clashOfMend(
 ): string | undefined {
   if (journal === null && !hasBody) return undefined;
 
-  const path = [type.source.root, type.source.rows].flatMap((part) => part?.split('.') ?? []);
-  const scope = (row: SourceRow) =>
-    scopeOf(
-      type,
-      row,
-      path.reduceRight<Value>((inner, name) => ({ [name]: inner }), row.data),
-    );
-  const pair = [scope(old), scope(mended)] as const;
+  const bodyOf = ({ data }: SourceRow) =>
+    rowsPathOf(type.source).reduceRight<Value>((inner, name) => ({ [name]: inner }), data);
+  const pair = [scopeOf(type, old, bodyOf(old)), scopeOf(type, mended, bodyOf(mended))] as const;
 
   const ofBody = hasBody ? inputsOf(type).filter((input) => input.path.startsWith(BODY)) : [];
   const ignored = changedInput(ofBody, pair);

@@ -23,15 +23,14 @@ const EVENTS_KEPT = 10_000;
 
 export class BullTransport implements Transport {
   readonly kind = 'bullmq';
-  private readonly url: string;
+
   private readonly commands: RedisConnection;
   private readonly consumers = new OpenConsumers();
 
   constructor(
-    url: string,
+    private readonly url: string,
     private readonly log: Logger,
   ) {
-    this.url = url;
     this.commands = new RedisConnection(url);
   }
 
