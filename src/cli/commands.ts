@@ -14,7 +14,7 @@ export const COMMANDS = {
   eval: 'Try a formula',
   types: 'Write TypeScript types for the bodies of messages',
   test: 'Run the tests of the definitions on an embedded database',
-  runs: 'List, show or resume the runs of workflows',
+  runs: 'List, show, start, cancel or resume the runs of workflows and sequential jobs',
   status: 'Show the state, backlog and dead letters of each type',
   enable: 'Let a disabled type run again',
   disable: 'Stop a type on every worker, keeping its messages',

@@ -23,11 +23,11 @@ export function headOfRun(run: RunSummary): string[] {
 export function tableOfTasks(tasks: readonly RunTask[]): string[] {
   const rows = tasks.map((task) => {
     const { name, status, rolledBack, startedAt, tries, successRows, failedRows, errorCode, errorMessage } = task;
-    const error = [errorCode, shortened(errorMessage)].filter(Boolean).join(' ');
+    const error = [errorCode, shortened(task.skipReason ?? errorMessage)].filter(Boolean).join(' ');
     const state = rolledBack ? `${status}, rolled back` : status;
     return [name, state, timeOf(startedAt), took(task), tries, successRows, failedRows, error];
   });
-  return table(['TASK', 'STATUS', 'STARTED', 'TOOK', 'TRIES', 'ROWS', 'REJECTED', 'ERROR'], rows);
+  return table(['TASK', 'STATUS', 'STARTED', 'TOOK', 'TRIES', 'ROWS', 'REJECTED', 'REASON'], rows);
 }
 
 export function describeWholeRun(run: RunDetail): string[] {

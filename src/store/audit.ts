@@ -17,7 +17,9 @@ export interface AuditEvent {
     | 'mend'
     | 'recycle'
     | 'start run'
-    | 'resume run';
+    | 'resume run'
+    | 'cancel run'
+    | 'run check';
   readonly type?: string | null | undefined;
   readonly affected?: number | null;
   /** Holds no message content. */
@@ -30,6 +32,8 @@ export interface AuditEntry extends Required<AuditEvent> {
   readonly actor: string;
   /** Some of those that it changed. `listAuditItems` gives all. */
   readonly items: readonly AuditItem[];
+  /** The replay that a `stop replay` stopped. */
+  readonly stoppedReplay: { readonly actor: string; readonly at: string; readonly total: number } | null;
 }
 
 /** A message, or one of its rows, that an operator has changed. */
@@ -54,8 +58,15 @@ export async function audit(store: StoreAccess, transaction: Queryable, event: A
     typeof value === 'string' ? cleanText(value, 1000) : value,
   );
 
+  // A cause is a hash, which says nothing once its dead letters have gone. Its reason is left out, as message content.
   const { rows } = await transaction.query<{ id: string }>(
-    `insert into ${schema}.audit_log (actor, action, type, affected, detail) values ($1, $2, $3, $4, $5) returning id`,
+    `with letter as (
+       select type, jsonb_strip_nulls(jsonb_build_object('causeStep', step, 'causeCode', code)) as place
+       from ${schema}.message_records where status = 'dead' and cause = ($5::jsonb ->> 'cause')::bigint limit 1
+     )
+     insert into ${schema}.audit_log (actor, action, type, affected, detail)
+     values ($1, $2, coalesce($3, (select type from letter)), $4, $5 || coalesce((select place from letter), '{}'))
+     returning id`,
     [actorOf(store), event.action, event.type ?? null, event.affected ?? null, detail],
   );
   return Number(rows[0]?.id);
@@ -86,7 +97,10 @@ export async function listAudit(
     db,
     `select id, acted_at as at, actor, action, type, affected, detail, array(
        select to_json(item) from (select ${ITEM} from ${db.schema}.audit_items where entry = log.id limit ${ITEMS_LISTED}) item
-     ) as items
+     ) as items, (
+       select json_build_object('actor', actor, 'at', acted_at, 'total', affected) from ${db.schema}.audit_log
+       where log.action = 'stop replay' and id = (log.detail ->> 'replay')::bigint
+     ) as "stoppedReplay"
      from ${db.schema}.audit_log log
      where $2::bigint is null or id < $2 order by id desc limit $1`,
     [limit, before ?? null],

@@ -62,7 +62,7 @@ export class LinkWalk implements TaskListener {
       if (states.get(task.name).settled) this.leave(task);
       else if (runs) this.launch(task);
       else {
-        states.change(task.name, { status: 'SKIPPED' });
+        states.change(task.name, { status: 'SKIPPED', skippedBy: this.tally.isLeftOut(task) ? 'from' : 'links' });
         this.leave(task);
       }
     }
@@ -151,6 +151,10 @@ class JoinTally {
   opening(): JoinResult[] {
     const unlinked = this.workflow.tasks.filter(({ name }) => !this.open.has(name));
     return unlinked.map((task) => ({ task, runs: task.name === this.first }));
+  }
+
+  isLeftOut({ name }: Task): boolean {
+    return this.within?.has(name) === false;
   }
 
   counts({ from }: Link): boolean {

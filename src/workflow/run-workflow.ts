@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import { errorText } from '../errors/error-text.js';
+import type { Database } from '../postgres/database.js';
 import { classify } from '../postgres/error-class.js';
 import { keepRenewing } from '../store/lease.js';
+import { disabledTypes } from '../store/message-types.js';
 import { findInnerRun, findRun } from '../store/workflows/find-runs.js';
 import {
   addRun,
@@ -44,8 +46,8 @@ export async function finishRun(host: Host, workflow: Workflow, id: number, tag?
 
     if (signal.aborted && !(signal.reason instanceof RunInterrupted))
       await withdrawRun(db, id, errorText(signal.reason));
-    const { status, reason } = (await findRun(db, id)) ?? {};
-    if (status === 'SUCCEEDED' || status === 'FAILED') return { status, reason: reason ?? undefined };
+    const end = await recordedEnd(db, id);
+    if (end) return end;
     signal.throwIfAborted();
 
     // It may be waiting for a run whose process has died, with no worker there to take that over.
@@ -55,6 +57,11 @@ export async function finishRun(host: Host, workflow: Workflow, id: number, tag?
   }
 }
 
+async function recordedEnd(db: Database, id: number): Promise<RunEnd | undefined> {
+  const { status, reason } = (await findRun(db, id)) ?? {};
+  return status === 'SUCCEEDED' || status === 'FAILED' ? { status, reason: reason ?? undefined } : undefined;
+}
+
 /** A task has one inner run. Another try of the task resumes it. */
 async function runInner(host: Host, { tag, ...inner }: InnerRun): Promise<void> {
   const { db, config } = host;
@@ -62,6 +69,11 @@ async function runInner(host: Host, { tag, ...inner }: InnerRun): Promise<void> 
   const variables = givenValues(workflow, inner.variables);
 
   const earlier = await findInnerRun(db, inner.parent.id, inner.parent.task);
+  const hasBegun = earlier?.status === 'RUNNING' || earlier?.status === 'SUCCEEDED';
+  if (!hasBegun && (await disabledTypes(db, db.schema)).has(workflow.name)) {
+    throw new ValueError(`The workflow "${workflow.name}" is disabled.`);
+  }
+
   const id = earlier?.id ?? (await addRun(db, db.schema, { ...inner, variables, startedBy: 'workflow' }));
   if (earlier) await db.transaction((transaction) => reopenRun(transaction, db.schema, workflow, id, false));
 
@@ -92,6 +104,10 @@ async function holdRun(host: Host, workflow: Workflow, run: HeldRun, outerTag?: 
   } catch (error) {
     await Promise.all([state.states.close(), state.shared.rollback()]);
     if (error instanceof RunInterrupted) await releaseRun(db, run);
+
+    // A run that is cancelled is ended from outside, and this process merely loses it.
+    const end = await recordedEnd(db, run.id).catch(() => undefined);
+    if (end) return end;
     throw error;
   } finally {
     stopWatching();
@@ -136,7 +152,7 @@ function watch(state: RunState): () => void {
 async function conclude(state: RunState): Promise<RunEnd> {
   const { states, workflow } = state;
   for (const { name } of workflow.tasks) {
-    if (states.get(name).status === 'NOTSTARTED') states.change(name, { status: 'SKIPPED' });
+    if (states.get(name).status === 'NOTSTARTED') states.change(name, { status: 'SKIPPED', skippedBy: 'end' });
   }
 
   if (state.failure === undefined) {

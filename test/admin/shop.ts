@@ -48,13 +48,13 @@ tasks:
   - { name: report, sql: select 1, after: [divide] }`;
 
 /** A running worker with its API on, for the suite that calls this. */
-export function useShop(more: { schema?: string; types?: readonly string[] } = {}) {
+export function useShop(more: { schema?: string; types?: readonly string[]; files?: Record<string, string> } = {}) {
   let site: Site;
   let worker: RunningWorker;
 
   beforeAll(async () => {
     const env = { ROWGATE_TOKEN: TOKEN, ROWGATE_READ_TOKEN: READ_TOKEN };
-    const files = { 'config/workflows/nightly.yaml': NIGHTLY };
+    const files = { 'config/workflows/nightly.yaml': NIGHTLY, ...more.files };
     const schema = `${SCHEMA}; ${more.schema ?? ''}`;
     site = await createSite({ broker: 'bullmq', schema, types: [ORDER, BASKET, ...(more.types ?? [])], env, files });
     site.queue('nightly');

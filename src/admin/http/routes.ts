@@ -149,7 +149,18 @@ export const ROUTES: Routes = {
     z.strictObject({ type, ids: rejected.ids, shown }),
   ),
   checkSummary: get('/checks', 'What each check found in its latest run', nothing),
+  listStaticChecks: get('/static-checks', 'The static checks that are defined', nothing),
+  runStaticCheck: post(
+    '/static-checks/:check/run',
+    'Check what a table holds, and answer when that is done',
+    z.strictObject({
+      check: shortText,
+      only: shortText.describe('Just this one of its checks or constraints').optional(),
+      remove: z.boolean().describe('Move the rows that are found from the table to the rejected rows').optional(),
+    }),
+  ),
 
+  describeWorkflows: get('/workflows', 'Workflows and sequential jobs, with their next and latest runs', nothing),
   listRuns: get(
     '/runs',
     'Workflow runs, newest first',
@@ -163,7 +174,7 @@ export const ROUTES: Routes = {
   showRun: get('/runs/:id', "A run's tasks and links", z.strictObject({ id: count })),
   startRun: post(
     '/runs',
-    'Have a worker run a workflow',
+    'Have a worker run a workflow or a sequential job',
     z.strictObject({
       workflow: shortText,
       from: shortText.describe('The task to begin at').optional(),
@@ -171,6 +182,7 @@ export const ROUTES: Routes = {
     }),
   ),
   resumeRun: post('/runs/:id/resume', 'Have a worker go on with a failed run', z.strictObject({ id: count })),
+  cancelRun: post('/runs/:id/cancel', 'Abort a run, which can then be resumed', z.strictObject({ id: count })),
 
   purge: post(
     '/purge',

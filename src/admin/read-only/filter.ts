@@ -10,7 +10,7 @@ import { safeFields, type Visibility } from './visibility.js';
 const WITHHELD = 'The text is withheld from the read-only token.';
 const SQLSTATE = /^[0-9A-Z]{5}$/;
 /** The parts of an audit entry's detail that no producer or operator has worded, besides numbers and booleans. */
-const PLAIN_DETAILS = ['since', 'before', 'set', 'check'];
+const PLAIN_DETAILS = ['since', 'before', 'set', 'check', 'causeStep'];
 
 /** Gives each kind of value as it is where that is known to be safe, and otherwise a stand-in. */
 export class Filter {
@@ -68,7 +68,7 @@ export class Filter {
 
   run(run: RunSummary): RunSummary {
     return {
-      ...pick(run, 'id', 'workflow', 'status', 'startedBy', 'parentId', 'createdAt', 'startedAt', 'endedAt'),
+      ...pick(run, 'id', 'workflow', 'status', 'startedBy', 'parentId', 'from', 'createdAt', 'startedAt', 'endedAt'),
       reason: this.text(run.workflow, run.reason),
     };
   }
@@ -80,7 +80,7 @@ export class Filter {
       this.visibility.showsText(entry.type);
 
     return {
-      ...pick(entry, 'id', 'at', 'actor', 'action', 'type', 'affected'),
+      ...pick(entry, 'id', 'at', 'actor', 'action', 'type', 'affected', 'stoppedReplay'),
       detail: Object.fromEntries(Object.entries(entry.detail).filter(isSafe)),
       items: entry.items.map((item) => this.item(item)),
     };

@@ -14,6 +14,8 @@ const WITHOUT_DATA: readonly OperationName[] = [
   'listWorkers',
   'activity',
   'describeType',
+  'describeWorkflows',
+  'listStaticChecks',
   'listReplays',
   'checkSummary',
 ];
@@ -145,6 +147,8 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
           'successRows',
           'failedRows',
           'rolledBack',
+          'skipReason',
+          'innerRunId',
         ),
         errorCode: filter.code(run.workflow, task.errorCode ?? null) ?? undefined,
         errorMessage: filter.text(run.workflow, task.errorMessage),

@@ -1,7 +1,4 @@
-import { type CheckOptions, type CheckResult, runCheck } from '../../checks/run-check.js';
-import { unknownName } from '../../definition/document/problems.js';
 import { typeNamed } from '../../definition/type-named.js';
-import { UsageError } from '../../errors/usage-error.js';
 import { type LoadSummary, type RunOptions, runType } from '../../origins/loads/run-type.js';
 import { type RecycleSummary, recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
@@ -24,18 +21,6 @@ export async function runLoad(
   // There may be no worker to do it.
   await forgetLoadedKeys(db, db.schema, named.name);
   return summary;
-}
-
-export async function runStaticCheck(
-  installation: Installation,
-  { check, ...options }: CheckOptions & { readonly check: string },
-): Promise<CheckResult> {
-  const { checks } = await installation.config();
-  const names = checks.map(({ name }) => name);
-  const named = checks[names.indexOf(check)];
-  if (!named) throw new UsageError(unknownName('static check', check, names));
-
-  return runCheck(await migrated(installation), named, options);
 }
 
 export interface RecycleRequest {

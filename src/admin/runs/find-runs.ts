@@ -1,7 +1,13 @@
-import { START, type TaskStatus, type TaskWork, type Workflow } from '../../definition/workflow/workflow.js';
+import { START, type Task, type TaskStatus, type TaskWork, type Workflow } from '../../definition/workflow/workflow.js';
 import { NotFound } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
-import { findRun, findRuns, type RunChoice, type RunSummary } from '../../store/workflows/find-runs.js';
+import {
+  findInnerRunIds,
+  findRun,
+  findRuns,
+  type RunChoice,
+  type RunSummary,
+} from '../../store/workflows/find-runs.js';
 import { type LinkResult, readStates, resultsByLink, type TaskState } from '../../store/workflows/task-records.js';
 import type { Installation } from '../installation.js';
 
@@ -15,6 +21,10 @@ export interface RunTask
   readonly kind: TaskWork['kind'] | null;
   readonly status: TaskStatus;
   readonly rolledBack: boolean;
+  /** It is made of names and formulas, and holds no data. */
+  readonly skipReason: string | undefined;
+  /** The run that a `workflow` task started. */
+  readonly innerRunId: number | undefined;
 }
 
 export interface RunLink extends Omit<LinkResult, 'held' | 'at'> {
@@ -50,31 +60,35 @@ export async function showRun(installation: Installation, { id }: { readonly id:
 
   // A run that has ended shows what it did, whatever has become of its definition.
   const defined = (workflow?.tasks ?? []).filter(({ name }) => run.endedAt === null || states.has(name));
-  const kinds = new Map(defined.map(({ name, work }) => [name, work.kind]));
-  const names = new Set([START, ...kinds.keys(), ...states.keys()]);
+  const tasks = new Map(defined.map((task) => [task.name, task]));
+  const names = new Set([START, ...tasks.keys(), ...states.keys()]);
+  const innerRunIds = await findInnerRunIds(db, id);
 
   return {
     ...run,
-    tasks: [...names].slice(1).map((name) => taskOf(name, kinds.get(name) ?? null, states.get(name))),
+    tasks: [...names]
+      .slice(1)
+      .map((name) => ({ name, innerRunId: innerRunIds.get(name), ...taskOf(run, tasks.get(name), states.get(name)) })),
     links: [...names].flatMap((from) => linksOf(from, states.get(from), workflow)).filter(({ to }) => names.has(to)),
   };
 }
 
-function taskOf(name: string, kind: RunTask['kind'], state: Partial<TaskState> = {}): RunTask {
+function taskOf(run: RunSummary, task: Task | undefined, state: Partial<TaskState> = {}) {
   const { status = 'NOTSTARTED', startedAt, endedAt, tries, successRows, failedRows, errorCode, errorMessage } = state;
-  const rolledBack = state.rolledBackBy !== undefined;
+  const reasons = {
+    when: `Its when was not true${task?.when ? `: ${task.when.text}` : ''}`,
+    before: 'Its before script skipped it',
+    links: task?.join === 'any' ? 'None of its links held' : 'A link to it did not hold',
+    from: `The run began at ${run.from}`,
+    end: 'The run ended before it could start',
+  };
+
   return {
-    name,
-    kind,
+    kind: task?.work.kind ?? null,
     status,
-    startedAt,
-    endedAt,
-    tries,
-    successRows,
-    failedRows,
-    errorCode,
-    errorMessage,
-    rolledBack,
+    ...{ startedAt, endedAt, tries, successRows, failedRows, errorCode, errorMessage },
+    rolledBack: state.rolledBackBy !== undefined,
+    skipReason: state.skippedBy && reasons[state.skippedBy],
   };
 }
 
@@ -92,7 +106,7 @@ export interface WorkflowSummary {
   readonly name: string;
   readonly description: string | null;
   readonly schedule: string | null;
-  /** It is a type with a schedule. */
+  /** It is a sequential job, or another type with a schedule. */
   readonly isType: boolean;
 }
 

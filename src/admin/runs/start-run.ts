@@ -1,8 +1,10 @@
 import type { Config } from '../../definition/config.js';
 import { unknownName } from '../../definition/document/problems.js';
 import type { Workflow } from '../../definition/workflow/workflow.js';
-import { NotFound, UsageError } from '../../errors/usage-error.js';
+import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
+import type { Database } from '../../postgres/database.js';
 import { audit } from '../../store/audit.js';
+import { disabledTypes } from '../../store/message-types.js';
 import { migrate } from '../../store/migrate.js';
 import { addRun, type RunEnd, reopenRun } from '../../store/workflows/runs.js';
 import { ValueError, type ValueObject } from '../../values/value.js';
@@ -40,6 +42,7 @@ export async function startRun(installation: Installation, request: StartRequest
 
   const db = await installation.database();
   await migrate(db);
+  await refuseIfDisabled(db, workflow);
 
   return db.transaction(async (transaction) => {
     const type = workflow.name;
@@ -55,6 +58,11 @@ export async function startRun(installation: Installation, request: StartRequest
     await audit(installation, transaction, { action: 'start run', type, detail });
     return { id };
   });
+}
+
+async function refuseIfDisabled(db: Database, { name }: Workflow): Promise<void> {
+  if (!(await disabledTypes(db, db.schema)).has(name)) return;
+  throw new Conflict(`"${name}" is disabled. Enable it first: rowgate enable ${name}`);
 }
 
 function checkedValues(workflow: Workflow, given: ValueObject): ValueObject {
@@ -76,6 +84,7 @@ export async function resumeRun(
 
   if (run.status === 'SUCCEEDED') throw new UsageError(`Run ${id} has succeeded, so there is nothing to resume.`);
   const workflow = workflowNamed(await installation.config(), run.workflow);
+  await refuseIfDisabled(db, workflow);
 
   await db.transaction(async (transaction) => {
     if (!(await reopenRun(transaction, db.schema, workflow, id, reserved))) return;

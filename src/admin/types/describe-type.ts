@@ -1,10 +1,10 @@
 import type { CommitLevel } from '../../definition/message-type.js';
-import type { Field, FieldShape } from '../../definition/source-definition.js';
 import { type Action, isTableStep, type OutcomeRule, type RetryPolicy, type Step } from '../../definition/step.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import type { Outcome } from '../../formula/formula.js';
 import type { Installation } from '../installation.js';
+import { sampleBody } from './sample-body.js';
 
 export interface RuleDescription {
   readonly outcome: Outcome;
@@ -35,8 +35,8 @@ export interface TypeDescription {
   readonly queue: string;
   readonly commit: CommitLevel;
   readonly retry: RetryPolicy;
-  /** A row with every declared field and no values, to start a message from. */
-  readonly skeleton: unknown;
+  /** A body with every declared field and no values, to start a message from. */
+  readonly sample: string;
   /** None for a workflow, whose messages start runs. */
   readonly steps: readonly StepDescription[];
 }
@@ -47,8 +47,8 @@ export async function describeType(installation: Installation, request: { type: 
   const type = typeNamed(config, request.type);
   const { name, description = null, location, queue, commit, retry } = type;
 
-  const skeleton = skeletonOf(type.source.fields);
-  return { type: name, description, file: location.file, queue, commit, retry, skeleton, steps: describe(type.steps) };
+  const sample = sampleBody(type.source);
+  return { type: name, description, file: location.file, queue, commit, retry, sample, steps: describe(type.steps) };
 }
 
 function describe(steps: readonly Step[]): StepDescription[] {
@@ -80,12 +80,4 @@ function subjectOf(step: Step): string {
 function targetOf(action: Action, siblings: readonly Step[]): string | null {
   if (action.kind === 'goto') return siblings[action.stepIndex]?.name ?? null;
   return action.kind === 'endJob' ? action.status : null;
-}
-
-function skeletonOf(fields: readonly Field[]): unknown {
-  const blank = (shape: FieldShape): unknown => {
-    if (shape.kind === 'scalar') return null;
-    return shape.kind === 'list' ? [blank(shape.element)] : skeletonOf(shape.fields);
-  };
-  return Object.fromEntries(fields.map(({ name, from, shape }) => [from ?? name, blank(shape)]));
 }

@@ -5,7 +5,7 @@ import { unknownName } from '../document/problems.js';
 import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { CheckedWorkflow } from './build-workflow.js';
 import { findCycle } from './find-cycle.js';
-import { needsFile } from './scheduled-type.js';
+import { needsFile } from './type-workflow.js';
 
 export interface Defined {
   readonly types: readonly CheckedType[];

@@ -64,7 +64,7 @@ export interface Variable {
 export interface Workflow {
   readonly name: string;
   readonly description: string | undefined;
-  /** It stands for a type with a `schedule`, and runs just that type. No message starts it. */
+  /** It stands for a sequential job or a scheduled type, and runs just that type. No message starts it. */
   readonly isType: boolean;
   readonly schedule: string | undefined;
   readonly maxConcurrent: number;

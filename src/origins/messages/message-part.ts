@@ -5,7 +5,7 @@ import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
-import { setTypeState } from '../../store/message-types.js';
+import { disableByFlow } from '../../store/message-types.js';
 import { KeyQueues } from '../../store/messages/key-queues.js';
 import type { RecordChange, Records } from '../../store/messages/records.js';
 import { RowRecords } from '../../store/row-records.js';
@@ -184,8 +184,7 @@ export class MessagePart implements Part<Job> {
       records.write(connection, [...changes.filter((change) => !isClosing(change)), ...admission.behind.splice(0)]),
       records.write(connection, admission.conflicts, 'keep'),
       records.unclaim(connection, admission.unclaimed.splice(0)),
-      disabling !== undefined &&
-        setTypeState(connection, this.schema, { type: this.type.name, enabled: false, reason: disabling }),
+      disabling !== undefined && disableByFlow(connection, this.schema, this.type.name, disabling),
       this.keyQueues.advance(connection, admission.changedKeyQueues),
     ]);
   }

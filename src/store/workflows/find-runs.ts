@@ -13,6 +13,8 @@ export interface RunSummary {
   readonly reason: string | null;
   /** The run whose task started this one. */
   readonly parentId: number | null;
+  /** The task at which it was told to begin. */
+  readonly from: string | null;
   readonly createdAt: string;
   readonly startedAt: string | null;
   readonly endedAt: string | null;
@@ -29,7 +31,7 @@ export interface RunChoice {
 function selectRuns(db: Database, rest: string, values: unknown[]): Promise<RunSummary[]> {
   return selectJson(
     db,
-    `select id, workflow, status, started_by as "startedBy", reason, parent_id as "parentId",
+    `select id, workflow, status, started_by as "startedBy", reason, parent_id as "parentId", from_task as "from",
        created_at as "createdAt", started_at as "startedAt", ended_at as "endedAt"
      from ${db.schema}.workflow_runs ${rest}`,
     values,
@@ -45,6 +47,20 @@ export function findRuns(db: Database, { workflow, status, before, limit = LISTE
      order by id desc limit $4`,
     [workflow, status, before, limit],
   );
+}
+
+export function findLatestRuns(db: Database, workflows: readonly string[]): Promise<RunSummary[]> {
+  const latest = `select (select max(id) from ${db.schema}.workflow_runs where workflow = name) from unnest($1::text[]) name`;
+  return selectRuns(db, `where id = any (array(${latest}))`, [workflows]);
+}
+
+/** The runs that the `workflow` tasks of a run have started, by task. */
+export async function findInnerRunIds(db: Database, parentId: number): Promise<Map<string, number>> {
+  const { rows } = await db.query<{ task: string; id: string }>(
+    `select parent_task as task, id from ${db.schema}.workflow_runs where parent_id = $1`,
+    [parentId],
+  );
+  return new Map(rows.map(({ task, id }) => [task, Number(id)]));
 }
 
 export async function findRun(db: Database, id: number): Promise<RunSummary | undefined> {

@@ -50,12 +50,16 @@ export async function addRun(on: Queryable, schema: string, run: NewRun): Promis
   return Number(rows[0]?.id);
 }
 
-/** For each workflow, the next run that nobody holds: RUNNING ones come first. A run within another is left to whoever holds that. */
+/**
+ * For each workflow, the next run that nobody holds: RUNNING ones come first, and the others wait while it is disabled.
+ * A run within another is left to whoever holds that.
+ */
 export async function freeRuns(db: Database, workflows: readonly string[]): Promise<Map<string, number>> {
   const { rows } = await db.query<{ workflow: string; id: string }>(
     `select wanted as workflow, id from unnest($1::text[]) wanted, lateral (
        select id from ${db.schema}.workflow_runs
        where workflow = wanted and ended_at is null and held_until < now() and parent_id is null
+         and (status = 'RUNNING' or not exists (select from ${db.schema}.message_types where type = wanted and not enabled))
        order by status, id limit 1
      ) oldest`,
     [workflows],

@@ -34,6 +34,8 @@ export interface TaskState extends TaskOutput {
   readonly settled?: boolean | undefined;
   /** The task whose failure undid its work, or `start` where the failure of the whole run did. */
   readonly rolledBackBy?: string | undefined;
+  /** What skipped it: `from` is the task at which the run began, and `end` the run's own end. */
+  readonly skippedBy?: 'when' | 'before' | 'links' | 'from' | 'end' | undefined;
   readonly startedAt?: string | undefined;
   readonly endedAt?: string | undefined;
   readonly tries?: number | undefined;

@@ -66,8 +66,10 @@ export class TaskRunner {
       const readiness = await this.orFailure(() => checkReadiness(task, scope.row(), scope.variables, signal));
       signal.throwIfAborted();
 
-      if (readiness === 'skip') return this.end(task, { status: 'SKIPPED' });
-      if (readiness !== 'run') return 'waitMs' in readiness ? readiness.waitMs : this.fail(task, readiness);
+      if (readiness !== 'run') {
+        if ('skippedBy' in readiness) return this.end(task, { status: 'SKIPPED', ...readiness });
+        return 'waitMs' in readiness ? readiness.waitMs : this.fail(task, readiness);
+      }
     }
 
     const startedAt = states.get(task.name).startedAt ?? new Date().toISOString();
@@ -142,7 +144,7 @@ export class TaskRunner {
   }
 }
 
-type Readiness = 'run' | 'skip' | { readonly waitMs: number };
+type Readiness = 'run' | { readonly skippedBy: 'when' | 'before' } | { readonly waitMs: number };
 
 /** What a task's `when`, and then its `before` script, say. Throws `ValueError`. */
 async function checkReadiness(
@@ -152,7 +154,7 @@ async function checkReadiness(
   signal: AbortSignal,
 ): Promise<Readiness> {
   const { when, before } = task;
-  if (when && when.evaluate(row) !== true) return 'skip';
+  if (when && when.evaluate(row) !== true) return { skippedBy: 'when' };
   if (!before) return 'run';
 
   const context = { step: task.name, fields: row.fields, rowNumber: row.rowNumber, message: row.message };
@@ -164,7 +166,7 @@ async function checkReadiness(
 
 function readinessOf(answer: unknown): Readiness {
   if (answer === undefined || answer === true || answer === 'run') return 'run';
-  if (answer === false || answer === 'skip') return 'skip';
+  if (answer === false || answer === 'skip') return { skippedBy: 'before' };
   if (answer === 'later') return { waitMs: LATER_MS };
 
   const waitMs = parseDuration(String(Object(answer).later));

@@ -2,10 +2,11 @@ import type { CheckedType } from '../build-type.js';
 import type { TypeSpec } from '../schema/type-schema.js';
 import type { CheckedWorkflow } from './build-workflow.js';
 
-/** A type with a `schedule` runs as a workflow of one task, and so has the same history and take-over. */
-export function scheduledType({ spec, queue, place }: CheckedType): CheckedWorkflow[] {
+/** A sequential job, or any type with a `schedule`, runs as a workflow of one task, with its history and take-over. */
+export function typeWorkflow({ spec, queue, place }: CheckedType): CheckedWorkflow[] {
   const { type, description, schedule, timezone, retention } = spec;
-  if (schedule === undefined) return [];
+  const isSequentialJob = spec.source === undefined && spec.commit === 'step';
+  if (schedule === undefined && !isSequentialJob) return [];
   if (needsFile(spec)) {
     place.at('schedule').reportKey('This type reads a file or a message. Schedule a workflow that names its file.');
   }
