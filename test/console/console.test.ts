@@ -74,8 +74,8 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       await page.keyboard.press('Enter');
 
       await shows('It failed at step addOrder, with SQLSTATE 23514');
-      await page.getByRole('img', { name: 'findOrder: zero, addOrder: failure' }).waitFor();
-      expect(await page.locator('.node.bad.on').getAttribute('data-step')).toBe('addOrder');
+      await page.getByRole('application', { name: 'findOrder: zero, addOrder: failure' }).waitFor();
+      expect(await page.locator('.node.bad.on').getAttribute('data-name')).toBe('addOrder');
       expect(await page.content()).not.toContain('4111');
 
       await page.keyboard.press('e');
@@ -181,7 +181,7 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       await page.getByRole('link', { name: 'nightly #1' }).click();
 
       await page.getByRole('row', { name: 'divide → report success did not hold' }).waitFor();
-      expect(await page.locator('.graph .node.bad .name').allTextContents()).toEqual(['divide']);
+      expect(await page.locator('.node.bad .name').allTextContents()).toEqual(['divide']);
     });
 
     test('an edit of one JSON line saves one line, with every digit', async () => {

@@ -1,7 +1,7 @@
 import type { RuleDescription, StepDescription, TypeDescription } from '../../admin/types/describe-type.js';
 import { Badge } from '../parts/badge.js';
 import { Table } from '../parts/layout.js';
-import { waysOf } from './flow-layout.js';
+import { waysOf } from './ways.js';
 
 const ACTIONS = { continue: 'continue', nextItem: 'next item', nextRow: 'next row', goto: 'go to', endJob: 'end job' };
 

@@ -1,4 +1,11 @@
-import type { PlacedStep } from './flow-layout.js';
+import type { StepDescription } from '../../admin/types/describe-type.js';
+
+/** A step in the order of the file, in which those of a loop follow the loop. */
+export interface ListedStep {
+  readonly step: StepDescription;
+  /** The names of the loops that it is in, outermost first. */
+  readonly loops: readonly string[];
+}
 
 /** The way that one row took. */
 export interface Path {
@@ -16,26 +23,26 @@ export interface Mark {
 }
 
 /** A mark for each step, and one more for the end. A path has no entry for a step that its `when` skipped. */
-export function marksOf(placed: readonly PlacedStep[], path: Path | undefined): Mark[] {
+export function marksOf(listed: readonly ListedStep[], path: Path | undefined): Mark[] {
   const outcomesOf = (name: string) =>
     path?.steps.filter(({ step }) => step === name).map(({ outcome }) => outcome) ?? [];
-  const isVisited = ({ name, steps }: PlacedStep['step']): boolean =>
+  const isVisited = ({ name, steps }: StepDescription): boolean =>
     name === path?.failedAt || outcomesOf(name).length > 0 || steps.some(isVisited);
 
   const marks: Mark[] = [];
   let isEntered = path !== undefined && (path.steps.length > 0 || path.failedAt !== null);
 
-  for (const [index, { step, depth }] of placed.entries()) {
+  for (const [index, { step, loops }] of listed.entries()) {
     const outcomes = outcomesOf(step.name);
     marks.push({ outcomes, isVisited: isVisited(step), isEntered });
 
-    const next = placed[index + 1];
+    const next = listed[index + 1];
     const continues = step.rules.some((rule) => rule.action === 'continue' && outcomes.includes(rule.outcome));
-    const isAhead = placed.slice(index + 1).some((later) => isVisited(later.step));
+    const isAhead = listed.slice(index + 1).some((later) => isVisited(later.step));
 
     if (step.steps.length > 0 && isVisited(step)) isEntered = true;
     else if (!isAhead && path?.failedAt) isEntered = false;
-    else if (isVisited(step)) isEntered = continues || (depth > (next?.depth ?? 0) && isAhead);
+    else if (isVisited(step)) isEntered = continues || (loops.length > (next?.loops.length ?? 0) && isAhead);
   }
   return [...marks, { outcomes: [], isVisited: isEntered, isEntered }];
 }

@@ -1,6 +1,6 @@
 import type { AuditEntry, AuditItem } from '../../store/audit.js';
 import { useRead } from '../api/hooks.js';
-import { number } from '../parts/format.js';
+import { counted, number } from '../parts/format.js';
 import { Card, PageHead, Table } from '../parts/layout.js';
 import { PAGE_SIZE, PastTheEnd } from '../parts/pager.js';
 import { Empty, Loaded } from '../parts/states.js';
@@ -17,11 +17,18 @@ export function AuditPage({ before }: Params) {
       <Card
         title="Changes"
         actions={
-          last && (
-            <a className="button" href={linkTo('audit', { before: String(last.id) })}>
-              Older
-            </a>
-          )
+          <>
+            {before && (
+              <a className="button" href={linkTo('audit')}>
+                Newest
+              </a>
+            )}
+            {last && (
+              <a className="button" href={linkTo('audit', { before: String(last.id) })}>
+                Older
+              </a>
+            )}
+          </>
         }
       >
         <Loaded query={query}>
@@ -30,7 +37,7 @@ export function AuditPage({ before }: Params) {
               <PastTheEnd />
             ) : entries.length === 0 ? (
               <Empty title="Nothing has been changed">
-                Each enable, disable, edit, replay, discard, purge and start of a run is recorded here.
+                Each enable, disable, edit, replay, discard, purge, run and static check is recorded here.
               </Empty>
             ) : (
               <Table columns={['When', 'Who', 'Action', 'Type', 'Count#', 'Detail']}>
@@ -46,8 +53,8 @@ export function AuditPage({ before }: Params) {
   );
 }
 
-function Entry({ id, at, actor, action, type, affected, detail, items }: AuditEntry) {
-  const { key, all: _, ...others } = detail;
+function Entry({ id, at, actor, action, type, affected, detail, items, stoppedReplay }: AuditEntry) {
+  const { key, run, cause, causeStep, causeCode, replay: _replay, all: _all, ...others } = detail;
   const named = typeof key === 'string' && type ? [{ type, key, id: key.split('\u001f')[0] ?? '', row: null }] : [];
 
   return (
@@ -68,8 +75,20 @@ function Entry({ id, at, actor, action, type, affected, detail, items }: AuditEn
         {items.length > 0 && items.length < (affected ?? 0) && (
           <span className="muted">and more: rowgate audit --entry {id}. </span>
         )}
+        {typeof run === 'number' && <a href={linkTo('run', { id: String(run) })}>Run #{run}</a>}
+        {stoppedReplay && (
+          <span>
+            The replay of {counted(stoppedReplay.total, 'message')} that {stoppedReplay.actor} began{' '}
+            <When at={stoppedReplay.at} />
+          </span>
+        )}
+        {cause !== undefined &&
+          ['One cause', causeStep && `at step ${causeStep}`, causeCode && `with code ${causeCode}`]
+            .filter(Boolean)
+            .join(' ')}{' '}
         <span className="muted">
           {Object.entries(others)
+            .filter(([, value]) => String(value) !== '')
             .map(([name, value]) => `${name}: ${value}`)
             .join(', ')}
         </span>

@@ -2,7 +2,7 @@ export type Tone = 'good' | 'warn' | 'bad' | 'busy' | 'plain';
 
 const WORDS: Record<Exclude<Tone, 'plain'>, readonly string[]> = {
   good: ['success', 'succeeded', 'running', 'ready', 'passed'],
-  warn: ['retry', 'retrying', 'disable', 'disabled', 'no worker', 'aborted'],
+  warn: ['retry', 'retrying', 'disable', 'disabled', 'no worker', 'aborted', 'rolled back'],
   bad: ['failure', 'failed', 'dead', 'rejected', 'held', 'silent', 'not ready'],
   busy: ['waiting', 'started', 'mended'],
 };

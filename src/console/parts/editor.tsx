@@ -18,10 +18,11 @@ interface EditorProps {
   readonly subject: string;
   readonly original: string;
   readonly autoFocus?: boolean;
+  readonly onChange?: () => void;
 }
 
 /** A plain text area: Tab leaves it, as a keyboard user expects. */
-export function Editor({ label, subject, original, autoFocus }: EditorProps) {
+export function Editor({ label, subject, original, autoFocus, onChange }: EditorProps) {
   const [draft, setDraft] = useState(() => {
     const kept = drafts.get(subject);
     return kept?.original === original ? kept : undefined;
@@ -31,11 +32,13 @@ export function Editor({ label, subject, original, autoFocus }: EditorProps) {
   function write(text: string): void {
     drafts.set(subject, { original, text });
     setDraft({ original, text });
+    onChange?.();
   }
 
   function undo(): void {
     forgetDraft(subject);
     setDraft(undefined);
+    onChange?.();
   }
 
   return (

@@ -14,6 +14,7 @@ interface FormProps {
 /** Sends a form's values. A failure that comes once the form has gone is announced, as nothing else would show it. */
 export function useSubmission<Result>(send: (values: FormValues) => Promise<Result>) {
   const isShown = useRef(false);
+  const isUnderWay = useRef(false);
   useEffect(() => {
     isShown.current = true;
     return () => {
@@ -21,12 +22,23 @@ export function useSubmission<Result>(send: (values: FormValues) => Promise<Resu
     };
   }, []);
 
-  return useMutation({
+  const submission = useMutation({
     mutationFn: send,
     onError(error) {
       if (!isShown.current) announce(error.message);
     },
+    onSettled() {
+      isUnderWay.current = false;
+    },
   });
+
+  // A second click can come before the button has been drawn as disabled.
+  const mutate: typeof submission.mutate = (...given) => {
+    if (isUnderWay.current) return;
+    isUnderWay.current = true;
+    submission.mutate(...given);
+  };
+  return { ...submission, mutate };
 }
 
 export function Form({ className, onSubmit, children }: FormProps) {

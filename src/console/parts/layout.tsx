@@ -36,7 +36,8 @@ export function Card({ title, actions, children }: Titled) {
 /** A heading that ends in # stands over numbers, and one that ends in ~ is for screen readers only. */
 export function Table({ columns, children }: { columns: readonly string[]; children: ReactNode }) {
   return (
-    <div className="scrolls">
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a table that is wider than the screen must scroll by keyboard
+    <div className="scrolls" tabIndex={0}>
       <table>
         <thead>
           <tr>

@@ -5,10 +5,12 @@ interface TypeSelectProps {
   readonly onChange: (select: HTMLSelectElement) => void;
   /** The label of the choice of no type. */
   readonly none: string;
+  readonly except?: readonly string[] | undefined;
 }
 
-export function TypeSelect({ value, onChange, none }: TypeSelectProps) {
-  const known = useRead('status', {}).data?.types.map(({ type }) => type) ?? [];
+export function TypeSelect({ value, onChange, none, except = [] }: TypeSelectProps) {
+  const all = useRead('status', {}).data?.types.map(({ type }) => type) ?? [];
+  const known = all.filter((type) => !except.includes(type));
 
   return (
     <select name="type" aria-label="Type" value={value ?? ''} onChange={({ target }) => onChange(target)}>

@@ -28,7 +28,7 @@ export function DeadPage(params: Params) {
         Messages that failed for good. Each stays here until it is replayed or discarded.
       </PageHead>
       <DeadFilters params={params} />
-      <ReplaysCard />
+      {!isNarrowed && <ReplaysCard />}
       {!isNarrowed && offset === 0 && <CausesCard type={type} />}
 
       <Card
@@ -55,6 +55,7 @@ export function DeadPage(params: Params) {
           )}
         </Loaded>
       </Card>
+      {isNarrowed && <ReplaysCard />}
     </>
   );
 }

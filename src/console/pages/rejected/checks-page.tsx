@@ -6,6 +6,7 @@ import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo } from '../../shell/location.js';
+import { StaticChecksCard } from './static-checks-card.js';
 
 export function ChecksPage() {
   const query = useRead('checkSummary', {});
@@ -30,6 +31,7 @@ export function ChecksPage() {
           }
         </Loaded>
       </Card>
+      <StaticChecksCard />
     </>
   );
 }

@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import type { RowTrace } from '../../../origins/trace/row-trace.js';
 import { change, useCaller, useRead } from '../../api/hooks.js';
 import type { Path } from '../../flow/marks.js';
@@ -6,27 +6,36 @@ import { PathCard } from '../../flow/path-card.js';
 import { toneOf } from '../../parts/badge.js';
 import { Editor } from '../../parts/editor.js';
 import { Form, useSubmission } from '../../parts/form.js';
-import { Card, PageHead } from '../../parts/layout.js';
+import { counted } from '../../parts/format.js';
+import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded, Problem } from '../../parts/states.js';
 import { TypeSelect } from '../../parts/type-select.js';
 import { goTo, type Params } from '../../shell/location.js';
 import { RowSteps } from './row-steps.js';
 
-const ROWS_OFFERED = 500;
+const MOST_LISTED = 500;
 
 /** A message's content type chooses its format. */
 const CONTENT_TYPES = { JSON: 'application/json', 'JSON lines': 'application/jsonl', CSV: 'text/csv', XML: 'text/xml' };
 
 export function TracePage({ type: chosen }: Params) {
   const status = useRead('status', {});
-  const type = chosen ?? status.data?.types.find(({ queue }) => queue !== null)?.type;
+  const defined = useRead('describeWorkflows', {});
+  const workflows = defined.data?.workflows.filter(({ isType }) => !isType).map(({ name }) => name);
+  const first = workflows && status.data?.types.find(({ type, queue }) => queue !== null && !workflows.includes(type));
+  const type = chosen ?? first?.type;
 
   return (
     <>
       <PageHead
         title="Trace"
         actions={
-          <TypeSelect value={type} none="Choose a type" onChange={({ value }) => goTo('trace', { type: value })} />
+          <TypeSelect
+            value={type}
+            none="Choose a type"
+            except={workflows}
+            onChange={({ value }) => goTo('trace', { type: value })}
+          />
         }
       >
         Run a message against the real tables, and see each step. Everything is rolled back, but scripts do run.
@@ -34,7 +43,9 @@ export function TracePage({ type: chosen }: Params) {
       {type ? (
         <Tracer key={type} type={type} />
       ) : (
-        <Loaded query={status}>{() => <Empty title="No types to trace" />}</Loaded>
+        <Loaded query={status}>
+          {() => <Loaded query={defined}>{() => <Empty title="No types to trace" />}</Loaded>}
+        </Loaded>
       )}
     </>
   );
@@ -49,19 +60,20 @@ function Tracer({ type }: { type: string }) {
     return change('traceType', { type, body, contentType: contentType && `${contentType}; charset=utf-8` });
   });
 
-  if (description.data?.steps.length === 0) {
-    return <Empty title={`${type} is a workflow`}>Only the messages of a type can be traced. Choose one above.</Empty>;
-  }
-
   const trace = tracing.data;
   const rows = trace?.rows ?? [];
   const row =
     rows.find(({ number }) => number === rowNumber) ?? rows.find(({ errors }) => errors.length > 0) ?? rows[0];
+  const path = useMemo(() => row && pathOf(row), [row]);
+
+  if (description.data?.steps.length === 0) {
+    return <Empty title={`${type} is a workflow`}>Only the messages of a type can be traced. Choose one above.</Empty>;
+  }
 
   const rowSelect = row && rows.length > 1 && (
     <select aria-label="Row" value={row.number} onChange={({ target }) => setRowNumber(Number(target.value))}>
       {rows
-        .filter((each, index) => index < ROWS_OFFERED || each === row)
+        .filter((each, index) => index < MOST_LISTED || each === row)
         .map(({ number, rejected }) => (
           <option key={number} value={number}>
             Row {number}
@@ -73,17 +85,13 @@ function Tracer({ type }: { type: string }) {
 
   return (
     <div className="columns">
-      <PathCard type={type} path={row && pathOf(row)} actions={rowSelect} />
+      <PathCard type={type} path={path} actions={rowSelect} />
       <div className="stack">
         <Card title="Message">
           <Loaded query={description}>
-            {({ skeleton }) => (
+            {({ sample }) => (
               <Form className="stack padded" onSubmit={(values) => tracing.mutate(values)}>
-                <Editor
-                  label="Message to trace"
-                  subject={`trace ${type}`}
-                  original={JSON.stringify(skeleton, null, 2)}
-                />
+                <Editor label="Message to trace" subject={`trace ${type}`} original={sample} onChange={tracing.reset} />
                 <div className="actions">
                   <span className="grow muted">
                     {isReadOnly ? (
@@ -94,7 +102,7 @@ function Tracer({ type }: { type: string }) {
                       </>
                     )}
                   </span>
-                  <FormatSelect />
+                  <FormatSelect onChange={tracing.reset} />
                   <button type="submit" className="primary" disabled={isReadOnly || tracing.isPending}>
                     Run and roll back
                   </button>
@@ -112,15 +120,37 @@ function Tracer({ type }: { type: string }) {
             </div>
           </div>
         )}
-        {row && row.steps.length > 0 && <RowSteps row={row} />}
+        <Errors rows={rows} />
+        {row && <RowSteps row={row} />}
       </div>
     </div>
   );
 }
 
-function FormatSelect() {
+function Errors({ rows }: { rows: readonly RowTrace[] }) {
+  const errors = rows.flatMap(({ number, errors }) => errors.map((error) => ({ number, ...error })));
+  if (errors.length === 0) return null;
+
   return (
-    <select name="contentType" aria-label="Format">
+    <Card title={counted(errors.length, 'error')} actions={errors.length > MOST_LISTED && `The first ${MOST_LISTED}`}>
+      <Table columns={['Row#', 'Step', 'Error']}>
+        {[...errors.slice(0, MOST_LISTED).entries()].map(([index, { number, step, code, message }]) => (
+          <tr key={index}>
+            <td className="number">{number}</td>
+            <td className="one-line">{step}</td>
+            <td className="wide text">
+              {message} <span className="muted">{code}</span>
+            </td>
+          </tr>
+        ))}
+      </Table>
+    </Card>
+  );
+}
+
+function FormatSelect({ onChange }: { onChange: () => void }) {
+  return (
+    <select name="contentType" aria-label="Format" onChange={onChange}>
       <option value="">The type's format</option>
       {Object.entries(CONTENT_TYPES).map(([name, contentType]) => (
         <option key={name} value={contentType}>

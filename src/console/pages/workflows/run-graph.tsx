@@ -1,62 +1,47 @@
-import type { RunDetail } from '../../../admin/runs/find-runs.js';
+import { useMemo } from 'react';
+import type { RunDetail, RunLink, RunTask } from '../../../admin/runs/find-runs.js';
+import { Diagram } from '../../diagram/diagram.js';
+import type { Graph, GraphEdge, GraphNode } from '../../diagram/graph.js';
 import { toneOf } from '../../parts/badge.js';
-import { Arrow, shorten } from '../../parts/drawing.js';
-import { BOX, layOutGraph, lineThrough, type Point } from './graph-layout.js';
+import { linkTo } from '../../shell/location.js';
 
-export function RunGraph({ run: { tasks, links } }: { run: RunDetail }) {
-  const nodes = [{ name: 'start', status: '' }, ...tasks];
-  const { places, routes, width, height } = layOutGraph(
-    nodes.map(({ name }) => name),
-    links,
-  );
+const START: GraphNode = { id: 'start', name: 'start', lines: [], isTerminal: true };
 
-  return (
-    <div className="scrolls padded">
-      <svg
-        className="diagram graph"
-        {...{ width, height }}
-        role="img"
-        aria-label="The tasks and links, which the tables below list"
-      >
-        {[...links.entries()].map(([index, { on, condition, held }]) => {
-          const route = routes[index] as Point[];
-          const { x, y } = route.at(-1) as Point;
-          const label = [on !== 'success' && on, condition && 'if…'].filter(Boolean).join(', ');
+export function RunGraph({ run }: { run: RunDetail }) {
+  const graph = useMemo(() => runGraph(run), [run]);
+  return <Diagram graph={graph} label="The tasks and links, which the tables below list" />;
+}
 
-          return (
-            <Arrow
-              key={index}
-              line={lineThrough(route)}
-              tip={[x, y + BOX.height / 2]}
-              pointing="right"
-              className={held ? 'on' : held === false ? 'broken' : ''}
-            >
-              <title>{`on ${on}${condition ? `, if ${condition}` : ''}`}</title>
-              <text x={x - 8} y={y + BOX.height / 2 - 8} textAnchor="end">
-                {label}
-              </text>
-            </Arrow>
-          );
-        })}
+function runGraph({ tasks, links, from }: RunDetail): Graph {
+  const beginning = tasks
+    .filter(({ name }) => name === from)
+    .map(({ name }): GraphEdge => ({ from: START.id, to: name, label: 'began here', state: 'taken' }));
 
-        {nodes.map(({ name, status }) => {
-          const { x, y } = places.get(name) as Point;
-          const tone = toneOf(status);
+  return { direction: 'right', nodes: [START, ...tasks.map(taskNode)], edges: [...beginning, ...links.map(linkEdge)] };
+}
 
-          return (
-            <g key={name} className={tone === 'plain' ? 'node' : `node on ${tone}`}>
-              <title>{name}</title>
-              <rect x={x} y={y} width={BOX.width} height={BOX.height} rx={status ? 8 : 24} />
-              <text className="name" x={x + BOX.width / 2} y={y + (status ? 20 : 28)} textAnchor="middle">
-                {shorten(name, 17)}
-              </text>
-              <text className="note" x={x + BOX.width / 2} y={y + 37} textAnchor="middle">
-                {status.toLowerCase()}
-              </text>
-            </g>
-          );
-        })}
-      </svg>
-    </div>
-  );
+/** Work that was rolled back is no success, whatever the task's own status. */
+export function shownStatus({ status, rolledBack }: RunTask): string {
+  if (rolledBack) return 'rolled back';
+  return status === 'NOTSTARTED' ? 'not started' : status.toLowerCase();
+}
+
+function taskNode(task: RunTask): GraphNode {
+  const { name, skipReason, errorMessage, innerRunId } = task;
+  const status = shownStatus(task);
+  const tone = toneOf(status);
+  const reason = skipReason ?? errorMessage;
+
+  return {
+    id: name,
+    name,
+    href: innerRunId === undefined ? undefined : linkTo('run', { id: String(innerRunId) }),
+    tone: tone === 'plain' ? undefined : tone,
+    lines: [{ text: status, tone }, ...(reason ? [{ text: reason }] : [])],
+  };
+}
+
+function linkEdge({ from, to, on, condition, held }: RunLink): GraphEdge {
+  const label = [on !== 'success' && `on ${on}`, condition && `if ${condition}`].filter(Boolean).join(', ');
+  return { from, to, label, state: held === null ? 'unknown' : held ? 'taken' : 'refused' };
 }

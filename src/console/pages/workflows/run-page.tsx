@@ -6,7 +6,8 @@ import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo, type Params } from '../../shell/location.js';
-import { RunGraph } from './run-graph.js';
+import { RunActions } from './run-actions.js';
+import { RunGraph, shownStatus } from './run-graph.js';
 
 export function RunPage({ id }: Params) {
   // A run that has ended may be resumed.
@@ -23,22 +24,30 @@ function Run({ run }: { run: RunDetail }) {
         title={`${workflow} #${id}`}
         badge={<Badge status={status} />}
         actions={
-          <a className="button" href={linkTo('runs', { workflow })}>
-            Its other runs
-          </a>
+          <>
+            <a className="button" href={linkTo('runs', { workflow })}>
+              Its other runs
+            </a>
+            <RunActions run={run} />
+          </>
         }
       >
-        Started <When at={run.startedAt ?? run.createdAt} /> by{' '}
+        {run.startedAt ? 'Started' : 'Requested'} <When at={run.startedAt ?? run.createdAt} /> by{' '}
         {parentId === null ? `a ${startedBy}` : <a href={linkTo('run', { id: String(parentId) })}>run #{parentId}</a>}
         {run.endedAt && ` · took ${elapsed(run)}`}
       </PageHead>
       {reason && <p className="notice bad text">{reason}</p>}
 
-      <Card title="Graph" actions={<span className="muted">A solid link held; a dashed one did not</span>}>
+      <Card
+        title="Graph"
+        actions={
+          <span className="muted">Solid links held, dashed ones did not, and dotted ones were not evaluated</span>
+        }
+      >
         <RunGraph run={run} />
       </Card>
       <Card title="Tasks">
-        <Table columns={['Task', 'Status', 'Took#', 'Tries#', 'Rows#', 'Failed rows#', 'Error']}>
+        <Table columns={['Task', 'Status', 'Took#', 'Tries#', 'Rows#', 'Failed rows#', 'Reason']}>
           {tasks.map((task) => (
             <TaskLine key={task.name} {...task} />
           ))}
@@ -47,7 +56,7 @@ function Run({ run }: { run: RunDetail }) {
       <Card title="Links">
         <Table columns={['Link', 'On', 'Result', 'Condition']}>
           {[...links.entries()].map(([index, link]) => (
-            <LinkLine key={index} {...link} />
+            <LinkLine key={index} {...link} hasEnded={run.endedAt !== null} />
           ))}
         </Table>
       </Card>
@@ -60,22 +69,29 @@ function TaskLine(task: RunTask) {
     <tr>
       <th scope="row" className="one-line">
         {task.name} <span className="muted">{task.kind}</span>
+        {task.innerRunId !== undefined && (
+          <small>
+            <a href={linkTo('run', { id: String(task.innerRunId) })}>Run #{task.innerRunId}</a>
+          </small>
+        )}
       </th>
       <td>
-        <Badge status={task.status} /> {task.rolledBack && <small>rolled back</small>}
+        <Badge status={shownStatus(task)} />
       </td>
       <td className="number">{elapsed(task)}</td>
       <td className="number">{task.tries}</td>
       <td className="number">{task.successRows}</td>
       <td className="number">{task.failedRows}</td>
       <td className="wide text">
-        {task.errorMessage} <span className="muted">{task.errorCode}</span>
+        {task.skipReason ?? task.errorMessage} <span className="muted">{task.errorCode}</span>
       </td>
     </tr>
   );
 }
 
-function LinkLine({ from, to, on, condition, held, error }: RunLink) {
+function LinkLine({ from, to, on, condition, held, error, hasEnded }: RunLink & { hasEnded: boolean }) {
+  const unknown = hasEnded ? 'not evaluated' : 'not yet known';
+
   return (
     <tr>
       <th scope="row" className="one-line">
@@ -83,7 +99,7 @@ function LinkLine({ from, to, on, condition, held, error }: RunLink) {
       </th>
       <td>{on}</td>
       <td className={held ? 'one-line' : 'one-line muted'}>
-        {held === null ? 'not yet known' : held ? 'held' : 'did not hold'}
+        {held === null ? unknown : held ? 'held' : 'did not hold'}
       </td>
       <td className="wide text">
         <span className="code">{condition}</span> <span className="alarm">{error}</span>

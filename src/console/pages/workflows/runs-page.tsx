@@ -7,6 +7,8 @@ import { PAGE_SIZE, PastTheEnd } from '../../parts/pager.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo, type Params } from '../../shell/location.js';
+import { RunActions } from './run-actions.js';
+import { WorkflowsCard } from './workflows-card.js';
 
 export function RunsPage({ workflow, status, before }: Params) {
   const query = useRead('listRuns', { workflow, status, before: Number(before) || undefined, limit: PAGE_SIZE });
@@ -24,6 +26,11 @@ export function RunsPage({ workflow, status, before }: Params) {
           Only failed
         </a>
       )}
+      {before && (
+        <a className="button" href={linkTo('runs', { workflow, status })}>
+          Newest
+        </a>
+      )}
       {last && (
         <a className="button" href={linkTo('runs', { workflow, status, before: String(last.id) })}>
           Older
@@ -35,6 +42,7 @@ export function RunsPage({ workflow, status, before }: Params) {
   return (
     <>
       <PageHead title="Workflows" />
+      {!before && <WorkflowsCard only={workflow} />}
       <Card title={workflow ? `Runs of ${workflow}` : 'Runs'} actions={actions}>
         <Loaded query={query}>
           {({ runs }) =>
@@ -42,10 +50,10 @@ export function RunsPage({ workflow, status, before }: Params) {
               <PastTheEnd />
             ) : runs.length === 0 ? (
               <Empty title={status ? `No ${status} runs` : 'No runs'}>
-                A workflow starts by its schedule, by a message or by <kbd>rowgate run NAME</kbd>.
+                A workflow starts by its schedule, by a message, from here or by <kbd>rowgate run NAME</kbd>.
               </Empty>
             ) : (
-              <Table columns={['Run', 'Status', 'Started', 'By', 'Took#', 'Reason']}>
+              <Table columns={['Run', 'Status', 'Started', 'By', 'Took#', 'Reason', 'Actions~']}>
                 {runs.map((run) => (
                   <RunLine key={run.id} {...run} />
                 ))}
@@ -76,6 +84,9 @@ function RunLine(run: RunSummary) {
       <td className="number">{elapsed(run)}</td>
       <td className="wide">
         <span className="text two-lines">{run.reason}</span>
+      </td>
+      <td className="number">
+        <RunActions run={run} />
       </td>
     </tr>
   );
