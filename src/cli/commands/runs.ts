@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { StartRequest } from '../../admin/runs/start-run.js';
 import type { RunChoice } from '../../store/workflows/find-runs.js';
-import { addVariable, followRun } from '../follow-run.js';
-import { positiveInteger } from '../options.js';
+import { followRun } from '../follow-run.js';
+import { namedValues, positiveInteger } from '../options.js';
 import { printResult } from '../output.js';
 import { describeWholeRun, listOfRuns } from '../run-reports.js';
 import { withAdmin } from '../with-admin.js';
@@ -33,7 +33,7 @@ export function define(runs: Command): void {
     .description('Have a worker run a workflow or a sequential job, and do not wait for it')
     .argument('<name>')
     .option('--from <task>', 'start the workflow at this task')
-    .option('--set <name=value>', "sets a workflow's variable; may be repeated", addVariable)
+    .option('--set <name=value>', "sets a workflow's variable; may be repeated", namedValues('NAME=VALUE'))
     .action(async (workflow: string, options: Pick<StartRequest, 'from' | 'set'>, command: Command) => {
       const run = await withAdmin(command, (admin) => admin('startRun', { ...options, workflow }));
       printResult(command, run, [`Run ${run.id} is waiting for a worker. To see it: rowgate runs show ${run.id}`]);
