@@ -1,6 +1,6 @@
-import { migrate as migrateSchema } from '../store/migrate.js';
+import { migrate } from '../store/migrate.js';
 import type { Installation } from './installation.js';
 
-export async function migrate(installation: Installation): Promise<{ from: number; to: number }> {
-  return migrateSchema(await installation.database());
+export async function upgradeSchema(installation: Installation): Promise<{ from: number; to: number }> {
+  return migrate(await installation.database());
 }

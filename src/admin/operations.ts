@@ -49,7 +49,7 @@ const MODULES = {
   listStaticChecks: () => import('./runs/static-checks.js'),
   runStaticCheck: () => import('./runs/static-checks.js'),
   holdRunHere: () => import('./runs/start-run.js'),
-  migrate: () => import('./migrate.js'),
+  upgradeSchema: () => import('./migrate.js'),
 };
 
 type ModuleOf<Name extends keyof typeof MODULES> = Awaited<ReturnType<(typeof MODULES)[Name]>>;

@@ -30,10 +30,10 @@ export function delayAfter({ delaysMs }: RetryPolicy, tried: number): number {
 
 /** Performs a step, with its retries and its `after` hook. Its Failure is a `ValueError`. */
 export function attemptStep(row: RowRun, step: WorkStep): Flow<Performed> {
-  return step.retry || step.after ? attemptWithCare(row, step) : perform(row, step);
+  return step.retry || step.after ? attemptWithRetries(row, step) : perform(row, step);
 }
 
-function* attemptWithCare(row: RowRun, step: WorkStep): Flow<Performed> {
+function* attemptWithRetries(row: RowRun, step: WorkStep): Flow<Performed> {
   for (let tried = 1; ; tried++) {
     let performed: Performed | undefined;
     try {

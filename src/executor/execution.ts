@@ -150,11 +150,12 @@ export class Execution {
   private isFull(next: number): boolean {
     const { plan, keptSavepoints, connection } = this.session;
     // Keys that the messages do not show are compared only within a group.
-    const mayMeetUnseen = plan.clock.kind !== 'shared' && (!plan.predictsKeys || plan.clock.kind === 'separateInserts');
+    const mayMeetUnpredicted =
+      plan.clock.kind !== 'shared' && (!plan.predictsKeys || plan.clock.kind === 'separateInserts');
 
     return (
       plan.isolatesRows ||
-      mayMeetUnseen ||
+      mayMeetUnpredicted ||
       (this.units[next] as Unit).startsTransaction ||
       keptSavepoints >= MOST_SAVEPOINTS ||
       connection.meter.bytes - this.startBytes >= READ_BUDGET_BYTES / 2

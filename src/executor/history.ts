@@ -18,7 +18,7 @@ export interface Refuser {
   refusedAt: number;
   /** Each refusal earns two warnings, so asking stops where most rows that are warned of never reach the step. */
   credit: number;
-  isUnforeseeable?: boolean;
+  isUnpredictable?: boolean;
 }
 
 /** What recent transactions of one plan have shown. */

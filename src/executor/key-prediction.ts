@@ -7,7 +7,7 @@ import type { KeyForm, Plan, StepOrder, StepPlan } from '../plan/plan.js';
 import { isList } from '../values/kinds.js';
 import type { Value } from '../values/value.js';
 import { ValueError } from '../values/value.js';
-import { keyOf, NO_KEY } from './batched/conflict-detector.js';
+import { coarseKeyOf, NO_KEY } from './batched/conflict-detector.js';
 import { encodeMatch, encodeParams, type Texts } from './encode.js';
 
 type Visit = (order: StepOrder, key: string | number) => void;
@@ -34,7 +34,7 @@ export class KeyPredictor {
     visitSteps(row, this.steps, ({ slot }) => {
       const stepPlan = this.plan.steps[slot] as StepPlan;
       const order = stepPlan.order as StepOrder;
-      const key = keyOf(order.lookup as KeyForm, this.textsOf(row, stepPlan));
+      const key = coarseKeyOf(order.lookup as KeyForm, this.textsOf(row, stepPlan));
       if (key !== NO_KEY && key !== undefined) visit(order, key);
     });
   }

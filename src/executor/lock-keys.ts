@@ -25,7 +25,7 @@ export function keyArrays({ locks }: Plan, keys: readonly LockKey[]): string[] {
   ];
 }
 
-export function isWritten({ locks }: Plan, key: LockKey): boolean {
+export function isWriteLock({ locks }: Plan, key: LockKey): boolean {
   return locks[Math.floor(key / HASHES)]?.mode !== 'read';
 }
 

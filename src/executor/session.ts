@@ -218,7 +218,7 @@ export class Session {
   async abandon(): Promise<void> {
     const { connection } = this;
     const isUnclean = this.mayHoldSessionLocks || (this.plan.leavesState && this.hasLimits);
-    if (connection.spoiled || !isUnclean) return;
+    if (connection.isUnusable || !isUnclean) return;
 
     // As one query, so that a pooler keeps it on one server process.
     const resetting = connection.isNested

@@ -37,7 +37,7 @@ function isUnknownName(step: StepPlan | undefined, error: unknown): boolean {
 }
 
 /** What a statement's error means for its row. Throws it on if it is not the row's fault. */
-export function failureOf(session: Session, step: Step | undefined, error: unknown): ValueError | TimedOut {
+export function stepFailureOf(session: Session, step: Step | undefined, error: unknown): ValueError | TimedOut {
   if (!isPostgresError(error)) throw error;
   if (classify(error) === 'timeout') {
     return new TimedOut(`A statement took more than ${session.plan.type.statementTimeoutMs} ms.`);

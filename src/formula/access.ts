@@ -1,6 +1,6 @@
 import { toInteger } from '../values/convert.js';
 import { checkDepth } from '../values/json/json.js';
-import { fieldOf, keyOf, normalName } from '../values/json/loose-keys.js';
+import { fieldOf, matchingKey, normalName } from '../values/json/loose-keys.js';
 import { isList, isObject } from '../values/kinds.js';
 import { didYouMean } from '../values/nearest.js';
 import { toText } from '../values/text.js';
@@ -52,7 +52,7 @@ export function compileMember(object: Compiled, node: NodeOf<'member'>): Compile
     evaluate: (scope) => reach(evaluate(scope), read, 0),
     isPresent(scope) {
       const parent = evaluate(scope);
-      return isObject(parent) && hasField(parent, field ? key : keyOf(parent, key));
+      return isObject(parent) && hasField(parent, field ? key : matchingKey(parent, key));
     },
   };
 }

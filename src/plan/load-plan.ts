@@ -61,7 +61,7 @@ async function refusalAtLoad(
   if (stepPlan.kind === 'table' || refusal?.code === NO_REPLICA_IDENTITY) return refusal;
 
   const typed = plan.steps.every((each) => each?.kind !== 'sql' || each.isPreparable);
-  return faultOf(connection, stepPlan.step.text, typed);
+  return sqlFaultOf(connection, stepPlan.step.text, typed);
 }
 
 /** Lets Postgres find what only it knows: a privilege, a generated column, a type with no `=`. Nothing is run. */
@@ -104,7 +104,7 @@ export function usualShapes(plan: Plan, { step, shapes }: TablePlan): Shape[] {
  * What Postgres has against a statement, which is never run.
  * @param typed check its types as well as its syntax
  */
-export async function faultOf(
+export async function sqlFaultOf(
   connection: Connection,
   text: string,
   typed: boolean,

@@ -58,7 +58,7 @@ const linkOf = memoizeByObject((client: pg.PoolClient) => {
 /** A pooled connection, lent to one caller. Queries are pipelined: each is sent without waiting for the last. */
 export class Connection implements Queryable {
   /** It may hold state that would spoil the next caller's work, so it is closed instead of being lent again. */
-  spoiled = false;
+  isUnusable = false;
   /** Queries sent and not yet answered. */
   inFlight = 0;
   readonly meter: ReadMeter = { bytes: 0, limit: Number.POSITIVE_INFINITY };
@@ -188,7 +188,7 @@ export class Connection implements Queryable {
 
   /** Fails every query in flight. A link that has gone silent would never fail them itself. */
   cut(): void {
-    this.spoiled = true;
+    this.isUnusable = true;
     this.stream.destroy();
   }
 
@@ -228,7 +228,7 @@ export class Connection implements Queryable {
     const fault = isPostgresError(error) ? error : (this.link.farewell ?? fromClient(error));
     const errorClass = classify(fault);
     const isEnded = isPostgresError(fault) && fault.severity === 'FATAL';
-    if (isEnded || errorClass === 'unavailable' || errorClass === 'stale') this.spoiled = true;
+    if (isEnded || errorClass === 'unavailable' || errorClass === 'stale') this.isUnusable = true;
     return fault;
   }
 }

@@ -108,12 +108,12 @@ export class ConnectionPool implements ConnectionSource {
       }
       return await work(connection);
     } catch (error) {
-      if (!connection.spoiled) await connection.rollback().catch(() => connection.cut());
+      if (!connection.isUnusable) await connection.rollback().catch(() => connection.cut());
       else if (classify(error) === 'unavailable' && this.trusted.has(client)) this.trusted = new WeakSet();
       throw error;
     } finally {
       this.watchdog?.forget(connection);
-      client.release(connection.spoiled);
+      client.release(connection.isUnusable);
     }
   }
 

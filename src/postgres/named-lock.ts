@@ -4,7 +4,7 @@ import type { Queryable } from './connection.js';
 export async function lockByName(
   transaction: Queryable,
   name: string,
-  mode: 'alone' | 'shared' = 'alone',
+  mode: 'exclusive' | 'shared' = 'exclusive',
 ): Promise<void> {
   await transaction.query(
     `select pg_advisory_xact_lock${mode === 'shared' ? '_shared' : ''}(hashtextextended($1, 0)),

@@ -19,6 +19,6 @@ export function resetSession(connection: Connection, settings: string): Promise<
 
 /** Rolls back, and leaves the connection as it was before the user's SQL ran. It never throws. */
 export async function abandonTransaction(connection: Connection): Promise<void> {
-  if (connection.spoiled) return;
+  if (connection.isUnusable) return;
   await Promise.all([connection.rollback(), connection.query(RESETS_TEXT)]).catch(() => connection.cut());
 }

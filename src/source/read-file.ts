@@ -62,7 +62,7 @@ export async function* readFile(
     const emit: EmitRow = (data, line, group = 0) => received.push({ data, line, group });
 
     for await (const piece of readPieces(source, path, emit)) {
-      if (piece.needsFindings) findings ??= piece.findings ?? (await readAhead(source, path, file.isFile()));
+      if (piece.needsFindings) findings ??= piece.findings ?? (await preScanFindings(source, path, file.isFile()));
 
       const rows = received.splice(0).map(({ data, line, group }) => {
         return typeRow(source, findings ? withFindings(source, data, group, findings) : data, ++number, line);
@@ -77,7 +77,7 @@ export async function* readFile(
 }
 
 /** A second pass costs time; holding the rows back until the end would cost memory. */
-async function readAhead(source: SourceDefinition, path: string, canReadTwice: boolean): Promise<Findings> {
+async function preScanFindings(source: SourceDefinition, path: string, canReadTwice: boolean): Promise<Findings> {
   if (!canReadTwice) {
     throw new UnreadableSource(
       'These rows depend on the rest of the input (for "from: /PATH", or for want of source.csv.decimal or a ' +

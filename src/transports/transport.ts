@@ -88,7 +88,7 @@ export interface ConsumeOptions {
    * Of the consumers that ask for this, one at a time gets deliveries and the others stand by. The next one starts with
    * what the last left unsettled, in its old order. A message that is released or retried may lose its place.
    */
-  readonly alone?: boolean;
+  readonly exclusive?: boolean;
   /** Called in queue order. */
   readonly onDelivery: (delivery: Delivery) => void;
 }

@@ -23,7 +23,7 @@ import { LinkWalk } from './links.js';
 import { givenValues } from './run-scope.js';
 import { type Host, RunState } from './run-state.js';
 import { endSessions, runTag, tagWithin } from './sessions.js';
-import { failureOf } from './tasks/task-states.js';
+import { taskFailureOf } from './tasks/task-states.js';
 import { type InnerRun, TaskTries } from './tasks/try-task.js';
 
 const WAIT_MS = 250;
@@ -162,7 +162,7 @@ async function conclude(state: RunState): Promise<RunEnd> {
       return success;
     } catch (error) {
       if (classify(error) === 'unavailable') throw error;
-      state.failure = `The workflow's transaction could not commit: ${failureOf(error).errorMessage}`;
+      state.failure = `The workflow's transaction could not commit: ${taskFailureOf(error).errorMessage}`;
     }
   }
 

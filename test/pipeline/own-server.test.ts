@@ -75,7 +75,7 @@ describeWith(['postgres'], 'on a server of its own', () => {
       `do $$ begin execute format('alter database %I set transaction_timeout = 600', current_database()); end $$`,
     );
     await db.withConnection(async (connection) => {
-      connection.spoiled = true;
+      connection.isUnusable = true;
     });
 
     expect(tally(await work(times(9, (n) => ({ v: n % 9 }))))).toEqual({ succeeded: 8, retry: 1 });

@@ -51,7 +51,11 @@ export async function listen(
 ): Promise<Inbox> {
   const arrived: Delivery[] = [];
   const spec = typeof queue === 'string' ? specOf(queue) : queue;
-  const consumer = await transport.consume(spec, { prefetch, alone, onDelivery: (delivery) => arrived.push(delivery) });
+  const consumer = await transport.consume(spec, {
+    prefetch,
+    exclusive: alone,
+    onDelivery: (delivery) => arrived.push(delivery),
+  });
 
   async function take(count: number): Promise<Delivery[]> {
     await until(

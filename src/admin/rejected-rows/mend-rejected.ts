@@ -13,7 +13,7 @@ import { lockForMend, saveMends } from '../../store/rejections/mends.js';
 import { isRowId, rowIds } from '../../store/rejections/selection.js';
 import { groupBy } from '../../util/group-by.js';
 import { parseJson, stringifyForJsonb } from '../../values/json/json.js';
-import { keyOf } from '../../values/json/loose-keys.js';
+import { matchingKey } from '../../values/json/loose-keys.js';
 import { isList, isObject } from '../../values/kinds.js';
 import { toText } from '../../values/text.js';
 import type { Value } from '../../values/value.js';
@@ -154,7 +154,7 @@ function edited({ source }: MessageType, old: Value, { data, set = {}, unset = [
 
   const row: Record<string, Value> = isObject(whole) ? { ...whole } : { [RAW_TEXT]: whole };
   // In a copy, since the row gains and loses keys.
-  const keyFor = (name: string) => (Object.hasOwn(row, name) ? name : keyOf({ ...row }, name));
+  const keyFor = (name: string) => (Object.hasOwn(row, name) ? name : matchingKey({ ...row }, name));
 
   for (const [name, text] of Object.entries(set)) {
     const key = keyFor(name);

@@ -4,7 +4,7 @@ import { withAdmin } from '../with-admin.js';
 
 export function define(command: Command): void {
   command.action(async () => {
-    const { from, to } = await withAdmin(command, (admin) => admin('migrate'));
+    const { from, to } = await withAdmin(command, (admin) => admin('upgradeSchema'));
     const line =
       from === to ? `The schema is up to date, at version ${to}.` : `Migrated from version ${from} to ${to}.`;
     printResult(command, { from, to }, [line]);

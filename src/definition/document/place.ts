@@ -11,7 +11,7 @@ export interface WrittenOrigin {
   readonly scalar?: WrittenScalar | undefined;
   /** In the file's order. */
   readonly children?: Map<Key, WrittenOrigin> | undefined;
-  /** A child was dropped after its problem was reported, so that whatever seems to be missing here is no news. */
+  /** A child was dropped after its problem was reported, so that whatever seems to be missing here is not reported again. */
   incomplete?: boolean;
 }
 

@@ -3,7 +3,7 @@ import type { Plan } from '../../plan/plan.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
 import { KeyScheduler } from './key-scheduler.js';
-import { hasSuspectStep, type SharedStatement, share } from './shared-statement.js';
+import { hasFailingStep, type SharedStatement, share } from './shared-statement.js';
 import { byArrival, SLICE_ROWS, Slice } from './slice.js';
 
 const MOST_SLICES = 2;
@@ -33,14 +33,14 @@ export class BatchedRun {
     this.keys = new KeyScheduler(group);
 
     // The search for a failing row needs the connection to itself.
-    const count = hasSuspectStep(session) ? 1 : Math.min(Math.ceil(members.length / SLICE_ROWS), MOST_SLICES);
+    const count = hasFailingStep(session) ? 1 : Math.min(Math.ceil(members.length / SLICE_ROWS), MOST_SLICES);
     this.sliceRows = Math.ceil(members.length / count);
     for (let first = 0; first < members.length; first += this.sliceRows) {
       this.slices.push(new Slice(members.slice(first, first + this.sliceRows), this.plan.type.allSteps.length));
     }
   }
 
-  /** Gives the first row that ran ahead of its turn, if one did. */
+  /** Gives the first row that ran out of order, if one did. */
   async run(): Promise<GroupRow | undefined> {
     const { group, keys, rounds } = this;
 

@@ -23,7 +23,7 @@ export interface KeyState<Claimant> {
 export const NO_KEY = null;
 
 /** Undefined where the key cannot be told. */
-export function keyOf({ parts }: KeyForm, texts: TextRow): string | number | typeof NO_KEY | undefined {
+export function coarseKeyOf({ parts }: KeyForm, texts: TextRow): string | number | typeof NO_KEY | undefined {
   let key: string | number = '';
 
   for (const { index, coarsen } of parts) {
@@ -40,7 +40,7 @@ export function keyOf({ parts }: KeyForm, texts: TextRow): string | number | typ
  * unless both only read it. Everything else about scheduling is there only to make that likely.
  */
 export class ConflictDetector<Claimant> {
-  /** The first row that ran ahead of its turn. */
+  /** The first row that ran out of order. */
   tooEarly: number | undefined;
   private readonly spaces: Map<string | number, KeyState<Claimant>>[] = [];
 
@@ -89,7 +89,7 @@ export class ConflictDetector<Claimant> {
   }
 
   private touch(row: number, touch: Touch, texts: TextRow): void {
-    const key = keyOf(touch, texts);
+    const key = coarseKeyOf(touch, texts);
     if (key === undefined) this.ranEarly(row);
     else if (key !== NO_KEY) this.note(row, this.stateOf(touch.space, key), touch.access);
   }

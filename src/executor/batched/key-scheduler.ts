@@ -7,13 +7,13 @@ import type { GroupRow } from '../group-row.js';
 import { KeyPredictor } from '../key-prediction.js';
 import type { Answer } from '../send.js';
 import type { Unit } from '../unit.js';
-import { ConflictDetector, type KeyState, keyOf, NO_KEY } from './conflict-detector.js';
+import { ConflictDetector, coarseKeyOf, type KeyState, NO_KEY } from './conflict-detector.js';
 import { type Holding, KeyWaitQueue } from './key-wait-queue.js';
 
 /** Rows that shared a larger result would each go through it, with no read to show how much memory that takes. */
 const MOST_SHARED_ROWS = 16;
 
-/** Keeps rows that run side by side in their order wherever their keys meet: by claims before, by the conflicts after. */
+/** Keeps rows that run side by side in their order wherever their keys meet: by claims before, by the conflict detector after. */
 export class KeyScheduler {
   private readonly plan: Plan;
   private readonly orders: readonly (StepOrder | undefined)[];
@@ -29,7 +29,7 @@ export class KeyScheduler {
     this.lookups = new Array(group.members.length);
   }
 
-  /** The first row that ran ahead of its turn. */
+  /** The first row that ran out of order. */
   get tooEarly(): GroupRow | undefined {
     return this.conflicts.tooEarly === undefined ? undefined : this.group.members[this.conflicts.tooEarly];
   }
@@ -113,7 +113,7 @@ export class KeyScheduler {
     const kind = member.request?.kind;
     if (!order.lookup || kind === 'insert' || kind === 'changeFound') return undefined;
 
-    const key = keyOf(order.lookup, (member.elements[0] as Element).texts);
+    const key = coarseKeyOf(order.lookup, (member.elements[0] as Element).texts);
     if (key === undefined) this.group.blame(member);
     if (key === undefined || key === NO_KEY) return undefined;
 

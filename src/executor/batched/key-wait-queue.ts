@@ -7,7 +7,7 @@ export interface Holding {
   readonly member: GroupRow;
   readonly lastSlot: number;
   readonly keys: KeyState<Holding>[];
-  /** It has been first in line for this many of them. */
+  /** It has been first in the queue for this many of them. */
   cleared: number;
   parked: boolean;
   done: boolean;
@@ -63,7 +63,7 @@ export class KeyWaitQueue {
   }
 }
 
-/** Puts a row in line for a key, by its place in the batch. False if it is there already. */
+/** Queues a row for a key, by its place in the batch. False if it is there already. */
 function join(key: KeyState<Holding>, holding: Holding): boolean {
   const { claims } = key;
   if (!claims) {

@@ -19,7 +19,7 @@ export function seeksBehind(plan: Plan, { reads }: Formula<unknown>): SeekStep[]
   return isAll && seeks.every((seek) => mayGoAhead(plan, seek)) ? seeks : undefined;
 }
 
-/** One that locks its rows must wait for the batch's turn, and one with a `when` may be too costly for every row. */
+/** One that locks its rows must wait for the batch's locks, and one with a `when` may be too costly for every row. */
 function mayGoAhead(plan: Plan, seek: SeekStep): boolean {
   const stepPlan = plan.steps[seek.slot];
   const locks = stepPlan?.kind !== 'table' || stepPlan.lookup?.lock;
@@ -27,7 +27,7 @@ function mayGoAhead(plan: Plan, seek: SeekStep): boolean {
 }
 
 /** Gives stand-ins for rows what a seek finds before the batch has run. False if Postgres refuses it. */
-export async function lookAhead(session: Session, seek: SeekStep, rows: readonly RowRun[]): Promise<boolean> {
+export async function prefetchSeek(session: Session, seek: SeekStep, rows: readonly RowRun[]): Promise<boolean> {
   const { connection, plan } = session;
 
   const finds = rows.flatMap((row) => {

@@ -9,13 +9,13 @@ import { ValueError } from '../../values/value.js';
 import type { Refuser } from '../history.js';
 import type { Session } from '../session.js';
 import type { Unit } from '../unit.js';
-import { lookAhead, seeksBehind } from './precheck-seeks.js';
+import { prefetchSeek, seeksBehind } from './precheck-seeks.js';
 import { ask, violationQueryFor } from './violation-query.js';
 
 const WORTH_ASKING = 50;
 const REMEMBERED_MS = 10_000;
 
-interface Foreseeable {
+interface PredictableValue {
   readonly formula: SetFormula;
   readonly seeks: readonly SeekStep[];
 }
@@ -33,7 +33,7 @@ export function noteRefusal({ plan, history }: Session, { slot }: Step, { check 
 }
 
 /**
- * Marks the units that a constraint will probably refuse, as it lately has others, so that they spoil no group.
+ * Marks the units that a constraint will probably refuse, as it lately has others, so that they abort no group.
  * This is only a hint: a failure counts once it happens with the row in its proper place.
  */
 export async function precheck(session: Session, units: readonly Unit[]): Promise<void> {
@@ -41,7 +41,7 @@ export async function precheck(session: Session, units: readonly Unit[]): Promis
 
   for (const refuser of session.history.refusers.values()) {
     const isFresh = performance.now() - refuser.refusedAt < REMEMBERED_MS;
-    if (!isFresh || refuser.credit <= 0 || refuser.isUnforeseeable) continue;
+    if (!isFresh || refuser.credit <= 0 || refuser.isUnpredictable) continue;
 
     const warned = await likelyRefused(session, refuser, units);
     for (const unit of warned ?? []) {
@@ -49,7 +49,7 @@ export async function precheck(session: Session, units: readonly Unit[]): Promis
       if (refuser.check.kind === 'unique') for (const { source } of unit.inputs) session.history.failedOnce.add(source);
     }
     refuser.credit -= warned?.length ?? 0;
-    refuser.isUnforeseeable = !warned;
+    refuser.isUnpredictable = !warned;
   }
 }
 
@@ -57,26 +57,26 @@ export async function precheck(session: Session, units: readonly Unit[]): Promis
 async function likelyRefused(session: Session, refuser: Refuser, units: readonly Unit[]): Promise<Unit[] | undefined> {
   const { plan } = session;
   const { step, check } = refuser;
-  const values = foreseeableValues(plan, step);
+  const values = predictableValues(plan, step);
   const query = values.size > 0 ? await violationQueryFor(session, step, check) : undefined;
   if (!query?.columns.every((column) => values.has(column))) return undefined;
 
   const owners = units.flatMap((unit) => unit.inputs.map(() => unit));
   const rows = units.flatMap(({ inputs }) => inputs.map((input) => new RowRun(plan, input)));
   for (const seek of new Set(query.columns.flatMap((column) => values.get(column)?.seeks ?? []))) {
-    if (!(await lookAhead(session, seek, rows))) return undefined;
+    if (!(await prefetchSeek(session, seek, rows))) return undefined;
   }
 
   return ask(session, query, owners, (column) => {
-    const { formula } = values.get(column) as Foreseeable;
+    const { formula } = values.get(column) as PredictableValue;
     const codec = step.codecs.get(column) as ColumnCodec;
     return rows.map((row) => textOf(row, formula, codec));
   });
 }
 
 /** By column, what a step sets from nothing but the message and lookups by it. */
-function foreseeableValues(plan: Plan, { step }: TablePlan): Map<string, Foreseeable> {
-  const values = new Map<string, Foreseeable>();
+function predictableValues(plan: Plan, { step }: TablePlan): Map<string, PredictableValue> {
+  const values = new Map<string, PredictableValue>();
   if (step.kind === 'seek' || step.kind === 'delete' || !plan.type.steps.includes(step)) return values;
   if (isChange(step) && needsTarget(step)) return values;
 

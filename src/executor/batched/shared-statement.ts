@@ -4,26 +4,26 @@ import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
 import { type Answer, RowsDropped } from '../send.js';
 import type { Session } from '../session.js';
-import { failureOf } from '../step-failure.js';
+import { stepFailureOf } from '../step-failure.js';
 import { findFailingRows, PROBE_SAVEPOINT } from './failing-rows.js';
 
-/** Below this many rows, running each with care is cheaper than finding the one that failed. */
+/** Below this many rows, running each with its own savepoints is cheaper than finding the one that failed. */
 const WORTH_SEARCHING = 6;
-const SUSPECT_FOR_MS = 10_000;
+const LATELY_MS = 10_000;
 
 /** A step that has lately failed in a shared statement gets a savepoint, so that its rows can be searched. */
-function isSuspect({ history }: Session, step: Step): boolean {
-  return performance.now() - (history.failedAt.get(step) ?? Number.NEGATIVE_INFINITY) < SUSPECT_FOR_MS;
+function hasFailedLately({ history }: Session, step: Step): boolean {
+  return performance.now() - (history.failedAt.get(step) ?? Number.NEGATIVE_INFINITY) < LATELY_MS;
 }
 
-export function hasSuspectStep(session: Session): boolean {
-  return session.plan.type.allSteps.some((step) => isSuspect(session, step));
+export function hasFailingStep(session: Session): boolean {
+  return session.plan.type.allSteps.some((step) => hasFailedLately(session, step));
 }
 
 export interface SharedStatement {
   readonly members: readonly GroupRow[];
   readonly sent: Promise<unknown>;
-  /** One for each row. Undefined if the statement failed, which spoils the group. */
+  /** One for each row. Undefined if the statement failed, which aborts the group. */
   answers(): Promise<Answer[] | undefined>;
 }
 
@@ -35,7 +35,7 @@ export function share(group: Group, members: readonly GroupRow[], alone: boolean
   const { session } = group;
   const step = members[0]?.request?.step as Step;
   const searchable = members.length >= WORTH_SEARCHING;
-  const probed = alone && searchable && isSuspect(session, step);
+  const probed = alone && searchable && hasFailedLately(session, step);
 
   group.save();
   if (probed) session.save(PROBE_SAVEPOINT);
@@ -50,7 +50,7 @@ export function share(group: Group, members: readonly GroupRow[], alone: boolean
       if (probed) session.release(PROBE_SAVEPOINT);
       return answered;
     } catch (error) {
-      failure = error instanceof RowsDropped ? error : failureOf(session, step, error);
+      failure = error instanceof RowsDropped ? error : stepFailureOf(session, step, error);
       if (failure instanceof TimedOut) throw error;
     }
 

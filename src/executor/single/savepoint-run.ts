@@ -12,7 +12,7 @@ import { decode } from '../decode.js';
 import { encode } from '../encode.js';
 import type { Answer } from '../send.js';
 import type { Session } from '../session.js';
-import { failureOf, UNIQUE_VIOLATION } from '../step-failure.js';
+import { stepFailureOf, UNIQUE_VIOLATION } from '../step-failure.js';
 import type { Unit } from '../unit.js';
 
 /** Runs one unit with the savepoints that let a statement fail and pending work be undone. */
@@ -106,7 +106,7 @@ export class SavepointRun {
     try {
       answers = await session.send([elements]);
     } catch (error) {
-      const failure = failureOf(session, operation.step, error);
+      const failure = stepFailureOf(session, operation.step, error);
       if (failure instanceof TimedOut && session.hasShortLimit) throw error;
       if (failure instanceof ConstraintBroken) noteRefusal(session, operation.step, failure);
 
@@ -134,7 +134,7 @@ export class SavepointRun {
       const asTrial = session.plan.isolatesRows && !closing && !this.commitsMidRow;
       await session
         .checkDeferred(asTrial)
-        .catch((error: unknown) => Promise.reject(failureOf(session, undefined, error)));
+        .catch((error: unknown) => Promise.reject(stepFailureOf(session, undefined, error)));
     }
 
     if (this.pendingSaved) session.release('pending');

@@ -6,7 +6,7 @@ import { sameTexts } from '../encode.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
 import type { Answer } from '../send.js';
-import { failureOf } from '../step-failure.js';
+import { stepFailureOf } from '../step-failure.js';
 import { lookupsAfter } from './prefetch.js';
 
 const ASSUMED: Reply = { ...NOTHING, count: 1, wrote: true };
@@ -56,7 +56,7 @@ export class SequentialRun {
     if (!this.failed) return;
 
     const { member, step, error } = this.failed;
-    const failure = failureOf(session, step, error);
+    const failure = stepFailureOf(session, step, error);
     if (failure instanceof TimedOut) throw error;
     group.blame(member, failure);
   }

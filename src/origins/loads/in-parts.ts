@@ -11,7 +11,7 @@ const MOST_ROWS = 1000;
 const TIME_BUDGET_MS = 1000;
 
 /** Holds the next rows of a source, and reads on while Postgres works. */
-class ReadAhead {
+class PrefetchBuffer {
   readonly rows: RowInput[] = [];
   private ended = false;
   private failure: { readonly error: unknown } | undefined;
@@ -44,7 +44,7 @@ export async function inParts(
   origin: Pick<Origin<RowInput>, 'open' | 'choose'> & { goesOn(): boolean },
 ): Promise<void> {
   const iterator = source[Symbol.asyncIterator]();
-  const ahead = new ReadAhead(iterator);
+  const ahead = new PrefetchBuffer(iterator);
   let size = FIRST_ROWS;
 
   try {

@@ -33,12 +33,12 @@ export function isUnnamed({ idFrom, storedVersion }: Job): boolean {
 }
 
 /** Redelivered with no broker's id. A formula's id does not help: a worker without that formula may have had it first. */
-function isSuspect({ incoming, idFrom, storedVersion }: Job): boolean {
+function isUnnamedRedelivery({ incoming, idFrom, storedVersion }: Job): boolean {
   return incoming.redelivered && !incoming.id && idFrom !== 'mark' && storedVersion === undefined;
 }
 
-/** A transaction holds it shared while it runs messages with no id, so whoever holds it alone sees all their commits. */
-function lockUnnamed(transaction: Queryable, records: Records, mode: 'alone' | 'shared'): Promise<void> {
+/** A transaction holds it shared while it runs messages with no id, so whoever holds it exclusively sees all their commits. */
+function lockUnnamed(transaction: Queryable, records: Records, mode: 'exclusive' | 'shared'): Promise<void> {
   return lockByName(transaction, `nameless ${records.name}`, mode);
 }
 
@@ -52,12 +52,12 @@ export async function awaitOtherWorkers(
   queue: string,
   jobs: readonly Job[],
 ): Promise<void> {
-  const suspects = jobs.filter((job) => isSuspect(job) && !job.hasAwaitedOthers);
-  if (suspects.length === 0) return;
+  const redelivered = jobs.filter((job) => isUnnamedRedelivery(job) && !job.hasAwaitedOthers);
+  if (redelivered.length === 0) return;
 
   const records = new Records(db.schema, type);
   const now = await db.transaction(async (transaction) => {
-    await lockUnnamed(transaction, records, 'alone');
+    await lockUnnamed(transaction, records, 'exclusive');
     return (await transaction.query<{ now: string }>('select clock_timestamp()::text as now')).rows[0]?.now as string;
   });
 
@@ -71,11 +71,11 @@ export async function awaitOtherWorkers(
   if (owing.length > 0) {
     // One whose link has gone silent may have gone on committing meanwhile.
     await db.transaction(async (transaction) => {
-      await lockUnnamed(transaction, records, 'alone');
+      await lockUnnamed(transaction, records, 'exclusive');
       await records.unacknowledged.markOverdue(transaction, queue, owing);
     });
   }
-  for (const job of suspects) job.hasAwaitedOthers = true;
+  for (const job of redelivered) job.hasAwaitedOthers = true;
 }
 
 /** Call it after the claim, in the same transaction, with the keys that had a record before. */
@@ -85,7 +85,7 @@ export async function doubtsAbout(
   jobs: readonly Job[],
   known: ReadonlyMap<string, unknown>,
 ): Promise<Doubts> {
-  const concerned = jobs.filter((job) => job.id === null || isSuspect(job));
+  const concerned = jobs.filter((job) => job.id === null || isUnnamedRedelivery(job));
   if (concerned.every(({ storedVersion }) => storedVersion !== undefined)) return NONE;
 
   // The worker that lost a message may still be running it. Its commit must be seen, or must not come.
@@ -93,7 +93,7 @@ export async function doubtsAbout(
   const counted = fresh.filter((job) => isUnnamed(job) && job.incoming.queue !== undefined);
   const queue = counted[0]?.incoming.queue;
   await Promise.all([
-    lockUnnamed(transaction, records, fresh.some(isSuspect) ? 'alone' : 'shared'),
+    lockUnnamed(transaction, records, fresh.some(isUnnamedRedelivery) ? 'exclusive' : 'shared'),
     queue !== undefined && records.unacknowledged.add(transaction, queue, keysOf(counted)),
   ]);
 
@@ -106,32 +106,32 @@ export async function doubtsAbout(
   }
 
   const lost = new Set(fresh.filter((job) => isUnnamed(job) && job.incoming.isLost));
-  const suspects = fresh.filter((job) => isSuspect(job) && !lost.has(job));
-  if (suspects.length === 0) return { ...NONE, lost };
+  const redelivered = fresh.filter((job) => isUnnamedRedelivery(job) && !lost.has(job));
+  if (redelivered.length === 0) return { ...NONE, lost };
 
   const claimed = keysOf(jobs).filter((key) => !known.has(key));
-  return { inDoubt: await perhapsApplied(transaction, records, suspects, claimed), lost };
+  return { inDoubt: await perhapsApplied(transaction, records, redelivered, claimed), lost };
 }
 
 async function perhapsApplied(
   transaction: Queryable,
   records: Records,
-  suspects: readonly Job[],
+  redelivered: readonly Job[],
   claimed: readonly string[],
 ): Promise<Set<Job>> {
-  const redeliveries = suspects.map(({ key, incoming, bodyHash }) => ({
+  const redeliveries = redelivered.map(({ key, incoming, bodyHash }) => ({
     key,
     prefix: unnamedPrefix(bodyHash, fingerprintOf(incoming, bodyHash)),
   }));
-  const among = suspects.every((job) => job.hasAwaitedOthers) ? 'overdue' : 'all';
-  const ranges = [...new Set(suspects.map(({ bodyHash }) => bodyHash))].map(uncountedRange);
+  const among = redelivered.every((job) => job.hasAwaitedOthers) ? 'overdue' : 'all';
+  const ranges = [...new Set(redelivered.map(({ bodyHash }) => bodyHash))].map(uncountedRange);
 
   const [matched, uncounted] = await Promise.all([
     records.unacknowledged.match(transaction, redeliveries, claimed, among).then((keys) => new Set(keys)),
     records.applied(transaction, ranges, claimed).then((lows) => new Set(lows)),
   ]);
   const hasUncountedEqual = (job: Job) => job.wasNamedByFormula || uncounted.has(uncountedRange(job.bodyHash)[0]);
-  return new Set(suspects.filter((job) => matched.has(job.key) || hasUncountedEqual(job)));
+  return new Set(redelivered.filter((job) => matched.has(job.key) || hasUncountedEqual(job)));
 }
 
 function keysOf(jobs: readonly Job[]): string[] {

@@ -87,7 +87,7 @@ export async function reportResults(
       await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
       const records = await tickets.lockUnreported(transaction, from, REPORTED_AT_ONCE);
       const results = records.flatMap((record) =>
-        record.tickets.map((ticket) => ({ ticket, failure: failureOf(record) })),
+        record.tickets.map((ticket) => ({ ticket, failure: failureReasonOf(record) })),
       );
 
       const again = new Set(await report(results));
@@ -101,7 +101,7 @@ export async function reportResults(
   }
 }
 
-function failureOf({ status, reason }: TicketedRecord): string | undefined {
+function failureReasonOf({ status, reason }: TicketedRecord): string | undefined {
   if (status === 'succeeded') return undefined;
   return status === 'discarded' ? DISCARDED : brokerReason(reason ?? '');
 }

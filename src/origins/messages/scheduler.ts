@@ -1,4 +1,4 @@
-import { isWritten, type LockKey, LockKeys } from '../../executor/lock-keys.js';
+import { isWriteLock, type LockKey, LockKeys } from '../../executor/lock-keys.js';
 import type { Plan } from '../../plan/plan.js';
 import { rowsToRun } from './attempt.js';
 import type { Job } from './job.js';
@@ -112,7 +112,7 @@ export class Scheduler {
     const inputs = rowsToRun(plan.type, job, undefined);
     const locks = this.predictor.keys.of(typeof inputs === 'string' ? [] : inputs);
     const own = job.orderKey === undefined ? [job.key] : [job.key, `\0${job.orderKey}`];
-    const order = locks && plan.runsInParallel ? [...locks.filter((key) => isWritten(plan, key)), ...own] : undefined;
+    const order = locks && plan.runsInParallel ? [...locks.filter((key) => isWriteLock(plan, key)), ...own] : undefined;
 
     const keys = { plan, locks, order };
     this.keys.set(job, keys);

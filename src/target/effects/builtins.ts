@@ -6,7 +6,7 @@ const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
 export const CLOCK_FUNCTIONS = names('now transaction_timestamp statement_timestamp');
 
-/** Functions whose result no other row can foresee. */
+/** Functions whose result no other row can predict. */
 export const GENERATORS = names('nextval gen_random_uuid uuidv4 uuidv7 uuid_generate_v4');
 
 const STATE = names(`set_config setseed currval lastval setval pg_notify pg_my_temp_schema pg_listening_channels

@@ -17,7 +17,7 @@ export interface Finding {
 export type ValueOrigin =
   /** A bare parameter, counted from 0, or one that is cast to the column's own type. */
   | { readonly kind: 'parameter'; readonly index: number }
-  /** A sequence or a random UUID, which no other row can foresee. */
+  /** A sequence or a random UUID, which no other row can predict. */
   | { readonly kind: 'generated' };
 
 /** One way in which a step reaches the rows of a table. */

@@ -45,7 +45,7 @@ export class BullTransport implements Transport {
 
   async consume(spec: QueueSpec, options: ConsumeOptions): Promise<Consumer> {
     const links = { commands: this.commands, waiting: new RedisConnection(this.url), log: this.log };
-    const queue = options.alone ? new SoleBullQueue(links, spec) : new BullQueue(links, spec);
+    const queue = options.exclusive ? new SoleBullQueue(links, spec) : new BullQueue(links, spec);
 
     await this.declare(spec);
     await attempt(`consume from the queue "${spec.name}"`, () => queue.reclaim());

@@ -41,7 +41,7 @@ export async function sweepDeadQueue(
     channel.ackAll();
   }
 
-  await topology.ensure(topology.beside(queue, deadQueue(queue.name)));
+  await topology.ensure(topology.companionQueue(queue, deadQueue(queue.name)));
   const found = await attempt(`count the queue "${name}"`, () => topology.count(name));
   // Even an empty queue is read once, so that a missing permission shows.
   let left = Math.max(1, found);

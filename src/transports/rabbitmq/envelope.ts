@@ -28,7 +28,7 @@ const NO_HEADERS = Object.freeze({});
 
 type Headers = Readonly<Record<string, unknown>>;
 
-export function receive(message: Message, routingKey = message.fields.routingKey): ReceivedMessage {
+export function receivedMessageOf(message: Message, routingKey = message.fields.routingKey): ReceivedMessage {
   const { properties, content } = unpack(message);
   const headers: Headers = properties.headers ?? NO_HEADERS;
 
@@ -57,7 +57,7 @@ export function receiveDropped(message: Message): DroppedMessage {
   const cause = DROPPED_BECAUSE.get(message.properties.headers?.['x-death']?.[0]?.reason ?? '');
 
   return {
-    ...receive(message, routingKeyBeforeDeath(message)),
+    ...receivedMessageOf(message, routingKeyBeforeDeath(message)),
     // RabbitMQ does not say whether a worker had it before it was dropped.
     redelivered: true,
     reason: cause ? `RabbitMQ dropped this message: ${cause}.` : 'This message was found in the dead-letter queue.',
@@ -76,7 +76,7 @@ export function deliveryCount({ properties }: Message): number {
 
 /** A copy that comes back to a worker. Without a new mark it counts as the same delivery over again. */
 export function workingCopy(message: Message, queue: string, mark: string | undefined): Publication {
-  const received = receive(message);
+  const received = receivedMessageOf(message);
   const options = copyOptions(
     message,
     received,
@@ -95,7 +95,7 @@ export function deadCopy(
   queue: string,
   reason: string,
   retentionMs: number,
-  received = receive(message),
+  received = receivedMessageOf(message),
 ): Publication {
   const { body } = received;
   const expiration = retentionMs <= LONGEST_TTL_MS ? Math.ceil(retentionMs) : undefined;

@@ -70,7 +70,7 @@ export class RabbitPublisher {
         const onConfirm = (error: Error | null) => {
           if (sending && this.sendings.has(sending)) silence.refresh();
           if (error?.message === NACKED) this.retire(exchange, channel);
-          if (error) fail(failureOf(exchange, error));
+          if (error) fail(classifyRefusal(exchange, error));
           else if (--unconfirmed === 0) resolve();
         };
         for (const publication of publications) publishOne(channel, exchange, publication, onConfirm);
@@ -113,7 +113,7 @@ export class RabbitPublisher {
 
     channel.on('close', onLost);
     channel.on('error', (error: Error) => {
-      for (const sending of sendings()) sending.fail(failureOf(exchange, error));
+      for (const sending of sendings()) sending.fail(classifyRefusal(exchange, error));
     });
     // A message with nowhere to go is returned first, and then confirmed like any other.
     channel.on('return', ({ fields: { routingKey } }: Message) => {
@@ -138,7 +138,7 @@ function refusal(exchange: string, reason: string, isForbidden = false): Error {
 }
 
 /** Says whose fault it is: the message's, its destination's or, if the error stays as it is, the broker's. */
-function failureOf(exchange: string, error: Error): Error {
+function classifyRefusal(exchange: string, error: Error): Error {
   if (/message size/.test(error.message)) return new Unpublishable(error.message);
 
   const isForbidden = codeOf(error) === ACCESS_REFUSED;

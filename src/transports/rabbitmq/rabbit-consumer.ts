@@ -116,7 +116,7 @@ export class RabbitConsumer implements Consumer {
 
     return attempt(`consume from the queue "${queue.name}"`, async () => {
       this.subscription = undefined;
-      if (options.alone && (await broker.topology.hasConsumer(queue.name))) return this.standBy();
+      if (options.exclusive && (await broker.topology.hasConsumer(queue.name))) return this.standBy();
 
       const mayLimitDeliveries = !(await broker.topology.declare(queue));
       const model = await this.link.connection.model();
@@ -131,7 +131,7 @@ export class RabbitConsumer implements Consumer {
         backPressure: this.backPressure,
         mayLimitDeliveries,
       });
-      if (options.alone && !(await lockQueue(channel, queue.name))) return this.standBy();
+      if (options.exclusive && !(await lockQueue(channel, queue.name))) return this.standBy();
       if (this.isStopped) return subscription.close();
 
       this.isStandingBy = false;

@@ -6,7 +6,7 @@ import { bestEffort } from '../waiting.js';
 import { AckConfirmer } from './ack-confirmer.js';
 import { Acknowledger } from './acknowledger.js';
 import type { BackPressure } from './back-pressure.js';
-import { deadCopy, deliveryCount, receive, workingCopy } from './envelope.js';
+import { deadCopy, deliveryCount, receivedMessageOf, workingCopy } from './envelope.js';
 import type { Publication } from './publisher.js';
 import type { Republisher } from './republisher.js';
 import { deadQueue, delayQueue, mainQueue, type QueueDeclaration, type Topology } from './topology.js';
@@ -123,11 +123,11 @@ export class Subscription {
     this.isLeavingRest ||= this.isStopping && backPressure.isOverfull;
     if (this.isCancelled || this.isLeavingRest) return;
 
-    if (mayLimitDeliveries && deliveryCount(message) >= (options.alone ? RENEW_LATE : RENEW_AFTER_DELIVERIES)) {
+    if (mayLimitDeliveries && deliveryCount(message) >= (options.exclusive ? RENEW_LATE : RENEW_AFTER_DELIVERIES)) {
       this.sendBack(message, 0, undefined);
     } else {
       backPressure.count(message.content.length);
-      options.onDelivery(new SettlingDelivery(receive(message), message, this.settle, this));
+      options.onDelivery(new SettlingDelivery(receivedMessageOf(message), message, this.settle, this));
     }
   }
 
@@ -166,7 +166,7 @@ export class Subscription {
 
     this.countCopying(original.content.length);
     const { republisher, topology, queue } = this.setup;
-    republisher.add(topology.beside(queue, target), {
+    republisher.add(topology.companionQueue(queue, target), {
       publication,
       isWanted: () => this.isOpen && isHeld,
       onConfirmed: () => settle('ack'),

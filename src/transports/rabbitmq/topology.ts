@@ -76,7 +76,7 @@ export class Topology {
   ) {}
 
   /** The form that a dead or delay queue takes beside this main queue. */
-  beside({ queueCount = 1 }: QueueSpec, queue: QueueDeclaration): QueueDeclaration {
+  companionQueue({ queueCount = 1 }: QueueSpec, queue: QueueDeclaration): QueueDeclaration {
     const isClassic = queueCount > MANY_QUEUES && !this.isCluster;
     return { name: queue.name, arguments: (isClassic && queue.classicArguments) || queue.arguments };
   }
@@ -85,7 +85,7 @@ export class Topology {
   async declare(queue: QueueSpec): Promise<boolean> {
     const { name, bind } = queue;
     const isOurs = await this.ensure(mainQueue(name));
-    await this.ensure(this.beside(queue, deadQueue(name)));
+    await this.ensure(this.companionQueue(queue, deadQueue(name)));
 
     for (const { exchange, routingKey, exchangeType = 'topic' } of bind) {
       await attempt(`bind the queue "${name}" to the exchange "${exchange}"`, async () => {

@@ -42,12 +42,12 @@ function indexOf(keys: readonly string[]): Map<string, string[]> {
 }
 
 /** The object's own key that a name stands for: itself, else the first with the same `normalName`. */
-export function keyOf(object: ValueObject, name: string): string | undefined {
+export function matchingKey(object: ValueObject, name: string): string | undefined {
   return Object.hasOwn(object, name) ? name : looseKeys(object, normalName(name))[0];
 }
 
 export function fieldOf(object: ValueObject, name: string): Value | undefined {
-  const key = keyOf(object, name);
+  const key = matchingKey(object, name);
   return key === undefined ? undefined : object[key];
 }
 

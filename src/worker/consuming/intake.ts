@@ -158,7 +158,7 @@ export class Intake {
     const consumer = await transport.consume(this.queue, {
       // One batch runs while the next arrives and is decoded.
       prefetch: (isSameForAll ? DEFAULT_BATCH_SIZE : batchSize) * BATCHES_HELD,
-      alone: this.queue.isOrdered,
+      exclusive: this.queue.isOrdered,
       onDelivery: (delivery) => {
         if (this.consumer || !this.isStopping) this.receive(delivery);
       },

@@ -11,7 +11,7 @@ import { parseDuration } from '../../values/time/duration.js';
 import { ValueError, type ValueObject } from '../../values/value.js';
 import { RunAborted, RunInterrupted, unlessAborted } from '../abort.js';
 import type { RunState } from '../run-state.js';
-import { failureOf, successOf } from './task-states.js';
+import { successOf, taskFailureOf } from './task-states.js';
 import type { TaskTries } from './try-task.js';
 
 const LATER_MS = 1000;
@@ -92,7 +92,7 @@ export class TaskRunner {
     } catch (error) {
       if (error instanceof RunAborted || error instanceof RunInterrupted || classify(error) === 'unavailable')
         throw error;
-      return failureOf(error);
+      return taskFailureOf(error);
     }
   }
 

@@ -124,7 +124,7 @@ export function successOf(output: TaskOutput): Partial<TaskState> {
 }
 
 /** What `$task.ErrorCode` and `$task.ErrorMsg` are to read. */
-export function failureOf(error: unknown): TaskOutput & { readonly errorMessage: string } {
+export function taskFailureOf(error: unknown): TaskOutput & { readonly errorMessage: string } {
   if (isPostgresError(error)) {
     const { code, message, detail } = error;
     return { errorCode: code, errorMessage: storableText(detail ? `${message}. ${detail}` : message) };

@@ -13,7 +13,7 @@ beforeAll(async () => {
   database = await createDatabase();
   db = openDatabase(database.url, { schema: 'rowgate' });
   admin = createAdmin({ database: async () => db, config: async () => ({ types: [] }) } as unknown as Installation);
-  await admin('migrate');
+  await admin('upgradeSchema');
 });
 
 afterAll(async () => {
