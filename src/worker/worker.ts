@@ -71,7 +71,7 @@ export function launchWorker(options: WorkerSetup): Worker {
   const heartbeat = new Heartbeat(db, namesHere, meters, queues);
   const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
 
-  const relay = new Relay(context);
+  const relay = new Relay(context, config);
   const recycler = new Recycler(db, log, typesHere);
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));

@@ -82,7 +82,10 @@ async function performEvent(testbed: Testbed, event: TestEvent): Promise<SentMes
   const { kind, subject } = event;
   if (kind === 'send') return testbed.send(subject, event.body, event.options);
   if (kind === 'enable') return void (await testbed.enable(subject));
-  if (kind === 'sql') return void (await testbed.db.transaction((transaction) => transaction.query(subject)));
+  if (kind === 'sql') {
+    await testbed.db.transaction((transaction) => transaction.query(subject));
+    return void (await testbed.relay());
+  }
 
   const { status, reason } = await runCommand(testbed, event);
   await testbed.relay();

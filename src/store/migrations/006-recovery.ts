@@ -106,5 +106,24 @@ export function recovery(schema: string): string {
 
     create index on ${schema}.message_records (type, key)
     where tickets is not null and reported is distinct from version and status in ('succeeded', 'dead', 'discarded');
+
+    -- Only a worker knows the type's queue, and it puts that in when it sends the message. The function avoids now(),
+    -- which would keep two messages for one row of the caller's table out of one transaction.
+    create function ${schema}.publish(type text, body jsonb, id text default null) returns text
+    language plpgsql security definer set search_path = pg_catalog, pg_temp as $body$
+    declare
+      message_id text := coalesce(id, gen_random_uuid()::text);
+    begin
+      if body is null or type is null
+        or octet_length(type) not between 1 and 255 or octet_length(message_id) not between 1 and 255 then
+        raise invalid_parameter_value using message = 'publish needs a body, and a type and an id of 1 to 255 bytes';
+      end if;
+
+      insert into ${schema}.outbox (destination, id, name, body, headers, created_at)
+      values (jsonb_build_object('queue', type, 'isType', true), message_id, type, convert_to(body::text, 'UTF8'), '{}',
+        clock_timestamp());
+      return message_id;
+    end $body$;
+    revoke all on function ${schema}.publish from public;
   `;
 }

@@ -1,7 +1,9 @@
+import type { Config } from '../../definition/config.js';
 import { errorText } from '../../errors/error-text.js';
 import type { PollResult } from '../../store/poll.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
+import { addressed } from '../consuming/queues.js';
 import type { WorkerContext } from '../context.js';
 import { relayOutbox } from './relay-outbox.js';
 
@@ -15,7 +17,10 @@ export class Relay {
   private readonly refusing = new Map<string, { readonly reason: string; readonly triedAt: number }>();
   private isStopping = false;
 
-  constructor(private readonly context: WorkerContext) {
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly config: Config,
+  ) {
     this.health = new Health('The outbox', context.log);
   }
 
@@ -52,7 +57,7 @@ export class Relay {
 
     try {
       const sent = await relayOutbox(db, {
-        publish: (messages) => transport.publish(messages),
+        publish: async (messages) => transport.publish(messages.map((message) => addressed(this.config, message))),
         resting: [...this.refusing]
           .filter(([, { triedAt }]) => performance.now() - triedAt < REST_MS)
           .map(([destination]) => destination),

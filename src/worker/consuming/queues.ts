@@ -1,7 +1,9 @@
 import { hash } from 'node:crypto';
 import type { Config } from '../../definition/config.js';
+import { unknownName } from '../../definition/document/problems.js';
 import type { Binding, MessageType } from '../../definition/message-type.js';
-import type { QueueSpec } from '../../transports/transport.js';
+import { DestinationRefused } from '../../transports/broker-error.js';
+import type { OutgoingMessage, QueueSpec } from '../../transports/transport.js';
 
 /** A queue and the types that read it. */
 export interface Queue extends QueueSpec {
@@ -42,6 +44,21 @@ function withExchangeType({ types }: Config, binding: Binding): Binding {
 /** A queue's only type takes every message, unless it has `accept`. */
 export function unroutedTypesOf(queue: Queue): string[] {
   return queue.types.length > 1 || queue.types[0]?.accept ? [queue.unroutedType] : [];
+}
+
+/** The SQL function `publish` names a type in place of a queue. This gives its message that type's queue. */
+export function addressed<Message extends OutgoingMessage>({ types }: Config, message: Message): Message {
+  if (!('isType' in message.destination)) return message;
+
+  const type = types.find(({ name }) => name === message.name);
+  if (type) return { ...message, destination: { queue: type.queue } };
+  throw new DestinationRefused(
+    unknownName(
+      'type',
+      message.name,
+      types.map(({ name }) => name),
+    ),
+  );
 }
 
 export function queuesOf(config: Config): Queue[] {
