@@ -15,13 +15,17 @@ const RUNS = Number(process.env.MODEL_RUNS ?? 1);
 const SEED = Number(process.env.MODEL_SEED ?? 1);
 
 const WRITES: Action[] = ['append', 'upsert'];
-const READS: Action[] = ['readLog', 'readMarks'];
+const READS: Action[] = ['readLog', 'readLog', 'readMarks'];
 const ANY: Action[] = [...WRITES, ...READS, 'mark'];
 
 const MIXES: Record<string, Mix> = {
   'one type': { types: [WRITES], columns: ['k'] },
   'types that read one key and write another': { types: [[...WRITES, 'readLog'], ANY], columns: ['k'] },
-  'a type that only reads and one that only inserts': { types: [WRITES, READS, ['mark']], columns: ['k'] },
+  'a type that only reads and one that only inserts': {
+    types: [WRITES, READS, ['mark']],
+    columns: ['k'],
+    isCrowded: true,
+  },
   'types that look rows up by different columns': { types: [WRITES, ANY, ANY], columns: ['k', 'alias'] },
   'a backlog': { types: [[...WRITES, 'readLog']], columns: ['k'], isBacklog: true },
 };
@@ -135,7 +139,7 @@ describeWith(['postgres'], 'several workers and an application leave what some s
       // The timing differs from run to run, so a smaller scenario that passes would prove nothing.
       const options = {
         seed: SEED * 1000 + index,
-        numRuns: (mix.isBacklog ? 1 : 5) * RUNS,
+        numRuns: (mix.isBacklog ? 1 : 4) * RUNS,
         endOnFailure: true,
         unbiased: true,
       };

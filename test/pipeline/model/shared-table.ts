@@ -15,7 +15,7 @@ const STAMP = `
   create or replace function stamp() returns trigger language plpgsql as $$ begin new.at = now(); return new; end $$;
   create trigger stamp before insert or update on cells for each row execute function stamp();`;
 
-export function schemaOf({ index, isSlow, isStamped, ignoresCase, keys, present }) {
+export function schemaOf({ index, isSlow, pausesAfterReads, isStamped, ignoresCase, keys, present }) {
   const key = ignoresCase ? 'citext' : 'text';
   return `
     drop table if exists cells, names, seen, endings;
@@ -24,7 +24,7 @@ export function schemaOf({ index, isSlow, isStamped, ignoresCase, keys, present 
     create table cells (
       id serial primary key, k ${key}, alias ${key}, kind text, at timestamptz, log text ${isSlow ? 'check (pause())' : ''});
     create table names as select ('k' || n)::${key} as k from generate_series(0, ${keys}) n;
-    create table seen (message text, k text, ids text);
+    create table seen (message text, k text, ids text ${pausesAfterReads ? 'check (pause() and pause() and pause())' : ''});
     create table endings (fails boolean);
     create or replace function refuse() returns trigger language plpgsql
       as $$ begin if new.fails then raise 'Refused'; end if; return new; end $$;
@@ -89,13 +89,15 @@ export interface Mix {
   /** For each type, the actions to choose its operations from. */
   readonly types: Action[][];
   readonly columns: string[];
+  /** Few keys and small batches, so that writers often commit between the statements of a reader. */
+  readonly isCrowded?: boolean;
   /** Enough slow messages that a worker runs batches side by side, and enough keys that some lock their tables. */
   readonly isBacklog?: boolean;
 }
 
 const oneIn = (count: number) => fc.nat(count - 1).map((number) => number === 0);
 
-export function scenarios({ types, columns, isBacklog }: Mix) {
+export function scenarios({ types, columns, isCrowded, isBacklog }: Mix) {
   function typeOf(actions: Action[]) {
     const operation = fc.record({
       action: fc.constantFrom(...actions),
@@ -103,7 +105,8 @@ export function scenarios({ types, columns, isBacklog }: Mix) {
       route: fc.oneof({ arbitrary: fc.constant('direct'), weight: 8 }, fc.constant('id'), fc.constant('lookup')),
     });
     const operations = fc.oneof(fc.tuple(operation), { arbitrary: fc.tuple(operation, operation), weight: 3 });
-    return fc.record({ operations, isOrdered: oneIn(3) });
+    const direct = operation.map((each) => ({ ...each, route: 'direct' }));
+    return fc.record({ operations: isCrowded ? fc.tuple(direct, direct) : operations, isOrdered: oneIn(3) });
   }
 
   const message = fc.record({
@@ -122,6 +125,7 @@ export function scenarios({ types, columns, isBacklog }: Mix) {
     types: fc.tuple(...types.map(typeOf)),
     index: fc.constantFrom(...Object.keys(INDEXES)),
     isSlow: oneIn(3),
+    pausesAfterReads: fc.constant(false),
     isStamped: oneIn(4),
     ignoresCase: oneIn(3),
     keys: fc.constantFrom(3, 12, 60),
@@ -130,6 +134,11 @@ export function scenarios({ types, columns, isBacklog }: Mix) {
     deliverySize: fc.constantFrom(2, 8, 50),
     messages: fc.array(message, { minLength: 90, maxLength: 90 }),
     transactions: fc.array(fc.tuple(fc.nat(999), fc.nat(999)), { minLength: 20, maxLength: 20 }),
+    ...(isCrowded && {
+      keys: fc.constantFrom(2, 3, 5),
+      deliverySize: fc.constantFrom(1, 3),
+      pausesAfterReads: fc.constant(true),
+    }),
     ...(isBacklog && {
       isSlow: fc.constant(true),
       keys: fc.constantFrom(150, 1000),
