@@ -54,7 +54,7 @@ export class LockKeys {
         for (const { base, parts } of this.sources.get(step) ?? []) {
           const key = keyOf(row, parts);
           if (key === undefined) areKnown = false;
-          else keys.add(base + hashOf(key));
+          else if (key !== null) keys.add(base + hashOf(key));
         }
       });
     }
@@ -62,12 +62,15 @@ export class LockKeys {
   }
 }
 
-function keyOf(row: RowRun, parts: readonly KeyPart[]): string | undefined {
+/** Null for a key with a NULL in it, which equals no other and so needs no lock. */
+function keyOf(row: RowRun, parts: readonly KeyPart[]): string | null | undefined {
   let key = '';
   for (const { formula, write, coarsen } of parts) {
     const value = formula.evaluate(row);
     const text = value === KEEP ? undefined : write(value as Value);
-    const part = typeof text === 'string' ? coarsen(text) : text;
+    if (text === null) return null;
+
+    const part = text === undefined ? text : coarsen(text);
     if (part === undefined) return undefined;
     key += `${part}\0`;
   }
