@@ -1,5 +1,6 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Field, FieldShape } from '../definition/source-definition.js';
+import { rowsPathOf } from '../source/top-fields.js';
 import type { ScalarType } from '../values/convert.js';
 
 const SCALARS: Readonly<Record<ScalarType, string>> = {
@@ -46,11 +47,7 @@ ${entries.join('')}}
 
 function bodyOf({ source }: MessageType): Member {
   const top = newMember();
-  const row = reach(
-    top,
-    [source.root, source.rows].flatMap((path) => path?.split('.') ?? []),
-    true,
-  );
+  const row = reach(top, rowsPathOf(source), true);
 
   row.repeats = true;
   addFields(source.fields, row, top);

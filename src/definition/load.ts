@@ -1,17 +1,22 @@
+import type { BuildContext } from './build-context.js';
+import type { CheckedType } from './build-type.js';
 import { buildType, checkType } from './build-type.js';
 import { buildStaticChecks } from './checks/static-checks.js';
 import type { Config } from './config.js';
+import { describeLocation } from './definition-error.js';
 import { type Environment, expandText } from './document/environment.js';
 import type { Document } from './document/place.js';
 import { Problems, unknownName } from './document/problems.js';
 import { builtDocuments } from './folder/built-definitions.js';
 import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
-import { checkRouting } from './folder/routing.js';
 import { buildSettings } from './settings.js';
 import { loadSqlParser, mayHoldSql } from './sql-text.js';
-import { checkWorkflow } from './workflow/build-workflow.js';
-import { buildWorkflows } from './workflow/build-workflows.js';
+import { buildWorkflow, checkWorkflow } from './workflow/build-workflow.js';
+import type { Defined } from './workflow/check-references.js';
+import { checkReferences } from './workflow/check-references.js';
+import { typeWorkflow } from './workflow/type-workflow.js';
+import type { Workflow } from './workflow/workflow.js';
 
 /** Reads a config folder. Throws one `DefinitionError` with the problems of all its files. */
 export async function loadConfig(dir: string, env: Environment, more: MoreExtensions = {}): Promise<Config> {
@@ -57,5 +62,34 @@ function checkQueueNames({ value, place }: Document, known: ReadonlySet<string>,
   for (const [written, , at] of place.at('queues').entries(Object(value).queues)) {
     const queue = expandText(written, at, env);
     if (!known.has(queue)) at.reportKey(unknownName('queue', queue, known));
+  }
+}
+
+/** The workflows, and then one for each sequential job and scheduled type. */
+function buildWorkflows(defined: Defined, context: BuildContext): Workflow[] {
+  if (context.queues) checkReferences(defined);
+
+  return [...defined.workflows, ...defined.types.flatMap(typeWorkflow)].map((each) => buildWorkflow(each, context));
+}
+
+/** Reports the types that a message could not be routed to without a guess. */
+function checkRouting(types: readonly CheckedType[]): void {
+  for (const type of types) {
+    const { spec, queue, place } = type;
+    const first = types.find((other) => other.spec.type === spec.type);
+    const sharer = types.find((other) => other.queue === queue && other.spec.type !== spec.type);
+
+    if (first && first !== type) {
+      const where = describeLocation(first.place.at('type').location);
+      place.at('type').report(`The type "${spec.type}" is already defined at ${where}.`);
+    }
+    if (sharer && spec.accept === undefined && !place.has('accept')) {
+      place
+        .at(spec.queue === undefined ? 'type' : 'queue')
+        .report(
+          `The type "${sharer.spec.type}" reads the queue "${queue}" too. Say which messages are this type's, ` +
+            `as in accept: $message.name = '${spec.type}'.`,
+        );
+    }
   }
 }

@@ -1,9 +1,13 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { join, relative, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Admin } from '../admin/operations.js';
 import { UsageError } from '../errors/usage-error.js';
-import { socketPath } from './folder.js';
+import type { WorkerSettings } from '../worker/settings.js';
+
+/** The limit of macOS, which is the lower. Node cuts a longer path without a word. */
+const LONGEST_SOCKET_PATH = 103;
 
 /** A connection carries one request and one reply, each a JSON text that ends with its half of the stream. */
 export type DevReply = { readonly result: unknown } | { readonly error: string; readonly isUsage: boolean };
@@ -45,4 +49,18 @@ async function reach(folder: string): Promise<Socket | undefined> {
     if (['ENOENT', 'ECONNREFUSED'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
     throw error;
   }
+}
+
+/** Where `dev` keeps its database and its socket: beside the config folder, so that every command finds it. */
+export function devFolder(configDir: string, settings: WorkerSettings): string {
+  return settings.devDir ? resolve(settings.devDir) : resolve(configDir, '..', '.rowgate');
+}
+
+/** The folder of the socket is open to its owner alone. That is all the access control there is. */
+export function socketPath(folder: string): string {
+  const absolute = join(folder, 'run', 'dev.sock');
+  const path = [absolute, relative('.', absolute)].find((each) => Buffer.byteLength(each) <= LONGEST_SOCKET_PATH);
+  if (path) return path;
+
+  throw new UsageError(`The path ${absolute} is too long for a socket. Set ROWGATE_DEV_DIR to a shorter one.`);
 }

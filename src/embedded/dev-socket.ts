@@ -6,8 +6,7 @@ import { text } from 'node:stream/consumers';
 import type { Admin } from '../admin/operations.js';
 import { errorText } from '../errors/error-text.js';
 import { Conflict, UsageError } from '../errors/usage-error.js';
-import { type DevReply, isDevRunning } from './dev-client.js';
-import { socketPath } from './folder.js';
+import { type DevReply, isDevRunning, socketPath } from './dev-client.js';
 
 /**
  * Serves the other commands, and thereby locks the folder: two PGlites would corrupt one database. Unlike a lock file,

@@ -63,15 +63,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   });
   const transport = await openTransport(brokerUrl, { log });
   checkDestinations(config, transport.kind);
-  const worker = workers.launchWorker({
-    config,
-    db,
-    transport,
-    log,
-    only,
-    batchSize: settings.batchSize,
-    stallMs: settings.stallMs,
-  });
+  const worker = workers.launchWorker({ ...settings, config, db, transport, log, only });
   let stopping: Promise<void> | undefined;
 
   async function ready(timeoutMs = 30_000): Promise<void> {

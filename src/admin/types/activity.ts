@@ -1,4 +1,4 @@
-import { type Activity, type LiveWorker, readActivity, readWorkers } from '../../store/activity.js';
+import { type Activity, type LiveWorker, readActivity, readWorkers } from '../../store/workers.js';
 import { HEARTBEAT_MS } from '../../worker/background/heartbeat.js';
 import type { Installation } from '../installation.js';
 

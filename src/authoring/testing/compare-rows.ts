@@ -6,7 +6,6 @@ import { isNumeric } from '../../values/numbers/number.js';
 import { isTime } from '../../values/time/convert-time.js';
 import type { Value, ValueObject } from '../../values/value.js';
 import { unlessValueError } from '../../values/value.js';
-import { pairOff } from './pair-off.js';
 
 const MOST_SHOWN = 20;
 
@@ -87,4 +86,46 @@ function showRow(row: ValueObject, columns: readonly string[] = Object.keys(row)
 
 function show(value: Value = null): string {
   return stringifyJson(value);
+}
+
+/**
+ * Gives each expected row a partner among the actual ones: as many as can be one that fits it, and the others the
+ * nearest that is left. Taking the first that fits would not do, because rows may name different columns.
+ *
+ * @param distance the number of columns that differ
+ */
+function pairOff<Row extends object>(
+  expected: readonly Row[],
+  actual: readonly Row[],
+  distance: (wanted: Row, found: Row) => number,
+): (Row | undefined)[] {
+  const partners: (Row | undefined)[] = expected.map(() => undefined);
+  const owners = new Map<Row, number>();
+
+  function pair(index: number, row: Row): true {
+    partners[index] = row;
+    owners.set(row, index);
+    return true;
+  }
+
+  function claim(index: number, tried: Set<Row>): boolean {
+    const fits = (row: Row) => distance(expected[index] as Row, row) === 0;
+    const free = actual.find((row) => !owners.has(row) && fits(row));
+    if (free) return pair(index, free);
+
+    for (const [row, owner] of owners) {
+      if (tried.has(row) || !fits(row)) continue;
+      if (claim(owner, tried.add(row))) return pair(index, row);
+    }
+    return false;
+  }
+
+  for (const index of [...expected.keys()].filter((each) => !claim(each, new Set()))) {
+    const wanted = expected[index] as Row;
+    const [nearest] = actual
+      .filter((row) => !owners.has(row))
+      .sort((a, b) => distance(wanted, a) - distance(wanted, b));
+    if (nearest) pair(index, nearest);
+  }
+  return partners;
 }

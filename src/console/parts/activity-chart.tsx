@@ -1,4 +1,4 @@
-import type { Activity } from '../../store/activity.js';
+import type { Activity } from '../../store/workers.js';
 import { compact, number, sum } from './format.js';
 
 const SERIES = [

@@ -5,7 +5,7 @@ import type { ConstraintBroken } from '../../engine/step-state.js';
 import { KEEP, type SetFormula } from '../../formula/formula.js';
 import type { Plan, TablePlan } from '../../plan/plan.js';
 import type { ColumnCodec } from '../../target/codecs/column-codec.js';
-import { ValueError } from '../../values/value.js';
+import { unlessValueError } from '../../values/value.js';
 import type { Refuser } from '../history.js';
 import type { Session } from '../session.js';
 import type { Unit } from '../unit.js';
@@ -88,11 +88,6 @@ function predictableValues(plan: Plan, { step }: TablePlan): Map<string, Predict
 }
 
 function textOf(row: RowRun, formula: SetFormula, codec: ColumnCodec): string | null {
-  try {
-    const value = formula.evaluate(row);
-    return value === KEEP ? null : codec.write(value);
-  } catch (error) {
-    if (!(error instanceof ValueError)) throw error;
-    return null;
-  }
+  const value = unlessValueError(() => formula.evaluate(row));
+  return value === undefined || value === KEEP ? null : (unlessValueError(() => codec.write(value)) ?? null);
 }

@@ -1,12 +1,17 @@
+import type { Hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
+import { UsageError } from '../../errors/usage-error.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
+import { TOTAL } from '../../source/row-notes.js';
+import type { SourceRow } from '../../source/source-row.js';
 import type { LoadPosition, LoadRecord, LoadStatus } from '../../store/loads/load-record.js';
 import { storable } from '../../store/row-records.js';
+import type { ValueObject } from '../../values/value.js';
 import { Causes } from './causes.js';
 import type { CheckRunner } from './check-runner.js';
-import { Fingerprint, OtherFile } from './fingerprint.js';
 import type { RowSource } from './row-source.js';
 import type { SourceTable } from './source-table.js';
 
@@ -135,4 +140,32 @@ export interface LoadContext {
 /** It has loaded or been rejected. Any other row is still to run. */
 export function isDealtWith(row: RowRun): boolean {
   return row.finished || row.rejected;
+}
+
+/** Stands for the rows of a file so far, so that a load goes on only with the file that it began with. */
+class Fingerprint {
+  constructor(private readonly hash: Hash = createHash('sha256')) {}
+
+  get digest(): string {
+    return this.hash.copy().digest('base64url');
+  }
+
+  with(inputs: readonly RowInput[]): Fingerprint {
+    if (inputs.length === 0) return this;
+
+    const list = JSON.stringify(inputs.map(({ source }) => contentOf(source)));
+    // Without the brackets, it does not matter where one part ends and the next begins.
+    return new Fingerprint(this.hash.copy().update(list.slice(1, -1)).update(','));
+  }
+}
+
+/** A row is the same row once `source.csv.totalRow` has settled what it is. */
+function contentOf({ data, doubt }: SourceRow): unknown {
+  return doubt === undefined ? data : { ...(data as ValueObject), [TOTAL]: undefined };
+}
+
+export class OtherFile extends UsageError {
+  constructor(reached: number) {
+    super(`This id belongs to a load of ${reached} rows that differ from this file's. Give each file its own id.`);
+  }
 }

@@ -1,17 +1,21 @@
 import { checkWork } from '../../checks/flow-checks.js';
+import { Summary } from '../../checks/summary.js';
 import type { MessageType } from '../../definition/message-type.js';
+import { hasRecycleKey } from '../../engine/row-keys.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
+import { saveCheckRun } from '../../store/check-runs.js';
 import { disableByFlow } from '../../store/message-types.js';
 import { KeyQueues } from '../../store/messages/key-queues.js';
 import type { RecordChange, Records } from '../../store/messages/records.js';
 import { RowRecords } from '../../store/row-records.js';
+import type { RanJob } from '../rejected/drop.js';
+import { dropReplaced } from '../rejected/drop.js';
 import { checkAgainstLoaded } from '../rejected/rejected-input.js';
 import { Admission } from './admission.js';
-import { afterBatch } from './after-batch.js';
 import { Attempt, rowsToRun } from './attempt.js';
 import type { Job } from './job.js';
 import { notBehind, orderKeysOf } from './key-order.js';
@@ -198,4 +202,36 @@ function isClosing({ status, body }: RecordChange): boolean {
 function forCopy({ incoming }: Job, first: Settlement): Settlement {
   const isOpen = first.kind === 'disabled' || (first.kind === 'retry' && !first.stored);
   return isOpen || (first.kind === 'dead' && incoming.redelivered) ? first : DUPLICATE;
+}
+
+/** Replaces older rejected rows and the summary of checks. Call it once the rows are on record. */
+async function afterBatch(
+  session: Session,
+  schema: string,
+  attempts: readonly Attempt[],
+  ran: readonly RowRun[][],
+): Promise<void> {
+  const { connection, plan } = session;
+  const { type } = plan;
+
+  if (hasRecycleKey(type)) {
+    const jobs = ran.flatMap((rows, index): RanJob[] => {
+      const { job, record } = attempts[index] as Attempt;
+      // The rows of a replay may be older than any that they would replace.
+      const isReplay = record?.status === 'waiting' && record.reason !== null;
+      return isReplay ? [] : [[job.key, rows]];
+    });
+    await session.checked(dropReplaced(connection, schema, type, jobs));
+  }
+
+  const last = type.checks.length > 0 ? ran.at(-1) : ran.findLast((rows) => rows.some(brokeConstraint));
+  if (!last) return;
+
+  const summary = new Summary(type.checks);
+  for (const { errors } of last) summary.add(errors);
+  await session.checked(saveCheckRun(connection, schema, type.name, 'flow', summary.counts));
+}
+
+function brokeConstraint({ errors }: RowRun): boolean {
+  return errors.length > 0 && errors.some(({ check }) => check);
 }

@@ -1,12 +1,13 @@
 import type { Queryable } from '../../postgres/connection.js';
 import { lockByName } from '../../postgres/named-lock.js';
+import type { Envelope } from './envelope.js';
 
 /** Many heartbeats, since a worker that is wrongly taken for gone loses messages, and the other mistake only delays some. */
 const ALIVE = "interval '1 minute'";
 
 export const HANDOVER_PREFIX = 'queue:';
 
-export interface Handover<Envelope> {
+export interface Handover {
   readonly key: string;
   readonly body: Buffer;
   readonly envelope: Envelope;
@@ -46,14 +47,14 @@ export class Handovers {
   }
 
   /** Locks the oldest that this worker has yet to try, or that every live worker has declined. One worker at a time. */
-  async lock<Envelope>(
+  async lock(
     transaction: Queryable,
     others: readonly string[],
     limit: { readonly count: number; readonly bytes: number },
-  ): Promise<Handover<Envelope>[]> {
+  ): Promise<Handover[]> {
     await lockByName(transaction, `handovers ${this.schema} ${this.queue}`);
 
-    const { rows } = await transaction.query<Handover<Envelope>>(
+    const { rows } = await transaction.query<Handover>(
       `select key, body, envelope, coalesce(declined_by, '{}') as "declinedBy", tickets is not null as "hasTickets" from (
          select *, sum(octet_length(body)) over (order by updated_at, key) - octet_length(body) as bytes_before from (
            select key, body, envelope, declined_by, tickets, updated_at from ${this.schema}.message_records

@@ -3,7 +3,7 @@ import { deadRecord, waitingRecord } from '../../origins/messages/admission.js';
 import { type Incoming, type Job, prepareJob, refusedJob } from '../../origins/messages/job.js';
 import { admissionFor } from '../../origins/messages/store-jobs.js';
 import type { Connection } from '../../postgres/connection.js';
-import { type Envelope, messageFrom } from '../../store/messages/envelope.js';
+import { messageFrom } from '../../store/messages/envelope.js';
 import type { Handover, Handovers } from '../../store/messages/handovers.js';
 import type { RecordChange } from '../../store/messages/records.js';
 import { removeMoved } from '../../store/messages/states.js';
@@ -16,7 +16,7 @@ import { route } from './route.js';
 
 /** A message that leaves the handovers for a record of another type. */
 interface Move {
-  readonly from: Handover<Envelope>;
+  readonly from: Handover;
   readonly job: Job;
   readonly record: (job: Job) => RecordChange;
 }
@@ -44,7 +44,7 @@ function withKey(job: Job, key: string): Job {
 export function routeHandovers({ db, batchSize }: WorkerContext, queue: Queue, handovers: Handovers): Promise<Routed> {
   return db.transaction(async (transaction) => {
     const others = await handovers.otherRoutings(transaction);
-    const taken = await handovers.lock<Envelope>(transaction, others, { count: batchSize, bytes: BATCH_BYTES });
+    const taken = await handovers.lock(transaction, others, { count: batchSize, bytes: BATCH_BYTES });
 
     const moves = new Map<string, Move[]>(
       [...queue.types.map(({ name }) => name), queue.unroutedType].map((name) => [name, []]),

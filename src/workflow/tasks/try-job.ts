@@ -2,7 +2,7 @@ import { runCheck } from '../../checks/run-check.js';
 import type { Config } from '../../definition/config.js';
 import type { Task, TaskWork } from '../../definition/workflow/workflow.js';
 import type { RowRun } from '../../engine/row-run.js';
-import { OtherFile } from '../../origins/loads/fingerprint.js';
+import { OtherFile } from '../../origins/loads/load-cursor.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import type { Status } from '../../../admin/types/status.js';
-import type { Activity, LiveWorker } from '../../../store/activity.js';
+import type { Activity, LiveWorker } from '../../../store/workers.js';
 import { useRead } from '../../api/hooks.js';
 import { ActivityBars, ActivityChart, PeriodSelect } from '../../parts/activity-chart.js';
 import { Badge } from '../../parts/badge.js';

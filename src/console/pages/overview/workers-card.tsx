@@ -1,4 +1,4 @@
-import type { LiveWorker } from '../../../store/activity.js';
+import type { LiveWorker } from '../../../store/workers.js';
 import { Badge } from '../../parts/badge.js';
 import { compact, counted, sum } from '../../parts/format.js';
 import { Card, Table } from '../../parts/layout.js';

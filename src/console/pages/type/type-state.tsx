@@ -1,5 +1,5 @@
 import type { TypeStatus } from '../../../admin/types/status.js';
-import type { LiveWorker } from '../../../store/activity.js';
+import type { LiveWorker } from '../../../store/workers.js';
 import { change } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import type { FormValues } from '../../parts/form.js';
