@@ -10,8 +10,10 @@ const USERS = 0x526f7700;
 /** Held, by the session, only while a transaction looks at who is there and joins them. Those who wait queue here. */
 const ENTRANCE = USERS - 2;
 const WRITERS = USERS - 3;
-/** Held by each reader that has joined users of another kind. While nobody has it, all users are of one kind. */
-const MIXED = USERS - 4;
+/** Held by each reader of the whole table. */
+const SCANNERS = USERS - 4;
+/** A kind is a hash of eight octal digits. There is a lock for each value of each digit, and its users share their eight. */
+const DIGIT_LOCKS = Array.from({ length: 64 }, (_, number) => number);
 
 /** `keys` locks keys wherever the plan can tell them. `exclusive` is the only way to keep out a worker of release 0.1.0. */
 export type LockScope = 'keys' | 'tables' | 'exclusive';
@@ -34,7 +36,7 @@ export function reservingCalls({ locks }: Plan, scope: LockScope): string[] {
 
 class TableCalls {
   readonly isExclusive: boolean;
-  /** The lock that all of one kind share. Undefined for a reader of the whole table. */
+  /** Undefined for a reader of the whole table. */
   private readonly kind: number | undefined;
 
   constructor(
@@ -42,7 +44,7 @@ class TableCalls {
     scope: LockScope,
   ) {
     const space = lock.mode === 'append' ? 'append' : scope === 'keys' ? lock.keys?.space : undefined;
-    this.kind = space === undefined ? undefined : hash('sha1', space, 'buffer').readUInt32BE() >>> 2;
+    this.kind = space === undefined ? undefined : hash('sha1', space, 'buffer').readUIntBE(0, 3);
     this.isExclusive = scope === 'exclusive' || (lock.mode === 'write' && space === undefined);
   }
 
@@ -61,18 +63,26 @@ class TableCalls {
 
   joining(): string[] {
     const share = (number: number) => this.call('xact_lock_shared', number);
-    const mixing = `case when ${this.isFree(USERS)} then null when ${this.isOfOwnKind()} then null else ${share(MIXED)} end`;
+    const own = this.kind === undefined ? [SCANNERS] : DIGIT_LOCKS.filter((number) => this.hasDigit(number));
 
     return [
-      this.lock.mode !== 'read' ? share(WRITERS) : this.kind === undefined ? share(MIXED) : mixing,
+      ...(this.lock.mode === 'read' ? [] : [share(WRITERS)]),
       share(USERS),
-      ...(this.kind === undefined ? [] : [share(this.kind)]),
+      ...own.map(share),
       this.call('unlock', ENTRANCE),
     ];
   }
 
+  /** It looks for other kinds, since a user of its own proves nothing: that one may be halfway through releasing its locks. */
   private isOfOwnKind(): string {
-    return this.kind === undefined ? 'false' : `(not ${this.isFree(this.kind)} and ${this.isFree(MIXED)})`;
+    if (this.kind === undefined) return 'false';
+
+    const others = [SCANNERS, ...DIGIT_LOCKS.filter((number) => !this.hasDigit(number))];
+    return `(${others.map((number) => this.isFree(number)).join(' and ')})`;
+  }
+
+  private hasDigit(number: number): boolean {
+    return Math.floor((this.kind as number) / 8 ** Math.floor(number / 8)) % 8 === number % 8;
   }
 
   private isFree(number: number): string {
