@@ -1,5 +1,5 @@
 export { DefinitionError, type Problem } from './definition/definition-error.js';
-export type { CallContext } from './definition/extensions.js';
+export type { CallContext, ScriptContext } from './definition/extensions.js';
 export type { MessageInfo, Outcome } from './formula/formula.js';
 export * from './library/builder.js';
 export { defineExtensions, type TypedExtensions } from './library/extensions.js';

@@ -6,6 +6,7 @@ import { loadConfig } from './definition/load.js';
 import type { TypedExtensions } from './library/extensions.js';
 
 export type { SentMessage } from './authoring/testing/deliveries.js';
+export type { GivenReply, MadeCall } from './authoring/testing/services.js';
 export type { PublishedMessage, Testbed } from './authoring/testing/testbed.js';
 
 /** Starting a database takes seconds, and more on a busy machine. */

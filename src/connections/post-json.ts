@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import type { HttpConnection } from '../definition/connection.js';
+import type { HttpConnection } from '../definition/connection-definition.js';
 import { type HttpReply, sendRequest } from './send-request.js';
 
 export interface JsonPost {

@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import type { HttpConnection } from '../definition/connection.js';
+import type { HttpConnection } from '../definition/connection-definition.js';
 
 export interface HttpRequest {
   readonly method: string;
@@ -22,9 +22,31 @@ export interface HttpReply {
 /** A call got no whole reply. The message holds nothing of the URL or the headers. */
 export class NoReply extends Error {
   override readonly name: string = 'NoReply';
+
+  constructor(
+    message: string,
+    readonly code: string,
+  ) {
+    super(message);
+  }
 }
 
 const MAX_REDIRECTS = 5;
+const TIMED_OUT = { name: 'Timeout', code: 'ETIMEDOUT' };
+
+/** One call as metrics and spans see it. */
+export interface CallReport {
+  readonly method: string;
+  /** The status of the reply, or the code of the `NoReply`. */
+  readonly result: number | string;
+  readonly ms: number;
+  readonly headers: HttpRequest['headers'];
+}
+
+export const callObservers = new WeakMap<HttpConnection, (call: CallReport) => void>();
+
+/** For tests: what answers in place of a connection's service. */
+export const standIns = new WeakMap<HttpConnection, (request: HttpRequest) => HttpReply>();
 
 /** Loaded at the first call, which most commands never make. Its idle sockets keep no process alive. */
 let agent: Promise<Dispatcher> | undefined;
@@ -35,6 +57,25 @@ export async function sendRequest(
   request: HttpRequest,
   maxBytes: number,
 ): Promise<HttpReply> {
+  const standIn = standIns.get(connection);
+  if (standIn) return standIn(request);
+
+  const { method, headers } = request;
+  const startedAt = performance.now();
+  const report = (result: number | string) =>
+    callObservers.get(connection)?.({ method, result, ms: performance.now() - startedAt, headers });
+
+  try {
+    const reply = await exchange(connection, request, maxBytes);
+    report(reply.status);
+    return reply;
+  } catch (error) {
+    if (error instanceof NoReply) report(error.code);
+    throw error;
+  }
+}
+
+async function exchange(connection: HttpConnection, request: HttpRequest, maxBytes: number): Promise<HttpReply> {
   agent ??= import('undici').then(({ Agent }) => new Agent({ headersTimeout: 0, bodyTimeout: 0 }));
   const dispatcher = await agent;
 
@@ -59,9 +100,9 @@ export async function sendRequest(
       path = next.pathname + next.search;
     }
   } catch (error) {
-    const { code, name } = error as NodeJS.ErrnoException;
-    const why = timeout.signal.aborted ? `within ${connection.timeoutMs} ms` : `(${code ?? name})`;
-    throw new NoReply(`The connection "${connection.name}" gave no reply ${why}.`);
+    const { name, code = name } = timeout.signal.aborted ? TIMED_OUT : (error as NodeJS.ErrnoException);
+    const why = timeout.signal.aborted ? `within ${connection.timeoutMs} ms` : `(${code})`;
+    throw new NoReply(`The connection "${connection.name}" gave no reply ${why}.`, code);
   } finally {
     clearTimeout(timer);
   }

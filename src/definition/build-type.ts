@@ -56,6 +56,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
   const { variables, names } = buildVariables(spec.variables, place.at('variables'), {
     ...messageNames,
     row: true,
+    secrets: settings.secrets,
     fields: source.fields,
     steps: nameSteps(spec.steps, place.at('steps')),
   });

@@ -1,5 +1,5 @@
 import type { StaticCheck } from './check.js';
-import type { NamedConnection } from './connection.js';
+import type { NamedConnection } from './connection-definition.js';
 import type { Problem } from './definition-error.js';
 import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';

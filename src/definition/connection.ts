@@ -1,39 +1,17 @@
+import type { NamedConnection } from './connection-definition.js';
 import type { Place } from './document/place.js';
 import { unknownName } from './document/problems.js';
 import type { ConnectionSpec } from './schema/connection-schema.js';
-
-export interface CallLimits {
-  /** For each worker. */
-  readonly concurrency: number;
-  /** The time from one call to the next that `rate` allows, for all workers together. */
-  readonly intervalMs: number | undefined;
-}
-
-interface ConnectionBase extends CallLimits {
-  readonly name: string;
-  /** Any part of it may be a credential. Errors, logs and pages give the connection's name instead. */
-  readonly url: string;
-  readonly timeoutMs: number;
-}
-
-export interface HttpConnection extends ConnectionBase {
-  readonly kind: 'http';
-  /** Their names are in lower case. */
-  readonly headers: Readonly<Record<string, string>>;
-  readonly secret: string | undefined;
-}
-
-export interface PostgresConnection extends ConnectionBase {
-  readonly kind: 'postgres';
-}
-
-/** Another system, as rowgate.yaml names it. */
-export type NamedConnection = HttpConnection | PostgresConnection;
 
 const DEFAULT_CONCURRENCY = 8;
 const DEFAULT_TIMEOUT_MS = 10_000;
 
 export const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
+
+/** The type under which what is published to a connection waits, and becomes a dead letter. */
+export function deliveryTypeName(connection: string): string {
+  return `connection:${connection}`;
+}
 
 /** No problem that it reports quotes a value. */
 export function buildConnection(name: string, spec: ConnectionSpec, place: Place): NamedConnection {

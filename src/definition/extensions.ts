@@ -9,11 +9,16 @@ export interface CallContext {
   readonly message: MessageInfo;
 }
 
+export interface ScriptContext extends CallContext {
+  /** Aborts when the script has run out of time, or its task is stopped. */
+  readonly signal: AbortSignal;
+}
+
 /**
  * Runs as a `script` step, possibly more than once for one row. An object that it returns is one found row, an array
  * is a row per element, and nothing is no row.
  */
-export type Script = (params: ValueObject, context: CallContext) => unknown;
+export type Script = (params: ValueObject, context: ScriptContext) => unknown;
 
 /**
  * Runs before a step's operation, with its `set`, `params` or `body` values (a seek's or delete's `match`). Change them

@@ -1,4 +1,5 @@
 import type { Columns, ExitStatus, Formula, Outcome, Reads, SetFormula, Steering } from '../formula/formula.js';
+import type { CallLimits, HttpConnection } from './connection-definition.js';
 import type { AfterHook, BeforeHook, Script } from './extensions.js';
 
 /** A place in a definition file. Lines and columns count from 1. */
@@ -34,6 +35,11 @@ export interface RetryPolicy {
   readonly attempts: number;
   /** Never empty. The last delay repeats. */
   readonly delaysMs: readonly number[];
+}
+
+/** The wait after try number `tried`. */
+export function delayAfter({ delaysMs }: RetryPolicy, tried: number): number {
+  return delaysMs[Math.min(tried, delaysMs.length) - 1] ?? 0;
 }
 
 export interface TableName {
@@ -145,7 +151,12 @@ export interface PublishStep extends StepBase {
   readonly kind: 'publish';
   /** The name of the message; for one of Rowgate's own types, the type. */
   readonly type: string;
-  readonly destination: { readonly queue: string } | { readonly exchange: string; readonly routingKey: string };
+  readonly destination:
+    | { readonly queue: string }
+    | { readonly exchange: string; readonly routingKey: string }
+    | { readonly connection: string };
+  /** For a connection. */
+  readonly path: Formula<string> | undefined;
   readonly body: readonly Named[];
   readonly id: Formula | undefined;
   readonly headers: readonly Named[];
@@ -156,6 +167,21 @@ export interface ScriptStep extends StepBase {
   readonly scriptName: string;
   readonly script: Script;
   readonly params: readonly Named[];
+  /** Undefined unless it has `concurrency` or `rate`. */
+  readonly limits: CallLimits | undefined;
+}
+
+export interface HttpStep extends StepBase {
+  readonly kind: 'http';
+  readonly connection: HttpConnection;
+  readonly method: string;
+  /** Gives it percent-encoded. */
+  readonly path: Formula<string>;
+  readonly query: readonly Named[];
+  readonly headers: readonly Named[];
+  readonly body: readonly Named[] | undefined;
+  /** Its request is the message itself, which a `publish` step has left for the connection. */
+  readonly isDelivery: boolean;
 }
 
 export interface ForEachStep extends StepBase {
@@ -170,10 +196,27 @@ export interface ForEachStep extends StepBase {
 
 export type ChangeStep = UpdateStep | DeleteStep | UpsertStep;
 export type TableStep = SeekStep | InsertStep | ChangeStep;
-export type Step = TableStep | SqlStep | PublishStep | ScriptStep | ForEachStep;
+export type Step = TableStep | SqlStep | PublishStep | ScriptStep | HttpStep | ForEachStep;
 
 export function isTableStep(step: Step): step is TableStep {
   return 'table' in step;
+}
+
+export function isCall(step: Step): step is ScriptStep | HttpStep {
+  return step.kind === 'script' || step.kind === 'http';
+}
+
+/** Defined for a step whose calls may have to wait their turn. */
+export function limitsOf(step: Step): CallLimits | undefined {
+  if (step.kind === 'http') return step.connection;
+  return step.kind === 'script' ? step.limits : undefined;
+}
+
+/** Such as `tax GET /rates/{country}`, or `order.accepted to partner`. */
+export function callSubject(step: HttpStep | PublishStep): string {
+  if (step.kind === 'http')
+    return `${step.connection.name} ${step.method} ${step.isDelivery ? '' : step.path.text}`.trim();
+  return 'connection' in step.destination ? `${step.type} to ${step.destination.connection}` : step.type;
 }
 
 /** What a step does, without its name and its flow control. */

@@ -1,35 +1,85 @@
+import { limiterOf } from '../connections/limiter.js';
+import { standIns } from '../connections/send-request.js';
 import type { CallContext } from '../definition/extensions.js';
-import type { ScriptStep, Step } from '../definition/step.js';
+import { delayAfter, type HttpStep, limitsOf, type ScriptStep, type Step } from '../definition/step.js';
 import { errorText } from '../errors/error-text.js';
 import type { StepState } from '../formula/formula.js';
+import { cleanText } from '../values/clean-text.js';
 import { stringifyJson } from '../values/json/json.js';
 import { fromNative } from '../values/json/native.js';
 import { isList, isObject } from '../values/kinds.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
-import { toObject } from './assignments.js';
+import { evaluateNamed, toObject } from './assignments.js';
+import { Call, callMemoryOf } from './call-memory.js';
 import { type Assignment, type Flow, TimedOut } from './requests.js';
 import type { RowRun } from './row-run.js';
 
-/** Runs a `script` step, and gives what it returned as rows. */
-export function* callScript(row: RowRun, step: ScriptStep, assignment: Assignment): Flow<ValueObject[]> {
-  const params = toObject(assignment);
-  row.input.watcher?.script(params);
-  const call = `${step.slot}${row.iteration}#${row.backwardJumps} ${stringifyJson(params)}`;
+const LONGEST_CODE = 100;
 
-  // A batch runs its rows again around one that fails. Their scripts need not wait a second time.
-  row.input.source.callResults ??= new Map();
-  const results = row.input.source.callResults;
-  const running = results.get(call) ?? start(() => step.script(params, contextOf(row, step))).then(fromNative);
-  results.set(call, running);
+/** Makes one try of a `script` step, and gives what it returned as rows. */
+export function* callScript(row: RowRun, step: ScriptStep, tried: number): Flow<ValueObject[]> {
+  const params = toObject(yield* callBefore(row, step, evaluateNamed(row, step.params)));
+  row.input.watcher?.sends({ params });
 
-  try {
-    const result = yield* waitFor(row, step, `The script "${step.scriptName}"`, running);
-    const rows = result === null ? [] : isList(result) ? result : [result];
-    return rows.map((found) => (isObject(found) ? found : { value: found }));
-  } catch (error) {
-    results.delete(call);
-    throw error;
+  return yield* callOnce(row, step, tried, params, () => {
+    const controller = new AbortController();
+    const run = async () =>
+      fromNative(await step.script(params, { ...contextOf(row, step), signal: controller.signal }));
+    return runUserCode(row, `The script "${step.scriptName}"`, run, controller);
+  });
+}
+
+/**
+ * Makes a call within the step's limits, unless an earlier run of the row has made it, and gives its result as rows.
+ * @param tried the number of this try, from 1. The step's delay comes before each later one.
+ */
+export function* callOnce(
+  row: RowRun,
+  step: ScriptStep | HttpStep,
+  tried: number,
+  values: Value,
+  work: () => Promise<Value>,
+): Flow<ValueObject[]> {
+  const { calls, variables } = callMemoryOf(row.input.source);
+  const place = `${row.message.attempt} ${step.slot}${row.iteration}#${row.backwardJumps}`;
+  const inputs = stringifyJson(step.reads.volatile || step.before ? inputsOf(row, step) : values);
+  const limits = step.kind === 'http' && standIns.has(step.connection) ? undefined : limitsOf(step);
+
+  let call = calls.get(`${place} ${tried}`);
+  // Its inputs might change again with each run, so this one waits for it.
+  const hasChanged = call !== undefined && call.inputs !== inputs;
+
+  if (!call || hasChanged || call.state === 'withdrawn') {
+    call?.withdraw();
+    call = new Call(inputs, work, limits && limiterOf(limits));
+    calls.set(`${place} ${tried}`, call);
+
+    for (const slot of step.reads.variables) {
+      const value = row.variables[slot];
+      if (value !== undefined && row.program.type.variables[slot]?.formula.reads.steps.size === 0)
+        variables.set(slot, value);
+    }
+
+    const last = calls.get(`${place} ${tried - 1}`);
+    const delayMs = last && step.retry ? last.endedAt + delayAfter(step.retry, tried - 1) - performance.now() : 0;
+    const isShared = step.kind === 'http' || limits?.intervalMs !== undefined;
+    call.start(delayMs, isShared ? row.program.sharedRates : undefined);
   }
+
+  if (call.state !== 'ended') yield { kind: 'wait', step, until: call.done, outlivesRun: limits && !hasChanged };
+
+  const result = call.result();
+  const rows = result === null ? [] : isList(result) ? result : [result];
+  return rows.map((found) => (isObject(found) ? found : { value: found }));
+}
+
+/** What a step reads besides its message. Unlike its values, this stays the same when only the clock has moved on. */
+function inputsOf(row: RowRun, { reads }: Step): Value {
+  const steps = [...reads.steps].map(([slot, columns]): Value => {
+    const { outcome = null, rowCount = 0, rows: [first = {}] = [] } = row.steps[slot] ?? {};
+    return [outcome, rowCount, columns === 'all' ? first : [...columns].map((column) => first[column] ?? null)];
+  });
+  return [...steps, ...[...reads.locals.keys()].map((slot) => row.locals[slot] ?? null)];
 }
 
 /** The step's values, as its `before` hook leaves them. */
@@ -53,45 +103,50 @@ export function* callAfter(row: RowRun, step: Step, state: StepState): Flow<Step
   return Object.keys(changed).length === 0 ? state : { ...state, rows: [changed, ...state.rows.slice(1)] };
 }
 
-function callHook(
+function* callHook(
   row: RowRun,
   step: Step,
   which: string,
   values: Record<string, Value>,
   hook: () => unknown,
 ): Flow<ValueObject> {
-  const running = start(hook).then((returned) => {
-    const replaced = typeof returned === 'object' ? returned : undefined;
-    return fromNative({ ...values, ...replaced }) as ValueObject;
-  });
-  return waitFor(row, step, `The "${which}" hook`, running);
+  const run = async () => {
+    const returned = await hook();
+    return fromNative({ ...values, ...(typeof returned === 'object' ? returned : undefined) });
+  };
+  const call = new Call('', () => runUserCode(row, `The "${which}" hook`, run), undefined);
+  call.start(0, undefined);
+
+  yield { kind: 'wait', step, until: call.done };
+  return call.result() as ValueObject;
 }
 
-async function start(call: () => unknown): Promise<unknown> {
-  return call();
-}
-
-function* waitFor<Result>(row: RowRun, step: Step, what: string, running: Promise<Result>): Flow<Result> {
+/** What it throws is a Failure. When the type's timeout has passed, it is told so and left behind. */
+function runUserCode(
+  row: RowRun,
+  what: string,
+  run: () => Promise<Value>,
+  controller?: AbortController,
+): Promise<Value> {
   const limitMs = row.program.type.statementTimeoutMs;
-  let ending: { result: Result } | { error: Error } | undefined;
 
-  const until = new Promise<void>((resolve) => {
-    const end = (how: typeof ending): void => {
-      ending ??= how;
-      clearTimeout(timer);
-      resolve();
-    };
-    const timer = setTimeout(() => end({ error: new TimedOut(`${what} took more than ${limitMs} ms.`) }), limitMs);
+  return new Promise((resolve, reject) => {
+    const running = run();
+    const timer = setTimeout(() => {
+      const error = new TimedOut(`${what} took more than ${limitMs} ms.`);
+      reject(error);
+      controller?.abort(error);
+    }, limitMs);
 
-    running.then(
-      (result) => end({ result }),
-      (cause: unknown) => end({ error: new ValueError(`${what} failed: ${errorText(cause)}`) }),
-    );
+    running
+      .then(resolve, (cause: unknown) => reject(new ValueError(`${what} failed: ${errorText(cause)}`, codeOf(cause))))
+      .finally(() => clearTimeout(timer));
   });
+}
 
-  yield { kind: 'wait', step, until };
-  if (ending && 'result' in ending) return ending.result;
-  throw ending?.error;
+function codeOf(thrown: unknown): string | undefined {
+  const { code } = Object(thrown) as { code?: unknown };
+  return typeof code === 'string' || typeof code === 'number' ? cleanText(String(code), LONGEST_CODE) : undefined;
 }
 
 function contextOf({ fields, rowNumber, message }: RowRun, step: Step): CallContext {

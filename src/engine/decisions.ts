@@ -77,9 +77,9 @@ export function inDoubt(row: RowRun, step: Step): StepDecision | undefined {
   return beforeStep(row, step, { kind: 'failRow', text: doubt }, []);
 }
 
-export function afterTimeout(row: RowRun, step: Step | undefined, { message }: TimedOut): StepDecision {
-  row.errors.push({ step: step?.name, code: '57014', message });
-  row.jobEnd = { status: 'retry', step: step?.name, code: '57014', reason: message };
+export function afterTimeout(row: RowRun, step: Step | undefined, { message, code }: TimedOut): StepDecision {
+  row.errors.push({ step: step?.name, code, message });
+  row.jobEnd = { status: 'retry', step: step?.name, code, reason: message };
   return { action: { kind: 'endJob', status: 'retry' }, transaction: 'rollback' };
 }
 
@@ -120,6 +120,7 @@ const VERBS: Readonly<Record<Step['kind'], string>> = {
   sql: 'gave',
   publish: 'published',
   script: 'gave',
+  http: 'gave',
   forEach: 'went through',
 };
 

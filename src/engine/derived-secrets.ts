@@ -16,6 +16,7 @@ function valuesOf(step: Step): readonly { readonly formula: Formula<unknown> }[]
     ...('set' in step ? step.set : []),
     ...('setOnInsert' in step ? step.setOnInsert : []),
     ...('params' in step ? step.params : []),
+    ...(step.kind === 'http' ? [{ formula: step.path }, ...step.query, ...step.headers, ...(step.body ?? [])] : []),
   ];
 }
 

@@ -45,10 +45,18 @@ export type Operation =
 
 export type SqlOperation = Extract<Operation, { kind: 'sql' }>;
 
+export interface Wait {
+  readonly kind: 'wait';
+  readonly step: Step;
+  /** Resume the row once this has settled. It never rejects. */
+  readonly until: Promise<unknown>;
+  /** It is a call that goes on if this run of the row is given up. The next run then has its result. */
+  readonly outlivesRun?: boolean | undefined;
+}
+
 export type Request =
   | Operation
-  /** Resume the row once this has settled. It never rejects. */
-  | { readonly kind: 'wait'; readonly step: Step; readonly until: Promise<unknown> }
+  | Wait
   /** `closing` is the commit that ends the row, or the job where it commits as a whole. */
   | { readonly kind: 'commit'; readonly writes: boolean; readonly closing: boolean }
   | { readonly kind: 'rollback'; readonly writes: boolean }
@@ -72,6 +80,19 @@ export type Flow<Result = void> = Generator<Request, Result, Reply>;
 /** A statement or a script ran out of time. The job is to be retried. */
 export class TimedOut extends Error {
   override readonly name: string = 'TimedOut';
+  readonly code: string = '57014';
+}
+
+/** A call got no reply, or one that asks for another try. */
+export class ServiceUnavailable extends TimedOut {
+  override readonly name: string = 'ServiceUnavailable';
+
+  constructor(
+    message: string,
+    override readonly code: string,
+  ) {
+    super(message);
+  }
 }
 
 /** What the engine must know of a step that has a statement. */

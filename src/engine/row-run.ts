@@ -1,9 +1,11 @@
+import type { SharedRates } from '../connections/limiter.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { Action, PublishStep, Step } from '../definition/step.js';
 import type { ExitStatus, MessageInfo, Scope, StepState } from '../formula/formula.js';
 import { noteDerived } from '../source/mask.js';
 import type { SourceRow } from '../source/source-row.js';
 import type { Value, ValueObject } from '../values/value.js';
+import { sentVariable } from './call-memory.js';
 
 import type { Flow, StepFacts } from './requests.js';
 
@@ -14,6 +16,7 @@ export interface Program {
   readonly facts: readonly (StepFacts | undefined)[];
   /** The top-level step that rows begin at, from 0. */
   readonly firstStep?: number | undefined;
+  readonly sharedRates?: SharedRates | undefined;
 }
 
 /** Why a row is rejected before any step. */
@@ -31,7 +34,8 @@ export interface RowError extends Violation {
 export interface Watcher {
   /** Stands between a step's flow and the driver. */
   step(row: RowRun, step: Step, flow: Flow<Action>): Flow<Action>;
-  script(params: ValueObject): void;
+  /** What a script or a connection is given. */
+  sends(values: Partial<Record<'params' | 'request' | 'query' | 'headers' | 'body', ValueObject>>): void;
 }
 
 /** A row's journal, as its run reads it. */
@@ -64,6 +68,8 @@ export interface StepPublication {
   readonly id: string;
   readonly body: ValueObject;
   readonly headers: ValueObject;
+  /** For a connection. */
+  readonly path: string | undefined;
 }
 
 /** One step as one row took it. */
@@ -123,7 +129,8 @@ export class RowRun implements Scope {
     const variable = this.program.type.variables[slot];
     if (!variable) return null;
 
-    const recorded = this.input.recorded?.variables.get(variable.name);
+    let recorded = this.input.recorded?.variables.get(variable.name);
+    if (recorded === undefined && variable.formula.reads.volatile) recorded = sentVariable(this.input.source, slot);
     const value = recorded === undefined ? variable.formula.evaluate(this) : recorded;
     this.variables[slot] = value;
     return value;

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import type { Wait } from '../engine/requests.js';
 import type { Plan } from '../plan/plan.js';
 import { type Connection, type Statement, statement } from '../postgres/connection.js';
 import { DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
@@ -7,6 +8,7 @@ import type { TextResult } from '../postgres/statement-batch.js';
 import { calling, settingCalls } from '../target/settings.js';
 import { LOCKED_AT } from '../target/statements.js';
 import { memoize } from '../util/memoize.js';
+import { within } from '../util/within.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
 import type { LockKey } from './lock-keys.js';
@@ -54,6 +56,8 @@ export interface Locking {
   readonly statementMs: number;
   /** It only makes the calls that come before the first statement, and then ends with `CallsMade`. */
   readonly isTrial: boolean;
+  /** How long it waits for calls that can go on without it, before it ends with `CallsPending`. */
+  readonly callWaitMs: number;
 }
 
 export class KeysBusy extends Error {
@@ -65,6 +69,8 @@ export class KeysBusy extends Error {
 export class TableBusy extends Error {}
 
 export class CallsMade extends Error {}
+
+export class CallsPending extends Error {}
 
 /** The catalog is no longer what the plan rests on. */
 export class PlanOutdated extends DatabaseFault {
@@ -86,6 +92,8 @@ export class Session {
   private hasLimits = false;
   /** It has yet to hear whether it got its keys. */
   private isUnchecked = false;
+  /** It has made a call that another run of its rows would have to make again. */
+  private mustStay = false;
   private mayHoldSessionLocks = false;
   private fault: unknown;
   /** Asked for since the last statement of a step. */
@@ -111,6 +119,7 @@ export class Session {
       connection.isNested || locking.isTrial ? undefined : this.preamble.reservations?.[locking.scope];
     this.missedKeys = undefined;
     this.hasLimits = false;
+    this.mustStay = false;
     this.keptSavepoints = 0;
     this.changeMark = undefined;
 
@@ -280,6 +289,25 @@ export class Session {
   /** While this is on, a statement that would break a deferred constraint fails at once. A rollback turns it off. */
   setStrict(on: boolean): void {
     if (this.plan.defers && !this.plan.isolatesRows) this.post(on ? CHECK_AT_ONCE : DEFER);
+  }
+
+  /** False if they are calls that the transaction is to be given up for. Throw `CallsPending` then. */
+  async waitFor(waits: readonly Wait[]): Promise<boolean> {
+    const { callWaitMs } = this.locking;
+    const all = Promise.all(waits.map(({ until }) => until));
+    this.mustStay ||= waits.some(({ step }) => this.plan.heldCalls.has(step));
+
+    if (this.mustStay || !Number.isFinite(callWaitMs) || !waits.every(({ outlivesRun }) => outlivesRun)) {
+      await this.outlast(all);
+      return true;
+    }
+    return (
+      callWaitMs > 0 &&
+      this.outlast(within(callWaitMs, all)).then(
+        () => true,
+        () => false,
+      )
+    );
   }
 
   /** Waits for something other than Postgres, and keeps the transaction alive meanwhile. */

@@ -5,6 +5,7 @@ import { ValueError } from '../values/value.js';
 import type { Evaluate } from './compiled.js';
 import { FormulaError } from './formula-error.js';
 import type { BuiltIn, CallCompiler, FormulaResult, ResultKind } from './functions/definition.js';
+import { SECRET } from './functions/secret.js';
 import { BUILT_INS, findBuiltIn } from './functions/table.js';
 import type { NodeOf } from './tree.js';
 
@@ -34,7 +35,10 @@ export function compileCall(
   allowed: ResultKind | undefined,
 ): Evaluate<FormulaResult> {
   const builtIn = findBuiltIn(node.name);
-  if (!builtIn) return compileUserCall(node, compiler);
+  // Extensions may have had a function of this name since before it was built in.
+  const isUsers =
+    builtIn === SECRET && Object.keys(compiler.names.functions ?? {}).some((name) => /^secret$/i.test(name));
+  if (!builtIn || isUsers) return compileUserCall(node, compiler);
 
   checkArity(builtIn, node);
   if (builtIn.gives && builtIn.gives !== allowed) {

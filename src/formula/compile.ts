@@ -1,5 +1,6 @@
-import { toText } from '../values/text.js';
+import { percentEncode, toText } from '../values/text.js';
 import type { Value } from '../values/value.js';
+import { notingSecret } from './compiled.js';
 import { Compiler } from './compiler.js';
 import type { Formula, SetFormula, Steering } from './formula.js';
 import { FormulaError } from './formula-error.js';
@@ -11,6 +12,8 @@ import { parse, splitTemplate } from './parse.js';
 import { NO_COLUMNS, NO_READS } from './reads.js';
 
 export { isBuiltIn } from './functions/table.js';
+
+const UNSAFE_IN_URL = /[^\w\-.~!$&'()*+,;=:@/?%]+/g;
 
 export interface SteeringFormula extends Formula<Steering> {
   /** The target of each `GOTOSTEP`, which is always written out, so that it can be checked at load. */
@@ -53,11 +56,18 @@ export function compileSteering(text: string, names: Names): SteeringFormula {
 }
 
 /** A text with `{FORMULA}` placeholders. NULL is empty, and `{{` and `}}` stand for braces. */
-export function compileTemplate(text: string, names: Names): Formula<string> {
+export function compileTemplate(text: string, names: Names, as: 'text' | 'url' = 'text'): Formula<string> {
   const compiler = new Compiler(names);
-  const parts = splitTemplate(text).map((part) => compiler.value(part));
-  const evaluate: Formula<string>['evaluate'] = (scope) =>
-    parts.map((part) => toText(part(scope), names.timezone)).join('');
+  const parts = splitTemplate(text).map((node): Formula<string>['evaluate'] => {
+    const part = compiler.value(node);
+    if (as === 'text') return (scope) => toText(part(scope), names.timezone);
+
+    const encode =
+      node.kind === 'literal' ? (written: string) => written.replace(UNSAFE_IN_URL, percentEncode) : percentEncode;
+    const encoded: Formula<string>['evaluate'] = (scope) => encode(toText(part(scope), names.timezone));
+    return node.kind !== 'literal' && compiler.reads().sensitive ? notingSecret(encoded) : encoded;
+  });
+  const evaluate: Formula<string>['evaluate'] = (scope) => parts.map((part) => part(scope)).join('');
   return { text, reads: compiler.reads(), evaluate };
 }
 

@@ -35,6 +35,11 @@ export class Compiler {
     return { ...this.log.total(), sensitive: this.sensitive };
   }
 
+  /** For a function that gives a sensitive value of its own. */
+  markSensitive(): void {
+    this.sensitive = true;
+  }
+
   value(node: Node): Evaluate {
     return this.use(this.shaped(node));
   }

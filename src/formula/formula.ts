@@ -14,6 +14,8 @@ export interface MessageInfo {
   readonly headers: ValueObject;
   /** The parsed body. */
   readonly body: Value;
+  /** Tells it from every other message of its type, even if it has no id. No formula reads it. */
+  readonly recordKey?: string | undefined;
   /** What a message that it publishes needs to continue its trace. No formula reads them. */
   readonly traceHeaders?: ValueObject | undefined;
 }

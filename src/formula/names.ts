@@ -71,6 +71,8 @@ export interface Names {
   readonly row?: boolean | undefined;
   /** Their names ignore case. A built-in function of the same name wins; see `isBuiltIn`. */
   readonly functions?: Readonly<Record<string, UserFunction>> | undefined;
+  /** What `SECRET` may read. */
+  readonly secrets?: ReadonlyMap<string, string> | undefined;
   /** Bare words, in capitals, such as a workflow's `SUCCEEDED` and `WORKFLOWSTARTTIME`. They ignore case. */
   readonly words?: ReadonlyMap<string, (scope: Scope) => Value> | undefined;
 }

@@ -49,6 +49,7 @@ export const step = {
   sql: stepOf('sql'),
   publish: stepOf('publish'),
   script: stepOf('script'),
+  http: stepOf('http'),
   forEach: stepOf('forEach'),
 };
 
@@ -60,6 +61,7 @@ export const task = {
   recycle: taskOf('recycle'),
   publish: taskOf('publish'),
   script: taskOf('script'),
+  http: taskOf('http'),
   assign: taskOf('assign'),
   workflow: taskOf('workflow'),
 };

@@ -1,4 +1,4 @@
-import type { AfterHook, CallContext, Decoder } from '../definition/extensions.js';
+import type { AfterHook, Decoder, ScriptContext } from '../definition/extensions.js';
 
 /**
  * What `extensions.ts` exports. Give each parameter the type that your formulas pass: `string`, `boolean`, `Numeric`,
@@ -8,7 +8,7 @@ export interface TypedExtensions {
   /** Formula functions. They must return at once, not a promise. */
   readonly functions?: Readonly<Record<string, (...values: never[]) => unknown>>;
   /** For `script` steps. One may run more than once for a row. It returns a row, a list of rows or nothing. */
-  readonly scripts?: Readonly<Record<string, (params: never, context: CallContext) => unknown>>;
+  readonly scripts?: Readonly<Record<string, (params: never, context: ScriptContext) => unknown>>;
   /** For a step's `before` and `after`. Only `after` has `outcome` and `rowCount` in its context. */
   readonly hooks?: Readonly<Record<string, (values: never, context: Parameters<AfterHook>[1]) => unknown>>;
   /** For `source.decode`. One gets the bytes of a body or a file, and returns its value at once, not a promise. */

@@ -3,6 +3,7 @@ import type { History } from '../executor/history.js';
 import type { LockKey } from '../executor/lock-keys.js';
 import type { Session } from '../executor/session.js';
 import type { Plan } from '../plan/plan.js';
+import type { SourceRow } from '../source/source-row.js';
 import type { Fault } from './fault-policy.js';
 
 /** Where rows come from: messages, a load, rejected rows or a trace. It says what to claim, run and record. */
@@ -14,6 +15,8 @@ export interface Origin<Item> {
   choose?(items: readonly Item[], plan: Plan, history: History): readonly Item[];
   /** Set if its items can wait for a lock outside a transaction, while later ones go on. */
   readonly parking?: Parking<Item>;
+  /** Set if an item has the very same rows each time that it runs. Its calls can then go on between transactions. */
+  readonly rowsOf?: (item: Item) => readonly SourceRow[];
   /** Its work cannot be done again in a moment, so it waits for rows that others have locked. */
   readonly waitsForRows?: boolean;
   /** False ends the run with these items left. */
@@ -26,6 +29,8 @@ export interface Parking<Item> {
   keysOf(item: Item, plan: Plan): readonly LockKey[] | undefined;
   /** Takes some items out of the run, together with those that must stay behind them. Gives the rest. */
   park(items: readonly Item[], cause: 'key' | 'row', left: readonly Item[], plan: Plan): readonly Item[];
+  /** Keeps other workers from taking over items that have long waited outside a transaction. */
+  keep(items: readonly Item[]): Promise<void>;
   /** Other transactions of the type are running on this worker. */
   readonly hasCompany: boolean;
 }

@@ -1,17 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MessageType } from '../definition/message-type.js';
+import { forgetCalls } from '../engine/call-memory.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import { History } from '../executor/history.js';
 import { type Preamble, preambleOf } from '../executor/preamble.js';
 import type { Locking, Series } from '../executor/session.js';
-import { CallsMade, KeysBusy, PlanOutdated, Session, TableBusy } from '../executor/session.js';
+import { CallsMade, CallsPending, KeysBusy, PlanOutdated, Session, TableBusy } from '../executor/session.js';
 import { isMisfit, loadPlan } from '../plan/load-plan.js';
 import type { Plan } from '../plan/plan.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
 import { classify, DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
+import { sharedRatesIn } from '../store/call-rates.js';
 import { SHARED_STATEMENT_MS } from './batch-size.js';
+import { CallWait } from './call-wait.js';
 import { FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
 import type { LockChoice } from './lock-policy.js';
 import { LockPolicy } from './lock-policy.js';
@@ -37,6 +40,10 @@ interface Run<Item> {
   isInSteps: boolean;
   /** How long its steps have taken, without the time spent waiting for tables and scripts. */
   workMs: number;
+  /** Set if its calls are waited for between transactions. */
+  calls?: CallWait<Item & object> | undefined;
+  /** The most items that the next transaction may take. */
+  ready: number;
 }
 
 /** The one way in which the rows of a type reach Postgres: claim, check, execute, record, commit. */
@@ -69,7 +76,11 @@ export class Pipeline {
     const known = this.planned;
     this.planned = undefined;
 
-    const plan = { ...(await loadPlan(this.db, this.type)), firstStep: this.firstStep };
+    const plan = {
+      ...(await loadPlan(this.db, this.type)),
+      firstStep: this.firstStep,
+      sharedRates: sharedRatesIn(this.db),
+    };
 
     const history = known?.plan.fingerprint.value === plan.fingerprint.value ? known.history : new History();
     this.planned = { plan, history, preamble: preambleOf(plan, this.db.schemaName) };
@@ -83,12 +94,28 @@ export class Pipeline {
 
   /** Runs items in order, in as many transactions as it takes. If it throws, the fault is no item's. */
   async run<Item extends object>(origin: Origin<Item>, items: readonly Item[]): Promise<void> {
-    const run: Run<Item> = { origin, left: items, items: [], isInSteps: false, workMs: 0 };
-    const goesOn = (): boolean => run.left.length > 0 && (origin.goesOn?.(run.left) ?? true);
+    const run: Run<Item> = { origin, left: items, items: [], isInSteps: false, workMs: 0, ready: items.length };
+    try {
+      await this.runAll(run);
+    } finally {
+      run.calls?.close(items);
+    }
+  }
+
+  private async runAll<Item extends object>(run: Run<Item>): Promise<void> {
+    const { origin } = run;
+    const goesOn = (): boolean =>
+      run.left.length > 0 && (run.calls?.goesOn(run.left) ?? origin.goesOn?.(run.left) ?? true);
 
     while (goesOn()) {
       while (!this.planned) await this.prepare();
       const { planned } = this;
+      if (planned.plan.hasLimitedCalls && origin.rowsOf) {
+        run.calls ??= new CallWait(origin, origin.rowsOf);
+        run.ready = await run.calls.ready(run.left, planned.plan);
+        if (run.ready === 0) continue;
+      }
+
       await this.lockPolicy.lookForOldWorkers();
       try {
         run.items = [];
@@ -96,7 +123,7 @@ export class Pipeline {
           const series: Series = {};
           try {
             do await this.transact(run, planned, connection, series);
-            while (goesOn());
+            while (!run.calls && goesOn());
           } finally {
             await this.requireCommitted(run, series);
           }
@@ -122,7 +149,7 @@ export class Pipeline {
     Object.assign(run, { items: choice.items, isInSteps: false });
 
     const isSmall = choice.items.length === 1 && run.left.length > 1;
-    const locking = this.lockingFor(run.origin, plan, choice, connection);
+    const locking = this.lockingFor(run, plan, choice, connection);
     const session = new Session(connection, plan, history, preamble, locking, isSmall ? series : undefined);
     const endWatch = this.lockWatch.watch(connection, blocked && SECOND_ROW_WAIT_MS / 2);
 
@@ -147,10 +174,13 @@ export class Pipeline {
     }
   }
 
-  private choose<Item extends object>({ origin, left }: Run<Item>, { plan, history }: Planned): LockChoice<Item> {
+  private choose<Item extends object>(
+    { origin, left, ready }: Run<Item>,
+    { plan, history }: Planned,
+  ): LockChoice<Item> {
     const isSingle = plan.singleReasons.length > 0 && origin.itemsAre === 'jobs';
     const isAlone = isSingle || plan.isolatesRows || plan.commitsEarly === 'always';
-    const offered = left.slice(0, isAlone ? 1 : this.policy.sizeFor(left));
+    const offered = left.slice(0, isAlone ? 1 : Math.min(this.policy.sizeFor(left), ready));
     const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
 
     const { parking } = origin;
@@ -163,7 +193,7 @@ export class Pipeline {
   }
 
   private lockingFor<Item extends object>(
-    origin: Origin<Item>,
+    { origin, calls }: Run<Item>,
     plan: Plan,
     choice: LockChoice<Item>,
     { isNested }: Connection,
@@ -187,6 +217,7 @@ export class Pipeline {
       tableWaitMs: hasChoice ? TABLE_WAIT_MS : 0,
       rowWaitMs: givesWay ? policy.rowWaitMs(items) : 0,
       statementMs: items.length > 1 ? Math.min(SHARED_STATEMENT_MS, statementTimeoutMs) : statementTimeoutMs,
+      callWaitMs: calls && !isNested ? calls.patienceMs(items[0] as Item) : Number.POSITIVE_INFINITY,
       isTrial:
         plan.callsFirst &&
         locksAtStart &&
@@ -265,7 +296,9 @@ export class Pipeline {
 
       const done = part.ended(progress, ending === 'commitSoon' && !mayHurry ? 'commit' : ending);
       if (done) {
-        if (ending !== 'rollback') forgetCalls(session.plan, progress);
+        if (ending !== 'rollback' && makesCalls(session.plan)) {
+          for (const { input } of progress.ran.flat()) forgetCalls(input.source);
+        }
         return done;
       }
 
@@ -291,6 +324,9 @@ export class Pipeline {
   private async recover<Item extends object>(run: Run<Item>, plan: Plan, error: unknown): Promise<void> {
     if (error instanceof KeysBusy) return this.park(run, plan, run.items, 'key');
     if (error instanceof TableBusy) return this.lockPolicy.noteTableBusy();
+    if (error instanceof CallsPending) {
+      return run.calls?.noteGivenUp(run.items[0] as Item, run.workMs);
+    }
     if (error instanceof CallsMade) {
       for (const item of run.items) this.called.add(item);
       return;
@@ -322,6 +358,6 @@ function without<Item>(items: readonly Item[], done: readonly Item[]): readonly 
   return items.filter((item) => !gone.has(item));
 }
 
-function forgetCalls({ callsFirst, callsAmidSteps }: Plan, { ran }: Progress): void {
-  if (callsFirst || callsAmidSteps) for (const { input } of ran.flat()) input.source.callResults = undefined;
+function makesCalls({ callsFirst, callsAmidSteps, hasLimitedCalls }: Plan): boolean {
+  return callsFirst || callsAmidSteps || hasLimitedCalls;
 }

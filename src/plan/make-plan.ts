@@ -1,5 +1,5 @@
 import type { MessageType } from '../definition/message-type.js';
-import { isChange, type SqlStep, type Step, type TableStep } from '../definition/step.js';
+import { isCall, isChange, limitsOf, type SqlStep, type Step, type TableStep } from '../definition/step.js';
 import { needsTarget } from '../engine/change.js';
 import type { StepFacts } from '../engine/requests.js';
 import type { Columns } from '../formula/formula.js';
@@ -13,6 +13,7 @@ import type { Lookup } from '../target/statements.js';
 import { type Column, columnOf } from '../target/table.js';
 import type { Catalog } from './catalog.js';
 import { planClock } from './clock.js';
+import { heldCalls } from './held-calls.js';
 import { arePredictable } from './key-prediction.js';
 import { KeySpaces } from './key-spaces.js';
 import type { Plan, Reason, SqlPlan, StepPlan, TablePlan } from './plan.js';
@@ -65,6 +66,8 @@ export function makePlan(type: MessageType, catalog: Catalog): Plan {
   const all = catalog.effects.filter((effects) => effects !== undefined);
   const locks = tableLocks(type, catalog, uses);
   const firstStatement = steps.find(Boolean)?.step.slot ?? Number.POSITIVE_INFINITY;
+  const held = heldCalls(type, steps);
+  const waitsInPlace = (step: Step) => isCall(step) && (!limitsOf(step) || held.has(step));
   const isUnknown = all.some(({ unknown }) => unknown.length > 0);
   const defersTriggers = all.some(({ defers }) => defers === 'triggers');
   const defers = all.some((effects) => effects.defers !== 'nothing') || (isUnknown && isolating.length > 0);
@@ -94,11 +97,17 @@ export function makePlan(type: MessageType, catalog: Catalog): Plan {
     runsInParallel: type.allSteps.some(({ slot, independent }) => !independent && facts[slot]?.writes === 'all')
       ? (type.concurrency ?? 1) > 1
       : locks.every(({ mode, keys }) => mode !== 'write' || keys),
-    callsFirst: type.allSteps.some((step) => step.slot <= firstStatement && (step.kind === 'script' || step.before)),
+    callsFirst: type.allSteps.some((step) => step.slot <= firstStatement && (waitsInPlace(step) || step.before)),
     callsAmidSteps: type.allSteps.some(
-      ({ slot, kind, before, after, retry }) =>
-        slot >= firstStatement && (kind === 'script' || after || retry || (before && slot > firstStatement)),
+      (step) =>
+        step.slot >= firstStatement &&
+        (waitsInPlace(step) ||
+          step.after ||
+          (step.retry && !isCall(step)) ||
+          (step.before && step.slot > firstStatement)),
     ),
+    hasLimitedCalls: type.allSteps.some(limitsOf),
+    heldCalls: held,
     commitsEarly: commitsEarly(type, defersTriggers),
     missing: type.allSteps.flatMap(
       (step) => catalog.effects[step.slot]?.missing.map((each) => ({ ...each, step })) ?? [],
@@ -249,12 +258,12 @@ function commitsEarly(type: MessageType, defersTriggers: boolean): Plan['commits
   if (first < 0) return 'never';
 
   const later = type.allSteps.slice(first + 1);
-  const mayWait = type.maxLoops !== undefined || later.some(({ kind, retry }) => kind === 'script' || retry);
+  const mayWait = type.maxLoops !== undefined || later.some((step) => isCall(step) || step.retry);
   if (mayWait || defersTriggers) return 'always';
   return later.some(({ kind }) => kind === 'sql') ? 'whenAlone' : 'never';
 }
 
 function commitsAfter(type: MessageType, { kind, outcomes }: Step): boolean {
-  const isEachStep = type.commit === 'step' && kind !== 'script' && kind !== 'seek';
+  const isEachStep = type.commit === 'step' && kind !== 'script' && kind !== 'http' && kind !== 'seek';
   return isEachStep || Object.values(outcomes).some(({ transaction }) => transaction === 'commit');
 }

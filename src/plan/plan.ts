@@ -42,6 +42,10 @@ export interface Plan extends Program {
   /** A script, a hook or a delay comes before its first statement, or after it. */
   readonly callsFirst: boolean;
   readonly callsAmidSteps: boolean;
+  /** It has an `http` step, or a script with limits. */
+  readonly hasLimitedCalls: boolean;
+  /** Those of them for which a transaction must stay open. */
+  readonly heldCalls: ReadonlySet<Step>;
   /** A commit in mid-flow may be followed by something slow, so others should see it at once. */
   readonly commitsEarly: 'never' | 'whenAlone' | 'always';
   /** What the steps need for every row, and the database lacks. */

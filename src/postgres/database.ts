@@ -42,9 +42,15 @@ export class Database implements Queryable {
   constructor(
     private readonly source: ConnectionSource,
     readonly schemaName: string,
+    private readonly lender?: Database,
   ) {
     this.schema = quoteName(schemaName);
     this.isSingle = source.usage().size === 1;
+  }
+
+  /** The database with its own connections, which are part of no caller's transaction. */
+  get root(): Database {
+    return this.lender?.root ?? this;
   }
 
   get connections(): ReturnType<ConnectionSource['usage']> {
@@ -70,7 +76,7 @@ export class Database implements Queryable {
 
   /** The same database, with its connections lent in another way. */
   lending(lend: Lend): Database {
-    return new Database({ usage: () => this.connections, lend, close: () => this.close() }, this.schemaName);
+    return new Database({ usage: () => this.connections, lend, close: () => this.close() }, this.schemaName, this);
   }
 
   close(): Promise<void> {

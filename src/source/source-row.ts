@@ -2,8 +2,6 @@ import type { Limits } from '../definition/source-definition.js';
 import type { Value, ValueObject } from '../values/value.js';
 
 export interface SourceRow {
-  /** What its scripts gave in runs that did not count, by their parameters. It is dropped once a run does. */
-  callResults?: Map<string, Promise<Value>> | undefined;
   /** From 1. */
   readonly number: number;
   /** The declared fields, by their declared names, each of its type. */

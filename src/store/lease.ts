@@ -13,7 +13,7 @@ const RENEW_EVERY_MS = LEASE_MS / 4;
 export const LEASE_END = `now() + interval '${LEASE_MS} ms'`;
 
 /** A lease that a crash of Postgres forgets is only given out again, so no commit waits for the disk. */
-const NO_FLUSH = "set_config('synchronous_commit', 'off', true) is not null";
+export const NO_FLUSH = "set_config('synchronous_commit', 'off', true) is not null";
 
 /** Renews a lease until the signal aborts, and calls `onLost` if `renew` gives false. One that throws is tried again. */
 export async function keepRenewing(

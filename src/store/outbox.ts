@@ -1,19 +1,61 @@
+import { hash, randomUUID } from 'node:crypto';
+import { deliveryTypeName } from '../definition/connection.js';
 import type { StepPublication } from '../engine/row-run.js';
 import type { Database, Queryable } from '../postgres/database.js';
 import type { OutgoingMessage } from '../transports/transport.js';
+import { groupBy } from '../util/group-by.js';
 import { parseJson, stringifyForJsonb, stringifyJson } from '../values/json/json.js';
 import type { ValueObject } from '../values/value.js';
+import { envelopeText, messageFrom } from './messages/envelope.js';
+import { keyFor } from './messages/record-key.js';
+import { type RecordChange, Records } from './messages/records.js';
 
 const ROUND_SIZE = 1000;
 const ROUND_BYTES = 16 * 1024 * 1024;
 
 export type OutboxRow = OutgoingMessage & { readonly position: string; readonly headers: ValueObject };
 
-export function outgoingOf({ step, id, body, headers }: StepPublication) {
-  return { destination: step.destination, id, name: step.type, body: Buffer.from(stringifyJson(body)), headers };
+/** They leave if and only if the transaction commits. Those for a connection wait as messages of its delivery type. */
+export async function addPublications(
+  transaction: Queryable,
+  schema: string,
+  publications: readonly StepPublication[],
+): Promise<void> {
+  if (publications.length === 0) return;
+
+  const outgoing: Parameters<typeof addToOutbox>[2][number][] = [];
+  const deliveries: (RecordChange & { readonly type: string })[] = [];
+
+  for (const { step, id, headers, path: routingKey = null, ...publication } of publications) {
+    const { destination, type: name } = step;
+    const body = Buffer.from(stringifyJson(publication.body));
+
+    if ('connection' in destination) {
+      const message = messageFrom({ id, name, routingKey, headers, contentType: 'application/json' }, body);
+      deliveries.push({
+        type: deliveryTypeName(destination.connection),
+        // Two with one id are both sent, as they would be to a queue.
+        key: keyFor(id, randomUUID()),
+        status: 'waiting',
+        attempts: 0,
+        reached: 0,
+        stored: true,
+        dueInMs: 0,
+        body,
+        bodyHash: hash('sha256', body).slice(0, 32),
+        envelope: envelopeText(message),
+      });
+    } else outgoing.push({ destination, id, name, body, headers });
+  }
+
+  await Promise.all([
+    addToOutbox(transaction, schema, outgoing),
+    ...[...groupBy(deliveries, ({ type }) => type)].map(([type, some]) =>
+      new Records(schema, type).write(transaction, some),
+    ),
+  ]);
 }
 
-/** The messages leave if and only if the transaction commits. */
 export async function addToOutbox(
   transaction: Queryable,
   schema: string,

@@ -8,7 +8,7 @@ import { cleanText } from '../values/clean-text.js';
 import { stringifyForJsonb } from '../values/json/json.js';
 import { forgetText, type RowPlace } from './forget-rows.js';
 import { LoadedKeys } from './loaded-keys.js';
-import { addToOutbox, outgoingOf } from './outbox.js';
+import { addPublications } from './outbox.js';
 
 const LONGEST_MESSAGE = 4000;
 /** An error shows the end of a long way through a loop. */
@@ -118,7 +118,7 @@ export class RowRecords {
         `[${rejections.join()}]`,
       ),
       this.loadedKeys?.write(db, schema),
-      addToOutbox(db, schema, publications.map(outgoingOf)),
+      addPublications(db, schema, publications),
     ]);
     return publications.length > 0;
   }

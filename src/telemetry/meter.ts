@@ -5,7 +5,7 @@ import type { Settlement } from '../origins/messages/settlement.js';
 import type { LockWait } from '../pipeline/lock-watch.js';
 import { Buckets } from './family.js';
 
-const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
+export const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 const MESSAGES = [1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 5000];
 
 export type StatusCounts = Record<Exclude<Settlement['kind'], 'postponed'>, number>;

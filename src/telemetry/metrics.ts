@@ -5,6 +5,7 @@ import type { Transport } from '../transports/transport.js';
 import { counter, type Family, gauge, histogram, render, type Sample } from './family.js';
 import type { Meter } from './meter.js';
 import { Reading } from './reading.js';
+import type { WorkMeter } from './work-meter.js';
 
 /** What a worker knows of one of its queues. */
 export interface WatchedQueue {
@@ -22,6 +23,7 @@ export function metricsOf(
   { db, transport, meters }: { db: Database; transport: Transport; meters: ReadonlyMap<string, Meter> },
   watches: readonly WatchedQueue[],
   problems: () => string[],
+  work: WorkMeter,
 ): () => Promise<string> {
   const queues = watches.map(({ queue }) => queue);
   const records = new Reading(() => readGauges(db, [...meters.keys()]));
@@ -41,6 +43,7 @@ export function metricsOf(
     return render([
       ...counted(meters),
       counter('rowgate_ignored_messages_total', 'Messages that no type accepted, and that were dropped.', ignored),
+      ...work.families(),
       ...recorded(gauges),
       gauge('rowgate_backlog_messages', 'Messages that the broker has ready for a worker.', backlog ?? []),
       gauge(

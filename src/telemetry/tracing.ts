@@ -10,11 +10,13 @@ import {
 } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import type { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
+import type { CallReport } from '../connections/send-request.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { RowRun } from '../engine/row-run.js';
 import type { Job } from '../origins/messages/job.js';
 import type { Settlement } from '../origins/messages/settlement.js';
 import { bestEffort } from '../transports/waiting.js';
+import type { TryReport } from '../workflow/run-state.js';
 
 const LONGEST_PATH = 50;
 const W3C = new W3CTraceContextPropagator();
@@ -95,6 +97,33 @@ export class Tracing {
     });
   }
 
+  /** It names the connection, and holds nothing of the URL. */
+  noteCall(connection: string, { method, result, ms, headers }: CallReport): void {
+    const status = typeof result === 'number' ? result : undefined;
+    const attributes = {
+      'rowgate.connection': connection,
+      'http.request.method': method,
+      'http.response.status_code': status,
+    };
+    const options = { kind: SpanKind.CLIENT, attributes, startTime: Date.now() - ms };
+    const span = this.tracer.startSpan(`${method} ${connection}`, options, W3C.extract(ROOT_CONTEXT, headers, HEADERS));
+    endSpan(span, status === undefined || status >= 400 ? String(result) : undefined);
+  }
+
+  noteTry({ workflow, runId, task: { name, work }, failed, ms, output }: TryReport): void {
+    const attributes = {
+      'rowgate.workflow': workflow,
+      'rowgate.run': runId,
+      'rowgate.task': name,
+      'rowgate.type': work.kind === 'run' ? work.name : undefined,
+      'rowgate.rows': output.successRows,
+      'rowgate.rejected_rows': output.failedRows,
+    };
+    const spanName = work.kind === 'run' ? `load ${work.name}` : `task ${workflow} ${name}`;
+    const span = this.tracer.startSpan(spanName, { attributes, startTime: Date.now() - ms }, ROOT_CONTEXT);
+    endSpan(span, failed ? (output.errorCode ?? 'failed') : undefined);
+  }
+
   /** Sends the last spans, unless the collector keeps the worker waiting. */
   stop(): Promise<void> {
     return bestEffort(this.provider.shutdown());
@@ -103,4 +132,9 @@ export class Tracing {
   private spanOf({ traceHeaders }: { readonly traceHeaders?: object | undefined }): Span | undefined {
     return traceHeaders && this.spans.get(traceHeaders);
   }
+}
+
+function endSpan(span: Span, errorType: string | undefined): void {
+  if (errorType !== undefined) span.setAttribute('error.type', errorType).setStatus({ code: SpanStatusCode.ERROR });
+  span.end();
 }

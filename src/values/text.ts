@@ -16,6 +16,11 @@ export function toText(value: Value, timezone = 'UTC'): string {
   return value instanceof CalendarDate ? value.toString() : stringifyJson(value);
 }
 
+/** For one part of a URL. Half of a surrogate pair, which has no encoding, becomes U+FFFD. */
+export function percentEncode(text: string): string {
+  return encodeURIComponent(text.replace(/\p{Surrogate}/gu, '\ufffd'));
+}
+
 /** For the start of an error. It shows a value whole or not at all, since a part of a sensitive one escapes its mask. */
 export function describe(value: Value): string {
   if (value === null) return 'NULL';

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 import type { Config } from '../definition/config.js';
+import { deliveryTypesOf } from '../definition/delivery-types.js';
 import type { MessageType } from '../definition/message-type.js';
 import { errorText } from '../errors/error-text.js';
 import type { Database } from '../postgres/database.js';
@@ -10,9 +11,11 @@ import { LONGEST_SILENCE_MS, poll } from '../store/poll.js';
 import { Meter } from '../telemetry/meter.js';
 import { metricsOf } from '../telemetry/metrics.js';
 import { openTracing } from '../telemetry/open-tracing.js';
+import { WorkMeter } from '../telemetry/work-meter.js';
 import type { Transport } from '../transports/transport.js';
 import { Health } from '../util/health.js';
 import { withStarters } from '../workflow/starters.js';
+import { DeliveryLanes } from './background/deliveries.js';
 import { DroppedWatch } from './background/dropped-watch.js';
 import { Heartbeat } from './background/heartbeat.js';
 import { Housekeeping } from './background/housekeeping.js';
@@ -62,10 +65,11 @@ export function launchWorker(options: WorkerSetup): Worker {
   const config = withStarters(options.config, db.schema);
   const runsHere = (type: MessageType) => only?.includes(type.name) ?? true;
   const typesHere = config.types.filter(runsHere);
-  const namesHere = typesHere.map(({ name }) => name);
+  const deliveryTypes = deliveryTypesOf(config);
+  const namesHere = [...typesHere, ...deliveryTypes].map(({ name }) => name);
   const queues = queuesOf(config);
   const meters = new Map([
-    ...config.types.map(({ name, allSteps }) => [name, new Meter(allSteps)] as const),
+    ...[...config.types, ...deliveryTypes].map(({ name, allSteps }) => [name, new Meter(allSteps)] as const),
     ...queues.flatMap(unroutedTypesOf).map((name) => [name, new Meter([])] as const),
   ]);
   const heartbeat = new Heartbeat(db, namesHere, meters, queues);
@@ -73,7 +77,12 @@ export function launchWorker(options: WorkerSetup): Worker {
 
   const relay = new Relay(context, config);
   const recycler = new Recycler(db, log, typesHere);
-  const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished: () => relay.wake() }));
+  const deliveries = new DeliveryLanes(deliveryTypes, context);
+  const onPublished = (): void => {
+    relay.wake();
+    deliveries.wake();
+  };
+  const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
   const retries = new RetryWatch(intakes, context);
   const dropped = queues.filter(({ types }) => types.some(runsHere)).map((queue) => new DroppedWatch(queue, context));
@@ -81,9 +90,12 @@ export function launchWorker(options: WorkerSetup): Worker {
   const polledTypes = [...namesHere, ...queues.flatMap(unroutedTypesOf)];
 
   const unroutedTypes = queues.map(({ unroutedType, retentionMs }) => ({ name: unroutedType, retentionMs }));
-  const housekeeping = new Housekeeping(context, [...config.types, ...unroutedTypes]);
+  const housekeeping = new Housekeeping(context, [...config.types, ...deliveryTypes, ...unroutedTypes]);
 
-  const workflows = new Workflows(options.config, chosenWorkflows(config, only), context);
+  const work = new WorkMeter(config, context);
+  const workflows = new Workflows(options.config, chosenWorkflows(config, only), context, (tried) =>
+    work.countTry(tried),
+  );
 
   const database = new Health('The database', log);
   const stopping = new AbortController();
@@ -107,6 +119,7 @@ export function launchWorker(options: WorkerSetup): Worker {
         retries,
         reporter,
         relay,
+        deliveries,
         recycler,
         housekeeping,
         workflows,
@@ -130,17 +143,26 @@ export function launchWorker(options: WorkerSetup): Worker {
     if (database.isFailing) return database.problems;
     if (polledAt === undefined) return ['Starting'];
     if (performance.now() - polledAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
-    return [...intakes, ...watches, relay.health, reporter.health, workflows.health].flatMap((part) => part.problems);
+    return [...intakes, ...watches, deliveries, relay.health, reporter.health, workflows.health].flatMap(
+      (part) => part.problems,
+    );
   }
 
   async function stop(): Promise<void> {
     stopping.abort();
     await Promise.all([...intakes, ...dropped, workflows].map((part) => part.stop()));
-    await Promise.all([relay.stop(), reporter.stop(), recycler.stop(), housekeeping.stop(), polling]);
+    await Promise.all([
+      relay.stop(),
+      deliveries.stop(),
+      reporter.stop(),
+      recycler.stop(),
+      housekeeping.stop(),
+      polling,
+    ]);
     if (!database.isFailing) await heartbeat.stop().catch(() => {});
     await context.tracing?.stop();
   }
 
   const polling = keepPolling();
-  return { problems, metrics: metricsOf(context, watches, problems), stop };
+  return { problems, metrics: metricsOf(context, watches, problems, work), stop };
 }

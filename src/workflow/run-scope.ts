@@ -1,3 +1,4 @@
+import type { SharedRates } from '../connections/limiter.js';
 import { unknownName } from '../definition/document/problems.js';
 import type { TaskColumns } from '../definition/workflow/task-names.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
@@ -28,12 +29,14 @@ export class RunScope {
   constructor(
     private readonly workflow: Workflow,
     run: HeldRun,
+    sharedRates: SharedRates | undefined,
   ) {
     this.slots = new Map(workflow.tasks.map(({ name, slot }) => [name, slot]));
-    this.program = { type: { ...workflow.type, statementTimeoutMs: NO_LIMIT_MS }, facts: [] };
+    this.program = { type: { ...workflow.type, statementTimeoutMs: NO_LIMIT_MS }, facts: [], sharedRates };
     this.values = run.variables;
     this.message = {
       id: String(run.id),
+      recordKey: `${run.id} ${run.startedAt.getTime()}`,
       type: workflow.name,
       name: null,
       routingKey: null,
@@ -50,7 +53,7 @@ export class RunScope {
 
   /** A row for the engine. It sees the tasks as they change, and keeps the variables as they are now. */
   row(): RowRun {
-    const row = new RowRun(this.program, { source: NO_ROW, message: this.message }, this.steps);
+    const row = new RowRun(this.program, { source: { ...NO_ROW }, message: this.message }, this.steps);
     const variables = this.workflow.variables.map(({ name }) => this.values[name] ?? null);
     return Object.assign(row, { variables });
   }

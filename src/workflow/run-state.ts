@@ -1,10 +1,11 @@
 import type { Config } from '../definition/config.js';
-import { START, type Workflow } from '../definition/workflow/workflow.js';
+import { START, type Task, type Workflow } from '../definition/workflow/workflow.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
+import { sharedRatesIn } from '../store/call-rates.js';
 import { RunRecorder } from '../store/workflows/run-recorder.js';
 import type { HeldRun, RunEnd } from '../store/workflows/runs.js';
-import type { TaskState } from '../store/workflows/task-records.js';
+import type { TaskOutput, TaskState } from '../store/workflows/task-records.js';
 import type { DataType } from '../target/table.js';
 import type { Value } from '../values/value.js';
 import { RunAborted, RunInterrupted } from './abort.js';
@@ -14,6 +15,16 @@ import { SharedTransaction } from './shared-transaction.js';
 import { RunningTries } from './tasks/running-tries.js';
 import { TaskStates } from './tasks/task-states.js';
 
+/** One try of a task, for metrics and spans. */
+export interface TryReport {
+  readonly workflow: string;
+  readonly runId: number;
+  readonly task: Task;
+  readonly failed: boolean;
+  readonly ms: number;
+  readonly output: TaskOutput;
+}
+
 /** What a process brings to the runs that it holds. */
 export interface Host {
   readonly db: Database;
@@ -22,6 +33,7 @@ export interface Host {
   readonly signal: AbortSignal;
   /** Once this has aborted, no further task starts, and the run is left to another process. */
   readonly draining?: AbortSignal | undefined;
+  readonly onTried?: ((report: TryReport) => void) | undefined;
 }
 
 /** What the parts of one run share in the process that holds it. */
@@ -47,7 +59,7 @@ export class RunState {
     tag: string,
   ) {
     const { db } = host;
-    this.scope = new RunScope(workflow, run);
+    this.scope = new RunScope(workflow, run, sharedRatesIn(host.db));
     this.recorder = new RunRecorder(db.schema, workflow.name, run);
     this.tries = new RunningTries(db, tag);
     this.shared = new SharedTransaction(db, settingsOf(db, tagWithin(tag, 'shared'), workflow.type.timezone));

@@ -1,3 +1,4 @@
+import { withDeliveryTypes } from '../../definition/delivery-types.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
@@ -34,7 +35,7 @@ export interface DeadEdit {
 
 /** Gives a dead letter another body and replays it. Its key changes if the edit changes its id. */
 export async function editDead(installation: Installation, edit: DeadEdit): Promise<{ key: string }> {
-  const type = typeNamed(withWorkflowTypes(await installation.config()), edit.type);
+  const type = typeNamed(withDeliveryTypes(withWorkflowTypes(await installation.config())), edit.type);
   const db = await installation.database();
   const records = new Records(db.schema, type.name);
 

@@ -1,5 +1,13 @@
+import { withDeliveryTypes } from '../../definition/delivery-types.js';
 import type { CommitLevel } from '../../definition/message-type.js';
-import { type Action, isTableStep, type OutcomeRule, type RetryPolicy, type Step } from '../../definition/step.js';
+import {
+  type Action,
+  callSubject,
+  isTableStep,
+  type OutcomeRule,
+  type RetryPolicy,
+  type Step,
+} from '../../definition/step.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import type { Outcome } from '../../formula/formula.js';
@@ -43,7 +51,7 @@ export interface TypeDescription {
 
 /** A type's flow, with every default filled in. */
 export async function describeType(installation: Installation, request: { type: string }): Promise<TypeDescription> {
-  const config = withWorkflowTypes(await installation.config());
+  const config = withDeliveryTypes(withWorkflowTypes(await installation.config()));
   const type = typeNamed(config, request.type);
   const { name, description = null, location, queue, commit, retry } = type;
 
@@ -73,7 +81,7 @@ function describe(steps: readonly Step[]): StepDescription[] {
 function subjectOf(step: Step): string {
   if (isTableStep(step)) return [step.table.schema, step.table.name].filter(Boolean).join('.');
   if (step.kind === 'sql') return step.text;
-  if (step.kind === 'publish') return step.type;
+  if (step.kind === 'publish' || step.kind === 'http') return callSubject(step);
   return step.kind === 'script' ? step.scriptName : step.list.text;
 }
 

@@ -1,3 +1,4 @@
+import { withDeliveryTypes } from '../../definition/delivery-types.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { errorText } from '../../errors/error-text.js';
 import { type RecordedStatus, recordedStatus } from '../../store/messages/counts.js';
@@ -7,7 +8,7 @@ import type { Installation } from '../installation.js';
 import { listWorkers } from './activity.js';
 
 export interface TypeStatus extends RecordedStatus {
-  /** Null for a type that only the database knows. */
+  /** Null for a type that only the database knows, and for a connection's deliveries. */
   readonly queue: string | null;
   /** Messages in the queue, whichever of its types they are for. Null if the broker could not tell. */
   readonly queued: number | null;
@@ -28,7 +29,10 @@ export async function status(installation: Installation): Promise<Status> {
   const db = await installation.database();
   const queues = new Map(config.types.map((type) => [type.name, type.queue]));
 
-  const recorded = await recordedStatus(db, [...queues.keys()]);
+  const recorded = await recordedStatus(
+    db,
+    withDeliveryTypes(config).types.map(({ name }) => name),
+  );
   const outbox = await countOutbox(db);
   const { depths, brokerProblem } = await askBroker(installation, new Set(queues.values()));
 

@@ -1,3 +1,4 @@
+import { withDeliveryTypes } from '../../definition/delivery-types.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { audit } from '../../store/audit.js';
@@ -18,7 +19,7 @@ export function disable(
 }
 
 async function switchType(installation: Installation, wanted: TypeState): Promise<TypeState> {
-  const type = typeNamed(withWorkflowTypes(await installation.config()), wanted.type);
+  const type = typeNamed(withDeliveryTypes(withWorkflowTypes(await installation.config())), wanted.type);
   const db = await installation.database();
 
   // A type can be disabled before the first worker has started.

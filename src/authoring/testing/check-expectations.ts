@@ -8,7 +8,7 @@ export async function checkExpectation(testbed: Testbed, expectation: Expectatio
   const expected = kind === 'errors' ? expectation.rows.map(withPartialMessage) : expectation.rows;
   const [subject, actual] = await observe(testbed, expectation);
 
-  const ordered = kind === 'query' || kind === 'published';
+  const ordered = kind === 'query' || kind === 'published' || kind === 'calls';
   const details = compareRows(expected, actual, { ordered, timezone: testbed.config.settings.timezone });
   return details.length === 0 ? [] : [{ location, message: `${subject} are not as expected`, details }];
 }
@@ -33,6 +33,8 @@ async function observe(testbed: Testbed, expectation: Expectation): Promise<[sub
       return ['The rows of the query', await testbed.query(expectation.sql)];
     case 'errors':
       return ['The errors', await testbed.rows(`${testbed.db.schemaName}.errors`)];
+    case 'calls':
+      return ['The calls', testbed.calls];
     case 'published':
       return [
         'The published messages',

@@ -8,7 +8,7 @@ import { deadLetterJobs } from '../../origins/messages/store-jobs.js';
 import { TypeRunner } from '../../origins/messages/type-runner.js';
 import type { Database } from '../../postgres/database.js';
 import { Records } from '../../store/messages/records.js';
-import { skipDelay } from '../../store/messages/stored.js';
+import { type StoredMessage, skipDelay } from '../../store/messages/stored.js';
 import { poll } from '../../store/poll.js';
 import { queueNamed } from '../../worker/consuming/queues.js';
 import { route } from '../../worker/consuming/route.js';
@@ -68,9 +68,21 @@ export class Deliveries {
       return { type: undefined, status, statuses: [status], reason: found.reason };
     }
 
-    const { type } = found;
+    return this.start(found.type, prepareJob(found.type, incoming));
+  }
+
+  /** For what was published to a connection. Undefined if it is a retry, which `deliverAgain` sees to. */
+  async sendStored(type: MessageType, stored: StoredMessage): Promise<SentMessage | undefined> {
+    const known = [...this.unsettled].find(({ job }) => job.key === stored.key);
+    if (!known) return this.start(type, storedJob(type, stored));
+
+    known.job = storedJob(type, stored);
+    return undefined;
+  }
+
+  private async start(type: MessageType, job: Job): Promise<SentMessage> {
     const sent: SentMessage = { type: type.name, status: 'waiting', statuses: [], reason: undefined };
-    const message = { sent, type, job: prepareJob(type, incoming) };
+    const message = { sent, type, job };
 
     this.unsettled.add(message);
     await this.deliver(message);

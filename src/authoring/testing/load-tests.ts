@@ -1,4 +1,5 @@
 import type { Config } from '../../definition/config.js';
+import { connectionAt } from '../../definition/connection.js';
 import { checkSchema } from '../../definition/document/check-schema.js';
 import type { Place } from '../../definition/document/place.js';
 import { Problems } from '../../definition/document/problems.js';
@@ -20,12 +21,14 @@ export async function loadTests(config: Config): Promise<TestCase[]> {
     if (!file) continue;
 
     const shared = tablesAt(file.given, document.place.at('given'));
+    const sharedReplies = repliesAt(file.replies, document.place.at('replies'), config);
     for (const [index, spec] of file.tests.entries()) {
       const place = document.place.at('tests', index);
       tests.push({
         name: spec.name,
         location: place.location,
         given: [...shared, ...tablesAt(spec.given, place.at('given'))],
+        replies: [...repliesAt(spec.replies, place.at('replies'), config), ...sharedReplies],
         events: spec.when.flatMap((event, at) => buildEvent(event, place.at('when', at), config) ?? []),
         expectations: expectationsAt(spec.expect, place.at('expect')),
       });
@@ -42,7 +45,18 @@ function tablesAt(tables: TablesSpec | undefined, place: Place): GivenRows[] {
   return place.entries(tables).map(([table, rows, at]) => ({ table, ...rowsAt(rows, at) }));
 }
 
-function expectationsAt({ rows, errors, published, queries = [] }: TestSpec['expect'] = {}, place: Place) {
+function repliesAt(replies: TestSpec['replies'], place: Place, { settings }: Config): TestCase['replies'] {
+  return place.entries(replies).flatMap(([connection, list, at]) => {
+    connectionAt('http', connection, settings.connections, at);
+    return list.map(({ body, ...reply }, index) => ({
+      ...reply,
+      connection,
+      body: body === undefined ? undefined : literalAt(body, at.at(index, 'body')),
+    }));
+  });
+}
+
+function expectationsAt({ rows, errors, published, calls, queries = [] }: TestSpec['expect'] = {}, place: Place) {
   const expectations: Expectation[] = tablesAt(rows, place.at('rows')).map((each) => ({ kind: 'table', ...each }));
 
   for (const [index, query] of queries.entries()) {
@@ -50,5 +64,6 @@ function expectationsAt({ rows, errors, published, queries = [] }: TestSpec['exp
   }
   if (errors) expectations.push({ kind: 'errors', ...rowsAt(errors, place.at('errors')) });
   if (published) expectations.push({ kind: 'published', ...rowsAt(published, place.at('published')) });
+  if (calls) expectations.push({ kind: 'calls', ...rowsAt(calls, place.at('calls')) });
   return expectations;
 }

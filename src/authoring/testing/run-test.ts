@@ -19,6 +19,7 @@ export async function runTest(testbed: Testbed, test: TestCase): Promise<Failure
   let location = test.location;
 
   try {
+    for (const { connection, ...reply } of test.replies) testbed.reply(connection, reply);
     for (const given of test.given) {
       location = given.location;
       await testbed.insert(given.table, given.rows);
@@ -32,6 +33,9 @@ export async function runTest(testbed: Testbed, test: TestCase): Promise<Failure
 
     location = test.location;
     await testbed.retry((sent) => !isToStop(sent, events.get(sent)));
+    for (const { connection, method, path } of testbed.unanswered) {
+      failures.push({ location, message: `"replies" has none for ${connection} ${method} ${path}`, details: [] });
+    }
     for (const [sent, event] of events) failures.push(...checkEnding(sent, event));
     failures.push(...unexpectedFailures(testbed, test));
 

@@ -2,6 +2,7 @@ import type { MessageStatus } from '../../definition/schema/test-schema.js';
 import type { Location } from '../../definition/step.js';
 import type { MessageOptions } from '../../origins/messages/incoming.js';
 import type { ValueObject } from '../../values/value.js';
+import type { GivenReply } from './services.js';
 
 export interface GivenRows {
   readonly table: string;
@@ -28,7 +29,7 @@ export interface TestEvent {
 export type Expectation = { readonly rows: readonly ValueObject[]; readonly location: Location } & (
   | { readonly kind: 'table'; readonly table: string }
   | { readonly kind: 'query'; readonly sql: string }
-  | { readonly kind: 'errors' | 'published' }
+  | { readonly kind: 'errors' | 'published' | 'calls' }
 );
 
 /** One of the user's tests, checked, with its files read. */
@@ -36,6 +37,7 @@ export interface TestCase {
   readonly name: string;
   readonly location: Location;
   readonly given: readonly GivenRows[];
+  readonly replies: readonly (GivenReply & { readonly connection: string })[];
   readonly events: readonly TestEvent[];
   readonly expectations: readonly Expectation[];
 }

@@ -1,4 +1,7 @@
 import type { Config } from '../../definition/config.js';
+import { deliveryTypesOf } from '../../definition/delivery-types.js';
+import type { MessageType } from '../../definition/message-type.js';
+import type { HttpStep } from '../../definition/step.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { openProjectDatabase } from '../../embedded/apply-schema.js';
 import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
@@ -7,11 +10,13 @@ import { encodeBody } from '../../library/encode-body.js';
 import { incomingOf, type MessageOptions } from '../../origins/messages/incoming.js';
 import type { Database } from '../../postgres/database.js';
 import { setTypeState } from '../../store/message-types.js';
+import { takeStored } from '../../store/messages/stored.js';
 import { oldestInOutbox, removeFromOutbox } from '../../store/outbox.js';
 import { parseJson } from '../../values/json/json.js';
 import { fromNative } from '../../values/json/native.js';
 import type { Value, ValueObject } from '../../values/value.js';
 import { Deliveries, type SentMessage } from './deliveries.js';
+import { type GivenReply, type MadeCall, Services } from './services.js';
 import { takeSnapshot } from './snapshot.js';
 import { TableRows } from './table-rows.js';
 
@@ -26,7 +31,8 @@ export interface PublishedMessage {
   readonly queue: string | null;
   readonly exchange: string | null;
   readonly routingKey: string | null;
-  /** Set if one of the types reads its queue. */
+  readonly connection: string | null;
+  /** Set if one of the types reads its queue, or if it goes to a connection. */
   readonly sent: SentMessage | undefined;
 }
 
@@ -42,9 +48,29 @@ export class Testbed {
   readonly published: PublishedMessage[] = [];
   private opened: Stage | undefined;
   private sentCount = 0;
+  private readonly services: Services;
+  private readonly deliveryTypes: readonly MessageType[];
 
   /** The first `reset` starts the database. */
-  constructor(readonly config: Config) {}
+  constructor(readonly config: Config) {
+    this.services = new Services(config);
+    this.deliveryTypes = deliveryTypesOf(config);
+  }
+
+  /** What HTTP connections have been given since the last `reset`, in order. None leaves the process. */
+  get calls(): MadeCall[] {
+    return this.services.calls;
+  }
+
+  /** The calls of `http` steps that no reply fitted. */
+  get unanswered(): MadeCall[] {
+    return this.services.unanswered;
+  }
+
+  /** Says what a connection answers, until the next `reset`. The first reply that fits a call counts. */
+  reply(connection: string, reply: GivenReply): void {
+    this.services.add(connection, reply);
+  }
 
   private get stage(): Stage {
     if (!this.opened) throw new Error('The testbed is not open. Use it within a test.');
@@ -111,12 +137,29 @@ export class Testbed {
           );
         }
 
-        const target = { queue: null, exchange: null, routingKey: null, ...destination };
+        const target = { queue: null, exchange: null, routingKey: null, connection: null, ...destination };
         const ours = this.config.types.find(({ queue }) => queue === target.queue);
         const incoming = incomingOf(body, { id, name, headers, contentType: 'application/json' });
         const sent = ours && (await this.stage.deliveries.send(ours.queue, incoming));
         this.published.push({ type: name, id, body: parseJson(body.toString()), headers, ...target, sent });
       }
+    }
+    for (const type of this.deliveryTypes) await this.deliver(type);
+  }
+
+  private async deliver(type: MessageType): Promise<void> {
+    const target = {
+      queue: null,
+      exchange: null,
+      routingKey: null,
+      connection: (type.steps[0] as HttpStep).connection.name,
+    };
+
+    for (const stored of await takeStored(this.db, type.name, MOST_PUBLISHED)) {
+      const { name = '', id = '', body, headers } = stored.incoming;
+      const sent = await this.stage.deliveries.sendStored(type, stored);
+      const message = { type: name, id, body: parseJson(body.toString()), headers: headers as ValueObject };
+      if (sent) this.published.push({ ...message, ...target, sent });
     }
   }
 
@@ -124,6 +167,7 @@ export class Testbed {
   async reset(): Promise<void> {
     this.published.length = 0;
     this.sentCount = 0;
+    this.services.clear();
     this.opened?.deliveries.clear();
     if (await this.opened?.restore()) return;
 

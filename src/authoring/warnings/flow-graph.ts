@@ -71,7 +71,7 @@ export class FlowGraph {
   /** With `commit: step`, a step that only reads has nothing to commit, and keeps its locks. */
   private commits({ kind }: Step, { transaction }: OutcomeRule): boolean {
     if (transaction !== 'none') return transaction === 'commit';
-    return this.type.commit === 'step' && kind !== 'seek' && kind !== 'script' && kind !== 'forEach';
+    return this.type.commit === 'step' && !['seek', 'script', 'http', 'forEach'].includes(kind);
   }
 
   private add(from: Point, to: Point | undefined, committer?: Step): void {

@@ -11,6 +11,7 @@ import {
   scalarFormula,
   text,
 } from './common.js';
+import { callLimits } from './connection-schema.js';
 
 const outcome = z.strictObject(
   {
@@ -67,6 +68,7 @@ export const stepSchema = z.strictObject({
   sql: text.optional().describe('Runs one statement. Each :name is bound from "params".'),
   publish: name.optional().describe('Sends a message of this type when the transaction commits.'),
   script: text.optional().describe('Calls this script from the extensions.'),
+  http: text.optional().describe('Calls this connection of rowgate.yaml.'),
   forEach: text.optional().describe('Runs "steps" for each element of this list, or each row of this $step.'),
 
   match: matchSchema.optional().describe('Columns, each with a formula to equal or with comparisons. All must hold.'),
@@ -87,12 +89,18 @@ export const stepSchema = z.strictObject({
   onlyIf: condition.optional().describe('Leaves a matched row alone unless this is TRUE. It may read $target.'),
   multiple: z.boolean().optional().describe('Lets the step change several rows.'),
   params: formulas.optional().describe('Parameters and their formulas.'),
-  body: formulas.optional().describe('The fields of the message and their formulas.'),
+  body: formulas.optional().describe('The fields of the message or request, and their formulas.'),
   id: formula.optional().describe('The id of the message.'),
-  headers: formulas.optional().describe('The headers of the message and their formulas.'),
+  headers: formulas.optional().describe('The headers of the message or request, and their formulas.'),
   queue: name.optional().describe('The queue to send to, for a consumer other than these types.'),
   exchange: name.optional().describe('The RabbitMQ exchange to send to.'),
   routingKey: z.string().optional().describe('Goes with "exchange". Default: the name under "publish".'),
+  connection: name.optional().describe('The connection of rowgate.yaml to publish to.'),
+  method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']).optional().describe('Default: GET, or POST with a "body".'),
+  path: z.string().optional().describe("Added to the connection's URL. It may hold {FORMULA} placeholders."),
+  query: formulas.optional().describe('The parameters of the URL and their formulas.'),
+  concurrency: callLimits.concurrency,
+  rate: callLimits.rate,
   as: identifier.optional().describe('What formulas call the element. Default: item.'),
   index: identifier.optional().describe('What formulas call the position of the element, from 1.'),
   get steps() {

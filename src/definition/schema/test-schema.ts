@@ -42,7 +42,29 @@ const published = z.strictObject({
   queue: text.optional().describe('The queue that it is sent to.'),
   exchange: text.optional().describe('The exchange that it is sent to.'),
   routingKey: z.string().optional().describe('Its routing key.'),
+  connection: text.optional().describe('The connection that it is sent to.'),
   status: status.optional().describe('How it must end, if one of your types takes it. Default: success or duplicate.'),
+});
+
+const method = text.optional().describe('Such as GET.');
+const path = z.string().optional().describe("The step's path, percent-encoded.");
+
+const reply = z.strictObject({
+  method,
+  path,
+  status: z.int().min(200).max(599).optional().describe('Default: 200.'),
+  body: z.unknown().optional().describe('It is sent as JSON.'),
+  times: z.int().min(1).optional().describe('How many calls it answers. Default: all that fit its method and path.'),
+});
+const replies = z.record(z.string(), z.array(reply));
+
+const call = z.strictObject({
+  connection: text.optional().describe('The name of the connection.'),
+  method,
+  path,
+  query: row.optional().describe('All the parameters, as texts.'),
+  headers: row.optional().describe("All the step's headers, in lower case."),
+  body: z.unknown().optional().describe('The whole body.'),
 });
 
 const query = z.strictObject({
@@ -54,12 +76,14 @@ const expectations = z.strictObject({
   rows: tables.optional().describe('All the rows of each table or view, in any order. Only the named columns count.'),
   errors: rows.optional().describe('All the rows of the "errors" view, in any order. "message" may be a part.'),
   published: z.array(published).optional().describe('All the messages that were published, in order.'),
+  calls: z.array(call).optional().describe('All the calls that connections were given, in order.'),
   queries: z.array(query).optional().describe('Queries and their results.'),
 });
 
 const test = z.strictObject({
   name: text.describe('What the test shows.'),
   given: tables.optional().describe('Rows to insert first, by table.'),
+  replies: replies.optional().describe('What each connection answers. The first that fits a call counts.'),
   when: z.array(event).min(1).describe('What happens, in order.'),
   expect: expectations.optional().describe('What must hold at the end.'),
 });
@@ -67,6 +91,7 @@ const test = z.strictObject({
 export const testFileSchema = z.strictObject({
   description: description.optional(),
   given: tables.optional().describe('Rows to insert before each test of this file, by table.'),
+  replies: replies.optional().describe("Replies for each test of this file, after the test's own."),
   tests: z.array(test).min(1).describe('Each starts from the database as schema.sql left it.'),
   anchors: z.unknown().optional().describe('Not read: a place for YAML anchors that the rest of the file uses.'),
 });

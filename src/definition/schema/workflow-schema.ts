@@ -21,7 +21,8 @@ const transaction = z.strictObject({
   rollbackOnFailure: z.boolean().optional().describe('Rolls that transaction back when the task fails.'),
 });
 
-const { sql, publish, script, params, body, id, headers, queue, exchange, routingKey } = stepSchema.shape;
+const { sql, publish, script, http, params, body, id, headers, queue, exchange, routingKey } = stepSchema.shape;
+const { connection, method, path, query, concurrency, rate } = stepSchema.shape;
 
 const taskSchema = z.strictObject({
   name: name.describe('Unique in the file. Formulas read the task as $name.'),
@@ -33,6 +34,7 @@ const taskSchema = z.strictObject({
   recycle: name.optional().describe("Runs this type's rejected rows again."),
   publish,
   script,
+  http,
   assign: formulas.optional().describe('Variables and the formulas of their new values.'),
   workflow: name.optional().describe('Runs this workflow, and waits for its end.'),
 
@@ -48,6 +50,12 @@ const taskSchema = z.strictObject({
   queue,
   exchange,
   routingKey,
+  connection,
+  method,
+  path,
+  query,
+  concurrency,
+  rate,
 
   after: z
     .array(z.union([name, link]))

@@ -1,5 +1,6 @@
 import type { Names } from '../../formula/names.js';
 import type { BuildContext } from '../build-context.js';
+import { connectionAt } from '../connection.js';
 import { expandText, warnOfReferences } from '../document/environment.js';
 import { refuseCutText, refuseFoldedComments } from '../document/lost-text.js';
 import type { Place } from '../document/place.js';
@@ -9,9 +10,13 @@ import { reporting } from '../reporting.js';
 import type { StepSpec } from '../schema/step-schema.js';
 import { bindStatement, type ParsedSql } from '../sql-text.js';
 import type { PublishStep, ScriptStep, SqlStep, StepOperation } from '../step.js';
+import { headersAt, pathAt } from './http-operation.js';
 
 type ParamsSpec = Pick<StepSpec, 'params'>;
-type PublishSpec = Pick<StepSpec, 'body' | 'id' | 'headers' | 'queue' | 'exchange' | 'routingKey'>;
+type PublishSpec = Pick<
+  StepSpec,
+  'body' | 'id' | 'headers' | 'queue' | 'exchange' | 'routingKey' | 'connection' | 'path'
+>;
 
 /** @param place that of the mapping which holds `sql` and `params` */
 export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Names): StepOperation<SqlStep> {
@@ -56,13 +61,19 @@ export function buildPublish(
   names: Names,
   context: BuildContext,
 ): StepOperation<PublishStep> {
+  const isPosted = place.has('connection') || spec.connection !== undefined;
+  if (!isPosted && spec.path !== undefined) place.at('path').reportKey('"path" goes only with "connection".');
+
   return {
     kind: 'publish',
     type,
     destination: destinationOf(type, spec, place, context),
+    path: isPosted ? pathAt(spec.path, place.at('path'), names) : undefined,
     body: namedAt(valueAt, spec.body, place.at('body'), names),
     id: spec.id === undefined ? undefined : valueAt(spec.id, place.at('id'), names),
-    headers: namedAt(valueAt, spec.headers, place.at('headers'), names),
+    headers: isPosted
+      ? headersAt(spec.headers, place.at('headers'), names)
+      : namedAt(valueAt, spec.headers, place.at('headers'), names),
   };
 }
 
@@ -70,13 +81,21 @@ function destinationOf(
   type: string,
   spec: PublishSpec,
   place: Place,
-  { env, queues }: BuildContext,
+  { env, queues, settings }: BuildContext,
 ): PublishStep['destination'] {
   const [queue, exchange, routingKey] = (['queue', 'exchange', 'routingKey'] as const).map((key) => {
     const text = spec[key];
     return text && expandText(text, place.at(key), env);
   });
 
+  const { connection } = spec;
+  if (connection !== undefined) {
+    if ((queue ?? exchange ?? routingKey) !== undefined) {
+      place.at('connection').reportKey('A message goes to a "connection" or to the broker, not both.');
+    }
+    connectionAt('http', connection, settings.connections, place.at('connection'));
+    return { connection };
+  }
   if (exchange !== undefined) {
     if (queue !== undefined) place.at('queue').reportKey('A message goes to a "queue" or an "exchange", not both.');
     return { exchange, routingKey: routingKey ?? type };
@@ -94,7 +113,7 @@ function destinationOf(
 
 export function buildScript(
   scriptName: string,
-  spec: ParamsSpec,
+  spec: Pick<StepSpec, 'params' | 'concurrency' | 'rate'>,
   place: Place,
   names: Names,
   { extensions }: BuildContext,
@@ -102,7 +121,10 @@ export function buildScript(
   const params = namedAt(valueAt, spec.params, place.at('params'), names);
   const script = extensionAt('script', scriptName, extensions.scripts, place.at('script'));
 
-  return script && { kind: 'script', scriptName, script, params };
+  const { concurrency = Number.POSITIVE_INFINITY, rate: intervalMs } = spec;
+  const limits =
+    (spec.concurrency ?? intervalMs) ? { name: `script:${scriptName}`, concurrency, intervalMs } : undefined;
+  return script && { kind: 'script', scriptName, script, params, limits };
 }
 
 export function extensionAt<Extension>(

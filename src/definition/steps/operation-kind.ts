@@ -16,8 +16,9 @@ export const STEP_KEYS = {
   delete: CHANGES,
   upsert: ['set', 'setFrom', 'setOnInsert', ...CHANGES],
   sql: ['params', ...CALLS],
-  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', ...CALLS],
-  script: ['params', ...CALLS],
+  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path', ...CALLS],
+  script: ['params', 'concurrency', 'rate', ...CALLS],
+  http: ['method', 'path', 'query', 'headers', 'body', ...CALLS],
   forEach: ['as', 'index', 'steps'],
 } as const satisfies Record<Kind, Keys>;
 

@@ -11,6 +11,7 @@ import type { StepSpec } from '../schema/step-schema.js';
 import type { ForEachStep, RetryPolicy, Step, StepOperation } from '../step.js';
 import { buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
 import { outcomesAt, type StepPosition, whenAt } from './flow.js';
+import { buildHttp } from './http-operation.js';
 import { operationOf } from './operation-kind.js';
 import { StepUses } from './step-uses.js';
 import { buildTableOperation } from './table-operations.js';
@@ -98,6 +99,8 @@ export class StepBuilder {
         return buildPublish(subject, spec, place, names, this.context);
       case 'script':
         return buildScript(subject, spec, place, names, this.context);
+      case 'http':
+        return buildHttp(subject, spec, place, names, this.context);
       case 'forEach':
         return this.forEach(subject, spec, place, names);
       default:
@@ -137,10 +140,12 @@ function readsOf(operation: StepOperation): Reads {
   if ('set' in operation) named.push(operation.set);
   if ('setOnInsert' in operation) named.push(operation.setOnInsert);
   if ('params' in operation) named.push(operation.params);
-  if ('body' in operation) named.push(operation.body, operation.headers);
+  if ('body' in operation) named.push(operation.body ?? [], operation.headers);
+  if ('query' in operation) named.push(operation.query);
 
   if ('setFrom' in operation) single.push(operation.setFrom?.object);
   if ('onlyIf' in operation) single.push(operation.onlyIf);
+  if ('path' in operation) single.push(operation.path);
   if ('id' in operation) single.push(operation.id);
   if ('list' in operation) single.push(operation.list);
 

@@ -15,8 +15,9 @@ export const TASK_KEYS = {
   sql: ['params'],
   check: ['remove'],
   recycle: [],
-  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey'],
-  script: ['params', 'thread'],
+  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path'],
+  script: ['params', 'thread', 'concurrency', 'rate'],
+  http: ['method', 'path', 'query', 'headers', 'body'],
   assign: [],
   workflow: ['set', 'from'],
 } as const satisfies Record<TaskWork['kind'], readonly (keyof TaskSpec)[]>;
@@ -55,7 +56,7 @@ function assignments({ assign }: TaskSpec, place: Place, names: Names): Named[] 
 }
 
 function stepWork(
-  kind: 'sql' | 'publish' | 'script',
+  kind: 'sql' | 'publish' | 'script' | 'http',
   spec: TaskSpec,
   place: Place,
   names: Names,
@@ -70,6 +71,7 @@ function stepWork(
   const step: Step = { ...built, slot, use: { read: true, columns: 'all', allRows: false } };
 
   if (step.kind === 'script') return { kind: 'script', step, inThread: spec.thread === 'worker' };
+  if (step.kind === 'http') return { kind: 'http', step };
   if (step.kind === 'sql') return { kind: 'sql', step };
   return step.kind === 'publish' ? { kind: 'publish', step } : undefined;
 }

@@ -42,6 +42,7 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
   const names = {
     timezone: type.timezone,
     functions: context.extensions.functions,
+    secrets: context.settings.secrets,
     ...taskNames(spec.tasks, place.at('tasks'), variables),
   };
   const tasks = spec.tasks.flatMap(

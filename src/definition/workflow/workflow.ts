@@ -2,7 +2,7 @@ import type { Formula } from '../../formula/formula.js';
 import type { Value } from '../../values/value.js';
 import type { Script } from '../extensions.js';
 import type { MessageType } from '../message-type.js';
-import type { Named, PublishStep, RetryPolicy, ScriptStep, SqlStep } from '../step.js';
+import type { HttpStep, Named, PublishStep, RetryPolicy, ScriptStep, SqlStep } from '../step.js';
 
 /** Where every run begins. It is no task. */
 export const START = 'start';
@@ -21,6 +21,7 @@ export type TaskWork =
   | { readonly kind: 'sql'; readonly step: SqlStep }
   | { readonly kind: 'publish'; readonly step: PublishStep }
   | { readonly kind: 'script'; readonly step: ScriptStep; readonly inThread: boolean }
+  | { readonly kind: 'http'; readonly step: HttpStep }
   | { readonly kind: 'assign'; readonly values: readonly Named[] }
   | {
       readonly kind: 'run';

@@ -1,7 +1,8 @@
-import type { Reply } from '../../engine/requests.js';
+import type { Reply, Wait } from '../../engine/requests.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
+import { CallsPending } from '../session.js';
 import { KeyScheduler } from './key-scheduler.js';
 import { hasFailingStep, type SharedStatement, share } from './shared-statement.js';
 import { byArrival, SLICE_ROWS, Slice } from './slice.js';
@@ -26,6 +27,7 @@ export class BatchedRun {
   private readonly rounds: Round[] = [];
   /** An aborted group goes on up to this step, to find the other rows that have the same fault. */
   private lastSlot = Number.POSITIVE_INFINITY;
+  private hasPendingCalls = false;
 
   constructor(private readonly group: Group) {
     const { members, session } = group;
@@ -52,6 +54,7 @@ export class BatchedRun {
       await Promise.allSettled(rounds.map(({ statement }) => statement?.sent));
     }
 
+    if (this.hasPendingCalls) throw new CallsPending();
     if (keys.tooEarly) group.aborted = true;
     return keys.tooEarly;
   }
@@ -120,7 +123,12 @@ export class BatchedRun {
     }
 
     if (waits.length > 0) {
-      await group.session.outlast(Promise.all(waits.map(({ request }) => request?.kind === 'wait' && request.until)));
+      if (!(await group.session.waitFor(waits.map(({ request }) => request as Wait)))) {
+        // The other rows go on up to this step, so that their calls start too.
+        this.hasPendingCalls = true;
+        this.lastSlot = Math.min(this.lastSlot, slot);
+        return true;
+      }
       for (const member of waits) this.advance(member);
     }
 

@@ -11,7 +11,7 @@ import { noteRefusal } from '../batched/precheck.js';
 import { decode } from '../decode.js';
 import { encode } from '../encode.js';
 import type { Answer } from '../send.js';
-import type { Session } from '../session.js';
+import { CallsPending, type Session } from '../session.js';
 import { stepFailureOf, UNIQUE_VIOLATION } from '../step-failure.js';
 import type { Unit } from '../unit.js';
 
@@ -76,7 +76,7 @@ export class SavepointRun {
   private async answer(request: Request): Promise<Reply> {
     switch (request.kind) {
       case 'wait':
-        await this.session.outlast(request.until);
+        if (!(await this.session.waitFor([request]))) throw new CallsPending();
         return NOTHING;
       case 'commit':
         await this.commit(request);

@@ -1,11 +1,12 @@
 import type { Step } from '../../definition/step.js';
-import { NOTHING, type Operation, type Reply, TimedOut } from '../../engine/requests.js';
+import { NOTHING, type Operation, type Reply, TimedOut, type Wait } from '../../engine/requests.js';
 import { decode } from '../decode.js';
 import type { Element } from '../encode.js';
 import { sameTexts } from '../encode.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
 import type { Answer } from '../send.js';
+import { CallsPending } from '../session.js';
 import { stepFailureOf } from '../step-failure.js';
 import { lookupsAfter } from './prefetch.js';
 
@@ -18,6 +19,8 @@ export class SequentialRun {
   private last: Promise<unknown> = Promise.resolve();
   private assumed = 0;
   private sent = 0;
+  /** The waits that are over before the first row takes its turn. */
+  private awaited: ReadonlySet<Wait> = new Set();
   /** The earliest statement that has failed. Those behind it fail only because it has. */
   private failed: { number: number; member: GroupRow; step: Step | undefined; error: unknown } | undefined;
   /** Inserts of one step in a loop, kept back to share a statement while the row only reads other tables. */
@@ -37,8 +40,9 @@ export class SequentialRun {
 
     // Scripts that come before any statement start now, and so run side by side.
     for (const member of members) member.advance();
-    const waits = members.flatMap(({ request }) => (request?.kind === 'wait' ? [request.until] : []));
-    if (waits.length > 0) await session.outlast(Promise.all(waits));
+    const waits = members.flatMap(({ request }) => (request?.kind === 'wait' ? [request] : []));
+    if (waits.length > 0 && !(await session.waitFor(waits))) throw new CallsPending();
+    this.awaited = new Set(waits);
 
     for (const member of members) {
       await this.runRow(member);
@@ -70,7 +74,7 @@ export class SequentialRun {
         this.prefetched.clear();
 
       if (request.kind === 'wait') {
-        await session.outlast(request.until);
+        if (!this.awaited.has(request) && !(await session.waitFor([request]))) throw new CallsPending();
         member.advance();
       } else if (stepPlan?.isResultUnused) {
         this.sendAssuming(member, request);

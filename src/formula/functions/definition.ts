@@ -30,6 +30,7 @@ export interface CallCompiler {
   value(node: Node): Evaluate;
   result(node: Node, allowed: ResultKind | undefined): Evaluate<FormulaResult>;
   shaped(node: Node): Compiled;
+  markSensitive(): void;
 }
 
 export interface CallSite {

@@ -3,6 +3,7 @@ import { FORMATTING_FUNCTIONS } from './formatting.js';
 import { LOGIC_FUNCTIONS } from './logic.js';
 import { NUMBER_FUNCTIONS } from './numbers.js';
 import { REGEX_FUNCTIONS } from './regex.js';
+import { SECRET } from './secret.js';
 import { STEERING_FUNCTIONS } from './steering.js';
 import { STEP_FUNCTIONS } from './steps.js';
 import { TEXT_FUNCTIONS } from './text.js';
@@ -16,6 +17,7 @@ export const BUILT_INS: readonly BuiltIn[] = [
   ...REGEX_FUNCTIONS,
   ...NUMBER_FUNCTIONS,
   ...TIME_FUNCTIONS,
+  SECRET,
   ...STEP_FUNCTIONS,
   ...STEERING_FUNCTIONS,
 ];

@@ -53,7 +53,9 @@ export async function inParts(
       // Reading would otherwise come first, and keep Postgres waiting for this part.
       const reading = setImmediate(size).then((count) => ahead.fill(count));
 
-      await pipeline.run({ ...origin, itemsAre: 'rows', faultOf }, ahead.rows.splice(0, size)).finally(() => reading);
+      await pipeline
+        .run({ ...origin, itemsAre: 'rows', rowsOf, faultOf }, ahead.rows.splice(0, size))
+        .finally(() => reading);
       if (!origin.goesOn()) return;
 
       const strain = Math.max((performance.now() - startedAt) / TIME_BUDGET_MS, 0.5);
@@ -63,6 +65,10 @@ export async function inParts(
     await iterator.return?.();
   }
   ahead.rethrow();
+}
+
+function rowsOf({ source }: RowInput): RowInput['source'][] {
+  return [source];
 }
 
 function faultOf(error: unknown): Fault | undefined {

@@ -1,7 +1,7 @@
 import type { MessageType } from '../../definition/message-type.js';
+import { delayAfter } from '../../definition/step.js';
 import { type JobResult, resultOf } from '../../engine/job-result.js';
 import { RowJournal } from '../../engine/journal.js';
-import { delayAfter } from '../../engine/operations.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { LEASE_MS } from '../../store/lease.js';
 import { envelopeText } from '../../store/messages/envelope.js';
@@ -188,6 +188,7 @@ export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | u
     (record?.attempts ?? 0) + 1,
     () => body,
     job.traceHeaders,
+    job.key,
   );
   if (!record) return rows.map((source) => ({ source, message }));
 

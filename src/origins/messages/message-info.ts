@@ -15,6 +15,7 @@ export class ReceivedInfo implements MessageInfo {
     readonly attempt: number,
     private readonly readBody: () => Value,
     readonly traceHeaders?: ValueObject,
+    readonly recordKey?: string,
   ) {}
 
   get name(): string | null {

@@ -10,6 +10,7 @@ import type { Plan } from '../../plan/plan.js';
 import type { Database } from '../../postgres/database.js';
 import { classify, DatabaseFault, isPostgresError } from '../../postgres/error-class.js';
 import { Records } from '../../store/messages/records.js';
+import { renewStored } from '../../store/messages/stored.js';
 import { rowsToRun } from './attempt.js';
 import { Concurrency } from './concurrency.js';
 import type { Job } from './job.js';
@@ -151,6 +152,11 @@ export class TypeRunner {
     }
   }
 
+  private async renewLeases(jobs: readonly Job[]): Promise<void> {
+    const taken = jobs.flatMap(({ key, storedVersion: version }) => (version === undefined ? [] : { key, version }));
+    if (taken.length > 0) await renewStored(this.db, this.pipeline.type.name, taken);
+  }
+
   private runShare(jobs: readonly Job[], hasCompany: boolean, deadline: number, results: Results): Promise<void> {
     const { db, records, scheduler } = this;
     let isSpaced = false;
@@ -164,8 +170,10 @@ export class TypeRunner {
           isSpaced = plan.clock.kind !== 'shared';
           return isSpaced ? spaced(inOrder, plan, history) : inOrder;
         },
+        rowsOf: (job) => job.decoded.rows,
         parking: {
           hasCompany,
+          keep: (items) => this.renewLeases(items),
           keysOf: (job, plan) => scheduler.lockKeysOf(job, plan),
           park: (items, cause, left, plan) => {
             const parked = new Set(items);

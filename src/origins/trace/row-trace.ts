@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { type Action, isTableStep, type Step } from '../../definition/step.js';
+import { type Action, callSubject, isTableStep, type Step } from '../../definition/step.js';
 import { allSecretsOf } from '../../engine/derived-secrets.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Outcome } from '../../formula/formula.js';
@@ -19,7 +19,7 @@ export interface StepTrace {
   /** The indexes of the enclosing `forEach` steps, from 1. */
   readonly iteration: readonly number[];
   /** `result` has the columns of the first row that later formulas read. */
-  readonly values: Partial<Record<ValueRole | 'body' | 'headers' | 'result', ShownValues>>;
+  readonly values: Partial<Record<ValueRole | 'result', ShownValues>>;
   /** Null where its `when` skipped it or steered, or where a step within it left the loop. */
   readonly outcome: Outcome | null;
   readonly rowCount: number;
@@ -66,7 +66,11 @@ export function traceOfRow(row: RowRun, visits: readonly Visit[]): RowTrace {
 
 function traceOfVisit(type: MessageType, { step, iteration, values, taken, action }: Visit, mask: Mask): StepTrace {
   const { state, publication } = taken ?? {};
-  const all = { ...values, body: publication?.body, headers: publication?.headers, result: state?.rows[0] };
+  const all = {
+    ...values,
+    ...(publication && { body: publication.body, headers: publication.headers }),
+    result: state?.rows[0],
+  };
   const shown = Object.entries(all).flatMap(([role, object = {}]) =>
     Object.keys(object).length > 0 ? [[role, show(object, mask)]] : [],
   );
@@ -91,7 +95,7 @@ function show(values: ValueObject, mask: Mask): ShownValues {
 
 function describeOperation(step: Step): string {
   if (isTableStep(step)) return `${step.kind} ${step.table.schema ? `${step.table.schema}.` : ''}${step.table.name}`;
-  if (step.kind === 'publish') return `publish ${step.type}`;
+  if (step.kind === 'publish' || step.kind === 'http') return `${step.kind} ${callSubject(step)}`;
   if (step.kind === 'script') return `script ${step.scriptName}`;
   return step.kind === 'forEach' ? `forEach ${step.list.text}` : 'sql';
 }

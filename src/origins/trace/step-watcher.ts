@@ -4,7 +4,7 @@ import { type Flow, NOTHING, type Request } from '../../engine/requests.js';
 import type { RowRun, StepVisit, Watcher } from '../../engine/row-run.js';
 import type { Value, ValueObject } from '../../values/value.js';
 
-export type ValueRole = 'match' | 'set' | 'insert' | 'params';
+export type ValueRole = 'match' | 'set' | 'insert' | 'params' | 'request' | 'query' | 'headers' | 'body';
 
 /** A row's visit to a step. */
 export interface Visit {
@@ -43,8 +43,8 @@ export class StepWatcher implements Watcher {
     return next.value;
   }
 
-  script(params: ValueObject): void {
-    if (this.current) this.current.values.params = params;
+  sends(values: Visit['values']): void {
+    if (this.current) Object.assign(this.current.values, values);
   }
 }
 

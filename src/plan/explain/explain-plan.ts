@@ -1,5 +1,5 @@
 import type { Problem } from '../../definition/definition-error.js';
-import type { Step } from '../../definition/step.js';
+import { limitsOf, type Step } from '../../definition/step.js';
 import type { Database, Queryable } from '../../postgres/database.js';
 import { usualShapes } from '../load-plan.js';
 import type { Plan, Reason, TableLock, TablePlan } from '../plan.js';
@@ -38,6 +38,8 @@ export interface StepExplanation {
   /** The columns whose equal values make rows take this step one after another. None means all rows do. */
   readonly inOrderBy: readonly string[] | undefined;
   readonly statements: readonly string[];
+  /** For a call with limits: whether its transaction stays open, and keeps its locks, while it waits. */
+  readonly holdsLocks: boolean | undefined;
   /** The columns of a lookup that reads the whole table. */
   readonly unindexed: readonly string[] | undefined;
 }
@@ -62,9 +64,19 @@ export async function explainPlan(db: Database, plan: Plan): Promise<Explanation
   };
 }
 
-async function explainStep(db: Queryable, plan: Plan, { name, kind, slot }: Step): Promise<StepExplanation> {
+async function explainStep(db: Queryable, plan: Plan, step: Step): Promise<StepExplanation> {
+  const { name, kind, slot } = step;
+  const holdsLocks = limitsOf(step) && plan.heldCalls.has(step);
   const stepPlan = plan.steps[slot];
-  const bare = { name, kind, table: undefined, shared: undefined, inOrderBy: undefined, unindexed: undefined };
+  const bare = {
+    name,
+    kind,
+    holdsLocks,
+    table: undefined,
+    shared: undefined,
+    inOrderBy: undefined,
+    unindexed: undefined,
+  };
   if (!stepPlan) return { ...bare, statements: [] };
   const shared = plan.singleReasons.length === 0 && plan.commitsEarly !== 'always';
   const inOrderBy = shared ? stepPlan.order?.lookup?.parts.map(({ column }) => column.name) : undefined;

@@ -33,7 +33,7 @@ function batchLines({ single, clock, commitsEarly }: Explanation): string[] {
   }
   if (commitsEarly === 'always') {
     return [
-      'Single: each message has its own transactions, because a script, a retry or a loop follows a commit in mid-flow.',
+      'Single: each message has its own transactions, because a call, a retry or a loop follows a commit in mid-flow.',
     ];
   }
 
@@ -51,7 +51,16 @@ function reasonLines({ step, path, what }: ReasonText): string[] {
   return [`  - ${subject} ${what}`, ...path.map((part, depth) => `      ${depth === 0 ? 'through' : 'in'} ${part}`)];
 }
 
-function stepLines({ name, kind, table, shared, inOrderBy, statements, unindexed }: StepExplanation): string[] {
+function stepLines({
+  name,
+  kind,
+  table,
+  shared,
+  inOrderBy,
+  statements,
+  holdsLocks,
+  unindexed,
+}: StepExplanation): string[] {
   const how =
     shared === undefined
       ? 'no statement of its own'
@@ -61,6 +70,10 @@ function stepLines({ name, kind, table, shared, inOrderBy, statements, unindexed
           : 'shared by the batch'
         : 'a statement for each row';
   const lines = [`${name} (${table ? `${kind} ${table}` : kind}): ${how}`];
+
+  if (holdsLocks)
+    lines.push('  It may send what a write has generated, so its transaction stays open until the reply.');
+  else if (holdsLocks === false) lines.push('  It is waited for outside any transaction.');
 
   if (inOrderBy?.length === 0)
     lines.push('  Its match gives no key that tells rows apart, so they take it one by one.');

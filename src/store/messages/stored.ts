@@ -76,6 +76,21 @@ export async function takeStored(db: Database, typeName: string, limit: number):
   }));
 }
 
+/** For messages that this worker has taken, and that wait for something outside a transaction. */
+export async function renewStored(
+  db: Database,
+  type: string,
+  taken: readonly { key: string; version: number }[],
+): Promise<void> {
+  await db.query(
+    `update ${db.schema}.message_records set due_at = ${LEASE_END} where ctid = any (array(
+       select r.ctid from unnest($2::text[], $3::int[]) given (key, version)
+       join ${db.schema}.message_records r on r.type = $1 and r.key = given.key and r.version = given.version
+       where stored and due_at is not null for update of r skip locked))`,
+    [type, taken.map(({ key }) => key), taken.map(({ version }) => version)],
+  );
+}
+
 const GRACE = "interval '5 s'";
 
 /** The broker should have brought it back by now, though it may round a delay up by a third. */

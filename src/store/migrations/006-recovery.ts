@@ -26,6 +26,9 @@ export function recovery(schema: string): string {
         limit 1) earlier;
     end $body$;
 
+    -- When the next call to a connection or a script may start.
+    create table ${schema}.call_rates (name text primary key, next_at timestamptz not null);
+
     -- For each queue, a hash of the "accept" formulas of its types.
     alter table ${schema}.workers add routings jsonb;
 

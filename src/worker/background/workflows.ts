@@ -6,6 +6,7 @@ import { addScheduledRun, cronSchedule, fireIfDue } from '../../store/workflows/
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
 import { RunInterrupted } from '../../workflow/abort.js';
+import type { Host } from '../../workflow/run-state.js';
 import { adoptRun } from '../../workflow/run-workflow.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
@@ -30,6 +31,7 @@ export class Workflows {
     private readonly config: Config,
     private readonly workflows: readonly Workflow[],
     private readonly context: Pick<WorkerContext, 'db' | 'log'>,
+    private readonly onTried?: Host['onTried'],
   ) {
     this.health = new Health('Starting workflows', context.log);
     setMaxListeners(0, this.draining.signal, this.stopping.signal);
@@ -89,7 +91,8 @@ export class Workflows {
   private async hold(workflow: Workflow, id: number): Promise<void> {
     const { db } = this.context;
     const log = this.context.log.child({ workflow: workflow.name, run: id });
-    const host = { db, config: this.config, signal: this.stopping.signal, draining: this.draining.signal };
+    const { config, onTried } = this;
+    const host = { db, config, onTried, signal: this.stopping.signal, draining: this.draining.signal };
 
     try {
       const end = await adoptRun(host, workflow, id);

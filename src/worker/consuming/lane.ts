@@ -121,9 +121,21 @@ export class Lane {
     if (!isAtRest) this.task.request();
   }
 
+  /** Some messages may have been stored since the last poll. */
+  lookForStored(): void {
+    this.stored.hasMore = true;
+    if (!this.health.isFailing) this.task.request();
+  }
+
   /** Runs what the broker has handed over, unless the type is held or `giveBack` cuts it short. */
   async drain(): Promise<void> {
     this.isDraining = true;
+    await this.task.idle();
+  }
+
+  /** For a lane that has no deliveries. Its leases run out by themselves. */
+  async stop(): Promise<void> {
+    this.isPaused = true;
     await this.task.idle();
   }
 

@@ -16,4 +16,6 @@ const { scripts } = problems.orThrow(await loadExtensions(await ConfigFolder.ope
 
 const script = scripts?.[scriptName];
 if (!script) throw new Error('A thread reads its script from extensions.ts, which does not export it.');
-parentPort?.postMessage(toStored(fromNative(await script(params, context))));
+parentPort?.postMessage(
+  toStored(fromNative(await script(params, { ...context, signal: new AbortController().signal }))),
+);

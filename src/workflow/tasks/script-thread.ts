@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { CallContext, Script } from '../../definition/extensions.js';
+import type { Script } from '../../definition/extensions.js';
 import { fromStored, toStored } from '../../values/json/stored.js';
-import type { ValueObject } from '../../values/value.js';
 import { unlessAborted } from '../abort.js';
 
 export interface ThreadCall {
@@ -14,7 +13,7 @@ export interface ThreadCall {
 
 /** A script of the extensions that runs in a thread of its own, which is ended when the signal aborts. */
 export function inThread(configDir: string, scriptName: string, signal: AbortSignal): Script {
-  return async (params: ValueObject, context: CallContext) => {
+  return async (params, { signal: _, ...context }) => {
     const input = toStored({ params, context: { ...context, message: { ...context.message } } });
     const workerData: ThreadCall = { configDir, scriptName, input };
     const thread = new Worker(new URL('./script-thread-main.js', import.meta.url), { workerData });

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { delayAfter } from '../../definition/step.js';
 import type { Task } from '../../definition/workflow/workflow.js';
-import { delayAfter } from '../../engine/operations.js';
 import type { RowRun } from '../../engine/row-run.js';
 import { errorText } from '../../errors/error-text.js';
 import { classify } from '../../postgres/error-class.js';
@@ -76,7 +76,19 @@ export class TaskRunner {
     states.change(task.name, { status: 'STARTED', startedAt, tries: tried + 1 });
     if (tried === 0) this.listener.started(task);
 
+    const { host, workflow, run } = this.state;
+    const triedAt = performance.now();
     const ending = await this.orFailure(() => this.tries.once(task));
+    const failed = !('status' in ending) && ending.errorMessage !== undefined;
+    host.onTried?.({
+      workflow: workflow.name,
+      runId: run.id,
+      task,
+      failed,
+      ms: performance.now() - triedAt,
+      output: ending,
+    });
+
     if ('status' in ending) return this.succeed(task, ending);
     if (ending.errorMessage === undefined) return this.succeedLater(task, ending);
     if (tried + 1 >= task.retry.attempts) return this.fail(task, ending);
@@ -157,7 +169,7 @@ async function checkReadiness(
   if (when && when.evaluate(row) !== true) return { skippedBy: 'when' };
   if (!before) return 'run';
 
-  const context = { step: task.name, fields: row.fields, rowNumber: row.rowNumber, message: row.message };
+  const context = { step: task.name, fields: row.fields, rowNumber: row.rowNumber, message: row.message, signal };
   const answer = await unlessAborted(signal, () => before({ ...variables }, context)).catch((error: unknown) => {
     throw new ValueError(`The "before" script failed: ${errorText(error)}`);
   });

@@ -1,11 +1,13 @@
 import pLimit from 'p-limit';
 import { VIOLATIONS } from '../../checks/pre-scan.js';
 import type { Script } from '../../definition/extensions.js';
-import type { PublishStep, ScriptStep, SqlStep } from '../../definition/step.js';
+import type { HttpStep, PublishStep, ScriptStep, SqlStep } from '../../definition/step.js';
 import type { Task } from '../../definition/workflow/workflow.js';
 import { evaluateNamed, toObject } from '../../engine/assignments.js';
+import { dropWaitingCalls } from '../../engine/call-memory.js';
+import { allSecretsOf } from '../../engine/derived-secrets.js';
 import { attemptStep } from '../../engine/operations.js';
-import { NOTHING, type Reply, type SqlOperation } from '../../engine/requests.js';
+import { NOTHING, type Reply, ServiceUnavailable, type SqlOperation } from '../../engine/requests.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Performed } from '../../engine/step-state.js';
 import { decodeResult } from '../../executor/decode.js';
@@ -13,12 +15,13 @@ import { encodeParams } from '../../executor/encode.js';
 import type { Connection } from '../../postgres/connection.js';
 import { pastContention } from '../../postgres/past-contention.js';
 import { abandonTransaction, resetSession } from '../../postgres/reset-session.js';
-import { addToOutbox, outgoingOf } from '../../store/outbox.js';
+import { hideSecrets } from '../../source/hide-secrets.js';
+import { addPublications } from '../../store/outbox.js';
 import type { TaskOutput, TaskState } from '../../store/workflows/task-records.js';
 import { readDataTypes } from '../../target/catalog.js';
 import { readParameterWriters } from '../../target/codecs/parameter-codec.js';
 import { toStored } from '../../values/json/stored.js';
-import type { ValueObject } from '../../values/value.js';
+import { ValueError, type ValueObject } from '../../values/value.js';
 import { unlessAborted } from '../abort.js';
 import type { Host, RunState } from '../run-state.js';
 import { settingsOf } from '../sessions.js';
@@ -73,7 +76,7 @@ export class TaskTries {
     return tries.run(task, (tag, signal) => {
       const settings = settingsOf(db, tag, workflow.type.timezone);
       const context = (): Try => ({ db, config, task, runId: run.id, row: scope.row(), signal, tag, settings });
-      if (task.work.kind === 'script' || task.work.kind === 'assign') return this.perform(context());
+      if (['script', 'http', 'assign'].includes(task.work.kind)) return this.perform(context());
 
       // A deadlock is no fault of the task, so it spends no try.
       return pastContention(() => (task.transaction ? this.joined(context()) : this.apart(context())));
@@ -131,7 +134,15 @@ export class TaskTries {
   }
 
   /** Does the task's work. It has failed if this throws, or gives an `errorMessage`. */
-  private async perform(context: Try): Promise<TaskOutput> {
+  private perform(context: Try): Promise<TaskOutput> {
+    return this.performWork(context).catch((error: unknown) => {
+      const secrets = allSecretsOf(context.row);
+      if (secrets.length > 0 && error instanceof Error) error.message = hideSecrets(error.message, secrets);
+      throw error;
+    });
+  }
+
+  private async performWork(context: Try): Promise<TaskOutput> {
     const { row, task, config, signal, tag } = context;
     const { work } = task;
 
@@ -142,9 +153,11 @@ export class TaskTries {
       case 'script': {
         const script: Script = work.inThread
           ? inThread(config.dir, work.step.scriptName, signal)
-          : (params, call) => unlessAborted(signal, () => work.step.script(params, call));
-        return outputOf(await performStep(row, { ...work.step, script }));
+          : (params, call) => unlessAborted(signal, () => work.step.script(params, { ...call, signal }));
+        return performCall(context, { ...work.step, script });
       }
+      case 'http':
+        return performCall(context, work.step);
       case 'assign':
         return { assigned: toStored(toObject(evaluateNamed(row, work.values))) };
       case 'workflow': {
@@ -173,7 +186,7 @@ export class TaskTries {
           connection.begin(),
           performStep(row, step, (operation) => this.runSql(connection, operation)),
         ]);
-        if (performed.publication) await addToOutbox(connection, db.schema, [outgoingOf(performed.publication)]);
+        if (performed.publication) await addPublications(connection, db.schema, [performed.publication]);
 
         signal.throwIfAborted();
         const output = outputOf(performed);
@@ -209,10 +222,21 @@ export class TaskTries {
   }
 }
 
+/** A call that is still waiting for its turn when the try ends is never made. */
+async function performCall({ row, signal }: Try, step: ScriptStep | HttpStep): Promise<TaskOutput> {
+  try {
+    return outputOf(await unlessAborted(signal, () => performStep(row, step)));
+  } catch (error) {
+    throw error instanceof ServiceUnavailable ? new ValueError(error.message, error.code) : error;
+  } finally {
+    dropWaitingCalls(row.input.source);
+  }
+}
+
 /** Has the engine perform a task's step. Its Failure is thrown. */
 async function performStep(
   row: RowRun,
-  step: SqlStep | PublishStep | ScriptStep,
+  step: SqlStep | PublishStep | ScriptStep | HttpStep,
   runSql?: (operation: SqlOperation) => Promise<Reply>,
 ): Promise<Performed> {
   const flow = attemptStep(row, step);

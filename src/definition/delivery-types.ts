@@ -1,0 +1,70 @@
+import { constant } from '../formula/compile.js';
+import { NO_COLUMNS, NO_READS } from '../formula/reads.js';
+import { buildType } from './build-type.js';
+import type { Config } from './config.js';
+import { deliveryTypeName } from './connection.js';
+import type { HttpConnection } from './connection-definition.js';
+import { plainDocument } from './document/place.js';
+import { Problems } from './document/problems.js';
+import type { MessageType } from './message-type.js';
+import { outcomeRules } from './outcome-rules.js';
+import type { HttpStep, RetryPolicy } from './step.js';
+
+const MINUTE_MS = 60_000;
+
+/** A little over a day in all. */
+const RETRY: RetryPolicy = {
+  attempts: 31,
+  delaysMs: [1000, 5000, 30_000, 2 * MINUTE_MS, 10 * MINUTE_MS, 30 * MINUTE_MS, 60 * MINUTE_MS],
+};
+
+/**
+ * A type for each connection that some step publishes to. What is published waits in Postgres as a message of that type,
+ * whose only step sends it. So it has retries, dead letters and replays as any message does, but no queue.
+ */
+export function deliveryTypesOf(config: Config): MessageType[] {
+  const { types, workflows, settings } = config;
+  const steps = [
+    ...types.flatMap(({ allSteps }) => allSteps),
+    ...workflows.flatMap(({ tasks }) => tasks.flatMap(({ work }) => ('step' in work ? work.step : []))),
+  ];
+  const names = steps.flatMap((step) =>
+    step.kind === 'publish' && 'connection' in step.destination ? step.destination.connection : [],
+  );
+  return [...new Set(names)].map((name) => typeOf(settings.connections.get(name) as HttpConnection, config));
+}
+
+export function withDeliveryTypes(config: Config): Config {
+  return { ...config, types: [...config.types, ...deliveryTypesOf(config)] };
+}
+
+function typeOf(connection: HttpConnection, { settings }: Config): MessageType {
+  const name = deliveryTypeName(connection.name);
+  const { place } = plainDocument(null, 'rowgate.yaml', new Problems());
+  const spec = { type: name, description: `What is published to the connection "${connection.name}".`, steps: [] };
+  const type = buildType({ spec, queue: name, place }, { settings, extensions: {}, env: {} });
+
+  const step: HttpStep = {
+    kind: 'http',
+    name: 'deliver',
+    slot: 0,
+    description: undefined,
+    location: type.location,
+    connection,
+    isDelivery: true,
+    method: 'POST',
+    path: constant(''),
+    query: [],
+    headers: [],
+    body: undefined,
+    when: undefined,
+    outcomes: outcomeRules('http', false, { failure: { action: { kind: 'endJob', status: 'failed' }, log: false } }),
+    retry: undefined,
+    before: undefined,
+    after: undefined,
+    independent: true,
+    reads: NO_READS,
+    use: { read: false, columns: NO_COLUMNS, allRows: false },
+  };
+  return { ...type, commit: 'row', retry: RETRY, rejectedRows: false, steps: [step], allSteps: [step] };
+}
