@@ -10,6 +10,7 @@ export {
   type PublisherOptions,
   type PublishOptions,
 } from './library/publisher.js';
+export { stepsFor, type TypedSteps } from './library/typed-steps.js';
 export { type RunningWorker, startWorker, type WorkerOptions } from './library/worker.js';
 export type { Numeric } from './values/numbers/number.js';
 export { CalendarDate } from './values/time/calendar-date.js';

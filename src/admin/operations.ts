@@ -37,6 +37,7 @@ const MODULES = {
   traceType: () => import('./types/trace-type.js'),
   traceBytes: () => import('./types/trace-type.js'),
   describeTable: () => import('./types/describe-table.js'),
+  listTables: () => import('./types/describe-table.js'),
   checkCatalog: () => import('./types/check-catalog.js'),
   explainType: () => import('./types/check-catalog.js'),
   listWorkflows: () => import('./runs/find-runs.js'),

@@ -45,6 +45,21 @@ ${entries.join('')}}
 `;
 }
 
+/** More of that module: the columns of each table. */
+export function tableTypesOf(
+  tables: readonly { readonly name: string; readonly columns: readonly string[] }[],
+): string {
+  const entries = tables.map(({ name, columns }) => {
+    return `  ${JSON.stringify(name)}: ${columns.map((column) => JSON.stringify(column)).join(' | ') || 'never'};\n`;
+  });
+
+  return `
+/** The columns of each table and view, for \`stepsFor<Tables>\`. */
+export interface Tables {
+${entries.join('')}}
+`;
+}
+
 function bodyOf({ source }: MessageType): Member {
   const top = newMember();
   const row = reach(top, rowsPathOf(source), true);

@@ -13,7 +13,9 @@ const SCHEMA = `
     id serial primary key, order_no varchar(20) not null unique, "not" boolean, customer_email text not null,
     mood mood not null default 'a', amount price, placed timestamptz, tags text[], extra jsonb,
     parent int references parents, twice numeric generated always as (amount * 2) stored,
-    status text not null default 'new' check (status <> ''))`;
+    status text not null default 'new' check (status <> ''), slug text not null);
+  create function fill() returns trigger language plpgsql as $$ begin new.slug := lower(new.order_no); return new; end $$;
+  create trigger fill before insert on "Odd Orders" for each row execute function fill()`;
 
 const SAMPLES = {
   'order.json': `{"orderNo": "007", "not": true, "customer": {"id": 5, "email": "a@b.example"}, "amount": 12.50,
@@ -39,7 +41,9 @@ describeWith(['postgres'], 'init --table', () => {
     const draft = (format: string) =>
       runCli(['init', '--table', 'Odd Orders', '--sample', `order.${format}`, '--type', format], launch);
 
-    expect((await draft('json')).stdout).toContain('No column was found for: customer.id.');
+    const { stdout } = await draft('json');
+    expect(stdout).toContain('No column was found for: customer.id.');
+    expect(stdout).not.toContain('slug');
     for (const format of ['csv', 'xml']) expect(await draft(format)).toMatchObject({ code: 0 });
     expect(await draft('xml')).toMatchObject({ code: 2, stderr: expect.stringContaining('Nothing was written') });
     expect((await runCli(['init', '--table', 'Odd Orders', '--sample', 'wrapped.xml'], launch)).stderr).toContain(

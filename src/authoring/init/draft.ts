@@ -1,5 +1,5 @@
 import { extname } from 'node:path';
-import type { TableFacts } from '../../admin/types/describe-table.js';
+import type { ColumnFacts, TableFacts } from '../../admin/types/describe-table.js';
 import type { Settings } from '../../definition/config.js';
 import { parseType } from '../../definition/parse-type.js';
 import { UsageError } from '../../errors/usage-error.js';
@@ -48,9 +48,7 @@ export function draftType(request: DraftRequest): { files: ProjectFile[]; notes:
   );
   const rows = readSample(request, text).map((row) => ({ ...row, error: row.error ?? row.doubt }));
 
-  const unset = table.columns.filter(
-    (column) => column.notNull && !column.hasDefault && !pairs.some((pair) => pair.column === column),
-  );
+  const unset = table.columns.filter((column) => needsValue(column) && !pairs.some((pair) => pair.column === column));
   const notes = [
     ...unset.map(({ name }) => `The column ${name} needs a value, and no field has its name. Add it under "set".`),
     ...(unused.length > 0 ? [`No column was found for: ${unused.join(', ')}.`] : []),
@@ -70,6 +68,10 @@ export function draftType(request: DraftRequest): { files: ProjectFile[]; notes:
     },
   ];
   return { files, notes };
+}
+
+function needsValue({ notNull, hasDefault, filledByTrigger }: ColumnFacts): boolean {
+  return notNull && !hasDefault && !filledByTrigger;
 }
 
 /** For a sample whose rows are a list within a wrapper. */
@@ -106,7 +108,7 @@ function typeText({ type, samplePath }: DraftRequest, fields: readonly string[],
 function fieldText(pair: Pair, key: readonly Pair[]): string {
   const { column, path, field, type, format } = pair;
   const options = [
-    ...(key.includes(pair) || (column.notNull && !column.hasDefault) ? ['required: true'] : []),
+    ...(key.includes(pair) || needsValue(column) ? ['required: true'] : []),
     ...(normalName(path.join('.')) === normalName(field) ? [] : [`from: ${yamlText(path.join('.'))}`]),
     ...(format ? [`format: ${format}`] : []),
   ];

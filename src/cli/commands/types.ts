@@ -1,17 +1,20 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { bodyTypesOf } from '../../authoring/body-types.js';
+import { bodyTypesOf, tableTypesOf } from '../../authoring/body-types.js';
 import { loadConfig } from '../../definition/load.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { globalOptions } from '../options.js';
 import { counted, printResult } from '../output.js';
+import { withAnyDatabase } from '../with-admin.js';
 
 export function define(command: Command): void {
   command
     .option('--out <file>', 'write to this file, not to standard output')
-    .action(async ({ out }: { out?: string }) => {
+    .option('--no-tables', 'leave out the tables, and so need no database')
+    .action(async ({ out, tables }: { out?: string; tables: boolean }) => {
       const { types } = withWorkflowTypes(await loadConfig(globalOptions(command).config, process.env));
-      const source = bodyTypesOf(types);
+      const found = tables ? await withAnyDatabase(command, (admin) => admin('listTables')) : undefined;
+      const source = bodyTypesOf(types) + (found ? tableTypesOf(found) : '');
 
       if (out !== undefined) await writeFile(out, source);
       const lines =

@@ -1,6 +1,7 @@
 import { Cron } from 'croner';
 import type { Connection } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
+import { keyFor } from '../messages/record-key.js';
 import { addRun } from './runs.js';
 
 export interface Schedule {
@@ -67,4 +68,24 @@ export async function addScheduledRun(transaction: Connection, schema: string, w
 
   await addRun(transaction, schema, { workflow, startedBy: 'schedule' });
   return true;
+}
+
+/**
+ * Deletes a scheduled run of a type, and its load, if the load had no rows. False if they stay: the first success after a
+ * failure does, to show that the failure is over.
+ */
+export async function forgetEmptyRun(db: Database, runId: number, loadId: string): Promise<boolean> {
+  const runs = `${db.schema}.workflow_runs`;
+  const { rowCount } = await db.query(
+    `with empty as (
+       delete from ${db.schema}.load_records load using ${runs} run
+       where run.id = $1 and run.started_by = 'schedule' and run.status = 'SUCCEEDED'
+         and load.type = run.workflow and load.key = $2 and load.reached = 0
+         and (select status from ${runs} where workflow = run.workflow and id < $1 order by id desc limit 1)
+           is distinct from 'FAILED'
+       returning run.id)
+     delete from ${runs} where id in (select id from empty)`,
+    [runId, keyFor(loadId, 'load')],
+  );
+  return rowCount > 0;
 }

@@ -2,12 +2,13 @@ import { setMaxListeners } from 'node:events';
 import type { Config } from '../../definition/config.js';
 import type { Workflow } from '../../definition/workflow/workflow.js';
 import { freeRuns, purgeRuns } from '../../store/workflows/runs.js';
-import { addScheduledRun, cronSchedule, fireIfDue } from '../../store/workflows/schedules.js';
+import { addScheduledRun, cronSchedule, fireIfDue, forgetEmptyRun } from '../../store/workflows/schedules.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
 import { RunInterrupted } from '../../workflow/abort.js';
 import type { Host } from '../../workflow/run-state.js';
 import { adoptRun } from '../../workflow/run-workflow.js';
+import { loadIdOf } from '../../workflow/tasks/try-job.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
 
@@ -96,7 +97,7 @@ export class Workflows {
 
     try {
       const end = await adoptRun(host, workflow, id);
-      if (end?.status === 'SUCCEEDED') log.info('A run has succeeded');
+      if (end?.status === 'SUCCEEDED' && !(await this.forgetIfEmpty(workflow, id))) log.info('A run has succeeded');
       if (end?.status === 'FAILED') log.warn('A run has failed. `rowgate runs show` gives the reason');
       if (end) this.task.request();
     } catch (error) {
@@ -105,6 +106,15 @@ export class Workflows {
     } finally {
       this.held.delete(workflow);
     }
+  }
+
+  /** A type that polls a table would otherwise bury its real runs under those that found nothing. */
+  private async forgetIfEmpty({ name, isType, tasks: [task] }: Workflow, id: number): Promise<boolean> {
+    const type = this.config.types.find((each) => each.name === name);
+    if (!isType || !task || !type?.sqlSource || type.recycle || type.afterLoad.length > 0) return false;
+
+    // The run has ended well, and one that stays is only clutter.
+    return forgetEmptyRun(this.context.db, id, loadIdOf(id, task)).catch(() => false);
   }
 
   private async purge(): Promise<void> {

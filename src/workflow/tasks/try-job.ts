@@ -54,12 +54,16 @@ async function runJob({ db, config, row, runId, task, signal }: JobTry, work: Jo
   if (work.kind === 'recycle') return recycle(db, type, { signal });
 
   // With the same id, every try of the task goes on with one load.
-  const id = `run ${runId} ${task.name}`;
+  const id = loadIdOf(runId, task);
   const options = { file: work.file?.evaluate(row), from: work.from, id, completes: true, signal };
 
   return runType(db, config, type, options).catch((error: unknown) => {
     throw error instanceof OtherFile ? new Error(FILE_CHANGED) : error;
   });
+}
+
+export function loadIdOf(runId: number, task: Task): string {
+  return `run ${runId} ${task.name}`;
 }
 
 /** The name was checked when the definitions were loaded. */
