@@ -19,6 +19,7 @@ import { resources } from './suites/resources.js';
 import { scaling } from './suites/scaling.js';
 import { staticChecks } from './suites/static-checks.js';
 import { throughput } from './suites/throughput.js';
+import { webhooks } from './suites/webhooks.js';
 import { workflows } from './suites/workflows.js';
 
 const SUITES: readonly Suite[] = [
@@ -38,6 +39,7 @@ const SUITES: readonly Suite[] = [
   largeInputs,
   authoring,
   workflows,
+  webhooks,
 ];
 
 const options = parseOptions(SUITES.flatMap((suite) => [suite, ...suite.measurements].map(({ name }) => name)));
