@@ -16,6 +16,7 @@ function withOwnUrl(code: string, path: string): string {
 await build({
   configFile: false,
   logLevel: 'warn',
+  define: { IS_COMMONJS: 'true' },
   plugins: [{ name: 'own-url', transform: withOwnUrl }],
   ssr: { noExternal: ES_MODULES_ONLY },
   build: {

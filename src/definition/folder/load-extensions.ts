@@ -6,6 +6,9 @@ import type { Extensions } from '../extensions.js';
 import type { Location } from '../step.js';
 import type { ConfigFolder } from './config-folder.js';
 
+/** Defined only in the CommonJS build. Its loader, such as Jest's, has no `import()`. */
+declare const IS_COMMONJS: true | undefined;
+
 const GROUPS = ['functions', 'scripts', 'hooks', 'decoders'] as const;
 
 /** What an application adds to the folder's extensions, or puts in their place. */
@@ -42,7 +45,9 @@ async function evaluate(filename: string, source: string): Promise<Record<string
   const jiti = createJiti(filename, { moduleCache: false, fsCache: false, interopDefault: false });
 
   // Left to Node, a plain .js file would stay cached as it was first read.
-  return Object(await jiti.evalModule(source, { filename, async: true, forceTranspile: true }));
+  return Object(
+    await jiti.evalModule(source, { filename, async: typeof IS_COMMONJS === 'undefined', forceTranspile: true }),
+  );
 }
 
 function faultsOf(group: string, members: unknown): string[] {
