@@ -3,6 +3,7 @@ import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseType } from '../../src/definition/parse-type.js';
 import { verificationFailure } from '../../src/worker/webhooks/providers.js';
+import { freePort } from '../support/ports.js';
 import { spawnWorker } from '../support/rowgate.js';
 import { BROKERS, createSite } from '../support/site.js';
 import { eventually } from './trail-site.js';
@@ -99,6 +100,14 @@ test.each(BROKERS)('only a verified webhook is applied, and once however often i
   expect(await new Promise((resolve) => endless.on('response', ({ statusCode }) => resolve(statusCode)))).toBe(413);
   endless.destroy();
   expect(await worker.stop()).toBe(0);
+});
+
+test('a webhook gets 503 while the broker is down', async () => {
+  const site = await hookSite(undefined);
+  const worker = await site.startWorker({ ready: false, env: { BROKER_URL: `amqp://127.0.0.1:${await freePort()}` } });
+  await eventually(() => worker.output).toContain('Started');
+
+  expect(await post(worker.url, 'github', 'd-1')).toBe(503);
 });
 
 test('dev takes webhooks', async () => {
