@@ -3,6 +3,7 @@ import { deliveryTypesOf } from '../../definition/delivery-types.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { HttpStep } from '../../definition/step.js';
 import { typeNamed } from '../../definition/type-named.js';
+import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { openProjectDatabase } from '../../embedded/apply-schema.js';
 import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
 import { UsageError } from '../../errors/usage-error.js';
@@ -15,6 +16,7 @@ import { oldestInOutbox, removeFromOutbox } from '../../store/outbox.js';
 import { parseJson } from '../../values/json/json.js';
 import { fromNative } from '../../values/json/native.js';
 import type { Value, ValueObject } from '../../values/value.js';
+import { addressed } from '../../worker/consuming/queues.js';
 import { Deliveries, type SentMessage } from './deliveries.js';
 import { type GivenReply, type MadeCall, Services } from './services.js';
 import { takeSnapshot } from './snapshot.js';
@@ -130,7 +132,9 @@ export class Testbed {
     for (let rows = await oldestInOutbox(this.db); rows.length > 0; rows = await oldestInOutbox(this.db)) {
       await removeFromOutbox(this.db, rows);
 
-      for (const { destination, id, name, body, headers } of rows) {
+      for (const { destination, id, name, body, headers } of rows.map((row) =>
+        addressed(withWorkflowTypes(this.config), row),
+      )) {
         if (this.published.length >= MOST_PUBLISHED) {
           throw new UsageError(
             `Over ${MOST_PUBLISHED} messages were published. Do types publish to each other in a circle?`,
