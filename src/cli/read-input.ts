@@ -1,5 +1,5 @@
-import { createReadStream, rmSync } from 'node:fs';
-import { mkdtemp, writeFile } from 'node:fs/promises';
+import { createReadStream, openSync, rmSync, unlinkSync } from 'node:fs';
+import { mkdtemp, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -32,6 +32,12 @@ export async function saveStandardInput(): Promise<string> {
   process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
 
   const path = join(folder, 'stdin');
+  if (process.platform === 'linux') {
+    // Only the open descriptor keeps the file, so even a kill leaves no data behind.
+    const descriptor = openSync(path, 'wx', 0o600);
+    unlinkSync(path);
+    await symlink(`/proc/${process.pid}/fd/${descriptor}`, path);
+  }
   await writeFile(path, streamInput('-'));
   return path;
 }

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, readdir, stat } from 'node:fs/promises';
+import { mkdir, readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI_PATH, environment, runCli } from '../support/rowgate.js';
@@ -54,6 +54,21 @@ describeWith(['postgres'], 'run', () => {
     child.kill(signal);
     await once(child, 'exit');
     expect(await leftOver()).toEqual([]);
+  });
+
+  test.runIf(process.platform === 'linux')('a kill leaves nothing of standard input', async () => {
+    const { site, env, leftOver } = await setUp();
+    const child = spawn(process.execPath, [CLI_PATH, 'run', 't', '-'], { cwd: site.dir, env: environment(env) });
+    onTestFinished(() => void child.kill('SIGKILL'));
+    child.stdin.write('n\n1\n');
+
+    const folder = await until('the copy has a folder', async () => (await leftOver())[0]);
+    const copy = () => readFile(join(env.TMPDIR, folder, 'stdin'), 'utf8').catch(() => '');
+    await until('the rows have been copied', async () => (await copy()) === 'n\n1\n');
+
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+    expect(await copy()).toBe('');
   });
 });
 
