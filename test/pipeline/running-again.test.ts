@@ -84,6 +84,43 @@ describe('a table row that has committed in mid-flow', () => {
   });
 });
 
+describe('a row that changes after it has committed in mid-flow', () => {
+  const STAGING = `${TABLES} insert into known values (1);
+    create table staging (id int primary key, v int, k int); insert into staging values (1, 5, 0);`;
+  const fields = { v: 'integer', k: 'integer' };
+  const steps = [
+    { ...ADD, on: { success: { transaction: 'commit' } } },
+    { ...NEED, match: { v: 'k' }, on: { zero: { endJob: 'retry' } } },
+  ];
+  const CLASH = 'so "v" cannot change';
+
+  test.each([
+    ['a new load', undefined, CLASH],
+    ['the same load', 'a', 'changed in its table'],
+  ])('is rejected by %s, and goes on once it has its committed value back', async (_, id, cause) => {
+    const type = { source: { fields, table: 'staging', afterRow: 'delete' }, steps };
+    const { run, sql, rows } = await setUp(STAGING, { type });
+    await run(undefined, { id: 'a' });
+
+    await sql('update staging set v = 6, k = 1');
+    expect(await run(undefined, { id })).toMatchObject({ loaded: 0, reason: expect.stringContaining(cause) });
+    expect(await run()).toMatchObject({ loaded: 0, reason: expect.stringContaining(CLASH) });
+
+    await sql('update staging set v = 5');
+    expect(await run()).toMatchObject({ loaded: 1 });
+    expect([await rows(TRAIL), await rows('select from rowgate.journal')]).toEqual([['5'], []]);
+  });
+
+  test('may be mended in its file, but not in a committed value', async () => {
+    const { run, rows } = await setUp(STAGING, { type: { source: { fields }, steps } });
+    await run('v,k\n4,1\n5,0\n', { id: 'a' });
+
+    await expect(run('v,k\n4,1\n6,1\n', { id: 'a' })).rejects.toThrow(CLASH);
+    expect(await run('v,k\n4,1\n5,1\n', { id: 'a' })).toMatchObject({ status: 'success', loaded: 2 });
+    expect([await rows(TRAIL), await rows('select from rowgate.load_rows')]).toEqual([['4', '5'], []]);
+  });
+});
+
 describe('recycling', () => {
   const checks = [{ name: 'known', references: 'known', match: { v: 'v' } }];
 

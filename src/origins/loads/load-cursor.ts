@@ -7,9 +7,12 @@ import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { TOTAL } from '../../source/row-notes.js';
 import type { SourceRow } from '../../source/source-row.js';
-import type { LoadPosition, LoadRecord, LoadStatus } from '../../store/loads/load-record.js';
+import { typeRow } from '../../source/type-row.js';
+import type { BegunRow, LoadPosition, LoadRecord, LoadStatus } from '../../store/loads/load-record.js';
 import { storable } from '../../store/row-records.js';
+import { parseJson } from '../../values/json/json.js';
 import type { ValueObject } from '../../values/value.js';
+import { clashOfMend } from '../rejected/committed-work.js';
 import { Causes } from './causes.js';
 import type { CheckRunner } from './check-runner.js';
 import type { RowSource } from './row-source.js';
@@ -106,6 +109,9 @@ export class LoadCursor {
     let { fingerprint } = this.state;
     let seen = 0;
 
+    const { record } = this.context;
+    const begun = fingerprint && record.stored.attempts > 1 ? await record.begunRows(db) : [];
+
     for await (const inputs of this.source.read(db)) {
       const passed = seen < reached ? inputs.filter(({ source }) => source.number <= reached) : [];
       seen = inputs.at(-1)?.source.number ?? seen;
@@ -115,9 +121,20 @@ export class LoadCursor {
         if (seen >= reached && fingerprint && fingerprint.digest !== digest) throw new OtherFile(reached);
         this.state = { ...this.state, fingerprint };
       }
+      for (const row of begun) this.requireCommittedValues(row, inputs);
       if (passed.length < inputs.length) yield inputs.slice(passed.length);
     }
     if (seen < reached) throw new OtherFile(reached);
+  }
+
+  /** The rest of a file may have been mended, but not in a value that a row has committed. */
+  private requireCommittedValues({ number, data, entries }: BegunRow, inputs: readonly RowInput[]): void {
+    const current = inputs.find(({ source }) => source.number === number)?.source;
+    if (!current) return;
+
+    const old = typeRow(this.type.source, parseJson(data), number);
+    const clash = clashOfMend(this.type, { journal: entries, hasBody: false }, old, current);
+    if (clash) throw new UsageError(`This load cannot go on with the file as it is now. ${clash}`);
   }
 
   private start(): LoadState {

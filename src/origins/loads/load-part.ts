@@ -1,17 +1,22 @@
+import { violating } from '../../checks/flow-checks.js';
 import { journalOf } from '../../engine/journal.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
+import { typeRow } from '../../source/type-row.js';
 import type { Rejection } from '../../store/rejections/rejections.js';
 import { Rejections } from '../../store/rejections/rejections.js';
 import { RowRecords } from '../../store/row-records.js';
+import { parseJson, stringifyJson } from '../../values/json/json.js';
 import { dropRejections, dropReplaced } from '../rejected/drop.js';
 import { inputOf, resumeFromTable, withJournal } from '../rejected/rejected-input.js';
 import type { LoadContext, LoadCursor, LoadState } from './load-cursor.js';
 import { isDealtWith } from './load-cursor.js';
 import { isUnchangedRow } from './source-table.js';
+
+const CHANGED_MID_ROW = 'The row has committed some work, and has since changed in its table. Recycle it.';
 
 /** Some rows of a load, which commit together with the record of how far the load has come. */
 export class LoadPart implements Part<RowInput> {
@@ -81,9 +86,12 @@ export function upTo(inputs: readonly RowInput[], rows: readonly RowRun[]): read
 export class LoadRows {
   /** What earlier runs rejected of the same source rows. This run takes over from them. */
   private earlier: readonly Rejection[] = [];
+  /** The rows whose committed values have changed since another load left them in mid-flow, by number. */
+  private readonly clashing = new Map<number, RowInput>();
   private readonly rowRecords: RowRecords;
   private readonly schema: string;
   private hasPaused = false;
+  private lastKept = 0;
 
   constructor(
     private readonly context: LoadContext,
@@ -96,6 +104,7 @@ export class LoadRows {
   /** What a row that is still under way has committed. */
   async recordProgress(row: RowRun): Promise<void> {
     this.hasPaused = true;
+    await this.keepIfBegun(row);
     this.rowRecords.addProgress(this.context.record.key, row);
     await this.rowRecords.write(this.session.connection);
   }
@@ -114,7 +123,13 @@ export class LoadRows {
         connection,
         rows.filter((row) => row.finished),
       );
+    // Only now, so that such a journal never belongs to this load's copy of the row, but to the rejected row.
+    const clashed = rows.filter((row) => row.rejected && this.clashing.has(row.rowNumber)).map(({ input }) => input);
+    await record.adoptJournals(connection, clashed);
+
     for (const row of rows) {
+      if (!isDealtWith(row)) await this.keepIfBegun(row);
+
       const ranBefore = this.hasPaused || row.input.recorded !== undefined;
       rowRecords.addRow(record.key, record.stored.attempts, row, { ranBefore, passed: false });
     }
@@ -134,13 +149,16 @@ export class LoadRows {
     const inputs = await this.unchanged(given);
 
     const mayAdopt = adopts && inputs[0]?.sourceKey !== undefined;
-    if (mayAdopt) await record.adoptJournals(connection, inputs);
+    if (mayAdopt) await this.adopt(inputs);
 
     // Only another load, an earlier attempt, or a lone row that commits in mid-flow can have left a journal.
     const mayHaveRun = mayAdopt || record.stored.attempts > 1 || given.length === 1;
     const journals = mayHaveRun ? await record.journals(connection, (given[0]?.source.number ?? 1) - 1) : new Map();
     const earlier = await this.lockEarlier(inputs);
     const resumed = inputs.map((input) => {
+      const clashing = this.clashing.get(input.source.number);
+      if (clashing) return clashing;
+
       const entries = journals.get(input.source.number);
       const rejection = earlier.get(input.sourceKey ?? null);
       if (entries || !rejection?.journal) return withJournal(plan.type, input, entries);
@@ -151,15 +169,51 @@ export class LoadRows {
     return checks.check(this.session, resumed);
   }
 
-  /** A source row that has changed since it was copied may have been loaded by another run. It is left alone. */
+  private async keepIfBegun(row: RowRun): Promise<void> {
+    const { source, sourceKey } = row.input;
+    if (sourceKey !== undefined || source.number === this.lastKept || journalOf(row) === undefined) return;
+
+    this.lastKept = source.number;
+    await this.context.record.keepBegunRow(this.session.connection, source.number, stringifyJson(source.data));
+  }
+
+  /** Goes on with the rows that other loads have left in mid-flow, unless a value that they committed has changed. */
+  private async adopt(inputs: readonly RowInput[]): Promise<void> {
+    const { connection, plan } = this.session;
+    const { record } = this.context;
+    const fitting: RowInput[] = [];
+    this.clashing.clear();
+
+    for (const { number, data, entries } of await record.begunElsewhere(connection, inputs)) {
+      const input = inputs.find(({ source }) => source.number === number) as RowInput;
+      const kept = { ...input, source: typeRow(plan.type.source, parseJson(data), number) };
+      const resumed = resumeFromTable(plan.type, kept, input, entries);
+
+      if (resumed.source === input.source) fitting.push(input);
+      else this.clashing.set(number, resumed);
+    }
+    await record.adoptJournals(connection, fitting);
+  }
+
+  /**
+   * A source row that has changed since it was copied may have been loaded by another run. It is left alone, unless
+   * it has committed in mid-flow: then it is rejected, which hands its journal to the next run.
+   */
   private async unchanged(inputs: readonly RowInput[]): Promise<readonly RowInput[]> {
-    const { table } = this.context;
+    const { table, record } = this.context;
     if (!table?.changesRows) return inputs;
 
-    const current = await table.read(this.session.connection, inputs, true);
-    return inputs.filter((input) => {
-      const json = current.get(input.sourceKey ?? '');
-      return json !== undefined && isUnchangedRow(input, json);
+    const { connection } = this.session;
+    const current = await table.read(connection, inputs, true);
+    const jsonOf = (input: RowInput) => current.get(input.sourceKey ?? '');
+    const present = inputs.filter((input) => jsonOf(input) !== undefined);
+    const changed = new Set(present.filter((input) => !isUnchangedRow(input, jsonOf(input) as string)));
+    if (changed.size === 0) return present;
+
+    const begun = new Set((await record.begunRows(connection)).map(({ number }) => number));
+    return present.flatMap((input) => {
+      if (!changed.has(input)) return input;
+      return begun.has(input.source.number) ? violating(input, { message: CHANGED_MID_ROW }) : [];
     });
   }
 

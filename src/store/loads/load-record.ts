@@ -33,6 +33,16 @@ interface CopiedRow {
   readonly data: string;
 }
 
+/** A row that has committed in mid-flow and has not ended: its JSON as it ran, and its journal. */
+export interface BegunRow {
+  readonly number: number;
+  readonly data: string;
+  readonly entries: string;
+}
+
+/** A row that was copied from a file has an empty key. */
+const OF_TABLE = "source_key <> ''";
+
 const COLUMNS = 'id, status, source, attempts, reached, loaded, rejected, digest, reason';
 
 /** The record of a load, with its journals and its copy of a source table. Whoever opened it last owns it. */
@@ -112,24 +122,53 @@ export class LoadRecord {
 
   /** Whether a row of its copy has committed in mid-flow, and has not ended. */
   async isMidRow(): Promise<boolean> {
-    const { rowCount } = await this.db.query(`select from ${this.unfinished} where load.id = $1`, [this.stored.id]);
-    return rowCount > 0;
+    const query = `select from ${this.unfinished} where load.id = $1 and ${OF_TABLE}`;
+    return (await this.db.query(query, [this.stored.id])).rowCount > 0;
   }
 
-  /** Takes over the journals that other loads have of these source rows, where they stopped in mid-flow. */
-  async adoptJournals(db: Queryable, inputs: readonly RowInput[]): Promise<void> {
-    const { schema } = this.db;
+  /** Its own rows that were left in mid-flow. */
+  async begunRows(db: Queryable): Promise<BegunRow[]> {
+    const query = `select j.row_number as number, data, entries from ${this.unfinished} where load.id = $1`;
+    return (await db.query<BegunRow>(query, [this.stored.id])).rows;
+  }
+
+  /** Copies a row of a file that has committed in mid-flow, since the file may change before the load goes on. */
+  async keepBegunRow(db: Queryable, number: number, data: string): Promise<void> {
     await db.query(
-      `update ${schema}.journal moved set key = $2, row_number = found.number from (
-         select distinct on (source_key) j.key, j.row_number, number
-         from ${this.unfinished} join unnest($3::text[], $4::int[]) as given (source_key, number) using (source_key)
-         where load.type = $1 and load.key <> $2 and load.status in ('running', 'stopped')
-           and not exists (select from ${schema}.journal where type = $1 and key = $2 and row_number = number)
-         order by source_key, number
-       ) found
-       where moved.type = $1 and moved.key = found.key and moved.row_number = found.row_number`,
-      [this.type.name, this.key, inputs.map(({ sourceKey }) => sourceKey), inputs.map(({ source }) => source.number)],
+      `insert into ${this.db.schema}.load_rows (load_id, row_number, source_key, data) values ($1, $2, '', $3)
+       on conflict (load_id, row_number) do update set data = excluded.data`,
+      [this.stored.id, number, data],
     );
+  }
+
+  /** Those of these source rows that other loads have left in mid-flow, numbered as in this load. */
+  async begunElsewhere(db: Queryable, inputs: readonly RowInput[]): Promise<BegunRow[]> {
+    const query = `select number, data, entries from (${this.elsewhere}) found`;
+    return (await db.query<BegunRow>(query, this.elsewhereValues(inputs))).rows;
+  }
+
+  /** Takes over their journals. */
+  async adoptJournals(db: Queryable, inputs: readonly RowInput[]): Promise<void> {
+    if (inputs.length === 0) return;
+
+    await db.query(
+      `update ${this.db.schema}.journal moved set key = $2, row_number = found.number from (${this.elsewhere}) found
+       where moved.type = $1 and moved.key = found.key and moved.row_number = found.row_number`,
+      this.elsewhereValues(inputs),
+    );
+  }
+
+  private get elsewhere(): string {
+    return `select distinct on (source_key) j.key, j.row_number, number, data, entries
+      from ${this.unfinished} join unnest($3::text[], $4::int[]) as given (source_key, number) using (source_key)
+      where load.type = $1 and load.key <> $2 and load.status in ('running', 'stopped')
+        and not exists (select from ${this.db.schema}.journal where type = $1 and key = $2 and row_number = number)
+      order by source_key, number, j.key, j.row_number`;
+  }
+
+  private elsewhereValues(inputs: readonly RowInput[]): unknown[] {
+    const numbers = inputs.map(({ source }) => source.number);
+    return [this.type.name, this.key, inputs.map(({ sourceKey }) => sourceKey), numbers];
   }
 
   /** Locks the journal of a row. False if another load has taken it over. */
@@ -167,7 +206,7 @@ export class LoadRecord {
   }
 
   async countCopied(db: Queryable): Promise<number> {
-    const query = `select max(row_number) as count from ${this.db.schema}.load_rows where load_id = $1`;
+    const query = `select max(row_number) as count from ${this.db.schema}.load_rows where load_id = $1 and ${OF_TABLE}`;
     return (await db.query<{ count: number | null }>(query, [this.stored.id])).rows[0]?.count ?? 0;
   }
 
