@@ -11,7 +11,7 @@ import type { MessageType } from './message-type.js';
 import { sharedSettings, typeDefaults } from './schema/common.js';
 import { type TypeSpec, typeSchema } from './schema/type-schema.js';
 import { overrideSettings } from './settings.js';
-import type { Step } from './step.js';
+import { allStepsOf } from './step.js';
 import { StepBuilder } from './steps/step-builder.js';
 import { nameSteps } from './steps/step-names.js';
 import { buildVariables } from './variables.js';
@@ -83,8 +83,8 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     source,
     variables,
     steps,
-    allSteps: flatten(steps),
-    ...buildLoading(spec, place, names, builder),
+    allSteps: allStepsOf(steps),
+    ...buildLoading(spec, place, names, builder, context),
   };
 }
 
@@ -101,8 +101,4 @@ function identityAt(text: string | undefined, place: Place, names: Names): Formu
     );
   }
   return formula;
-}
-
-function flatten(steps: readonly Step[]): Step[] {
-  return steps.flatMap((step) => (step.kind === 'forEach' ? [step, ...flatten(step.steps)] : step));
 }

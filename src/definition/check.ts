@@ -1,4 +1,5 @@
 import type { Formula, SetFormula } from '../formula/formula.js';
+import type { PostgresConnection } from './connection-definition.js';
 import type { Location, MatchTerm, Named, TableName } from './step.js';
 
 interface CheckBase {
@@ -47,7 +48,14 @@ export interface RecycleSettings {
   readonly everyMs: number | undefined;
 }
 
-export interface TableSource {
+interface SqlSourceBase {
+  /** Undefined for Rowgate's own database. */
+  readonly connection?: PostgresConnection | undefined;
+  /** The schema that stands in for its connection in a test. */
+  readonly standIn?: string | undefined;
+}
+
+export interface TableSource extends SqlSourceBase {
   readonly kind: 'table';
   readonly table: TableName;
   /** An SQL condition. */
@@ -55,7 +63,7 @@ export interface TableSource {
   readonly afterRow: 'delete' | readonly Named<SetFormula>[] | undefined;
 }
 
-export interface QuerySource {
+export interface QuerySource extends SqlSourceBase {
   readonly kind: 'query';
   readonly text: string;
   readonly location: Location;

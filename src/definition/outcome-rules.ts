@@ -24,7 +24,10 @@ export function outcomeRules(kind: Step['kind'], multiple: boolean, on: PartialR
     failure: complete('failure', on.failure),
     zero: complete('zero', mustMatch ? REJECT_ROW : (on.zero ?? on.success)),
     one: complete('one', on.one ?? on.success),
-    many: complete('many', on.many ?? on.success ?? (kind === 'seek' ? REJECT_ROW : undefined)),
+    many: complete(
+      'many',
+      on.many ?? on.success ?? (kind === 'seek' || kind === 'remoteSeek' ? REJECT_ROW : undefined),
+    ),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Columns, ExitStatus, Formula, Outcome, Reads, SetFormula, Steering } from '../formula/formula.js';
-import type { CallLimits, HttpConnection } from './connection-definition.js';
+import type { CallLimits, HttpConnection, PostgresConnection } from './connection-definition.js';
 import type { AfterHook, BeforeHook, Script } from './extensions.js';
 
 /** A place in a definition file. Lines and columns count from 1. */
@@ -120,6 +120,12 @@ export interface SeekStep extends StepBase {
   readonly limit: number | undefined;
 }
 
+/** A seek in another database. It is no `TableStep`, since it takes no part in the transaction. */
+export interface RemoteSeekStep extends Omit<SeekStep, 'kind'> {
+  readonly kind: 'remoteSeek';
+  readonly connection: PostgresConnection;
+}
+
 export interface InsertStep extends StepBase, Setting {
   readonly kind: 'insert';
   readonly table: TableName;
@@ -196,10 +202,26 @@ export interface ForEachStep extends StepBase {
 
 export type ChangeStep = UpdateStep | DeleteStep | UpsertStep;
 export type TableStep = SeekStep | InsertStep | ChangeStep;
-export type Step = TableStep | SqlStep | PublishStep | ScriptStep | HttpStep | ForEachStep;
+export type Step = TableStep | RemoteSeekStep | SqlStep | PublishStep | ScriptStep | HttpStep | ForEachStep;
 
 export function isTableStep(step: Step): step is TableStep {
-  return 'table' in step;
+  return 'table' in step && step.kind !== 'remoteSeek';
+}
+
+/** The key that a definition gives the step's operation. */
+export function operationKeyOf({ kind }: Step): Exclude<Step['kind'], 'remoteSeek'> {
+  return kind === 'remoteSeek' ? 'seek' : kind;
+}
+
+/** The table as it is written, and its connection if it has one. */
+export function tableTextOf(step: TableStep | RemoteSeekStep): string {
+  const table = [step.table.schema, step.table.name].filter(Boolean).join('.');
+  return step.kind === 'remoteSeek' ? `${table} in ${step.connection.name}` : table;
+}
+
+/** The steps of a list and all those within them, by slot. */
+export function allStepsOf(steps: readonly Step[]): Step[] {
+  return steps.flatMap((step) => ('steps' in step ? [step, ...allStepsOf(step.steps)] : step));
 }
 
 export function isCall(step: Step): step is ScriptStep | HttpStep {

@@ -94,5 +94,6 @@ export function dropWaitingCalls(source: SourceRow): void {
 
 /** Call it once a run of the row counts. */
 export function forgetCalls(source: SourceRow): void {
+  if (source.lookups) source.lookups = undefined;
   memories.delete(source);
 }

@@ -1,6 +1,6 @@
 import { defaultTransaction } from '../definition/outcome-rules.js';
 import type { Action, OutcomeRule, Step } from '../definition/step.js';
-import { isTableStep } from '../definition/step.js';
+import { operationKeyOf } from '../definition/step.js';
 import type { Steering, StepState } from '../formula/formula.js';
 import { ValueError } from '../values/value.js';
 import type { TimedOut } from './requests.js';
@@ -73,7 +73,7 @@ export function beforeStep(
 /** A row that may be no data is rejected only where it could write, so that a `when` can still pass it by. */
 export function inDoubt(row: RowRun, step: Step): StepDecision | undefined {
   const { doubt } = row.input.source;
-  if (doubt === undefined || step.kind === 'seek' || step.kind === 'forEach') return undefined;
+  if (doubt === undefined || operationKeyOf(step) === 'seek' || step.kind === 'forEach') return undefined;
   return beforeStep(row, step, { kind: 'failRow', text: doubt }, []);
 }
 
@@ -113,6 +113,7 @@ export function abortsJob(row: RowRun): boolean {
 
 const VERBS: Readonly<Record<Step['kind'], string>> = {
   seek: 'found',
+  remoteSeek: 'found',
   insert: 'inserted',
   update: 'updated',
   delete: 'deleted',
@@ -131,7 +132,7 @@ export function describeOutcome(step: Step, state: StepState): string {
   if (state.outcome === 'failure') return state.error?.message ?? `Step "${step.name}" failed.`;
 
   const noun = step.kind === 'forEach' ? 'element' : step.kind === 'publish' ? 'message' : 'row';
-  const place = isTableStep(step) ? ` in ${step.table.name}` : '';
+  const place = 'table' in step ? ` in ${step.table.name}` : '';
   const guard = state.matched > state.rowCount ? ': "onlyIf" left the match alone' : '';
   return `Step "${step.name}" ${VERBS[step.kind]} ${AMOUNTS[state.outcome]} ${noun}${place}${guard}.`;
 }

@@ -1,5 +1,5 @@
 import type { MessageType } from '../definition/message-type.js';
-import { isTableStep, type Step } from '../definition/step.js';
+import type { Step } from '../definition/step.js';
 import type { StepState } from '../formula/formula.js';
 import { fromStored, toStored } from '../values/json/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
@@ -74,7 +74,7 @@ export class RowJournal {
       if (!step) return `its recorded ${stored.kind} step "${stored.name}" is no longer in the definition`;
 
       const [first] = rowsOf(stored);
-      const read = isTableStep(step) && step.use.columns !== 'all' ? [...step.use.columns] : [];
+      const read = 'table' in step && step.use.columns !== 'all' ? [...step.use.columns] : [];
       const missing = first && read.find((column) => !Object.hasOwn(first, column));
       if (missing) return `the definition now reads $${step.name}.${missing}, which was not recorded`;
     }

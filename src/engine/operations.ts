@@ -8,6 +8,7 @@ import { callAfter, callBefore, callScript } from './calls.js';
 import { change } from './change.js';
 import { callHttp, headersFrom } from './http-call.js';
 import { type Flow, ServiceUnavailable } from './requests.js';
+import { seekRemote } from './remote-seek.js';
 import type { RowRun } from './row-run.js';
 import { hookedRequestOf, performedBy, type SingleStep } from './single-request.js';
 import { type Performed, succeeded } from './step-state.js';
@@ -42,6 +43,7 @@ function* attemptWithRetries(row: RowRun, step: WorkStep): Flow<Performed> {
 
 function perform(row: RowRun, step: WorkStep, tried: number): Flow<Performed> {
   if (isChange(step)) return change(row, step);
+  if (step.kind === 'remoteSeek') return seekRemote(row, step);
   if (isCall(step)) return runCall(step.kind === 'http' ? callHttp(row, step, tried) : callScript(row, step, tried));
   return step.kind === 'publish' ? publish(row, step) : runSingle(row, step);
 }

@@ -1,22 +1,29 @@
 import type { SharedRates } from '../connections/limiter.js';
 import type { MessageType } from '../definition/message-type.js';
-import type { Action, PublishStep, Step } from '../definition/step.js';
+import type { Action, MatchTerm, PublishStep, Step } from '../definition/step.js';
 import type { ExitStatus, MessageInfo, Scope, StepState } from '../formula/formula.js';
 import { noteDerived } from '../source/mask.js';
 import type { SourceRow } from '../source/source-row.js';
 import type { Value, ValueObject } from '../values/value.js';
 import { sentVariable } from './call-memory.js';
 
-import type { Flow, StepFacts } from './requests.js';
+import type { Flow, Reply, StepFacts } from './requests.js';
 
 /** What all the rows of a type run with. */
 export interface Program {
   readonly type: MessageType;
   /** By step slot. */
   readonly facts: readonly (StepFacts | undefined)[];
+  /** By the slot of each seek in another database. */
+  readonly finders?: readonly (RemoteFinder | undefined)[] | undefined;
   /** The top-level step that rows begin at, from 0. */
   readonly firstStep?: number | undefined;
   readonly sharedRates?: SharedRates | undefined;
+}
+
+export interface RemoteFinder {
+  /** Fails with `ValueError` or `TimedOut` where the row is at fault. Any other error ends the transaction. */
+  find(match: readonly Value[]): Promise<Reply>;
 }
 
 /** Why a row is rejected before any step. */
@@ -36,6 +43,7 @@ export interface Watcher {
   step(row: RowRun, step: Step, flow: Flow<Action>): Flow<Action>;
   /** What a script or a connection is given. */
   sends(values: Partial<Record<'params' | 'request' | 'query' | 'headers' | 'body', ValueObject>>): void;
+  lookup(terms: readonly MatchTerm[], values: readonly Value[]): void;
 }
 
 /** A row's journal, as its run reads it. */

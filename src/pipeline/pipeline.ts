@@ -4,10 +4,12 @@ import { forgetCalls } from '../engine/call-memory.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import { History } from '../executor/history.js';
 import { type Preamble, preambleOf } from '../executor/preamble.js';
+import { RemoteSeeker } from '../executor/remote-seeker.js';
 import type { Locking, Series } from '../executor/session.js';
 import { CallsMade, CallsPending, KeysBusy, PlanOutdated, Session, TableBusy } from '../executor/session.js';
 import { isMisfit, loadPlan } from '../plan/load-plan.js';
 import type { Plan } from '../plan/plan.js';
+import { RemoteOutage } from '../plan/remote-database.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
@@ -76,8 +78,10 @@ export class Pipeline {
     const known = this.planned;
     this.planned = undefined;
 
+    const loaded = await loadPlan(this.db, this.type);
     const plan = {
-      ...(await loadPlan(this.db, this.type)),
+      ...loaded,
+      finders: loaded.remote.map((remote) => remote && new RemoteSeeker(remote)),
       firstStep: this.firstStep,
       sharedRates: sharedRatesIn(this.db),
     };
@@ -129,7 +133,7 @@ export class Pipeline {
           }
         });
       } catch (error) {
-        if (run.items.length === 0) throw error;
+        if (run.items.length === 0 || error instanceof RemoteOutage) throw error;
         await this.recover(run, planned.plan, error);
       }
     }

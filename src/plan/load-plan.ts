@@ -2,6 +2,7 @@ import pg from 'pg';
 import type { Problem } from '../definition/definition-error.js';
 import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
+import type { RemoteSeekStep, Step } from '../definition/step.js';
 import { assignedNames, isKeyTerm } from '../engine/assignments.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
@@ -11,7 +12,8 @@ import { tryStatements } from '../postgres/try-statements.js';
 import { readingCatalog } from '../target/settings.js';
 import { readCatalog } from './catalog.js';
 import { makePlan } from './make-plan.js';
-import type { Plan, StepPlan, TablePlan } from './plan.js';
+import type { Plan, RemotePlan, StepPlan, TablePlan } from './plan.js';
+import { RemoteDatabase } from './remote-database.js';
 import type { Shape, ShapeKind } from './shapes.js';
 
 /** Faults of syntax and of types. None of them says that an object is missing. */
@@ -20,9 +22,13 @@ const FAULTS = ['42601', '42702', '42725', '42803', '42804', '42846', '42P08', '
 const NO_REPLICA_IDENTITY = '55000';
 
 /** Checks a type against the catalog, and plans it. Throws `DefinitionError`. */
-export function loadPlan(db: Database, type: MessageType): Promise<Plan> {
+export async function loadPlan(db: Database, type: MessageType): Promise<Plan> {
+  const remote: RemotePlan[] = [];
+  for (const step of type.allSteps)
+    if (step.kind === 'remoteSeek') remote[step.slot] = await planRemote(db, type, step);
+
   return readingCatalog(db, async (connection) => {
-    const plan = makePlan(type, await readCatalog(connection, type));
+    const plan = makePlan(type, await readCatalog(connection, type), remote);
 
     const problems: Problem[] = [];
     for (const stepPlan of plan.steps) {
@@ -36,6 +42,13 @@ export function loadPlan(db: Database, type: MessageType): Promise<Plan> {
     if (problems.length > 0) throw new DefinitionError(problems);
     return plan;
   });
+}
+
+async function planRemote(db: Database, type: MessageType, step: RemoteSeekStep): Promise<RemotePlan> {
+  const database = new RemoteDatabase(db, step.connection);
+  const steps: Step[] = [{ ...step, kind: 'seek', slot: 0 }];
+  const alone = { ...type, steps, allSteps: steps, checks: [] };
+  return { database, plan: await database.guarded(() => loadPlan(database.db, alone)) };
 }
 
 /** Whether an error that a step met would meet any row, because something that the type needs is not there. */

@@ -23,7 +23,7 @@ import { isolationReasons, sharingReasons } from './single-reasons.js';
 import { tableLocks } from './table-locks.js';
 import { matchesOneAtMost, overlap, type StepUse, type TableUse, tableUses } from './table-use.js';
 
-export function makePlan(type: MessageType, catalog: Catalog): Plan {
+export function makePlan(type: MessageType, catalog: Catalog, remote: Plan['remote'] = []): Plan {
   const uses = tableUses(type, catalog);
   const spaces = new KeySpaces(type, uses);
   const { columnsOf, ...clock } = planClock(type, catalog, uses);
@@ -67,7 +67,7 @@ export function makePlan(type: MessageType, catalog: Catalog): Plan {
   const locks = tableLocks(type, catalog, uses);
   const firstStatement = steps.find(Boolean)?.step.slot ?? Number.POSITIVE_INFINITY;
   const held = heldCalls(type, steps);
-  const waitsInPlace = (step: Step) => isCall(step) && (!limitsOf(step) || held.has(step));
+  const waitsInPlace = (step: Step) => step.kind === 'remoteSeek' || (isCall(step) && (!limitsOf(step) || held.has(step)));
   const isUnknown = all.some(({ unknown }) => unknown.length > 0);
   const defersTriggers = all.some(({ defers }) => defers === 'triggers');
   const defers = all.some((effects) => effects.defers !== 'nothing') || (isUnknown && isolating.length > 0);
@@ -78,6 +78,7 @@ export function makePlan(type: MessageType, catalog: Catalog): Plan {
     type,
     facts,
     steps,
+    remote,
     fingerprint: catalog.fingerprint,
     referenced: catalog.referenced,
     effectOnReferences,
@@ -258,12 +259,12 @@ function commitsEarly(type: MessageType, defersTriggers: boolean): Plan['commits
   if (first < 0) return 'never';
 
   const later = type.allSteps.slice(first + 1);
-  const mayWait = type.maxLoops !== undefined || later.some((step) => isCall(step) || step.retry);
+  const mayWait = type.maxLoops !== undefined || later.some((step) => isCall(step) || step.kind === 'remoteSeek' || step.retry);
   if (mayWait || defersTriggers) return 'always';
   return later.some(({ kind }) => kind === 'sql') ? 'whenAlone' : 'never';
 }
 
 function commitsAfter(type: MessageType, { kind, outcomes }: Step): boolean {
-  const isEachStep = type.commit === 'step' && kind !== 'script' && kind !== 'http' && kind !== 'seek';
+  const isEachStep = type.commit === 'step' && !['script', 'http', 'seek', 'remoteSeek'].includes(kind);
   return isEachStep || Object.values(outcomes).some(({ transaction }) => transaction === 'commit');
 }

@@ -7,6 +7,7 @@ import type { Analysis } from '../target/effects/analyze.js';
 import type { Finding } from '../target/effects/effects.js';
 import type { Column, DataType, Table } from '../target/table.js';
 import type { Coarsen } from './key-forms.js';
+import type { RemoteDatabase } from './remote-database.js';
 import type { Shape, ShapedStep, Shapes } from './shapes.js';
 
 /** How a type's steps reach Postgres. It follows from the definition and the catalog alone. */
@@ -15,6 +16,8 @@ export interface Plan extends Program {
   readonly fingerprint: Analysis['fingerprint'];
   /** By slot. */
   readonly steps: readonly (StepPlan | undefined)[];
+  /** By the slot of each seek in another database. */
+  readonly remote: readonly (RemotePlan | undefined)[];
   /** The table of each `references` check, by the check's place. */
   readonly referenced: readonly (Table | undefined)[];
   /** How the type's own steps may change what those checks find. */
@@ -50,6 +53,12 @@ export interface Plan extends Program {
   readonly commitsEarly: 'never' | 'whenAlone' | 'always';
   /** What the steps need for every row, and the database lacks. */
   readonly missing: readonly Reason[];
+}
+
+export interface RemotePlan {
+  readonly database: RemoteDatabase;
+  /** That of a type with this one step, as if the other database were Rowgate's own. */
+  readonly plan: Plan;
 }
 
 export interface Reason extends Finding {

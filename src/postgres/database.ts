@@ -39,6 +39,8 @@ export class Database implements Queryable {
   /** There is one connection, as with the embedded database, so whoever keeps it holds up everyone else. */
   readonly isSingle: boolean;
 
+  private readonly companions = new Map<string, Database>();
+
   constructor(
     private readonly source: ConnectionSource,
     readonly schemaName: string,
@@ -79,8 +81,18 @@ export class Database implements Queryable {
     return new Database({ usage: () => this.connections, lend, close: () => this.close() }, this.schemaName, this);
   }
 
-  close(): Promise<void> {
-    return this.source.close();
+  /** Another database, which is opened once for each key and closes with this one. */
+  companion(key: string, open: () => Database): Database {
+    const { companions } = this.root;
+    const companion = companions.get(key) ?? open();
+    companions.set(key, companion);
+    return companion;
+  }
+
+  async close(): Promise<void> {
+    const companions = [...this.companions.values()];
+    this.companions.clear();
+    await Promise.all([this.source, ...companions].map((each) => each.close()));
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { DefinitionError } from '../definition/definition-error.js';
 import { errorText, framesOf } from '../errors/error-text.js';
+import { RemoteOutage } from '../plan/remote-database.js';
 import type { Database } from '../postgres/database.js';
 import { classify } from '../postgres/error-class.js';
 import type { Meter } from '../telemetry/meter.js';
@@ -23,7 +24,8 @@ export interface WorkerContext {
 
 /** For an error from work on messages. Only the kinds of error that cannot quote a message keep their text. */
 export function discreetErrorText(error: unknown): string {
-  if (error instanceof DefinitionError || ['unavailable', 'mismatch'].includes(classify(error))) {
+  const isOwn = error instanceof DefinitionError || error instanceof RemoteOutage;
+  if (isOwn || ['unavailable', 'mismatch'].includes(classify(error))) {
     return errorText(error);
   }
 

@@ -18,6 +18,7 @@ export async function checkCatalog(installation: Installation): Promise<{ proble
     ...config.types.flatMap((type) => [
       async () => warnings.push(...(await unindexedLookups(db, await loadPlan(db, type)))),
       () => SourceTable.open(db, type),
+      () => SourceTable.openRemote(db, type),
     ]),
     ...config.checks.map((check) => () => bindCheck(db, check)),
   ];

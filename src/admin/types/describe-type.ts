@@ -3,7 +3,8 @@ import type { CommitLevel } from '../../definition/message-type.js';
 import {
   type Action,
   callSubject,
-  isTableStep,
+  operationKeyOf,
+  tableTextOf,
   type OutcomeRule,
   type RetryPolicy,
   type Step,
@@ -62,7 +63,7 @@ export async function describeType(installation: Installation, request: { type: 
 function describe(steps: readonly Step[]): StepDescription[] {
   return steps.map((step) => ({
     name: step.name,
-    kind: step.kind,
+    kind: operationKeyOf(step),
     subject: subjectOf(step),
     description: step.description ?? null,
     line: step.location.line,
@@ -79,7 +80,7 @@ function describe(steps: readonly Step[]): StepDescription[] {
 }
 
 function subjectOf(step: Step): string {
-  if (isTableStep(step)) return [step.table.schema, step.table.name].filter(Boolean).join('.');
+  if ('table' in step) return tableTextOf(step);
   if (step.kind === 'sql') return step.text;
   if (step.kind === 'publish' || step.kind === 'http') return callSubject(step);
   return step.kind === 'script' ? step.scriptName : step.list.text;

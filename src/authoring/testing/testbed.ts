@@ -20,6 +20,7 @@ import { addressed } from '../../worker/consuming/queues.js';
 import { Deliveries, type SentMessage } from './deliveries.js';
 import { type GivenReply, type MadeCall, Services } from './services.js';
 import { takeSnapshot } from './snapshot.js';
+import { withStandInDatabases } from './stand-in-databases.js';
 import { TableRows } from './table-rows.js';
 
 const MOST_PUBLISHED = 10_000;
@@ -53,8 +54,11 @@ export class Testbed {
   private readonly services: Services;
   private readonly deliveryTypes: readonly MessageType[];
 
+  readonly config: Config;
+
   /** The first `reset` starts the database. */
-  constructor(readonly config: Config) {
+  constructor(config: Config) {
+    this.config = withStandInDatabases(config);
     this.services = new Services(config);
     this.deliveryTypes = deliveryTypesOf(config);
   }

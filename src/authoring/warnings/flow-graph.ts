@@ -71,7 +71,7 @@ export class FlowGraph {
   /** With `commit: step`, a step that only reads has nothing to commit, and keeps its locks. */
   private commits({ kind }: Step, { transaction }: OutcomeRule): boolean {
     if (transaction !== 'none') return transaction === 'commit';
-    return this.type.commit === 'step' && !['seek', 'script', 'http', 'forEach'].includes(kind);
+    return this.type.commit === 'step' && !['seek', 'remoteSeek', 'script', 'http', 'forEach'].includes(kind);
   }
 
   private add(from: Point, to: Point | undefined, committer?: Step): void {
@@ -82,7 +82,7 @@ export class FlowGraph {
 function outcomesOf(step: Step): Outcome[] {
   const writesOne = step.kind === 'insert' || step.kind === 'publish';
   const zero = !writesOne && !(step.kind === 'upsert' && !step.onlyIf);
-  const many = 'multiple' in step ? step.multiple : !writesOne && !(step.kind === 'seek' && step.limit === 1);
+  const many = 'multiple' in step ? step.multiple : !writesOne && !('limit' in step && step.limit === 1);
 
   return ['failure', 'one', ...(zero ? ['zero' as const] : []), ...(many ? ['many' as const] : [])];
 }

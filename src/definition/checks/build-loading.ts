@@ -1,5 +1,8 @@
 import type { Names } from '../../formula/names.js';
+import type { BuildContext } from '../build-context.js';
 import type { Loading } from '../check.js';
+import { connectionAt } from '../connection.js';
+import type { PostgresConnection } from '../connection-definition.js';
 import { refuseFoldedComments } from '../document/lost-text.js';
 import type { Place } from '../document/place.js';
 import { namedAt, setValueAt } from '../formula-at.js';
@@ -11,11 +14,18 @@ import type { StepBuilder } from '../steps/step-builder.js';
 import { tableAt } from '../steps/table-parts.js';
 import { buildChecks, refuseStepReads, valuesAt } from './build-checks.js';
 
-export function buildLoading(spec: TypeSpec, place: Place, names: Names, steps: StepBuilder): Loading {
+export function buildLoading(
+  spec: TypeSpec,
+  place: Place,
+  names: Names,
+  steps: StepBuilder,
+  context: BuildContext,
+): Loading {
   const key = valuesAt(spec.recycle?.key ?? [], place.at('recycle', 'key'), names);
   refuseStepReads(key, place.at('recycle', 'key'));
 
   const sqlSource = buildSqlSource(spec.source ?? {}, place.at('source'), names);
+  const connection = sourceConnection(spec.source ?? {}, place.at('source'), context);
   const afterRow = sqlSource?.kind === 'table' ? sqlSource.afterRow : undefined;
   if (typeof afterRow === 'object') for (const { formula } of afterRow) steps.noteReads(formula.reads);
 
@@ -24,8 +34,19 @@ export function buildLoading(spec: TypeSpec, place: Place, names: Names, steps: 
     maxErrors: spec.maxErrors,
     recycle: spec.recycle && { key, everyMs: spec.recycle.every },
     afterLoad: spec.afterLoad ?? [],
-    sqlSource,
+    sqlSource: sqlSource && { ...sqlSource, connection },
   };
+}
+
+function sourceConnection(spec: SourceSpec, place: Place, { settings }: BuildContext): PostgresConnection | undefined {
+  if (spec.connection === undefined) return undefined;
+
+  if (spec.table === undefined && spec.query === undefined) {
+    place.at('connection').reportMissing('"connection" goes only with "table" or "query".');
+  }
+  if (spec.afterRow)
+    place.at('afterRow').reportKey('A connection is read-only, so "afterRow" cannot change its table.');
+  return connectionAt('postgres', spec.connection, settings.connections, place.at('connection'));
 }
 
 function buildSqlSource(spec: SourceSpec, place: Place, names: Names): Loading['sqlSource'] {

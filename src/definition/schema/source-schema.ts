@@ -48,6 +48,7 @@ export const sourceSchema = z.strictObject({
   table: text.optional().describe('The table or view whose rows "rowgate run" reads.'),
   where: text.optional().describe('An SQL condition that picks the rows of "table".'),
   query: text.optional().describe('The query whose rows "rowgate run" reads.'),
+  connection: text.optional().describe('The Postgres connection of rowgate.yaml that has "table" or runs "query".'),
   afterRow: z
     .union([z.enum(['delete']), z.strictObject({ set: formulas.describe('Columns and their formulas.') })])
     .optional()

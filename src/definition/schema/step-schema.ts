@@ -71,6 +71,7 @@ export const stepSchema = z.strictObject({
   http: text.optional().describe('Calls this connection of rowgate.yaml.'),
   forEach: text.optional().describe('Runs "steps" for each element of this list, or each row of this $step.'),
 
+  connection: name.optional().describe('The connection of rowgate.yaml that has the table.'),
   match: matchSchema.optional().describe('Columns, each with a formula to equal or with comparisons. All must hold.'),
   orderBy: z
     .union([text, z.array(text)])

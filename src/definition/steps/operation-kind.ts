@@ -2,7 +2,7 @@ import type { Place } from '../document/place.js';
 import type { StepSpec } from '../schema/step-schema.js';
 import type { Step } from '../step.js';
 
-type Kind = Step['kind'];
+type Kind = Exclude<Step['kind'], 'remoteSeek'>;
 type Keys = readonly (keyof StepSpec)[];
 
 const CALLS = ['retry', 'before', 'after', 'independent'] as const;
@@ -10,7 +10,7 @@ const CHANGES = ['match', 'onlyIf', 'multiple', ...CALLS] as const;
 
 /** The keys that each operation takes, beside those that every step does. */
 export const STEP_KEYS = {
-  seek: ['match', 'orderBy', 'limit', ...CALLS],
+  seek: ['match', 'orderBy', 'limit', 'connection', ...CALLS],
   insert: ['set', 'setFrom', ...CALLS],
   update: ['set', 'setFrom', ...CHANGES],
   delete: CHANGES,

@@ -3,6 +3,7 @@ import type { Formula, Reads } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
 import { mergeReads } from '../../formula/reads.js';
 import type { BuildContext } from '../build-context.js';
+import { connectionAt } from '../connection.js';
 import type { Place } from '../document/place.js';
 import type { AfterHook, BeforeHook } from '../extensions.js';
 import { compileAt, REFUSED } from '../formula-at.js';
@@ -103,8 +104,14 @@ export class StepBuilder {
         return buildHttp(subject, spec, place, names, this.context);
       case 'forEach':
         return this.forEach(subject, spec, place, names);
-      default:
-        return buildTableOperation(kind, subject, spec, place, names);
+      default: {
+        const local = buildTableOperation(kind, subject, spec, place, names);
+        if (local.kind !== 'seek' || spec.connection === undefined) return local;
+
+        const { connections } = this.context.settings;
+        const connection = connectionAt('postgres', spec.connection, connections, place.at('connection'));
+        return connection && { ...local, kind: 'remoteSeek', connection };
+      }
     }
   }
 

@@ -3,16 +3,18 @@ import { DefinitionError } from '../../definition/definition-error.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput } from '../../engine/row-run.js';
 import type { MessageInfo } from '../../formula/formula.js';
+import { isWriteRefused, RemoteDatabase } from '../../plan/remote-database.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import { classify } from '../../postgres/error-class.js';
-import { quoteTable } from '../../postgres/quote.js';
+import { quoteName, quoteTable } from '../../postgres/quote.js';
 import { typeRow } from '../../source/type-row.js';
 import type { LoadRecord } from '../../store/loads/load-record.js';
-import { calling, targetSettingCalls } from '../../target/settings.js';
+import { calling, settingCalls, targetSettingCalls } from '../../target/settings.js';
 import { parseJson } from '../../values/json/json.js';
+import { readRemote } from './remote-source.js';
 import type { RowSource } from './row-source.js';
-import { CONTENT_KEY, type SourceTable } from './source-table.js';
+import { CONTENT_KEY, SourceTable } from './source-table.js';
 
 const PAGE_ROWS = 1000;
 
@@ -36,7 +38,7 @@ export class CopiedSource implements RowSource {
       if (!goesOn) {
         await this.record.dropCopy(transaction);
         await transaction.query(calling(targetSettingCalls(db.schemaName, this.type.timezone)));
-        await this.insertRows(transaction, table);
+        await this.insertRows(db, transaction, table ?? (await SourceTable.openRemote(db, this.type)));
       }
       this.count = await this.record.countCopied(transaction);
     });
@@ -54,7 +56,7 @@ export class CopiedSource implements RowSource {
     }
   }
 
-  private async insertRows(transaction: Queryable, table: SourceTable | undefined): Promise<void> {
+  private async insertRows(db: Database, transaction: Queryable, table: SourceTable | undefined): Promise<void> {
     const { sqlSource } = this.type;
     if (!sqlSource) return;
 
@@ -65,12 +67,19 @@ export class CopiedSource implements RowSource {
 
     try {
       const data = table ? rowJson(table.table) : 'to_json(t.*)';
-      await this.record.copy(
-        transaction,
-        `select ${table?.keyText ?? CONTENT_KEY} as key, ${data}::text as data from ${from}`,
-      );
+      const query = `select ${table?.keyText ?? CONTENT_KEY} as key, ${data}::text as data from ${from}`;
+      const { connection, standIn } = sqlSource;
+
+      if (standIn) await transaction.query(calling(settingCalls({ search_path: quoteName(standIn) })));
+      if (!connection) return await this.record.copy(transaction, query);
+
+      let copied = 0;
+      await readRemote(new RemoteDatabase(db, connection), this.type.timezone, query, async (rows) => {
+        await this.record.copyRows(transaction, copied, rows);
+        copied += rows.length;
+      });
     } catch (error) {
-      if (classify(error) !== 'data' && classify(error) !== 'mismatch') throw error;
+      if (!isWriteRefused(error) && classify(error) !== 'data' && classify(error) !== 'mismatch') throw error;
 
       const { location } = sqlSource.kind === 'query' ? sqlSource : sqlSource.table;
       throw new DefinitionError([{ location, message: `Postgres refuses the source: ${(error as Error).message}.` }]);

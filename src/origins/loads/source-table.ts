@@ -6,6 +6,7 @@ import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { KEEP } from '../../formula/formula.js';
 import { missingColumns } from '../../plan/check-names.js';
+import { RemoteDatabase } from '../../plan/remote-database.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import { classify } from '../../postgres/error-class.js';
@@ -61,10 +62,20 @@ export class SourceTable {
     this.codecs = new Map(table.columns.map(({ name, type }) => [name, codecFor(type, timezone)]));
   }
 
-  /** Undefined if the type reads no table. Throws `DefinitionError`. */
+  /** Undefined if the type reads no table of this database. Throws `DefinitionError`. */
   static async open(db: Database, { sqlSource, timezone }: MessageType): Promise<SourceTable | undefined> {
-    if (sqlSource?.kind !== 'table') return undefined;
+    return sqlSource?.kind === 'table' && !sqlSource.connection ? SourceTable.read(db, sqlSource, timezone) : undefined;
+  }
 
+  /** The same for a table of another database, which can only be copied. */
+  static async openRemote(db: Database, { sqlSource, timezone }: MessageType): Promise<SourceTable | undefined> {
+    if (sqlSource?.kind !== 'table' || !sqlSource.connection) return undefined;
+
+    const remote = new RemoteDatabase(db, sqlSource.connection);
+    return remote.guarded(() => SourceTable.read(remote.db, sqlSource, timezone));
+  }
+
+  private static async read(db: Database, sqlSource: TableSource, timezone: string): Promise<SourceTable> {
     const { afterRow } = sqlSource;
     const table = await readingCatalog(db, (connection) => requireTable(connection, sqlSource.table));
     const problems = missingColumns(table, typeof afterRow === 'object' ? afterRow : []);

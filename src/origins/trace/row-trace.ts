@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { type Action, callSubject, isTableStep, type Step } from '../../definition/step.js';
+import { type Action, callSubject, operationKeyOf, tableTextOf, type Step } from '../../definition/step.js';
 import { allSecretsOf } from '../../engine/derived-secrets.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Outcome } from '../../formula/formula.js';
@@ -94,7 +94,7 @@ function show(values: ValueObject, mask: Mask): ShownValues {
 }
 
 function describeOperation(step: Step): string {
-  if (isTableStep(step)) return `${step.kind} ${step.table.schema ? `${step.table.schema}.` : ''}${step.table.name}`;
+  if ('table' in step) return `${operationKeyOf(step)} ${tableTextOf(step)}`;
   if (step.kind === 'publish' || step.kind === 'http') return `${step.kind} ${callSubject(step)}`;
   if (step.kind === 'script') return `script ${step.scriptName}`;
   return step.kind === 'forEach' ? `forEach ${step.list.text}` : 'sql';

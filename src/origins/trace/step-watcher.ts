@@ -43,6 +43,10 @@ export class StepWatcher implements Watcher {
     return next.value;
   }
 
+  lookup(terms: readonly MatchTerm[], values: readonly Value[]): void {
+    this.sends({ match: matchValues(terms, values) });
+  }
+
   sends(values: Visit['values']): void {
     if (this.current) Object.assign(this.current.values, values);
   }

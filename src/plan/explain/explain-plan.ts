@@ -66,6 +66,13 @@ export async function explainPlan(db: Database, plan: Plan): Promise<Explanation
 
 async function explainStep(db: Queryable, plan: Plan, step: Step): Promise<StepExplanation> {
   const { name, kind, slot } = step;
+  const remote = plan.remote[slot];
+  if (remote) {
+    const { database } = remote;
+    const seek = (await database.guarded(() => explainPlan(database.db, remote.plan))).steps[0] as StepExplanation;
+    return { ...seek, table: `${seek.table} in ${database.connection.name}` };
+  }
+
   const holdsLocks = limitsOf(step) && plan.heldCalls.has(step);
   const stepPlan = plan.steps[slot];
   const bare = {

@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { type Action, isTableStep, type Step } from '../../definition/step.js';
+import { type Action, operationKeyOf, type Step, tableTextOf } from '../../definition/step.js';
 import type { Outcome } from '../../formula/formula.js';
 
 const OUTCOMES: readonly Outcome[] = ['zero', 'one', 'many', 'failure'];
@@ -19,7 +19,7 @@ function* listLines(steps: readonly Step[], after: string, ends: Map<string, str
   for (const [index, step] of steps.entries()) {
     const node = nodeOf(step) as string;
     const next = nodeOf(steps[index + 1]) ?? after;
-    yield `${node}[${label(`${step.name}: ${step.kind}${isTableStep(step) ? ` ${step.table.name}` : ''}`)}]`;
+    yield `${node}[${label(`${step.name}: ${operationKeyOf(step)}${'table' in step ? ` ${tableTextOf(step)}` : ''}`)}]`;
 
     if (step.when) yield `${node} -.->|${label(`unless ${step.when.text}`)}| ${next}`;
     if (step.kind === 'forEach') {

@@ -205,6 +205,15 @@ export class LoadRecord {
     );
   }
 
+  /** @param rows the key and the data of each row that follows those copied so far */
+  async copyRows(db: Queryable, after: number, rows: readonly (readonly (string | null)[])[]): Promise<void> {
+    await db.query(
+      `insert into ${this.db.schema}.load_rows (load_id, row_number, source_key, data)
+       select $1, $2 + place, key, data from unnest($3::text[], $4::text[]) with ordinality as given (key, data, place)`,
+      [this.stored.id, after, rows.map(([key]) => key), rows.map(([, data]) => data)],
+    );
+  }
+
   async countCopied(db: Queryable): Promise<number> {
     const query = `select max(row_number) as count from ${this.db.schema}.load_rows where load_id = $1 and ${OF_TABLE}`;
     return (await db.query<{ count: number | null }>(query, [this.stored.id])).rows[0]?.count ?? 0;
