@@ -58,7 +58,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     row: true,
     secrets: settings.secrets,
     fields: source.fields,
-    steps: nameSteps(spec.steps, place.at('steps')),
+    steps: nameSteps(spec.steps, place.at('steps'), context.sharedSteps),
   });
 
   const allowsLoops = spec.loops !== undefined || place.has('loops');

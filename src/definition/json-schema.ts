@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import { staticCheckSchema } from './schema/checks-schema.js';
 import { settingsSchema } from './schema/settings-schema.js';
+import { sharedStepsSchema } from './schema/shared-steps-schema.js';
 import { testFileSchema } from './schema/test-schema.js';
 import { typeSchema } from './schema/type-schema.js';
 import { workflowSchema } from './schema/workflow-schema.js';
 
 const SCHEMAS = {
   type: typeSchema,
+  steps: sharedStepsSchema,
   check: staticCheckSchema,
   workflow: workflowSchema,
   settings: settingsSchema,

@@ -12,6 +12,8 @@ import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
 import { buildSettings } from './settings.js';
 import { loadSqlParser, mayHoldSql } from './sql-text.js';
+import { checkSharedSteps } from './steps/shared-steps.js';
+import { tryBuildingShared } from './steps/step-builder.js';
 import { buildWorkflow, checkWorkflow } from './workflow/build-workflow.js';
 import type { Defined } from './workflow/check-references.js';
 import { checkReferences } from './workflow/check-references.js';
@@ -45,12 +47,17 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   for (const { spec, queue } of checkedWorkflows) queues?.set(spec.workflow, queue);
   if (queues && settingsDocument) checkQueueNames(settingsDocument, new Set(queues.values()), env);
 
+  const sharedDocuments = [...(await folder.namedDocuments('steps')), ...built.sharedSteps];
+  const sharedSteps = checkSharedSteps(sharedDocuments);
+
   const checkDocuments = await folder.documents('checks');
-  const all = [...documents, ...workflowDocuments, ...checkDocuments];
+  const all = [...documents, ...workflowDocuments, ...checkDocuments, ...sharedDocuments.map(([, each]) => each)];
   if (mayHoldSql(all.map((document) => document?.value))) await loadSqlParser();
 
   // Without the extensions, each use of them would be reported too.
-  const types = extensions ? checked.map((type) => buildType(type, { settings, extensions, env, queues })) : [];
+  const context = extensions && { settings, extensions, env, queues, sharedSteps };
+  if (context) tryBuildingShared(context);
+  const types = context ? checked.map((type) => buildType(type, context)) : [];
   const checks = extensions ? buildStaticChecks(checkDocuments, checked, { settings, extensions }) : [];
   const defined = { types: checked, checks: checks.map(({ name }) => name), workflows: checkedWorkflows };
   const workflows = extensions ? buildWorkflows(defined, { settings, extensions, env, queues }) : [];

@@ -200,9 +200,24 @@ export interface ForEachStep extends StepBase {
   readonly steps: readonly Step[];
 }
 
+export interface SharedParam extends Named {
+  /** Of `Scope.locals`. */
+  readonly slot: number;
+}
+
+/** Shared steps, built anew for the place that uses them. */
+export interface UseStep extends StepBase {
+  readonly kind: 'use';
+  readonly sharedName: string;
+  readonly params: readonly SharedParam[];
+  /** The name of each begins with that of this step and a dot. */
+  readonly steps: readonly Step[];
+  readonly result: readonly Named[];
+}
+
 export type ChangeStep = UpdateStep | DeleteStep | UpsertStep;
 export type TableStep = SeekStep | InsertStep | ChangeStep;
-export type Step = TableStep | RemoteSeekStep | SqlStep | PublishStep | ScriptStep | HttpStep | ForEachStep;
+export type Step = TableStep | RemoteSeekStep | SqlStep | PublishStep | ScriptStep | HttpStep | ForEachStep | UseStep;
 
 export function isTableStep(step: Step): step is TableStep {
   return 'table' in step && step.kind !== 'remoteSeek';

@@ -63,7 +63,7 @@ interface CallMemory {
   /** By attempt, step, iteration and try. */
   readonly calls: Map<string, Call>;
   /** By slot: variables such as a `UUID()` that a call has sent, and that must keep their values. */
-  readonly variables: Map<number, Value>;
+  readonly variables: Map<number | string, Value>;
 }
 
 const memories = new WeakMap<SourceRow, CallMemory>();

@@ -123,6 +123,7 @@ const VERBS: Readonly<Record<Step['kind'], string>> = {
   script: 'gave',
   http: 'gave',
   forEach: 'went through',
+  use: 'gave',
 };
 
 const AMOUNTS = { zero: 'no', one: 'one', many: 'more than one' } as const;

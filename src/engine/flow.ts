@@ -1,7 +1,8 @@
-import type { Action, ForEachStep, Step } from '../definition/step.js';
+import type { Action, ForEachStep, Step, UseStep } from '../definition/step.js';
 import { maskRefused } from '../source/mask.js';
 import { isList } from '../values/kinds.js';
 import { ValueError } from '../values/value.js';
+import { evaluateNamed, toObject } from './assignments.js';
 import {
   abortsJob,
   afterFault,
@@ -19,6 +20,7 @@ import { attemptStep } from './operations.js';
 import type { PendingWork } from './pending-work.js';
 import { type Flow, TimedOut } from './requests.js';
 import type { RowRun } from './row-run.js';
+import { passParams } from './shared-params.js';
 import { isPlain, performedBy, requestOf } from './single-request.js';
 import { failed, type Performed, succeeded } from './step-state.js';
 
@@ -84,9 +86,9 @@ export class RowFlow {
     let decision: StepDecision;
 
     try {
-      decision =
-        this.steer(step, siblings) ??
-        (step.kind === 'forEach' ? yield* this.runLoop(step) : this.conclude(step, yield* attemptStep(this.row, step)));
+      if (step.kind === 'use') decision = yield* this.runShared(step, siblings);
+      else if (step.kind === 'forEach') decision = this.steer(step, siblings) ?? (yield* this.runLoop(step));
+      else decision = this.steer(step, siblings) ?? this.conclude(step, yield* attemptStep(this.row, step));
     } catch (error) {
       decision = this.fail(step, error);
     }
@@ -118,6 +120,24 @@ export class RowFlow {
     row.iteration = outside;
     if (action.kind === 'nextRow' || action.kind === 'endJob') return { action, transaction: 'none' };
     return this.conclude(step, { state: succeeded([], elements.length), wrote: false, publication: undefined });
+  }
+
+  /** A recorded result stands, but the steps within still run: one that failed may now be mended. */
+  private *runShared(step: UseStep, siblings: readonly Step[]): Flow<StepDecision> {
+    const { row } = this;
+    const isRecorded = row.input.recorded?.next(row, step) !== undefined;
+    const steered = !isRecorded && step.when && beforeStep(row, step, step.when.evaluate(row), siblings);
+    if (steered) return steered;
+
+    forgetSteps(row, step.steps);
+    passParams(row, step);
+    const action = yield* this.runSteps(step.steps, 0);
+    if (action.kind !== 'continue') return { action, transaction: 'none' };
+
+    return (
+      this.replay(step) ??
+      this.conclude(step, { state: succeeded([toObject(evaluateNamed(row, step.result))], 1), wrote: false })
+    );
   }
 
   /** A step that an earlier attempt committed, or that fed one, gives its recorded result. */
@@ -185,6 +205,6 @@ export class RowFlow {
 function forgetSteps(row: RowRun, steps: readonly Step[]): void {
   for (const step of steps) {
     row.steps[step.slot] = undefined;
-    if (step.kind === 'forEach') forgetSteps(row, step.steps);
+    if ('steps' in step) forgetSteps(row, step.steps);
   }
 }

@@ -4,6 +4,7 @@ import type { StepState } from '../formula/formula.js';
 import { fromStored, toStored } from '../values/json/stored.js';
 import type { Value, ValueObject } from '../values/value.js';
 import type { RowInput, RowRun, StepVisit } from './row-run.js';
+import { paramsReadBy } from './shared-params.js';
 import { succeeded } from './step-state.js';
 
 /** A row's journal as it is stored. */
@@ -74,7 +75,7 @@ export class RowJournal {
       if (!step) return `its recorded ${stored.kind} step "${stored.name}" is no longer in the definition`;
 
       const [first] = rowsOf(stored);
-      const read = 'table' in step && step.use.columns !== 'all' ? [...step.use.columns] : [];
+      const read = ('table' in step || step.kind === 'use') && step.use.columns !== 'all' ? [...step.use.columns] : [];
       const missing = first && read.find((column) => !Object.hasOwn(first, column));
       if (missing) return `the definition now reads $${step.name}.${missing}, which was not recorded`;
     }
@@ -131,6 +132,7 @@ export function journalOf(row: RowRun): string | undefined {
     const value = row.variables[slot];
     return read.has(slot) && value !== undefined ? [[name, toStored(value)] as const] : [];
   });
+  for (const [key, value] of paramsReadBy(row, kept)) variables.push([key, toStored(value)]);
   return JSON.stringify({ steps, variables: { ...earlier?.variables, ...Object.fromEntries(variables) } });
 }
 
@@ -219,7 +221,11 @@ function wouldBeMisled(row: RowRun, lookup: StepVisit, writers: Map<Step, Set<st
 }
 
 function encloses(loop: Step, step: Step): boolean {
-  return loop.kind === 'forEach' && loop.steps.some((inner) => inner === step || encloses(inner, step));
+  return loop.kind === 'forEach' && holds(loop, step);
+}
+
+function holds(outer: Step, step: Step): boolean {
+  return 'steps' in outer && outer.steps.some((inner) => inner === step || holds(inner, step));
 }
 
 function changesTableOf({ program: { facts } }: RowRun, writer: Step, lookup: Step): boolean {

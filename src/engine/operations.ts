@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { delayAfter, type ForEachStep, isCall, isChange, type PublishStep, type Step } from '../definition/step.js';
+import { delayAfter, type ForEachStep, isCall, isChange, type PublishStep, type Step, type UseStep } from '../definition/step.js';
 import { newMessageId } from '../values/message-id.js';
 import { toText } from '../values/text.js';
 import { ValueError, type ValueObject } from '../values/value.js';
@@ -13,7 +13,7 @@ import type { RowRun } from './row-run.js';
 import { hookedRequestOf, performedBy, type SingleStep } from './single-request.js';
 import { type Performed, succeeded } from './step-state.js';
 
-type WorkStep = Exclude<Step, ForEachStep>;
+type WorkStep = Exclude<Step, ForEachStep | UseStep>;
 
 /** AMQP's limit. */
 const MAX_ID_BYTES = 255;

@@ -109,6 +109,9 @@ export class RowRun implements Scope {
   readonly locals: Value[] = [];
   readonly variables: (Value | undefined)[] = [];
 
+  /** Each value that it has given shared steps, and that another run might not give again. */
+  volatileParams: { key: string; value: Value; slot: number; iteration: string }[] | undefined;
+
   iteration = '';
   backwardJumps = 0;
   readonly trail: StepVisit[] = [];

@@ -63,8 +63,8 @@ export class KeyPredictor {
 export function withLoops({ allSteps }: MessageType, isWanted: (step: Step) => boolean): Set<Step> {
   const steps = new Set<Step>();
   for (const step of allSteps.toReversed()) {
-    const isLoop = step.kind === 'forEach';
-    if (isLoop ? isKnown(step.list) && step.steps.some((inner) => steps.has(inner)) : isWanted(step)) steps.add(step);
+    if (step.kind === 'forEach' && !isKnown(step.list)) continue;
+    if ('steps' in step ? step.steps.some((inner) => steps.has(inner)) : isWanted(step)) steps.add(step);
   }
   return steps;
 }
@@ -80,7 +80,8 @@ export function visitSteps(
     if (!wanted.has(step)) continue;
     try {
       if (step.kind !== 'forEach') {
-        visit(step);
+        if (step.kind === 'use') visitSteps(row, wanted, visit, step.steps);
+        else visit(step);
         continue;
       }
 

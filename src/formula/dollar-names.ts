@@ -75,11 +75,11 @@ export function compileVariable({ name, offset }: NodeOf<'variable'>, { variable
   }
 
   const { slot, reads } = variable;
-  log.add({ variables: new Set([slot]) });
+  if (!variable.evaluate) log.add({ variables: new Set([slot]) });
   if (reads) log.add(reads);
 
   // In a later attempt its value may come from the journal, with its formula never evaluated.
-  const evaluate: Evaluate = (scope) => scope.variable(slot);
+  const evaluate: Evaluate = variable.evaluate ?? ((scope) => scope.variable(slot));
   return reads?.sensitive ? { evaluate: notingSecret(evaluate), sensitive: true } : { evaluate };
 }
 

@@ -35,6 +35,8 @@ export interface VariableName {
    * It is asked for only then, so a getter may compile the variable on demand and notice a cycle.
    */
   readonly reads?: Reads | undefined;
+  /** Set for a parameter of shared steps, which is none of the row's variables. */
+  readonly evaluate?: ((scope: Scope) => Value) | undefined;
 }
 
 /** The element or the index of an enclosing `forEach`. It hides a field of the same name. */

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { sharedStepsSchema } from '../definition/schema/shared-steps-schema.js';
 import type { stepSchema } from '../definition/schema/step-schema.js';
 import type { typeSchema } from '../definition/schema/type-schema.js';
 import type { workflowSchema } from '../definition/schema/workflow-schema.js';
@@ -7,6 +8,7 @@ import type { TASK_KEYS } from '../definition/workflow/build-work.js';
 
 export type TypeDefinition = z.input<typeof typeSchema>;
 export type StepDefinition = z.input<typeof stepSchema>;
+export type SharedStepsDefinition = z.input<typeof sharedStepsSchema> & { sharedSteps: string };
 export type WorkflowDefinition = z.input<typeof workflowSchema>;
 export type TaskDefinition = WorkflowDefinition['tasks'][number];
 export type LinkDefinition = Exclude<NonNullable<TaskDefinition['after']>[number], string>;
@@ -51,6 +53,7 @@ export const step = {
   script: stepOf('script'),
   http: stepOf('http'),
   forEach: stepOf('forEach'),
+  use: stepOf('use'),
 };
 
 /** Makes a task from its name, what would stand under the key of its kind, and its other keys. */
@@ -74,6 +77,11 @@ export function link(from: TaskDefinition | string, options?: Omit<LinkDefinitio
 /** A type, as a file in `types/` would give it. Export it from `definitions.ts` in the config folder. */
 export function defineType(name: string, definition: Omit<TypeDefinition, 'type'>): TypeDefinition {
   return { type: name, ...definition };
+}
+
+/** Shared steps, as a file in `steps/` would give them. Export them from `definitions.ts` in the config folder. */
+export function defineSteps(name: string, definition: z.input<typeof sharedStepsSchema>): SharedStepsDefinition {
+  return { sharedSteps: name, ...definition };
 }
 
 /**

@@ -41,6 +41,9 @@ export function heldCalls(type: MessageType, plans: Plan['steps']): Set<Step> {
 
   function visit(steps: readonly Step[], isInDependentLoop: boolean): void {
     for (const step of steps) {
+      // The result of shared steps reads the steps within.
+      if (step.kind === 'use') visit(step.steps, isInDependentLoop);
+
       const isLoop = step.kind === 'forEach';
       const reads = [...step.reads.steps].some(([slot, columns]) => mayDiffer(slot, isLoop ? 'all' : columns));
       if (reads || isInDependentLoop) dependents.add(step);

@@ -19,6 +19,7 @@ export function isPredictable(stepPlans: Plan['steps'], step: Step): boolean {
 
 export function arePredictable(stepPlans: Plan['steps'], steps: readonly Step[], inKnownLoops = true): boolean {
   return steps.every((step) => {
+    if (step.kind === 'use') return arePredictable(stepPlans, step.steps, inKnownLoops);
     if (step.kind === 'forEach') return arePredictable(stepPlans, step.steps, inKnownLoops && isKnown(step.list));
     return !stepPlans[step.slot]?.order?.lookup || (inKnownLoops && isPredictable(stepPlans, step));
   });

@@ -265,6 +265,6 @@ function commitsEarly(type: MessageType, defersTriggers: boolean): Plan['commits
 }
 
 function commitsAfter(type: MessageType, { kind, outcomes }: Step): boolean {
-  const isEachStep = type.commit === 'step' && !['script', 'http', 'seek', 'remoteSeek'].includes(kind);
+  const isEachStep = type.commit === 'step' && !['script', 'http', 'seek', 'remoteSeek', 'use'].includes(kind);
   return isEachStep || Object.values(outcomes).some(({ transaction }) => transaction === 'commit');
 }

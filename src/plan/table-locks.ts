@@ -77,7 +77,9 @@ function lockedKeys(type: MessageType, catalog: Catalog, use: TableUse): LockedK
 /** Any loop around it goes over a list that the message gives. */
 function isReachedByMessage(steps: readonly Step[], step: Step): boolean {
   return steps.some(
-    (each) => each === step || (each.kind === 'forEach' && isKnown(each.list) && isReachedByMessage(each.steps, step)),
+    (each) =>
+      each === step ||
+      ('steps' in each && (each.kind === 'use' || isKnown(each.list)) && isReachedByMessage(each.steps, step)),
   );
 }
 

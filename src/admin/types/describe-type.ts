@@ -33,7 +33,7 @@ export interface StepDescription {
   readonly line: number;
   readonly when: string | null;
   readonly rules: readonly RuleDescription[];
-  /** Those of a `forEach`. */
+  /** Those of a `forEach` or a `use`. */
   readonly steps: readonly StepDescription[];
 }
 
@@ -75,12 +75,13 @@ function describe(steps: readonly Step[]): StepDescription[] {
       log: typeof log === 'boolean' ? log : log.text,
       transaction,
     })),
-    steps: step.kind === 'forEach' ? describe(step.steps) : [],
+    steps: 'steps' in step ? describe(step.steps) : [],
   }));
 }
 
 function subjectOf(step: Step): string {
   if ('table' in step) return tableTextOf(step);
+  if (step.kind === 'use') return step.sharedName;
   if (step.kind === 'sql') return step.text;
   if (step.kind === 'publish' || step.kind === 'http') return callSubject(step);
   return step.kind === 'script' ? step.scriptName : step.list.text;

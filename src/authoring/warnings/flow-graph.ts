@@ -61,7 +61,7 @@ export class FlowGraph {
         this.add(after(step), follow(rule.action), this.commits(step, rule) ? step : undefined);
       }
 
-      if (step.kind === 'forEach') {
+      if ('steps' in step) {
         this.add(before(step), step.steps[0] && before(step.steps[0]));
         this.addList(step.steps, after(step));
       }
@@ -71,7 +71,7 @@ export class FlowGraph {
   /** With `commit: step`, a step that only reads has nothing to commit, and keeps its locks. */
   private commits({ kind }: Step, { transaction }: OutcomeRule): boolean {
     if (transaction !== 'none') return transaction === 'commit';
-    return this.type.commit === 'step' && !['seek', 'remoteSeek', 'script', 'http', 'forEach'].includes(kind);
+    return this.type.commit === 'step' && !['seek', 'remoteSeek', 'script', 'http', 'forEach', 'use'].includes(kind);
   }
 
   private add(from: Point, to: Point | undefined, committer?: Step): void {
@@ -80,7 +80,7 @@ export class FlowGraph {
 }
 
 function outcomesOf(step: Step): Outcome[] {
-  const writesOne = step.kind === 'insert' || step.kind === 'publish';
+  const writesOne = step.kind === 'insert' || step.kind === 'publish' || step.kind === 'use';
   const zero = !writesOne && !(step.kind === 'upsert' && !step.onlyIf);
   const many = 'multiple' in step ? step.multiple : !writesOne && !('limit' in step && step.limit === 1);
 

@@ -26,7 +26,7 @@ function readsTooEarly(type: MessageType, graph: FlowGraph, step: Step): string[
 
   const others = new Set([
     ...notRun(step.when?.reads, before(step)),
-    ...notRun(step.reads, before(step)),
+    ...notRun(step.reads, step.kind === 'use' ? after(step) : before(step)),
     ...logs.flatMap((reads) => notRun(reads, after(step))),
   ]);
   return [...others].map(

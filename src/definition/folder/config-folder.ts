@@ -1,5 +1,5 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import type { Document } from '../document/place.js';
 import type { Problems } from '../document/problems.js';
 import { readYaml } from '../document/read-yaml.js';
@@ -46,14 +46,19 @@ export class ConfigFolder {
 
   /** The YAML files in and below a subfolder, by name. One that cannot be read is undefined. */
   async documents(subfolder: string): Promise<(Document | undefined)[]> {
+    return (await this.namedDocuments(subfolder)).map(([, document]) => document);
+  }
+
+  /** The same, each with its path from the subfolder, less the extension. */
+  async namedDocuments(subfolder: string): Promise<[name: string, document: Document | undefined][]> {
     const path = this.find(subfolder);
     if (path === undefined) return [];
 
     const names = (await this.attempt(path, readdir(path, { recursive: true }))) ?? [];
-    const documents: (Document | undefined)[] = [];
+    const documents: [string, Document | undefined][] = [];
 
     for (const name of names.filter((each) => YAML_FILE.test(each) && !HIDDEN.test(each)).sort()) {
-      documents.push(await this.document(join(path, name)));
+      documents.push([name.replace(YAML_FILE, '').replaceAll(sep, '/'), await this.document(join(path, name))]);
     }
     return documents;
   }

@@ -53,7 +53,7 @@ const comparisons = z.strictObject({
 
 export const matchSchema = z.record(z.string(), z.union([scalarFormula, comparisons]));
 
-const identifier = z.string().regex(/^[A-Za-z_]\w*$/, 'Write a name of letters, digits and underscores.');
+export const identifier = z.string().regex(/^[A-Za-z_]\w*$/, 'Write a name of letters, digits and underscores.');
 
 /** One mapping for every operation, so that a misspelt operation is an unknown key like any other. */
 export const stepSchema = z.strictObject({
@@ -70,8 +70,8 @@ export const stepSchema = z.strictObject({
   script: text.optional().describe('Calls this script from the extensions.'),
   http: text.optional().describe('Calls this connection of rowgate.yaml.'),
   forEach: text.optional().describe('Runs "steps" for each element of this list, or each row of this $step.'),
+  use: text.optional().describe('Runs the shared steps of this name, from the folder "steps", with "params".'),
 
-  connection: name.optional().describe('The connection of rowgate.yaml that has the table.'),
   match: matchSchema.optional().describe('Columns, each with a formula to equal or with comparisons. All must hold.'),
   orderBy: z
     .union([text, z.array(text)])

@@ -1,4 +1,4 @@
-import { compileSteering } from '../../formula/compile.js';
+import { compileSteering, type SteeringFormula } from '../../formula/compile.js';
 import type { Formula, Steering } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
 import type { Place } from '../document/place.js';
@@ -14,6 +14,8 @@ export interface StepPosition {
   readonly siblings: readonly string[];
   readonly index: number;
   readonly inForEach: boolean;
+  /** Within shared steps, what comes before each name, such as `customer.`. */
+  readonly prefix?: string | undefined;
   readonly allowsLoops: boolean;
 }
 
@@ -28,7 +30,22 @@ export function whenAt(
   for (const jump of when?.jumps ?? []) {
     resolveJump(jump.step, position, names, (message) => place.report(message, jump.offset));
   }
-  return when;
+  return when && position.prefix ? jumpingWithin(when, position.prefix) : when;
+}
+
+/** Shared steps name each other without the prefix that their names get where they are used. */
+function jumpingWithin(when: SteeringFormula, prefix: string): SteeringFormula {
+  const inFull = <Jump extends { readonly step: string | number }>(jump: Jump): Jump =>
+    typeof jump.step === 'string' ? { ...jump, step: prefix + jump.step } : jump;
+
+  return {
+    ...when,
+    jumps: when.jumps.map(inFull),
+    evaluate(scope) {
+      const steering = when.evaluate(scope);
+      return steering.kind === 'goto' ? inFull(steering) : steering;
+    },
+  };
 }
 
 export function outcomesAt(specs: StepSpec['on'], place: Place, names: Names, position: StepPosition): PartialRules {

@@ -20,6 +20,7 @@ export const STEP_KEYS = {
   script: ['params', 'concurrency', 'rate', ...CALLS],
   http: ['method', 'path', 'query', 'headers', 'body', ...CALLS],
   forEach: ['as', 'index', 'steps'],
+  use: ['params'],
 } as const satisfies Record<Kind, Keys>;
 
 /** The step's one operation, and what stands under its key. */

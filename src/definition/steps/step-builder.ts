@@ -5,15 +5,19 @@ import { mergeReads } from '../../formula/reads.js';
 import type { BuildContext } from '../build-context.js';
 import { connectionAt } from '../connection.js';
 import type { Place } from '../document/place.js';
+import { unknownName } from '../document/problems.js';
 import type { AfterHook, BeforeHook } from '../extensions.js';
-import { compileAt, REFUSED } from '../formula-at.js';
+import { compileAt, namedAt, REFUSED, valueAt } from '../formula-at.js';
 import { outcomeRules } from '../outcome-rules.js';
 import type { StepSpec } from '../schema/step-schema.js';
-import type { ForEachStep, RetryPolicy, Step, StepOperation } from '../step.js';
+import type { ForEachStep, RetryPolicy, SharedParam, Step, StepOperation, UseStep } from '../step.js';
 import { buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
 import { outcomesAt, type StepPosition, whenAt } from './flow.js';
 import { buildHttp } from './http-operation.js';
 import { operationOf } from './operation-kind.js';
+import { checkParams, paramName } from './shared-params.js';
+import type { SharedSteps } from './shared-steps.js';
+import { nameSteps } from './step-names.js';
 import { StepUses } from './step-uses.js';
 import { buildTableOperation } from './table-operations.js';
 
@@ -24,11 +28,22 @@ export function retryOf({ attempts, delays }: NonNullable<StepSpec['retry']>): R
   return { attempts: attempts ?? STEP_ATTEMPTS, delaysMs: delays ?? STEP_DELAYS_MS };
 }
 
+/** Reports the problems of shared steps, whether or not any type uses them. */
+export function tryBuildingShared(context: BuildContext): void {
+  const { settings, extensions, sharedSteps } = context;
+  const names: Names = { timezone: settings.timezone, functions: extensions.functions, message: true, row: true };
+  for (const shared of sharedSteps?.values() ?? [])
+    if (shared) new StepBuilder(context, true).shared(shared, [], names);
+}
+
 /** Builds the steps of one type. A step that cannot be built is reported and left out. */
 export class StepBuilder {
   private readonly uses = new StepUses();
   private nextSlot = 0;
   private nextLocalSlot = 0;
+  private prefix = '';
+  /** The prefix of each step so far, by its full name. */
+  private readonly built = new Map<string, string>();
 
   constructor(
     private readonly context: BuildContext,
@@ -36,7 +51,8 @@ export class StepBuilder {
   ) {}
 
   list(specs: readonly StepSpec[], place: Place, names: Names, inForEach = false): Step[] {
-    const list = { siblings: specs.map((spec) => spec.name), inForEach, allowsLoops: this.allowsLoops };
+    const { prefix } = this;
+    const list = { siblings: specs.map((spec) => spec.name), inForEach, allowsLoops: this.allowsLoops, prefix };
     return specs.flatMap((spec, index) => this.step(spec, place.at(index), names, { ...list, index }) ?? []);
   }
 
@@ -53,6 +69,11 @@ export class StepBuilder {
   private step(spec: StepSpec, place: Place, names: Names, position: StepPosition): Step | undefined {
     const slot = this.nextSlot++;
     const { hooks } = this.context.extensions;
+    const name = this.prefix + spec.name;
+    if ((this.built.get(name) ?? this.prefix) !== this.prefix) {
+      place.at('name').report(`"${name}" is the name of both a step and one of the shared steps that a "use" runs.`);
+    }
+    this.built.set(name, this.prefix);
 
     const when = whenAt(spec.when, place.at('when'), names, position);
     const on = outcomesAt(spec.on, place.at('on'), names, position);
@@ -72,7 +93,7 @@ export class StepBuilder {
     if (after) this.uses.noteColumns(slot, 'all');
 
     return {
-      name: spec.name,
+      name,
       slot,
       description: spec.description,
       location: place.location,
@@ -104,6 +125,8 @@ export class StepBuilder {
         return buildHttp(subject, spec, place, names, this.context);
       case 'forEach':
         return this.forEach(subject, spec, place, names);
+      case 'use':
+        return this.use(subject, spec, place, names);
       default: {
         const local = buildTableOperation(kind, subject, spec, place, names);
         if (local.kind !== 'seek' || spec.connection === undefined) return local;
@@ -113,6 +136,47 @@ export class StepBuilder {
         return connection && { ...local, kind: 'remoteSeek', connection };
       }
     }
+  }
+
+  private use(sharedName: string, spec: StepSpec, place: Place, names: Names): StepOperation<UseStep> | undefined {
+    const { sharedSteps } = this.context;
+    const params = namedAt(valueAt, spec.params, place.at('params'), names).map((param) => {
+      this.uses.note(param.formula.reads);
+      return { ...param, slot: this.nextLocalSlot++ };
+    });
+
+    const shared = sharedSteps?.get(sharedName);
+    if (!sharedSteps?.has(sharedName)) {
+      const unknown = unknownName('shared steps', sharedName, sharedSteps?.keys() ?? []);
+      place.at('use').report(`${unknown} They would be in steps/${sharedName}.yaml.`);
+    }
+    if (!shared) return undefined;
+    checkParams(shared.spec.params ?? [], params, place);
+
+    const outer = this.prefix;
+    this.prefix += `${spec.name}.`;
+    const inner = this.shared(shared, params, names);
+    this.prefix = outer;
+    return { kind: 'use', sharedName, params, ...inner };
+  }
+
+  /** Of the place that uses them, shared steps see only their parameters, `$message` and `$row`. */
+  shared(
+    { spec, place }: SharedSteps,
+    params: readonly SharedParam[],
+    outer: Names,
+  ): Pick<UseStep, 'steps' | 'result'> {
+    const paramOf = (name: string) => paramName(params.find((param) => param.name === name));
+    const names: Names = {
+      ...outer,
+      fields: undefined,
+      locals: undefined,
+      variables: new Map(spec.params?.map((name) => [name, paramOf(name)])),
+      steps: nameSteps(spec.steps, place.at('steps'), this.context.sharedSteps, this.nextSlot),
+    };
+
+    const steps = this.list(spec.steps, place.at('steps'), names);
+    return { steps, result: namedAt(valueAt, spec.result, place.at('result'), names) };
   }
 
   private forEach(listText: string, spec: StepSpec, place: Place, names: Names): StepOperation<ForEachStep> {
@@ -146,7 +210,8 @@ function readsOf(operation: StepOperation): Reads {
   if ('match' in operation) named.push(operation.match);
   if ('set' in operation) named.push(operation.set);
   if ('setOnInsert' in operation) named.push(operation.setOnInsert);
-  if ('params' in operation) named.push(operation.params);
+  if (operation.kind === 'use') named.push(operation.result);
+  else if ('params' in operation) named.push(operation.params);
   if ('body' in operation) named.push(operation.body ?? [], operation.headers);
   if ('query' in operation) named.push(operation.query);
 

@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import type { ForEachStep, Step } from '../../definition/step.js';
+import type { Step } from '../../definition/step.js';
 import { RowJournal } from '../../engine/journal.js';
 import type { Formula, Input, Reads, Scope } from '../../formula/formula.js';
 import { mergeReads } from '../../formula/reads.js';
@@ -124,10 +124,11 @@ function changedForStep(type: MessageType, way: Step[], elements: number[], pair
   // User code is handed the whole row and body. Of a step that has left the definition, nothing is known.
   if (!step || step.kind === 'script' || step.before || step.after) return changedInput(WHOLE, pair);
 
-  const loops = way.slice(0, -1) as ForEachStep[];
+  const around = way.slice(0, -1);
+  const loops = around.filter((each) => each.kind === 'forEach');
   // A loop is not recorded, though a step may read its count.
   const counted = type.allSteps.filter(({ kind, slot }) => kind === 'forEach' && step.reads.steps.has(slot));
-  const parts = [readsOf(step), ...loops.flatMap(({ when }) => when?.reads ?? []), ...counted.map(readsOf)];
+  const parts = [readsOf(step), ...around.flatMap(({ when }) => when?.reads ?? []), ...counted.map(readsOf)];
   const unknown = new Set<number>();
 
   for (const [depth, { list, elementSlot, indexSlot }] of loops.entries()) {
@@ -182,10 +183,10 @@ function dependsOnRowAlone({ reads }: Formula, unknown: ReadonlySet<number>): bo
   return !reads.volatile && reads.steps.size === 0 && ![...reads.locals.keys()].some((slot) => unknown.has(slot));
 }
 
-/** The enclosing loops, outermost first, and then the step. */
+/** The enclosing steps, outermost first, and then the step. */
 function wayTo(steps: readonly Step[], name: string): Step[] {
   for (const step of steps) {
-    const inner = step.kind === 'forEach' ? wayTo(step.steps, name) : [];
+    const inner = 'steps' in step ? wayTo(step.steps, name) : [];
     if (step.name === name || inner.length > 0) return [step, ...inner];
   }
   return [];

@@ -95,6 +95,7 @@ function show(values: ValueObject, mask: Mask): ShownValues {
 
 function describeOperation(step: Step): string {
   if ('table' in step) return `${operationKeyOf(step)} ${tableTextOf(step)}`;
+  if (step.kind === 'use') return `use ${step.sharedName}`;
   if (step.kind === 'publish' || step.kind === 'http') return `${step.kind} ${callSubject(step)}`;
   if (step.kind === 'script') return `script ${step.scriptName}`;
   return step.kind === 'forEach' ? `forEach ${step.list.text}` : 'sql';
@@ -104,7 +105,7 @@ function describeAction(type: MessageType, step: Step, action: Action = { kind: 
   if (action.kind === 'endJob') return `endJob ${action.status}`;
   if (action.kind !== 'goto') return action.kind;
 
-  const loop = type.allSteps.find((other) => other.kind === 'forEach' && other.steps.includes(step));
-  const siblings = loop?.kind === 'forEach' ? loop.steps : type.steps;
+  const loop = type.allSteps.find((other) => 'steps' in other && other.steps.includes(step));
+  const siblings = loop && 'steps' in loop ? loop.steps : type.steps;
   return `goto ${siblings[action.stepIndex]?.name}`;
 }

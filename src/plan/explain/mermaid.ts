@@ -3,7 +3,7 @@ import { type Action, operationKeyOf, type Step, tableTextOf } from '../../defin
 import type { Outcome } from '../../formula/formula.js';
 
 const OUTCOMES: readonly Outcome[] = ['zero', 'one', 'many', 'failure'];
-const ONE_ROW_ONLY: readonly Step['kind'][] = ['insert', 'publish'];
+const ONE_ROW_ONLY: readonly Step['kind'][] = ['insert', 'publish', 'use'];
 
 /** A type's steps and outcomes as a Mermaid flowchart. */
 export function mermaidOf(type: MessageType): string[] {
@@ -22,8 +22,8 @@ function* listLines(steps: readonly Step[], after: string, ends: Map<string, str
     yield `${node}[${label(`${step.name}: ${operationKeyOf(step)}${'table' in step ? ` ${tableTextOf(step)}` : ''}`)}]`;
 
     if (step.when) yield `${node} -.->|${label(`unless ${step.when.text}`)}| ${next}`;
-    if (step.kind === 'forEach') {
-      yield `${node} -->|each| ${nodeOf(step.steps[0]) ?? node}`;
+    if ('steps' in step) {
+      yield `${node} -->|${step.kind === 'use' ? 'runs' : 'each'}| ${nodeOf(step.steps[0]) ?? node}`;
       yield* listLines(step.steps, node, ends);
     }
 
