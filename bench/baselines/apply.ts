@@ -22,6 +22,8 @@ export function workloadOf(settings: Settings): Workload {
 export function openApplier(settings: Settings): Applier {
   const workload = workloadOf(settings);
   const pool = new pg.Pool({ connectionString: settings.databaseUrl, max: settings.concurrency });
+  const remote = new pg.Pool({ connectionString: settings.remoteUrl, max: settings.concurrency });
+  const queryRemote: Query = async (text, values) => (await remote.query({ name: nameOf(text), text, values })).rows[0];
   const names = new Map<string, string>();
 
   function nameOf(text: string): string {
@@ -31,7 +33,7 @@ export function openApplier(settings: Settings): Applier {
 
   async function handleOnce(client: pg.PoolClient, id: string, body: unknown): Promise<void> {
     const query: Query = async (text, values) => (await client.query({ name: nameOf(text), text, values })).rows[0];
-    if (await query(RECORD_ID, [id])) await workload.handle(query, body);
+    if (await query(RECORD_ID, [id])) await workload.handle(query, body, queryRemote);
   }
 
   async function handleInTransaction(client: pg.PoolClient, id: string, body: unknown): Promise<void> {
@@ -56,6 +58,6 @@ export function openApplier(settings: Settings): Applier {
         client.release();
       }
     },
-    close: () => pool.end(),
+    close: async () => void (await Promise.all([pool.end(), remote.end()])),
   };
 }

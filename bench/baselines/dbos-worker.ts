@@ -19,7 +19,9 @@ const query: Query = async (text, values) => {
   return (await client.execute(sql.join(parts))).rows[0];
 };
 
-const transaction = source.registerTransaction((body: unknown) => workload.handle(query, body), { name: 'handle' });
+const transaction = source.registerTransaction((body: unknown) => workload.handle(query, body, query), {
+  name: 'handle',
+});
 const workflow = DBOS.registerWorkflow((body: unknown) => transaction(body), { name: 'message' });
 
 DBOS.setConfig({ name: 'bench', systemDatabaseUrl: settings.databaseUrl, logLevel: 'error', runAdminServer: false });

@@ -1,6 +1,7 @@
 export interface Settings {
   readonly workload: string;
   readonly databaseUrl: string;
+  readonly remoteUrl?: string | undefined;
   readonly brokerUrl: string;
   readonly queue: string;
   readonly retryQueue: string;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createDatabase } from '../../test/support/database.js';
 import { createSite, SERVER_OF, type Site } from '../../test/support/site.js';
 import type { Server } from '../servers.js';
 import type { Side, Worker } from '../sides/side.js';
@@ -27,27 +28,39 @@ export async function withTrial<T>(
   const brokerName = SERVER_OF[workload.broker];
   const broker = side.usesBroker ? await servers.get(brokerName) : undefined;
 
+  const remote = workload.remoteSchema && (await createDatabase(workload.remoteSchema, postgres.url));
   const site = await createSite({
     broker: broker && workload.broker,
     schema: workload.schema,
     types: [`type: ${TYPE}\n${workload.definition}`, ...(workload.otherTypes ?? [])],
+    ...(remote && {
+      env: { CRM_URL: remote.url },
+      files: { 'config/rowgate.yaml': `connections: { crm: { url: '${remote.url}' } }` },
+    }),
     servers: { postgres: postgres.url, [brokerName]: broker?.url },
   });
 
   const workers: Worker[] = [];
   async function start(databaseUrl = site.database.url): Promise<Worker> {
-    const worker = await side.start({ site, workload, options, databaseUrl });
+    const worker = await side.start({
+      site,
+      workload,
+      options,
+      databaseUrl: workload.role ? `${databaseUrl}?options=-c%20role%3D${workload.role}` : databaseUrl,
+    });
     workers.push(worker);
     return worker;
   }
 
   try {
+    for (const sql of workload.laterSchema ?? []) await site.sql(sql);
     await side.prepare(site);
     return await use({ site, side, workload, postgres, broker, start });
   } finally {
     await Promise.all(workers.map((worker) => worker.stop()));
     await side.cleanUp?.(site);
     await site.remove();
+    if (remote) await remote.drop();
   }
 }
 

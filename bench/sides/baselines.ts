@@ -76,6 +76,7 @@ async function startBaseline(program: string, start: Start, concurrency: number)
   const settings: Settings = {
     workload: workload.name,
     databaseUrl,
+    remoteUrl: site.env.CRM_URL,
     brokerUrl: site.env.BROKER_URL as string,
     queue: site.queue(TYPE),
     retryQueue: site.queue(RETRY_QUEUE),

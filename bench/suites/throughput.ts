@@ -10,6 +10,7 @@ import { hotCounters } from '../workloads/hot-counters.js';
 import { orderFlow } from '../workloads/order-flow.js';
 import { orderLines } from '../workloads/order-lines.js';
 import * as variants from '../workloads/order-variants.js';
+import { remoteCustomer, tenantSchemas, tenantSettings } from '../workloads/other-databases.js';
 import { wideUpsert } from '../workloads/wide-upsert.js';
 import type { Workload } from '../workloads/workload.js';
 
@@ -52,6 +53,9 @@ const COMPARISONS: readonly Comparison[] = [
   { workload: variants.withTriggers, messages: 40_000, target: 6 },
   { workload: variants.withDynamicTrigger, messages: 20_000, target: 0.8 },
   { workload: variants.withDeferredKeys, messages: 40_000, target: 5 },
+  { workload: remoteCustomer, messages: 40_000, target: 5 },
+  { workload: tenantSchemas, messages: 60_000, target: 2 },
+  { workload: tenantSettings, messages: 30_000, target: 2 },
   { workload: variants.overSlowLink, messages: 10_000, target: 10 },
   { workload: variants.onSlowDisk, messages: 15_000, target: 1.2 },
   { workload: variants.orderedOnSlowDisk, messages: 15_000, target: 1.2 },

@@ -5,6 +5,7 @@ import * as meters from './meters.js';
 import { orderFlow } from './order-flow.js';
 import { orderLines } from './order-lines.js';
 import * as variants from './order-variants.js';
+import * as otherDatabases from './other-databases.js';
 import { wideUpsert } from './wide-upsert.js';
 import type { Workload } from './workload.js';
 
@@ -18,4 +19,5 @@ export const WORKLOADS: readonly Workload[] = [
   deposits,
   ...Object.values(meters),
   ...Object.values(variants),
+  ...Object.values(otherDatabases),
 ];

@@ -31,6 +31,12 @@ export interface Workload<Body = unknown> {
   readonly broker: BrokerKind;
   /** Makes and fills the target tables. */
   readonly schema: string;
+  /** More of it, each in a transaction of its own. */
+  readonly laterSchema?: readonly string[];
+  /** Makes and fills a second database, the connection `crm`. */
+  readonly remoteSchema?: string;
+  /** The role that both workers take, since policies bind no superuser. */
+  readonly role?: string;
   /** The message type, without its name. */
   readonly definition: string;
   /** The hand-written worker's number of connections: as fast as any from 4 to 32 on two cores. */
@@ -44,6 +50,6 @@ export interface Workload<Body = unknown> {
   readonly otherTypes?: readonly string[];
   /** The same messages on every call. */
   backlog(count: number): Message<Body>[];
-  handle(query: Query, body: Body): Promise<void>;
+  handle(query: Query, body: Body, queryRemote: Query): Promise<void>;
   expected(applied: readonly Message<Body>[]): Expectation[];
 }

@@ -2,6 +2,7 @@ import type { Formula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
 import type { BuildContext } from './build-context.js';
 import { buildSource } from './build-source.js';
+import { buildTenancy } from './build-tenancy.js';
 import { buildLoading } from './checks/build-loading.js';
 import { checkSchema } from './document/check-schema.js';
 import { type Environment, expandSettings } from './document/environment.js';
@@ -75,6 +76,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     accept: spec.accept === undefined ? undefined : conditionAt(spec.accept, place.at('accept'), messageNames),
     id: identityAt(spec.id, place.at('id'), names),
     key: identityAt(spec.key, place.at('key'), names),
+    tenancy: buildTenancy(spec, place, names),
     ...settings.defaults,
     retentionMs: settings.retentionMs,
     maxLoops: spec.loops?.max,

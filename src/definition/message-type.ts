@@ -13,6 +13,13 @@ export interface Binding {
   readonly exchangeType?: 'topic' | 'direct' | 'fanout' | 'headers' | undefined;
 }
 
+/** What tells one tenant's rows from another's. */
+export interface Tenancy {
+  /** `prefix` is the fixed start of `text`, and `parts` are all its fixed parts and placeholders. */
+  readonly schema: { readonly text: string; readonly prefix: string; readonly parts: readonly Formula[] } | undefined;
+  readonly settings: readonly Named[];
+}
+
 /** A checked, compiled and immutable definition of a message type. */
 export interface MessageType extends Loading {
   readonly name: string;
@@ -24,6 +31,7 @@ export interface MessageType extends Loading {
   readonly accept: Formula<boolean | null> | undefined;
   readonly id: Formula | undefined;
   readonly key: Formula | undefined;
+  readonly tenancy?: Tenancy | undefined;
   readonly commit: CommitLevel;
   readonly retry: RetryPolicy;
   /** Infinity for `forever`. */

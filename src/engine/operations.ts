@@ -1,5 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { delayAfter, type ForEachStep, isCall, isChange, type PublishStep, type Step, type UseStep } from '../definition/step.js';
+import {
+  delayAfter,
+  type ForEachStep,
+  isCall,
+  isChange,
+  type PublishStep,
+  type Step,
+  type UseStep,
+} from '../definition/step.js';
 import { newMessageId } from '../values/message-id.js';
 import { toText } from '../values/text.js';
 import { ValueError, type ValueObject } from '../values/value.js';
@@ -7,8 +15,8 @@ import { evaluateNamed, toObject } from './assignments.js';
 import { callAfter, callBefore, callScript } from './calls.js';
 import { change } from './change.js';
 import { callHttp, headersFrom } from './http-call.js';
-import { type Flow, ServiceUnavailable } from './requests.js';
 import { seekRemote } from './remote-seek.js';
+import { type Flow, ServiceUnavailable } from './requests.js';
 import type { RowRun } from './row-run.js';
 import { hookedRequestOf, performedBy, type SingleStep } from './single-request.js';
 import { type Performed, succeeded } from './step-state.js';

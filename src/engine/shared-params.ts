@@ -1,7 +1,7 @@
 import type { UseStep } from '../definition/step.js';
+import type { Formula } from '../formula/formula.js';
 import type { Value } from '../values/value.js';
 import { toObject } from './assignments.js';
-import type { Formula } from '../formula/formula.js';
 import { callMemoryOf } from './call-memory.js';
 import type { RowRun, StepVisit } from './row-run.js';
 

@@ -25,6 +25,10 @@ export function keyArrays({ locks }: Plan, keys: readonly LockKey[]): string[] {
   ];
 }
 
+export function isSharedByTenants({ sharedLocks }: Plan, key: LockKey): boolean {
+  return sharedLocks?.includes(Math.floor(key / HASHES)) ?? true;
+}
+
 export function isWriteLock({ locks }: Plan, key: LockKey): boolean {
   return locks[Math.floor(key / HASHES)]?.mode !== 'read';
 }

@@ -7,6 +7,7 @@ import { SESSION_RESETS } from '../postgres/reset-session.js';
 import type { TextResult } from '../postgres/statement-batch.js';
 import { calling, settingCalls } from '../target/settings.js';
 import { LOCKED_AT } from '../target/statements.js';
+import { enterSchema, leaveSchema, setTenantSettings } from '../target/tenant-settings.js';
 import { memoize } from '../util/memoize.js';
 import { within } from '../util/within.js';
 import type { Element } from './encode.js';
@@ -106,6 +107,8 @@ export class Session {
     private readonly preamble: Preamble,
     private readonly locking: Locking,
     private readonly series?: Series,
+    /** What the tenant gives the type's `settings`. */
+    private readonly settingValues?: readonly string[],
   ) {}
 
   /** A statement that times out has only passed the limit for a batch, and not the type's own. */
@@ -133,6 +136,7 @@ export class Session {
       this.post(UNLOCK_SESSION);
     }
     this.post(this.preamble.settings);
+    this.setTenant(this.settingValues);
   }
 
   /**
@@ -145,6 +149,8 @@ export class Session {
     if (isTrial) throw new CallsMade();
 
     this.awaitTables(this.preamble.locks[scope]);
+    // As late as can be, because Postgres plans a statement again whenever the search path has changed.
+    if (this.plan.schema) this.follow(enterSchema(this.connection, this.plan.schema));
     const trying = keys.length > 0 ? this.connection.execute(TRY_KEYS, keyArrays(this.plan, keys)) : undefined;
     this.missedKeys =
       trying?.then(({ rows }) => new Set(rows.map(([place]) => keys[Number(place) - 1] as LockKey))) ?? NO_KEYS;
@@ -193,6 +199,11 @@ export class Session {
     else {
       const resets = isRowDone && !this.connection.isNested ? SESSION_RESETS : [...OWN_ROLE, NO_LIMITS];
       for (const each of [...resets, this.preamble.settings]) this.post(each);
+      if (resets !== SESSION_RESETS) return;
+
+      // Deferred triggers have yet to run.
+      this.setTenant(this.settingValues);
+      if (this.plan.schema) this.follow(enterSchema(this.connection, this.plan.schema));
     }
   }
 
@@ -215,6 +226,11 @@ export class Session {
   async commit(isDurable = true): Promise<void> {
     if (!isDurable) this.post(NO_FLUSH);
     await this.checked(this.connection.commit());
+    if (!this.connection.isNested || !this.settingValues) return;
+
+    // The transaction around it goes on, and with it whatever was set until its end.
+    this.setTenant(this.settingValues.map(() => ''));
+    if (this.plan.schema && this.missedKeys) await this.checked(leaveSchema(this.connection));
   }
 
   async rollback(): Promise<void> {
@@ -328,6 +344,11 @@ export class Session {
       await setImmediate();
       throw this.fault ?? error;
     }
+  }
+
+  private setTenant(values: readonly string[] | undefined): void {
+    const { tenancy } = this.plan.type;
+    if (tenancy && values) this.follow(setTenantSettings(this.connection, tenancy, values));
   }
 
   private awaitTables(locks: Statement): void {

@@ -71,6 +71,15 @@ export function compileTemplate(text: string, names: Names, as: 'text' | 'url' =
   return { text, reads: compiler.reads(), evaluate };
 }
 
+/** The fixed parts and the placeholders of such a text, each by itself. */
+export function compilePlaceholders(text: string, names: Names): Formula[] {
+  return splitTemplate(text).map((node) => {
+    const compiler = new Compiler(names);
+    const evaluate = compiler.value(node);
+    return { text, reads: compiler.reads(), evaluate };
+  });
+}
+
 /** What a `forEach` runs over: a list, NULL, or the rows of `$step`. */
 export function compileList(text: string, names: Names): ListFormula {
   const tree = parse(text);

@@ -1,3 +1,4 @@
+import type { Tenant } from '../engine/tenant.js';
 import type { Progress, Work } from '../executor/execution.js';
 import type { History } from '../executor/history.js';
 import type { LockKey } from '../executor/lock-keys.js';
@@ -13,6 +14,8 @@ export interface Origin<Item> {
   open(session: Session, items: readonly Item[]): Part<Item>;
   /** Leaves out the items that are to wait for a later transaction. The first always goes. */
   choose?(items: readonly Item[], plan: Plan, history: History): readonly Item[];
+  /** For a type with tenants. An origin that cannot tell before the claim leaves it out, at the cost of a second claim. */
+  readonly tenantOf?: ((item: Item) => Tenant) | undefined;
   /** Set if its items can wait for a lock outside a transaction, while later ones go on. */
   readonly parking?: Parking<Item>;
   /** Set if an item has the very same rows each time that it runs. Its calls can then go on between transactions. */

@@ -1,36 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MessageType } from '../definition/message-type.js';
 import { forgetCalls } from '../engine/call-memory.js';
+import type { RowInput } from '../engine/row-run.js';
+import { NO_TENANT, type Tenant, tenantOf } from '../engine/tenant.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
-import { History } from '../executor/history.js';
-import { type Preamble, preambleOf } from '../executor/preamble.js';
-import { RemoteSeeker } from '../executor/remote-seeker.js';
 import type { Locking, Series } from '../executor/session.js';
 import { CallsMade, CallsPending, KeysBusy, PlanOutdated, Session, TableBusy } from '../executor/session.js';
-import { isMisfit, loadPlan } from '../plan/load-plan.js';
+import { isMisfit } from '../plan/load-plan.js';
 import type { Plan } from '../plan/plan.js';
 import { RemoteOutage } from '../plan/remote-database.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
 import { classify, DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
-import { sharedRatesIn } from '../store/call-rates.js';
 import { SHARED_STATEMENT_MS } from './batch-size.js';
 import { CallWait } from './call-wait.js';
-import { FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
+import { type Fault, FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
 import type { LockChoice } from './lock-policy.js';
 import { LockPolicy } from './lock-policy.js';
 import { LockWatch } from './lock-watch.js';
 import type { Origin, Part } from './origin.js';
+import { type Planned, Plans } from './plans.js';
+import { Tenants } from './tenants.js';
 
 /** How long a transaction that could lock keys instead waits for a whole table. */
 const TABLE_WAIT_MS = 200;
-
-interface Planned {
-  readonly plan: Plan;
-  readonly history: History;
-  readonly preamble: Preamble;
-}
 
 /** How far a run has come. */
 interface Run<Item> {
@@ -46,6 +40,8 @@ interface Run<Item> {
   calls?: CallWait<Item & object> | undefined;
   /** The most items that the next transaction may take. */
   ready: number;
+  /** Set for a type with `schema` or `settings`. */
+  tenants?: Tenants<Item & object> | undefined;
 }
 
 /** The one way in which the rows of a type reach Postgres: claim, check, execute, record, commit. */
@@ -53,11 +49,11 @@ export class Pipeline {
   readonly lockWatch: LockWatch;
 
   private readonly policy = new FaultPolicy();
+  private readonly plans: Plans;
   private readonly lockPolicy: LockPolicy;
   /** Items whose calls before the first statement have been made. */
   private readonly called = new WeakSet<object>();
 
-  private planned: Planned | undefined;
   /** The type's own steps change the catalog, so only the start of a transaction shows whether the plan is current. */
   private changesCatalog = false;
   /** A commit goes out together with the next claim, unless one has failed: its item must then be found. */
@@ -67,38 +63,32 @@ export class Pipeline {
   constructor(
     readonly db: Database,
     readonly type: MessageType,
-    private readonly firstStep?: number,
+    firstStep?: number,
   ) {
+    this.plans = new Plans(db, type, firstStep);
     this.lockPolicy = new LockPolicy(db);
     this.lockWatch = new LockWatch(db);
   }
 
   /** Reads the catalog anew. Throws `DefinitionError` if the type does not fit the database. */
-  async prepare(): Promise<Plan> {
-    const known = this.planned;
-    this.planned = undefined;
-
-    const loaded = await loadPlan(this.db, this.type);
-    const plan = {
-      ...loaded,
-      finders: loaded.remote.map((remote) => remote && new RemoteSeeker(remote)),
-      firstStep: this.firstStep,
-      sharedRates: sharedRatesIn(this.db),
-    };
-
-    const history = known?.plan.fingerprint.value === plan.fingerprint.value ? known.history : new History();
-    this.planned = { plan, history, preamble: preambleOf(plan, this.db.schemaName) };
-    this.changesCatalog ||= plan.leavesState && plan.steps.some((step) => step?.kind === 'sql' && !step.isPreparable);
-    return plan;
+  prepare(): Promise<void> {
+    return this.plans.prepare();
   }
 
-  async plan(): Promise<Plan> {
-    return this.planned?.plan ?? this.prepare();
+  /** For a type with tenants it is a blank one, unless the tenant can be run. */
+  async plan(tenant = NO_TENANT): Promise<Plan> {
+    return (await this.plans.of(tenant)).plan;
+  }
+
+  tenantOf(input: RowInput | undefined): Tenant {
+    return tenantOf(this.type, input, this.db.schemaName);
   }
 
   /** Runs items in order, in as many transactions as it takes. If it throws, the fault is no item's. */
   async run<Item extends object>(origin: Origin<Item>, items: readonly Item[]): Promise<void> {
     const run: Run<Item> = { origin, left: items, items: [], isInSteps: false, workMs: 0, ready: items.length };
+    if (this.type.tenancy) run.tenants = new Tenants(this.type, this.db.schemaName, origin);
+
     try {
       await this.runAll(run);
     } finally {
@@ -112,8 +102,9 @@ export class Pipeline {
       run.left.length > 0 && (run.calls?.goesOn(run.left) ?? origin.goesOn?.(run.left) ?? true);
 
     while (goesOn()) {
-      while (!this.planned) await this.prepare();
-      const { planned } = this;
+      const tenant = nextTenant(run);
+      const planned = this.plans.known(tenant) ?? (await this.plans.renew(tenant));
+      this.changesCatalog ||= mayChangeCatalog(planned.plan);
       if (planned.plan.hasLimitedCalls && origin.rowsOf) {
         run.calls ??= new CallWait(origin, origin.rowsOf);
         run.ready = await run.calls.ready(run.left, planned.plan);
@@ -127,14 +118,14 @@ export class Pipeline {
           const series: Series = {};
           try {
             do await this.transact(run, planned, connection, series);
-            while (!run.calls && goesOn());
+            while (!run.calls && goesOn() && this.plans.known(nextTenant(run)) === planned);
           } finally {
             await this.requireCommitted(run, series);
           }
         });
       } catch (error) {
         if (run.items.length === 0 || error instanceof RemoteOutage) throw error;
-        await this.recover(run, planned.plan, error);
+        await this.recover(run, planned, error);
       }
     }
   }
@@ -147,6 +138,7 @@ export class Pipeline {
   ): Promise<void> {
     const { policy } = this;
     const { plan, history, preamble } = planned;
+    const tenant = nextTenant(run);
     const choice = this.choose(run, planned);
     const { blocked } = policy.treatmentOf(choice.items[0] as Item);
     const startedAt = performance.now();
@@ -154,7 +146,15 @@ export class Pipeline {
 
     const isSmall = choice.items.length === 1 && run.left.length > 1;
     const locking = this.lockingFor(run, plan, choice, connection);
-    const session = new Session(connection, plan, history, preamble, locking, isSmall ? series : undefined);
+    const session = new Session(
+      connection,
+      plan,
+      history,
+      preamble,
+      locking,
+      isSmall ? series : undefined,
+      tenant.values,
+    );
     const endWatch = this.lockWatch.watch(connection, blocked && SECOND_ROW_WAIT_MS / 2);
 
     try {
@@ -162,7 +162,7 @@ export class Pipeline {
       if (choice.keys && choice.items.length > 1 && !locking.isTrial) await this.lockKeys(run, session, choice);
       if (run.items.length === 0) return await session.rollback();
 
-      const done = await this.runPart(run, session, series, run.origin.open(session, run.items));
+      const done = await this.runPart(run, session, series, run.origin.open(session, run.items), planned.fault);
       if (done.length === 0) return;
 
       policy.noteDone(done[0] as Item);
@@ -179,12 +179,13 @@ export class Pipeline {
   }
 
   private choose<Item extends object>(
-    { origin, left, ready }: Run<Item>,
+    { origin, left, ready, tenants }: Run<Item>,
     { plan, history }: Planned,
   ): LockChoice<Item> {
     const isSingle = plan.singleReasons.length > 0 && origin.itemsAre === 'jobs';
     const isAlone = isSingle || plan.isolatesRows || plan.commitsEarly === 'always';
-    const offered = left.slice(0, isAlone ? 1 : Math.min(this.policy.sizeFor(left), ready));
+    const most = isAlone ? 1 : Math.min(this.policy.sizeFor(left), ready);
+    const offered = left.slice(0, tenants ? tenants.countAlike(left, most) : most);
     const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
 
     const { parking } = origin;
@@ -260,17 +261,25 @@ export class Pipeline {
     session: Session,
     series: Series,
     part: Part<Item>,
+    tenantFault: Fault | undefined,
   ): Promise<readonly Item[]> {
     const { changesCatalog } = this;
     const { fault, withSavepoints } = this.policy.treatmentOf(run.items[0] as Item);
+    const { tenants } = run;
+    const tenant = tenants?.of(run.items[0] as Item) ?? NO_TENANT;
     const execute = (work: Work) =>
-      new Execution(session, { ...work, withSavepoints: withSavepoints || work.withSavepoints });
+      new Execution(session, {
+        ...(tenants?.confine(work, tenant, tenantFault) ?? work),
+        withSavepoints: withSavepoints || work.withSavepoints,
+      });
 
     if (changesCatalog) await session.requireCurrentPlan();
 
     const work = await session.checked(part.claim());
     const startedAt = performance.now() - session.waitedMs;
     await this.requireCommitted(run, series);
+    if (tenants && !tenants.confirm(run.items, work, tenant)) return session.rollback().then(() => []);
+
     let execution = execute(fault ? withFault(this.type, work, fault) : work);
 
     for (;;) {
@@ -325,7 +334,7 @@ export class Pipeline {
   }
 
   /** Returns if the items are to run again. */
-  private async recover<Item extends object>(run: Run<Item>, plan: Plan, error: unknown): Promise<void> {
+  private async recover<Item extends object>(run: Run<Item>, { plan, fault }: Planned, error: unknown): Promise<void> {
     if (error instanceof KeysBusy) return this.park(run, plan, run.items, 'key');
     if (error instanceof TableBusy) return this.lockPolicy.noteTableBusy();
     if (error instanceof CallsPending) {
@@ -345,14 +354,26 @@ export class Pipeline {
     const isMismatch = classify(error) === 'mismatch';
 
     if (error instanceof PlanOutdated || isMismatch) {
-      const renewed = await this.prepare();
+      const tenant = fault ? undefined : run.tenants?.of(run.items[0] as Item);
+      const { plan: renewed } = await this.plans.renew(tenant ?? NO_TENANT);
       if (renewed.fingerprint.value !== plan.fingerprint.value) return;
 
       this.changesCatalog ||= !isMismatch;
-      if (isPostgresError(error) && (!run.isInSteps || (await isMisfit(this.db, renewed, error)))) throw error;
+      // What one tenant's schema lacks must not hold up the others.
+      const holdsType =
+        isPostgresError(error) && (!run.isInSteps || (!plan.schema && (await isMisfit(this.db, renewed, error))));
+      if (holdsType) throw error;
     }
     this.policy.judge(error, run.items, run.isInSteps, run.origin.faultOf?.(error));
   }
+}
+
+function nextTenant<Item extends object>({ tenants, left }: Run<Item>): Tenant {
+  return tenants?.of(left[0] as Item) ?? NO_TENANT;
+}
+
+function mayChangeCatalog({ leavesState, steps }: Plan): boolean {
+  return leavesState && steps.some((step) => step?.kind === 'sql' && !step.isPreparable);
 }
 
 function without<Item>(items: readonly Item[], done: readonly Item[]): readonly Item[] {

@@ -39,10 +39,13 @@ export interface Catalog {
   readonly fingerprint: Analysis['fingerprint'];
 }
 
-/** Call it within `readingCatalog`. Throws `DefinitionError` if a table or a column is not there. */
-export async function readCatalog(db: Queryable, type: MessageType): Promise<Catalog> {
-  const tables = await readStepTables(db, type);
-  const referenced = await readReferenced(db, type.checks);
+/**
+ * Call it within `readingCatalog`. Throws `DefinitionError` if a table or a column is not there.
+ * @param schema a tenant's. A table that it lacks is not looked for further along the search path, where others could see its rows.
+ */
+export async function readCatalog(db: Queryable, type: MessageType, schema?: string): Promise<Catalog> {
+  const tables = await readStepTables(db, type, schema);
+  const referenced = await readReferenced(db, type.checks, schema);
 
   const ofSteps = type.allSteps.map((step): Subject | undefined => {
     const table = tables[step.slot];
@@ -86,11 +89,15 @@ export async function readCatalog(db: Queryable, type: MessageType): Promise<Cat
   };
 }
 
-async function readStepTables(db: Queryable, type: MessageType): Promise<Catalog['tables']> {
+async function readStepTables(
+  db: Queryable,
+  type: MessageType,
+  schema: string | undefined,
+): Promise<Catalog['tables']> {
   const steps = type.allSteps.filter(isTableStep);
   const found = await readTables(
     db,
-    steps.map(({ table }) => table),
+    steps.map(({ table }) => ({ ...table, schema: table.schema ?? schema })),
   );
   const tables: (Table | undefined)[] = [];
   for (const [index, { slot }] of steps.entries()) tables[slot] = found[index];

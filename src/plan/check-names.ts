@@ -60,9 +60,9 @@ export function missingColumns(table: Table, named: readonly NamedColumn[]): Pro
 export type Referenced = readonly (Table | undefined)[];
 
 /** The tables of `references` checks. Throws `DefinitionError` if a table or a column is not there. */
-export async function readReferenced(db: Queryable, checks: readonly Check[]): Promise<Referenced> {
+export async function readReferenced(db: Queryable, checks: readonly Check[], schema?: string): Promise<Referenced> {
   const references = checks.filter((check) => check.kind === 'references');
-  const names = references.map(({ table }) => table);
+  const names = references.map(({ table }) => ({ ...table, schema: table.schema ?? schema }));
   const tables = names.length > 0 ? await readTables(db, names) : [];
 
   const problems: Problem[] = [];

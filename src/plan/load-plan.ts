@@ -4,31 +4,44 @@ import { DefinitionError } from '../definition/definition-error.js';
 import type { MessageType } from '../definition/message-type.js';
 import type { RemoteSeekStep, Step } from '../definition/step.js';
 import { assignedNames, isKeyTerm } from '../engine/assignments.js';
+import { isReservedSchema } from '../engine/tenant.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
 import { classify, isPostgresError } from '../postgres/error-class.js';
 import { tryStatements } from '../postgres/try-statements.js';
 import { readingCatalog } from '../target/settings.js';
+import { actAsTenant, schemasStartingWith } from '../target/tenant-settings.js';
 import { readCatalog } from './catalog.js';
 import { makePlan } from './make-plan.js';
 import type { Plan, RemotePlan, StepPlan, TablePlan } from './plan.js';
 import { RemoteDatabase } from './remote-database.js';
 import type { Shape, ShapeKind } from './shapes.js';
+import { sharedLocks } from './table-locks.js';
 
 /** Faults of syntax and of types. None of them says that an object is missing. */
 const FAULTS = ['42601', '42702', '42725', '42803', '42804', '42846', '42P08', '42P18'];
 
 const NO_REPLICA_IDENTITY = '55000';
 
-/** Checks a type against the catalog, and plans it. Throws `DefinitionError`. */
-export async function loadPlan(db: Database, type: MessageType): Promise<Plan> {
-  const remote: RemotePlan[] = [];
-  for (const step of type.allSteps)
-    if (step.kind === 'remoteSeek') remote[step.slot] = await planRemote(db, type, step);
+/**
+ * Checks a type against the catalog, and plans it. Throws `DefinitionError`.
+ * @param schema a tenant's, for a type with `schema`
+ * @param known the plans of its seeks in other databases, which are the same for all tenants
+ */
+export async function loadPlan(
+  db: Database,
+  type: MessageType,
+  schema?: string,
+  known?: Plan['remote'],
+): Promise<Plan> {
+  const remote = known ?? (await planRemotes(db, type));
 
   return readingCatalog(db, async (connection) => {
-    const plan = makePlan(type, await readCatalog(connection, type), remote);
+    await actAsTenant(connection, type.tenancy, schema);
+    const catalog = await readCatalog(connection, type, schema);
+    const made = makePlan(type, catalog, remote);
+    const plan = type.tenancy ? { ...made, schema, sharedLocks: sharedLocks(made, catalog, schema) } : made;
 
     const problems: Problem[] = [];
     for (const stepPlan of plan.steps) {
@@ -44,10 +57,36 @@ export async function loadPlan(db: Database, type: MessageType): Promise<Plan> {
   });
 }
 
+/** A plan with no statement and no check, under which a row can only be recorded as refused. */
+export async function loadBlankPlan(db: Database, type: MessageType): Promise<Plan> {
+  const unchecked = { ...type, checks: [], maxErrors: undefined };
+  const bare = { ...unchecked, tenancy: undefined, steps: [], allSteps: [] };
+  return { ...(await loadPlan(db, bare, undefined, await planRemotes(db, type))), type: unchecked };
+}
+
+/** For looking at a type with no message in hand. Of a type with `schema`, it is that of the oldest tenant, if there is one. */
+export async function loadSamplePlan(db: Database, type: MessageType): Promise<Plan | undefined> {
+  const template = type.tenancy?.schema;
+  if (!template) return loadPlan(db, type);
+
+  const fits = (name: string) =>
+    !isReservedSchema(name, db.schemaName) && (template.parts.length > 1 || name === template.text);
+  const schema = (await schemasStartingWith(db, template.prefix)).find(fits);
+  return schema === undefined ? undefined : loadPlan(db, type, schema);
+}
+
+async function planRemotes(db: Database, type: MessageType): Promise<Plan['remote']> {
+  const remote: RemotePlan[] = [];
+  for (const step of type.allSteps) {
+    if (step.kind === 'remoteSeek') remote[step.slot] = await planRemote(db, type, step);
+  }
+  return remote;
+}
+
 async function planRemote(db: Database, type: MessageType, step: RemoteSeekStep): Promise<RemotePlan> {
   const database = new RemoteDatabase(db, step.connection);
   const steps: Step[] = [{ ...step, kind: 'seek', slot: 0 }];
-  const alone = { ...type, steps, allSteps: steps, checks: [] };
+  const alone = { ...type, steps, allSteps: steps, checks: [], tenancy: undefined };
   return { database, plan: await database.guarded(() => loadPlan(database.db, alone)) };
 }
 
@@ -56,6 +95,7 @@ export async function isMisfit(db: Database, plan: Plan, error: PostgresError): 
   if (error.code === NO_REPLICA_IDENTITY || (plan.missing.length > 0 && error.where !== undefined)) return true;
 
   return readingCatalog(db, async (connection) => {
+    await actAsTenant(connection, plan.type.tenancy, plan.schema);
     for (const stepPlan of plan.steps) {
       if (stepPlan && (await refusalOf(connection, plan, stepPlan))?.code === error.code) return true;
     }

@@ -67,7 +67,8 @@ export function makePlan(type: MessageType, catalog: Catalog, remote: Plan['remo
   const locks = tableLocks(type, catalog, uses);
   const firstStatement = steps.find(Boolean)?.step.slot ?? Number.POSITIVE_INFINITY;
   const held = heldCalls(type, steps);
-  const waitsInPlace = (step: Step) => step.kind === 'remoteSeek' || (isCall(step) && (!limitsOf(step) || held.has(step)));
+  const waitsInPlace = (step: Step) =>
+    step.kind === 'remoteSeek' || (isCall(step) && (!limitsOf(step) || held.has(step)));
   const isUnknown = all.some(({ unknown }) => unknown.length > 0);
   const defersTriggers = all.some(({ defers }) => defers === 'triggers');
   const defers = all.some((effects) => effects.defers !== 'nothing') || (isUnknown && isolating.length > 0);
@@ -259,7 +260,8 @@ function commitsEarly(type: MessageType, defersTriggers: boolean): Plan['commits
   if (first < 0) return 'never';
 
   const later = type.allSteps.slice(first + 1);
-  const mayWait = type.maxLoops !== undefined || later.some((step) => isCall(step) || step.kind === 'remoteSeek' || step.retry);
+  const mayWait =
+    type.maxLoops !== undefined || later.some((step) => isCall(step) || step.kind === 'remoteSeek' || step.retry);
   if (mayWait || defersTriggers) return 'always';
   return later.some(({ kind }) => kind === 'sql') ? 'whenAlone' : 'never';
 }

@@ -18,6 +18,13 @@ export interface Plan extends Program {
   readonly steps: readonly (StepPlan | undefined)[];
   /** By the slot of each seek in another database. */
   readonly remote: readonly (RemotePlan | undefined)[];
+  /** The tenant's, for a type with `schema`. */
+  readonly schema?: string | undefined;
+  /**
+   * For a type with tenants: the places among `locks` of the tables in which two tenants may change the same row. Undefined
+   * where messages do not show those rows, so that no tenant may overtake another.
+   */
+  readonly sharedLocks?: readonly number[] | undefined;
   /** The table of each `references` check, by the check's place. */
   readonly referenced: readonly (Table | undefined)[];
   /** How the type's own steps may change what those checks find. */

@@ -10,7 +10,7 @@ import { groupBy } from '../util/group-by.js';
 import type { Catalog } from './catalog.js';
 import { type Coarsen, coarsenFor, isStoredAsGiven } from './key-forms.js';
 import { isKnown } from './key-prediction.js';
-import type { KeyPart, LockedKeys, TableLock } from './plan.js';
+import type { KeyPart, LockedKeys, Plan, TableLock } from './plan.js';
 import { mayAlter, overlap, type StepUse, type TableUse } from './table-use.js';
 
 /** The lock that a transaction takes on each table that it may reach, in the order that every worker takes them. */
@@ -30,6 +30,23 @@ export function tableLocks(type: MessageType, catalog: Catalog, uses: readonly T
     return { oid, name: own[0]?.name ?? '', mode, keys };
   });
   return locks.sort((a, b) => a.oid - b.oid);
+}
+
+/** A table counts as a tenant's own if it is in that tenant's schema, or has policies that its settings may steer. */
+export function sharedLocks(plan: Plan, catalog: Catalog, schema: string | undefined): Plan['sharedLocks'] {
+  const { type, facts, locks } = plan;
+  if (type.allSteps.some(({ slot, independent }) => !independent && facts[slot]?.writes === 'all')) return undefined;
+
+  const hasSettings = Boolean(type.tenancy?.settings.length);
+  const own = [...catalog.tables, ...catalog.sqlTables].flatMap((table) =>
+    table?.stored && (table.schema === schema || (table.hasPolicies && hasSettings)) ? table.bases : [],
+  );
+  const shared = locks.flatMap(({ oid, mode }, place) => (mode === 'write' && !own.includes(oid) ? place : []));
+
+  // Each schema has a plan of its own, and the keys of two plans cannot be compared.
+  return shared.length === 0 || (schema === undefined && shared.every((place) => locks[place]?.keys))
+    ? shared
+    : undefined;
 }
 
 function modeFor(accesses: readonly TableAccess[]): TableLock['mode'] {

@@ -5,7 +5,7 @@ import { loadTests } from '../../src/authoring/testing/load-tests.js';
 import { describeFailures, runTest } from '../../src/authoring/testing/run-test.js';
 import { warningsOf } from '../../src/authoring/warnings/warnings.js';
 import { unindexedLookups } from '../../src/plan/explain/explain-plan.js';
-import { loadPlan } from '../../src/plan/load-plan.js';
+import { loadSamplePlan } from '../../src/plan/load-plan.js';
 import { useTestbed } from '../../src/vitest.js';
 import { blocksOf, PAGES } from '../docs/pages.js';
 import { REPOSITORY, temporaryFolder } from '../support/folder.js';
@@ -46,7 +46,7 @@ for (const each of await loadTests(rowgate.config)) {
 test('no recipe earns a warning', async () => {
   const { config, db } = rowgate;
   for (const type of config.types) {
-    expect([...warningsOf(type), ...(await unindexedLookups(db, await loadPlan(db, type)))]).toEqual([]);
+    expect([...warningsOf(type), ...(await unindexedLookups(db, await loadSamplePlan(db, type)))]).toEqual([]);
   }
 });
 

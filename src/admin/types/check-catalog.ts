@@ -1,10 +1,12 @@
 import { bindCheck } from '../../checks/bind-check.js';
 import { DefinitionError, type Problem } from '../../definition/definition-error.js';
+import type { MessageType } from '../../definition/message-type.js';
 import { typeNamed } from '../../definition/type-named.js';
+import { NotFound } from '../../errors/usage-error.js';
 import { SourceTable } from '../../origins/loads/source-table.js';
 import type { Explanation } from '../../plan/explain/explain-plan.js';
 import { explainPlan, unindexedLookups } from '../../plan/explain/explain-plan.js';
-import { loadPlan } from '../../plan/load-plan.js';
+import { loadSamplePlan } from '../../plan/load-plan.js';
 import type { Installation } from '../installation.js';
 
 /** Checks every type and static check against the tables that the database has now. */
@@ -16,7 +18,12 @@ export async function checkCatalog(installation: Installation): Promise<{ proble
 
   const checks = [
     ...config.types.flatMap((type) => [
-      async () => warnings.push(...(await unindexedLookups(db, await loadPlan(db, type)))),
+      async () => {
+        const plan = await loadSamplePlan(db, type);
+        warnings.push(
+          ...(plan ? await unindexedLookups(db, plan) : [{ location: type.location, message: noTenant(type) }]),
+        );
+      },
       () => SourceTable.open(db, type),
       () => SourceTable.openRemote(db, type),
     ]),
@@ -38,5 +45,11 @@ export async function checkCatalog(installation: Installation): Promise<{ proble
 export async function explainType(installation: Installation, request: { type: string }): Promise<Explanation> {
   const type = typeNamed(await installation.config(), request.type);
   const db = await installation.database();
-  return explainPlan(db, await loadPlan(db, type));
+  const plan = await loadSamplePlan(db, type);
+  if (!plan) throw new NotFound(noTenant(type));
+  return explainPlan(db, plan);
+}
+
+function noTenant({ name, tenancy }: MessageType): string {
+  return `No schema fits "${tenancy?.schema?.text}" yet, so there are no tables to check ${name} against.`;
 }

@@ -1,13 +1,13 @@
 import { withDeliveryTypes } from '../../definition/delivery-types.js';
-import type { CommitLevel } from '../../definition/message-type.js';
+import type { CommitLevel, MessageType } from '../../definition/message-type.js';
 import {
   type Action,
   callSubject,
-  operationKeyOf,
-  tableTextOf,
   type OutcomeRule,
+  operationKeyOf,
   type RetryPolicy,
   type Step,
+  tableTextOf,
 } from '../../definition/step.js';
 import { typeNamed } from '../../definition/type-named.js';
 import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
@@ -42,6 +42,8 @@ export interface TypeDescription {
   readonly description: string | null;
   readonly file: string;
   readonly queue: string;
+  /** Its `schema` and each of its `settings`, as they are written. */
+  readonly tenancy: readonly string[];
   readonly commit: CommitLevel;
   readonly retry: RetryPolicy;
   /** A body with every declared field and no values, to start a message from. */
@@ -57,7 +59,22 @@ export async function describeType(installation: Installation, request: { type: 
   const { name, description = null, location, queue, commit, retry } = type;
 
   const sample = sampleBody(type.source);
-  return { type: name, description, file: location.file, queue, commit, retry, sample, steps: describe(type.steps) };
+  return {
+    type: name,
+    description,
+    file: location.file,
+    tenancy: tenancyOf(type),
+    queue,
+    commit,
+    retry,
+    sample,
+    steps: describe(type.steps),
+  };
+}
+
+function tenancyOf({ tenancy }: MessageType): string[] {
+  const settings = tenancy?.settings.map(({ name, formula }) => `${name}: ${formula.text}`) ?? [];
+  return tenancy?.schema ? [`schema: ${tenancy.schema.text}`, ...settings] : settings;
 }
 
 function describe(steps: readonly Step[]): StepDescription[] {

@@ -96,7 +96,7 @@ export const stepSchema = z.strictObject({
   queue: name.optional().describe('The queue to send to, for a consumer other than these types.'),
   exchange: name.optional().describe('The RabbitMQ exchange to send to.'),
   routingKey: z.string().optional().describe('Goes with "exchange". Default: the name under "publish".'),
-  connection: name.optional().describe('The connection of rowgate.yaml to publish to.'),
+  connection: name.optional().describe('The connection of rowgate.yaml to seek in, or to publish to.'),
   method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']).optional().describe('Default: GET, or POST with a "body".'),
   path: z.string().optional().describe("Added to the connection's URL. It may hold {FORMULA} placeholders."),
   query: formulas.optional().describe('The parameters of the URL and their formulas.'),

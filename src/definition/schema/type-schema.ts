@@ -26,6 +26,12 @@ export const typeSchema = z.strictObject({
   accept: condition.optional().describe('A formula over $message that picks this type on a shared queue.'),
   id: text.optional().describe("A formula over the first row that gives the message's id. Default: the broker's id."),
   key: text.optional().describe('A formula over the first row. Messages with the same key take effect in order.'),
+  schema: text
+    .optional()
+    .describe('The schema of the unqualified tables, such as tenant_{tenantId}. It begins with a fixed part.'),
+  settings: formulas
+    .optional()
+    .describe("Postgres settings with a dot in their name, and their formulas, for the message's transaction."),
   ...typeDefaults,
   ...sharedSettings,
   loops: z

@@ -2,11 +2,15 @@ import { checkerOf, checkJobs, rowsToCheck, withViolations } from '../../checks/
 import { PreScan, VIOLATIONS } from '../../checks/pre-scan.js';
 import { hasUniqueCheck } from '../../engine/row-keys.js';
 import type { RowInput } from '../../engine/row-run.js';
+import { NO_TENANT } from '../../engine/tenant.js';
 import type { Session } from '../../executor/session.js';
+import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Database } from '../../postgres/database.js';
+import { UnreadableSource } from '../../source/source-row.js';
 import { StoredViolations } from '../../store/loads/violations.js';
 import { calling, targetSettingCalls } from '../../target/settings.js';
+import { actAsTenant } from '../../target/tenant-settings.js';
 import type { RowSource } from './row-source.js';
 
 export interface PreScanResult {
@@ -19,7 +23,29 @@ export interface PreScanResult {
 export class CheckRunner {
   private stored: StoredViolations | undefined;
 
-  constructor(private readonly db: Database) {}
+  /** The tenant that the pre-scan looks rows up as. */
+  tenant = NO_TENANT;
+  private readonly db: Database;
+
+  constructor(private readonly pipeline: Pipeline) {
+    this.db = pipeline.db;
+  }
+
+  /** The plan for a pre-scan. With tenants, it is that of the first row that has one. Throws `UnreadableSource`. */
+  async planFor(source: RowSource): Promise<Plan> {
+    const { pipeline } = this;
+    const { tenancy, checks, maxErrors } = pipeline.type;
+    if (!tenancy || (checks.length === 0 && !maxErrors)) return pipeline.plan();
+
+    for await (const inputs of source.read(this.db)) {
+      this.tenant = inputs.map((input) => pipeline.tenantOf(input)).find(({ values }) => values) ?? NO_TENANT;
+      if (this.tenant.values) break;
+    }
+
+    const plan = await pipeline.plan(this.tenant);
+    if (plan.schema === this.tenant.schema) return plan;
+    throw new UnreadableSource('The schema of the first row is not there, or does not fit the type');
+  }
 
   /** True if the fate of a row depends on later rows, or if earlier rows could change what its checks look up. */
   static needsPreScan(plan: Plan): boolean {
@@ -35,10 +61,12 @@ export class CheckRunner {
 
     const scanned = await db.transaction(async (connection) => {
       await connection.query(calling(targetSettingCalls(db.schemaName, plan.type.timezone)));
+      await actAsTenant(connection, plan.type.tenancy, plan.schema, this.tenant.values);
       const scan = await PreScan.begin(connection, checkerOf(plan));
       let total = 0;
 
       for await (const inputs of source.read(connection)) {
+        if (plan.type.tenancy && plan.referenced.some(Boolean)) this.requireOneTenant(inputs);
         const numbers = inputs.map((input) => String(input.source.number));
         await scan.add(numbers, rowsToCheck(plan.type, inputs));
         total += inputs.length;
@@ -55,6 +83,15 @@ export class CheckRunner {
 
     this.stored = stored;
     return scanned;
+  }
+
+  private requireOneTenant(inputs: readonly RowInput[]): void {
+    const other = inputs.find((input) => ![NO_TENANT.key, this.tenant.key].includes(this.pipeline.tenantOf(input).key));
+    if (!other) return;
+
+    throw new UnreadableSource(
+      `Row ${other.source.number} is for another tenant. This type checks references before it loads, so give each tenant a load of its own`,
+    );
   }
 
   /** Gives the rows of a part their violations. */

@@ -45,6 +45,7 @@ export async function inParts(
 ): Promise<void> {
   const iterator = source[Symbol.asyncIterator]();
   const ahead = new PrefetchBuffer(iterator);
+  const tenantOf = (input: RowInput) => pipeline.tenantOf(input);
   let size = FIRST_ROWS;
 
   try {
@@ -54,7 +55,7 @@ export async function inParts(
       const reading = setImmediate(size).then((count) => ahead.fill(count));
 
       await pipeline
-        .run({ ...origin, itemsAre: 'rows', rowsOf, faultOf }, ahead.rows.splice(0, size))
+        .run({ ...origin, itemsAre: 'rows', tenantOf, rowsOf, faultOf }, ahead.rows.splice(0, size))
         .finally(() => reading);
       if (!origin.goesOn()) return;
 

@@ -66,7 +66,7 @@ export class Load {
 
   /** Why nothing is to be loaded, if the checks say so. */
   private async preScan(): Promise<string | undefined> {
-    const plan = await this.context.pipeline.plan();
+    const plan = await this.context.checks.planFor(this.source);
     if (!CheckRunner.needsPreScan(plan)) return undefined;
 
     const { total, broken } = await this.context.checks.preScan(plan, this.source, (rows) => {
@@ -112,7 +112,7 @@ export class Load {
     };
 
     for await (const page of this.source.read(context.pipeline.db))
-      await context.pipeline.run({ itemsAre: 'jobs', open }, [page]);
+      await context.pipeline.run({ itemsAre: 'jobs', tenantOf: () => context.checks.tenant, open }, [page]);
     cursor.ending = { status: 'refused', reason };
   }
 

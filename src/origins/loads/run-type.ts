@@ -112,7 +112,7 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
     source = copied;
   }
 
-  const load = new Load({ pipeline, record, checks: new CheckRunner(db), table }, source, {
+  const load = new Load({ pipeline, record, checks: new CheckRunner(pipeline), table }, source, {
     fingerprints: file !== undefined,
     signal,
     onProgress: (progress) => options.onProgress?.({ ...progress, id }),

@@ -1,4 +1,6 @@
-import { isWriteLock, type LockKey, LockKeys } from '../../executor/lock-keys.js';
+import type { Tenant } from '../../engine/tenant.js';
+import { isSharedByTenants, isWriteLock, type LockKey, LockKeys } from '../../executor/lock-keys.js';
+import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Plan } from '../../plan/plan.js';
 import { rowsToRun } from './attempt.js';
 import type { Job } from './job.js';
@@ -26,10 +28,49 @@ interface Wait {
 export class Scheduler {
   private readonly keys = new WeakMap<Job, Keys>();
   private readonly waits = new WeakMap<Job, Wait>();
-  private predictor: { readonly plan: Plan; readonly keys: LockKeys } | undefined;
+  private readonly predictors = new WeakMap<Plan, LockKeys>();
+  private readonly tenants = new WeakMap<Job, Tenant>();
   /** When a message last gave up on a locked row, and when one last got such a row. */
   private rowMissedAt = 0;
   private rowFreedAt = 0;
+
+  constructor(private readonly pipeline: Pick<Pipeline, 'type' | 'tenantOf'>) {}
+
+  tenantOf(job: Job): Tenant {
+    let tenant = this.tenants.get(job);
+    if (!tenant) {
+      const inputs = rowsToRun(this.pipeline.type, job, undefined);
+      tenant = this.pipeline.tenantOf(typeof inputs === 'string' ? undefined : inputs[0]);
+      this.tenants.set(job, tenant);
+    }
+    return tenant;
+  }
+
+  /** Brings each tenant's jobs together, as far as none then overtakes a job with which it must keep its order. */
+  byTenant(plan: Plan, jobs: readonly Job[]): Job[] {
+    const groups: Job[][] = [];
+    /** The last group of each tenant, and the last one with each key. */
+    const ofTenant = new Map<string, number>();
+    const withKey = new Map<LockKey | string, number>();
+    let barrier = 0;
+
+    for (const job of jobs) {
+      const { key: tenant } = this.tenantOf(job);
+      const order = this.orderOf(job, plan);
+      const earliest = order
+        ? order.reduce<number>((most, key) => Math.max(most, withKey.get(key) ?? 0), barrier)
+        : groups.length - 1;
+
+      let place = ofTenant.get(tenant);
+      if (place === undefined || place < earliest) place = groups.push([]) - 1;
+      groups[place]?.push(job);
+
+      ofTenant.set(tenant, place);
+      for (const key of order ?? []) withKey.set(key, place);
+      if (!order) barrier = place;
+    }
+    return groups.flat();
+  }
 
   lockKeysOf(job: Job, plan: Plan): readonly LockKey[] | undefined {
     return this.keysOf(job, plan).locks;
@@ -87,7 +128,7 @@ export class Scheduler {
     const owners = new Map<LockKey | string, Job[]>();
 
     for (const [index, job] of jobs.entries()) {
-      const { order } = this.keysOf(job, plan);
+      const order = this.orderOf(job, plan);
       if (!order && (isHeld(job) || leftOut.length > 0 || (count > 1 && index > 0))) break;
 
       let share = isHeld(job) ? leftOut : undefined;
@@ -104,18 +145,32 @@ export class Scheduler {
     return shares.filter(({ length }) => length > 0);
   }
 
+  private orderOf(job: Job, plan: Plan): Keys['order'] {
+    const { type, sharedLocks } = plan;
+    if (!type.tenancy) return this.keysOf(job, plan).order;
+
+    const locks = sharedLocks && (sharedLocks.length > 0 ? this.keysOf(job, plan).locks : []);
+    const tenant = `\0\0${this.tenantOf(job).key}`;
+    return locks && [...locks.filter((key) => isSharedByTenants(plan, key)), ...ownKeysOf(job), tenant];
+  }
+
   private keysOf(job: Job, plan: Plan): Keys {
     const known = this.keys.get(job);
     if (known?.plan === plan) return known;
-    if (this.predictor?.plan !== plan) this.predictor = { plan, keys: new LockKeys(plan) };
+    const predictor = this.predictors.get(plan) ?? new LockKeys(plan);
+    this.predictors.set(plan, predictor);
 
     const inputs = rowsToRun(plan.type, job, undefined);
-    const locks = this.predictor.keys.of(typeof inputs === 'string' ? [] : inputs);
-    const own = job.orderKey === undefined ? [job.key] : [job.key, `\0${job.orderKey}`];
+    const locks = predictor.of(typeof inputs === 'string' ? [] : inputs);
+    const own = ownKeysOf(job);
     const order = locks && plan.runsInParallel ? [...locks.filter((key) => isWriteLock(plan, key)), ...own] : undefined;
 
     const keys = { plan, locks, order };
     this.keys.set(job, keys);
     return keys;
   }
+}
+
+function ownKeysOf({ key, orderKey }: Job): string[] {
+  return orderKey === undefined ? [key] : [key, `\0${orderKey}`];
 }

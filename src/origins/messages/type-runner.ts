@@ -36,7 +36,7 @@ export interface RunnerEvents {
 export class TypeRunner {
   private readonly pipeline: Pipeline;
   private readonly records: Records;
-  private readonly scheduler = new Scheduler();
+  private readonly scheduler: Scheduler;
   private readonly concurrency = new Concurrency();
   /** Some job may be waiting for a lock. */
   private hasWaiting = false;
@@ -48,6 +48,7 @@ export class TypeRunner {
     private readonly events: RunnerEvents = {},
   ) {
     this.pipeline = new Pipeline(db, type);
+    this.scheduler = new Scheduler(this.pipeline);
     this.records = new Records(db.schema, type.name);
   }
 
@@ -69,18 +70,21 @@ export class TypeRunner {
 
   private async runAll(jobs: readonly Job[]): Promise<Settlement[]> {
     const { scheduler } = this;
-    const plan = await this.pipeline.plan();
+    const { tenancy } = this.pipeline.type;
+    // The first tenant's plan stands for all in deciding what may overtake, and what may run side by side.
+    const plan = await this.pipeline.plan(tenancy && jobs[0] && scheduler.tenantOf(jobs[0]));
     const results = new Results(this.events.onRows ?? (() => {}));
     const { settlements } = results;
 
     const available = Math.max(this.events.connections?.() ?? this.db.connections.size - 2, 1);
-    const most = plan.runsInParallel ? Math.min(available, plan.type.concurrency ?? available) : 1;
+    const mayPart = plan.runsInParallel && (!tenancy || plan.sharedLocks !== undefined);
+    const most = mayPart ? Math.min(available, plan.type.concurrency ?? available) : 1;
     const startedAt = performance.now();
     const load = performance.eventLoopUtilization();
     const isAskedFor = plan.leavesState && plan.type.concurrency !== undefined;
     const failure = await this.runShares(
       plan,
-      jobs,
+      tenancy ? scheduler.byTenant(plan, jobs) : jobs,
       Math.min(isAskedFor ? most : this.concurrency.value, most),
       results,
     );
@@ -170,6 +174,7 @@ export class TypeRunner {
           isSpaced = plan.clock.kind !== 'shared';
           return isSpaced ? spaced(inOrder, plan, history) : inOrder;
         },
+        tenantOf: (job) => scheduler.tenantOf(job),
         rowsOf: (job) => job.decoded.rows,
         parking: {
           hasCompany,

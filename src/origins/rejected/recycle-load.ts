@@ -31,11 +31,10 @@ export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promi
 
   const pipeline = firstStep === 0 ? recycling.pipeline : new Pipeline(db, type, firstStep);
   const source = new RejectedRows(recycling, job, await SourceTable.open(db, type));
-  const checks = new CheckRunner(db);
-  const plan = await pipeline.plan();
+  const checks = new CheckRunner(pipeline);
 
   try {
-    if (hasUniqueCheck(type)) await checks.preScan(plan, source);
+    if (hasUniqueCheck(type)) await checks.preScan(await checks.planFor(source), source);
 
     await inParts(pipeline, source.read(db), {
       open: (session, inputs) => source.open(session, checks, inputs),

@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { type Action, callSubject, operationKeyOf, tableTextOf, type Step } from '../../definition/step.js';
+import { type Action, callSubject, operationKeyOf, type Step, tableTextOf } from '../../definition/step.js';
 import { allSecretsOf } from '../../engine/derived-secrets.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Outcome } from '../../formula/formula.js';

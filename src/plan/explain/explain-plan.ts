@@ -1,6 +1,7 @@
 import type { Problem } from '../../definition/definition-error.js';
 import { limitsOf, type Step } from '../../definition/step.js';
 import type { Database, Queryable } from '../../postgres/database.js';
+import { actAsTenant } from '../../target/tenant-settings.js';
 import { usualShapes } from '../load-plan.js';
 import type { Plan, Reason, TableLock, TablePlan } from '../plan.js';
 
@@ -9,6 +10,9 @@ export interface Explanation {
   /** How its webhooks are verified, if it takes any. */
   readonly webhook: string | undefined;
   readonly decoder: string | undefined;
+  /** The tenant's schema that this is about, and the names of the type's `settings`. */
+  readonly schema: string | undefined;
+  readonly settings: readonly string[];
   /** Why each message has a transaction of its own. Empty if messages are batched. */
   readonly single: readonly ReasonText[];
   /** What reads the transaction's time, where that keeps two messages for one row out of one transaction. */
@@ -48,6 +52,7 @@ export async function explainPlan(db: Database, plan: Plan): Promise<Explanation
   const steps = await db.transaction(async (transaction) => {
     // The planner then scans a table only where no index can serve.
     await transaction.query('set local enable_seqscan = off');
+    await actAsTenant(transaction, plan.type.tenancy, plan.schema);
     return Promise.all(plan.type.allSteps.map((step) => explainStep(transaction, plan, step)));
   });
 
@@ -56,6 +61,8 @@ export async function explainPlan(db: Database, plan: Plan): Promise<Explanation
     type: plan.type.name,
     webhook: plan.type.webhook?.verify,
     decoder: plan.type.source.decoder?.name,
+    schema: plan.schema,
+    settings: plan.type.tenancy?.settings.map(({ name }) => name) ?? [],
     single: plan.singleReasons.map(textOf),
     clock: plan.clock.kind === 'shared' ? [] : plan.clock.uses.map(textOf),
     commitsEarly: plan.commitsEarly,

@@ -7,7 +7,7 @@ const LOCK_MODES = {
 } as const;
 
 export function explanationText(explanation: Explanation): string[] {
-  const { type, webhook, decoder, locks, steps } = explanation;
+  const { type, webhook, decoder, schema, settings, locks, steps } = explanation;
   const between = locks.map(({ table, mode, keys }) => {
     const byKey = `${mode === 'read' ? 'read' : 'written'} by ${keys?.join(' and ')}: side by side with batches for other keys`;
     return `  ${table}: ${keys ? byKey : LOCK_MODES[mode]}`;
@@ -17,6 +17,8 @@ export function explanationText(explanation: Explanation): string[] {
     `Type ${type}`,
     ...(webhook ? [`Takes POST /hooks/${encodeURIComponent(type)}, verified as ${webhook}.`] : []),
     ...(decoder ? [`Bodies go through the decoder ${decoder}.`] : []),
+    ...(schema ? [`Each schema has a plan and transactions of its own. This is that of ${schema}.`] : []),
+    ...(settings.length > 0 ? [`Only messages that agree in ${settings.join(' and ')} share a transaction.`] : []),
     ...batchLines(explanation),
     ...steps.flatMap((step) => ['', ...stepLines(step)]),
     ...(between.length > 0 ? ['', 'Locks', ...between] : []),

@@ -67,6 +67,7 @@ export function TypePage({ type = '' }: Params) {
                     pairs={{
                       File: found.file,
                       Queue: found.queue,
+                      ...(found.tenancy.length > 0 && { Tenants: found.tenancy.join(', ') }),
                       Commits: `after each ${found.commit}`,
                       Retries: `${counted(found.retry.attempts, 'attempt')}, after ${found.retry.delaysMs.map(duration).join(', ')}`,
                       Backlog:
