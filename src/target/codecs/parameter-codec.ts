@@ -17,7 +17,7 @@ export type ParameterWriter = (value: Value) => string | null;
 const UNAMBIGUOUS_CATEGORIES = ['S', 'N', 'B'];
 
 /** The types that Postgres infers for a statement's parameters. None if it cannot prepare it. Call it in a transaction. */
-async function readParameterTypes(db: Queryable, text: string): Promise<(ColumnType | undefined)[]> {
+export async function readParameterTypes(db: Queryable, text: string): Promise<(ColumnType | undefined)[]> {
   // The block keeps an error from aborting the transaction.
   const block = `begin
     execute ${pg.escapeLiteral(`prepare rowgate_probe as ${text}`)};
