@@ -4,11 +4,13 @@ import {
   MarkerType,
   type Node,
   ReactFlow,
-  type ReactFlowInstance,
   type ReactFlowProps,
+  ReactFlowProvider,
+  useReactFlow,
+  useViewportStore,
 } from '@xyflow/react';
 import '@xyflow/react/dist/base.css';
-import { type KeyboardEvent, useMemo, useRef } from 'react';
+import { type KeyboardEvent, useEffect, useMemo } from 'react';
 import './canvas.css';
 import type { Graph } from './graph.js';
 import { type Box, type Layout, layOut } from './layout.js';
@@ -43,27 +45,37 @@ export interface CanvasProps extends ReactFlowProps {
   readonly label: string;
 }
 
-export default function Canvas({ graph, label, ...others }: CanvasProps) {
-  const view = useRef<ReactFlowInstance>(null);
-  const { nodes, edges, height } = useMemo(() => {
+export default function Canvas(props: CanvasProps) {
+  return (
+    <ReactFlowProvider>
+      <Viewport {...props} />
+    </ReactFlowProvider>
+  );
+}
+
+function Viewport({ graph, label, ...others }: CanvasProps) {
+  const { fitView, getViewport, setViewport } = useReactFlow();
+  const { nodes, edges, width, height } = useMemo(() => {
     const layout = layOut(graph);
-    return { nodes: nodesOf(graph, layout), edges: edgesOf(graph, layout), height: layout.height };
+    return { nodes: nodesOf(graph, layout), edges: edgesOf(graph, layout), width: layout.width, height: layout.height };
   }, [graph]);
+
+  // A refresh keeps the reader's zoom, unless the graph or the room for it has changed in size.
+  const room = useViewportStore((state) => `${state.width} ${state.height}`);
+  useEffect(() => void fitView(FIT), [fitView, width, height, room]);
 
   function pan(event: KeyboardEvent): void {
     const step = PAN_KEYS[event.key];
-    if (!step || !view.current) return;
+    if (!step) return;
 
     event.preventDefault();
-    const { x, y, zoom } = view.current.getViewport();
-    void view.current.setViewport({ x: x + step[0] * PAN_STEP, y: y + step[1] * PAN_STEP, zoom });
+    const { x, y, zoom } = getViewport();
+    void setViewport({ x: x + step[0] * PAN_STEP, y: y + step[1] * PAN_STEP, zoom });
   }
 
   return (
     <div className="diagram" style={{ height: height + 96 }}>
       <ReactFlow
-        // Another set of nodes is fitted afresh. A change of their states keeps the reader's zoom.
-        key={nodes.map(({ id }) => id).join('\n')}
         aria-label={label}
         aria-description="The arrow keys move the diagram."
         tabIndex={0}
@@ -73,9 +85,6 @@ export default function Canvas({ graph, label, ...others }: CanvasProps) {
         minZoom={0.02}
         fitView
         fitViewOptions={FIT}
-        onInit={(instance) => {
-          view.current = instance;
-        }}
         onKeyDown={pan}
         {...VIEWING}
         {...others}

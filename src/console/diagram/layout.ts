@@ -38,14 +38,14 @@ export function layOut({ direction, nodes, edges, frames = [] }: Graph): Layout 
   for (const node of nodes) graph.setNode(keyOf(node.id), nodeSize(node));
   for (const { id, frame } of [...frames, ...nodes]) if (frame) graph.setParent(keyOf(id), keyOf(frame));
 
-  const routes = edges.map(({ from, to, label }, index) => {
-    const route = { points: [], labelpos: 'c', ...(label && labelSize(label)) };
-    graph.setEdge(keyOf(from), keyOf(to), route, String(index));
-    return route;
-  });
+  // Where nothing else decides, Dagre puts first the node whose edge came last.
+  for (const [index, { from, to, label }] of [...edges.entries()].reverse()) {
+    graph.setEdge(keyOf(from), keyOf(to), { labelpos: 'c', ...(label && labelSize(label)) }, String(index));
+  }
 
   layout(graph);
   const { width = 0, height = 0 } = graph.graph();
+  const routes = edges.map(({ from, to }, index) => graph.edge(keyOf(from), keyOf(to), String(index)));
   return { width, height, routes, boxOf: (id) => graph.node(keyOf(id)) };
 }
 

@@ -84,7 +84,7 @@ function Tracer({ type }: { type: string }) {
   );
 
   return (
-    <div className="columns">
+    <div className="columns second-on-top">
       <PathCard type={type} path={path} actions={rowSelect} />
       <div className="stack">
         <Card title="Message">
