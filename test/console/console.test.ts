@@ -181,7 +181,7 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       await page.getByRole('link', { name: 'nightly #1' }).click();
 
       await page.getByRole('row', { name: 'divide → report success did not hold' }).waitFor();
-      expect(await page.locator('.node.bad .name').allTextContents()).toEqual(['divide']);
+      expect(await page.locator('.node.bad .name').textContent()).toBe('divide');
     });
 
     test('an edit of one JSON line saves one line, with every digit', async () => {

@@ -10,7 +10,7 @@ import {
   useViewportStore,
 } from '@xyflow/react';
 import '@xyflow/react/dist/base.css';
-import { type KeyboardEvent, useEffect, useMemo } from 'react';
+import { type CSSProperties, type KeyboardEvent, useEffect, useMemo } from 'react';
 import './canvas.css';
 import type { Graph } from './graph.js';
 import { type Box, type Layout, layOut } from './layout.js';
@@ -74,7 +74,7 @@ function Viewport({ graph, label, ...others }: CanvasProps) {
   }
 
   return (
-    <div className="diagram" style={{ height: height + 96 }}>
+    <div className="diagram" style={{ '--width': width + 32, '--height': height + 96 } as CSSProperties}>
       <ReactFlow
         aria-label={label}
         aria-description="The arrow keys move the diagram."
