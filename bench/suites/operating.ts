@@ -15,6 +15,7 @@ const RECORDS = 10_000_000;
 const REPLAYED = 100_000;
 const PAGE_MS = 300;
 const SEARCH_MS = 2000;
+const FIND_MS = 100;
 const LONGEST_REPLAY_MS = 600_000;
 const TIMINGS = 5;
 
@@ -40,9 +41,9 @@ function answerTimes(context: Context): Promise<Finding[]> {
       return response.json() as Promise<Answer>;
     }
 
-    async function expectTotal(query: string, expected: number): Promise<void> {
-      const { total } = await get<{ total: number }>(`dead-letters?${query}`);
-      if (total !== expected) throw new Error(`${query} found ${total} dead letters, not ${expected}.`);
+    async function expectTotal(query: string, expected: number, list = 'dead-letters'): Promise<void> {
+      const { total } = await get<{ total: number }>(`${list}?${query}`);
+      if (total !== expected) throw new Error(`${query} found ${total} messages, not ${expected}.`);
     }
 
     async function deadList(): Promise<void> {
@@ -71,6 +72,8 @@ function answerTimes(context: Context): Promise<Finding[]> {
     for (const [page, paths] of Object.entries(pages)) {
       findings.push(await timed(`${page} page`, PAGE_MS, () => Promise.all(['status', ...paths].map(get))));
     }
+    findings.push(await timed('find by id', FIND_MS, () => expectTotal(`value=${letter?.id}`, 1, 'find')));
+    findings.push(await timed('find by tracked value', FIND_MS, () => expectTotal('value=order7', 2, 'find')));
     findings.push(await timed('dead list', PAGE_MS, deadList));
     findings.push(await timed('search by content', SEARCH_MS, () => expectTotal(`search=${RARE_TEXT}`, 1)));
     return findings;

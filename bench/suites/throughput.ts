@@ -63,11 +63,28 @@ const COMPARISONS: readonly Comparison[] = [
 
 export const throughput: Suite = {
   name: 'throughput',
-  measurements: COMPARISONS.map((comparison) => ({
-    name: comparison.workload.name,
-    measure: (context) => compare(context, comparison),
-  })),
+  measurements: [
+    ...COMPARISONS.map((comparison) => ({
+      name: comparison.workload.name,
+      measure: (context: Context) => compare(context, comparison),
+    })),
+    { name: variants.withTrackedKeys.name, measure: costOfTracking },
+  ],
 };
+
+async function costOfTracking(context: Context): Promise<Finding[]> {
+  const backlog = orderFlow.backlog(context.options.messages ?? 100_000);
+  const [plain, tracking]: [number[], number[]] = [[], []];
+
+  for (let run = 0; run < context.options.runs; run++) {
+    for (const workload of [orderFlow, variants.withTrackedKeys]) {
+      const result = await withTrial(context, { side: rowgate, workload }, (trial) => drain(trial, backlog));
+      printDrain(workload.name, result);
+      (workload === orderFlow ? plain : tracking).push(result.rate);
+    }
+  }
+  return [ratioAtLeast('tracked-keys: rate to that with none', medianRatio(tracking, plain), 0.8)];
+}
 
 async function compare(context: Context, { workload, messages, target, peers = [] }: Comparison): Promise<Finding[]> {
   const { options } = context;

@@ -17,14 +17,16 @@ const CAUSES = `(values
  */
 export async function recordHistory(site: Site, records: number): Promise<void> {
   await site.sql(`
-    insert into rowgate.message_records (type, key, status, attempts, body_hash, updated_at, step, code, reason, body, envelope)
+    insert into rowgate.message_records (type, key, status, attempts, body_hash, updated_at, step, code, reason, body, envelope,
+      tracked_names, tracked_values)
     select '${TYPE}', id, case when n % 10 = 0 then 'dead' else 'succeeded' end, 1, md5(id)::uuid,
       now() - interval '6 days 2 hours' + interval '6 days' * (n::float8 / ${records}),
       step, code, 'Row 1 was rejected: ' || reason || ': order' || n,
       case when n % 10 = 0 then convert_to(json_build_object(
         'reference', 'R' || n, 'orderNo', 'order' || n, 'email', 'known' || n || '@example.com', 'name', 'Customer ' || n,
         'sku', case n when 10 then '${RARE_TEXT}' else 'SKU-' || n % 1000 end, 'quantity', 0)::text, 'UTF8') end,
-      case when n % 10 = 0 then jsonb_build_object('id', id, 'contentType', 'application/json') end
+      case when n % 10 = 0 then jsonb_build_object('id', id, 'contentType', 'application/json') end,
+      'order', 'order' || n / 2
     from generate_series(1, ${records}) n
     cross join lateral (select lpad(to_hex(n), 8, '0') || left(md5(n::text), 24) as id) named
     left join ${CAUSES} on number = case when n % 10 = 0 then n / 10 % 4 end;

@@ -3,6 +3,12 @@ import type { Message, Workload } from './workload.js';
 
 export const onBullmq: Workload<Order> = { ...orderFlow, name: 'order-flow-bullmq', broker: 'bullmq' };
 
+export const withTrackedKeys: Workload<Order> = {
+  ...orderFlow,
+  name: 'tracked-keys',
+  definition: `track: { order: orderNo, customer: email }\n${orderFlow.definition}`,
+};
+
 /** The last statement of the flow breaks a check constraint, so the writes before it must be undone. */
 export const withFailures: Workload<Order> = {
   ...orderFlow,

@@ -15,6 +15,7 @@ const MODULES = {
   replayDead: () => import('../store/dead-letters/replays.js'),
   discardDead: () => import('../store/dead-letters/discard-dead.js'),
   deadCauses: () => import('../store/dead-letters/find-dead.js'),
+  findMessages: () => import('./messages/find-messages.js'),
   showMessage: () => import('./messages/show-message.js'),
   listRetrying: () => import('../store/messages/details.js'),
   editDead: () => import('./messages/edit-dead.js'),

@@ -18,6 +18,7 @@ export const COMMANDS = {
   status: 'Show the state, backlog and dead letters of each type',
   enable: 'Let a disabled type run again',
   disable: 'Stop a type on every worker, keeping its messages',
+  find: 'Show what became of the messages with an id, a tracked value or a text',
   dead: 'List, show, replay or discard dead letters',
   purge: 'Erase the bodies, rejected rows and errors of chosen messages',
   audit: 'Show who enabled, disabled, edited, replayed, discarded or purged what',

@@ -24,6 +24,7 @@ const SETTING_KEYS = [
   'webhook',
   'loops',
   'schedule',
+  'keepBody',
   ...Object.keys(typeDefaults),
   ...Object.keys(sharedSettings),
 ];
@@ -62,6 +63,10 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     steps: nameSteps(spec.steps, place.at('steps'), context.sharedSteps),
   });
 
+  if ((spec.keepBody ?? 0) > settings.retentionMs) {
+    place.at('keepBody').report('A body cannot outlast the record of its message. Raise "retention" to at least this.');
+  }
+
   const allowsLoops = spec.loops !== undefined || place.has('loops');
   const builder = new StepBuilder(context, allowsLoops);
   const steps = builder.list(spec.steps, place.at('steps'), names);
@@ -77,6 +82,11 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     id: identityAt(spec.id, place.at('id'), names),
     key: identityAt(spec.key, place.at('key'), names),
     tenancy: buildTenancy(spec, place, names),
+    track: place
+      .at('track')
+      .entries(spec.track)
+      .map(([name, text, at]) => ({ name, formula: identityAt(text, at, names) as Formula, location: at.keyLocation })),
+    keepBodyMs: spec.keepBody ?? 0,
     ...settings.defaults,
     retentionMs: settings.retentionMs,
     maxLoops: spec.loops?.max,
@@ -90,7 +100,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
   };
 }
 
-/** `id` and `key` are computed before any step, and must come out the same for each delivery. */
+/** `id`, `key` and `track` are computed before any step, and must come out the same for each delivery. */
 function identityAt(text: string | undefined, place: Place, names: Names): Formula | undefined {
   if (text === undefined) return undefined;
 

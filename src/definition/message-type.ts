@@ -32,6 +32,9 @@ export interface MessageType extends Loading {
   readonly id: Formula | undefined;
   readonly key: Formula | undefined;
   readonly tenancy?: Tenancy | undefined;
+  readonly track: readonly Named[];
+  /** How long the body of a success is kept. */
+  readonly keepBodyMs: number;
   readonly commit: CommitLevel;
   readonly retry: RetryPolicy;
   /** Infinity for `forever`. */

@@ -4,6 +4,7 @@ import type { StoreAccess } from './access.js';
 import { audit } from './audit.js';
 import { momentValue } from './dead-letters/dead-selection.js';
 import { eraseText } from './messages/states.js';
+import { hashedForm } from './messages/tracked.js';
 import { holds, OF_TYPE, prepareSearch, type Searched } from './search/search.js';
 import { checksumOf, listChanged } from './search/shown.js';
 import { eraseRuns, RUN_PLACES } from './workflows/purge-runs.js';
@@ -15,7 +16,7 @@ const ABANDONED_AFTER = '1 hour';
 export interface PurgeRequest {
   readonly type?: string | undefined;
   readonly ids?: readonly string[] | undefined;
-  /** Text in an id, a body, an envelope, a row, an error or a run's values, in any case and however it is escaped. */
+  /** Text in an id, a tracked value, a body, an envelope, a row, an error or a run's values, in any case and however it is escaped. */
   readonly search?: string | undefined;
   readonly before?: string | undefined;
   /** Only counts. */
@@ -46,11 +47,14 @@ const WORDED = "array['ids', 'key', 'newKey', 'messageId', 'reason']";
 const JOURNAL_WORDS =
   '"[^"]*#[0-9]+":[{]"name":"[^"]*","kind":"[A-Za-z]+"|"(steps|variables|rows)":|"rowCount":[^{}]*"lap":[0-9]+';
 
+/** A hash, which U+0001 begins, may hold any text by chance. */
+const CLEAR_TRACKED = `regexp_replace(tracked_values, chr(1) || '[^' || chr(31) || ']*', '', 'g')`;
+
 /** Every place in Rowgate's schema where a value may stand. */
 const PLACES = {
   // A message with no id has the hash of its body in that place.
   id: { table: 'message_records', text: `nullif(${ID}, replace(body_hash::text, '-', ''))` },
-  record: { table: 'message_records', text: 'concat_ws(chr(10), envelope, reason)' },
+  record: { table: 'message_records', text: `concat_ws(chr(10), envelope, reason, ${CLEAR_TRACKED})` },
   body: { table: 'message_records' },
   rejection: { table: 'rejections', text: 'concat_ws(chr(10), data, reason)' },
   error: { table: 'error_log', text: 'message' },
@@ -89,7 +93,8 @@ export async function purge(store: StoreAccess, request: PurgeRequest): Promise<
       const detail = search === undefined ? { ids, before } : { before, searched: true };
       const entry = await audit(store, connection, { action: 'purge', type, detail });
 
-      const { rows } = await connection.query<Counts>(purgeStatement(db.schema), [...values, entry]);
+      const hashed = search && hashedForm(search);
+      const { rows } = await connection.query<Counts>(purgeStatement(db.schema), [...values, entry, hashed]);
       const { checksum, ...counts } = rows[0] as Counts;
       const { runs, ...ofRuns } = await eraseRuns(connection, db.schema, values);
 
@@ -113,7 +118,7 @@ export async function purge(store: StoreAccess, request: PurgeRequest): Promise<
   );
 }
 
-/** Its parameters are the type, the ids, the time, the two of the search, and the entry of the audit log. */
+/** Its parameters are the type, the ids, the time, the two of the search, the entry of the audit log, and the search as it would be tracked if sensitive. */
 function purgeStatement(schema: string): string {
   const has = (place: keyof typeof PLACES) => holds(PLACES[place] as Searched, 4);
   const isNamed = `${OF_TYPE} and ($2::text[] is null or split_part(key, chr(31), 1) = any($2))`;
@@ -123,8 +128,8 @@ function purgeStatement(schema: string): string {
   const rejection = matches('rejected_at', has('rejection'));
   const error = matches('logged_at', has('error'));
   const copied = matches('updated_at', has('copy'));
-  const record = `${matches('updated_at', has('id'), has('record'), has('body'))}
-    and ($4 is not null or num_nonnulls(body, envelope, reason) > 0)`;
+  const record = `${matches('updated_at', has('id'), has('record'), has('body'), 'strpos(tracked_values, $7) > 0')}
+    and ($4 is not null or num_nonnulls(body, envelope, reason, tracked_values) > 0)`;
   const ofJournal = `$4::text is not null and ${isNamed} and ${has('journal')}`;
 
   // A row of a file or a table has no record, and goes by itself. Were the two ways joined by OR, Postgres would scan

@@ -4,7 +4,7 @@ import { withLease } from './lease.js';
 import { forgetLoadedKeys } from './loaded-keys.js';
 import { forgetOldLoads } from './loads/load-record.js';
 import { KeyQueues } from './messages/key-queues.js';
-import { expireRecords } from './messages/states.js';
+import { expireBodies, expireRecords } from './messages/states.js';
 import { purgeStarts } from './starts.js';
 import { purgeUnacknowledged } from './unacknowledged.js';
 
@@ -18,30 +18,31 @@ export interface Retained {
   readonly name: string;
   /** Infinity for `forever`. */
   readonly retentionMs: number;
+  readonly keepBodyMs?: number;
 }
 
 /**
- * Deletes what is resolved and older than its type's retention, on one worker at a time. Gives the number of records
- * and errors that went.
+ * Deletes what is resolved and older than its type's retention, on one worker at a time. Gives the number of records,
+ * errors and bodies that went.
  */
 export async function purgeExpired(db: Database, types: readonly Retained[], signal?: AbortSignal): Promise<number> {
   let purged = 0;
 
   await withLease(db, 'retention', async (renew) => {
-    for (const { name, retentionMs } of types) {
+    for (const { name, retentionMs, keepBodyMs = 0 } of types) {
       await new KeyQueues(db.schema, name).mend(db);
       await forgetLoadedKeys(db, db.schema, name);
 
       // Postgres has no date that far back, and nothing is that old.
-      if (retentionMs > Date.now()) continue;
+      const isForever = retentionMs > Date.now();
+      if (!isForever) await forgetOldLoads(db, { name, retentionMs });
 
-      await forgetOldLoads(db, { name, retentionMs });
-      for (const expire of [expireRecords, expireErrors]) {
+      for (const expire of isForever ? [expireBodies] : [expireRecords, expireErrors, expireBodies]) {
         for (let count = PIECE; count === PIECE; purged += count) {
           if (signal?.aborted || !(await renew())) return;
 
           const startedAt = performance.now();
-          count = await expire(db, name, retentionMs, PIECE);
+          count = await expire(db, name, expire === expireBodies ? keepBodyMs : retentionMs, PIECE);
           if (count === PIECE) await sleep(Math.min((performance.now() - startedAt) * REST, LONGEST_REST_MS));
         }
       }

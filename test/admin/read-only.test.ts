@@ -68,7 +68,11 @@ describeWith(['postgres', 'redis'], 'the read-only token', () => {
 
     const routes = Object.values(ROUTES).filter(({ method, path }) => method === 'GET' && path !== '/messages/:type');
     const paths = routes.map(({ path }) =>
-      path.replace(':type', 'later').replace(':id', '1').replace(':entry', discard.id),
+      path
+        .replace('/find', '/find?value=A-')
+        .replace(':type', 'later')
+        .replace(':id', '1')
+        .replace(':entry', discard.id),
     );
     const leaking = [];
 

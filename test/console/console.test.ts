@@ -89,6 +89,25 @@ describe.skipIf(isSkipped)('in Chromium', () => {
       await page.getByRole('row', { name: /Night shift .* edit order 1 A-1/ }).waitFor();
     });
 
+    test('finds a success and a dead letter by one value, in time order, and opens one by keyboard', async () => {
+      await api('/messages/order', { no: 'F-1', quantity: 1 });
+      await reaches('order', 'F-1', 'succeeded');
+      await deadLetter('order', 'F-2', { no: 'F-2', quantity: 0, note: 'Replaces F-1' });
+      await site().rows("delete from orders where no = 'F-1'");
+      await open('find');
+
+      await page.getByRole('searchbox').fill('F-1 ');
+      await page.keyboard.press('Enter');
+      await shows('2 messages');
+      expect(await page.locator('tbody .badge').allTextContents()).toEqual(['succeeded', 'dead']);
+
+      await page.getByRole('link', { name: 'F-1', exact: true }).press('Enter');
+      await shows('It has succeeded');
+
+      await page.goto(`${worker().url}/#/find?value=nowhere`);
+      await shows('No message matches');
+    });
+
     test('finds a message by its content, shows markup in it as text, and discards it', async () => {
       const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
       await deadLetter('order', '<i>/?#', { no: '<i>/?#', quantity: 0, note: markup });

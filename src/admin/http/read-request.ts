@@ -35,5 +35,6 @@ export function checked<Request>(schema: z.ZodType<Request>, given: unknown): Re
 function typed(schema: unknown, value: unknown): unknown {
   const inner = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault ? schema.unwrap() : schema;
   if (inner instanceof z.ZodArray) return [value].flat();
+  if (inner instanceof z.ZodBoolean && (value === 'true' || value === 'false')) return value === 'true';
   return inner instanceof z.ZodNumber && value !== '' ? Number(value) : value;
 }

@@ -98,6 +98,19 @@ export const ROUTES: Routes = {
     ),
   ),
 
+  findMessages: get(
+    '/find',
+    'The messages of any type and status with an id, a tracked value or text in a kept body, in time order',
+    z.strictObject({
+      value: shortText,
+      bodies: z
+        .boolean()
+        .describe('Search the bodies even if an id or a tracked value matches and many are kept')
+        .optional(),
+      limit: count.max(1000).describe('The newest so many; 100 by default').optional(),
+      offset,
+    }),
+  ),
   showMessage: get(
     '/messages/:type',
     'One message with its body and errors',

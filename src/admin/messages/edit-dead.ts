@@ -84,7 +84,7 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
       await records.write(transaction, [deadRecord(after, record.reason ?? '')], 'keep');
       await discardIn(installation, transaction, await only(edit.key));
     } else {
-      await editBody(transaction, db.schema, { type: type.name, key, ...edited });
+      await editBody(transaction, db.schema, { type: type.name, key, ...edited }, after.tracked);
     }
 
     const detail = { key: edit.key, newKey: key === edit.key ? undefined : key };

@@ -1,6 +1,6 @@
 import { NotFound } from '../../errors/usage-error.js';
 import { MASK } from '../../source/hide-secrets.js';
-import type { Reach } from '../../store/dead-letters/dead-selection.js';
+import type { Candidate, Reach } from '../../store/search/search.js';
 import type { Installation } from '../installation.js';
 import { showMessage } from '../messages/show-message.js';
 import { type Admin, createAdmin, type OperationName, type RequestOf, type ResultOf } from '../operations.js';
@@ -50,10 +50,18 @@ export async function performReadOnly(
 
 function viewsOf(installation: Installation, admin: Admin, filter: Filter, sealed: Sealed): Views {
   const { visibility } = filter;
-  const reachIf = (...probes: unknown[]): Reach | undefined =>
-    probes.some((probe) => probe !== undefined)
-      ? { types: visibility.openTypes, searchesReasons: !visibility.hasSecrets }
-      : undefined;
+  const viewOfBody = ({ type, bytes, envelope }: Candidate) => filter.body(type, bytes, envelope).body;
+  const viewOfRow = ({ type, bytes }: Candidate) => filter.row(type, bytes.toString());
+
+  /** A search also looks in the safe fields of other types, unless it comes with a guess that a match would confirm. */
+  function reachOf(view: typeof viewOfBody, search: string | undefined, ...guesses: unknown[]): Reach | undefined {
+    const isGuessing = guesses.some((guess) => guess !== undefined);
+    if (search === undefined && !isGuessing) return undefined;
+
+    const { openTypes, hasSecrets, trackedNames } = visibility;
+    const partly = isGuessing ? undefined : { types: Object.keys(trackedNames), view };
+    return { types: openTypes, searchesReasons: !hasSecrets, partly, trackedNames };
+  }
 
   return {
     async status() {
@@ -66,7 +74,8 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
     },
 
     async listDead(request) {
-      const reach = reachIf(
+      const reach = reachOf(
+        viewOfBody,
         request.search,
         request.ids,
         sealed.key ? undefined : request.key,
@@ -79,6 +88,16 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
         ...filter.failure(letter.type, letter),
       }));
       return { total, shown, deadLetters: letters };
+    },
+
+    async findMessages(request) {
+      const found = await admin('findMessages', { ...request, reach: reachOf(viewOfBody, request.value) });
+      const messages = found.messages.map((message) => ({
+        ...pick(message, 'type', 'status', 'updatedAt', 'attempts', 'foundBy', 'tracked'),
+        ...filter.identity(message.type, message),
+        ...filter.failure(message.type, message),
+      }));
+      return { ...pick(found, 'total', 'searchedBodies'), messages };
     },
 
     async deadCauses() {
@@ -122,7 +141,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
     },
 
     listRejected(request) {
-      const reach = reachIf(request.search, request.messageId);
+      const reach = reachOf(viewOfRow, request.search, request.messageId);
       return listRejected(installation, { ...request, reach }, (_config, row) => ({
         ...pick(row, 'id', 'version', 'shown', 'type', 'row', 'line', 'edited', 'removed', 'rejectedAt'),
         messageId: visibility.isOpen(row.type) ? row.messageId : row.messageId && MASK,

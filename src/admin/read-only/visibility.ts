@@ -7,6 +7,7 @@ import { hasSensitiveFields, maskData } from '../../source/mask.js';
 import { typeRow } from '../../source/type-row.js';
 import { isList, isObject } from '../../values/kinds.js';
 import type { Value, ValueObject } from '../../values/value.js';
+import { clearNames } from '../messages/find-messages.js';
 
 /** What is known to hold no sensitive value, by the name that it is on record under. Any other name shows nothing. */
 export class Visibility {
@@ -14,6 +15,8 @@ export class Visibility {
   readonly openTypes: readonly string[];
   /** With a sensitive field anywhere, any step may meet its value in a table, and any error may quote it. */
   readonly hasSecrets: boolean;
+  /** For each type of which only the safe fields are shown, the tracked keys that are such fields. */
+  readonly trackedNames: Readonly<Record<string, readonly string[]>>;
   private readonly sources = new Map<string, SourceDefinition>();
   private readonly names: ReadonlySet<string>;
 
@@ -29,6 +32,9 @@ export class Visibility {
 
     const plainTypes = [...this.sources].flatMap(([name, source]) => (hasSensitiveFields(source) ? [] : name));
     this.openTypes = this.hasSecrets ? plainTypes : [...this.names];
+
+    const partlyShown = types.filter(({ name }) => this.sources.has(name) && !this.isOpen(name));
+    this.trackedNames = Object.fromEntries(partlyShown.map((type) => [type.name, clearNames(type)]));
   }
 
   isOpen(name: string | null | undefined): boolean {

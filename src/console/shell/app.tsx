@@ -2,6 +2,7 @@ import { type ComponentType, useEffect, useRef } from 'react';
 import { isUnauthorised, useCaller } from '../api/hooks.js';
 import { AuditPage } from '../pages/audit-page.js';
 import { DeadPage } from '../pages/dead/dead-page.js';
+import { FindPage } from '../pages/find-page.js';
 import { MessagePage } from '../pages/message/message-page.js';
 import { OverviewPage } from '../pages/overview/overview-page.js';
 import { ChecksPage } from '../pages/rejected/checks-page.js';
@@ -20,6 +21,7 @@ import { Toasts } from './toasts.js';
 const PAGES = new Map<string, ComponentType<Params>>([
   ['', OverviewPage],
   ['type', TypePage],
+  ['find', FindPage],
   ['dead', DeadPage],
   ['message', MessagePage],
   ['rejected', RejectedPage],

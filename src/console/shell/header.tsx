@@ -15,6 +15,7 @@ const SECTIONS = [
   { title: 'Workflows', pages: ['runs', 'run'] },
   { title: 'Trace', pages: ['trace'] },
   { title: 'Audit', pages: ['audit'] },
+  { title: 'Find', pages: ['find'] },
 ].map((section) => ({ ...section, href: linkTo(section.pages[0] ?? '') }));
 
 export function Header({ page }: { page: string }) {

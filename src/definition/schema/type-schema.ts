@@ -1,6 +1,16 @@
 import { z } from 'zod';
 import { checkingKeys } from './checks-schema.js';
-import { condition, count, description, formulas, name, sharedSettings, text, typeDefaults } from './common.js';
+import {
+  condition,
+  count,
+  description,
+  duration,
+  formulas,
+  name,
+  sharedSettings,
+  text,
+  typeDefaults,
+} from './common.js';
 import { schedule } from './schedule-schema.js';
 import { sourceSchema } from './source-schema.js';
 import { stepSchema } from './step-schema.js';
@@ -32,6 +42,11 @@ export const typeSchema = z.strictObject({
   settings: formulas
     .optional()
     .describe("Postgres settings with a dot in their name, and their formulas, for the message's transaction."),
+  track: z
+    .record(name, text)
+    .optional()
+    .describe('Formulas over each row that give business keys, by which `rowgate find` finds the message.'),
+  keepBody: duration.optional().describe('How long the body of a success is kept. Default: not at all.'),
   ...typeDefaults,
   ...sharedSettings,
   loops: z

@@ -150,9 +150,10 @@ function triage(job: Job, record: MessageRecord): Settlement | 'run' {
   return dueInMs > NEARLY_DUE_MS ? { kind: 'retry', delayMs: Math.ceil(dueInMs) } : 'run';
 }
 
-export function recordOf({ key, bodyHash, incoming }: Job): Omit<RecordChange, 'status'> {
+export function recordOf({ key, bodyHash, incoming, tracked }: Job): Omit<RecordChange, 'status'> {
   return {
     key,
+    tracked,
     bodyHash,
     attempts: 0,
     reached: 0,

@@ -138,7 +138,7 @@ export class Attempt {
 
   private succeed(rows: readonly RowRun[]): { settlement: Settlement; change?: RecordChange } {
     // A rejected row may be recycled, and may then read its message.
-    if (rows.some(({ rejected }) => rejected))
+    if (this.type.keepBodyMs > 0 || rows.some(({ rejected }) => rejected))
       return { settlement: SUCCEEDED, change: this.change({ status: 'succeeded' }) };
     if (!this.record && this.version === 1) return { settlement: SUCCEEDED };
 
@@ -159,10 +159,11 @@ export class Attempt {
   }
 
   private change(values: Partial<RecordChange> & Pick<RecordChange, 'status'>): RecordChange {
-    const { incoming, orderKey } = this.job;
+    const { incoming, orderKey, tracked } = this.job;
     return {
       ...this.bareChange(values.status),
       orderKey: values.stored ? orderKey : undefined,
+      tracked,
       body: incoming.body,
       envelope: envelopeText(incoming),
       ...values,

@@ -14,11 +14,13 @@ import { encodingOf } from '../../source/text-decoding.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import { keyFor, suffixed, unnamedPrefix } from '../../store/messages/record-key.js';
 import type { StoredMessage } from '../../store/messages/stored.js';
+import type { Tracked } from '../../store/messages/tracked.js';
 import { PROVIDER_HEADER, type ReceivedMessage } from '../../transports/transport.js';
 import { parseJson } from '../../values/json/json.js';
 import { toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
 import { ReceivedInfo } from './message-info.js';
+import { trackedOf } from './tracking.js';
 
 export type Incoming = ReceivedMessage;
 
@@ -38,6 +40,7 @@ export interface Job {
   readonly idFrom: 'formula' | 'broker' | 'mark' | 'nowhere';
   readonly bodyHash: string;
   readonly decoded: DecodedBody;
+  tracked: Tracked | undefined;
   /** Why it is a dead letter at once. */
   readonly refusal: string | undefined;
   /** What the type's `key` gave. Jobs that share one run in order. */
@@ -80,7 +83,12 @@ export function prepareJob(type: MessageType, incoming: Incoming): Job {
     else if (!(error instanceof ValueError)) refusal = `The body cannot be read: ${String(error)}`;
     else refusal = `The formula of "${formula}" failed: ${error.message}`;
   }
-  return identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
+
+  const job = identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
+  if (type.track.length > 0) {
+    job.tracked = trackedOf(type, decoded.rows, new ReceivedInfo(type.name, incoming, job.id, 1, () => decoded.body));
+  }
+  return job;
 }
 
 /** A provider's id names an event, as an id formula does: Stripe sends one again with a body that has changed. */
@@ -136,6 +144,7 @@ function identify(
     idFrom,
     bodyHash,
     decoded,
+    tracked: undefined,
     refusal,
     orderKey,
     sequence: undefined,

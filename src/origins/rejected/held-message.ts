@@ -9,6 +9,7 @@ import { type Incoming, type Job, prepareJob } from '../messages/job.js';
 export interface HeldMessage {
   readonly type: string;
   readonly record: MessageRecord;
+  readonly keepsBody: boolean;
   /** These two are undefined if its body or its type has gone. The job is decoded when it is first read. */
   readonly incoming: Incoming | undefined;
   readonly job: Job | undefined;
@@ -48,6 +49,7 @@ export async function holdMessages(
     return {
       type: name,
       record,
+      keepsBody: typeof type !== 'string' && type.keepBodyMs > 0,
       incoming,
       get job() {
         job ??= incoming && prepareJob(type as MessageType, incoming);
@@ -67,8 +69,8 @@ export async function closeRows(
   if (closed.length > 0) await resolveRows(db, schema, closed.map(progressOf), resolution);
 }
 
-function progressOf({ message: { type, record, job }, numbers, endsJob = false }: ClosedRows) {
+function progressOf({ message: { type, record, job, keepsBody }, numbers, endsJob = false }: ClosedRows) {
   const reached = numbers.reduce((most, number) => Math.max(most, number), record.reached);
   const isAtEnd = job !== undefined && job.refusal === undefined && reached >= job.decoded.rows.length;
-  return { type, key: record.key, before: record.reached, reached, numbers, isAtEnd, endsJob };
+  return { type, key: record.key, before: record.reached, reached, numbers, isAtEnd, endsJob, keepsBody };
 }

@@ -1,6 +1,6 @@
 import { UsageError } from '../../errors/usage-error.js';
 import type { StoreAccess } from '../access.js';
-import { holds, OF_TYPE, prepareSearch } from '../search/search.js';
+import { holds, holdsVisibly, OF_TYPE, prepareSearch, type Reach } from '../search/search.js';
 import { shownOf } from '../search/shown.js';
 
 /** Chooses dead letters. Every criterion that is given must hold. */
@@ -18,12 +18,6 @@ export interface DeadSelection {
   readonly before?: string | undefined;
   readonly limit?: number | undefined;
   readonly reach?: Reach | undefined;
-}
-
-/** Keeps a choice by id or content away from what its caller may not see, which it could otherwise spell out. */
-export interface Reach {
-  readonly types: readonly string[];
-  readonly searchesReasons: boolean;
 }
 
 /** A change to every dead letter must be asked for with `all`. The limit takes the oldest. */
@@ -51,12 +45,12 @@ const REASON = { text: 'reason' };
 /** A condition on `message_records`, over the eleven parameters that `selectionValues` gives. `$5` is the limit. */
 export const IS_SELECTED = `status = 'dead' and ${OF_TYPE}
   and ($2::text[] is null or ${ID.text} = any($2))
-  and ($3::text[] is null or type = any($3))
+  and ($3::text[] is null or type = any($3) or ${holdsVisibly({}, 9)})
   and ($4::timestamptz is null or updated_at >= $4)
   and ($6::timestamptz is null or updated_at < $6)
   and ($7::bigint is null or cause = $7)
   and ($8::text is null or key = $8)
-  and ($9::text is null or ${holds(ID, 9)} or ($11 and ${holds(REASON, 9)}) or ${holds({}, 9)})`;
+  and ($9::text is null or ${holds(ID, 9)} or ($11 and ${holds(REASON, 9)}) or ${holds({}, 9)} or ${holdsVisibly({}, 9)})`;
 
 export const NEWEST_FIRST = 'order by updated_at desc, type, key';
 
@@ -71,7 +65,11 @@ export async function selectionValues(store: StoreAccess, selection: DeadSelecti
   const [from, until] = [await momentValue(since), await momentValue(before)];
 
   const dead = { table: 'message_records', where: "status = 'dead'" };
-  const search = await prepareSearch(store, selection, [{ ...dead, ...ID }, { ...dead, ...REASON }, dead]);
+  const search = await prepareSearch(store, { type, reach, search: selection.search?.trim() }, [
+    { ...dead, ...ID },
+    { ...dead, ...REASON },
+    { ...dead, isViewed: true },
+  ]);
   return [
     type,
     ids,

@@ -2,6 +2,7 @@ import { type Connection, type Statement, statement, type TextResult } from '../
 import { isPostgresError } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { tryStatements } from '../../postgres/try-statements.js';
+import type { Tracked } from './tracked.js';
 
 /** For fewer keys than this, a plain insert saves less than its savepoint costs. */
 const MANY_KEYS = 100;
@@ -18,6 +19,13 @@ export interface Claimed {
 export interface Claim {
   readonly bodyHash: string;
   readonly origin: number;
+  readonly tracked?: Tracked | undefined;
+}
+
+interface Inserts {
+  readonly skippingKnown: Statement;
+  /** A third cheaper, and fails if any key is known. */
+  readonly plain: Statement;
 }
 
 /** How to find a record that the message got while its type had another id formula, or none. */
@@ -29,9 +37,8 @@ export interface FormerQuery {
 
 /** Puts the keys of one type's messages on record. */
 export class Claimer {
-  private readonly skippingKnown: Statement;
-  /** A third cheaper, and fails if any key is known. */
-  private readonly plain: Statement;
+  private readonly untracked: Inserts;
+  private readonly tracking: Inserts;
   private readonly former: Statement;
   /** How many keys have been new since the last that was not. */
   private streak = 0;
@@ -42,19 +49,16 @@ export class Claimer {
     schema: string,
     private readonly type: string,
   ) {
-    const insert = `
-      insert into ${schema}.message_records (type, key, status, attempts, body_hash, origin)
-      select $1, unnest($2::text[]), 'succeeded', 1, unnest($3::uuid[]), unnest($4::bigint[])`;
-    const enabled = `not exists (select from ${schema}.message_types where type = $1 and not enabled)`;
-    // The count makes it run after the insert.
-    const erased = `case when count(*) > 0 then ${schema}.erased_among($1, $2) end`;
+    const insert = `insert into ${schema}.message_records (type, key, status, attempts, body_hash, origin`;
+    const select = "select $1, unnest($2::text[]), 'succeeded', 1, unnest($3::uuid[]), unnest($4::bigint[])";
 
-    this.plain = statement(`with fresh as (${insert} returning 1) select ${enabled}, ${erased} from fresh`);
-    this.skippingKnown = statement(`
-      with fresh as (${insert} on conflict do nothing returning key)
-      select ${enabled}, ${erased}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
-      from fresh`);
-
+    this.untracked = insertsOf(schema, `${insert}) ${select}`);
+    // A microsecond apart, so that the messages of one batch are found in the order in which they came.
+    this.tracking = insertsOf(
+      schema,
+      `${insert}, tracked_names, tracked_values, updated_at)
+       ${select}, unnest($5::text[]), unnest($6::text[]), now() + unnest($7::int[]) * interval '1 microsecond'`,
+    );
     this.former = statement(`select * from ${schema}.former_keys($1, $2, $3, $4)`);
   }
 
@@ -81,10 +85,13 @@ export class Claimer {
     const hashes = `{${sorted.map(({ bodyHash }) => bodyHash).join()}}`;
     const values = [this.type, arrayLiteral(keys), hashes, `{${sorted.map(({ origin }) => origin).join()}}`];
 
+    const isTracking = sorted.some(({ tracked }) => tracked);
+    const { plain, skippingKnown } = isTracking ? this.tracking : this.untracked;
+    if (isTracking) values.push(...trackedColumns(claims, keys));
+
     const allNew = keys.length >= MANY_KEYS && this.streak >= this.trustedStreak;
-    const answer = allNew ? await this.insertPlainly(connection, values) : undefined;
-    const [enabled, matches, inserted] =
-      (answer ?? (await connection.execute(this.skippingKnown, values))).rows[0] ?? [];
+    const answer = allNew ? await this.insertPlainly(connection, plain, values) : undefined;
+    const [enabled, matches, inserted] = (answer ?? (await connection.execute(skippingKnown, values))).rows[0] ?? [];
 
     const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
     this.streak = fresh ? 0 : this.streak + keys.length;
@@ -95,11 +102,42 @@ export class Claimer {
   }
 
   /** Undefined, with nothing done, if a key is known. */
-  private async insertPlainly(connection: Connection, values: readonly string[]): Promise<TextResult | undefined> {
-    const answer = await tryStatements(connection, () => connection.execute(this.plain, values), isRepeat);
+  private async insertPlainly(
+    connection: Connection,
+    plain: Statement,
+    values: readonly string[],
+  ): Promise<TextResult | undefined> {
+    const answer = await tryStatements(connection, () => connection.execute(plain, values), isRepeat);
     if (!answer) this.trustedStreak *= 4;
     return answer;
   }
+}
+
+function insertsOf(schema: string, insert: string): Inserts {
+  const enabled = `not exists (select from ${schema}.message_types where type = $1 and not enabled)`;
+  // The count makes it run after the insert.
+  const erased = `case when count(*) > 0 then ${schema}.erased_among($1, $2) end`;
+
+  return {
+    plain: statement(`with fresh as (${insert} returning 1) select ${enabled}, ${erased} from fresh`),
+    skippingKnown: statement(`
+      with fresh as (${insert} on conflict do nothing returning key)
+      select ${enabled}, ${erased}, case when count(*) < cardinality($2) then coalesce(json_agg(key), '[]') end
+      from fresh`),
+  };
+}
+
+/** The names, the values and the place in the batch, for each of the keys. */
+function trackedColumns(claims: ReadonlyMap<string, Claim>, keys: readonly string[]): string[] {
+  const places = new Map<string, number>();
+  for (const key of claims.keys()) places.set(key, places.size);
+
+  const tracked = keys.map((key) => claims.get(key)?.tracked);
+  return [
+    arrayLiteral(tracked.map((each) => each?.names ?? null)),
+    arrayLiteral(tracked.map((each) => each?.values ?? null)),
+    `{${keys.map((key) => places.get(key)).join()}}`,
+  ];
 }
 
 function isRepeat(error: unknown): boolean {

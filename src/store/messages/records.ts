@@ -5,6 +5,7 @@ import { Unacknowledged } from '../unacknowledged.js';
 import { type Claim, type Claimed, Claimer, type FormerQuery } from './claimer.js';
 import type { Envelope } from './envelope.js';
 import type { RecordStatus } from './states.js';
+import type { Tracked } from './tracked.js';
 
 /** More than any batch holds. */
 const MOST_PER_WRITE = 100_000;
@@ -44,9 +45,12 @@ export interface RecordChange {
   readonly reason?: string | undefined;
   readonly step?: string | undefined;
   readonly code?: string | undefined;
+  readonly tracked?: Tracked | undefined;
   readonly body?: Buffer | undefined;
   readonly envelope?: string | undefined;
 }
+
+type PlainColumn = Exclude<keyof RecordChange, 'body' | 'tracked'>;
 
 export interface KeptBody<Body = Buffer | null> {
   readonly body: Body;
@@ -166,29 +170,31 @@ export class Records {
   ): Promise<void> {
     if (changes.length === 0) return;
 
-    const column = (name: Exclude<keyof RecordChange, 'body'>): string => columnOf(changes, name);
+    const column = (name: PlainColumn): string => columnOf(changes, name);
     // As one parameter they go as they are. In an array they would go as text, at several times their size.
     const bodies = changes.flatMap(({ body }) => (body ? [body] : []));
     const replace = `update set
       (status, attempts, reached, stored, due_at, reason, step, code, body, envelope, updated_at, version, taken,
-        order_key, sequence) = (
+        tracked_names, tracked_values, order_key, sequence) = (
         excluded.status, excluded.attempts, excluded.reached, excluded.stored, excluded.due_at, excluded.reason,
         excluded.step, excluded.code, excluded.body, excluded.envelope, excluded.updated_at, r.version + 1,
         r.taken and excluded.stored and excluded.attempts = r.attempts,
+        coalesce(excluded.tracked_names, r.tracked_names), coalesce(excluded.tracked_values, r.tracked_values),
         excluded.order_key, case when excluded.order_key is not null then coalesce(r.sequence, excluded.sequence) end)`;
 
     await db.query(
       `insert into ${this.schema}.message_records as r
          (type, key, status, attempts, body_hash, reached, stored, due_at, reason, step, code, body, envelope,
-          updated_at, order_key, sequence)
+          tracked_names, tracked_values, updated_at, order_key, sequence)
        select $1, key, status, attempts, hash, reached, stored,
          statement_timestamp() + due_in * interval '1 ms' + place * interval '1 microsecond', reason, step, code,
-         substr($16::bytea, (sum(bytes) over (order by place) - bytes)::int + 1, bytes), envelope,
+         substr($16::bytea, (sum(bytes) over (order by place) - bytes)::int + 1, bytes), envelope, names, tracked,
          statement_timestamp() + place * interval '1 microsecond', order_key,
          case when order_key is not null then (select nextval($15) * ${MOST_PER_WRITE}) + place end
        from unnest($2::text[], $3::text[], $4::int[], $5::uuid[], $6::int[], $7::bool[], $8::float8[], $9::text[],
-         $10::text[], $11::text[], $12::jsonb[], $13::text[], $14::int[]) with ordinality
-         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, envelope, order_key, bytes, place)
+         $10::text[], $11::text[], $12::jsonb[], $13::text[], $14::int[], $17::text[], $18::text[]) with ordinality
+         as given (key, status, attempts, hash, reached, stored, due_in, reason, step, code, envelope, order_key, bytes,
+           names, tracked, place)
        order by key
        on conflict (type, key) do ${existing === 'keep' ? 'nothing' : replace}`,
       [
@@ -198,6 +204,8 @@ export class Records {
         changes.map(({ body }) => body?.length ?? null),
         `${this.schema}.arrivals`,
         bodies.length === 1 ? bodies[0] : Buffer.concat(bodies),
+        changes.map(({ tracked }) => tracked?.names ?? null),
+        changes.map(({ tracked }) => tracked?.values ?? null),
       ],
     );
   }
@@ -252,6 +260,6 @@ export class Records {
   }
 }
 
-function columnOf(changes: readonly RecordChange[], name: Exclude<keyof RecordChange, 'body'>): string {
+function columnOf(changes: readonly RecordChange[], name: PlainColumn): string {
   return arrayLiteral(changes.map((change) => change[name]?.toString() ?? null));
 }

@@ -2,6 +2,7 @@ import { EMPTY_JOURNAL } from '../../engine/journal.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { Database } from '../../postgres/database.js';
 import type { Envelope } from './envelope.js';
+import type { Tracked } from './tracked.js';
 
 /**
  * The state of a message's record. Only this folder writes `message_records`, by these transitions:
@@ -84,11 +85,13 @@ export async function editBody(
   db: Queryable,
   schema: string,
   { type, key, body, envelope }: { type: string; key: string; body: Buffer; envelope: Envelope | null },
+  tracked: Tracked | undefined,
 ): Promise<void> {
   await db.query(
     `with stale as (delete from ${schema}.rejections where type = $1 and key = $2)
-     update ${schema}.message_records set body = $3, envelope = $4 where type = $1 and key = $2`,
-    [type, key, body, envelope],
+     update ${schema}.message_records set body = $3, envelope = $4, tracked_names = $5, tracked_values = $6
+     where type = $1 and key = $2`,
+    [type, key, body, envelope, tracked?.names, tracked?.values],
   );
 }
 
@@ -115,6 +118,8 @@ export interface RowProgress {
   readonly isAtEnd: boolean;
   /** No other row is to run either. */
   readonly endsJob: boolean;
+  /** Its type keeps the bodies of successes. */
+  readonly keepsBody: boolean;
 }
 
 /** Resolves each dead letter that has no row left to run, and drops the body of each message that no longer needs it. */
@@ -125,7 +130,8 @@ export async function resolveRows(
   resolution: 'succeeded' | 'discarded',
 ): Promise<void> {
   const json = JSON.stringify(messages);
-  const given = `from json_to_recordset($1) as given (type text, key text, reached int, "isAtEnd" bool, "endsJob" bool)
+  const given = `from json_to_recordset($1)
+      as given (type text, key text, reached int, "isAtEnd" bool, "endsJob" bool, "keepsBody" bool)
     where r.type = given.type and r.key = given.key`;
   // With "offset 0" it stays a lookup for each message, where Postgres might read the whole table first.
   const has = (table: string): string =>
@@ -149,7 +155,9 @@ export async function resolveRows(
   // "is true" keeps Postgres from starting at an index on the status.
   await db.query(
     `update ${schema}.message_records r
-     set body = null, envelope = null, reason = null, step = null, code = null, updated_at = now()
+     set body = case when "keepsBody" and status = 'succeeded' then body end,
+       envelope = case when "keepsBody" and status = 'succeeded' then envelope end,
+       reason = null, step = null, code = null, updated_at = now()
      ${given} and (status in ('succeeded', 'discarded') and not ${has('rejections')}) is true`,
     [json],
   );
@@ -167,9 +175,23 @@ export function eraseText(schema: string): string {
     records as (
       update ${schema}.message_records r
       set key = new_key, status = case r.status when 'dead' then 'discarded' else r.status end, version = r.version + 1,
-        updated_at = case r.status when 'dead' then now() else updated_at end, body = null, envelope = null, reason = null
+        updated_at = case r.status when 'dead' then now() else updated_at end, body = null, envelope = null, reason = null,
+        tracked_names = null, tracked_values = null
       from settled where r.type = settled.type and r.key = settled.key
         and not exists (select from twins where twins.type = r.type and twins.key = r.key))`;
+}
+
+/** Drops up to `limit` bodies of successes that are older than `keepMs` and have no rejected row, and gives their number. */
+export async function expireBodies(db: Database, type: string, keepMs: number, limit: number): Promise<number> {
+  const { rowCount } = await db.query(
+    `update ${db.schema}.message_records set body = null, envelope = null where ctid = any (array(
+       select ctid from ${db.schema}.message_records r
+       where type = $1 and status = 'succeeded' and body is not null and updated_at < now() - $2 * interval '1 ms'
+         and not exists (select from ${db.schema}.rejections where type = $1 and key = r.key)
+       order by updated_at limit ${limit} for update skip locked))`,
+    [type, keepMs],
+  );
+  return rowCount;
 }
 
 /**

@@ -46,6 +46,13 @@ export function recovery(schema: string): string {
       matched_key text collate "C"
     );
 
+    -- Two lists of one length, with U+001F between their items.
+    alter table ${schema}.message_records add tracked_names text, add tracked_values text collate "C";
+    -- Both are partial, so that a success of a type with neither "track" nor "keepBody" enters neither.
+    create index on ${schema}.message_records using gin (string_to_array(tracked_values, chr(31)))
+      with (gin_pending_list_limit = 1024) where tracked_values is not null;
+    create index on ${schema}.message_records (type, updated_at) where status = 'succeeded' and body is not null;
+
     create table ${schema}.audit_items (
       entry bigint not null,
       type text collate "C" not null,

@@ -5,8 +5,7 @@ import { selectJson } from '../../postgres/select-json.js';
 import { normalPath } from '../../source/paths.js';
 import { RAW_TEXT } from '../../source/row-notes.js';
 import type { StoreAccess } from '../access.js';
-import type { Reach } from '../dead-letters/dead-selection.js';
-import { holds, OF_TYPE, prepareSearch } from '../search/search.js';
+import { holds, holdsVisibly, OF_TYPE, prepareSearch, type Reach } from '../search/search.js';
 import { checksumOf, listChanged, readShown, shownOf } from '../search/shown.js';
 import type { RejectionPlace } from './rejections.js';
 import { REJECTION_PLACE } from './rejections.js';
@@ -27,7 +26,7 @@ export interface RejectedSelection {
 }
 
 const REASON = { table: 'rejections', text: 'reason' };
-const DATA = { table: 'rejections', text: 'data::text' };
+const DATA = { table: 'rejections', text: 'data::text', isViewed: true };
 const ROW_HASH = `hashtext(id || ' ' || version)`;
 
 /** An aggregate over the rows of a list. */
@@ -41,13 +40,13 @@ function isSelected(schema: string): string {
     and ($4::text is null or exists (
       select from ${schema}.error_log e
       where e.type = r.type and e.key = r.key and e.row_number = r.row_number and check_name = $4))
-    and ($5::text[] is null or type = any ($5))
-    and ($6::text is null or ($8 and ${holds(REASON, 6)}) or ${holds(DATA, 6)})`;
+    and ($5::text[] is null or type = any ($5) or ${holdsVisibly(DATA, 6)})
+    and ($6::text is null or ($8 and ${holds(REASON, 6)}) or ${holds(DATA, 6)} or ${holdsVisibly(DATA, 6)})`;
 }
 
 export async function rejectedValues(store: StoreAccess, selection: RejectedSelection): Promise<unknown[]> {
   const { type, ids, messageId, check, reach } = selection;
-  const search = await prepareSearch(store, selection, [REASON, DATA]);
+  const search = await prepareSearch(store, { type, reach, search: selection.search?.trim() }, [REASON, DATA]);
   return [type, rowIds(ids), messageId, check, reach?.types, ...search.values, reach?.searchesReasons ?? true];
 }
 

@@ -3,7 +3,7 @@ import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { StoreAccess } from '../access.js';
 import type { Envelope } from '../messages/envelope.js';
-import { spellingsOf } from './spellings.js';
+import { lowerAscii, spellingsOf } from './spellings.js';
 
 /**
  * A search has two passes. Here, each text that may hide the value behind an escape, a charset or compression is read
@@ -18,6 +18,31 @@ export interface Searched {
   /** The column that names the type, if it is not `type`. `null` where the table has none. */
   readonly type?: string;
   readonly where?: string;
+  /** It holds bodies or rows, of which a caller with a `Reach` may see a part. */
+  readonly isViewed?: boolean;
+}
+
+/** Keeps a choice by id or content away from what its caller may not see, which it could otherwise spell out. */
+export interface Reach {
+  /** Those that it sees whole. */
+  readonly types: readonly string[];
+  readonly searchesReasons: boolean;
+  /** The types of which it sees a part, and the text that it is shown for a body or a row of theirs. */
+  readonly partly?: { readonly types: readonly string[]; view(found: Candidate): string | null } | undefined;
+  /** By type, the tracked keys that it sees of those. */
+  readonly trackedNames?: Readonly<Record<string, readonly string[]>>;
+}
+
+export interface Candidate {
+  readonly type: string;
+  readonly bytes: Buffer;
+  readonly envelope: Envelope | null;
+}
+
+interface SearchRequest {
+  readonly search?: string | undefined;
+  readonly type?: string | undefined;
+  readonly reach?: Reach | undefined;
 }
 
 export const OF_TYPE = '($1::text is null or type = $1)';
@@ -41,10 +66,16 @@ export function holds({ text }: Pick<Searched, 'text'>, first: number): string {
     or (cardinality(${digests}) > 0 and md5(${text ?? 'body'}) = any (${digests})))`;
 }
 
+/** A condition like `holds`: the part of the text or body that `Reach.partly` shows holds the value. */
+export function holdsVisibly({ text }: Pick<Searched, 'text'>, first: number): string {
+  const digests = `$${first + 1}::text[]`;
+  return `(cardinality(${digests}) > 0 and type || ' ' || md5(${text ?? 'body'}) = any (${digests}))`;
+}
+
 /** `unreadable` counts the bodies that cannot be looked into. */
 export async function prepareSearch(
   store: StoreAccess,
-  { search, type }: { readonly search?: string | undefined; readonly type?: string | undefined },
+  { search, type, reach }: SearchRequest,
   places: readonly Searched[],
 ): Promise<{ values: SearchValues; unreadable: number }> {
   if (search === undefined) return { values: [null, []], unreadable: 0 };
@@ -52,8 +83,8 @@ export async function prepareSearch(
   if (search === '') throw new UsageError('The text to search for is empty.');
 
   const db = await store.database();
-  const { isIn, escapes } = spellingsOf(search);
-  const values = [type ?? null, escapes, /[^ -~]/.test(search)];
+  const { isIn, escapes, spaced } = spellingsOf(search);
+  const values = [type ?? null, escapes, /[^ -~]/.test(search), spaced];
   const digests = new Set<string>();
   let unreadable = 0;
 
@@ -61,7 +92,15 @@ export async function prepareSearch(
     await connection.begin('repeatable read');
 
     for (const place of places) {
-      for await (const { bytes, envelope } of candidates(connection, db.schema, place, values)) {
+      const partly = place.isViewed ? reach?.partly : undefined;
+
+      for await (const found of candidates(connection, db.schema, place, [...values, partly?.types ?? []])) {
+        const { bytes, envelope } = found;
+        if (partly?.types.includes(found.type)) {
+          if (isIn(partly.view(found) ?? '')) digests.add(`${found.type} ${hash('md5', bytes)}`);
+          continue;
+        }
+
         const texts = place.text ? [bytes.toString()] : await bodyTexts(store, bytes, envelope);
         if (texts === undefined) unreadable++;
         else if (texts.some(isIn)) digests.add(hash('md5', bytes));
@@ -69,7 +108,7 @@ export async function prepareSearch(
     }
     await connection.commit();
   });
-  return { values: [search.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()), [...digests]], unreadable };
+  return { values: [lowerAscii(search), [...digests]], unreadable };
 }
 
 /** The decoders take longer to load than most searches take. */
@@ -79,12 +118,10 @@ async function bodyTexts(store: StoreAccess, bytes: Buffer, envelope: Envelope |
 }
 let decoders: typeof import('./body-texts.js') | undefined;
 
-interface Candidate {
-  readonly bytes: Buffer;
-  readonly envelope: Envelope | null;
-}
-
-/** @param values the type, the patterns of escapes, and whether the value goes beyond ASCII */
+/**
+ * @param values the type, the patterns of escapes, whether the value goes beyond ASCII, the pattern of its spacing, and
+ * the types that are read whatever they hold
+ */
 async function* candidates(
   snapshot: Queryable,
   schema: string,
@@ -93,14 +130,15 @@ async function* candidates(
 ): AsyncIterable<Candidate> {
   const bytes = text ? `convert_to(${text}, 'UTF8')` : 'body';
   const read = `(${text ?? BODY_TEXT})`;
-  const hasEscape = `(${read} collate "C" like any ($2) or ($3 and octet_length(${read}) > length(${read})))`;
+  const hasEscape = `(${read} collate "C" like any ($2) or ($3 and octet_length(${read}) > length(${read}))
+    or ($4::text is not null and lower(${read} collate "C") like $4) or ${type} = any ($5::text[]))`;
   const isPacked = `envelope ->> 'contentEncoding' is not null or substr(body, 1, 2) in (${ZLIB_STARTS})`;
   // A NUL leaves a body with no text. UTF-16 has them, and so has gzip.
   const mayHide = text ? hasEscape : `body is not null and (${isPacked} or coalesce(${hasEscape}, true))`;
 
   await snapshot.query(
     `declare candidates no scroll cursor for
-     select ctid::text, case when octet_length(${bytes}) <= ${PAGED_BYTES} then ${bytes} end as bytes,
+     select ctid::text, ${type} as type, case when octet_length(${bytes}) <= ${PAGED_BYTES} then ${bytes} end as bytes,
        ${text ? 'null' : "envelope - 'headers'"} as envelope
      from ${schema}.${table} where coalesce(${type} = $1::text, true) and ${where} and ${mayHide}`,
     values,

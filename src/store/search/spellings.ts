@@ -23,24 +23,42 @@ export interface Spellings {
   readonly isIn: (text: string) => boolean;
   /** Patterns for LIKE. A text that fits none holds no escape that could hide the value. */
   readonly escapes: readonly string[];
+  /** For LIKE, in lower case: the value with any spacing. Null if it has no place where that may differ. */
+  readonly spaced: string | null;
 }
 
 export function spellingsOf(value: string): Spellings {
   const wanted = fold(value);
+  const words = value.split(/\s+|(?<=":)|(?<=,)(?=")/);
+  const spaced =
+    words.length > 1 ? `%${words.map((word) => lowerAscii(word).replace(/[\\%_]/g, '\\$&')).join('%')}%` : null;
+  const tight = tighten(wanted);
+  const isAnySpacingIn = (folded: string) =>
+    folded.includes(wanted) || (spaced !== null && tighten(folded).includes(tight));
   const escapes = ['%\\\\%', '%&%', '%\\%%', '%<![%', ...(/["']/.test(value) ? ['%""%', "%''%"] : [])];
 
   // The value may itself hold what looks like an escape, so every mixture of layers counts.
   function isIn(text: string): boolean {
     const forms = new Set([text]);
     for (let layer = 0, latest = [text]; ; layer++) {
-      if (latest.some((form) => fold(form).includes(wanted))) return true;
+      if (latest.some((form) => isAnySpacingIn(fold(form)))) return true;
       if (layer === MOST_LAYERS) return false;
 
       const unescaped = latest.flatMap((form) => UNESCAPES.map((undo) => undo(form)));
       latest = unescaped.filter((form) => !forms.has(form) && forms.add(form));
     }
   }
-  return { isIn, escapes };
+  return { isIn, escapes, spaced };
+}
+
+/** A page shows any run of white space as one space, and lays JSON out with more. */
+function tighten(text: string): string {
+  return text.replace(/\s+/g, ' ').replace(/(?<=":) |(?<=,) (?=")/g, '');
+}
+
+/** As Postgres's `lower` does under the collation C. */
+export function lowerAscii(text: string): string {
+  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 
 /** In capitals, ß meets SS and ς meets σ. */

@@ -15,7 +15,10 @@ export class Housekeeping {
     private readonly context: WorkerContext,
     private readonly types: readonly Retained[],
   ) {
-    this.pauseMs = Math.min(LONGEST_PAUSE_MS, ...types.map(({ retentionMs }) => retentionMs / 2));
+    this.pauseMs = Math.min(
+      LONGEST_PAUSE_MS,
+      ...types.map(({ retentionMs, keepBodyMs }) => (keepBodyMs || retentionMs) / 2),
+    );
   }
 
   /** Called after each poll that Postgres has answered. */
