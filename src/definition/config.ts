@@ -3,6 +3,7 @@ import type { NamedConnection } from './connection-definition.js';
 import type { Problem } from './definition-error.js';
 import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
+import type { NotifyRule } from './notify.js';
 import type { Limits } from './source-definition.js';
 import type { RetryPolicy } from './step.js';
 import type { Workflow } from './workflow/workflow.js';
@@ -27,6 +28,8 @@ export interface Settings {
   readonly connections: ReadonlyMap<string, NamedConnection | undefined>;
   /** What `SECRET` may read, by the name of its variable. */
   readonly secrets: ReadonlyMap<string, string>;
+  readonly notify: readonly NotifyRule[];
+  readonly consoleUrl: string | undefined;
   readonly defaults: TypeDefaults;
 }
 

@@ -10,6 +10,7 @@ import { Problems, unknownName } from './document/problems.js';
 import { builtDocuments } from './folder/built-definitions.js';
 import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
+import { checkNotifiedTypes } from './notify.js';
 import { buildSettings } from './settings.js';
 import { loadSqlParser, mayHoldSql } from './sql-text.js';
 import { checkSharedSteps } from './steps/shared-steps.js';
@@ -45,7 +46,10 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   const allKnown = checked.length === documents.length && checkedWorkflows.length === workflowDocuments.length;
   const queues = allKnown ? new Map(checked.map(({ spec, queue }) => [spec.type, queue])) : undefined;
   for (const { spec, queue } of checkedWorkflows) queues?.set(spec.workflow, queue);
-  if (queues && settingsDocument) checkQueueNames(settingsDocument, new Set(queues.values()), env);
+  if (queues && settingsDocument) {
+    checkQueueNames(settingsDocument, new Set(queues.values()), env);
+    checkNotifiedTypes(settings.notify, settingsDocument.place.at('notify'), queues);
+  }
 
   const sharedDocuments = [...(await folder.namedDocuments('steps')), ...built.sharedSteps];
   const sharedSteps = checkSharedSteps(sharedDocuments);

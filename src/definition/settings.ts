@@ -3,6 +3,7 @@ import { buildConnection } from './connection.js';
 import { checkSchema } from './document/check-schema.js';
 import { type Environment, expandSettings, expandText } from './document/environment.js';
 import type { Document } from './document/place.js';
+import { buildNotifyRules } from './notify.js';
 import type { ConnectionSpec } from './schema/connection-schema.js';
 import { type SettingsSpec, settingsSchema } from './schema/settings-schema.js';
 
@@ -13,6 +14,8 @@ export const DEFAULT_SETTINGS: Settings = {
   queues: new Map(),
   connections: new Map(),
   secrets: new Map(),
+  notify: [],
+  consoleUrl: undefined,
   defaults: {
     commit: 'row',
     retry: { attempts: 12, delaysMs: [1000, 5000, 30_000, 120_000, 600_000] },
@@ -39,11 +42,15 @@ export function buildSettings(document: Document | undefined, env: Environment):
     return [name, env[name] ?? ''];
   });
 
+  const named = new Map(connections.map(([name, given, at]) => [name, given && buildConnection(name, given, at)]));
+
   return {
     ...overrideSettings(DEFAULT_SETTINGS, spec),
     queues: new Map(queues.map(([name, queue, at]) => [expandText(name, at, env), queue])),
-    connections: new Map(connections.map(([name, given, at]) => [name, given && buildConnection(name, given, at)])),
+    connections: named,
     secrets: new Map(secrets),
+    notify: buildNotifyRules(spec.notify ?? [], place.at('notify'), named),
+    consoleUrl: spec.consoleUrl,
   };
 }
 

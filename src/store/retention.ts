@@ -5,6 +5,7 @@ import { forgetLoadedKeys } from './loaded-keys.js';
 import { forgetOldLoads } from './loads/load-record.js';
 import { KeyQueues } from './messages/key-queues.js';
 import { expireBodies, expireRecords } from './messages/states.js';
+import { purgeNotifications } from './notifications.js';
 import { purgeStarts } from './starts.js';
 import { purgeUnacknowledged } from './unacknowledged.js';
 
@@ -50,6 +51,7 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
 
     await purgeUnacknowledged(db);
     await purgeStarts(db);
+    await purgeNotifications(db);
   });
   return purged;
 }

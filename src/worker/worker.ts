@@ -19,6 +19,7 @@ import { DeliveryLanes } from './background/deliveries.js';
 import { DroppedWatch } from './background/dropped-watch.js';
 import { Heartbeat } from './background/heartbeat.js';
 import { Housekeeping } from './background/housekeeping.js';
+import { Notifier } from './background/notifier.js';
 import { Recycler } from './background/recycler.js';
 import { Relay } from './background/relay.js';
 import { Reporter } from './background/reporter.js';
@@ -40,6 +41,8 @@ export interface WorkerSetup {
   readonly db: Database;
   readonly transport: Transport;
   readonly log: Logger;
+  /** Where it listens. */
+  readonly address?: string;
   readonly batchSize?: number;
   readonly stallMs?: number;
   /** The names of the types to run. The default is all. */
@@ -97,6 +100,10 @@ export function launchWorker(options: WorkerSetup): Worker {
     work.countTry(tried),
   );
 
+  const consoleUrl = config.settings.consoleUrl ?? options.address ?? 'http://127.0.0.1:8080';
+  const holds = () => intakes.flatMap((intake) => intake.holds);
+  const notifiers = config.settings.notify.map((rule) => new Notifier(rule, { config, consoleUrl, holds }, context));
+
   const database = new Health('The database', log);
   const stopping = new AbortController();
   let polledAt: number | undefined;
@@ -122,6 +129,7 @@ export function launchWorker(options: WorkerSetup): Worker {
         deliveries,
         recycler,
         housekeeping,
+        ...notifiers,
         workflows,
       ])
         part.onPoll(polled);
@@ -150,7 +158,7 @@ export function launchWorker(options: WorkerSetup): Worker {
 
   async function stop(): Promise<void> {
     stopping.abort();
-    await Promise.all([...intakes, ...dropped, workflows].map((part) => part.stop()));
+    await Promise.all([...intakes, ...dropped, ...notifiers, workflows].map((part) => part.stop()));
     await Promise.all([
       relay.stop(),
       deliveries.stop(),

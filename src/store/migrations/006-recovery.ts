@@ -62,6 +62,18 @@ export function recovery(schema: string): string {
     );
     create index on ${schema}.audit_items (entry);
 
+    create table ${schema}.notifications (
+      receiver text not null,
+      cause text not null,
+      -- The time of the latest occurrence that the receiver has been told of.
+      told_until timestamptz not null default '-infinity',
+      -- Until then a worker is sending, a failed post waits, or the cause is quiet.
+      next_at timestamptz not null,
+      failures integer not null default 0,
+      primary key (receiver, cause)
+    );
+    create index on ${schema}.workflow_runs (ended_at) where status = 'FAILED';
+
     create table ${schema}.replay_rates (
       replay bigint primary key,
       -- Messages a second.

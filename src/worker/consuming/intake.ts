@@ -67,6 +67,11 @@ export class Intake {
     return problems;
   }
 
+  /** For each of its types, for how long it has been unable to run. */
+  get holds(): [type: string, ms: number][] {
+    return this.lanes.map(({ type, health }) => [type.name, health.ageMs]);
+  }
+
   /** It is attached, and holds nothing that would make the broker wait. */
   get awaitsDeliveries(): boolean {
     return this.isWanted && this.consumer?.attached === true && this.lanes.every(({ oldest }) => !oldest);

@@ -49,7 +49,7 @@ export class Lane {
   private readonly stored: StoredFeed;
   private readonly poisonDetector: PoisonDetector;
   private readonly acks: AckRecorder;
-  private readonly health: Health;
+  readonly health: Health;
   private readonly switch: TypeSwitch;
   private readonly task = new CoalescedTask(() => this.work());
 
