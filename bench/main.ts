@@ -5,6 +5,7 @@ import { printSummary } from './report.js';
 import { Servers } from './servers.js';
 import type { Finding, Suite } from './suite.js';
 import { authoring } from './suites/authoring.js';
+import { calls } from './suites/calls.js';
 import { files } from './suites/files.js';
 import { growth } from './suites/growth.js';
 import { keys } from './suites/keys.js';
@@ -27,6 +28,7 @@ const SUITES: readonly Suite[] = [
   ordered,
   scaling,
   neighbours,
+  calls,
   growth,
   keys,
   latency,

@@ -227,6 +227,20 @@ describe('an http step', () => {
     ).toEqual(rows.map(({ url }) => url).sort());
   });
 
+  test('calls once for each row of a load', async () => {
+    routes.once = () => sleep(2, {});
+    await site.write('rows.csv', ['n', ...numbers(150).map((n) => `row${n}`)].join('\n'));
+
+    expect(await site.cli(['run', 'once', 'rows.csv'])).toMatchObject({ code: 0 });
+    expect(callsTo('once/row')).toHaveLength(150);
+  });
+
+  test('explain tells the calls that keep their transaction open', async () => {
+    const [held, free] = await Promise.all(['newId', 'slow'].map((name) => site.cli(['explain', name])));
+    expect(held.stdout).toContain('its transaction stays open');
+    expect(free.stdout).toContain('outside any transaction');
+  });
+
   test('holds no lock and no transaction while its service hangs', async () => {
     let release;
     const released = new Promise((resolve) => {

@@ -37,6 +37,8 @@ function githubExamples(): { event: string; payload: any }[] {
 }
 
 for (const provider of ['GITHUB', 'STRIPE']) vi.stubEnv(`${provider}_WEBHOOK_SECRET`, 'unused');
+vi.stubEnv('CRM_DATABASE_URL', 'postgres://unused.invalid/crm');
+for (const name of ['TAX_URL', 'TAX_TOKEN', 'ERP_URL', 'ERP_SECRET']) vi.stubEnv(name, 'https://unused.invalid');
 const rowgate = await useTestbed({ config: assembleConfig() });
 
 for (const each of await loadTests(rowgate.config)) {
