@@ -78,7 +78,9 @@ export class TypeRunner {
 
     const available = Math.max(this.events.connections?.() ?? this.db.connections.size - 2, 1);
     const mayPart = plan.runsInParallel && (!tenancy || plan.sharedLocks !== undefined);
-    const most = mayPart ? Math.min(available, plan.type.concurrency ?? available) : 1;
+    // Each further connection must prepare the statements of every schema anew, and keep them in Postgres's memory.
+    const allowed = plan.type.concurrency ?? (tenancy?.schema ? 1 : available);
+    const most = mayPart ? Math.min(available, allowed) : 1;
     const startedAt = performance.now();
     const load = performance.eventLoopUtilization();
     const isAskedFor = plan.leavesState && plan.type.concurrency !== undefined;
