@@ -48,7 +48,7 @@ class TableCalls {
     this.isExclusive = scope === 'exclusive' || (lock.mode === 'write' && space === undefined);
   }
 
-  call(verb: string, number: number): string {
+  call(verb: string, number: number | string): string {
     return `pg_advisory_${verb}(${this.lock.oid | 0}, ${number})`;
   }
 
@@ -78,14 +78,15 @@ class TableCalls {
     if (this.kind === undefined) return 'false';
 
     const others = [SCANNERS, ...DIGIT_LOCKS.filter((number) => !this.hasDigit(number))];
-    return `(${others.map((number) => this.isFree(number)).join(' and ')})`;
+    // As a subquery it costs nothing until it is needed. Postgres would set up each call of a list for every transaction.
+    return `not exists (select from unnest('{${others}}'::int[]) other where not ${this.isFree('other')})`;
   }
 
   private hasDigit(number: number): boolean {
     return Math.floor((this.kind as number) / 8 ** Math.floor(number / 8)) % 8 === number % 8;
   }
 
-  private isFree(number: number): string {
+  private isFree(number: number | string): string {
     return `(pg_try_advisory_lock(${this.lock.oid | 0}, ${number}) and ${this.call('unlock', number)})`;
   }
 }
