@@ -88,3 +88,15 @@ test(
   },
   2 * SLOW_START_MS,
 );
+
+test('a run that no worker has taken is cancelled by command, and then resumed', async () => {
+  const files = { 'config/workflows/w.yaml': JSON.stringify({ workflow: 'w', tasks: [noting('note')] }) };
+  const site = await siteWith({ schema: TRAIL, files });
+
+  expect((await site.cli(['runs', 'start', 'w'])).stdout).toContain('Run 1 is waiting');
+  expect(await site.cli(['runs', 'cancel', '1'])).toMatchObject({ code: 0 });
+  expect(await site.rows('select status from rowgate.workflow_runs')).toEqual([['FAILED']]);
+
+  expect(await site.cli(['runs', 'resume', '1'])).toMatchObject({ code: 0 });
+  expect(await site.rows('select what from trail')).toEqual([['note']]);
+});

@@ -89,7 +89,7 @@ function Viewport({ graph, label, ...others }: CanvasProps) {
         {...VIEWING}
         {...others}
       >
-        <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
+        <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" position="top-left" />
       </ReactFlow>
     </div>
   );
