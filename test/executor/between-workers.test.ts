@@ -69,9 +69,12 @@ describeWith(['postgres'], 'workers that run at the same time', () => {
     expect(await column('select n from counter')).toEqual(['2']);
   });
 
-    test('do not wait for each other over a key that both leave NULL', async () => {
+  test('do not wait for each other over a key that both leave NULL', async () => {
     await sql('create table optional (k text, n int)');
-    const steps = [{ name: 'save', when: 'NOT ISNULL(k)', upsert: 'optional', match: { k: 'k' }, set: { n: 1 } }, PAUSE];
+    const steps = [
+      { name: 'save', when: 'NOT ISNULL(k)', upsert: 'optional', match: { k: 'k' }, set: { n: 1 } },
+      PAUSE,
+    ];
 
     expect(await race(steps, steps, [{ k: null }, { k: null }])).toBe('side by side');
   });
