@@ -63,7 +63,7 @@ function Results({ value, params }: { value: string; params: Params }) {
 
 function Messages({ messages }: { messages: readonly FoundRecord[] }) {
   return (
-    <Table columns={['Id', 'Type', 'Status', 'Tracked', 'Reason', 'Found by', 'When#']}>
+    <Table columns={['Id', 'Status', 'Type', 'Tracked', 'Reason', 'Found by', 'When#']}>
       {messages.map(({ type, key, id, status, tracked, reason, foundBy, updatedAt }) => (
         <tr key={`${type} ${key}`}>
           <th scope="row">
@@ -71,10 +71,10 @@ function Messages({ messages }: { messages: readonly FoundRecord[] }) {
               {id}
             </a>
           </th>
-          <td className="one-line">{type}</td>
           <td>
             <Badge status={status} />
           </td>
+          <td className="one-line">{type}</td>
           <td className="wide">
             <span className="text two-lines">{tracked.map(({ name, value }) => `${name}: ${value}`).join(', ')}</span>
           </td>
