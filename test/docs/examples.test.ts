@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { parseType } from '../../src/definition/parse-type.js';
 import { staticCheckSchema } from '../../src/definition/schema/checks-schema.js';
 import { settingsSchema } from '../../src/definition/schema/settings-schema.js';
+import { sharedStepsSchema } from '../../src/definition/schema/shared-steps-schema.js';
 import { stepSchema } from '../../src/definition/schema/step-schema.js';
 import { testFileSchema } from '../../src/definition/schema/test-schema.js';
 import { typeSchema } from '../../src/definition/schema/type-schema.js';
@@ -21,6 +22,7 @@ const FOREIGN = /^(apiVersion|services|groups|scrape_configs):/m;
 const WHOLES = [
   typeSchema,
   stepSchema,
+  sharedStepsSchema,
   settingsSchema,
   staticCheckSchema,
   workflowSchema,
