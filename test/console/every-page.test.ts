@@ -239,7 +239,13 @@ describe.skipIf(!chromiumPath && process.env.CI !== 'true')('in Chromium', () =>
     test('no page overflows a phone, or has a fault that axe-core calls serious, in either theme', async () => {
       await deadLetter('order', `${LONG_ID}_2`, { no: `${LONG_ID}_2`, quantity: 0 });
       const sections = await page.locator('.top nav a').evaluateAll((all) => all.map((link) => link.hash.slice(2)));
-      const others = [`type?type=${LONG}`, `message?type=order&record=${LONG_ID}_2`, 'run?id=2', `trace?type=${LONG}`];
+      const others = [
+        `find?value=${LONG_ID}`,
+        `type?type=${LONG}`,
+        `message?type=order&record=${LONG_ID}_2`,
+        'run?id=2',
+        `trace?type=${LONG}`,
+      ];
 
       for (const address of [...sections, ...others]) {
         await open(address);
