@@ -25,6 +25,8 @@ import { Tenants } from './tenants.js';
 
 /** How long a transaction that could lock keys instead waits for a whole table. */
 const TABLE_WAIT_MS = 200;
+/** The first batch of a type with SQL of its own, which may be slow and is not cut short once it is sent. */
+const UNTRIED_ITEMS = 16;
 
 /** How far a run has come. */
 interface Run<Item> {
@@ -184,7 +186,8 @@ export class Pipeline {
   ): LockChoice<Item> {
     const isSingle = plan.singleReasons.length > 0 && origin.itemsAre === 'jobs';
     const isAlone = isSingle || plan.isolatesRows || plan.commitsEarly === 'always';
-    const most = isAlone ? 1 : Math.min(this.policy.sizeFor(left), ready);
+    const isUntried = plan.runsUserSql && origin.parking !== undefined && !this.policy.size.isMeasured;
+    const most = isAlone ? 1 : Math.min(this.policy.sizeFor(left), ready, isUntried ? UNTRIED_ITEMS : ready);
     const offered = left.slice(0, tenants ? tenants.countAlike(left, most) : most);
     const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
 

@@ -116,7 +116,7 @@ describeWith(['postgres', 'rabbitmq'], 'a RabbitMQ with users, policies and time
         { name: 'wait', sql: 'select pg_sleep(0.1)' },
         { name: 'mark', insert: 'trail', set: { what: 'k' } },
       ];
-      return trailType(type, { steps, ...keys });
+      return trailType(type, { steps, concurrency: 1, ...keys });
     };
     const site = await trailSite({
       broker: 'rabbitmq',
