@@ -5,9 +5,8 @@ import { compileFormula } from '../formula/compile.js';
 import type { Formula } from '../formula/formula.js';
 import { FormulaError } from '../formula/formula-error.js';
 import type { Names } from '../formula/names.js';
-import { rowsToRun } from '../origins/messages/attempt.js';
 import { incomingOf } from '../origins/messages/incoming.js';
-import { type Incoming, prepareJob } from '../origins/messages/job.js';
+import { type Incoming, prepareJob, rowsToRun } from '../origins/messages/job.js';
 import { ReceivedInfo } from '../origins/messages/message-info.js';
 import { type Value, ValueError, type ValueObject } from '../values/value.js';
 

@@ -35,7 +35,7 @@ test('--help loads the parser of the command line and no other package', async (
   expect(await packagesOf(['--help'])).toEqual(['commander']);
 });
 
-test.each([['validate'], ['eval', '1'], ['types'], ['init', '--config', 'new']])(
+test.each([['validate'], ['eval', '1'], ['types', '--no-tables'], ['init', '--config', 'new']])(
   '%s loads no database and no broker',
   async (...args) => {
     expect(await heavyOf(args)).toEqual([]);

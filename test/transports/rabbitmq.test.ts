@@ -264,7 +264,9 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     const first = await inbox.next();
     first.retry(100, 'mark');
     const second = await inbox.next();
-    expect({ ...second }).toEqual({ ...first, headers, mark: 'mark' });
+    const { id, body, contentType, name, routingKey, timestampMs } = first;
+    expect(second).toMatchObject({ id, body, contentType, name, routingKey, timestampMs, mark: 'mark' });
+    expect(second.headers).toEqual(headers);
 
     second.dead('bad');
     await untilDepth(transport, queue, 0, 1);

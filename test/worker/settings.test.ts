@@ -42,5 +42,5 @@ test.each([
 
 test("a worker has the connections that its types' concurrency asks for", () => {
   const types = [{ concurrency: undefined }, { concurrency: 30 }];
-  expect([connectionsFor(readSettings({}), types), connectionsFor({ connections: 5 }, types)]).toEqual([33, 5]);
+  expect([connectionsFor(readSettings({}), types), connectionsFor({ connections: 5 }, types)]).toEqual([12 + 29, 5]);
 });

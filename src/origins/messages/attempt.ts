@@ -1,14 +1,12 @@
 import type { MessageType } from '../../definition/message-type.js';
 import { delayAfter } from '../../definition/step.js';
 import { type JobResult, resultOf } from '../../engine/job-result.js';
-import { RowJournal } from '../../engine/journal.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { LEASE_MS } from '../../store/lease.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import type { MessageRecord, RecordChange } from '../../store/messages/records.js';
 import { type RowRecords, storable } from '../../store/row-records.js';
 import type { Job } from './job.js';
-import { ReceivedInfo } from './message-info.js';
 import type { Settlement } from './settlement.js';
 
 const NO_ROWS: readonly RowRun[] = [];
@@ -175,33 +173,4 @@ export class Attempt {
     const { key, bodyHash } = this.job;
     return { key, bodyHash, status, attempts: this.number, reached: this.reached, stored: false };
   }
-}
-
-/** The rows that this attempt runs, or why the job cannot go on from its record. */
-export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | undefined): RowInput[] | string {
-  if (job.refusal !== undefined) return job.refusal;
-
-  const { body, rows } = job.decoded;
-  const message = new ReceivedInfo(
-    type.name,
-    job.incoming,
-    job.id,
-    (record?.attempts ?? 0) + 1,
-    () => body,
-    job.traceHeaders,
-    job.key,
-  );
-  if (!record) return rows.map((source) => ({ source, message }));
-
-  const inputs: RowInput[] = [];
-  for (const source of rows) {
-    const entries = record.journal?.[source.number];
-    if (entries === undefined && source.number <= record.reached) continue;
-
-    const recorded = entries === undefined ? undefined : new RowJournal(entries);
-    const misfit = recorded?.misfit(type);
-    if (misfit) return `Row ${source.number} committed some work and cannot go on: ${misfit}.`;
-    inputs.push({ source, message, recorded });
-  }
-  return inputs;
 }

@@ -2,6 +2,8 @@ import { hash, randomUUID } from 'node:crypto';
 import type { MessageType } from '../../definition/message-type.js';
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import { allSecretsOf } from '../../engine/derived-secrets.js';
+import { RowJournal } from '../../engine/journal.js';
+import type { RowInput } from '../../engine/row-run.js';
 import { RowRun } from '../../engine/row-run.js';
 import type { Formula, MessageInfo } from '../../formula/formula.js';
 import { unpackBody } from '../../source/compression.js';
@@ -13,6 +15,7 @@ import { type DecodedBody, type SourceRow, UnreadableSource } from '../../source
 import { encodingOf } from '../../source/text-decoding.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import { keyFor, suffixed, unnamedPrefix } from '../../store/messages/record-key.js';
+import type { MessageRecord } from '../../store/messages/records.js';
 import type { StoredMessage } from '../../store/messages/stored.js';
 import type { Tracked } from '../../store/messages/tracked.js';
 import { PROVIDER_HEADER, type ReceivedMessage } from '../../transports/transport.js';
@@ -213,4 +216,33 @@ export function storedJob(type: MessageType, stored: StoredMessage, job = prepar
     sequence: stored.sequence ?? undefined,
     storedVersion: stored.version,
   };
+}
+
+/** The rows that this attempt runs, or why the job cannot go on from its record. */
+export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | undefined): RowInput[] | string {
+  if (job.refusal !== undefined) return job.refusal;
+
+  const { body, rows } = job.decoded;
+  const message = new ReceivedInfo(
+    type.name,
+    job.incoming,
+    job.id,
+    (record?.attempts ?? 0) + 1,
+    () => body,
+    job.traceHeaders,
+    job.key,
+  );
+  if (!record) return rows.map((source) => ({ source, message }));
+
+  const inputs: RowInput[] = [];
+  for (const source of rows) {
+    const entries = record.journal?.[source.number];
+    if (entries === undefined && source.number <= record.reached) continue;
+
+    const recorded = entries === undefined ? undefined : new RowJournal(entries);
+    const misfit = recorded?.misfit(type);
+    if (misfit) return `Row ${source.number} committed some work and cannot go on: ${misfit}.`;
+    inputs.push({ source, message, recorded });
+  }
+  return inputs;
 }

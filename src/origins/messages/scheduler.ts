@@ -2,8 +2,8 @@ import type { Tenant } from '../../engine/tenant.js';
 import { isSharedByTenants, isWriteLock, type LockKey, LockKeys } from '../../executor/lock-keys.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Plan } from '../../plan/plan.js';
-import { rowsToRun } from './attempt.js';
 import type { Job } from './job.js';
+import { rowsToRun } from './job.js';
 
 /** Another batch will soon be done with a key. */
 const KEY_WAIT_MS = 10;

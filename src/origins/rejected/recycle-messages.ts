@@ -10,7 +10,7 @@ import { BATCH_BYTES } from '../../store/messages/stored.js';
 import type { RejectedJob, Rejection } from '../../store/rejections/rejections.js';
 import { Rejections } from '../../store/rejections/rejections.js';
 import { groupBy } from '../../util/group-by.js';
-import { rowsToRun } from '../messages/attempt.js';
+import { rowsToRun } from '../messages/job.js';
 import { closeRows, type HeldMessage, holdMessages } from './held-message.js';
 import type { Recycling } from './recycling.js';
 import { checkAgainstLoaded, inputOf } from './rejected-input.js';

@@ -8,10 +8,9 @@ import type { Part } from '../../pipeline/origin.js';
 import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Database } from '../../postgres/database.js';
 import { storable } from '../../store/row-records.js';
-import { rowsToRun } from '../messages/attempt.js';
 import { incomingOf, type MessageOptions } from '../messages/incoming.js';
 import type { Job } from '../messages/job.js';
-import { prepareJob } from '../messages/job.js';
+import { prepareJob, rowsToRun } from '../messages/job.js';
 import { type RowTrace, traceOfRow } from './row-trace.js';
 import { StepWatcher } from './step-watcher.js';
 

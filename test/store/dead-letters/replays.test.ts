@@ -24,7 +24,7 @@ beforeAll(async () => {
 afterAll(() => database.drop());
 
 beforeEach(async () => {
-  await openAdmin(1)('migrate');
+  await openAdmin(1)('upgradeSchema');
   await database.sql(`
     truncate rowgate.message_records, rowgate.audit_log, rowgate.replay_rates restart identity;
     insert into rowgate.message_records (type, key, status, attempts, updated_at)
