@@ -1,13 +1,14 @@
 import type { Check } from '../definition/check.js';
 import type { Violation } from '../engine/row-run.js';
 import type { Formula, Scope } from '../formula/formula.js';
+import { splitTemplate } from '../formula/parse.js';
 import { takesValue } from '../target/statements.js';
 import { describe } from '../values/text.js';
 import { ValueError } from '../values/value.js';
 
 /** What a check asks of every row. */
 export function describeCheck(check: Check): string {
-  if (check.message) return check.message.text;
+  if (check.message) return withoutPlaceholders(check.message.text);
 
   switch (check.kind) {
     case 'unique':
@@ -55,4 +56,10 @@ function describeViolation(check: Check, scope: Scope): string {
 
 function listed(formulas: readonly Formula[]): string {
   return formulas.map(({ text }) => text).join(', ');
+}
+
+function withoutPlaceholders(template: string): string {
+  return splitTemplate(template)
+    .map((part) => (part.kind === 'literal' ? part.value : '…'))
+    .join('');
 }

@@ -46,18 +46,25 @@ export interface CheckSummaryRow {
   readonly kind: string;
   readonly table: string | null;
   readonly message: string | null;
+  /** The rows that broke it in the latest run. */
   readonly errors: number;
+  /** The rows that broke it in any run, and are still rejected. */
+  readonly open: number;
   readonly checkedAt: string;
 }
 
-/** What each check found in the latest run of its origin, worst first. */
+/** What each check found in the latest run of its origin, and what is still open, worst first. */
 export async function checkSummary(store: StoreAccess): Promise<{ checks: CheckSummaryRow[] }> {
   const db = await store.database();
   const checks = await selectJson<CheckSummaryRow>(
     db,
     `select origin, control, check_name as check, kind, table_name as table, message, error_count as errors,
-       checked_at as "checkedAt"
-     from ${db.schema}.check_summary order by error_count desc, origin, check_name`,
+       coalesce(open, 0) as open, checked_at as "checkedAt"
+     from ${db.schema}.check_summary left join (
+       select type as origin, check_name, count(distinct r.id) as open
+       from ${db.schema}.rejections r join ${db.schema}.error_log using (type, key, row_number)
+       where check_name is not null group by 1, 2) rejected using (origin, check_name)
+     order by open desc, error_count desc, origin, check_name`,
   );
   return { checks };
 }

@@ -8,6 +8,14 @@ const HISTORY = "interval '25 hours'";
 /** What a worker has made of a type's messages since its last report. */
 export type ActivityTally = Record<'succeeded' | 'retry' | 'dead', number> & { readonly type: string };
 
+/** A type that a worker cannot run. */
+export interface Hold {
+  readonly type: string;
+  readonly reason: string;
+  /** Those that the worker has taken from the broker, which no longer counts them as ready. */
+  readonly messages: number;
+}
+
 export interface WorkerReport {
   readonly id: string;
   readonly startedAt: Date;
@@ -15,13 +23,15 @@ export interface WorkerReport {
   /** Messages a second, by type. */
   readonly rates: Readonly<Record<string, number>>;
   readonly problems: readonly string[];
+  readonly holds: readonly Hold[];
   /** By queue. */
   readonly routings: Readonly<Record<string, string>>;
 }
 
 /** Writes `workers` and `activity`. Types are counted in order, so that two workers cannot wait for each other. */
 export async function reportWorker(db: Database, report: WorkerReport): Promise<void> {
-  const json = [report.tallies, report.rates, report.problems, report.routings].map((part) => JSON.stringify(part));
+  const { tallies, rates, problems, routings, holds } = report;
+  const json = [tallies, rates, problems, routings, holds].map((part) => JSON.stringify(part));
 
   await db.query(
     `with counted as (
@@ -30,9 +40,10 @@ export async function reportWorker(db: Database, report: WorkerReport): Promise<
        order by type
        on conflict (minute, type) do update set succeeded = a.succeeded + excluded.succeeded,
          retried = a.retried + excluded.retried, dead = a.dead + excluded.dead)
-     insert into ${db.schema}.workers (rates, problems, routings, id, host, pid, started_at, seen_at)
-     values ($2, $3, $4, $5, $6, $7, $8, now())
-     on conflict (id) do update set seen_at = now(), rates = excluded.rates, problems = excluded.problems`,
+     insert into ${db.schema}.workers (rates, problems, routings, holds, id, host, pid, started_at, seen_at)
+     values ($2, $3, $4, $5, $6, $7, $8, $9, now())
+     on conflict (id) do update set seen_at = now(), rates = excluded.rates, problems = excluded.problems,
+       holds = excluded.holds`,
     [...json, report.id, hostname(), process.pid, report.startedAt],
   );
 }
@@ -84,6 +95,7 @@ export interface LiveWorker {
   readonly rates: Readonly<Record<string, number>>;
   /** Why it is not ready. */
   readonly problems: readonly string[];
+  readonly holds: readonly Hold[];
 }
 
 /** What all workers made of a type's messages in one bucket of time. A bucket with none is left out. */
@@ -110,8 +122,8 @@ export async function readWorkers(db: Database, silentAfterMs: number): Promise<
   return selectJson<LiveWorker>(
     db,
     `select id, host, pid, started_at as "startedAt", seen_at as "seenAt", rates, problems,
-       seen_at < now() - interval '${silentAfterMs} ms' as "isSilent"
-     from ${db.schema}.workers where seen_at > now() - interval '10 minutes' order by host, started_at`,
+       coalesce(nullif(to_jsonb(w) -> 'holds', 'null'), '[]') as holds, seen_at < now() - interval '${silentAfterMs} ms' as "isSilent"
+     from ${db.schema}.workers w where seen_at > now() - interval '10 minutes' order by host, started_at`,
   );
 }
 

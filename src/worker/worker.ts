@@ -133,7 +133,10 @@ export function launchWorker(options: WorkerSetup): Worker {
         workflows,
       ])
         part.onPoll(polled);
-    heartbeat.beat(problems());
+    heartbeat.beat(
+      problems(),
+      intakes.flatMap((intake) => intake.heldTypes),
+    );
   }
 
   async function keepPolling(): Promise<void> {

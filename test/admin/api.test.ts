@@ -97,7 +97,7 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
     expect(await progress()).toMatchObject({ replay, total: 3, pending: 2, succeeded: 0 });
 
     expect((await api(`/replays/${replay}/stop`, {})).body).toEqual({ stopped: 2 });
-    expect(await progress()).toMatchObject({ pending: 0, dead: 3 });
+    expect(await progress()).toMatchObject({ pending: 0, dead: 1, stopped: 2 });
   });
 
   test('no reply shows a sensitive value, and a reader cannot search for one', async () => {

@@ -19,7 +19,9 @@ export async function showMessage(
   const [message] = await masked(installation, await detailsOf(await installation.database(), type, key), view);
   if (message) return message;
 
-  throw new NotFound(`No such message of the type ${type} is on record. It may be past its retention.`);
+  throw new NotFound(
+    `No such message of the type ${type} is on record. It may still be in its queue, or be past its retention.`,
+  );
 }
 
 export async function showDead(

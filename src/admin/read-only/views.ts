@@ -67,7 +67,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
     async status() {
       const status = await admin('status');
       const types = status.types.map((row) => ({
-        ...pick(row, 'type', 'enabled', 'changedAt', 'retrying', 'waiting', 'dead', 'queue', 'queued'),
+        ...pick(row, 'type', 'enabled', 'changedAt', 'retrying', 'waiting', 'dead', 'queue', 'queued', 'held'),
         reason: filter.text(row.type, row.reason),
       }));
       return { ...pick(status, 'outbox', 'brokerProblem', 'workerProblems'), types };
@@ -106,6 +106,8 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
         ...pick(group, 'type', 'count', 'firstAt', 'lastAt', 'shown'),
         ...filter.failure(group.type, group),
         cause: filter.cause(group.type, group.cause),
+        // Even the counts of withheld reasons would tell how often a sensitive value recurs.
+        reasons: visibility.showsText(group.type) ? group.reasons : [],
       }));
       return { total, causes: groups };
     },
@@ -145,6 +147,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
       return listRejected(installation, { ...request, reach }, (_config, row) => ({
         ...pick(row, 'id', 'version', 'shown', 'type', 'row', 'line', 'edited', 'removed', 'rejectedAt'),
         messageId: visibility.isOpen(row.type) ? row.messageId : row.messageId && MASK,
+        source: visibility.isOpen(row.type) ? row.source : null,
         reason: filter.text(row.type, row.reason),
         data: filter.row(row.type, row.data),
       }));

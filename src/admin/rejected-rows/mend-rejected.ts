@@ -2,7 +2,7 @@ import type { Config } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
-import { clashOfMend, isSameValue } from '../../origins/rejected/committed-work.js';
+import { clashOfMend, isSameValue, readsBeyondFields } from '../../origins/rejected/committed-work.js';
 import { pastContention } from '../../postgres/past-contention.js';
 import { normalPath, setKey } from '../../source/paths.js';
 import { RAW_TEXT } from '../../source/row-notes.js';
@@ -19,6 +19,7 @@ import { toText } from '../../values/text.js';
 import type { Value } from '../../values/value.js';
 import type { Installation } from '../installation.js';
 import { numberSecrets, restoreSecrets } from '../messages/masking.js';
+import { refuseUnreadKeys } from './unread-keys.js';
 
 /** Its parts apply in this order. */
 export interface RejectedEdit {
@@ -114,6 +115,7 @@ function draftOrRefusal(
     const typed = typeRow(type.source, data, row.number);
 
     if (!isSameValue(old, data)) {
+      if (!readsBeyondFields(type)) refuseUnreadKeys(type.source, old, data);
       const clash =
         clashWithOthers(row, edit, actor) ??
         clashOfMend(

@@ -3,6 +3,7 @@ import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { errorText } from '../../errors/error-text.js';
 import { type RecordedStatus, recordedStatus } from '../../store/messages/counts.js';
 import { countOutbox } from '../../store/outbox.js';
+import type { LiveWorker } from '../../store/workers.js';
 import { within } from '../../util/within.js';
 import type { Installation } from '../installation.js';
 import { listWorkers } from './activity.js';
@@ -10,8 +11,13 @@ import { listWorkers } from './activity.js';
 export interface TypeStatus extends RecordedStatus {
   /** Null for a type that only the database knows, and for a connection's deliveries. */
   readonly queue: string | null;
-  /** Messages in the queue, whichever of its types they are for. Null if the broker could not tell. */
+  /**
+   * Messages in the queue, whichever of its types they are for, and those that held types have taken from it.
+   * Null if the broker could not tell.
+   */
   readonly queued: number | null;
+  /** Why none of its workers can run it. Null if one can, or if it has none. */
+  readonly held: string | null;
 }
 
 export interface Status {
@@ -36,14 +42,27 @@ export async function status(installation: Installation): Promise<Status> {
   const outbox = await countOutbox(db);
   const { depths, brokerProblem } = await askBroker(installation, new Set(queues.values()));
 
+  const live = (await listWorkers(installation)).workers.filter(({ isSilent }) => !isSilent);
+
+  for (const { type, messages } of live.flatMap(({ holds }) => holds)) {
+    const queue = queues.get(type) ?? null;
+    const depth = depths.get(queue);
+    if (depth !== undefined) depths.set(queue, depth + messages);
+  }
+
   const types = recorded.map((row) => {
     const queue = queues.get(row.type) ?? null;
-    return { ...row, queue, queued: depths.get(queue) ?? null };
+    return { ...row, queue, queued: depths.get(queue) ?? null, held: whyHeld(row.type, live) };
   });
 
-  const { workers } = await listWorkers(installation);
-  const workerProblems = [...new Set(workers.flatMap(({ isSilent, problems }) => (isSilent ? [] : problems)))];
+  const workerProblems = [...new Set(live.flatMap(({ problems }) => problems))];
   return { types, outbox, brokerProblem, workerProblems };
+}
+
+function whyHeld(type: string, workers: readonly LiveWorker[]): string | null {
+  const own = workers.filter(({ rates }) => Object.hasOwn(rates, type));
+  const reasons = own.map(({ holds }) => holds.find((hold) => hold.type === type)?.reason);
+  return reasons.includes(undefined) ? null : (reasons[0] ?? null);
 }
 
 /** An operator needs the status most when something is down. */

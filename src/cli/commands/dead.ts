@@ -95,7 +95,7 @@ async function discard(command: Command, choice: DeadChange): Promise<void> {
     command,
     result,
     result.discarded,
-    [`Discarded ${counted(result.discarded, 'dead letter')}.`],
+    [`Discarded ${counted(result.discarded, 'dead letter')}. Work that had committed stays.`],
     unlistedLines(result),
   );
 }
@@ -118,6 +118,7 @@ function describe(letter: MessageDetail): string[] {
     `${letter.type} ${letter.id}`,
     `Died ${letter.updatedAt}, after ${counted(letter.attempts, 'attempt')}`,
     `Reason: ${letter.reason}`,
+    ...(letter.partlyApplied ? ['Part of it has committed. That work stays, and will not run again.'] : []),
     ...errorLines.map((line) => `  ${line}`),
     letter.bodyEncoding === 'utf8' ? BODY_HEADINGS[letter.bodyForm] : 'Body, in base64:',
     ...(letter.body?.split(/\r?\n/) ?? []).map((line) => `  ${line}`),

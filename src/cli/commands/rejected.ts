@@ -66,11 +66,23 @@ async function list(command: Command, choice: RejectedSelection): Promise<void> 
   const result = await withAdmin(command, (admin) => admin('listRejected', choice));
   const { total, rows } = result;
 
-  const cells = rows.map(({ id, version, type, messageId, row, line, reason, data }) => {
-    return [id, version, type, messageId, row, line, cleanText(reason, LISTED_LENGTH), cleanText(data, LISTED_LENGTH)];
+  const cells = rows.map(({ id, version, type, messageId, source, row, line, reason, data }) => {
+    return [
+      id,
+      version,
+      type,
+      messageId,
+      source,
+      row,
+      line,
+      cleanText(reason, LISTED_LENGTH),
+      cleanText(data, LISTED_LENGTH),
+    ];
   });
   const lines =
-    total === 0 ? [NONE] : table(['ID', 'VERSION', 'TYPE', 'MESSAGE', 'ROW', 'LINE', 'REASON', 'DATA'], cells);
+    total === 0
+      ? [NONE]
+      : table(['ID', 'VERSION', 'TYPE', 'MESSAGE', 'SOURCE', 'ROW', 'LINE', 'REASON', 'DATA'], cells);
   if (total > rows.length) lines.push('', `The oldest ${rows.length} of ${total}. --limit shows more.`);
   if (total > 0) lines.push('', shownHint('discard', result));
   printResult(command, result, lines);

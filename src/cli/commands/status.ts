@@ -20,7 +20,7 @@ export function define(command: Command): void {
   });
 }
 
-function cellsOf({ type, queue, enabled, queued, retrying, waiting, dead, reason }: TypeStatus): unknown[] {
-  const state = enabled ? 'enabled' : 'disabled';
+function cellsOf({ type, queue, enabled, held, queued, retrying, waiting, dead, reason }: TypeStatus): unknown[] {
+  const state = enabled ? (held ? 'held' : 'enabled') : 'disabled';
   return [type, queue === null ? 'undefined' : state, queued ?? '-', retrying, waiting, dead, reason];
 }

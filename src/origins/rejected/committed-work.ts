@@ -98,6 +98,12 @@ export function clashOfMend(
   );
 }
 
+/** Whether a step may read a key that no field declares: in user code, or through `$message.body`. */
+export function readsBeyondFields(type: MessageType): boolean {
+  const hasCode = type.allSteps.some((step) => step.kind === 'script' || step.before || step.after);
+  return hasCode || inputsOf(type).some(({ path }) => path.startsWith(BODY));
+}
+
 function inputsOf({ allSteps }: MessageType): Input[] {
   return [...mergeReads(allSteps.map(readsOf)).inputs];
 }

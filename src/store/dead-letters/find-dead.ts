@@ -18,6 +18,8 @@ export interface DeadLetter {
 export interface DeadCause extends Pick<DeadLetter, 'type' | 'step' | 'code' | 'reason'> {
   readonly cause: string;
   readonly count: number;
+  /** The commonest among its newest 1,000 letters, with how many of those have each. */
+  readonly reasons: readonly { readonly reason: string; readonly count: number }[];
   readonly firstAt: string;
   readonly lastAt: string;
   /** For a change to these letters. */
@@ -33,6 +35,9 @@ export interface DeadList {
 }
 
 const CAUSES_SHOWN = 50;
+const REASONS_SHOWN = 5;
+/** No index holds the reasons, so reading all of a large cause would take seconds. */
+const REASONS_READ = 1000;
 
 export async function listDead(
   store: StoreAccess,
@@ -72,7 +77,11 @@ export async function deadCauses(store: StoreAccess): Promise<{ total: number; c
   const causes = await selectJson<DeadCause & { total: number }>(
     db,
     `select g.cause::text, count, total, shown, type, step, code, reason, updated_at as "lastAt",
-       (select min(updated_at) from ${dead} and cause = g.cause) as "firstAt"
+       (select min(updated_at) from ${dead} and cause = g.cause) as "firstAt",
+       array(
+         select json_build_object('reason', reason, 'count', count(*))
+         from (select reason from ${dead} and cause = g.cause order by updated_at desc limit ${REASONS_READ}) latest
+         group by reason order by count(*) desc, reason limit ${REASONS_SHOWN}) as reasons
      from (
        select cause, count(*), count(*) over () as total, ${SHOWN_LETTERS} as shown from ${dead}
        group by type, cause order by count desc, cause limit ${CAUSES_SHOWN}

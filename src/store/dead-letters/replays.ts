@@ -20,7 +20,10 @@ export interface Replay {
   readonly total: number;
   readonly pending: number;
   readonly succeeded: number;
+  /** They ran, and failed again. */
   readonly dead: number;
+  /** They did not run, because the replay was stopped, and are dead letters as before. */
+  readonly stopped: number;
 }
 
 const REPLAYS_SHOWN = 5;
@@ -36,7 +39,9 @@ export async function listReplays(store: StoreAccess): Promise<{ replays: Replay
     db,
     `select id as replay, acted_at as "startedAt", actor, type, detail -> 'rate' as rate, affected as total,
        (select count(*) ${pending}) as pending, (select count(*) ${having(`'succeeded'`)}) as succeeded,
-       (select count(*) ${having(`'dead'`)}) as dead
+       (select count(*) ${having(`'dead'`)}) as dead,
+       (select coalesce(sum(affected), 0) from ${db.schema}.audit_log stop
+        where stop.id > started.id and action = 'stop replay' and detail ->> 'replay' = started.id::text) as stopped
      from (
        select *, row_number() over (order by id desc) as place from ${db.schema}.audit_log
        where action = 'replay' order by id desc limit 1000

@@ -1,3 +1,4 @@
+import { EMPTY_JOURNAL } from '../../engine/journal.js';
 import type { Outcome } from '../../formula/formula.js';
 import type { Database } from '../../postgres/database.js';
 import { selectJson } from '../../postgres/select-json.js';
@@ -56,7 +57,7 @@ export interface StoredDetail {
   readonly step: string | null;
   readonly code: string | null;
   readonly reason: string | null;
-  /** Some of its work has committed, and will not run again. */
+  /** It is unresolved, but some of its work has committed and will not run again. */
   readonly partlyApplied: boolean;
   readonly envelope: Envelope | null;
   /** The latest entries of the error log, oldest first. */
@@ -81,14 +82,17 @@ export async function deadDetails(store: StoreAccess, selection: DeadSelection):
 }
 
 function selectDetails(db: Database, condition: string, values: unknown[]): Promise<DetailWithBody[]> {
+  // A row up to "reached" is finished unless it has a journal, which is empty if the row committed nothing.
   return selectJson(
     db,
     `select type, split_part(key, chr(31), 1) as id, key, status, version, updated_at as "updatedAt", due_at as "dueAt",
        (select ${SHOWN_LETTERS} from (select letter.updated_at) alone) as shown,
        attempts, cause::text, step, code, reason, encode(body, 'base64') as body, envelope,
-       status <> 'succeeded' and (reached > 0 or exists (
-         select from ${db.schema}.journal j where j.type = letter.type and j.key = letter.key
-       )) as "partlyApplied",
+       status not in ('succeeded', 'discarded') and (
+         select reached > count(*) filter (where row_number <= reached)
+           or count(*) filter (where entries <> '${EMPTY_JOURNAL}') > 0
+         from ${db.schema}.journal j where j.type = letter.type and j.key = letter.key
+       ) as "partlyApplied",
        array(
          select json_build_object('at', logged_at, 'attempt', attempt, 'row', row_number, 'step', step,
            'severity', severity, 'code', code, 'message', message, 'path', path)

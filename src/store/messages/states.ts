@@ -49,10 +49,17 @@ export function replayText(schema: string, replay: { entry: string; order: strin
       from placed where letter.type = placed.type and letter.key = placed.key)`;
 }
 
-/** Makes dead letters again of a replay's messages that no worker has begun, and gives their number. */
+/**
+ * Makes dead letters again of a replay's messages that no worker has begun, and gives their number. They leave the
+ * replay, and get back the attempts that they died with.
+ */
 export async function takeBackReplay(db: Queryable, schema: string, replay: number): Promise<number> {
+  // With "+ 0" Postgres looks up the message's errors, where it might walk the whole log backwards.
   const { rowCount } = await db.query(
-    `update ${schema}.message_records set ${TO_DEAD} where (type, key) in (
+    `update ${schema}.message_records letter set ${TO_DEAD}, replay = null, attempts = coalesce((
+       select attempt from ${schema}.error_log e where e.type = letter.type and e.key = letter.key
+       order by id + 0 desc limit 1), attempts)
+     where (type, key) in (
        select type, key from ${schema}.message_records
        where replay = $1 and status = 'waiting' and not taken and order_key is null for update skip locked)`,
     [replay],

@@ -31,6 +31,8 @@ export function recovery(schema: string): string {
 
     -- For each queue, a hash of the "accept" formulas of its types.
     alter table ${schema}.workers add routings jsonb;
+    -- The types that it cannot run: [{ type, reason, messages }].
+    alter table ${schema}.workers add holds jsonb;
 
     -- The records of messages with no id, until their broker is known to have the acknowledgement.
     create table ${schema}.unacknowledged (

@@ -94,6 +94,8 @@ export interface RejectedRow {
   readonly type: string;
   /** That of its message or its load, or of the run of a static check. */
   readonly messageId: string | null;
+  /** What its load read, such as a file. */
+  readonly source: string | null;
   readonly row: number | null;
   readonly line: number | null;
   readonly reason: string;
@@ -124,7 +126,8 @@ export async function selectRejected(store: StoreAccess, request: RejectedListin
        select to_json(page) from (
          select id::text, version, (select ${SHOWN_ROWS} from (select r.id, r.version) alone) as shown, type,
            split_part(key, chr(31), 1) as "messageId", row_number as row, line, reason, data::text, edited, removed,
-           rejected_at as "rejectedAt"
+           rejected_at as "rejectedAt",
+           (select source from ${db.schema}.load_records l where l.type = r.type and l.key = r.key) as source
          ${chosen} and id > $9 order by r.id limit $10) page) as rows
      ${chosen}`,
     [...values, request.after ?? 0, request.limit ?? 50],

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Database } from '../../postgres/database.js';
-import { type ActivityTally, purgeWorkers, removeWorker, reportWorker } from '../../store/workers.js';
+import { type ActivityTally, type Hold, purgeWorkers, removeWorker, reportWorker } from '../../store/workers.js';
 import type { Meter, StatusCounts } from '../../telemetry/meter.js';
 import type { Queue } from '../consuming/queues.js';
 
@@ -15,7 +15,7 @@ export class Heartbeat {
   private readonly reported = new Map<string, StatusCounts>();
   private reportedAt = performance.now();
   private beats = 0;
-  private problems: string | undefined;
+  private lastState: string | undefined;
   private beating: Promise<void> | undefined;
 
   constructor(
@@ -30,13 +30,14 @@ export class Heartbeat {
     return this.report(['Starting']);
   }
 
-  /** Reports if it is time to, or if the problems have changed. The figures are for display, so a report that fails is dropped. */
-  beat(problems: readonly string[]): void {
-    const isDue = problems.join() !== this.problems || performance.now() - this.reportedAt >= HEARTBEAT_MS;
+  /** Reports if it is time to, or if the problems or the held messages have changed. The figures are for display, so a report that fails is dropped. */
+  beat(problems: readonly string[], holds: readonly Hold[]): void {
+    const state = [...problems, ...holds.map(({ messages }) => messages)].join();
+    const isDue = state !== this.lastState || performance.now() - this.reportedAt >= HEARTBEAT_MS;
     if (!isDue || this.beating) return;
 
-    this.problems = problems.join();
-    this.beating = this.report(problems)
+    this.lastState = state;
+    this.beating = this.report(problems, holds)
       .catch(() => {})
       .finally(() => {
         this.beating = undefined;
@@ -62,7 +63,7 @@ export class Heartbeat {
     });
   }
 
-  private async report(problems: readonly string[]): Promise<void> {
+  private async report(problems: readonly string[], holds: readonly Hold[] = []): Promise<void> {
     const seconds = Math.max(performance.now() - this.reportedAt, 1) / 1000;
     const tallies = this.takeTallies();
     const rates = new Map(this.typeNames.map((type) => [type, 0]));
@@ -72,7 +73,7 @@ export class Heartbeat {
     const { db, id, startedAt } = this;
     const routings = Object.fromEntries(this.queues.map(({ name, routing }) => [name, routing]));
 
-    await reportWorker(db, { id, startedAt, tallies, rates: Object.fromEntries(rates), problems, routings });
+    await reportWorker(db, { id, startedAt, tallies, rates: Object.fromEntries(rates), problems, holds, routings });
     if (this.beats++ % TIDY_EVERY_BEATS === 0) await purgeWorkers(db);
   }
 }

@@ -4,7 +4,9 @@ import { decodeEarly, type Entry } from './entry.js';
 /** The messages of one type that this worker holds and has not run, in order. */
 export class Backlog {
   private entries: Entry[] = [];
-  private lent: { readonly first: Entry | undefined; readonly at: number } | undefined;
+  private lent:
+    | { readonly batch: readonly Entry[]; readonly first: Entry | undefined; readonly at: number }
+    | undefined;
 
   get isEmpty(): boolean {
     return this.entries.length === 0;
@@ -24,6 +26,11 @@ export class Backlog {
   unsettledForMs(waitsForLock: boolean): number {
     const first = this.entries.find((entry) => entry.delivery && entry.waitsForLock === waitsForLock);
     return first ? performance.now() - first.receivedAt : 0;
+  }
+
+  /** How many of its messages a broker waits to hear of, with those that are lent out. */
+  get deliveries(): number {
+    return [...(this.lent?.batch ?? []), ...this.entries].filter(({ delivery }) => delivery).length;
   }
 
   get lentForMs(): number {
@@ -73,7 +80,7 @@ export class Backlog {
   /** Lends out what `take` gives, if anything, and takes it back if the work fails. */
   async lend(limit: number, work: (batch: Entry[]) => Promise<void>): Promise<void> {
     const batch = this.take(limit);
-    this.lent = { first: batch[0], at: performance.now() };
+    this.lent = { batch, first: batch[0], at: performance.now() };
 
     try {
       if (batch.length > 0) await work(batch);

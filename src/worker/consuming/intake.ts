@@ -1,6 +1,7 @@
 import type { MessageType } from '../../definition/message-type.js';
 import { errorText } from '../../errors/error-text.js';
 import type { PollResult } from '../../store/poll.js';
+import type { Hold } from '../../store/workers.js';
 import type { Consumer, Delivery } from '../../transports/transport.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
@@ -70,6 +71,10 @@ export class Intake {
   /** For each of its types, for how long it has been unable to run. */
   get holds(): [type: string, ms: number][] {
     return this.lanes.map(({ type, health }) => [type.name, health.ageMs]);
+  }
+
+  get heldTypes(): Hold[] {
+    return this.lanes.flatMap((lane) => lane.hold ?? []);
   }
 
   /** It is attached, and holds nothing that would make the broker wait. */

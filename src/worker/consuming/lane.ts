@@ -6,6 +6,7 @@ import type { Settlement } from '../../origins/messages/settlement.js';
 import { storeJobs } from '../../origins/messages/store-jobs.js';
 import { classify } from '../../postgres/error-class.js';
 import type { PollResult } from '../../store/poll.js';
+import type { Hold } from '../../store/workers.js';
 import type { Delivery } from '../../transports/transport.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
@@ -101,6 +102,11 @@ export class Lane {
 
     const isStarting = this.mayRun && !this.isPrepared && !this.health.isFailing;
     return isStarting ? [`Type ${this.type.name}: starting`] : this.health.problems;
+  }
+
+  get hold(): Hold | undefined {
+    const [reason] = this.problems;
+    return reason === undefined ? undefined : { type: this.type.name, reason, messages: this.backlog.deliveries };
   }
 
   private get mayRun(): boolean {

@@ -92,7 +92,7 @@ test('a stop leaves the letters that a worker has taken', async () => {
   await database.sql("update rowgate.message_records set taken = true where key = '1'");
 
   expect(await admin('stopReplay', REPLAY)).toEqual({ stopped: 2 });
-  expect((await admin('listReplays')).replays).toMatchObject([{ total: 3, pending: 1, dead: 2 }]);
+  expect((await admin('listReplays')).replays).toMatchObject([{ total: 3, pending: 1, dead: 0, stopped: 2 }]);
 });
 
 test('a replay makes up for no pause, however many workers take from it', async () => {

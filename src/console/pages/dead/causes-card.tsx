@@ -1,5 +1,6 @@
+import type { DeadCause } from '../../../store/dead-letters/find-dead.js';
 import { useRead } from '../../api/hooks.js';
-import { number } from '../../parts/format.js';
+import { number, sum } from '../../parts/format.js';
 import { Card, Table } from '../../parts/layout.js';
 import { hasFailed, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
@@ -26,13 +27,11 @@ export function CausesCard({ type: chosen }: { type: string | undefined }) {
       <Loaded query={query}>
         {() => (
           <Table columns={['Count#', 'Cause', 'First', 'Latest', 'Actions~']}>
-            {listed.map(({ cause, count, type, step, code, reason, firstAt, lastAt, shown }) => (
+            {listed.map(({ cause, count, type, step, code, reason, reasons, firstAt, lastAt, shown }) => (
               <tr key={cause}>
                 <td className="number alarm large">{number(count)}</td>
                 <th scope="row" className="wide">
-                  <a className="lead text two-lines" href={linkTo('dead', { type, cause })}>
-                    {reason}
-                  </a>
+                  <Reasons href={linkTo('dead', { type, cause })} reason={reason} reasons={reasons} count={count} />
                   <small>
                     {type} · {step ? `step ${step}` : 'before any step'}
                     {code && ` · SQLSTATE ${code}`}
@@ -55,5 +54,26 @@ export function CausesCard({ type: chosen }: { type: string | undefined }) {
         )}
       </Loaded>
     </Card>
+  );
+}
+
+/** A reason stands alone only if every letter has it, or if the others are withheld. */
+function Reasons({ href, reason, reasons, count }: Pick<DeadCause, 'reason' | 'reasons' | 'count'> & { href: string }) {
+  const [commonest = { reason, count }, ...others] = reasons;
+  const unlisted = count - commonest.count - sum(others, (other) => other.count);
+
+  return (
+    <>
+      <a className="lead text two-lines" href={href}>
+        {commonest.count < count && `${number(commonest.count)} × `}
+        {commonest.reason}
+      </a>
+      {others.map((other) => (
+        <span key={other.reason} className="text two-lines">
+          {number(other.count)} × {other.reason}
+        </span>
+      ))}
+      {unlisted > 0 && <small>and {number(unlisted)} more, whose reasons may differ</small>}
+    </>
   );
 }

@@ -11,10 +11,12 @@ interface DeadActionsProps {
   /** As it came with the count. */
   readonly shown: string | undefined;
   readonly suffix?: string;
+  /** Known only for a single message. */
+  readonly partlyApplied?: boolean;
 }
 
 /** Both act only on the letters that were counted. */
-export function DeadActions({ selection, count, shown, suffix = '' }: DeadActionsProps) {
+export function DeadActions({ selection, count, shown, suffix = '', partlyApplied }: DeadActionsProps) {
   const what = counted(count, 'dead letter');
   const changeFor = ({ limit }: FormValues) => ({ ...selection, all: true, shown, limit: Number(limit ?? count) });
 
@@ -50,6 +52,10 @@ export function DeadActions({ selection, count, shown, suffix = '' }: DeadAction
       </Ask>
       <Ask label={`Discard${suffix}`} verb="Discard" tone="danger" title={`Discard ${what}?`} onConfirm={discard}>
         <p>A discarded message never runs, and its body is erased. This cannot be undone.</p>
+        {partlyApplied && (
+          <p className="notice warn">Part of it has committed. That work stays, and the rest never runs.</p>
+        )}
+        {partlyApplied === undefined && <p>If part of a message has committed, that work stays.</p>}
         {count > 1 && <Limit max={count} placeholder={`Type ${count} for all`} />}
       </Ask>
     </>

@@ -28,10 +28,10 @@ export function ReplaysCard() {
   );
 }
 
-function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succeeded, dead }: Replay) {
+function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succeeded, dead, stopped }: Replay) {
   async function stop(): Promise<string> {
-    const { stopped } = await change('stopReplay', { replay });
-    return `Took back ${counted(stopped, 'message')}.`;
+    const result = await change('stopReplay', { replay });
+    return `Took back ${counted(result.stopped, 'message')}.`;
   }
 
   return (
@@ -43,7 +43,13 @@ function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succ
         </small>
       </th>
       <td className="wide">
-        <progress aria-label="Progress" className={dead > 0 ? 'warn' : 'good'} max={total} value={total - pending} />
+        <progress
+          aria-label="Progress"
+          className={dead + stopped > 0 ? 'warn' : 'good'}
+          max={total}
+          value={total - pending - stopped}
+        />
+        {stopped > 0 && <small>Stopped: {counted(stopped, 'message')} did not run.</small>}
       </td>
       <td className="number">{number(pending)}</td>
       <td className="number">{number(succeeded)}</td>

@@ -36,7 +36,16 @@ function Message({ message }: { message: MessageDetail }) {
       <PageHead
         title={id}
         badge={<Badge status={status} />}
-        actions={status === 'dead' && <DeadActions selection={{ type, key }} count={1} shown={message.shown} />}
+        actions={
+          status === 'dead' && (
+            <DeadActions
+              selection={{ type, key }}
+              count={1}
+              shown={message.shown}
+              partlyApplied={message.partlyApplied}
+            />
+          )
+        }
       >
         <a href={linkTo('type', { type })}>{type}</a> · {counted(attempts, 'attempt')} · {status}{' '}
         <When at={updatedAt} />
@@ -85,7 +94,7 @@ function Message({ message }: { message: MessageDetail }) {
 
 /** What became of the message, in a sentence. */
 function Verdict({ message }: { message: MessageDetail }) {
-  const { type, status, step, code, reason, cause, dueAt } = message;
+  const { type, status, step, code, reason, cause, dueAt, partlyApplied } = message;
   const where = `${step ? `at step ${step}` : 'before any step'}${code ? `, with SQLSTATE ${code}` : ''}`;
 
   const headline = {
@@ -93,7 +102,7 @@ function Verdict({ message }: { message: MessageDetail }) {
     retrying: `It stopped ${where}, and will be tried again.`,
     waiting: 'It is waiting for a worker.',
     succeeded: 'It has succeeded, and its work is committed.',
-    discarded: 'It was discarded, and will not run.',
+    discarded: 'It was discarded, and will not run. Any work that it had committed stays.',
   }[status];
 
   return (
@@ -106,6 +115,7 @@ function Verdict({ message }: { message: MessageDetail }) {
           </>
         )}
         {reason && status !== 'waiting' && status !== 'succeeded' && <p className="text large">{reason}</p>}
+        {partlyApplied && <p>Part of it has committed. That work stays, and will not run again.</p>}
       </div>
       <a className="button" href={linkTo('dead', cause ? { type, cause } : {})}>
         {cause ? 'All with this cause' : 'Back to dead letters'}

@@ -48,12 +48,13 @@ function Attention({ status, workers }: Overview) {
   const { types, brokerProblem } = status;
   const live = workers?.filter(({ isSilent }) => !isSilent);
   const dead = sum(types, (type) => type.dead);
+  const retried = types.filter(({ retrying }) => retrying > 0);
   const unattended = types.filter((type) => stateOf(type, workers).state === 'no worker').map(({ type }) => type);
 
   const problems = new Set(live?.flatMap((worker) => worker.problems));
   if (brokerProblem) problems.add(`The broker could not be asked: ${brokerProblem}`);
   if (unattended.length > 0) problems.add(`No live worker runs ${unattended.join(', ')}.`);
-  const isWell = live && problems.size + dead === 0 && types.every(({ enabled }) => enabled);
+  const isWell = live && problems.size + retried.length + dead === 0 && types.every(({ enabled }) => enabled);
 
   return (
     <div className="stack tight">
@@ -65,6 +66,16 @@ function Attention({ status, workers }: Overview) {
       ))}
       {types.map((type) => (
         <DisabledNotice key={type.type} status={type} />
+      ))}
+      {retried.map(({ type, retrying }) => (
+        <p key={type} className="notice warn">
+          <span className="grow text">
+            <b>{counted(retrying, 'message')}</b> of {type} {retrying === 1 ? 'is' : 'are'} retrying.
+          </span>
+          <a className="button" href={linkTo('type', { type })}>
+            See the retries
+          </a>
+        </p>
       ))}
       {dead > 0 && (
         <p className="notice bad">

@@ -13,7 +13,9 @@ export function ChecksPage() {
 
   return (
     <>
-      <PageHead title="Checks">What each check found, the last time that its type or its static check ran.</PageHead>
+      <PageHead title="Checks">
+        The rows that are still rejected for each check, and what its latest run found.
+      </PageHead>
       <Card title="Latest results">
         <Loaded query={query}>
           {({ checks }) =>
@@ -22,7 +24,7 @@ export function ChecksPage() {
                 A type's checks run with its messages and files, and a static one by <kbd>rowgate check NAME</kbd>.
               </Empty>
             ) : (
-              <Table columns={['Rows#', 'Check', 'Of', 'Table', 'Message', 'Ran#']}>
+              <Table columns={['Open rows#', 'Check', 'Of', 'Table', 'Message', 'Ran#']}>
                 {checks.map((check) => (
                   <CheckLine key={`${check.origin} ${check.check} ${check.table}`} {...check} />
                 ))}
@@ -36,12 +38,14 @@ export function ChecksPage() {
   );
 }
 
-function CheckLine({ origin, control, check, kind, table, message, errors, checkedAt }: CheckSummaryRow) {
+function CheckLine({ origin, control, check, kind, table, message, errors, open, checkedAt }: CheckSummaryRow) {
   return (
     <tr>
-      <td className="number alarm large">{errors > 0 ? number(errors) : <Badge status="passed" />}</td>
+      <td className="number alarm large">
+        {open > 0 ? number(open) : <Badge status={errors > 0 ? 'none open' : 'passed'} />}
+      </td>
       <th scope="row" className="one-line">
-        {errors > 0 ? (
+        {open > 0 ? (
           <a className="lead" href={linkTo('rejected', { type: origin, check })}>
             {check}
           </a>
@@ -58,6 +62,7 @@ function CheckLine({ origin, control, check, kind, table, message, errors, check
       <td className="wide text">{message}</td>
       <td className="number">
         <When at={checkedAt} />
+        <small>found {number(errors)}</small>
       </td>
     </tr>
   );

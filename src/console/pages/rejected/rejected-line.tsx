@@ -14,7 +14,7 @@ const PREVIEW_LENGTH = 500;
 
 /** @param canRun false for the row of a static check, which no type would run */
 export function RejectedLine({ row, canRun }: { row: RejectedRow; canRun: boolean }) {
-  const { id, version, shown, type, messageId, line, reason, data, edited, removed, rejectedAt } = row;
+  const { id, version, shown, type, messageId, source, line, reason, data, edited, removed, rejectedAt } = row;
   const text = useMemo(() => indented(data), [data]);
   const subject = `rejected row ${id}`;
 
@@ -33,8 +33,8 @@ export function RejectedLine({ row, canRun }: { row: RejectedRow; canRun: boolea
     <tr>
       <th scope="row" className="one-line">
         {type}
-        <small className="cut" title={messageId ?? undefined}>
-          {line ? `line ${line}` : row.row && `row ${row.row}`} {canRun && messageId && `of ${messageId}`}
+        <small className="cut" title={[source, messageId].filter(Boolean).join(', ')}>
+          {line ? `line ${line}` : row.row && `row ${row.row}`} {canRun && messageId && `of ${source ?? messageId}`}
         </small>
       </th>
       <td className="wide">

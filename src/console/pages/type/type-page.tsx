@@ -56,6 +56,13 @@ export function TypePage({ type = '' }: Params) {
         {description.data?.description}
       </PageHead>
       {status && <DisabledNotice status={status} />}
+      {status?.held && (
+        <p className="notice bad">
+          <span className="grow text">
+            <b>It is held, and its messages wait.</b> {status.held}
+          </span>
+        </p>
+      )}
 
       <Loaded query={description}>
         {(found) => (

@@ -8,15 +8,14 @@ import { When } from '../../parts/when.js';
 import { linkTo } from '../../shell/location.js';
 
 /** @param workers undefined while they are not known */
-export function stateOf({ type, queue, enabled }: TypeStatus, workers: readonly LiveWorker[] | undefined) {
+export function stateOf({ type, queue, enabled, held }: TypeStatus, workers: readonly LiveWorker[] | undefined) {
   const own = workers?.filter(({ isSilent, rates }) => !isSilent && Object.hasOwn(rates, type));
-  const isHeld = own?.every(({ problems }) => problems.some((problem) => problem.startsWith(`Type ${type}:`)));
   const rate = sum(own ?? [], ({ rates }) => rates[type] ?? 0);
 
   if (queue === null) return { state: 'not defined', rate };
   if (!enabled) return { state: 'disabled', rate };
   if (!own) return { state: 'enabled', rate };
-  return { state: own.length === 0 ? 'no worker' : isHeld ? 'held' : 'running', rate };
+  return { state: own.length === 0 ? 'no worker' : held ? 'held' : 'running', rate };
 }
 
 export function TypeSwitch({ status }: { status: TypeStatus }) {
