@@ -190,7 +190,7 @@ export class Lane {
     // Stored messages are older than any that the broker hands over now.
     if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
-        // Each tenant has transactions of its own, which are full only if they can draw on all that the worker holds.
+    // Each tenant has transactions of its own, which are full only if they can draw on all that the worker holds.
     const limit = this.context.batchSize * (this.type.tenancy ? BATCHES_HELD : 1);
     await this.backlog.lend(limit, async (batch) => {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
