@@ -47,6 +47,9 @@ test('a decoder reads messages, files, traces and replays, and an operator sees 
   const shown = await api(`messages/reading?key=${ids[0]}`);
   expect(shown).toMatchObject({ body: '{"version":1,"readings":[{"meter":3,"level":255}]}', bodyForm: 'decoded' });
 
+  const found = await api('purge', JSON.stringify({ search: '"meter":4', dryRun: true }));
+  expect(found).toMatchObject({ messages: 1 });
+
   await site.sql('alter table readings drop constraint low');
   const edit = { type: 'reading', key: ids[0], version: shown.version, body: shown.body.replace('255', '7') };
   await api('dead-letters/edit', JSON.stringify(edit));

@@ -1,8 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { TextDecoder } from 'node:util';
 import { DEFAULT_SETTINGS } from '../../definition/settings.js';
+import type { SourceDefinition } from '../../definition/source-definition.js';
 import { unpackIfPossible } from '../../source/compression.js';
+import { decodeBody } from '../../source/decode-body.js';
 import { charsetOf } from '../../source/formats.js';
+import { UnreadableSource } from '../../source/source-row.js';
+import { stringifyJson } from '../../values/json/json.js';
 import type { StoreAccess } from '../access.js';
 import type { Envelope } from '../messages/envelope.js';
 
@@ -37,6 +41,17 @@ export async function textsOf(
 
   const charsets = new Set([...named, ...configured, ...(isPlain ? ['utf-8'] : LIKELY_CHARSETS)]);
   return [...charsets].flatMap((charset) => (charset === undefined ? [] : decoded(bytes, charset)));
+}
+
+/** What the type's own decoder makes of a body, as JSON. Undefined if it cannot read that one. */
+export function decodedText(source: SourceDefinition, body: Buffer, envelope: Envelope | null): string | undefined {
+  try {
+    const { contentType, contentEncoding } = envelope ?? {};
+    return stringifyJson(decodeBody(source, body, contentType ?? undefined, contentEncoding ?? undefined).body);
+  } catch (error) {
+    if (error instanceof UnreadableSource) return undefined;
+    throw error;
+  }
 }
 
 /** A dead letter may be broken, so a bad byte does not stop this. */

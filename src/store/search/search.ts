@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { SourceDefinition } from '../../definition/source-definition.js';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
 import type { StoreAccess } from '../access.js';
@@ -85,6 +86,9 @@ export async function prepareSearch(
   const db = await store.database();
   const { isIn, escapes, spaced } = spellingsOf(search);
   const values = [type ?? null, escapes, /[^ -~]/.test(search), spaced];
+  // An operator may search where there is no config, and so no decoder.
+  const config = await store.config().catch(() => undefined);
+  const decoded = new Map(config?.types.flatMap(({ name, source }) => (source.decoder ? [[name, source]] : [])));
   const digests = new Set<string>();
   let unreadable = 0;
 
@@ -94,14 +98,16 @@ export async function prepareSearch(
     for (const place of places) {
       const partly = place.isViewed ? reach?.partly : undefined;
 
-      for await (const found of candidates(connection, db.schema, place, [...values, partly?.types ?? []])) {
-        const { bytes, envelope } = found;
+      const readWhole = [...(partly?.types ?? []), ...(place.text ? [] : decoded.keys())];
+
+      for await (const found of candidates(connection, db.schema, place, [...values, readWhole])) {
+        const { bytes } = found;
         if (partly?.types.includes(found.type)) {
           if (isIn(partly.view(found) ?? '')) digests.add(`${found.type} ${hash('md5', bytes)}`);
           continue;
         }
 
-        const texts = place.text ? [bytes.toString()] : await bodyTexts(store, bytes, envelope);
+        const texts = place.text ? [bytes.toString()] : await bodyTexts(store, found, decoded.get(found.type));
         if (texts === undefined) unreadable++;
         else if (texts.some(isIn)) digests.add(hash('md5', bytes));
       }
@@ -112,9 +118,11 @@ export async function prepareSearch(
 }
 
 /** The decoders take longer to load than most searches take. */
-async function bodyTexts(store: StoreAccess, bytes: Buffer, envelope: Envelope | null) {
+async function bodyTexts(store: StoreAccess, { bytes, envelope }: Candidate, source: SourceDefinition | undefined) {
   decoders ??= await import('./body-texts.js');
-  return decoders.textsOf(store, bytes, envelope);
+  const texts = await decoders.textsOf(store, bytes, envelope);
+  const decoded = source && decoders.decodedText(source, bytes, envelope);
+  return decoded === undefined ? texts : [decoded, ...(texts ?? [])];
 }
 let decoders: typeof import('./body-texts.js') | undefined;
 
