@@ -24,7 +24,7 @@ export const SAFEGUARDS = {
     { file: 'executor/lock-keys.js', from: /pg_try_advisory_xact_lock\(/g, to: 'pg_try_advisory_xact_lock_shared(' },
     { file: 'target/statements.js', from: /for no key update( of \w+)?/g, to: '' },
   ],
-  journal: [{ file: 'origins/messages/attempt.js', from: /new RowJournal\(entries\)/, to: 'undefined' }],
+  journal: [{ file: 'origins/messages/job.js', from: /new RowJournal\(entries\)/, to: 'undefined' }],
 } satisfies Record<string, readonly Patch[]>;
 
 export type Safeguard = keyof typeof SAFEGUARDS;

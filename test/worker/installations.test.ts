@@ -70,7 +70,8 @@ test.skipIf(!PGBOUNCER)('two workers share two server connections behind PgBounc
   await site.sql("insert into parent values ('a'), ('b')");
   await untilRows(site, "select what from trail where what < 'm' order by n", ['a', 'b']);
 
-  expect(workers.map(({ output }) => output).join('')).not.toContain('on hold');
+  // RabbitMQ may drop a connection when two workers declare a new queue at once, which has no bearing on the pooler.
+  expect(workers.map(({ output }) => output).join('')).not.toMatch(/(database|Type \S+) is on hold/);
 });
 
 test('bodies past each limit are dead letters that name it, in a worker with a small heap', async () => {
