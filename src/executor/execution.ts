@@ -1,6 +1,7 @@
 import type { RowInput, RowRun } from '../engine/row-run.js';
 import { ReadTooMuch } from '../postgres/statement-batch.js';
 import { BatchedRun } from './batched/batched-run.js';
+import { insertAll } from './batched/insert-all.js';
 import { precheck } from './batched/precheck.js';
 import { ClockSpacing } from './clock-spacing.js';
 import { Group } from './group.js';
@@ -29,6 +30,8 @@ export interface Work {
   readonly commits?: 'betweenRows' | 'anywhere' | undefined;
   /** Run every row with its own savepoints. A statement that times out then ends its job, and is not thrown. */
   readonly withSavepoints?: boolean | undefined;
+  /** It is one job, and no metric or span asks which steps its rows took. */
+  readonly isLoad?: boolean | undefined;
 }
 
 export interface Progress {
@@ -92,6 +95,10 @@ export class Execution {
   private async *run(): AsyncGenerator<NonNullable<Progress['pause']>, undefined> {
     const { session, units, ran, work } = this;
     this.startTransaction(0);
+    const mayInsertAll = work.isLoad && !units[0]?.needsSavepoints;
+    const inserted = mayInsertAll && (await insertAll(session, work.jobs[0] ?? []));
+    if (inserted) return void ran.push(inserted);
+
     await precheck(session, units);
 
     for (let next = 0; next < units.length; ) {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import type { MessageType } from '../definition/message-type.js';
 import { forgetCalls } from '../engine/call-memory.js';
 import type { RowInput } from '../engine/row-run.js';
@@ -70,6 +71,10 @@ export class Pipeline {
     this.plans = new Plans(db, type, firstStep);
     this.lockPolicy = new LockPolicy(db);
     this.lockWatch = new LockWatch(db);
+
+    // A batch's objects outlive one collection and then all die. V8 would take them for long-lived and make later ones in
+    // the old generation, which costs a busy process a fifth of its CPU.
+    setFlagsFromString('--no-allocation-site-pretenuring');
   }
 
   /** Reads the catalog anew. Throws `DefinitionError` if the type does not fit the database. */
@@ -303,7 +308,9 @@ export class Pipeline {
 
       run.isInSteps = true;
       const isLast = progress.pause !== 'betweenRows' && 2 * run.items.length > run.left.length;
-      const mayHurry = ending === 'commitSoon' && !isLast && !session.connection.isNested;
+      // A job of many rows has further runs to come, and makes sure of its commits at its own end.
+      const isFollowed = !isLast || (run.origin.itemsAre === 'rows' && run.items.length > 1);
+      const mayHurry = ending === 'commitSoon' && isFollowed && !session.connection.isNested;
       if (ending === 'rollback') await session.rollback();
       else if (mayHurry && !progress.pause && this.overlapsCommits && run.items.length === 1) {
         series.committing = session.commit(false);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
+
 import type { Logger } from 'pino';
 import type { Config } from '../definition/config.js';
 import { deliveryTypesOf } from '../definition/delivery-types.js';
@@ -60,10 +60,6 @@ export interface Worker {
 
 /** Returns at once. The worker migrates its schema and attaches to its queues as soon as the servers let it. */
 export function launchWorker(options: WorkerSetup): Worker {
-  // A batch's objects outlive one collection and then all die. V8 would take them for long-lived and make later ones in
-  // the old generation, which costs a busy worker a fifth of its CPU.
-  setFlagsFromString('--no-allocation-site-pretenuring');
-
   const { db, transport, log, batchSize = DEFAULT_BATCH_SIZE, stallMs = DEFAULT_STALL_MS, only } = options;
   const config = withStarters(options.config, db.schema);
   const runsHere = (type: MessageType) => only?.includes(type.name) ?? true;

@@ -6,7 +6,7 @@ import type { Pipeline } from '../../pipeline/pipeline.js';
 import { AfterRowRefused } from './source-table.js';
 
 const FIRST_ROWS = 100;
-const MOST_ROWS = 1000;
+const MOST_ROWS = 2000;
 /** A part holds its locks for about this long at most. */
 const TIME_BUDGET_MS = 1000;
 

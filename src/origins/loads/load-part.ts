@@ -37,7 +37,8 @@ export class LoadPart implements Part<RowInput> {
 
   async claim(): Promise<Work> {
     const { inputs } = this;
-    return { jobs: [await this.rows.prepare(inputs, true)], commits: inputs.length === 1 ? 'anywhere' : 'betweenRows' };
+    const commits = inputs.length === 1 ? 'anywhere' : 'betweenRows';
+    return { jobs: [await this.rows.prepare(inputs, true)], commits, isLoad: true };
   }
 
   async record({ ran: [rows = []], pause }: Progress): Promise<Ending> {

@@ -32,7 +32,7 @@ export async function loadWhole(context: LoadContext, cursor: LoadCursor): Promi
       await session.outlast(reading);
       const { done, value } = await reading;
       inputs = done ? [] : value;
-      return done ? undefined : { jobs: [await rows.prepare(inputs)] };
+      return done ? undefined : { jobs: [await rows.prepare(inputs)], isLoad: true };
     }
 
     return {

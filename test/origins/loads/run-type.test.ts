@@ -82,6 +82,17 @@ describe('a file', () => {
     expect(await rows(COUNT)).toEqual(['4|4']);
   });
 
+  test.each([
+    ['Rowgate', '99999999999', '22003'],
+    ['Postgres', '-1', '23514'],
+  ])('that is long loses only the row that %s refuses, and loads no other twice', async (_, bad, code) => {
+    const { run, rows } = await setUp(TARGET, { type: TYPE });
+
+    const summary = await run(csv('v', 6000, (number) => (number === 4900 ? bad : String(number))));
+    expect(summary).toMatchObject({ loaded: 5999, rejected: 1, code, causes: [{ first: [{ row: 4900 }] }] });
+    expect(await rows(COUNT)).toEqual(['5999|5999']);
+  });
+
   test('is summed up by cause, with lines', async () => {
     const { run } = await setUp(TARGET, { type: TYPE });
 
