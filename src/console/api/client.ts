@@ -65,7 +65,7 @@ export function perform<Name extends OperationName>(
 }
 
 /** @param signal aborts a read that nothing on show waits for any longer */
-function get<Result>(path: string, signal?: AbortSignal): Promise<Result> {
+export function get<Result>(path: string, signal?: AbortSignal): Promise<Result> {
   const timeout = AbortSignal.timeout(READ_SECONDS * 1000);
 
   return send(path, { signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]) }, () =>
@@ -81,7 +81,7 @@ function post<Result>(path: string, request: object): Promise<Result> {
 }
 
 /** @param silence what to say if no answer comes */
-async function send<Result>(path: string, init: RequestInit, silence: () => string): Promise<Result> {
+export async function send<Result>(path: string, init: RequestInit, silence: () => string): Promise<Result> {
   const { token, name } = credentials;
   const headers = {
     'rowgate-actor': encodeURIComponent(name || 'Console'),

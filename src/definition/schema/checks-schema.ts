@@ -1,20 +1,22 @@
 import { z } from 'zod';
-import { condition, description, duration, name, text, timezone } from './common.js';
+import { condition, description, duration, name, tableName, template, text, timezone, withRole } from './common.js';
 import { matchSchema } from './step-schema.js';
 
 const LEAST_INTERVAL_MS = 1000;
 
-const values = z.array(text).min(1);
+const values = z.array(withRole('fieldOrFormula', text)).min(1);
 
 const checkSchema = z.strictObject({
   name: name.describe('Names the check in errors and in the summary.'),
   description: description.optional(),
   unique: values.optional().describe('No two rows may share these fields or formulas.'),
-  references: text.optional().describe('This table must hold a row that fits "match".'),
+  references: tableName.optional().describe('This table must hold a row that fits "match".'),
   match: matchSchema.optional().describe('Columns of the referenced table, each with a formula to equal.'),
   condition: condition.optional().describe('A formula that must not be FALSE.'),
   notNull: values.optional().describe('These fields or formulas must have a value.'),
-  message: text.optional().describe('The error of a row that breaks the check. It may hold {FORMULA} placeholders.'),
+  message: template
+    .optional()
+    .describe('The error of a row that breaks the check. It may hold {FORMULA} placeholders.'),
 });
 
 const maxErrors = z.union([z.string(), z.number()]).transform((written, context) => {
@@ -40,13 +42,13 @@ export const checkingKeys = {
     })
     .optional()
     .describe('Runs the rejected rows again after each "rowgate run".'),
-  afterLoad: z.array(name).optional().describe('The static checks to run after each "rowgate run".'),
+  afterLoad: z.array(withRole('check', name)).optional().describe('The static checks to run after each "rowgate run".'),
 };
 
 export const staticCheckSchema = z.strictObject({
   check: name.describe('The name of the static check.'),
   description: description.optional(),
-  table: text.describe('The table or view to check.'),
+  table: tableName.describe('The table or view to check.'),
   timezone: timezone.optional(),
   checks: z.array(checkSchema).optional().describe("What each row must meet, beside the table's own constraints."),
 });

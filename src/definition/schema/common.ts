@@ -4,20 +4,51 @@ import { parseDuration } from '../../values/time/duration.js';
 const DAY_MS = 86_400_000;
 const BYTE_UNITS: Readonly<Record<string, number>> = { kb: 1e3, kib: 1024, mb: 1e6, mib: 1024 ** 2 };
 
+/**
+ * What a text is, for editors. A `template` has `{FORMULA}` placeholders, and a `fieldOrFormula` is first tried as a
+ * field's name. A `step` or `task` is one of the same file. From `table` on, each names something outside the file.
+ */
+export type Role =
+  | 'formula'
+  | 'template'
+  | 'fieldOrFormula'
+  | 'sql'
+  | 'secret'
+  | 'step'
+  | 'task'
+  | 'table'
+  | 'type'
+  | 'workflow'
+  | 'check'
+  | 'sharedSteps'
+  | 'connection'
+  | 'script'
+  | 'hook'
+  | 'decoder';
+
+/** The role stands in the JSON Schema as `role`. */
+export function withRole<Schema extends z.ZodType>(role: Role, schema: Schema): Schema {
+  return schema.meta({ role });
+}
+
 export const text = z.string().min(1);
+export const formulaText = withRole('formula', text);
+export const template = withRole('template', text);
+export const tableName = withRole('table', text);
+export const sqlText = withRole('sql', text);
 export const count = z.int().min(1).max(1_000_000_000);
 export const description = z.string().describe('A note for whoever reads the definition.');
 
 export const name = text.max(200).regex(/^(?!\s)\P{Cc}*(?<!\s)$/u, 'A name is one line, with no space at either end.');
 
-export const scalarFormula = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+export const scalarFormula = z.union([withRole('formula', z.string()), z.number(), z.boolean(), z.null()]);
 export const literal = z.unknown().describe('Taken as it is written, not as a formula.');
 export const formula = z.union([scalarFormula, z.strictObject({ value: literal })], {
   error: ({ input }) =>
     Array.isArray(input) ? 'Expected a formula. For a list as it stands, write { value: […] }.' : undefined,
 });
 export const formulas = z.record(z.string(), formula);
-export const condition = z.union([z.string(), z.boolean()]);
+export const condition = z.union([withRole('formula', z.string()), z.boolean()]);
 
 export type FormulaSpec = z.output<typeof formula>;
 

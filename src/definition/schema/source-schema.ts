@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { acceptedBy, count, formulas, text } from './common.js';
+import { acceptedBy, count, formulas, sqlText, tableName, text, withRole } from './common.js';
 
 const scalarType = z.enum(['text', 'integer', 'decimal', 'boolean', 'date', 'timestamp', 'json']);
 
@@ -37,7 +37,9 @@ const csv = z.strictObject({
 export const sourceSchema = z.strictObject({
   fields: z.record(z.string(), field).optional().describe('The fields of a row: each a type, or a mapping of options.'),
   format: z.enum(['json', 'jsonl', 'csv', 'xml']).optional().describe('Default: json.'),
-  decode: text.optional().describe('One of the "decoders" in extensions, which reads the bytes in place of "format".'),
+  decode: withRole('decoder', text)
+    .optional()
+    .describe('One of the "decoders" in extensions, which reads the bytes in place of "format".'),
   encoding: acceptedBy((label) => new TextDecoder(label), 'encoding', 'Write a name such as utf-8 or windows-1252.')
     .optional()
     .describe('Default: utf-8.'),
@@ -45,10 +47,12 @@ export const sourceSchema = z.strictObject({
   rows: text.optional().describe('The path to the list that holds the rows.'),
   empty: z.enum(['ignore', 'unreadable']).optional().describe('What an empty or null body is. Default: unreadable.'),
   csv: csv.optional().describe('Settles what a CSV file leaves open.'),
-  table: text.optional().describe('The table or view whose rows "rowgate run" reads.'),
-  where: text.optional().describe('An SQL condition that picks the rows of "table".'),
-  query: text.optional().describe('The query whose rows "rowgate run" reads.'),
-  connection: text.optional().describe('The Postgres connection of rowgate.yaml that has "table" or runs "query".'),
+  table: tableName.optional().describe('The table or view whose rows "rowgate run" reads.'),
+  where: sqlText.optional().describe('An SQL condition that picks the rows of "table".'),
+  query: sqlText.optional().describe('The query whose rows "rowgate run" reads.'),
+  connection: withRole('connection', text)
+    .optional()
+    .describe('The Postgres connection of rowgate.yaml that has "table" or runs "query".'),
   afterRow: z
     .union([z.enum(['delete']), z.strictObject({ set: formulas.describe('Columns and their formulas.') })])
     .optional()

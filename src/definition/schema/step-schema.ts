@@ -5,23 +5,31 @@ import {
   description,
   formula,
   formulas,
+  formulaText,
   literal,
   name,
   retry,
   scalarFormula,
+  sqlText,
+  tableName,
+  template,
   text,
+  withRole,
 } from './common.js';
 import { callLimits } from './connection-schema.js';
 
 const outcome = z.strictObject(
   {
     then: z.enum(['continue', 'nextRow', 'nextItem']).optional().describe('Where the row goes next.'),
-    goto: z.union([text, z.int()]).optional().describe('The name or number of a step in the same list.'),
+    goto: z
+      .union([withRole('step', text), z.int()])
+      .optional()
+      .describe('The name or number of a step in the same list.'),
     endJob: z
       .enum(['success', 'retry', 'failed', 'disable'])
       .optional()
       .describe('Ends the job with this exit status.'),
-    log: z.union([z.boolean(), text]).optional().describe('Logs an error. A text may hold {FORMULA} placeholders.'),
+    log: z.union([z.boolean(), template]).optional().describe('Logs an error. A text may hold {FORMULA} placeholders.'),
     transaction: z.enum(['commit', 'rollback', 'none']).optional().describe('What happens to the pending work.'),
   },
   {
@@ -60,17 +68,19 @@ export const stepSchema = z.strictObject({
   name: name.describe('Unique in the file. Formulas read the step as $name.'),
   description: description.optional(),
 
-  seek: text.optional().describe('Finds rows in this table.'),
-  insert: text.optional().describe('Adds a row to this table.'),
-  update: text.optional().describe('Changes the matching row of this table.'),
-  delete: text.optional().describe('Removes the matching row of this table.'),
-  upsert: text.optional().describe('Changes the matching row of this table, or else adds one.'),
-  sql: text.optional().describe('Runs one statement. Each :name is bound from "params".'),
-  publish: name.optional().describe('Sends a message of this type when the transaction commits.'),
-  script: text.optional().describe('Calls this script from the extensions.'),
-  http: text.optional().describe('Calls this connection of rowgate.yaml.'),
-  forEach: text.optional().describe('Runs "steps" for each element of this list, or each row of this $step.'),
-  use: text.optional().describe('Runs the shared steps of this name, from the folder "steps", with "params".'),
+  seek: tableName.optional().describe('Finds rows in this table.'),
+  insert: tableName.optional().describe('Adds a row to this table.'),
+  update: tableName.optional().describe('Changes the matching row of this table.'),
+  delete: tableName.optional().describe('Removes the matching row of this table.'),
+  upsert: tableName.optional().describe('Changes the matching row of this table, or else adds one.'),
+  sql: sqlText.optional().describe('Runs one statement. Each :name is bound from "params".'),
+  publish: withRole('type', name).optional().describe('Sends a message of this type when the transaction commits.'),
+  script: withRole('script', text).optional().describe('Calls this script from the extensions.'),
+  http: withRole('connection', text).optional().describe('Calls this connection of rowgate.yaml.'),
+  forEach: formulaText.optional().describe('Runs "steps" for each element of this list, or each row of this $step.'),
+  use: withRole('sharedSteps', text)
+    .optional()
+    .describe('Runs the shared steps of this name, from the folder "steps", with "params".'),
 
   match: matchSchema.optional().describe('Columns, each with a formula to equal or with comparisons. All must hold.'),
   orderBy: z
@@ -82,7 +92,7 @@ export const stepSchema = z.strictObject({
   setOnInsert: formulas.optional().describe('Columns that an upsert sets only when it inserts.'),
   setFrom: z
     .strictObject({
-      object: text.describe('A formula that gives an object.'),
+      object: formulaText.describe('A formula that gives an object.'),
       except: z.array(text).optional().describe('Columns to leave out.'),
     })
     .optional()
@@ -96,9 +106,13 @@ export const stepSchema = z.strictObject({
   queue: name.optional().describe('The queue to send to, for a consumer other than these types.'),
   exchange: name.optional().describe('The RabbitMQ exchange to send to.'),
   routingKey: z.string().optional().describe('Goes with "exchange". Default: the name under "publish".'),
-  connection: name.optional().describe('The connection of rowgate.yaml to seek in, or to publish to.'),
+  connection: withRole('connection', name)
+    .optional()
+    .describe('The connection of rowgate.yaml to seek in, or to publish to.'),
   method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']).optional().describe('Default: GET, or POST with a "body".'),
-  path: z.string().optional().describe("Added to the connection's URL. It may hold {FORMULA} placeholders."),
+  path: withRole('template', z.string())
+    .optional()
+    .describe("Added to the connection's URL. It may hold {FORMULA} placeholders."),
   query: formulas.optional().describe('The parameters of the URL and their formulas.'),
   concurrency: callLimits.concurrency,
   rate: callLimits.rate,
@@ -111,8 +125,8 @@ export const stepSchema = z.strictObject({
   when: condition.optional().describe('A formula that runs, skips or steers before the step.'),
   on: outcomes.optional().describe('What follows each outcome.'),
   retry: retry.optional().describe('Tries the step again before its failure outcome applies.'),
-  before: text.optional().describe('A hook from the extensions that may change the values.'),
-  after: text.optional().describe('A hook from the extensions that may change the resulting row.'),
+  before: withRole('hook', text).optional().describe('A hook from the extensions that may change the values.'),
+  after: withRole('hook', text).optional().describe('A hook from the extensions that may change the resulting row.'),
   independent: z
     .boolean()
     .optional()

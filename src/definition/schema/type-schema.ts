@@ -6,9 +6,10 @@ import {
   description,
   duration,
   formulas,
+  formulaText,
   name,
   sharedSettings,
-  text,
+  template,
   typeDefaults,
 } from './common.js';
 import { schedule } from './schedule-schema.js';
@@ -34,16 +35,20 @@ export const typeSchema = z.strictObject({
   bind: z.array(binding).optional().describe('The RabbitMQ exchanges that feed the queue.'),
   webhook: webhookSchema.optional().describe('Has every worker take its messages at POST /hooks/TYPE.'),
   accept: condition.optional().describe('A formula over $message that picks this type on a shared queue.'),
-  id: text.optional().describe("A formula over the first row that gives the message's id. Default: the broker's id."),
-  key: text.optional().describe('A formula over the first row. Messages with the same key take effect in order.'),
-  schema: text
+  id: formulaText
+    .optional()
+    .describe("A formula over the first row that gives the message's id. Default: the broker's id."),
+  key: formulaText
+    .optional()
+    .describe('A formula over the first row. Messages with the same key take effect in order.'),
+  schema: template
     .optional()
     .describe('The schema of the unqualified tables, such as tenant_{tenantId}. It begins with a fixed part.'),
   settings: formulas
     .optional()
     .describe("Postgres settings with a dot in their name, and their formulas, for the message's transaction."),
   track: z
-    .record(name, text)
+    .record(name, formulaText)
     .optional()
     .describe('Formulas over each row that give business keys, by which `rowgate find` finds the message.'),
   keepBody: duration.optional().describe('How long the body of a success is kept. Default: not at all.'),

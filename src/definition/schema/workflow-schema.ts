@@ -1,5 +1,16 @@
 import { z } from 'zod';
-import { condition, description, formulas, name, retry, sharedSettings, text, timeout } from './common.js';
+import {
+  condition,
+  description,
+  formulas,
+  name,
+  retry,
+  sharedSettings,
+  template,
+  text,
+  timeout,
+  withRole,
+} from './common.js';
 import { schedule } from './schedule-schema.js';
 import { stepSchema } from './step-schema.js';
 import { typeSchema } from './type-schema.js';
@@ -7,7 +18,7 @@ import { typeSchema } from './type-schema.js';
 const MOST_CONCURRENT = 64;
 
 const link = z.strictObject({
-  task: name.describe('The task that this one follows, or "start".'),
+  task: withRole('task', name).describe('The task that this one follows, or "start".'),
   on: z
     .enum(['success', 'failure', 'completion', 'started'])
     .optional()
@@ -28,17 +39,19 @@ const taskSchema = z.strictObject({
   name: name.describe('Unique in the file. Formulas read the task as $name.'),
   description: description.optional(),
 
-  run: name.optional().describe('Runs this type: over "file", over its source table, or else once.'),
+  run: withRole('type', name).optional().describe('Runs this type: over "file", over its source table, or else once.'),
   sql,
-  check: name.optional().describe('Runs this static check.'),
-  recycle: name.optional().describe("Runs this type's rejected rows again."),
+  check: withRole('check', name).optional().describe('Runs this static check.'),
+  recycle: withRole('type', name).optional().describe("Runs this type's rejected rows again."),
   publish,
   script,
   http,
   assign: formulas.optional().describe('Variables and the formulas of their new values.'),
-  workflow: name.optional().describe('Runs this workflow, and waits for its end.'),
+  workflow: withRole('workflow', name).optional().describe('Runs this workflow, and waits for its end.'),
 
-  file: text.optional().describe('The file to load, from the working directory. It may hold {FORMULA} placeholders.'),
+  file: template
+    .optional()
+    .describe('The file to load, from the working directory. It may hold {FORMULA} placeholders.'),
   from: text.optional().describe('The step of the type, or the task of the workflow, to begin at.'),
   remove: z.boolean().optional().describe('Takes the rows that break the check out of their table.'),
   set: formulas.optional().describe('Variables of the other workflow and their formulas.'),
@@ -58,13 +71,15 @@ const taskSchema = z.strictObject({
   rate,
 
   after: z
-    .array(z.union([name, link]))
+    .array(z.union([withRole('task', name), link]))
     .min(1)
     .optional()
     .describe('The links that lead here. Default: [start].'),
   join: z.enum(['all', 'any']).optional().describe('How many of the links must hold. Default: all.'),
   when: condition.optional().describe('Skips the task unless this is TRUE.'),
-  before: text.optional().describe('A script from the extensions that may skip or postpone the task.'),
+  before: withRole('script', text)
+    .optional()
+    .describe('A script from the extensions that may skip or postpone the task.'),
   retry: retry.optional().describe('Tries the task again before it counts as failed.'),
   timeout: timeout.optional().describe("How long one try may take. Default: the workflow's."),
   transaction: transaction.optional().describe("The task's part in the workflow's transaction."),
