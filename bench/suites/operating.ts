@@ -63,8 +63,10 @@ function answerTimes(context: Context): Promise<Finding[]> {
       'search by date': ['dead-letters?since=3d&before=2d', 'replays'],
       message: [`messages/${TYPE}?key=${letter?.id}`, `types/${TYPE}`],
       'rejected rows': ['rejected-rows'],
-      checks: ['checks'],
-      workflows: ['runs'],
+      'rows of one check': [`rejected-rows?type=${TYPE}&check=ledger_quantity_check`],
+      checks: ['checks', 'static-checks'],
+      workflows: ['runs', 'workflows'],
+      trace: ['workflows', `types/${TYPE}`],
       audit: ['audit'],
     };
 

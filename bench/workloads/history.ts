@@ -1,3 +1,4 @@
+import { MISFIT, OTHER_ERROR } from '../../src/store/rejections/broken-checks.js';
 import type { Site } from '../../test/support/site.js';
 import { TYPE } from './workload.js';
 
@@ -10,6 +11,8 @@ const CAUSES = `(values
   (1, 'addOrder', '23505', 'duplicate key value violates unique constraint "orders_order_no_key"'),
   (2, 'lookUpProduct', null, 'Gave up after 12 attempts: no row of products matched'),
   (3, null, null, 'Field "quantity" is not an integer')) as cause (number, step, code, reason)`;
+
+const CONSTRAINT = `nullif(split_part(split_part(reason, 'constraint "', 2), '"', 1), '')`;
 
 /**
  * Six days of a busy installation: every tenth record is a dead letter, with its error and its rejected row, so that
@@ -39,12 +42,14 @@ export async function recordHistory(site: Site, records: number): Promise<void> 
 /** Gives each dead letter the error and the rejected row that a worker would have left. */
 export async function explainDeadLetters(site: Site): Promise<void> {
   await site.sql(`
-    insert into rowgate.error_log (type, key, attempt, row_number, step, severity, code, message, path, logged_at)
-    select type, key, 1, 1, step, 'error', code, reason, '[{"step": "lookUpCustomer", "outcome": "one"}]', updated_at
+    insert into rowgate.error_log (type, key, attempt, row_number, step, severity, code, message, path, logged_at, check_name)
+    select type, key, 1, 1, step, 'error', code, reason, '[{"step": "lookUpCustomer", "outcome": "one"}]', updated_at,
+      ${CONSTRAINT}
     from rowgate.message_records where status = 'dead';
 
-    insert into rowgate.rejections (type, key, row_number, data, reason, rejected_at)
-    select type, key, 1, convert_from(body, 'UTF8')::jsonb, reason, updated_at
+    insert into rowgate.rejections (type, key, row_number, data, reason, rejected_at, check_names)
+    select type, key, 1, convert_from(body, 'UTF8')::jsonb, reason, updated_at,
+      coalesce(${CONSTRAINT}, case when step is null then '${MISFIT}' else '${OTHER_ERROR}' end)
     from rowgate.message_records where status = 'dead'`);
   await site.sql('vacuum analyze');
   await site.sql('checkpoint');

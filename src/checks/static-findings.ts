@@ -2,6 +2,7 @@ import type { StaticCheck } from '../definition/check.js';
 import type { Violation } from '../engine/row-run.js';
 import type { Scope } from '../formula/formula.js';
 import type { Connection, TextRow } from '../postgres/connection.js';
+import { checkNamesOf } from '../store/rejections/broken-checks.js';
 import type { StoredFindings } from '../store/rejections/findings.js';
 import { cleanText } from '../values/clean-text.js';
 import { parseJson, stringifyForJsonb } from '../values/json/json.js';
@@ -101,7 +102,8 @@ export class StaticFindings {
   private write(found: readonly ReturnType<StaticFindings['findingOf']>[], key: string, removed: boolean) {
     const rejections = found.map(({ number, data, sourceKey, errors }) => {
       const reason = errors.map(({ message }) => message).join('; ');
-      return { number, data: this.toKeep(data as string, sourceKey, removed), key: sourceKey, reason };
+      const checks = checkNamesOf(errors);
+      return { number, data: this.toKeep(data as string, sourceKey, removed), key: sourceKey, reason, checks };
     });
     const entries = found.flatMap(({ number, errors }) =>
       errors.map(({ message, check }) => ({ number, message, ...check })),

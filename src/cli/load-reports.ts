@@ -25,12 +25,10 @@ export function howToGoOn(id: string): string {
   return `To go on from there and load no row twice, run it again with --id ${id}`;
 }
 
-export function describeRecycling({ loaded, rejected, skipped, causes }: RecycleSummary): string[] {
-  const why =
-    'they changed just then, their message is with the workers, or their load was refused as a whole or began at a step that has gone';
+export function describeRecycling({ loaded, rejected, skipped, obstacles, causes }: RecycleSummary): string[] {
   return [
     `Recycled: ${counted(loaded, 'row')} loaded, ${rejected} rejected again.`,
-    ...(skipped > 0 ? [`${skipped} left alone: ${why}.`] : []),
+    ...(skipped > 0 ? [`${skipped} left alone:`, ...obstacles.map((obstacle) => `  ${obstacle}`)] : []),
     ...describeCauses(causes),
   ];
 }

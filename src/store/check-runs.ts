@@ -3,6 +3,8 @@ import { selectJson } from '../postgres/select-json.js';
 import { stringifyForJsonb } from '../values/json/json.js';
 import type { StoreAccess } from './access.js';
 
+import { loggedChecks } from './rejections/broken-checks.js';
+
 /** A line of `check_summary`. */
 export type CheckCount = {
   readonly name: string;
@@ -41,16 +43,18 @@ export async function saveCheckRun(
 export interface CheckSummaryRow {
   /** A type, or a static check. */
   readonly origin: string;
-  readonly control: 'flow' | 'static';
+  readonly control: 'flow' | 'static' | null;
+  /** A check or a constraint, or else `(fields)` or `(other)` for the rows that were rejected by neither. */
   readonly check: string;
-  readonly kind: string;
+  /** Null, as are `control` and `checkedAt`, if the latest run has no line for it. */
+  readonly kind: string | null;
   readonly table: string | null;
   readonly message: string | null;
   /** The rows that broke it in the latest run. */
   readonly errors: number;
   /** The rows that broke it in any run, and are still rejected. */
   readonly open: number;
-  readonly checkedAt: string;
+  readonly checkedAt: string | null;
 }
 
 /** What each check found in the latest run of its origin, and what is still open, worst first. */
@@ -58,13 +62,16 @@ export async function checkSummary(store: StoreAccess): Promise<{ checks: CheckS
   const db = await store.database();
   const checks = await selectJson<CheckSummaryRow>(
     db,
-    `select origin, control, check_name as check, kind, table_name as table, message, error_count as errors,
-       coalesce(open, 0) as open, checked_at as "checkedAt"
-     from ${db.schema}.check_summary left join (
-       select type as origin, check_name, count(distinct r.id) as open
-       from ${db.schema}.rejections r join ${db.schema}.error_log using (type, key, row_number)
-       where check_name is not null group by 1, 2) rejected using (origin, check_name)
-     order by open desc, error_count desc, origin, check_name`,
+    `select origin, control, check_name as check, kind, table_name as table, message,
+       coalesce(error_count, 0) as errors, coalesce(open, 0) as open, checked_at as "checkedAt"
+     from ${db.schema}.check_summary full join (
+       select type as origin, name collate "default" as check_name, sum(count) as open from (
+         select type, unnest(string_to_array(check_names, chr(31))) as name, count(*)
+         from ${db.schema}.rejections group by check_names, type
+         union all
+         select type, name, 1 from (${loggedChecks(db.schema)}) logged) counted
+       group by 1, 2) rejected using (origin, check_name)
+     order by open desc, errors desc, origin, check_name`,
   );
   return { checks };
 }

@@ -10,6 +10,8 @@ import { forgetText, type RowPlace } from './forget-rows.js';
 import { LoadedKeys } from './loaded-keys.js';
 import { addPublications } from './outbox.js';
 
+import { checkNamesOf } from './rejections/broken-checks.js';
+
 const LONGEST_MESSAGE = 4000;
 /** An error shows the end of a long way through a loop. */
 const LONGEST_PATH = 200;
@@ -111,10 +113,11 @@ export class RowRecords {
       ),
       run(
         rejections,
-        `insert into ${schema}.rejections (type, key, row_number, line, reason, data, source_key, recycle_key, edited)
-         select $1, key, row_number, line, reason, coalesce(data, 'null'), source_key, recycle_key, edited
+        `insert into ${schema}.rejections
+           (type, key, row_number, line, reason, data, source_key, recycle_key, edited, check_names)
+         select $1, key, row_number, line, reason, coalesce(data, 'null'), source_key, recycle_key, edited, check_names
          from json_to_recordset($2) as r (key text, row_number int, line int, reason text, data jsonb,
-           source_key text, recycle_key text, edited boolean)`,
+           source_key text, recycle_key text, edited boolean, check_names text)`,
         `[${rejections.join()}]`,
       ),
       this.loadedKeys?.write(db, schema),
@@ -128,11 +131,12 @@ export class RowRecords {
   }
 
   private addRejection(key: string, row: RowRun): void {
-    const { number, line = null, data } = row.input.source;
+    const { number, line = null, data, error } = row.input.source;
     const reason = storable(this.type, row, row.errors.map(({ message }) => message).join('; '));
     const { sourceKey = null, edited = false } = row.input;
     const keys = { key, source_key: sourceKey, recycle_key: recycleKeyOf(this.type, row) ?? null };
-    this.rejections.push(stringifyForJsonb({ ...keys, row_number: number, line, reason, data, edited }));
+    const why = { reason, check_names: checkNamesOf(row.errors, error) };
+    this.rejections.push(stringifyForJsonb({ ...keys, ...why, row_number: number, line, data, edited }));
   }
 
   private addPublications({ trail, settled, input }: RowRun): void {

@@ -58,7 +58,7 @@ const rejected = {
   type: shortText.describe('A type, or a static check').optional(),
   ids: z.array(rowId).max(1000).describe('The ids of rejected rows').optional(),
   messageId: shortText.optional(),
-  check: shortText.describe('A check or constraint that the row broke').optional(),
+  check: shortText.describe('A check or constraint that the row broke, as /checks names it').optional(),
   search: shortText.describe('Text in the reason or the row').optional(),
 };
 
@@ -156,12 +156,17 @@ export const ROUTES: Routes = {
     ),
   ),
   discardRejected: post('/rejected-rows/discard', 'Give up rejected rows', z.strictObject({ ...rejected, all, shown })),
+  recycleSelection: post(
+    '/rejected-rows/recycle',
+    'Run rejected rows of any type again',
+    z.strictObject({ ...rejected, all, shown }),
+  ),
   recycleRejected: post(
     '/types/:type/recycle',
     "Run a type's rejected rows again",
     z.strictObject({ type, ids: rejected.ids, shown }),
   ),
-  checkSummary: get('/checks', 'What each check found in its latest run', nothing),
+  checkSummary: get('/checks', 'The rows that are open for each check, and what its latest run found', nothing),
   listStaticChecks: get('/static-checks', 'The static checks that are defined', nothing),
   runStaticCheck: post(
     '/static-checks/:check/run',

@@ -130,7 +130,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
       const message = await showMessage(installation, { type, key }, isOpen ? undefined : filter.body);
       return {
         ...pick(message, 'type', 'status', 'version', 'shown', 'updatedAt', 'dueAt', 'attempts', 'partlyApplied'),
-        ...pick(message, 'body', 'bodyEncoding', 'bodyForm'),
+        ...pick(message, 'duplicates', 'duplicatedAt', 'body', 'bodyEncoding', 'bodyForm'),
         ...filter.identity(type, message),
         ...filter.failure(type, message),
         cause: message.cause && filter.cause(type, message.cause),
@@ -145,7 +145,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
     listRejected(request) {
       const reach = reachOf(viewOfRow, request.search, request.messageId);
       return listRejected(installation, { ...request, reach }, (_config, row) => ({
-        ...pick(row, 'id', 'version', 'shown', 'type', 'row', 'line', 'edited', 'removed', 'rejectedAt'),
+        ...pick(row, 'id', 'version', 'shown', 'type', 'row', 'line', 'edited', 'removed', 'rejectedAt', 'obstacle'),
         messageId: visibility.isOpen(row.type) ? row.messageId : row.messageId && MASK,
         source: visibility.isOpen(row.type) ? row.source : null,
         reason: filter.text(row.type, row.reason),

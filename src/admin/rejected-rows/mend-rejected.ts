@@ -10,6 +10,7 @@ import { typeRow } from '../../source/type-row.js';
 import { actorOf, audit, auditItems } from '../../store/audit.js';
 import type { HeldRow } from '../../store/rejections/mends.js';
 import { lockForMend, saveMends } from '../../store/rejections/mends.js';
+import { obstacleOfLoad } from '../../store/rejections/obstacles.js';
 import { isRowId, rowIds } from '../../store/rejections/selection.js';
 import { groupBy } from '../../util/group-by.js';
 import { parseJson, stringifyForJsonb } from '../../values/json/json.js';
@@ -117,6 +118,7 @@ function draftOrRefusal(
     if (!isSameValue(old, data)) {
       if (!readsBeyondFields(type)) refuseUnreadKeys(type.source, old, data);
       const clash =
+        obstacleOfLoad(type, row.load) ??
         clashWithOthers(row, edit, actor) ??
         clashOfMend(
           type,

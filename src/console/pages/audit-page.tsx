@@ -2,35 +2,19 @@ import type { AuditEntry, AuditItem } from '../../store/audit.js';
 import { useRead } from '../api/hooks.js';
 import { counted, number } from '../parts/format.js';
 import { Card, PageHead, Table } from '../parts/layout.js';
-import { PAGE_SIZE, PastTheEnd } from '../parts/pager.js';
+import { CursorPager, cursorOf, PAGE_SIZE, PastTheEnd } from '../parts/pager.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { When } from '../parts/when.js';
 import { linkTo, type Params } from '../shell/location.js';
 
-export function AuditPage({ before }: Params) {
-  const query = useRead('listAudit', { limit: PAGE_SIZE, before: Number(before) || undefined });
-  const last = query.data?.entries[PAGE_SIZE - 1];
+export function AuditPage(params: Params) {
+  const before = Number(cursorOf(params)) || undefined;
+  const query = useRead('listAudit', { limit: PAGE_SIZE + 1, before });
 
   return (
     <>
       <PageHead title="Audit">Who changed what, from the console, the API or the command line.</PageHead>
-      <Card
-        title="Changes"
-        actions={
-          <>
-            {before && (
-              <a className="button" href={linkTo('audit')}>
-                Newest
-              </a>
-            )}
-            {last && (
-              <a className="button" href={linkTo('audit', { before: String(last.id) })}>
-                Older
-              </a>
-            )}
-          </>
-        }
-      >
+      <Card title="Changes">
         <Loaded query={query}>
           {({ entries }) =>
             entries.length === 0 && before ? (
@@ -41,13 +25,14 @@ export function AuditPage({ before }: Params) {
               </Empty>
             ) : (
               <Table columns={['When', 'Who', 'Action', 'Type', 'Count#', 'Detail']}>
-                {entries.map((entry) => (
+                {entries.slice(0, PAGE_SIZE).map((entry) => (
                   <Entry key={entry.id} {...entry} />
                 ))}
               </Table>
             )
           }
         </Loaded>
+        <CursorPager page="audit" params={params} items={query.data?.entries ?? []} />
       </Card>
     </>
   );

@@ -23,10 +23,8 @@ interface EditorProps {
 
 /** A plain text area: Tab leaves it, as a keyboard user expects. */
 export function Editor({ label, subject, original, autoFocus, onChange }: EditorProps) {
-  const [draft, setDraft] = useState(() => {
-    const kept = drafts.get(subject);
-    return kept?.original === original ? kept : undefined;
-  });
+  const [kept] = useState(() => drafts.get(subject));
+  const [draft, setDraft] = useState(kept?.original === original ? kept : undefined);
   const rows = Math.min(Math.max(original.split('\n', 24).length + 1, 8), 24);
 
   function write(text: string): void {
@@ -58,6 +56,12 @@ export function Editor({ label, subject, original, autoFocus, onChange }: Editor
           Undo changes
         </button>
       </div>
+      {kept && kept.original !== original && (
+        <details>
+          <summary>This has changed since you began. See your unsaved text</summary>
+          <pre className="limited">{kept.text}</pre>
+        </details>
+      )}
     </>
   );
 }

@@ -17,6 +17,11 @@ export function counted(count: number, noun: string): string {
   return `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** What to add to the report of a change, if it passed over some that were not on its list. */
+export function newer(count: number): string {
+  return count > 0 ? ` Left alone, because they came after this list: ${number(count)}.` : '';
+}
+
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   const [unit, seconds] = UNITS.find(([, size]) => ms >= size * 1000) ?? ['s', 1];

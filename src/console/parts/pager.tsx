@@ -33,3 +33,44 @@ export function Pager({ page, params, total }: { page: string; params: Params; t
     </nav>
   );
 }
+
+/** The id after which the page on show begins. The address holds that of each page so far, which is the way back. */
+export function cursorOf({ pages }: Params): string | undefined {
+  return pages?.split('.').at(-1);
+}
+
+interface CursorPagerProps {
+  readonly page: string;
+  readonly params: Params;
+  /** Those from the cursor on, with one more than a page holds if there is one. */
+  readonly items: readonly { readonly id: string | number }[];
+}
+
+/** For a list that is read by id, so that nothing is skipped when earlier lines come or go. */
+export function CursorPager({ page, params, items }: CursorPagerProps) {
+  const cursors = params.pages?.split('.') ?? [];
+  const last = items.length > PAGE_SIZE ? items[PAGE_SIZE - 1] : undefined;
+  const to = (pages: readonly (string | number)[]) => linkTo(page, { ...params, pages: pages.join('.') });
+  if (cursors.length === 0 && !last) return null;
+
+  return (
+    <nav className="pager actions" aria-label="Pages">
+      <span className="grow muted">Page {cursors.length + 1}</span>
+      {cursors.length > 1 && (
+        <a className="button" href={to([])}>
+          First
+        </a>
+      )}
+      {cursors.length > 0 && (
+        <a className="button" href={to(cursors.slice(0, -1))}>
+          Previous
+        </a>
+      )}
+      {last && (
+        <a className="button" href={to([...cursors, last.id])}>
+          Next
+        </a>
+      )}
+    </nav>
+  );
+}

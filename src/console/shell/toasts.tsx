@@ -1,6 +1,8 @@
 import { useEffect, useState } from 'react';
 
-const SHOWN_MS = 6000;
+const LEAST_MS = 6000;
+/** A long text stays until a slow reader is through. */
+const MS_PER_CHARACTER = 80;
 const announcements = new EventTarget();
 
 /** Says what came of a change. */
@@ -14,9 +16,10 @@ export function Toasts() {
   useEffect(() => {
     let timer: number | undefined;
     function show(event: Event): void {
-      setText((event as CustomEvent<string>).detail);
+      const { detail } = event as CustomEvent<string>;
+      setText(detail);
       clearTimeout(timer);
-      timer = window.setTimeout(() => setText(''), SHOWN_MS);
+      timer = window.setTimeout(() => setText(''), Math.max(LEAST_MS, detail.length * MS_PER_CHARACTER));
     }
 
     announcements.addEventListener('text', show);

@@ -38,6 +38,8 @@ export class Admission {
   readonly conflicts: RecordChange[] = [];
   /** The records of jobs that wait behind another with their key. */
   readonly behind: RecordChange[] = [];
+  /** The key of each job that is dropped because its message has come before. */
+  readonly duplicates: string[] = [];
   /** The keys of claims to take back. */
   readonly unclaimed: string[] = [];
   /** The order keys whose queue this transaction may join or leave. */
@@ -81,6 +83,7 @@ export class Admission {
     await records.unclaim(transaction, this.unclaimed);
     await records.write(transaction, this.conflicts, 'keep');
     await records.write(transaction, [...changes.values()]);
+    await records.noteDuplicates(transaction, [...this.duplicates, ...[...this.copies.keys()].map(({ key }) => key)]);
     await this.keyQueues.advance(transaction, orderKeysOf(jobs));
 
     return jobs.filter((job) => changes.has(job) || settlements.get(job) === CONFLICT);
@@ -102,6 +105,7 @@ export class Admission {
 
       if (settlement !== 'run' && (order || settlement.kind !== 'retry')) {
         order?.skip(job);
+        if (settlement === DUPLICATE && isCopy(job)) this.duplicates.push(job.key);
         this.settle(job, settlement);
       } else if (!record && doubts.lost.has(job)) {
         this.unclaimed.push(job.key);
@@ -148,6 +152,11 @@ function triage(job: Job, record: MessageRecord): Settlement | 'run' {
   // A second copy must not use up the attempts ahead of their time.
   const dueInMs = record.dueInMs ?? 0;
   return dueInMs > NEARLY_DUE_MS ? { kind: 'retry', delayMs: Math.ceil(dueInMs) } : 'run';
+}
+
+/** A message that was taken from Postgres is no copy, nor is a job that its producer retries. */
+function isCopy({ storedVersion, incoming }: Job): boolean {
+  return storedVersion === undefined && !incoming.retried;
 }
 
 export function recordOf({ key, bodyHash, incoming, tracked }: Job): Omit<RecordChange, 'status'> {

@@ -163,9 +163,11 @@ export class MessagePart implements Part<Job> {
     for (const [copy, first] of admission.copies) {
       const settlement = settlements.get(first);
       if (settlement) settlements.set(copy, forCopy(copy, settlement));
+      if (settlements.get(copy) === DUPLICATE) admission.duplicates.push(copy.key);
     }
 
-    const others = admission.unclaimed.length + admission.conflicts.length + admission.behind.length;
+    const { unclaimed, conflicts, behind, duplicates } = admission;
+    const others = unclaimed.length + conflicts.length + behind.length + duplicates.length;
     if (changes.length + others > 0 || !this.rowRecords.empty) await this.write(changes, disabling);
     return true;
   }
@@ -188,6 +190,7 @@ export class MessagePart implements Part<Job> {
       records.succeed(connection, changes.filter(isClosing)),
       records.write(connection, [...changes.filter((change) => !isClosing(change)), ...admission.behind.splice(0)]),
       records.write(connection, admission.conflicts, 'keep'),
+      records.noteDuplicates(connection, admission.duplicates.splice(0)),
       records.unclaim(connection, admission.unclaimed.splice(0)),
       disabling !== undefined && disableByFlow(connection, this.schema, this.type.name, disabling),
       this.keyQueues.advance(connection, admission.changedKeyQueues),

@@ -6,6 +6,7 @@ import { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { typeRow } from '../../source/type-row.js';
 import { idOf } from '../../store/messages/record-key.js';
+import { OBSTACLES, obstacleOfLoad } from '../../store/rejections/obstacles.js';
 import type { RejectedJob, Rejection } from '../../store/rejections/rejections.js';
 import { Rejections } from '../../store/rejections/rejections.js';
 import { parseJson } from '../../values/json/json.js';
@@ -21,14 +22,10 @@ import { checkAgainstLoaded, inputOf, loadInfo, resumeFromTable } from './reject
 export async function recycleLoad(recycling: Recycling, job: RejectedJob): Promise<void> {
   const { signal } = recycling;
   const { db, type } = recycling.pipeline;
+  const obstacle = obstacleOfLoad(type, job.load);
+  if (obstacle) return recycling.skip(job.count, obstacle);
+
   const firstStep = job.load?.firstStep ? type.steps.findIndex(({ name }) => name === job.load?.firstStep) : 0;
-
-  // A refused load keeps only its bad rows, and those must not load without the good ones.
-  if (job.load?.status === 'refused' || firstStep < 0) {
-    recycling.skipped += job.count;
-    return;
-  }
-
   const pipeline = firstStep === 0 ? recycling.pipeline : new Pipeline(db, type, firstStep);
   const source = new RejectedRows(recycling, job, await SourceTable.open(db, type));
   const checks = new CheckRunner(pipeline);
@@ -111,7 +108,7 @@ class RejectedRows implements RowSource {
         // A row that ends its job does not keep the other rejected rows from running.
         const taken = pause || rows.at(-1)?.jobEnd ? upTo(given, rows) : given;
         recycling.count(rows);
-        recycling.skipped += held.changed.filter((input) => taken.includes(input)).length;
+        recycling.skip(held.changed.filter((input) => taken.includes(input)).length, OBSTACLES.changed);
         return taken;
       },
     };

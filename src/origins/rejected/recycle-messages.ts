@@ -7,6 +7,7 @@ import { DatabaseFault } from '../../postgres/error-class.js';
 import { unpackIfPossible } from '../../source/compression.js';
 import { Records } from '../../store/messages/records.js';
 import { BATCH_BYTES } from '../../store/messages/stored.js';
+import { OBSTACLES } from '../../store/rejections/obstacles.js';
 import type { RejectedJob, Rejection } from '../../store/rejections/rejections.js';
 import { Rejections } from '../../store/rejections/rejections.js';
 import { groupBy } from '../../util/group-by.js';
@@ -42,7 +43,7 @@ function withinBytes(jobs: readonly RejectedJob[], bytesOf: (job: RejectedJob) =
 class RecycledPart implements Part<RejectedJob> {
   /** By job. Undefined for one that does not run. */
   private messages: (HeldMessage | undefined)[] = [];
-  private readonly skipped = new Set<RejectedJob>();
+  private readonly obstacles = new Map<RejectedJob, string>();
   /** How many rows of a message that commits as it goes are on record. */
   private saved = 0;
 
@@ -70,7 +71,7 @@ class RecycledPart implements Part<RejectedJob> {
 
     const inputs = jobs.map((job) => {
       const own = inputsOf(recycling, messageOf.get(job.key), rejectionsOf.get(job.key));
-      if (!own && rejectionsOf.has(job.key)) this.skipped.add(job);
+      if (!own && rejectionsOf.has(job.key)) this.obstacles.set(job, obstacleOf(messageOf.get(job.key)));
       this.messages.push(own && messageOf.get(job.key));
       return [job.key, own ?? []] as const;
     });
@@ -104,7 +105,7 @@ class RecycledPart implements Part<RejectedJob> {
     if (pause) return undefined;
 
     const done = this.jobs.slice(0, ran.length);
-    for (const job of done) if (this.skipped.has(job)) recycling.skipped += job.count;
+    for (const [job, obstacle] of this.obstacles) if (done.includes(job)) recycling.skip(job.count, obstacle);
     return done;
   }
 
@@ -117,6 +118,11 @@ class RecycledPart implements Part<RejectedJob> {
       throw new DatabaseFault('contention', 'The message has changed.');
     this.messages = [{ ...before, record }];
   }
+}
+
+function obstacleOf(message: HeldMessage | undefined): string {
+  const status = message?.record.status;
+  return status === 'waiting' || status === 'retrying' ? OBSTACLES.withWorkers : OBSTACLES.unreadable;
 }
 
 /** Undefined if the message has no rejected row left, or cannot be recycled. */

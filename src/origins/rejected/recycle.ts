@@ -22,11 +22,9 @@ export interface RecycleSummary {
   readonly loaded: number;
   /** Those that ran and are still rejected. */
   readonly rejected: number;
-  /**
-   * Those that did not run: a worker is about to run their message, they changed just then, or their load was refused
-   * as a whole or began at a step that has gone.
-   */
+  /** Those that did not run, and why not. */
   readonly skipped: number;
+  readonly obstacles: readonly string[];
   readonly reason?: string | undefined;
   readonly causes: readonly Cause[];
 }
@@ -44,10 +42,11 @@ export async function recycle(db: Database, type: MessageType, options: RecycleO
   }
 
   const { loaded, rejected, skipped } = recycling;
+  const obstacles = [...recycling.obstacles];
   const causes = recycling.causes.list();
   const reason =
     rejected > 0 ? `${rejected} of the recycled rows did not load. ${causes[0]?.message ?? ''}`.trim() : undefined;
-  return { status: rejected > 0 ? 'failed' : 'success', loaded, rejected, skipped, reason, causes };
+  return { status: rejected > 0 ? 'failed' : 'success', loaded, rejected, skipped, obstacles, reason, causes };
 }
 
 /** Messages that follow one another share batches. Each load runs by itself, in its place. */

@@ -18,6 +18,7 @@ export class Recycling {
   loaded = 0;
   rejected = 0;
   skipped = 0;
+  readonly obstacles = new Set<string>();
   readonly causes: Causes;
   private readonly chosen: ReadonlySet<string> | undefined;
 
@@ -51,6 +52,11 @@ export class Recycling {
     }
 
     await Promise.all([forgetErrors(session.connection, db.schema, failedAgain), rowRecords.write(session.connection)]);
+  }
+
+  skip(count: number, obstacle: string): void {
+    this.skipped += count;
+    if (count > 0) this.obstacles.add(obstacle);
   }
 
   /** Call it once the rows have committed. */

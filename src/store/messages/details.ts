@@ -59,6 +59,9 @@ export interface StoredDetail {
   readonly reason: string | null;
   /** It is unresolved, but some of its work has committed and will not run again. */
   readonly partlyApplied: boolean;
+  /** How often it has come again and been dropped, and when it last did. */
+  readonly duplicates: number;
+  readonly duplicatedAt: string | null;
   readonly envelope: Envelope | null;
   /** The latest entries of the error log, oldest first. */
   readonly errors: readonly LoggedError[];
@@ -88,6 +91,7 @@ function selectDetails(db: Database, condition: string, values: unknown[]): Prom
     `select type, split_part(key, chr(31), 1) as id, key, status, version, updated_at as "updatedAt", due_at as "dueAt",
        (select ${SHOWN_LETTERS} from (select letter.updated_at) alone) as shown,
        attempts, cause::text, step, code, reason, encode(body, 'base64') as body, envelope,
+       coalesce(duplicates, 0) as duplicates, duplicated_at as "duplicatedAt",
        status not in ('succeeded', 'discarded') and (
          select reached > count(*) filter (where row_number <= reached)
            or count(*) filter (where entries <> '${EMPTY_JOURNAL}') > 0

@@ -251,6 +251,19 @@ export class Records {
     return rowCount === versions.size;
   }
 
+  /** Counts copies that were dropped, on locked records. A key stands in the list once for each copy. */
+  async noteDuplicates(db: Queryable, keys: readonly string[]): Promise<void> {
+    if (keys.length === 0) return;
+
+    await db.query(
+      `update ${this.schema}.message_records r
+       set duplicates = coalesce(duplicates, 0) + copies, duplicated_at = statement_timestamp()
+       from (select key, count(*) as copies from unnest($2::text[]) key group by key) given
+       where r.type = $1 and r.key = any ($2) and r.key = given.key`,
+      [this.type, arrayLiteral(keys)],
+    );
+  }
+
   /** Takes back the claims of messages that did not run. */
   async unclaim(db: Queryable, keys: readonly string[]): Promise<void> {
     if (keys.length === 0) return;

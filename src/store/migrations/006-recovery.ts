@@ -88,6 +88,12 @@ export function recovery(schema: string): string {
       where stored and due_at is null and order_key is null;
 
     alter table ${schema}.rejections add version integer not null default 1, add mended_by text;
+    -- The checks that the row broke, with U+001F between them.
+    alter table ${schema}.rejections add check_names text collate "C";
+    create index on ${schema}.rejections (check_names, type);
+
+    -- How often the message has come again and been dropped, and when it last did.
+    alter table ${schema}.message_records add duplicates integer, add duplicated_at timestamptz;
 
     -- Hashes of the keys that a job's loaded rows had for its unique checks, some at a time.
     create table ${schema}.loaded_keys (

@@ -38,9 +38,9 @@ export class StoredFindings {
   add(key: string, removed: boolean, rejections: readonly object[], entries: readonly object[]): Promise<unknown> {
     return Promise.all([
       this.connection.query(
-        `insert into ${this.schema}.rejections (type, key, removed, row_number, data, source_key, reason)
-         select $1, $2, $3, number, data::jsonb, key, reason
-         from json_to_recordset($4) as given (number int, data text, key text, reason text)`,
+        `insert into ${this.schema}.rejections (type, key, removed, row_number, data, source_key, reason, check_names)
+         select $1, $2, $3, number, data::jsonb, key, reason, checks
+         from json_to_recordset($4) as given (number int, data text, key text, reason text, checks text)`,
         [this.check, key, removed, JSON.stringify(rejections)],
       ),
       this.connection.query(
@@ -79,10 +79,12 @@ export class StoredFindings {
   private async rewriteReasons(): Promise<void> {
     const { schema } = this;
     await this.connection.query(
-      `update ${schema}.rejections r set reason = errors.reason from (
-         select key, row_number, string_agg(message, '; ' order by id) as reason
+      `update ${schema}.rejections r set reason = errors.reason, check_names = errors.checks from (
+         select key, row_number, string_agg(message, '; ' order by id) as reason,
+           string_agg(distinct check_name, chr(31)) as checks
          from ${schema}.error_log where type = $1 group by 1, 2) errors
-       where r.type = $1 and r.key = errors.key and r.row_number = errors.row_number and r.reason <> errors.reason`,
+       where r.type = $1 and r.key = errors.key and r.row_number = errors.row_number
+         and (r.reason, r.check_names) is distinct from (errors.reason, errors.checks)`,
       [this.check],
     );
   }

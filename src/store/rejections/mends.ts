@@ -2,6 +2,8 @@ import type { Queryable } from '../../postgres/connection.js';
 import type { RowPlace } from '../forget-rows.js';
 import type { RecordStatus } from '../messages/states.js';
 
+import { type LoadOfRow, loadOf } from './obstacles.js';
+
 export interface HeldRow extends RowPlace {
   readonly id: string;
   readonly data: string;
@@ -10,6 +12,7 @@ export interface HeldRow extends RowPlace {
   readonly journal: string | null;
   /** That of its message. Null for the row of a load. */
   readonly status: RecordStatus | null;
+  readonly load: LoadOfRow | null;
 }
 
 /** Locks the rows' messages first, as a replay and a recycling do. The last statement sees what those have committed. */
@@ -28,7 +31,7 @@ export async function lockForMend(
 
   const { rows } = await transaction.query<HeldRow>(
     `select id::text, type, key, row_number as number, data::text, r.version, mended_by as "mendedBy",
-       entries as journal, status
+       entries as journal, status, ${loadOf(schema, 'r.type', 'r.key')} as load
      from (select * from ${chosen}) r
      left join ${schema}.journal using (type, key, row_number) left join ${schema}.message_records using (type, key)`,
     [ids],

@@ -2,7 +2,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import type { RowPlace } from '../forget-rows.js';
 import { forgetText } from '../forget-rows.js';
-import type { LoadStatus } from '../loads/load-record.js';
+import { type LoadOfRow, loadOf } from './obstacles.js';
 
 const PAGE_ROWS = 1000;
 const PAGE_JOBS = 2000;
@@ -31,7 +31,7 @@ export interface RejectedJob {
   readonly count: number;
   /** Of a message's body. */
   readonly bytes: number;
-  readonly load: { readonly status: LoadStatus; readonly source: string; readonly firstStep: string | null } | null;
+  readonly load: LoadOfRow | null;
 }
 
 /** The rejected rows of one type. Lock a row's message, if it has one, before changing the row. */
@@ -64,8 +64,7 @@ export class Rejections {
 
     for (let after = '0'; ; ) {
       const { rows } = await db.query<RejectedJob & { first: string }>(
-        `select key, first, count, (select json_build_object('status', status, 'source', source, 'firstStep', first_step)
-         from ${schema}.load_records load where load.type = $1 and load.key = jobs.key) as load,
+        `select key, first, count, ${loadOf(schema, '$1', 'jobs.key')} as load,
          coalesce((select octet_length(body) from ${schema}.message_records r
            where r.type = $1 and r.key = jobs.key), 0) as bytes
        from (

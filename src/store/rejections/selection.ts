@@ -5,8 +5,11 @@ import { selectJson } from '../../postgres/select-json.js';
 import { normalPath } from '../../source/paths.js';
 import { RAW_TEXT } from '../../source/row-notes.js';
 import type { StoreAccess } from '../access.js';
+import type { RecordStatus } from '../messages/states.js';
 import { holds, holdsVisibly, OF_TYPE, prepareSearch, type Reach } from '../search/search.js';
 import { checksumOf, listChanged, readShown, shownOf } from '../search/shown.js';
+import { brokeCheck } from './broken-checks.js';
+import { type LoadOfRow, loadOf, OBSTACLES, obstacleOfLoad } from './obstacles.js';
 import type { RejectionPlace } from './rejections.js';
 import { REJECTION_PLACE } from './rejections.js';
 
@@ -25,6 +28,21 @@ export interface RejectedSelection {
   readonly reach?: Reach | undefined;
 }
 
+/** A change to every rejected row must be asked for with `all`. */
+export interface RejectedChange extends RejectedSelection {
+  readonly all?: boolean | undefined;
+  /** As the list, or the one row, gave it. No other row is then touched. */
+  readonly shown?: string | undefined;
+}
+
+/** What the audit log says of a change. Throws if it chooses nothing. */
+export function auditDetailOf({ type, search, all, shown, ...others }: RejectedChange) {
+  if (!all && [type, search, shown, ...Object.values(others)].every((given) => given === undefined)) {
+    throw new UsageError('Choose rejected rows by type, id, message, check or search, or ask for all of them (--all).');
+  }
+  return { ...others, all, searched: search === undefined ? undefined : true };
+}
+
 const REASON = { table: 'rejections', text: 'reason' };
 const DATA = { table: 'rejections', text: 'data::text', isViewed: true };
 const ROW_HASH = `hashtext(id || ' ' || version)`;
@@ -37,9 +55,7 @@ function isSelected(schema: string): string {
   return `${OF_TYPE}
     and ($2::bigint[] is null or id = any ($2))
     and ($3::text is null or split_part(key, chr(31), 1) = $3)
-    and ($4::text is null or exists (
-      select from ${schema}.error_log e
-      where e.type = r.type and e.key = r.key and e.row_number = r.row_number and check_name = $4))
+    and ($4::text is null or ${brokeCheck(schema, '$4')})
     and ($5::text[] is null or type = any ($5) or ${holdsVisibly(DATA, 6)})
     and ($6::text is null or ($8 and ${holds(REASON, 6)}) or ${holds(DATA, 6)} or ${holdsVisibly(DATA, 6)})`;
 }
@@ -105,6 +121,14 @@ export interface RejectedRow {
   /** A static check took it out of its table. */
   readonly removed: boolean;
   readonly rejectedAt: string;
+  /** Why it can be neither mended nor recycled as things stand. */
+  readonly obstacle: string | null;
+}
+
+interface StoredRow extends Omit<RejectedRow, 'source' | 'obstacle'> {
+  readonly load: LoadOfRow | null;
+  /** That of its message. */
+  readonly status: RecordStatus | null;
 }
 
 export type RejectedListing = RejectedSelection & {
@@ -120,19 +144,29 @@ export async function selectRejected(store: StoreAccess, request: RejectedListin
   const chosen = `from ${db.schema}.rejections r where ${isSelected(db.schema)}`;
 
   // One statement, so that the count is of the rows on show.
-  const [found] = await selectJson<RejectedList>(
+  const [found] = await selectJson<Omit<RejectedList, 'rows'> & { rows: StoredRow[] }>(
     db,
     `select count(*) as total, ${SHOWN_ROWS} as shown, array(
        select to_json(page) from (
          select id::text, version, (select ${SHOWN_ROWS} from (select r.id, r.version) alone) as shown, type,
            split_part(key, chr(31), 1) as "messageId", row_number as row, line, reason, data::text, edited, removed,
            rejected_at as "rejectedAt",
-           (select source from ${db.schema}.load_records l where l.type = r.type and l.key = r.key) as source
+           ${loadOf(db.schema, 'r.type', 'r.key')} as load,
+           (select status from ${db.schema}.message_records m where m.type = r.type and m.key = r.key) as status
          ${chosen} and id > $9 order by r.id limit $10) page) as rows
      ${chosen}`,
     [...values, request.after ?? 0, request.limit ?? 50],
   );
-  return found as RejectedList;
+  const { rows, ...counted } = found as NonNullable<typeof found>;
+  const config = await store.config();
+  return { ...counted, rows: rows.map((row) => withObstacle(config, row)) };
+}
+
+function withObstacle({ types }: Config, { load, status, ...row }: StoredRow): RejectedRow {
+  const type = types.find(({ name }) => name === row.type);
+  const ofMessage = status === 'waiting' || status === 'retrying' ? OBSTACLES.withWorkers : null;
+  const obstacle = type ? (obstacleOfLoad(type, load) ?? ofMessage) : OBSTACLES.noType;
+  return { ...row, source: load?.source ?? null, obstacle };
 }
 
 export interface ExportPage {

@@ -3,7 +3,7 @@ import type { DeadSelection } from '../../../store/dead-letters/dead-selection.j
 import { change } from '../../api/hooks.js';
 import { Ask } from '../../parts/ask.js';
 import type { FormValues } from '../../parts/form.js';
-import { counted, number } from '../../parts/format.js';
+import { counted, newer, number } from '../../parts/format.js';
 
 interface DeadActionsProps {
   readonly selection: DeadSelection;
@@ -60,10 +60,6 @@ export function DeadActions({ selection, count, shown, suffix = '', partlyApplie
       </Ask>
     </>
   );
-}
-
-function newer(count: number): string {
-  return count > 0 ? ` Left alone, because they came after this list: ${number(count)}.` : '';
 }
 
 function Limit(props: ComponentProps<'input'>) {

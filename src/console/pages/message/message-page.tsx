@@ -94,7 +94,7 @@ function Message({ message }: { message: MessageDetail }) {
 
 /** What became of the message, in a sentence. */
 function Verdict({ message }: { message: MessageDetail }) {
-  const { type, status, step, code, reason, cause, dueAt, partlyApplied } = message;
+  const { type, status, step, code, reason, cause, dueAt, partlyApplied, duplicates, duplicatedAt } = message;
   const where = `${step ? `at step ${step}` : 'before any step'}${code ? `, with SQLSTATE ${code}` : ''}`;
 
   const headline = {
@@ -116,6 +116,11 @@ function Verdict({ message }: { message: MessageDetail }) {
         )}
         {reason && status !== 'waiting' && status !== 'succeeded' && <p className="text large">{reason}</p>}
         {partlyApplied && <p>Part of it has committed. That work stays, and will not run again.</p>}
+        {duplicatedAt && (
+          <p>
+            Dropped {counted(duplicates, 'duplicate')} of it{duplicates > 1 && ', the last'} <When at={duplicatedAt} />.
+          </p>
+        )}
       </div>
       <a className="button" href={linkTo('dead', cause ? { type, cause } : {})}>
         {cause ? 'All with this cause' : 'Back to dead letters'}

@@ -6,6 +6,7 @@ import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo } from '../../shell/location.js';
+import { NO_CHECK } from './no-check.js';
 import { StaticChecksCard } from './static-checks-card.js';
 
 export function ChecksPage() {
@@ -39,6 +40,8 @@ export function ChecksPage() {
 }
 
 function CheckLine({ origin, control, check, kind, table, message, errors, open, checkedAt }: CheckSummaryRow) {
+  const noCheck = NO_CHECK.get(check);
+
   return (
     <tr>
       <td className="number alarm large">
@@ -47,7 +50,7 @@ function CheckLine({ origin, control, check, kind, table, message, errors, open,
       <th scope="row" className="one-line">
         {open > 0 ? (
           <a className="lead" href={linkTo('rejected', { type: origin, check })}>
-            {check}
+            {noCheck?.name ?? check}
           </a>
         ) : (
           check
@@ -59,10 +62,14 @@ function CheckLine({ origin, control, check, kind, table, message, errors, open,
         <small>{control}</small>
       </td>
       <td className="one-line">{table}</td>
-      <td className="wide text">{message}</td>
+      <td className="wide text">{noCheck ? `Rows that ${noCheck.predicate}` : message}</td>
       <td className="number">
-        <When at={checkedAt} />
-        <small>found {number(errors)}</small>
+        {checkedAt && (
+          <>
+            <When at={checkedAt} />
+            <small>found {number(errors)}</small>
+          </>
+        )}
       </td>
     </tr>
   );

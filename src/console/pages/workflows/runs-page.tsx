@@ -3,16 +3,17 @@ import { useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { elapsed } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
-import { PAGE_SIZE, PastTheEnd } from '../../parts/pager.js';
+import { CursorPager, cursorOf, PAGE_SIZE, PastTheEnd } from '../../parts/pager.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo, type Params } from '../../shell/location.js';
 import { RunActions } from './run-actions.js';
 import { WorkflowsCard } from './workflows-card.js';
 
-export function RunsPage({ workflow, status, before }: Params) {
-  const query = useRead('listRuns', { workflow, status, before: Number(before) || undefined, limit: PAGE_SIZE });
-  const last = query.data?.runs[PAGE_SIZE - 1];
+export function RunsPage(params: Params) {
+  const { workflow, status } = params;
+  const before = Number(cursorOf(params)) || undefined;
+  const query = useRead('listRuns', { workflow, status, before, limit: PAGE_SIZE + 1 });
 
   const actions = (
     <>
@@ -24,16 +25,6 @@ export function RunsPage({ workflow, status, before }: Params) {
       {!status && (
         <a className="button" href={linkTo('runs', { workflow, status: 'failed' })}>
           Only failed
-        </a>
-      )}
-      {before && (
-        <a className="button" href={linkTo('runs', { workflow, status })}>
-          Newest
-        </a>
-      )}
-      {last && (
-        <a className="button" href={linkTo('runs', { workflow, status, before: String(last.id) })}>
-          Older
         </a>
       )}
     </>
@@ -54,13 +45,14 @@ export function RunsPage({ workflow, status, before }: Params) {
               </Empty>
             ) : (
               <Table columns={['Run', 'Status', 'Started', 'By', 'Took#', 'Reason', 'Actions~']}>
-                {runs.map((run) => (
+                {runs.slice(0, PAGE_SIZE).map((run) => (
                   <RunLine key={run.id} {...run} />
                 ))}
               </Table>
             )
           }
         </Loaded>
+        <CursorPager page="runs" params={params} items={query.data?.runs ?? []} />
       </Card>
     </>
   );
