@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Site } from '../../test/support/site.js';
 import { until } from '../../test/support/wait.js';
 import { checkResult } from '../measure/check-result.js';
 import { drain } from '../measure/drain.js';
@@ -27,59 +28,62 @@ export const operating: Suite = {
   ],
 };
 
-/** A page's time is that of all the requests that it makes, sent at once. */
 function answerTimes(context: Context): Promise<Finding[]> {
   return withTrial(context, { side: rowgate, workload: orderFlow }, async ({ site }) => {
     const records = context.options.messages ?? RECORDS;
     await recordHistory(site, records);
-
-    const token = randomUUID();
-    const worker = await site.startWorker({ env: { ROWGATE_TOKEN: token } });
-    async function get<Answer>(path: string): Promise<Answer> {
-      const response = await fetch(`${worker.url}/api/${path}`, { headers: { authorization: `Bearer ${token}` } });
-      if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
-      return response.json() as Promise<Answer>;
-    }
-
-    async function expectTotal(query: string, expected: number, list = 'dead-letters'): Promise<void> {
-      const { total } = await get<{ total: number }>(`${list}?${query}`);
-      if (total !== expected) throw new Error(`${query} found ${total} messages, not ${expected}.`);
-    }
-
-    async function deadList(): Promise<void> {
-      const { code, stderr } = await site.cli(['dead', 'list']);
-      if (code !== 0) throw new Error(stderr);
-    }
-
-    await expectTotal('', Math.floor(records / 10));
-    const [group] = (await get<{ causes: { cause: string }[] }>('dead-letters/causes')).causes;
-    const [letter] = (await get<{ deadLetters: { id: string }[] }>('dead-letters')).deadLetters;
-    const pages = {
-      overview: ['workers', 'activity?hours=24'],
-      type: ['workers', 'activity', `types/${TYPE}`, `types/${TYPE}/retrying`],
-      'dead letters': ['dead-letters', 'dead-letters/causes', 'replays'],
-      'one cause': [`dead-letters?type=${TYPE}&cause=${group?.cause}`, 'replays'],
-      'search by id': [`dead-letters?ids=${letter?.id}`, 'replays'],
-      'search by date': ['dead-letters?since=3d&before=2d', 'replays'],
-      message: [`messages/${TYPE}?key=${letter?.id}`, `types/${TYPE}`],
-      'rejected rows': ['rejected-rows'],
-      'rows of one check': [`rejected-rows?type=${TYPE}&check=ledger_quantity_check`],
-      checks: ['checks', 'static-checks'],
-      workflows: ['runs', 'workflows'],
-      trace: ['workflows', `types/${TYPE}`],
-      audit: ['audit'],
-    };
-
-    const findings: Finding[] = [];
-    for (const [page, paths] of Object.entries(pages)) {
-      findings.push(await timed(`${page} page`, PAGE_MS, () => Promise.all(['status', ...paths].map(get))));
-    }
-    findings.push(await timed('find by id', FIND_MS, () => expectTotal(`value=${letter?.id}`, 1, 'find')));
-    findings.push(await timed('find by tracked value', FIND_MS, () => expectTotal('value=order7', 2, 'find')));
-    findings.push(await timed('dead list', PAGE_MS, deadList));
-    findings.push(await timed('search by content', SEARCH_MS, () => expectTotal(`search=${RARE_TEXT}`, 1)));
-    return findings;
+    return timePages(site, records);
   });
+}
+
+/** A page's time is that of all the requests that it makes, sent at once. */
+export async function timePages(site: Site, records: number): Promise<Finding[]> {
+  const token = randomUUID();
+  const worker = await site.startWorker({ env: { ROWGATE_TOKEN: token } });
+  async function get<Answer>(path: string): Promise<Answer> {
+    const response = await fetch(`${worker.url}/api/${path}`, { headers: { authorization: `Bearer ${token}` } });
+    if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
+    return response.json() as Promise<Answer>;
+  }
+
+  async function expectTotal(query: string, expected: number, list = 'dead-letters'): Promise<void> {
+    const { total } = await get<{ total: number }>(`${list}?${query}`);
+    if (total !== expected) throw new Error(`${query} found ${total} messages, not ${expected}.`);
+  }
+
+  async function deadList(): Promise<void> {
+    const { code, stderr } = await site.cli(['dead', 'list']);
+    if (code !== 0) throw new Error(stderr);
+  }
+
+  await expectTotal('', Math.floor(records / 10));
+  const [group] = (await get<{ causes: { cause: string }[] }>('dead-letters/causes')).causes;
+  const [letter] = (await get<{ deadLetters: { id: string }[] }>('dead-letters')).deadLetters;
+  const pages = {
+    overview: ['workers', 'activity?hours=24'],
+    type: ['workers', 'activity', `types/${TYPE}`, `types/${TYPE}/retrying`],
+    'dead letters': ['dead-letters', 'dead-letters/causes', 'replays'],
+    'one cause': [`dead-letters?type=${TYPE}&cause=${group?.cause}`, 'replays'],
+    'search by id': [`dead-letters?ids=${letter?.id}`, 'replays'],
+    'search by date': ['dead-letters?since=3d&before=2d', 'replays'],
+    message: [`messages/${TYPE}?key=${letter?.id}`, `types/${TYPE}`],
+    'rejected rows': ['rejected-rows'],
+    'rows of one check': [`rejected-rows?type=${TYPE}&check=ledger_quantity_check`],
+    checks: ['checks', 'static-checks'],
+    workflows: ['runs', 'workflows'],
+    trace: ['workflows', `types/${TYPE}`],
+    audit: ['audit'],
+  };
+
+  const findings: Finding[] = [];
+  for (const [page, paths] of Object.entries(pages)) {
+    findings.push(await timed(`${page} page`, PAGE_MS, () => Promise.all(['status', ...paths].map(get))));
+  }
+  findings.push(await timed('find by id', FIND_MS, () => expectTotal(`value=${letter?.id}`, 1, 'find')));
+  findings.push(await timed('find by tracked value', FIND_MS, () => expectTotal('value=order7', 2, 'find')));
+  findings.push(await timed('dead list', PAGE_MS, deadList));
+  findings.push(await timed('search by content', SEARCH_MS, () => expectTotal(`search=${RARE_TEXT}`, 1)));
+  return findings;
 }
 
 async function timed(what: string, limitMs: number, work: () => Promise<unknown>): Promise<Finding> {
