@@ -57,11 +57,13 @@ export class Execution {
     private readonly session: Session,
     private readonly work: Work,
   ) {
-    const { plan } = session;
+    const { plan, history } = session;
     const { jobs, refused } = work;
-    // A lone row has nothing to share, and the user's statement may be too slow to try twice.
-    const isLoneSql = jobs.length === 1 && jobs[0]?.length === 1 && plan.steps.some((step) => step?.kind === 'sql');
-    const needsSavepoints = Boolean(work.withSavepoints) || this.commitsMidRow || plan.needsSavepoints || isLoneSql;
+    // A lone row has nothing to share. The user's statement may be too slow to try twice, and a failure may come again.
+    const lone = jobs.length === 1 && jobs[0]?.length === 1 ? jobs[0][0] : undefined;
+    const isRisky =
+      lone !== undefined && (history.failedOnce.has(lone.source) || plan.steps.some((step) => step?.kind === 'sql'));
+    const needsSavepoints = Boolean(work.withSavepoints) || this.commitsMidRow || plan.needsSavepoints || isRisky;
 
     for (const [job, rows] of jobs.entries()) {
       const add = (inputs: readonly RowInput[]): unknown =>
@@ -191,7 +193,7 @@ export class Execution {
     const isSequential = plan.singleReasons.length > 0 || (this.window < WORTH_SHARING && plan.clock.kind === 'shared');
     const most = plan.isolatesRows ? 1 : isSequential ? SEQUENTIAL_GROUP : this.window;
     const units = this.groupFrom(first, Math.min(most, READ_BUDGET_BYTES / history.bytesPerUnit));
-    const group = new Group(session, units);
+    const group = new Group(session, units, this.units.length === 1 && session.mayTrail);
     const bytesBefore = meter.bytes;
 
     try {

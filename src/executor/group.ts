@@ -1,7 +1,7 @@
 import { PendingWork } from '../engine/pending-work.js';
 import { ConstraintBroken } from '../engine/step-state.js';
 import { GroupRow } from './group-row.js';
-import type { Session } from './session.js';
+import { type Session, WrongAssumption } from './session.js';
 import type { Unit } from './unit.js';
 
 const GROUP_SAVEPOINT = 'together';
@@ -14,9 +14,11 @@ export class Group {
   private readonly works: PendingWork[] = [];
   hasStatements = false;
 
+  /** @param trails it is all that its transaction runs, and so needs no savepoint, nor to hear of its last statements */
   constructor(
     readonly session: Session,
     private readonly units: readonly Unit[],
+    readonly trails: boolean,
   ) {
     for (const unit of units) {
       const work = new PendingWork();
@@ -32,7 +34,8 @@ export class Group {
     if (this.hasStatements) return;
 
     this.hasStatements = true;
-    this.session.save(GROUP_SAVEPOINT);
+    if (this.trails) this.session.beginSteps();
+    else this.session.save(GROUP_SAVEPOINT);
     this.session.setStrict(true);
   }
 
@@ -63,12 +66,13 @@ export class Group {
   /** Keeps the group's work and hands each unit its rows, or undoes it all. */
   close(): boolean {
     if (this.aborted) {
+      if (this.hasStatements && this.trails) throw new WrongAssumption();
       if (this.hasStatements) this.session.discard(GROUP_SAVEPOINT);
       return false;
     }
 
     if (this.members.some(({ request }) => request)) throw new Error('A group ended with a row still under way.');
-    if (this.hasStatements) {
+    if (this.hasStatements && !this.trails) {
       this.session.setStrict(false);
       this.session.release(GROUP_SAVEPOINT);
     }

@@ -25,8 +25,9 @@ export interface Refuser {
 export class History {
   /** The memory that the reads of one row took. */
   bytesPerUnit = 0;
-  /** The steps that the last row to run by itself took. */
-  lastPath: readonly Step[] = [];
+  /** The steps that rows which ran by themselves have lately taken. */
+  usualPath: readonly Step[] = [];
+  private lastPath: readonly Step[] = [];
   /** The keys that the last batches looked up. Their rows are probably there by now. */
   readonly recentKeys = new Set<string>();
   /** Rows whose statement has failed once, which may have been a lost race. */
@@ -36,4 +37,11 @@ export class History {
   /** These two by step slot and constraint. */
   readonly refusers = new Map<string, Refuser>();
   readonly violationQueries = new Map<string, ViolationQuery | undefined>();
+
+  /** One row that takes another way does not change what is usual. */
+  notePath(path: readonly Step[]): void {
+    const { lastPath } = this;
+    if (path.length === lastPath.length && path.every((step, index) => step === lastPath[index])) this.usualPath = path;
+    this.lastPath = path;
+  }
 }

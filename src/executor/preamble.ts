@@ -22,7 +22,7 @@ export interface Preamble {
   readonly reservations: Readonly<Record<LockScope, Statement>> | undefined;
   /** Fails if the catalog is no longer what the plan rests on. */
   readonly guard: Statement;
-  /** While its value stays the same on one connection, the guard would still hold. */
+  /** While its value stays the same on one connection, the guard would still hold. Given a value, it fails on any other. */
   readonly changeMark: Statement;
 }
 
@@ -43,12 +43,15 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
 
   const { expression, value, changeMark } = plan.fingerprint;
   const changed = pg.escapeLiteral(`The tables of ${plan.type.name} have changed, so Rowgate plans it again`);
+  const mayHaveChanged = pg.escapeLiteral(`The tables of ${plan.type.name} may have changed, so Rowgate looks again`);
 
   return {
     settings: statement(calling([...targetSettingCalls(ownSchema, timezone), ...settings])),
     locks: byScope(lockCalls),
     reservations: seesTime ? byScope(reservingCalls) : undefined,
-    changeMark: statement(`select ${changeMark}`),
+    changeMark: statement(`
+      select case when mark <> $1 then (${mayHaveChanged} || left(mark, 0))::int::text else mark end
+      from (select ${changeMark} as mark offset 0) current`),
     guard: statement(`select (case when ${expression} = ${pg.escapeLiteral(value)} then '0' else ${changed} end)::int`),
   };
 }

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Wait } from '../engine/requests.js';
 import type { Plan } from '../plan/plan.js';
 import { type Connection, type Statement, statement } from '../postgres/connection.js';
-import { DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
+import { DatabaseFault, IN_FAILED_TRANSACTION, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
 import { SESSION_RESETS } from '../postgres/reset-session.js';
 import type { TextResult } from '../postgres/statement-batch.js';
 import { calling, settingCalls } from '../target/settings.js';
@@ -44,8 +44,8 @@ const NO_KEYS: Promise<ReadonlySet<LockKey>> = Promise.resolve(new Set());
 export interface Series {
   /** Its value when the plan was last found current. */
   changeMark?: string | null | undefined;
-  /** The last commit, which the next transaction's claim has not waited for. */
-  committing?: Promise<void> | undefined;
+  /** It was the same the time before, as it never is behind a pooler. */
+  isSteady?: boolean;
 }
 
 /** What a transaction locks, and how long it waits. A limit of zero is none. */
@@ -69,6 +69,9 @@ export class KeysBusy extends Error {
 
 export class TableBusy extends Error {}
 
+/** The transaction went ahead on something that has turned out untrue. It is undone, and runs again with more care. */
+export class WrongAssumption extends Error {}
+
 export class CallsMade extends Error {}
 
 export class CallsPending extends Error {}
@@ -91,8 +94,10 @@ export class Session {
 
   private missedKeys: Promise<ReadonlySet<LockKey>> | undefined;
   private hasLimits = false;
-  /** It has yet to hear whether it got its keys. */
-  private isUnchecked = false;
+  /** What it has gone ahead on, without having heard from Postgres. No row gets an answer before these hold. */
+  private assumptions: Promise<unknown>[] = [];
+  /** Its last statements have not been waited for. If one fails, so does the commit. */
+  private isTrailing = false;
   /** It has made a call that another run of its rows would have to make again. */
   private mustStay = false;
   private mayHoldSessionLocks = false;
@@ -125,6 +130,7 @@ export class Session {
     this.mustStay = false;
     this.keptSavepoints = 0;
     this.changeMark = undefined;
+    this.isTrailing = false;
 
     this.follow(connection.begin());
     if (reservation) {
@@ -164,25 +170,51 @@ export class Session {
     if (missed.size > 0 && !this.goesWithoutMissed) throw new KeysBusy(missed);
   }
 
+  /** Goes on as if this had been fulfilled. If it is rejected, the transaction fails with `WrongAssumption`. */
+  assume(holding: Promise<unknown>): void {
+    this.await(holding.catch(wrongAssumption));
+  }
+
+  /** Undefined if there is nothing to wait for. */
+  checkAssumptions(): Promise<unknown> | undefined {
+    return this.assumptions.length > 0 ? this.checked(Promise.all(this.assumptions)) : undefined;
+  }
+
+  /** The commit may go out right behind the steps' last statements, since nothing needs to hear of the catalog first. */
+  get mayTrail(): boolean {
+    return this.series?.isSteady === true && (this.plan.singleReasons.length > 0 || this.plan.isolatesRows);
+  }
+
+  /** Leaves the steps' last statements unanswered. It must be rejected if one of them fails. */
+  trail(succeeding: Promise<unknown>): void {
+    this.isTrailing = true;
+    this.follow(succeeding);
+  }
+
   /** Call it before waiting for what may be the last statement of the steps, to save `requireCurrentPlan` a round trip. */
   expectEnd(): void {
     if (!this.series) return;
-    this.changeMark = this.connection.execute(this.preamble.changeMark);
+    this.changeMark = this.connection.execute(this.preamble.changeMark, [null]);
     this.changeMark.catch(() => {});
   }
 
   /** Fails the transaction with `PlanOutdated` if the catalog has changed. */
   async requireCurrentPlan(): Promise<void> {
     const { series } = this;
+    if (series && this.isTrailing) {
+      const checking = this.connection.execute(this.preamble.changeMark, [series.changeMark ?? '']);
+      return this.follow(checking.catch((error) => (isGuardError(error) ? wrongAssumption() : Promise.reject(error))));
+    }
     if (series) {
       if (!this.changeMark) this.expectEnd();
       const { rows } = await this.checked(this.changeMark as Promise<TextResult>);
-      if (rows[0]?.[0] === series.changeMark) return;
+      series.isSteady = rows[0]?.[0] === series.changeMark;
+      if (series.isSteady) return;
       series.changeMark = rows[0]?.[0];
     }
 
     const guarding = this.connection.execute(this.preamble.guard).catch((error: unknown) => {
-      throw isPostgresError(error) && error.code === '22P02' ? new PlanOutdated() : error;
+      throw isGuardError(error) ? new PlanOutdated() : error;
     });
     if (series) await this.checked(guarding);
     else this.follow(guarding);
@@ -225,7 +257,7 @@ export class Session {
   /** @param isDurable false does not wait for the disk, so that a crash of Postgres may yet undo the transaction */
   async commit(isDurable = true): Promise<void> {
     if (!isDurable) this.post(NO_FLUSH);
-    await this.checked(this.connection.commit());
+    await this.checked(this.connection.commit(isDurable && !this.isTrailing));
     if (!this.connection.isNested || !this.settingValues) return;
 
     // The transaction around it goes on, and with it whatever was set until its end.
@@ -252,14 +284,21 @@ export class Session {
     await Promise.all(resetting).catch(() => connection.cut());
   }
 
-  /** The first savepoint also takes the locks, as late as can be. Waiting for those counts against no limit. */
-  save(name: string): void {
+  /** Call it before a step's statement. It takes the locks, as late as can be. Waiting for those counts against no limit. */
+  beginSteps(): void {
+    // A later rollback to a savepoint would hide the failure of a statement that has not been waited for.
+    if (this.isTrailing) throw new WrongAssumption();
+
     if (!this.hasLimits) {
       this.lock();
       this.follow(this.connection.execute(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]));
       this.hasLimits = true;
-      this.isUnchecked = this.locking.keys.length > 0 && !this.goesWithoutMissed;
+      if (this.locking.keys.length > 0 && !this.goesWithoutMissed) this.await(this.requireLocks());
     }
+  }
+
+  save(name: string): void {
+    this.beginSteps();
     this.post(commandOf(`savepoint ${name}`));
   }
 
@@ -281,24 +320,22 @@ export class Session {
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
     this.changeMark = undefined;
     const answers = this.checked(send(this.connection, operations));
-    if (!this.isUnchecked) return answers;
+    const checking = this.checkAssumptions();
+    if (!checking) return answers;
 
     answers.catch(() => {});
-    return this.requireLocks().then(() => {
-      this.isUnchecked = false;
-      return answers;
-    });
+    return checking.then(() => answers);
   }
 
   /**
    * Runs the checks that would otherwise wait for the real commit.
    * @param asTrial leaves them queued, and leaves each constraint as deferred or immediate as it was
    */
-  async checkDeferred(asTrial = false): Promise<void> {
+  async checkDeferred(asTrial = false, isLast = false): Promise<void> {
     if (asTrial) this.save('deferred');
     const checking = this.connection.execute(CHECK_AT_ONCE);
     if (asTrial) this.discard('deferred');
-    else this.post(DEFER);
+    else if (!isLast) this.post(DEFER);
     await this.checked(checking);
   }
 
@@ -346,6 +383,13 @@ export class Session {
     }
   }
 
+  private await(assumption: Promise<unknown>): void {
+    this.assumptions.push(assumption);
+    this.follow(assumption, () => {
+      this.assumptions = this.assumptions.filter((each) => each !== assumption);
+    });
+  }
+
   private setTenant(values: readonly string[] | undefined): void {
     const { tenancy } = this.plan.type;
     if (tenancy && values) this.follow(setTenantSettings(this.connection, tenancy, values));
@@ -357,7 +401,7 @@ export class Session {
     if (tableWaitMs > 0) this.follow(this.connection.execute(LIMIT_WAIT, [`${tableWaitMs}`]));
 
     const waiting = this.connection.execute(locks).catch((error: { code?: string }) => {
-      this.mayHoldSessionLocks ||= error.code !== '25P02';
+      this.mayHoldSessionLocks ||= error.code !== IN_FAILED_TRANSACTION;
       throw error.code === LOCK_NOT_AVAILABLE && tableWaitMs > 0 ? new TableBusy() : error;
     });
     this.follow(waiting, () => {
@@ -373,7 +417,16 @@ export class Session {
   private follow(sent: Promise<unknown>, onDone?: () => void): void {
     sent.then(onDone, (error: unknown) => {
       // Behind a step's statement that failed, everything fails until the next rollback.
-      if ((error as { code?: string }).code !== '25P02') this.fault ??= error;
+      if ((error as { code?: string }).code !== IN_FAILED_TRANSACTION) this.fault ??= error;
     });
   }
+}
+
+function wrongAssumption(): never {
+  throw new WrongAssumption();
+}
+
+/** SQL has no statement that raises an error, so a guard fails by casting its message to a number. */
+function isGuardError(error: unknown): boolean {
+  return isPostgresError(error) && error.code === '22P02';
 }

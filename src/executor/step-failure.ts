@@ -2,12 +2,10 @@ import type { Step } from '../definition/step.js';
 import { TimedOut } from '../engine/requests.js';
 import { ConstraintBroken } from '../engine/step-state.js';
 import type { StepPlan } from '../plan/plan.js';
-import { classify, isPostgresError, type PostgresError } from '../postgres/error-class.js';
+import { classify, isPostgresError, type PostgresError, UNIQUE_VIOLATION } from '../postgres/error-class.js';
 import { hasSensitiveFields } from '../source/mask.js';
 import { ValueError } from '../values/value.js';
 import type { Session } from './session.js';
-
-export const UNIQUE_VIOLATION = '23505';
 
 const CONSTRAINT_KINDS: Readonly<Record<string, string>> = {
   '23502': 'notNull',

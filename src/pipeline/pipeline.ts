@@ -6,14 +6,22 @@ import type { RowInput } from '../engine/row-run.js';
 import { NO_TENANT, type Tenant, tenantOf } from '../engine/tenant.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import type { Locking, Series } from '../executor/session.js';
-import { CallsMade, CallsPending, KeysBusy, PlanOutdated, Session, TableBusy } from '../executor/session.js';
+import {
+  CallsMade,
+  CallsPending,
+  KeysBusy,
+  PlanOutdated,
+  Session,
+  TableBusy,
+  WrongAssumption,
+} from '../executor/session.js';
 import { isMisfit } from '../plan/load-plan.js';
-import type { Plan } from '../plan/plan.js';
+import { makesCalls, type Plan } from '../plan/plan.js';
 import { RemoteOutage } from '../plan/remote-database.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
-import { classify, DatabaseFault, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
+import { classify, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
 import { SHARED_STATEMENT_MS } from './batch-size.js';
 import { CallWait } from './call-wait.js';
 import { type Fault, FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
@@ -43,6 +51,8 @@ interface Run<Item> {
   calls?: CallWait<Item & object> | undefined;
   /** The most items that the next transaction may take. */
   ready: number;
+  /** The last transaction, if the next has not waited for its commit. Its items count as done unless that fails. */
+  committing?: { readonly session: Session; readonly items: readonly Item[]; readonly done: Promise<void> } | undefined;
   /** Set for a type with `schema` or `settings`. */
   tenants?: Tenants<Item & object> | undefined;
 }
@@ -59,8 +69,6 @@ export class Pipeline {
 
   /** The type's own steps change the catalog, so only the start of a transaction shows whether the plan is current. */
   private changesCatalog = false;
-  /** A commit goes out together with the next claim, unless one has failed: its item must then be found. */
-  private overlapsCommits = true;
 
   /** @param firstStep the top-level step that rows begin at, from 0 */
   constructor(
@@ -127,7 +135,7 @@ export class Pipeline {
             do await this.transact(run, planned, connection, series);
             while (!run.calls && goesOn() && this.plans.known(nextTenant(run)) === planned);
           } finally {
-            await this.requireCommitted(run, series);
+            await requireCommitted(run);
           }
         });
       } catch (error) {
@@ -165,11 +173,12 @@ export class Pipeline {
     const endWatch = this.lockWatch.watch(connection, blocked && SECOND_ROW_WAIT_MS / 2);
 
     try {
+      if (run.committing) session.assume(run.committing.done);
       session.begin();
       if (choice.keys && choice.items.length > 1 && !locking.isTrial) await this.lockKeys(run, session, choice);
       if (run.items.length === 0) return await session.rollback();
 
-      const done = await this.runPart(run, session, series, run.origin.open(session, run.items), planned.fault);
+      const done = await this.runPart(run, session, run.origin.open(session, run.items), planned.fault);
       if (done.length === 0) return;
 
       policy.noteDone(done[0] as Item);
@@ -267,7 +276,6 @@ export class Pipeline {
   private async runPart<Item extends object>(
     run: Run<Item>,
     session: Session,
-    series: Series,
     part: Part<Item>,
     tenantFault: Fault | undefined,
   ): Promise<readonly Item[]> {
@@ -285,7 +293,6 @@ export class Pipeline {
 
     const work = await session.checked(part.claim());
     const startedAt = performance.now() - session.waitedMs;
-    await this.requireCommitted(run, series);
     if (tenants && !tenants.confirm(run.items, work, tenant)) return session.rollback().then(() => []);
 
     let execution = execute(fault ? withFault(this.type, work, fault) : work);
@@ -298,6 +305,7 @@ export class Pipeline {
         progress = await execution.next();
       }
 
+      await session.checkAssumptions();
       run.workMs = performance.now() - session.waitedMs - startedAt;
 
       // By now the transaction holds its tables' locks, so no migration can come between this check and the commit.
@@ -311,19 +319,25 @@ export class Pipeline {
       // A job of many rows has further runs to come, and makes sure of its commits at its own end.
       const isFollowed = !isLast || (run.origin.itemsAre === 'rows' && run.items.length > 1);
       const mayHurry = ending === 'commitSoon' && isFollowed && !session.connection.isNested;
-      if (ending === 'rollback') await session.rollback();
-      else if (mayHurry && !progress.pause && this.overlapsCommits && run.items.length === 1) {
-        series.committing = session.commit(false);
-        series.committing.catch(() => {});
-      } else await session.commit(!mayHurry);
-
-      const done = part.ended(progress, ending === 'commitSoon' && !mayHurry ? 'commit' : ending);
-      if (done) {
-        if (ending !== 'rollback' && makesCalls(session.plan)) {
+      const end = (): readonly Item[] | undefined => {
+        const done = part.ended(progress, ending === 'commitSoon' && !mayHurry ? 'commit' : ending);
+        if (done && ending !== 'rollback' && makesCalls(session.plan)) {
           for (const { input } of progress.ran.flat()) forgetCalls(input.source);
         }
         return done;
+      };
+
+      if (mayHurry && !progress.pause && run.items.length === 1 && run.origin.itemsAre === 'jobs') {
+        run.committing = { session, items: run.items, done: session.commit(false).then(() => void end()) };
+        run.committing.done.catch(() => {});
+        // Postgres commits while this thread prepares the next transaction.
+        session.connection.flush();
+        return run.items;
       }
+
+      await (ending === 'rollback' ? session.rollback() : session.commit(!mayHurry));
+      const done = end();
+      if (done) return done;
 
       run.isInSteps = false;
       session.begin();
@@ -331,20 +345,9 @@ export class Pipeline {
     }
   }
 
-  /** Its origin has been told that the last transaction committed. If it has not, nothing may follow. */
-  private async requireCommitted<Item>(run: Run<Item>, series: Series): Promise<void> {
-    const { committing } = series;
-    series.committing = undefined;
-
-    await committing?.catch((cause: Error) => {
-      this.overlapsCommits = false;
-      run.items = [];
-      throw new DatabaseFault('unavailable', cause.message, { cause });
-    });
-  }
-
   /** Returns if the items are to run again. */
   private async recover<Item extends object>(run: Run<Item>, { plan, fault }: Planned, error: unknown): Promise<void> {
+    if (error instanceof WrongAssumption) return;
     if (error instanceof KeysBusy) return this.park(run, plan, run.items, 'key');
     if (error instanceof TableBusy) return this.lockPolicy.noteTableBusy();
     if (error instanceof CallsPending) {
@@ -378,6 +381,18 @@ export class Pipeline {
   }
 }
 
+/** If the commit that was not waited for has failed, the run goes back to its items, and fails as if it had waited. */
+async function requireCommitted<Item>(run: Run<Item>): Promise<void> {
+  const { committing } = run;
+  run.committing = undefined;
+
+  await committing?.done.catch(async (error: unknown) => {
+    Object.assign(run, { items: committing.items, left: [...committing.items, ...run.left], isInSteps: true });
+    await committing.session.abandon();
+    throw error;
+  });
+}
+
 function nextTenant<Item extends object>({ tenants, left }: Run<Item>): Tenant {
   return tenants?.of(left[0] as Item) ?? NO_TENANT;
 }
@@ -391,8 +406,4 @@ function without<Item>(items: readonly Item[], done: readonly Item[]): readonly 
 
   const gone = new Set(done);
   return items.filter((item) => !gone.has(item));
-}
-
-function makesCalls({ callsFirst, callsAmidSteps, hasLimitedCalls }: Plan): boolean {
-  return callsFirst || callsAmidSteps || hasLimitedCalls;
 }

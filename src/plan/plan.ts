@@ -162,3 +162,7 @@ export interface KeyPart {
   readonly write: Writer['write'];
   readonly coarsen: Coarsen;
 }
+
+export function makesCalls({ callsFirst, callsAmidSteps, hasLimitedCalls }: Plan): boolean {
+  return callsFirst || callsAmidSteps || hasLimitedCalls;
+}

@@ -133,6 +133,8 @@ export class Connection implements Queryable {
 
   /** Begin and end transactions only by these three methods, since a scope changes what they send. */
   begin(isolation?: Isolation): Promise<unknown> {
+    // Were it skipped for an earlier statement's failure, the statements behind it would run outside any transaction.
+    this.submitGathered();
     if (!this.scope) return this.execute(isolation ? statement(beginText(isolation)) : BEGIN);
 
     this.isInTransaction = true;
@@ -147,7 +149,8 @@ export class Connection implements Queryable {
     await ending;
   }
 
-  async commit(): Promise<void> {
+  /** @param endsFailed false saves Postgres a reply, but may leave a failed transaction for the caller to roll back */
+  async commit(endsFailed = true): Promise<void> {
     if (this.isNested) {
       await this.query(`${this.scope?.beforeRelease}; release nested`);
       this.isInTransaction = false;
@@ -155,7 +158,7 @@ export class Connection implements Queryable {
     }
 
     // It must end the transaction even if a statement before it has failed.
-    this.submitGathered();
+    if (endsFailed) this.submitGathered();
     const ending = this.execute(COMMIT);
     this.isInTransaction = false;
     const result = await ending;

@@ -83,6 +83,8 @@ const RAISING_ROUTINES = [
   'throw_tcl_error',
 ];
 
+export const UNIQUE_VIOLATION = '23505';
+export const IN_FAILED_TRANSACTION = '25P02';
 export const LOCK_NOT_AVAILABLE = '55P03';
 
 /** The code of any error that names none: a passing one within Postgres, or an extension's refusal of a value. */

@@ -5,14 +5,14 @@ import { PendingWork } from '../../engine/pending-work.js';
 import { NOTHING, type Operation, type Reply, type Request, TimedOut } from '../../engine/requests.js';
 import { type RowInput, RowRun } from '../../engine/row-run.js';
 import { ConstraintBroken } from '../../engine/step-state.js';
-import { DatabaseFault, UNNAMED_ERROR } from '../../postgres/error-class.js';
+import { DatabaseFault, UNIQUE_VIOLATION, UNNAMED_ERROR } from '../../postgres/error-class.js';
 import { ValueError } from '../../values/value.js';
 import { noteRefusal } from '../batched/precheck.js';
 import { decode } from '../decode.js';
 import { encode } from '../encode.js';
 import type { Answer } from '../send.js';
 import { CallsPending, type Session } from '../session.js';
-import { stepFailureOf, UNIQUE_VIOLATION } from '../step-failure.js';
+import { stepFailureOf } from '../step-failure.js';
 import type { Unit } from '../unit.js';
 
 /** Runs one unit with the savepoints that let a statement fail and pending work be undone. */

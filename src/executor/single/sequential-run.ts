@@ -6,7 +6,7 @@ import { sameTexts } from '../encode.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
 import type { Answer } from '../send.js';
-import { CallsPending } from '../session.js';
+import { CallsPending, WrongAssumption } from '../session.js';
 import { stepFailureOf } from '../step-failure.js';
 import { lookupsAfter } from './prefetch.js';
 
@@ -52,17 +52,31 @@ export class SequentialRun {
 
     // A unit that is isolated is alone in its group, and its constraints wait until here.
     const { defers, isolatesRows } = session.plan;
-    const checking = defers && isolatesRows && group.hasStatements ? session.checkDeferred() : undefined;
-    checking?.catch(() => {});
+    if (defers && isolatesRows && group.hasStatements) {
+      this.follow(members[0] as GroupRow, undefined, session.checkDeferred(false, group.trails));
+    }
+
+    if (group.trails && !this.failed && !group.aborted) {
+      return session.trail(
+        this.last.then(() => {
+          if (this.blameFailure()) throw new WrongAssumption();
+        }),
+      );
+    }
     session.expectEnd();
     await this.last;
-    if (checking) await this.follow(members[0] as GroupRow, undefined, checking);
-    if (!this.failed) return;
+    this.blameFailure();
+  }
+
+  /** False if no statement has failed. Throws an error that is not its row's. */
+  private blameFailure(): boolean {
+    if (!this.failed) return false;
 
     const { member, step, error } = this.failed;
-    const failure = stepFailureOf(session, step, error);
+    const failure = stepFailureOf(this.group.session, step, error);
     if (failure instanceof TimedOut) throw error;
-    group.blame(member, failure);
+    this.group.blame(member, failure);
+    return true;
   }
 
   private async runRow(member: GroupRow): Promise<void> {
@@ -90,7 +104,7 @@ export class SequentialRun {
 
     const { trail } = member.row;
     this.prefetched.clear();
-    if (trail.length <= session.plan.type.steps.length) session.history.lastPath = trail.map(({ step }) => step);
+    if (trail.length <= session.plan.type.steps.length) session.history.notePath(trail.map(({ step }) => step));
   }
 
   private ask(member: GroupRow, { step }: Operation): Promise<Answer[] | undefined> {

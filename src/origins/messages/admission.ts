@@ -4,7 +4,7 @@ import type { KeyQueues } from '../../store/messages/key-queues.js';
 import { suffixed } from '../../store/messages/record-key.js';
 import type { MessageRecord, RecordChange, Records } from '../../store/messages/records.js';
 import { cleanText } from '../../values/clean-text.js';
-import { claimJobs } from './claim-jobs.js';
+import { type Assume, claimJobs } from './claim-jobs.js';
 import { type Doubts, IN_DOUBT } from './in-doubt.js';
 import type { Job } from './job.js';
 import type { QueuePlace } from './key-order.js';
@@ -51,8 +51,8 @@ export class Admission {
   ) {}
 
   /** False if the type is disabled. */
-  async claim(connection: Connection, jobs: readonly Job[]): Promise<boolean> {
-    const { enabled, known, doubts } = await claimJobs(connection, this.records, jobs);
+  async claim(connection: Connection, jobs: readonly Job[], assume: Assume | undefined): Promise<boolean> {
+    const { enabled, known, doubts } = await claimJobs(connection, this.records, jobs, assume);
     if (!enabled) return false;
 
     const orderKeys = orderKeysOf(jobs);

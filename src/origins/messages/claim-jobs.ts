@@ -12,13 +12,28 @@ export interface ClaimedJobs {
   readonly doubts: Doubts;
 }
 
+/** Takes a claim that has been sent, and fails the transaction should that be rejected. */
+export type Assume = (claiming: Promise<void>) => void;
+
 /**
  * Puts each job's key on record. A message that was recorded while its type had another `id`, or none, takes the key
  * that it had then, and so is settled from that record or goes on from its journal.
+ * @param assume is used in place of waiting, where the jobs are likely to be new
  */
-export async function claimJobs(connection: Connection, records: Records, jobs: readonly Job[]): Promise<ClaimedJobs> {
+export async function claimJobs(
+  connection: Connection,
+  records: Records,
+  jobs: readonly Job[],
+  assume?: Assume,
+): Promise<ClaimedJobs> {
   const firsts = new Map<string, Job>();
   for (const job of jobs) if (!firsts.has(job.key)) firsts.set(job.key, job);
+
+  if (assume && records.claimer.expectsNew && jobs.every(looksNew)) {
+    assume(records.claimer.claimNew(connection, firsts));
+    const known = new Map<string, MessageRecord>();
+    return { enabled: true, known, doubts: await doubtsAbout(connection, records, jobs, known) };
+  }
 
   // Messages from Postgres have their records, unless these were purged just now, and a claim would be wasted on them.
   const areStored = jobs.every(({ storedVersion }) => storedVersion !== undefined);
@@ -27,7 +42,7 @@ export async function claimJobs(connection: Connection, records: Records, jobs: 
 
   const seekers = jobs.filter(mayHaveFormerKey);
   const [formerKeys, claimed] = await Promise.all([
-    records.formerKeys(connection, seekers.map(formerQueryOf)),
+    records.claimer.formerKeys(connection, seekers.map(formerQueryOf)),
     records.claim(connection, firsts),
   ]);
 
@@ -47,6 +62,10 @@ export async function claimJobs(connection: Connection, records: Records, jobs: 
 
 function hasBeenDelivered({ incoming }: Job): boolean {
   return incoming.redelivered || incoming.mark !== undefined;
+}
+
+function looksNew(job: Job): boolean {
+  return job.storedVersion === undefined && !hasBeenDelivered(job) && !mayHaveFormerKey(job);
 }
 
 function mayHaveFormerKey(job: Job): boolean {

@@ -6,6 +6,7 @@ import type { RowRun } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
+import { makesCalls } from '../../plan/plan.js';
 import { DatabaseFault } from '../../postgres/error-class.js';
 import { saveCheckRun } from '../../store/check-runs.js';
 import { disableByFlow } from '../../store/message-types.js';
@@ -65,7 +66,9 @@ export class MessagePart implements Part<Job> {
 
   async claim(): Promise<Work> {
     const { session, attempts, admission, type } = this;
-    this.isEnabled = await admission.claim(session.connection, this.jobs);
+    // A call cannot be taken back, so none is made for a message that may turn out to have been handled.
+    const assume = makesCalls(session.plan) ? undefined : (claiming: Promise<void>) => session.assume(claiming);
+    this.isEnabled = await admission.claim(session.connection, this.jobs, assume);
 
     for (const { job, record, refusal } of admission.admitted) {
       attempts.push(new Attempt(type, job, record, refusal ?? rowsToRun(type, job, record), this.rowRecords));

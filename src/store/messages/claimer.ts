@@ -1,11 +1,9 @@
-import { type Connection, type Statement, statement, type TextResult } from '../../postgres/connection.js';
-import { isPostgresError } from '../../postgres/error-class.js';
+import { type Connection, type Statement, statement } from '../../postgres/connection.js';
+import { IN_FAILED_TRANSACTION, isPostgresError, UNIQUE_VIOLATION } from '../../postgres/error-class.js';
 import { arrayLiteral } from '../../postgres/quote.js';
-import { tryStatements } from '../../postgres/try-statements.js';
+
 import type { Tracked } from './tracked.js';
 
-/** For fewer keys than this, a plain insert saves less than its savepoint costs. */
-const MANY_KEYS = 100;
 const FIRST_STREAK = 2000;
 
 export interface Claimed {
@@ -80,36 +78,49 @@ export class Claimer {
    * handling one of them; taking keys in order keeps two such from waiting on each other.
    */
   async claim(connection: Connection, claims: ReadonlyMap<string, Claim>): Promise<Claimed> {
+    const { keys, inserts, values } = this.encode(claims);
+    const [enabled, matches, inserted] = (await connection.execute(inserts.skippingKnown, values)).rows[0] ?? [];
+
+    const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
+    const erased = matches ? (JSON.parse(matches) as string[]).filter((key) => fresh?.has(key) ?? true) : [];
+    const known = fresh ? keys.filter((key) => !fresh.has(key)) : [];
+
+    this.streak = fresh || matches || enabled !== 't' ? 0 : this.streak + keys.length;
+    return { enabled: enabled === 't', known: known.concat(erased), erased };
+  }
+
+  /** So many keys have been new that the next probably are too. */
+  get expectsNew(): boolean {
+    return this.streak >= this.trustedStreak;
+  }
+
+  /**
+   * A claim that need not be waited for. It throws unless every key is new and the type is enabled. A known key fails the
+   * transaction, so that no statement behind the claim runs for a message that has been handled.
+   */
+  async claimNew(connection: Connection, claims: ReadonlyMap<string, Claim>): Promise<void> {
+    const { inserts, values } = this.encode(claims);
+    try {
+      const [enabled, erased] = (await connection.execute(inserts.plain, values)).rows[0] ?? [];
+      if (enabled !== 't' || erased) throw new Error('The type is disabled, or a key has been erased.');
+    } catch (error) {
+      const code = isPostgresError(error) ? error.code : undefined;
+      if (code === UNIQUE_VIOLATION) this.trustedStreak *= 4;
+      // An error of the transaction before it says nothing of the keys.
+      if (code !== IN_FAILED_TRANSACTION) this.streak = 0;
+      throw error;
+    }
+  }
+
+  private encode(claims: ReadonlyMap<string, Claim>): { keys: string[]; inserts: Inserts; values: string[] } {
     const keys = [...claims.keys()].sort();
     const sorted = keys.map((key) => claims.get(key) as Claim);
     const hashes = `{${sorted.map(({ bodyHash }) => bodyHash).join()}}`;
     const values = [this.type, arrayLiteral(keys), hashes, `{${sorted.map(({ origin }) => origin).join()}}`];
 
     const isTracking = sorted.some(({ tracked }) => tracked);
-    const { plain, skippingKnown } = isTracking ? this.tracking : this.untracked;
     if (isTracking) values.push(...trackedColumns(claims, keys));
-
-    const allNew = keys.length >= MANY_KEYS && this.streak >= this.trustedStreak;
-    const answer = allNew ? await this.insertPlainly(connection, plain, values) : undefined;
-    const [enabled, matches, inserted] = (answer ?? (await connection.execute(skippingKnown, values))).rows[0] ?? [];
-
-    const fresh = inserted ? new Set<string>(JSON.parse(inserted)) : undefined;
-    this.streak = fresh ? 0 : this.streak + keys.length;
-
-    const erased = matches ? (JSON.parse(matches) as string[]).filter((key) => fresh?.has(key) ?? true) : [];
-    const known = fresh ? keys.filter((key) => !fresh.has(key)) : [];
-    return { enabled: enabled === 't', known: known.concat(erased), erased };
-  }
-
-  /** Undefined, with nothing done, if a key is known. */
-  private async insertPlainly(
-    connection: Connection,
-    plain: Statement,
-    values: readonly string[],
-  ): Promise<TextResult | undefined> {
-    const answer = await tryStatements(connection, () => connection.execute(plain, values), isRepeat);
-    if (!answer) this.trustedStreak *= 4;
-    return answer;
+    return { keys, inserts: isTracking ? this.tracking : this.untracked, values };
   }
 }
 
@@ -138,8 +149,4 @@ function trackedColumns(claims: ReadonlyMap<string, Claim>, keys: readonly strin
     arrayLiteral(tracked.map((each) => each?.values ?? null)),
     `{${keys.map((key) => places.get(key)).join()}}`,
   ];
-}
-
-function isRepeat(error: unknown): boolean {
-  return isPostgresError(error) && error.code === '23505';
 }

@@ -2,7 +2,7 @@ import type { Connection, Queryable } from '../../postgres/connection.js';
 import { DURABLE_COMMIT } from '../../postgres/durable-commit.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { Unacknowledged } from '../unacknowledged.js';
-import { type Claim, type Claimed, Claimer, type FormerQuery } from './claimer.js';
+import { type Claim, type Claimed, Claimer } from './claimer.js';
 import type { Envelope } from './envelope.js';
 import type { RecordStatus } from './states.js';
 import type { Tracked } from './tracked.js';
@@ -62,7 +62,7 @@ export class Records {
   /** Tells it from every other type in the database. */
   readonly name: string;
   readonly unacknowledged: Unacknowledged;
-  private readonly claimer: Claimer;
+  readonly claimer: Claimer;
 
   constructor(
     private readonly schema: string,
@@ -71,10 +71,6 @@ export class Records {
     this.name = `${schema} ${type}`;
     this.claimer = new Claimer(schema, type);
     this.unacknowledged = new Unacknowledged(schema, type);
-  }
-
-  formerKeys(connection: Connection, queries: readonly FormerQuery[]): Promise<Map<number, string>> {
-    return this.claimer.formerKeys(connection, queries);
   }
 
   async claim(connection: Connection, claims: ReadonlyMap<string, Claim>): Promise<Claimed> {
