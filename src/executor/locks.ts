@@ -12,8 +12,11 @@ const ENTRANCE = USERS - 2;
 const WRITERS = USERS - 3;
 /** Held by each reader of the whole table. */
 const SCANNERS = USERS - 4;
-/** A kind is a hash of eight octal digits. There is a lock for each value of each digit, and its users share their eight. */
-const DIGIT_LOCKS = Array.from({ length: 64 }, (_, number) => number);
+/** Held by each who only appends. */
+const APPENDERS = USERS - 5;
+/** Those who lock one kind of key share five of these, chosen by a hash. That tells 24 million kinds apart. */
+const KIND_LOCKS = Array.from({ length: 80 }, (_, number) => number);
+const LOCKS_PER_KIND = 5;
 
 /** `keys` locks keys wherever the plan can tell them. `exclusive` is the only way to keep out a worker of release 0.1.0. */
 export type LockScope = 'keys' | 'tables' | 'exclusive';
@@ -36,15 +39,15 @@ export function reservingCalls({ locks }: Plan, scope: LockScope): string[] {
 
 class TableCalls {
   readonly isExclusive: boolean;
-  /** Undefined for a reader of the whole table. */
-  private readonly kind: number | undefined;
+  /** The locks that show what kind of user it is. */
+  private readonly kind: readonly number[];
 
   constructor(
     private readonly lock: TableLock,
     scope: LockScope,
   ) {
-    const space = lock.mode === 'append' ? 'append' : scope === 'keys' ? lock.keys?.space : undefined;
-    this.kind = space === undefined ? undefined : hash('sha1', space, 'buffer').readUIntBE(0, 3);
+    const space = scope === 'keys' ? lock.keys?.space : undefined;
+    this.kind = lock.mode === 'append' ? [APPENDERS] : space === undefined ? [SCANNERS] : kindLocksOf(space);
     this.isExclusive = scope === 'exclusive' || (lock.mode === 'write' && space === undefined);
   }
 
@@ -63,30 +66,30 @@ class TableCalls {
 
   joining(): string[] {
     const share = (number: number) => this.call('xact_lock_shared', number);
-    const own = this.kind === undefined ? [SCANNERS] : DIGIT_LOCKS.filter((number) => this.hasDigit(number));
 
     return [
       ...(this.lock.mode === 'read' ? [] : [share(WRITERS)]),
       share(USERS),
-      ...own.map(share),
+      ...this.kind.map(share),
       this.call('unlock', ENTRANCE),
     ];
   }
 
   /** It looks for other kinds, since a user of its own proves nothing: that one may be halfway through releasing its locks. */
   private isOfOwnKind(): string {
-    if (this.kind === undefined) return 'false';
+    if (this.kind.includes(SCANNERS)) return 'false';
 
-    const others = [SCANNERS, ...DIGIT_LOCKS.filter((number) => !this.hasDigit(number))];
+    const others = [SCANNERS, APPENDERS, ...KIND_LOCKS].filter((number) => !this.kind.includes(number));
     // As a subquery it costs nothing until it is needed. Postgres would set up each call of a list for every transaction.
     return `not exists (select from unnest('{${others}}'::int[]) other where not ${this.isFree('other')})`;
-  }
-
-  private hasDigit(number: number): boolean {
-    return Math.floor((this.kind as number) / 8 ** Math.floor(number / 8)) % 8 === number % 8;
   }
 
   private isFree(number: number | string): string {
     return `(pg_try_advisory_lock(${this.lock.oid | 0}, ${number}) and ${this.call('unlock', number)})`;
   }
+}
+
+function kindLocksOf(space: string): number[] {
+  const drawn = new Set(hash('sha512', space, 'buffer').map((byte) => byte % KIND_LOCKS.length));
+  return [...drawn].slice(0, LOCKS_PER_KIND);
 }

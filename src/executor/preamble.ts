@@ -1,6 +1,7 @@
 import pg from 'pg';
 import type { Plan } from '../plan/plan.js';
 import { type Statement, statement } from '../postgres/connection.js';
+import { DURABLE_COMMIT } from '../postgres/durable-commit.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import type { LockScope } from './locks.js';
 import { lockCalls, reservingCalls } from './locks.js';
@@ -14,6 +15,8 @@ const LOOKUP_PLANS = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mer
 /** The statements that every transaction of one plan has around its steps. */
 export interface Preamble {
   readonly settings: Statement;
+  /** Those of the settings that matter once only Rowgate's own statements are left. */
+  readonly ownSettings: Statement;
   readonly locks: Readonly<Record<LockScope, Statement>>;
   /**
    * Set where the steps see `now()`, the time of BEGIN. A transaction that waited for its locks after that would write an
@@ -31,8 +34,9 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
 
   // A script that keeps the thread busy also stops the heartbeat.
   const calls = allSteps.some(({ kind, before, after }) => kind === 'script' || before || after);
+  const idleLimit = { idle_in_transaction_session_timeout: IDLE_LIMIT_MS + (calls ? statementTimeoutMs : 0) };
   const settings = settingCalls({
-    idle_in_transaction_session_timeout: IDLE_LIMIT_MS + (calls ? statementTimeoutMs : 0),
+    ...idleLimit,
     ...(plan.runsUserSql ? {} : { ...LOOKUP_PLANS, plan_cache_mode: 'force_generic_plan' }),
   });
   const byScope = (callsFor: typeof lockCalls) => {
@@ -47,6 +51,7 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
 
   return {
     settings: statement(calling([...targetSettingCalls(ownSchema, timezone), ...settings])),
+    ownSettings: statement(calling([DURABLE_COMMIT, ...settingCalls(idleLimit)])),
     locks: byScope(lockCalls),
     reservations: seesTime ? byScope(reservingCalls) : undefined,
     changeMark: statement(`

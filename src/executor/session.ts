@@ -98,6 +98,7 @@ export class Session {
   private assumptions: Promise<unknown>[] = [];
   /** Its last statements have not been waited for. If one fails, so does the commit. */
   private isTrailing = false;
+  private postponed: (() => Promise<unknown>) | undefined;
   /** It has made a call that another run of its rows would have to make again. */
   private mustStay = false;
   private mayHoldSessionLocks = false;
@@ -175,9 +176,24 @@ export class Session {
     this.await(holding.catch(wrongAssumption));
   }
 
+  /** Like `assume`, for a statement that must only precede any write. Postgres can then run it while the row thinks. */
+  assumeLater(send: () => Promise<unknown>): void {
+    this.postponed = send;
+  }
+
+  sendPostponed(): void {
+    const { postponed } = this;
+    if (!postponed) return;
+
+    this.postponed = undefined;
+    this.connection.flush();
+    this.assume(postponed());
+  }
+
   /** Undefined if there is nothing to wait for. */
   checkAssumptions(): Promise<unknown> | undefined {
-    return this.assumptions.length > 0 ? this.checked(Promise.all(this.assumptions)) : undefined;
+    this.sendPostponed();
+    return this.assumed();
   }
 
   /** The commit may go out right behind the steps' last statements, since nothing needs to hear of the catalog first. */
@@ -228,7 +244,10 @@ export class Session {
     if (!this.hasLimits) return;
 
     if (!this.plan.leavesState) this.post(NO_LIMITS);
-    else {
+    // Deferred triggers have run already, and no table of the user's is left to change.
+    else if (this.isTrailing && !this.plan.type.sqlSource) {
+      for (const each of [...SESSION_RESETS, this.preamble.ownSettings]) this.post(each);
+    } else {
       const resets = isRowDone && !this.connection.isNested ? SESSION_RESETS : [...OWN_ROLE, NO_LIMITS];
       for (const each of [...resets, this.preamble.settings]) this.post(each);
       if (resets !== SESSION_RESETS) return;
@@ -274,7 +293,8 @@ export class Session {
   /** Ends a transaction that has failed. What its steps or its locks have left on the connection may outlast that. */
   async abandon(): Promise<void> {
     const { connection } = this;
-    const isUnclean = this.mayHoldSessionLocks || (this.plan.leavesState && this.hasLimits);
+    // An outdated plan does not know of all the code that has run.
+    const isUnclean = this.mayHoldSessionLocks || (this.hasLimits && (this.plan.leavesState || !connection.isNested));
     if (connection.isUnusable || !isUnclean) return;
 
     // As one query, so that a pooler keeps it on one server process.
@@ -298,6 +318,7 @@ export class Session {
   }
 
   save(name: string): void {
+    this.sendPostponed();
     this.beginSteps();
     this.post(commandOf(`savepoint ${name}`));
   }
@@ -320,7 +341,7 @@ export class Session {
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
     this.changeMark = undefined;
     const answers = this.checked(send(this.connection, operations));
-    const checking = this.checkAssumptions();
+    const checking = this.assumed();
     if (!checking) return answers;
 
     answers.catch(() => {});
@@ -381,6 +402,10 @@ export class Session {
       await setImmediate();
       throw this.fault ?? error;
     }
+  }
+
+  private assumed(): Promise<unknown> | undefined {
+    return this.assumptions.length > 0 ? this.checked(Promise.all(this.assumptions)) : undefined;
   }
 
   private await(assumption: Promise<unknown>): void {

@@ -84,8 +84,10 @@ export class SequentialRun {
 
     for (let { request } = member; request && !this.failed; { request } = member) {
       const stepPlan = session.plan.steps[request.step.slot];
-      if (request.kind !== 'find' || (request.step.kind === 'seek' && (stepPlan?.writes || stepPlan?.changesState)))
+      if (request.kind !== 'find' || (request.step.kind === 'seek' && (stepPlan?.writes || stepPlan?.changesState))) {
         this.prefetched.clear();
+        session.sendPostponed();
+      }
 
       if (request.kind === 'wait') {
         if (!this.awaited.has(request) && !(await session.waitFor([request]))) throw new CallsPending();
@@ -96,7 +98,9 @@ export class SequentialRun {
         if (++this.assumed % MOST_ASSUMED === 0) await this.sendKept(member);
       } else {
         if (!this.readsOnly(request)) this.sendKept(member);
-        const answers = await this.ask(member, request);
+        const asking = this.ask(member, request);
+        session.sendPostponed();
+        const answers = await asking;
         if (answers) member.advance(decode(session.plan, request, answers[0] as Answer));
       }
     }

@@ -12,8 +12,8 @@ export interface ClaimedJobs {
   readonly doubts: Doubts;
 }
 
-/** Takes a claim that has been sent, and fails the transaction should that be rejected. */
-export type Assume = (claiming: Promise<void>) => void;
+/** Sends a claim before any write, and fails the transaction should that be rejected. */
+export type Assume = (claim: () => Promise<void>) => void;
 
 /**
  * Puts each job's key on record. A message that was recorded while its type had another `id`, or none, takes the key
@@ -30,7 +30,7 @@ export async function claimJobs(
   for (const job of jobs) if (!firsts.has(job.key)) firsts.set(job.key, job);
 
   if (assume && records.claimer.expectsNew && jobs.every(looksNew)) {
-    assume(records.claimer.claimNew(connection, firsts));
+    assume(() => records.claimer.claimNew(connection, firsts));
     const known = new Map<string, MessageRecord>();
     return { enabled: true, known, doubts: await doubtsAbout(connection, records, jobs, known) };
   }

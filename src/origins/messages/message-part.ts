@@ -18,6 +18,7 @@ import { dropReplaced } from '../rejected/drop.js';
 import { checkAgainstLoaded } from '../rejected/rejected-input.js';
 import { Admission } from './admission.js';
 import { Attempt } from './attempt.js';
+import type { Assume } from './claim-jobs.js';
 import type { Job } from './job.js';
 import { rowsToRun } from './job.js';
 import { notBehind, orderKeysOf } from './key-order.js';
@@ -66,9 +67,7 @@ export class MessagePart implements Part<Job> {
 
   async claim(): Promise<Work> {
     const { session, attempts, admission, type } = this;
-    // A call cannot be taken back, so none is made for a message that may turn out to have been handled.
-    const assume = makesCalls(session.plan) ? undefined : (claiming: Promise<void>) => session.assume(claiming);
-    this.isEnabled = await admission.claim(session.connection, this.jobs, assume);
+    this.isEnabled = await admission.claim(session.connection, this.jobs, this.wayToAssume());
 
     for (const { job, record, refusal } of admission.admitted) {
       attempts.push(new Attempt(type, job, record, refusal ?? rowsToRun(type, job, record), this.rowRecords));
@@ -128,6 +127,16 @@ export class MessagePart implements Part<Job> {
     }
     for (const [job, settlement] of settlements) results.settlements.set(job, settlement);
     return settlements.size === jobs.length ? jobs : jobs.filter((job) => settlements.has(job));
+  }
+
+  private wayToAssume(): Assume | undefined {
+    const { session } = this;
+    // A call cannot be taken back, so none is made for a message that may turn out to have been handled.
+    if (makesCalls(session.plan)) return undefined;
+
+    const hasMoreToClaim = (job: Job) => job.id === null || job.orderKey !== undefined;
+    const mayWait = session.mayTrail && !this.jobs.some(hasMoreToClaim);
+    return (claim) => (mayWait ? session.assumeLater(claim) : session.assume(claim()));
   }
 
   /** Only the first commit within a job writes its body. */
