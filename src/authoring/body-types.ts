@@ -1,6 +1,6 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Field, FieldShape } from '../definition/source-definition.js';
-import { rowsPathOf } from '../source/top-fields.js';
+import { rowsPathOf } from '../source/paths.js';
 import type { ScalarType } from '../values/convert.js';
 
 const SCALARS: Readonly<Record<ScalarType, string>> = {

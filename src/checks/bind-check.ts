@@ -1,10 +1,9 @@
 import type { Check, StaticCheck } from '../definition/check.js';
 import { DefinitionError } from '../definition/definition-error.js';
-import { unknownName } from '../definition/document/problems.js';
+import { unknownName } from '../definition/document/place.js';
 import type { TableName } from '../definition/step.js';
 import { UsageError } from '../errors/usage-error.js';
-import type { Referenced } from '../plan/check-names.js';
-import { missingTable, readReferenced } from '../plan/check-names.js';
+import { missingTable, type Referenced, readReferenced } from '../plan/check-names.js';
 import type { Queryable } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { readTableNames, readTables } from '../target/catalog.js';

@@ -10,7 +10,7 @@ import type { Connection } from '../postgres/connection.js';
 import type { FailedCheck } from '../store/loads/violations.js';
 import { memoizeByObject } from '../util/memoize.js';
 import { Checker, type RowToCheck } from './checker.js';
-import { violationOf } from './describe.js';
+import { violationOf } from './summary.js';
 
 export const checkerOf = memoizeByObject(
   ({ type, referenced }: Plan) => new Checker(type.checks, referenced, type.timezone),

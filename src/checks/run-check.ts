@@ -4,14 +4,15 @@ import { UsageError } from '../errors/usage-error.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { pastContention } from '../postgres/past-contention.js';
-import type { CheckCount } from '../store/check-runs.js';
-import { beginCheckRun, saveCheckRun } from '../store/check-runs.js';
+import { quoteTable } from '../postgres/quote.js';
+import { beginCheckRun, type CheckCount, saveCheckRun } from '../store/check-runs.js';
 import { StoredFindings } from '../store/rejections/findings.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import type { Table } from '../target/table.js';
+import { keysMatch } from '../target/violation-test.js';
 import { type BoundCheck, bindCheck } from './bind-check.js';
-import { findViolations } from './find-violations.js';
-import { removeRows } from './remove-rows.js';
+import { findViolations, IS_THAT_ROW } from './find-violations.js';
+import { VIOLATIONS } from './pre-scan.js';
 import { StaticFindings } from './static-findings.js';
 
 export interface CheckOptions {
@@ -71,4 +72,48 @@ async function runOnce(
 
 function requireRemovable({ name, stored }: Table): void {
   if (!stored) throw new UsageError(`Rows can be removed only from a table, and ${name} is none.`);
+}
+
+interface Cascade {
+  readonly name: string;
+  readonly parent: string;
+  readonly child: string;
+  /** Holds for a row `c` of the child that refers to the row `t`. */
+  readonly refers: string;
+}
+
+/** By the tables that hold the rows, since a key may refer to a partition or to a table that inherits. */
+const CASCADES = `
+  select conname as name, confrelid::regclass::text as parent, conrelid::regclass::text as child,
+    ${keysMatch('c', 't')} as refers
+  from pg_constraint k
+  where contype = 'f' and confdeltype not in ('a', 'r')
+    and confrelid in (select split_part(row_id, ' ', 1)::oid from ${VIOLATIONS})`;
+
+/** Deletes the rows that the violations name: all of them, and no other. */
+async function removeRows(connection: Connection, table: Table, expected: number): Promise<void> {
+  await refuseCascades(connection);
+
+  const { rowCount } = await connection.query(
+    `delete from ${quoteTable(table)} t using ${VIOLATIONS} b where ${IS_THAT_ROW}`,
+  );
+  if (rowCount !== expected) {
+    throw new Error(`A trigger or a policy of ${table.name} kept some of the rows, so none was removed.`);
+  }
+}
+
+/** Rows that went with a removed one would be kept nowhere. */
+async function refuseCascades(connection: Connection): Promise<void> {
+  for (const { name, parent, child, refers } of (await connection.query<Cascade>(CASCADES)).rows) {
+    const { rowCount } = await connection.query(
+      `select from ${VIOLATIONS} b, only ${parent} t, ${child} c
+       where ${IS_THAT_ROW} and ${refers}
+         and not exists (select from ${VIOLATIONS} other where other.row_id = c.tableoid || ' ' || c.ctid) limit 1`,
+    );
+    if (rowCount > 0) {
+      throw new Error(
+        `Removing these rows would also delete or change rows of ${child}, through ${name}, so none was removed.`,
+      );
+    }
+  }
 }

@@ -8,10 +8,9 @@ import { cleanText } from '../values/clean-text.js';
 import { parseJson, stringifyForJsonb } from '../values/json/json.js';
 import { MAX_DIGITS } from '../values/numbers/number.js';
 import { type BoundCheck, readPrimaryKey } from './bind-check.js';
-import { violationOf } from './describe.js';
 import type { ScannedRows } from './find-violations.js';
 import { VIOLATIONS } from './pre-scan.js';
-import { Summary } from './summary.js';
+import { Summary, violationOf } from './summary.js';
 import { keyExpression, pagesOf, rowJson, scopeReader, withLongNumbersAsText } from './table-rows.js';
 import type { Constraint } from './table-rules.js';
 

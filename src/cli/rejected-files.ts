@@ -6,13 +6,11 @@ import { UsageError } from '../errors/usage-error.js';
 import { NEEDS_GUARD, REJECTED_ID, REJECTED_REASON } from '../source/csv/export-format.js';
 import { formatOfPath } from '../source/formats.js';
 import { readFile } from '../source/read-file.js';
-import { FAULT } from '../source/row-notes.js';
-import type { SourceRow } from '../source/source-row.js';
+import { FAULT, type SourceRow } from '../source/source-row.js';
 import type { ExportPage } from '../store/rejections/selection.js';
 import { parseJson, stringifyJson } from '../values/json/json.js';
-import { isObject } from '../values/kinds.js';
 import { toText } from '../values/text.js';
-import type { ValueObject } from '../values/value.js';
+import { isObject, type ValueObject } from '../values/value.js';
 
 /** Without it, Excel reads the file in the local code page. */
 const BYTE_ORDER_MARK = '\ufeff';

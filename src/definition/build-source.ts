@@ -2,11 +2,9 @@ import { convert } from '../values/convert.js';
 import { checkFormat } from '../values/time/convert-time.js';
 import type { Value } from '../values/value.js';
 import type { Settings } from './config.js';
-import type { Place } from './document/place.js';
-import { unknownName } from './document/problems.js';
+import { type Place, unknownName } from './document/place.js';
 import type { Extensions } from './extensions.js';
-import { literalAt } from './literal.js';
-import { reporting } from './reporting.js';
+import { literalAt, reporting } from './formula-at.js';
 import type { FieldOptions, FieldSpec, SourceSpec } from './schema/source-schema.js';
 import type { Field, FieldShape, SourceDefinition } from './source-definition.js';
 

@@ -2,9 +2,8 @@ import { compilePlaceholders } from '../formula/compile.js';
 import type { Formula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
 import type { Place } from './document/place.js';
-import { namedAt, valueAt } from './formula-at.js';
+import { namedAt, reporting, valueAt } from './formula-at.js';
 import type { Tenancy } from './message-type.js';
-import { reporting } from './reporting.js';
 import type { TypeSpec } from './schema/type-schema.js';
 
 const SETTING_NAME = /^[a-z_]\w*(\.[a-z_]\w*)+$/i;

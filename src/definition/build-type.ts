@@ -1,9 +1,9 @@
 import type { Formula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
-import type { BuildContext } from './build-context.js';
 import { buildSource } from './build-source.js';
 import { buildTenancy } from './build-tenancy.js';
 import { buildLoading } from './checks/build-loading.js';
+import type { BuildContext } from './config.js';
 import { checkSchema } from './document/check-schema.js';
 import { type Environment, expandSettings } from './document/environment.js';
 import type { Document, Place } from './document/place.js';

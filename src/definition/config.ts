@@ -1,11 +1,15 @@
+import { NotFound } from '../errors/usage-error.js';
+import { nearest } from '../values/nearest.js';
 import type { StaticCheck } from './check.js';
 import type { NamedConnection } from './connection-definition.js';
 import type { Problem } from './definition-error.js';
+import type { Environment } from './document/environment.js';
 import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
 import type { NotifyRule } from './notify.js';
 import type { Limits } from './source-definition.js';
 import type { RetryPolicy } from './step.js';
+import type { SharedStepsByName } from './steps/shared-steps.js';
 import type { Workflow } from './workflow/workflow.js';
 
 /** What a type inherits from rowgate.yaml unless it says otherwise. */
@@ -45,4 +49,29 @@ export interface Config {
   readonly schemaSql: string | undefined;
   /** What `validate` points out in the files' text. */
   readonly warnings: readonly Problem[];
+}
+
+/** What a definition may refer to outside its own file. */
+export interface BuildContext {
+  readonly settings: Settings;
+  readonly extensions: Extensions;
+  readonly env: Environment;
+  readonly sharedSteps?: SharedStepsByName | undefined;
+  /** The queue of each name that can be published. Where they are not all known, a name is its own queue. */
+  readonly queues?: ReadonlyMap<string, string> | undefined;
+}
+
+export function typeNamed(config: Config, name: string): MessageType {
+  const type = config.types.find((candidate) => candidate.name === name);
+  if (type) return type;
+
+  const names = config.types.map((candidate) => candidate.name);
+  const guess = nearest(name, names);
+  const hint = guess ? `Did you mean "${guess}"?` : `The types are: ${names.join(', ') || 'none'}.`;
+  throw new NotFound(`Unknown type "${name}". ${hint}`);
+}
+
+/** The config as queues see it: a workflow has a queue, dead letters and a switch, just as a type does. */
+export function withWorkflowTypes(config: Config, typeOf = ({ type }: Workflow): MessageType => type): Config {
+  return { ...config, types: [...config.types, ...config.workflows.filter(({ isType }) => !isType).map(typeOf)] };
 }

@@ -1,6 +1,5 @@
 import type { NamedConnection } from './connection-definition.js';
-import type { Place } from './document/place.js';
-import { unknownName } from './document/problems.js';
+import { type Place, unknownName } from './document/place.js';
 import type { ConnectionSpec } from './schema/connection-schema.js';
 
 const DEFAULT_CONCURRENCY = 8;

@@ -2,13 +2,15 @@ import { findField } from '../formula/access.js';
 import { compileCondition, compileFormula, compileSet, compileTemplate, constant } from '../formula/compile.js';
 import type { Formula, SetFormula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
+import { FormulaError } from '../formula/tree.js';
+import { toNumber } from '../values/convert.js';
 import { normalName } from '../values/json/loose-keys.js';
+import { type Value, ValueError } from '../values/value.js';
 import { warnOfReferences } from './document/environment.js';
 import { refuseCutText, refuseFoldedComments } from './document/lost-text.js';
-import type { Place } from './document/place.js';
-import { literalAt } from './literal.js';
-import { reporting } from './reporting.js';
+import { isMapping, type Place } from './document/place.js';
 import type { FormulaSpec } from './schema/common.js';
+import { SqlTextError } from './sql-text.js';
 import type { Named } from './step.js';
 
 type Compile<Compiled> = (text: string, names: Names) => Compiled;
@@ -118,4 +120,36 @@ function adviceFor(text: string, { scalar }: Place): string {
     return ` YAML removes the outer quotes. For a text, write { value: ${scalar.text} }.`;
   }
   return '';
+}
+
+/** The value that stands at a place. A number is read from the file's own text, so it keeps every digit. */
+export function literalAt(written: unknown, place: Place): Value {
+  if (Array.isArray(written)) return written.map((element, index) => literalAt(element, place.at(index)));
+  if (isMapping(written)) {
+    return Object.fromEntries(place.entries(written).map(([name, entry, at]) => [name, literalAt(entry, at)]));
+  }
+
+  if (typeof written === 'number') {
+    // A number that is not in plain digits was refused when the file was read.
+    if (place.scalar?.isPlainNumber === false) return null;
+    return reporting(place, () => toNumber(place.scalar?.text ?? String(written))) ?? null;
+  }
+  if (typeof written === 'string') {
+    refuseCutText(place);
+    warnOfReferences(written, place);
+  }
+  return typeof written === 'string' || typeof written === 'boolean' ? written : null;
+}
+
+/** Works on the text at a place. Undefined, and a problem there, where the work finds fault with the text. */
+export function reporting<Result>(place: Place, work: () => Result, advice = ''): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof FormulaError || error instanceof SqlTextError || error instanceof ValueError)) throw error;
+
+    const sentence = error.message.replace(/(?<![.?])$/, '.');
+    place.report(`${sentence}${advice}`, 'offset' in error ? error.offset : undefined);
+    return undefined;
+  }
 }

@@ -1,12 +1,9 @@
-import type { BuildContext } from './build-context.js';
-import type { CheckedType } from './build-type.js';
-import { buildType, checkType } from './build-type.js';
+import { buildType, type CheckedType, checkType } from './build-type.js';
 import { buildStaticChecks } from './checks/static-checks.js';
-import type { Config } from './config.js';
+import type { BuildContext, Config } from './config.js';
 import { describeLocation } from './definition-error.js';
 import { type Environment, expandText } from './document/environment.js';
-import type { Document } from './document/place.js';
-import { Problems, unknownName } from './document/problems.js';
+import { type Document, Problems, unknownName } from './document/place.js';
 import { builtDocuments } from './folder/built-definitions.js';
 import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
@@ -16,8 +13,7 @@ import { loadSqlParser, mayHoldSql } from './sql-text.js';
 import { checkSharedSteps } from './steps/shared-steps.js';
 import { tryBuildingShared } from './steps/step-builder.js';
 import { buildWorkflow, checkWorkflow } from './workflow/build-workflow.js';
-import type { Defined } from './workflow/check-references.js';
-import { checkReferences } from './workflow/check-references.js';
+import { checkReferences, type Defined } from './workflow/check-references.js';
 import { typeWorkflow } from './workflow/type-workflow.js';
 import type { Workflow } from './workflow/workflow.js';
 

@@ -1,7 +1,7 @@
 import { buildType, checkType } from './build-type.js';
 import type { Settings } from './config.js';
 import type { Environment } from './document/environment.js';
-import { Problems } from './document/problems.js';
+import { Problems } from './document/place.js';
 import { readYaml } from './document/read-yaml.js';
 import type { Extensions } from './extensions.js';
 import type { MessageType } from './message-type.js';

@@ -2,8 +2,7 @@ import type { ChangeStep, InsertStep, MatchTerm, Named, UpsertStep } from '../de
 import { type Formula, KEEP, type SetFormula } from '../formula/formula.js';
 import { memoizeByObject } from '../util/memoize.js';
 import { pairKeys } from '../values/json/loose-keys.js';
-import { isObject } from '../values/kinds.js';
-import { type Value, ValueError } from '../values/value.js';
+import { isObject, type Value, ValueError } from '../values/value.js';
 import type { Assignment } from './requests.js';
 import type { RowRun } from './row-run.js';
 

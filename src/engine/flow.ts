@@ -1,7 +1,6 @@
 import type { Action, ForEachStep, Step, UseStep } from '../definition/step.js';
 import { maskRefused } from '../source/mask.js';
-import { isList } from '../values/kinds.js';
-import { ValueError } from '../values/value.js';
+import { isList, ValueError } from '../values/value.js';
 import { evaluateNamed, toObject } from './assignments.js';
 import {
   abortsJob,

@@ -4,9 +4,7 @@ import { type RowInput, RowRun } from '../engine/row-run.js';
 import type { Formula } from '../formula/formula.js';
 import { isKnown, isPredictable } from '../plan/key-prediction.js';
 import type { KeyForm, Plan, StepOrder, StepPlan } from '../plan/plan.js';
-import { isList } from '../values/kinds.js';
-import type { Value } from '../values/value.js';
-import { ValueError } from '../values/value.js';
+import { isList, type Value, ValueError } from '../values/value.js';
 import { coarseKeyOf, NO_KEY } from './batched/conflict-detector.js';
 import { encodeMatch, encodeParams, type Texts } from './encode.js';
 

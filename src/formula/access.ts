@@ -1,14 +1,12 @@
 import { toInteger } from '../values/convert.js';
 import { checkDepth } from '../values/json/json.js';
 import { fieldOf, matchingKey, normalName } from '../values/json/loose-keys.js';
-import { isList, isObject } from '../values/kinds.js';
 import { didYouMean } from '../values/nearest.js';
 import { toText } from '../values/text.js';
-import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';
+import { DEFAULTED, isList, isObject, type Value, type ValueObject } from '../values/value.js';
 import type { Compiled, Evaluate } from './compiled.js';
-import { FormulaError } from './formula-error.js';
 import type { FieldName, ValueShape } from './names.js';
-import type { NodeOf } from './tree.js';
+import { FormulaError, type NodeOf } from './tree.js';
 
 type Reader = (object: ValueObject) => Value;
 

@@ -3,11 +3,10 @@ import { fromNative } from '../values/json/native.js';
 import { didYouMean } from '../values/nearest.js';
 import { ValueError } from '../values/value.js';
 import type { Evaluate } from './compiled.js';
-import { FormulaError } from './formula-error.js';
 import type { BuiltIn, CallCompiler, FormulaResult, ResultKind } from './functions/definition.js';
 import { SECRET } from './functions/secret.js';
 import { BUILT_INS, findBuiltIn } from './functions/table.js';
-import type { NodeOf } from './tree.js';
+import { FormulaError, type NodeOf } from './tree.js';
 
 const PLACES: Readonly<Record<ResultKind, string>> = { keep: 'a value in "set"', steering: 'a step\'s "when"' };
 

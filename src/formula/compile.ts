@@ -3,13 +3,13 @@ import type { Value } from '../values/value.js';
 import { notingSecret } from './compiled.js';
 import { Compiler } from './compiler.js';
 import type { Formula, SetFormula, Steering } from './formula.js';
-import { FormulaError } from './formula-error.js';
 import type { Jump } from './functions/definition.js';
 import { steeringOf } from './functions/steering.js';
 import type { Names, ValueShape } from './names.js';
-import { asCondition, asList } from './operands.js';
+import { asCondition, asList } from './operators.js';
 import { parse, splitTemplate } from './parse.js';
 import { NO_COLUMNS, NO_READS } from './reads.js';
+import { FormulaError } from './tree.js';
 
 export { isBuiltIn } from './functions/table.js';
 

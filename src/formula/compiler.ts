@@ -1,17 +1,15 @@
 import { compileIndex, compileMember } from './access.js';
 import { compileLocal, compileName, findLocal } from './bare-names.js';
 import { compileCall } from './call.js';
-import type { Compiled, Evaluate } from './compiled.js';
-import { notingSecret } from './compiled.js';
+import { type Compiled, type Evaluate, notingSecret } from './compiled.js';
 import { compileDollar, compileVariable, requireColumn } from './dollar-names.js';
 import type { Reads } from './formula.js';
-import { FormulaError } from './formula-error.js';
 import type { FormulaResult, Jump, ResultKind } from './functions/definition.js';
 import { findBuiltIn } from './functions/table.js';
 import type { Names } from './names.js';
 import { compileBinary, compileNegation } from './operators.js';
 import { ReadLog } from './reads.js';
-import type { Node, NodeOf } from './tree.js';
+import { FormulaError, type Node, type NodeOf } from './tree.js';
 
 /** These answer a question about a value, and give nothing of it. */
 const ASKS = /^(?:[=<>]+|IS\w+|IN|DIFFERS|AND|OR|NOT|REGEX_?MATCH)$/;

@@ -1,14 +1,11 @@
-import { isObject } from '../values/kinds.js';
 import { didYouMean } from '../values/nearest.js';
-import { ValueError } from '../values/value.js';
+import { isObject, ValueError } from '../values/value.js';
 import { declaredName, hasField, keyReader } from './access.js';
-import type { Compiled, Evaluate } from './compiled.js';
-import { notingSecret } from './compiled.js';
+import { type Compiled, type Evaluate, notingSecret } from './compiled.js';
 import type { Columns, Scope } from './formula.js';
-import { FormulaError } from './formula-error.js';
 import type { Names, StepName } from './names.js';
 import type { ReadLog } from './reads.js';
-import type { NodeOf } from './tree.js';
+import { FormulaError, type NodeOf } from './tree.js';
 
 type Member = NodeOf<'member'>;
 

@@ -1,7 +1,6 @@
 import { toNumber } from '../values/convert.js';
-import { atLoad, FormulaError } from './formula-error.js';
 import { readToken, type Token } from './tokens.js';
-import type { Node, Operator } from './tree.js';
+import { atLoad, FormulaError, type Node, type Operator } from './tree.js';
 
 const MAX_NESTING = 100;
 

@@ -1,4 +1,4 @@
-import { FormulaError } from './formula-error.js';
+import { FormulaError } from './tree.js';
 
 export interface Token {
   /** A `quoted` name stands in backticks, and is never a keyword. */

@@ -1,13 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
-import type { Config } from '../definition/config.js';
-import { typeNamed } from '../definition/type-named.js';
-import { withWorkflowTypes } from '../definition/workflow/receivers.js';
+import { type Config, typeNamed, withWorkflowTypes } from '../definition/config.js';
 import { errorText } from '../errors/error-text.js';
-import { BrokerError } from '../transports/broker-error.js';
-
 import { openTransport } from '../transports/open.js';
-import type { OutgoingMessage, Transport } from '../transports/transport.js';
+import { BrokerError, type OutgoingMessage, type Transport } from '../transports/transport.js';
 import { newMessageId } from '../values/message-id.js';
 import { queueNamed } from '../worker/consuming/queues.js';
 import { encodeBody } from './encode-body.js';

@@ -1,11 +1,11 @@
 import type { Field, FieldShape, SourceDefinition } from '../definition/source-definition.js';
-import { isList, isObject } from '../values/kinds.js';
-import { DEFAULTED, type Value, type ValueObject } from '../values/value.js';
-import { compileScalar, readJsonCell, type Typer } from './compile-scalar.js';
-import { compilePath, Matches, setKey } from './paths.js';
-import { RAW_TEXT, SEVERAL } from './row-notes.js';
-import type { RowTyping } from './row-typing.js';
-import { rowIsTop } from './top-fields.js';
+import { memoize } from '../util/memoize.js';
+import { convert } from '../values/convert.js';
+import { DEFAULTED, isList, isObject, type Value, ValueError, type ValueObject } from '../values/value.js';
+import { type DecimalMark, respellerOf } from './csv/respell.js';
+import { readJson } from './json/read-json.js';
+import { compilePath, Matches, rowIsTop, setKey } from './paths.js';
+import { MONTH_FIRST, RAW_TEXT, SEVERAL, type Spelling, UnreadableSource } from './source-row.js';
 
 type FieldReader = (object: ValueObject, typing: RowTyping) => Value | Matches | undefined;
 type ObjectTyper = (object: ValueObject, typing: RowTyping) => ValueObject;
@@ -125,4 +125,111 @@ export function describeKind(value: Value): string {
   if (value === null) return 'null';
   if (isList(value)) return 'a list';
   return typeof value === 'string' ? 'text' : isObject(value) ? 'an object' : 'a single value';
+}
+
+/** Types a value that is not NULL. What does not fit is noted in `typing`. */
+export type Typer = (value: Value, typing: RowTyping) => Value;
+
+function compileScalar(
+  source: SourceDefinition,
+  shape: Extract<FieldShape, { kind: 'scalar' }>,
+  sensitive: boolean,
+): Typer {
+  const { type, format } = shape;
+  if (type === 'json') {
+    return (value, typing) => (typing.isCsv && typeof value === 'string' ? readJsonCell(source, value, typing) : value);
+  }
+
+  const options = { timezone: source.timezone, format };
+  const convertText = (text: string): Value => convert(text, type, options);
+  // Few days recur in many rows.
+  const fromText = type === 'date' ? memoize(convertText) : convertText;
+  const respeller = respellerOf(shape, source.csv);
+
+  return (raw, typing) => {
+    let value = typing.isXml ? textOfElement(raw, type !== 'text') : raw;
+    if (isList(value) || isObject(value)) {
+      return typing.reject(` is ${isList(value) ? 'a list' : 'an object'}, not a single ${type} value`);
+    }
+
+    try {
+      if (typing.isCsv && respeller && typeof value === 'string') {
+        value = value.trim() === '' ? null : respeller.respell(value.trim(), typing);
+      }
+      return typeof value === 'string' ? fromText(value) : convert(value, type, options);
+    } catch (error) {
+      if (!(error instanceof ValueError)) throw error;
+      return typing.reject(sensitive ? ` is not a valid ${type} (its value is sensitive)` : `: ${error.message}`);
+    }
+  };
+}
+
+function textOfElement(element: Value, trim: boolean): Value {
+  const isLeaf = isObject(element) && Object.keys(element).every((key) => key === RAW_TEXT || key.startsWith('@'));
+  const text = isLeaf ? (element[RAW_TEXT] ?? null) : element;
+  return trim && typeof text === 'string' ? text.trim() || null : text;
+}
+
+/** A cell holds a nested value as JSON. */
+function readJsonCell(source: SourceDefinition, cell: string, typing: RowTyping): Value {
+  try {
+    return readJson(source, cell);
+  } catch (error) {
+    if (!(error instanceof UnreadableSource)) throw error;
+    return typing.reject(`: ${error.message}`);
+  }
+}
+
+const MAX_PROBLEMS = 5;
+
+/** What is known while one row is being typed. */
+export class RowTyping {
+  readonly isXml: boolean;
+  readonly isCsv: boolean;
+  /** That of the CSV source, unless it is unclear. */
+  readonly decimalMark: DecimalMark | undefined;
+
+  /** How many of its own declared fields the object typed last had. */
+  found = 0;
+  problemCount = 0;
+  private problems: { place: string; readonly text: string }[] | undefined;
+
+  constructor(
+    readonly row: ValueObject,
+    spelling: Value | undefined,
+  ) {
+    this.isXml = spelling === ('xml' satisfies Spelling);
+    if (spelling === ('csv' satisfies Spelling)) this.decimalMark = '.';
+    else if (spelling === ('csv with decimal commas' satisfies Spelling)) this.decimalMark = ',';
+    this.isCsv = this.decimalMark !== undefined || spelling === ('csv with unclear decimals' satisfies Spelling);
+  }
+
+  get hasMonthFirst(): boolean {
+    return Boolean(this.row[MONTH_FIRST]);
+  }
+
+  /** Notes what is wrong with the value at hand, and gives the NULL that stands in for it. */
+  reject(text: string): null {
+    this.problems ??= [];
+    if (this.problemCount++ < MAX_PROBLEMS) this.problems.push({ place: '', text });
+    return null;
+  }
+
+  /** Problems learn their place on the way out, so that a good row never builds a path. */
+  placeSince(problemCount: number, step: string): void {
+    for (const problem of this.problems?.slice(problemCount) ?? []) problem.place = step + problem.place;
+  }
+
+  /** The first field that does not fit, without the index of any list. */
+  get firstField(): string | undefined {
+    return this.problems?.[0]?.place.slice(1).split('[', 1)[0];
+  }
+
+  error(): string | undefined {
+    if (this.problems === undefined) return undefined;
+
+    const texts = this.problems.map(({ place, text }) => `Field "${place.slice(1)}"${text.replace(/\.$/, '')}`);
+    if (this.problemCount > MAX_PROBLEMS) texts.push(`and ${this.problemCount - MAX_PROBLEMS} more`);
+    return texts.join('; ');
+  }
 }

@@ -9,11 +9,10 @@ import { JsonLinesReader } from './json/json-lines-reader.js';
 import { readJson } from './json/read-json.js';
 import { type EmitRow, type EmittedRow, PIECE_LENGTH, type RowReader, withFindings } from './row-reader.js';
 import { noRows, selectRows } from './select-rows.js';
-import type { DecodedBody } from './source-row.js';
-import { checkBytes, checkRows } from './source-row.js';
+import { checkBytes, checkRows, type DecodedBody } from './source-row.js';
 import { decodeWhole } from './text-decoding.js';
 import { typeRow } from './type-row.js';
-import { XmlReader } from './xml/xml-reader.js';
+import { XmlReader } from './xml-reader.js';
 
 /** Reads a message's body into typed rows. Throws `UnreadableSource`. */
 export function decodeBody(

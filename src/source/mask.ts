@@ -1,13 +1,10 @@
 import type { Field, SourceDefinition } from '../definition/source-definition.js';
 import { memoizeByObject } from '../util/memoize.js';
-import { isList, isObject } from '../values/kinds.js';
 import { toText } from '../values/text.js';
-import type { Value, ValueError } from '../values/value.js';
+import { isList, isObject, type Value, type ValueError } from '../values/value.js';
 import { hideSecrets, MASK } from './hide-secrets.js';
-import { normalPath } from './paths.js';
-import { FAULT } from './row-notes.js';
-import type { SourceRow } from './source-row.js';
-import { fieldsWithin } from './top-fields.js';
+import { fieldsWithin, normalPath } from './paths.js';
+import { FAULT, type SourceRow } from './source-row.js';
 
 /** Where sensitive values stand, by the names in the body and by the declared ones. */
 const sensitivePathsOf = memoizeByObject((source: SourceDefinition) => [

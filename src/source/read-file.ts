@@ -22,7 +22,7 @@ import { noRows } from './select-rows.js';
 import { checkBytes, type SourceRow, UnreadableSource } from './source-row.js';
 import { decodeText, encodingOf, openDecoder } from './text-decoding.js';
 import { typeRow } from './type-row.js';
-import { XmlReader } from './xml/xml-reader.js';
+import { XmlReader } from './xml-reader.js';
 
 export interface ReadFileOptions {
   /** `totalBytes` is 0 for a pipe. */

@@ -1,10 +1,7 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
-import { isObject } from '../values/kinds.js';
-import type { Value } from '../values/value.js';
-import type { Spelling } from './row-notes.js';
-import { MONTH_FIRST, SPELLING } from './row-notes.js';
-import type { Ancestors } from './top-fields.js';
-import { withTopFields } from './top-fields.js';
+import { isObject, type Value } from '../values/value.js';
+import { type Ancestors, withTopFields } from './paths.js';
+import { MONTH_FIRST, SPELLING, type Spelling } from './source-row.js';
 
 /** Rows with the same ancestors are one `group`. Groups are numbered from 0. */
 export type EmitRow = (data: Value, line: number | undefined, group?: number) => void;

@@ -1,10 +1,8 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
 import { memoizeByObject } from '../util/memoize.js';
-import { isList, isObject } from '../values/kinds.js';
-import type { Value } from '../values/value.js';
-import { compileSteps } from './paths.js';
+import { isList, isObject, type Value } from '../values/value.js';
+import { type Ancestors, compileSteps, rowIsTop, rowsPathOf, withTopFields } from './paths.js';
 import { UnreadableSource } from './source-row.js';
-import { type Ancestors, rowIsTop, rowsPathOf, withTopFields } from './top-fields.js';
 
 const stepsOf = memoizeByObject((source: SourceDefinition) => compileSteps(rowsPathOf(source)));
 

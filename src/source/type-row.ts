@@ -1,14 +1,11 @@
 import type { SourceDefinition } from '../definition/source-definition.js';
 import { memoizeByObject } from '../util/memoize.js';
 import { cleanText } from '../values/clean-text.js';
-import { isObject } from '../values/kinds.js';
 import { toText } from '../values/text.js';
-import type { Value, ValueObject } from '../values/value.js';
-import { compileFields, describeKind } from './compile-fields.js';
+import { isObject, type Value, type ValueObject } from '../values/value.js';
+import { compileFields, describeKind, RowTyping } from './compile-fields.js';
 import { maskText } from './mask.js';
-import { FAULT, SEVERAL, SPELLING, TOTAL } from './row-notes.js';
-import { RowTyping } from './row-typing.js';
-import type { SourceRow } from './source-row.js';
+import { FAULT, SEVERAL, type SourceRow, SPELLING, TOTAL } from './source-row.js';
 
 const NO_FIELDS: ValueObject = Object.freeze({});
 const MAX_ERROR_LENGTH = 2000;

@@ -1,4 +1,4 @@
-import { unknownName } from '../definition/document/problems.js';
+import { unknownName } from '../definition/document/place.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Queryable } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';

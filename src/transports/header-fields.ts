@@ -1,9 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { fromNative } from '../values/json/native.js';
-import { isList, isObject } from '../values/kinds.js';
 import { Exact, isNumeric, isWhole, narrow, numberText } from '../values/numbers/number.js';
 import { Timestamp } from '../values/time/timestamp.js';
-import { unlessValueError, type Value, ValueError, type ValueObject } from '../values/value.js';
+import { isList, isObject, unlessValueError, type Value, ValueError, type ValueObject } from '../values/value.js';
 import type { ReceivedMessage } from './transport.js';
 
 // A header's value is called a field here, as in AMQP. Where JSON has no such value, a field is `{ "!": TYPE, value }`,

@@ -1,7 +1,6 @@
 import type { Logger } from 'pino';
-import { BrokerError } from './broker-error.js';
 import { addressesIn } from './rabbitmq/dialer.js';
-import type { Transport } from './transport.js';
+import { BrokerError, type Transport } from './transport.js';
 
 /** Connects on first use, so a broker that is down shows as a `BrokerError` from the call that needed it. */
 export async function openTransport(url: string, { log }: { log: Logger }): Promise<Transport> {

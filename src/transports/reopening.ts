@@ -1,4 +1,4 @@
-import { BrokerError } from './broker-error.js';
+import { BrokerError } from './transport.js';
 
 /** A connection or a channel that is opened when first needed, and again after it has been lost. */
 export class Reopening<T> {

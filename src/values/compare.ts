@@ -1,11 +1,10 @@
 import { toBoolean, toNumber } from './convert.js';
 import { checkDepth } from './json/json.js';
-import { isList, isObject } from './kinds.js';
 import { compareNumbers } from './numbers/arithmetic.js';
 import { isNumeric } from './numbers/number.js';
 import { CalendarDate } from './time/calendar-date.js';
 import { isTime, toTimestamp } from './time/convert-time.js';
-import { type Value, ValueError } from './value.js';
+import { isList, isObject, type Value, ValueError } from './value.js';
 
 /**
  * Negative, zero or positive, for two values that are not NULL. A text is converted to the kind of the other side, and a

@@ -1,8 +1,7 @@
-import { isList, isObject } from './kinds.js';
 import { isNumeric, isWhole, type Numeric, parseNumber } from './numbers/number.js';
 import { describe, toText } from './text.js';
 import { toDate, toTimestamp } from './time/convert-time.js';
-import { type Value, ValueError } from './value.js';
+import { isList, isObject, type Value, ValueError } from './value.js';
 
 export type ScalarType = 'text' | 'integer' | 'decimal' | 'boolean' | 'date' | 'timestamp' | 'json';
 

@@ -1,9 +1,8 @@
 import { stringifyJson } from './json/json.js';
-import { isList, isObject } from './kinds.js';
 import { isNumeric, numberText } from './numbers/number.js';
 import { CalendarDate } from './time/calendar-date.js';
 import { Timestamp } from './time/timestamp.js';
-import type { Value } from './value.js';
+import { isList, isObject, type Value } from './value.js';
 
 const LONGEST_SHOWN = 100;
 

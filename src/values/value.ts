@@ -41,3 +41,14 @@ export function unlessValueError<Result>(work: () => Result): Result | undefined
     throw error;
   }
 }
+
+export function isList(value: Value | undefined): value is ValueList {
+  return Array.isArray(value);
+}
+
+export function isObject(value: Value | undefined): value is ValueObject {
+  if (typeof value !== 'object' || value === null) return false;
+
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}

@@ -1,7 +1,5 @@
-import type { Config } from '../definition/config.js';
+import { type Config, typeNamed, withWorkflowTypes } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
-import { typeNamed } from '../definition/type-named.js';
-import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 
 /** What `--only` names. With none, a worker runs everything. */

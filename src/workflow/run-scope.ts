@@ -1,5 +1,5 @@
 import type { SharedRates } from '../connections/limiter.js';
-import { unknownName } from '../definition/document/problems.js';
+import { unknownName } from '../definition/document/place.js';
 import type { TaskColumns } from '../definition/workflow/task-names.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import { RowRun } from '../engine/row-run.js';

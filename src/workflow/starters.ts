@@ -1,8 +1,7 @@
-import type { Config } from '../definition/config.js';
+import { type Config, withWorkflowTypes } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
 import { outcomeRules } from '../definition/outcome-rules.js';
 import type { SqlStep } from '../definition/step.js';
-import { withWorkflowTypes } from '../definition/workflow/receivers.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import type { Formula } from '../formula/formula.js';
 import { NO_COLUMNS, NO_READS } from '../formula/reads.js';

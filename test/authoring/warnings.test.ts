@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { warningsOf } from '../../src/authoring/warnings/warnings.js';
+import { warningsOf } from '../../src/authoring/warnings.js';
 import { parseType } from '../../src/definition/parse-type.js';
 
 function warnings(steps: readonly object[], keys: object = {}): string[] {

@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { buildType, checkType } from '../../src/definition/build-type.js';
-import { plainDocument } from '../../src/definition/document/place.js';
-import { Problems } from '../../src/definition/document/problems.js';
+import { Problems, plainDocument } from '../../src/definition/document/place.js';
 import { parseType } from '../../src/definition/parse-type.js';
 import { DEFAULT_SETTINGS } from '../../src/definition/settings.js';
 import { stringifyJson } from '../../src/values/json/json.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { warningsOf } from '../../src/authoring/warnings/warnings.js';
+import { warningsOf } from '../../src/authoring/warnings.js';
 import { loadConfig } from '../../src/definition/load.js';
 import { traceMessage } from '../../src/origins/trace/trace-message.js';
 import { loadPlan } from '../../src/plan/load-plan.js';

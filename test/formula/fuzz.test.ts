@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { FormulaError } from '../../src/formula/formula-error.js';
 import { BUILT_INS } from '../../src/formula/functions/table.js';
+import { FormulaError } from '../../src/formula/tree.js';
 import { run } from './sample.js';
 
 const ATOMS = [

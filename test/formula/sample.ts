@@ -1,7 +1,7 @@
 import { compileFormula } from '../../src/formula/compile.js';
 import type { Scope } from '../../src/formula/formula.js';
-import { FormulaError } from '../../src/formula/formula-error.js';
 import type { Names, ValueShape } from '../../src/formula/names.js';
+import { FormulaError } from '../../src/formula/tree.js';
 import { parseJson } from '../../src/values/json/json.js';
 import { toText } from '../../src/values/text.js';
 import { DEFAULTED, ValueError } from '../../src/values/value.js';

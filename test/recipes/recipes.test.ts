@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, expect, test, vi } from 'vitest';
 import { loadTests } from '../../src/authoring/testing/load-tests.js';
 import { describeFailures, runTest } from '../../src/authoring/testing/run-test.js';
-import { warningsOf } from '../../src/authoring/warnings/warnings.js';
+import { warningsOf } from '../../src/authoring/warnings.js';
 import { unindexedLookups } from '../../src/plan/explain/explain-plan.js';
 import { loadSamplePlan } from '../../src/plan/load-plan.js';
 import { useTestbed } from '../../src/vitest.js';

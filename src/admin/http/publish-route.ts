@@ -1,7 +1,6 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { typeNamed } from '../../definition/type-named.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
+import { typeNamed, withWorkflowTypes } from '../../definition/config.js';
 import { errorText } from '../../errors/error-text.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { decodeBody } from '../../source/decode-body.js';

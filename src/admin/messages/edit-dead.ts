@@ -1,7 +1,6 @@
+import { typeNamed, withWorkflowTypes } from '../../definition/config.js';
 import { withDeliveryTypes } from '../../definition/delivery-types.js';
 import type { MessageType } from '../../definition/message-type.js';
-import { typeNamed } from '../../definition/type-named.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import { deadRecord } from '../../origins/messages/admission.js';
 import { prepareJob, rowsToRun } from '../../origins/messages/job.js';
@@ -16,8 +15,7 @@ import { choose } from '../../store/dead-letters/change-dead.js';
 import { discardIn } from '../../store/dead-letters/discard-dead.js';
 import { replayIn } from '../../store/dead-letters/replays.js';
 import { messageFrom } from '../../store/messages/envelope.js';
-import type { KeptBody } from '../../store/messages/records.js';
-import { Records } from '../../store/messages/records.js';
+import { type KeptBody, Records } from '../../store/messages/records.js';
 import { editBody } from '../../store/messages/states.js';
 import { Rejections } from '../../store/rejections/rejections.js';
 import { stringifyJson } from '../../values/json/json.js';

@@ -1,6 +1,5 @@
+import { typeNamed, withWorkflowTypes } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
-import { typeNamed } from '../../definition/type-named.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import type { OutgoingMessage } from '../../transports/transport.js';
 import { newMessageId } from '../../values/message-id.js';
 import { queueNamed } from '../../worker/consuming/queues.js';

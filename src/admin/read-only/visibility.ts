@@ -1,12 +1,10 @@
-import type { Config } from '../../definition/config.js';
+import { type Config, withWorkflowTypes } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { Field, FieldShape, SourceDefinition } from '../../definition/source-definition.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { MASK } from '../../source/hide-secrets.js';
 import { hasSensitiveFields, maskData } from '../../source/mask.js';
 import { typeRow } from '../../source/type-row.js';
-import { isList, isObject } from '../../values/kinds.js';
-import type { Value, ValueObject } from '../../values/value.js';
+import { isList, isObject, type Value, type ValueObject } from '../../values/value.js';
 import { clearNames } from '../messages/find-messages.js';
 
 /** What is known to hold no sensitive value, by the name that it is on record under. Any other name shows nothing. */

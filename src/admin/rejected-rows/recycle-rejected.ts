@@ -1,11 +1,16 @@
+import { typeNamed } from '../../definition/config.js';
 import type { MessageType } from '../../definition/message-type.js';
-import { typeNamed } from '../../definition/type-named.js';
 import { type RecycleSummary, recycle } from '../../origins/rejected/recycle.js';
 import { audit, auditItems } from '../../store/audit.js';
 import { migrate } from '../../store/migrate.js';
 import { OBSTACLES } from '../../store/rejections/obstacles.js';
-import type { ListedRow, RejectedChange } from '../../store/rejections/selection.js';
-import { auditDetailOf, listedRows, rejectedValues } from '../../store/rejections/selection.js';
+import {
+  auditDetailOf,
+  type ListedRow,
+  listedRows,
+  type RejectedChange,
+  rejectedValues,
+} from '../../store/rejections/selection.js';
 import { groupBy } from '../../util/group-by.js';
 import type { Installation } from '../installation.js';
 

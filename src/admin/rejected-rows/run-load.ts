@@ -1,4 +1,4 @@
-import { typeNamed } from '../../definition/type-named.js';
+import { typeNamed } from '../../definition/config.js';
 import { type LoadSummary, type RunOptions, runType } from '../../origins/loads/run-type.js';
 import { forgetLoadedKeys } from '../../store/loaded-keys.js';
 import { migrate } from '../../store/migrate.js';

@@ -1,8 +1,7 @@
 import type { Field, FieldShape, SourceDefinition } from '../../definition/source-definition.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { normalPath } from '../../source/paths.js';
-import { isList, isObject } from '../../values/kinds.js';
-import type { Value } from '../../values/value.js';
+import { isList, isObject, type Value } from '../../values/value.js';
 
 /** Throws if a mend adds a key that no field reads. It would be misspelt, and the field that was meant would be NULL. */
 export function refuseUnreadKeys({ fields }: SourceDefinition, old: Value, mended: Value): void {

@@ -1,6 +1,6 @@
 import { Conflict, UsageError } from '../../errors/usage-error.js';
 import { actorOf, audit } from '../../store/audit.js';
-import { endAsCancelled } from '../../store/workflows/cancel-run.js';
+import { endAsCancelled } from '../../store/workflows/runs.js';
 import { endSessions, runTag } from '../../workflow/sessions.js';
 import type { Installation } from '../installation.js';
 import { runNumbered } from './find-runs.js';

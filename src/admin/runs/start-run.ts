@@ -1,5 +1,5 @@
 import type { Config } from '../../definition/config.js';
-import { unknownName } from '../../definition/document/problems.js';
+import { unknownName } from '../../definition/document/place.js';
 import type { Workflow } from '../../definition/workflow/workflow.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';

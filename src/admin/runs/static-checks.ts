@@ -1,5 +1,5 @@
 import { type CheckOptions, type CheckResult, runCheck } from '../../checks/run-check.js';
-import { unknownName } from '../../definition/document/problems.js';
+import { unknownName } from '../../definition/document/place.js';
 import { NotFound } from '../../errors/usage-error.js';
 import { audit } from '../../store/audit.js';
 import { migrate } from '../../store/migrate.js';

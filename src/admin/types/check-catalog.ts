@@ -1,11 +1,10 @@
 import { bindCheck } from '../../checks/bind-check.js';
+import { typeNamed } from '../../definition/config.js';
 import { DefinitionError, type Problem } from '../../definition/definition-error.js';
 import type { MessageType } from '../../definition/message-type.js';
-import { typeNamed } from '../../definition/type-named.js';
 import { NotFound } from '../../errors/usage-error.js';
 import { SourceTable } from '../../origins/loads/source-table.js';
-import type { Explanation } from '../../plan/explain/explain-plan.js';
-import { explainPlan, unindexedLookups } from '../../plan/explain/explain-plan.js';
+import { type Explanation, explainPlan, unindexedLookups } from '../../plan/explain/explain-plan.js';
 import { loadSamplePlan } from '../../plan/load-plan.js';
 import type { Installation } from '../installation.js';
 

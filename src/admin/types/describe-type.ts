@@ -1,3 +1,4 @@
+import { typeNamed, withWorkflowTypes } from '../../definition/config.js';
 import { withDeliveryTypes } from '../../definition/delivery-types.js';
 import type { CommitLevel, MessageType } from '../../definition/message-type.js';
 import {
@@ -9,8 +10,6 @@ import {
   type Step,
   tableTextOf,
 } from '../../definition/step.js';
-import { typeNamed } from '../../definition/type-named.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import type { Outcome } from '../../formula/formula.js';
 import type { Installation } from '../installation.js';
 import { sampleBody } from './sample-body.js';

@@ -1,5 +1,5 @@
+import { withWorkflowTypes } from '../../definition/config.js';
 import { withDeliveryTypes } from '../../definition/delivery-types.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { errorText } from '../../errors/error-text.js';
 import { type RecordedStatus, recordedStatus } from '../../store/messages/counts.js';
 import { countOutbox } from '../../store/outbox.js';

@@ -1,9 +1,7 @@
+import { typeNamed, withWorkflowTypes } from '../../definition/config.js';
 import { withDeliveryTypes } from '../../definition/delivery-types.js';
-import { typeNamed } from '../../definition/type-named.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { audit } from '../../store/audit.js';
-import type { TypeState } from '../../store/message-types.js';
-import { setTypeState } from '../../store/message-types.js';
+import { setTypeState, type TypeState } from '../../store/message-types.js';
 import { migrate } from '../../store/migrate.js';
 import type { Installation } from '../installation.js';
 

@@ -1,4 +1,4 @@
-import { typeNamed } from '../../definition/type-named.js';
+import { typeNamed } from '../../definition/config.js';
 import type { MessageOptions } from '../../origins/messages/incoming.js';
 import { type Trace, traceMessage } from '../../origins/trace/trace-message.js';
 import type { Installation } from '../installation.js';

@@ -1,9 +1,8 @@
 import type { ColumnFacts } from '../../admin/types/describe-table.js';
 import type { ScalarType } from '../../values/convert.js';
 import { normalName } from '../../values/json/loose-keys.js';
-import { isList, isObject } from '../../values/kinds.js';
 import { isNumeric } from '../../values/numbers/number.js';
-import type { Value } from '../../values/value.js';
+import { isList, isObject, type Value } from '../../values/value.js';
 
 /** A column, and the value of the sample that seems meant for it. */
 export interface Pair {

@@ -1,11 +1,9 @@
-import { unknownName } from '../../definition/document/problems.js';
+import { unknownName } from '../../definition/document/place.js';
 import { equals } from '../../values/compare.js';
 import { stringifyJson } from '../../values/json/json.js';
-import { isList, isObject } from '../../values/kinds.js';
 import { isNumeric } from '../../values/numbers/number.js';
 import { isTime } from '../../values/time/convert-time.js';
-import type { Value, ValueObject } from '../../values/value.js';
-import { unlessValueError } from '../../values/value.js';
+import { isList, isObject, unlessValueError, type Value, type ValueObject } from '../../values/value.js';
 
 const MOST_SHOWN = 20;
 

@@ -1,7 +1,7 @@
 import { runCheck } from '../../checks/run-check.js';
 import type { StaticCheck } from '../../definition/check.js';
+import { typeNamed } from '../../definition/config.js';
 import { DefinitionError, describeLocation } from '../../definition/definition-error.js';
-import { typeNamed } from '../../definition/type-named.js';
 import { errorText } from '../../errors/error-text.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';

@@ -1,9 +1,7 @@
-import type { Config } from '../../definition/config.js';
+import { type Config, typeNamed, withWorkflowTypes } from '../../definition/config.js';
 import { deliveryTypesOf } from '../../definition/delivery-types.js';
 import type { MessageType } from '../../definition/message-type.js';
 import type { HttpStep } from '../../definition/step.js';
-import { typeNamed } from '../../definition/type-named.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { openProjectDatabase } from '../../embedded/apply-schema.js';
 import type { EmbeddedDatabase } from '../../embedded/embedded-database.js';
 import { UsageError } from '../../errors/usage-error.js';

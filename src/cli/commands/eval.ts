@@ -1,15 +1,14 @@
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { evaluateOn, evaluateWith } from '../../authoring/evaluate.js';
+import { typeNamed } from '../../definition/config.js';
 import { loadConfig } from '../../definition/load.js';
-import { typeNamed } from '../../definition/type-named.js';
 import { errorText } from '../../errors/error-text.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { contentTypeOf, incomingOf } from '../../origins/messages/incoming.js';
 import { parseJson, stringifyJson } from '../../values/json/json.js';
 import { describeJsonFault } from '../../values/json/json-fault.js';
-import { isObject } from '../../values/kinds.js';
-import type { Value, ValueObject } from '../../values/value.js';
+import { isObject, type Value, type ValueObject } from '../../values/value.js';
 import { globalOptions } from '../options.js';
 import { printLines } from '../output.js';
 import { readInput } from '../read-input.js';

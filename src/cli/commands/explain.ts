@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { typeNamed } from '../../definition/config.js';
 import { loadConfig } from '../../definition/load.js';
-import { typeNamed } from '../../definition/type-named.js';
 import { explanationText } from '../../plan/explain/explanation-text.js';
 import { mermaidOf } from '../../plan/explain/mermaid.js';
 import { globalOptions } from '../options.js';

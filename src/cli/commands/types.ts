@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { bodyTypesOf, tableTypesOf } from '../../authoring/body-types.js';
+import { withWorkflowTypes } from '../../definition/config.js';
 import { loadConfig } from '../../definition/load.js';
-import { withWorkflowTypes } from '../../definition/workflow/receivers.js';
 import { globalOptions } from '../options.js';
 import { counted, printResult } from '../output.js';
 import { withAnyDatabase } from '../with-admin.js';

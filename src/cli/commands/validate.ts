@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { loadTests } from '../../authoring/testing/load-tests.js';
-import { warningsOf } from '../../authoring/warnings/warnings.js';
+import { warningsOf } from '../../authoring/warnings.js';
 import { DefinitionError, describeLocation, type Problem } from '../../definition/definition-error.js';
 import { loadConfig } from '../../definition/load.js';
 import { devAdmin, devFolder, isDevRunning } from '../../embedded/dev-client.js';

@@ -5,7 +5,7 @@ import type { Check } from '../check.js';
 import type { Place } from '../document/place.js';
 import { conditionAt, templateAt, valueAt } from '../formula-at.js';
 import type { CheckSpec } from '../schema/checks-schema.js';
-import { matchAt, tableAt } from '../steps/table-parts.js';
+import { matchAt, tableAt } from '../steps/table-operations.js';
 
 const KINDS = ['unique', 'references', 'condition', 'notNull'] as const;
 

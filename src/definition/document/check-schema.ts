@@ -1,7 +1,6 @@
 import type { z } from 'zod';
 import { nearest } from '../../values/nearest.js';
-import { type Document, isMapping, type Key, type Place } from './place.js';
-import { unknownName } from './problems.js';
+import { type Document, isMapping, type Key, type Place, unknownName } from './place.js';
 
 type Issue = z.core.$ZodIssue;
 type Path = readonly Key[];

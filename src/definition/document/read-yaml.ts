@@ -1,7 +1,5 @@
-import type { YAMLError } from 'yaml';
-import { LineCounter, parseDocument } from 'yaml';
-import { type Document, Place } from './place.js';
-import type { Problems } from './problems.js';
+import { LineCounter, parseDocument, type YAMLError } from 'yaml';
+import { type Document, Place, type Problems } from './place.js';
 import type { SourceFile } from './written-scalar.js';
 import { YamlTree } from './yaml-tree.js';
 

@@ -1,7 +1,6 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { DefinitionError } from '../definition-error.js';
-import { isMapping, type Key, type WrittenOrigin } from './place.js';
-import { type Problems, unknownName } from './problems.js';
+import { isMapping, type Key, type Problems, unknownName, type WrittenOrigin } from './place.js';
 import { type SourceFile, WrittenScalar } from './written-scalar.js';
 
 const MAX_VALUES = 100_000;

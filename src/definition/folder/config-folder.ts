@@ -1,7 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join, sep } from 'node:path';
-import type { Document } from '../document/place.js';
-import type { Problems } from '../document/problems.js';
+import type { Document, Problems } from '../document/place.js';
 import { readYaml } from '../document/read-yaml.js';
 
 const YAML_FILE = /\.ya?ml$/i;

@@ -1,8 +1,7 @@
 import { compileSteering, type SteeringFormula } from '../../formula/compile.js';
 import type { Formula, Steering } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
-import type { Place } from '../document/place.js';
-import { unknownName } from '../document/problems.js';
+import { type Place, unknownName } from '../document/place.js';
 import { compileAt, templateAt } from '../formula-at.js';
 import type { PartialRules } from '../outcome-rules.js';
 import type { OutcomeSpec, StepSpec } from '../schema/step-schema.js';

@@ -1,13 +1,13 @@
 import type { Names } from '../../formula/names.js';
-import type { BuildContext } from '../build-context.js';
-import type { Place } from '../document/place.js';
-import { unknownName } from '../document/problems.js';
-import { conditionAt } from '../formula-at.js';
+import type { BuildContext } from '../config.js';
+import { type Place, unknownName } from '../document/place.js';
+import { conditionAt, namedAt, templateAt, valueAt } from '../formula-at.js';
 import type { TaskSpec } from '../schema/workflow-schema.js';
+import type { Named, Step } from '../step.js';
 import { extensionAt } from '../steps/call-operations.js';
-import { retryOf } from '../steps/step-builder.js';
-import { buildWork } from './build-work.js';
-import { type Link, START, type Task } from './workflow.js';
+import { chooseOperation } from '../steps/operation-kind.js';
+import { retryOf, StepBuilder } from '../steps/step-builder.js';
+import { type Link, START, type Task, type TaskWork } from './workflow.js';
 
 /** Undefined where a problem was reported that leaves no task. */
 export function buildTask(spec: TaskSpec, place: Place, names: Names, context: BuildContext): Task | undefined {
@@ -53,4 +53,71 @@ function transactionOf({ transaction = {}, workflow }: TaskSpec, place: Place): 
     place.at('join').reportKey('Another workflow has a transaction of its own, and cannot join this one.');
   }
   return join ? { commitOnSuccess, rollbackOnFailure } : undefined;
+}
+
+/** The keys that each kind of task takes, beside those that every task does. */
+export const TASK_KEYS = {
+  run: ['file', 'from'],
+  sql: ['params'],
+  check: ['remove'],
+  recycle: [],
+  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path'],
+  script: ['params', 'thread', 'concurrency', 'rate'],
+  http: ['method', 'path', 'query', 'headers', 'body'],
+  assign: [],
+  workflow: ['set', 'from'],
+} as const satisfies Record<TaskWork['kind'], readonly (keyof TaskSpec)[]>;
+
+/** What a task does. The names of other definitions are checked once all are built. */
+function buildWork(spec: TaskSpec, place: Place, names: Names, context: BuildContext): TaskWork | undefined {
+  const kind = chooseOperation('task', TASK_KEYS, spec, place);
+  const { from } = spec;
+
+  switch (kind) {
+    case undefined:
+      return undefined;
+    case 'assign':
+      return { kind, values: assignments(spec, place.at('assign'), names) };
+    case 'run': {
+      const file = spec.file === undefined ? undefined : templateAt(spec.file, place.at('file'), names);
+      return { kind, name: spec.run as string, file, from };
+    }
+    case 'check':
+      return { kind, name: spec.check as string, remove: spec.remove ?? false };
+    case 'recycle':
+      return { kind, name: spec.recycle as string };
+    case 'workflow':
+      return { kind, name: spec.workflow as string, set: namedAt(valueAt, spec.set, place.at('set'), names), from };
+    default:
+      return stepWork(kind, spec, place, names, context);
+  }
+}
+
+function assignments({ assign }: TaskSpec, place: Place, names: Names): Named[] {
+  for (const [name, , at] of place.entries(assign)) {
+    if (names.variables?.has(name)) continue;
+    at.reportKey(`${unknownName('variable', name, names.variables?.keys() ?? [])} Declare it under "variables".`);
+  }
+  return namedAt(valueAt, assign, place, names);
+}
+
+function stepWork(
+  kind: 'sql' | 'publish' | 'script' | 'http',
+  spec: TaskSpec,
+  place: Place,
+  names: Names,
+  context: BuildContext,
+): TaskWork | undefined {
+  const keys = Object.fromEntries([kind, ...TASK_KEYS[kind]].map((key) => [key, spec[key]]));
+  const built = new StepBuilder(context, false).single({ ...keys, name: spec.name }, place, names);
+  if (!built) return undefined;
+
+  const slot = names.steps?.get(spec.name)?.slot ?? 0;
+  // Its first row is the task's `Result`.
+  const step: Step = { ...built, slot, use: { read: true, columns: 'all', allRows: false } };
+
+  if (step.kind === 'script') return { kind: 'script', step, inThread: spec.thread === 'worker' };
+  if (step.kind === 'http') return { kind: 'http', step };
+  if (step.kind === 'sql') return { kind: 'sql', step };
+  return step.kind === 'publish' ? { kind: 'publish', step } : undefined;
 }

@@ -1,11 +1,12 @@
-import type { Value } from '../../values/value.js';
+import { toInteger, toNumber } from '../../values/convert.js';
+import { describe, toText } from '../../values/text.js';
+import { toTime } from '../../values/time/convert-time.js';
+import { type Value, ValueError } from '../../values/value.js';
 import type { Compiled, Evaluate } from '../compiled.js';
 import type { KEEP, Steering } from '../formula.js';
-import { atLoad } from '../formula-error.js';
 import type { Names } from '../names.js';
 import type { ReadLog } from '../reads.js';
-import type { Node } from '../tree.js';
-import type { Parameter } from './parameters.js';
+import { atLoad, type Node } from '../tree.js';
 
 /** The target of a `GOTOSTEP`, and where the formula names it. */
 export interface Jump {
@@ -112,4 +113,38 @@ export function strict<Args extends unknown[]>(
     };
   };
   return define(signature, compile, traits);
+}
+
+/** How a function takes one argument. */
+export interface Parameter<Converted> {
+  /** Never given NULL. Throws `ValueError`. */
+  readonly convert: (value: Value, timezone: string) => Converted;
+  /** A pattern, a format or a unit: where it is written out, a bad one is the definition's fault. */
+  readonly checkedAtLoad?: boolean;
+}
+
+export const ANY: Parameter<Value> = { convert: (value) => value };
+export const TEXT: Parameter<string> = { convert: toText };
+export const NUMBER = { convert: toNumber };
+export const TIME = { convert: (value: Value, timezone: string) => toTime(value, timezone) };
+export const INTEGER: Parameter<number> = { convert: (value) => Number(toInteger(value)) };
+export const COUNT = atLeast(0);
+export const POSITION = atLeast(1);
+
+export function optional<Converted>(parameter: Parameter<Converted>): Parameter<Converted | undefined> {
+  return parameter;
+}
+
+export function setting<Converted>(convert: (text: string) => Converted): Parameter<Converted> {
+  return { convert: (value) => convert(toText(value)), checkedAtLoad: true };
+}
+
+function atLeast(least: number): Parameter<number> {
+  return {
+    convert(value) {
+      const integer = Number(toInteger(value));
+      if (integer < least) throw new ValueError(`${describe(value)} is too small: the least is ${least}.`, '22023');
+      return integer;
+    },
+  };
 }

@@ -5,8 +5,7 @@ import { describe, toText } from '../../values/text.js';
 import { toTimestamp } from '../../values/time/convert-time.js';
 import { timePrinter } from '../../values/time/time-format.js';
 import { type Value, ValueError } from '../../values/value.js';
-import { type BuiltIn, strict } from './definition.js';
-import { ANY, optional, setting } from './parameters.js';
+import { ANY, type BuiltIn, optional, setting, strict } from './definition.js';
 
 type Printer = (value: Value, timezone: string) => string;
 

@@ -1,9 +1,8 @@
 import { equals } from '../../values/compare.js';
 import { unlessValueError } from '../../values/value.js';
 import type { Evaluate } from '../compiled.js';
-import { FormulaError } from '../formula-error.js';
-import { asCondition, flatten } from '../operands.js';
-import type { Node } from '../tree.js';
+import { asCondition, flatten } from '../operators.js';
+import { FormulaError, type Node } from '../tree.js';
 import { type BuiltIn, type CallSite, define, type FormulaResult, ofValues } from './definition.js';
 
 const NULL: Evaluate = () => null;

@@ -4,9 +4,8 @@ import { add, compareNumbers, negate, remainder, round, truncate } from '../../v
 import type { Numeric } from '../../values/numbers/number.js';
 import { isTime } from '../../values/time/convert-time.js';
 import type { Value, ValueList } from '../../values/value.js';
-import { flatten } from '../operands.js';
-import { type BuiltIn, ofValues, strict } from './definition.js';
-import { ANY, INTEGER, NUMBER, optional } from './parameters.js';
+import { flatten } from '../operators.js';
+import { ANY, type BuiltIn, INTEGER, NUMBER, ofValues, optional, strict } from './definition.js';
 import { dateOf } from './time.js';
 
 export const NUMBER_FUNCTIONS: readonly BuiltIn[] = [

@@ -1,9 +1,8 @@
 import { type Matcher, RE2JS, RE2JSException } from 're2js';
 import { memoize } from '../../util/memoize.js';
 import { ValueError } from '../../values/value.js';
-import { checkLength } from '../operands.js';
-import { type BuiltIn, strict } from './definition.js';
-import { COUNT, optional, setting, TEXT } from './parameters.js';
+import { checkLength } from '../operators.js';
+import { type BuiltIn, COUNT, optional, setting, strict, TEXT } from './definition.js';
 
 const LONGEST_PATTERN = 1000;
 

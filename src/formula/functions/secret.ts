@@ -1,5 +1,5 @@
 import { didYouMean } from '../../values/nearest.js';
-import { FormulaError } from '../formula-error.js';
+import { FormulaError } from '../tree.js';
 import { type BuiltIn, define } from './definition.js';
 
 /** The name is written out, so that no message can choose a secret. */

@@ -2,9 +2,8 @@ import { describe, toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
 import type { Evaluate } from '../compiled.js';
 import type { ExitStatus, Steering } from '../formula.js';
-import { atLoad, FormulaError } from '../formula-error.js';
-import { asCondition } from '../operands.js';
-import type { Node } from '../tree.js';
+import { asCondition } from '../operators.js';
+import { atLoad, FormulaError, type Node } from '../tree.js';
 import { type BuiltIn, type CallSite, define, type FormulaResult, Steer } from './definition.js';
 
 const RUN: Steering = { kind: 'run' };

@@ -1,8 +1,8 @@
 import type { Value } from '../../values/value.js';
 import { findStep } from '../dollar-names.js';
 import { KEEP, type StepState } from '../formula.js';
-import { FormulaError } from '../formula-error.js';
 import { NO_COLUMNS } from '../reads.js';
+import { FormulaError } from '../tree.js';
 import { type BuiltIn, define } from './definition.js';
 
 export const STEP_FUNCTIONS: readonly BuiltIn[] = [

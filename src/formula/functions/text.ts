@@ -2,9 +2,8 @@ import { createHash, randomUUID } from 'node:crypto';
 import { parseJson, stringifyJson } from '../../values/json/json.js';
 import { toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
-import { checkLength, flatten, joinTexts } from '../operands.js';
-import { type BuiltIn, define, ofValues, strict } from './definition.js';
-import { ANY, COUNT, NUMBER, optional, POSITION, TEXT } from './parameters.js';
+import { checkLength, flatten, joinTexts } from '../operators.js';
+import { ANY, type BuiltIn, COUNT, define, NUMBER, ofValues, optional, POSITION, strict, TEXT } from './definition.js';
 
 const LONGEST_PADDING = 100_000;
 const MOST_PARTS = 1_000_000;

@@ -3,9 +3,7 @@ import { checkFormat, fromEpoch, isTime, type Time, toTime } from '../../values/
 import { addTime, clockOf, timeBetween, timeUnit } from '../../values/time/time-math.js';
 import { MICROS_PER_SECOND, Timestamp } from '../../values/time/timestamp.js';
 import { unlessValueError, ValueError } from '../../values/value.js';
-import { type BuiltIn, define, strict } from './definition.js';
-
-import { ANY, NUMBER, optional, setting, TIME } from './parameters.js';
+import { ANY, type BuiltIn, define, NUMBER, optional, setting, strict, TIME } from './definition.js';
 
 const UNIT = setting(timeUnit);
 

@@ -1,12 +1,10 @@
-import type { Hash } from 'node:crypto';
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import type { MessageType } from '../../definition/message-type.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { UsageError } from '../../errors/usage-error.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Queryable } from '../../postgres/connection.js';
-import { TOTAL } from '../../source/row-notes.js';
-import type { SourceRow } from '../../source/source-row.js';
+import { type SourceRow, TOTAL } from '../../source/source-row.js';
 import { typeRow } from '../../source/type-row.js';
 import type { BegunRow, LoadPosition, LoadRecord, LoadStatus } from '../../store/loads/load-record.js';
 import { storable } from '../../store/row-records.js';

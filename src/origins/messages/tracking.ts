@@ -8,9 +8,8 @@ import { hasSensitiveFields, maskData } from '../../source/mask.js';
 import type { SourceRow } from '../../source/source-row.js';
 import { hashedForm, storedForm, TRACKED_SEPARATOR, type Tracked } from '../../store/messages/tracked.js';
 import { stringifyJson } from '../../values/json/json.js';
-import { isList } from '../../values/kinds.js';
 import { toText } from '../../values/text.js';
-import { type Value, ValueError } from '../../values/value.js';
+import { isList, type Value, ValueError } from '../../values/value.js';
 
 const clearKeys = new WeakMap<Named, boolean>();
 

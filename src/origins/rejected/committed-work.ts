@@ -3,14 +3,13 @@ import type { Step } from '../../definition/step.js';
 import { RowJournal } from '../../engine/journal.js';
 import type { Formula, Input, Reads, Scope } from '../../formula/formula.js';
 import { mergeReads } from '../../formula/reads.js';
+import { rowsPathOf } from '../../source/paths.js';
 import type { SourceRow } from '../../source/source-row.js';
-import { rowsPathOf } from '../../source/top-fields.js';
 import { messageFrom } from '../../store/messages/envelope.js';
 import type { MessageRecord } from '../../store/messages/records.js';
 import { stringifyJson } from '../../values/json/json.js';
 import { fieldOf } from '../../values/json/loose-keys.js';
-import { isList, isObject } from '../../values/kinds.js';
-import { type Value, ValueError, type ValueObject } from '../../values/value.js';
+import { isList, isObject, type Value, ValueError, type ValueObject } from '../../values/value.js';
 import type { Job } from '../messages/job.js';
 import { ReceivedInfo } from '../messages/message-info.js';
 

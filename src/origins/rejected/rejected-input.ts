@@ -1,5 +1,5 @@
-import { violationOf } from '../../checks/describe.js';
 import { violating } from '../../checks/flow-checks.js';
+import { violationOf } from '../../checks/summary.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { RowJournal } from '../../engine/journal.js';
 import {
@@ -17,8 +17,7 @@ import type { Database } from '../../postgres/database.js';
 import { typeRow } from '../../source/type-row.js';
 import { findLoadedKeys } from '../../store/loaded-keys.js';
 import { messageFrom } from '../../store/messages/envelope.js';
-import type { Rejection } from '../../store/rejections/rejections.js';
-import { Rejections } from '../../store/rejections/rejections.js';
+import { type Rejection, Rejections } from '../../store/rejections/rejections.js';
 import { parseJson } from '../../values/json/json.js';
 import { ReceivedInfo } from '../messages/message-info.js';
 import { clashOfMend } from './committed-work.js';

@@ -1,13 +1,10 @@
 import type { Field, SourceDefinition } from '../../definition/source-definition.js';
 import type { Value, ValueObject } from '../../values/value.js';
-import { normalPath, setKey } from '../paths.js';
-import { EXTRA, FAULT, SPELLING, type Spelling } from '../row-notes.js';
-import { UnreadableSource } from '../source-row.js';
-import { rowIsTop } from '../top-fields.js';
+import { normalPath, rowIsTop, setKey } from '../paths.js';
+import { EXTRA, FAULT, SPELLING, type Spelling, UnreadableSource } from '../source-row.js';
 import { DecimalEvidence } from './decimal-evidence.js';
 import { REJECTED_ID, withoutGuard } from './export-format.js';
-import { respellerOf } from './respell.js';
-import { orderOfPointedDate } from './respell-date.js';
+import { orderOfPointedDate, respellerOf } from './respell.js';
 
 /** As in a spreadsheet. */
 const MAX_COLUMNS = 16_384;

@@ -1,5 +1,5 @@
-import type { Spelling } from '../row-notes.js';
-import { markShownBy, readsTwoWays } from './respell-number.js';
+import type { Spelling } from '../source-row.js';
+import { markShownBy, readsTwoWays } from './respell.js';
 
 const MARK_BETWEEN_DIGITS = /\d[.,]\d/;
 const GROUPING_COMMA = /,.*[.,]/;

@@ -1,9 +1,8 @@
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import type { Value } from '../../values/value.js';
-import { FAULT, RAW_TEXT } from '../row-notes.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
 import { selectRows } from '../select-rows.js';
-import { UnreadableSource } from '../source-row.js';
+import { FAULT, RAW_TEXT, UnreadableSource } from '../source-row.js';
 import { readJson } from './read-json.js';
 
 /** How the lines of an indented JSON document end. */

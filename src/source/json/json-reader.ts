@@ -3,11 +3,10 @@ import type { SourceDefinition } from '../../definition/source-definition.js';
 import { parseJson } from '../../values/json/json.js';
 import { findJsonFault } from '../../values/json/json-fault.js';
 import type { Value } from '../../values/value.js';
-import { normalPath } from '../paths.js';
+import { normalPath, rowsPathOf, topPathsOf } from '../paths.js';
 import type { EmitRow, Findings, RowReader } from '../row-reader.js';
 import { rowsInElement, selectRows } from '../select-rows.js';
 import { checkDepthLimit } from '../source-row.js';
-import { rowsPathOf, topPathsOf } from '../top-fields.js';
 import { unreadableJson } from './read-json.js';
 
 const LINE_FEED = 0x0a;

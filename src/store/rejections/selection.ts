@@ -3,15 +3,14 @@ import { UsageError } from '../../errors/usage-error.js';
 import type { Queryable } from '../../postgres/connection.js';
 import { selectJson } from '../../postgres/select-json.js';
 import { normalPath } from '../../source/paths.js';
-import { RAW_TEXT } from '../../source/row-notes.js';
+import { RAW_TEXT } from '../../source/source-row.js';
 import type { StoreAccess } from '../access.js';
 import type { RecordStatus } from '../messages/states.js';
 import { holds, holdsVisibly, OF_TYPE, prepareSearch, type Reach } from '../search/search.js';
 import { checksumOf, listChanged, readShown, shownOf } from '../search/shown.js';
 import { brokeCheck } from './broken-checks.js';
 import { type LoadOfRow, loadOf, OBSTACLES, obstacleOfLoad } from './obstacles.js';
-import type { RejectionPlace } from './rejections.js';
-import { REJECTION_PLACE } from './rejections.js';
+import { REJECTION_PLACE, type RejectionPlace } from './rejections.js';
 
 /** Chooses rejected rows. Every criterion that is given must hold. */
 export interface RejectedSelection {

@@ -1,8 +1,7 @@
 import pg from 'pg';
 import { checkDepth } from '../../values/json/json.js';
-import { isList } from '../../values/kinds.js';
 import { describe } from '../../values/text.js';
-import { type Value, ValueError } from '../../values/value.js';
+import { isList, type Value, ValueError } from '../../values/value.js';
 import { checkText, quoteElement, type ScalarCodec } from './scalar-codecs.js';
 
 type Elements = readonly (string | null | Elements)[];

@@ -2,15 +2,13 @@ import { memoize } from '../../util/memoize.js';
 import { isClean } from '../../values/clean-text.js';
 import { toBoolean, toInteger, toNumber } from '../../values/convert.js';
 import { parseJson, stringifyWith } from '../../values/json/json.js';
-import { isList, isObject } from '../../values/kinds.js';
 import { compareNumbers } from '../../values/numbers/arithmetic.js';
 import { Exact, isNumeric, type Numeric, numberText, parseNumber } from '../../values/numbers/number.js';
 import { describe, toText } from '../../values/text.js';
 import { CalendarDate, pad } from '../../values/time/calendar-date.js';
 import { isTime, toDate, toTimestamp } from '../../values/time/convert-time.js';
-import type { Timestamp } from '../../values/time/timestamp.js';
-import { offsetText, timeText } from '../../values/time/timestamp.js';
-import { type Value, ValueError, type ValueObject } from '../../values/value.js';
+import { offsetText, type Timestamp, timeText } from '../../values/time/timestamp.js';
+import { isList, isObject, type Value, ValueError, type ValueObject } from '../../values/value.js';
 import type { ColumnType } from '../table.js';
 
 export interface ScalarCodec {

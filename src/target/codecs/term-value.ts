@@ -1,11 +1,10 @@
 import type { MatchOperator } from '../../definition/step.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { toNumber } from '../../values/convert.js';
-import { isList } from '../../values/kinds.js';
 import { add, compareNumbers, truncate } from '../../values/numbers/arithmetic.js';
 import type { Numeric } from '../../values/numbers/number.js';
 import { describe } from '../../values/text.js';
-import { type Value, ValueError } from '../../values/value.js';
+import { isList, type Value, ValueError } from '../../values/value.js';
 import type { Column, DataType } from '../table.js';
 import { type ColumnCodec, codecFor, writeUntyped } from './column-codec.js';
 import { requireSingle } from './scalar-codecs.js';

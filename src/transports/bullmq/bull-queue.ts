@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
-import { reasonOf } from '../broker-error.js';
 import type { Pulled, PullQueue, Settled } from '../pull/pull-consumer.js';
-import type { QueueSpec } from '../transport.js';
+import { type QueueSpec, reasonOf } from '../transport.js';
+import { RETRY_MS, WakeSignal } from '../waiting.js';
 import type { RedisConnection } from './connection.js';
 import { messageOfJob } from './job-envelope.js';
 import { scheduleNext } from './job-scheduler.js';
+import { LEAD, RESIGN } from './scripts/lead.js';
 import { SETTLE } from './scripts/settle.js';
 import { type JobHead, TAKE, type TakeReply } from './scripts/take.js';
 import { RECLAIM, UPKEEP } from './scripts/upkeep.js';
 
-export const LOCK_MS = 6000;
+const LOCK_MS = 6000;
 
 /** Below the connection's timeout. It also bounds the cost of a wake-up that went to a worker which then died. */
 const LONGEST_WAIT_MS = 2000;
@@ -123,5 +124,51 @@ export class BullQueue implements PullQueue<Lock> {
       if (client.status !== 'ready') throw error;
       log.error({ queue: this.spec.name, reason: reasonOf(error) }, "A repeating job's next run could not be added");
     }
+  }
+}
+
+/** A queue that one consumer at a time takes from. Whoever takes over first puts back all that the last one held. */
+export class SoleBullQueue extends BullQueue {
+  protected override readonly leaderName: string = randomUUID();
+  private readonly stopping = new WakeSignal();
+  private isLeading = false;
+  private isStopping = false;
+
+  override async reclaim(token?: string): Promise<void> {
+    if (this.isLeading) await super.reclaim(token);
+  }
+
+  override async take(limit: number, bytes: number): Promise<Pulled<Lock>[]> {
+    if (!this.isLeading) await this.lead();
+    return this.isLeading ? super.take(limit, bytes) : [];
+  }
+
+  /** One that stands by must not use up the wake-ups of the one that leads. */
+  override waitForWork(): Promise<void> {
+    return this.isLeading ? super.waitForWork() : this.stopping.sleep(RETRY_MS);
+  }
+
+  override stopWaiting(): void {
+    this.stopping.wake();
+    super.stopWaiting();
+  }
+
+  /** The lead is renewed before the jobs' locks, so that none of those runs out while it lasts. */
+  override async upkeep(held: readonly Lock[]): Promise<void> {
+    if (this.isLeading) await this.lead();
+    if (this.isLeading) await super.upkeep(held);
+  }
+
+  async resign(): Promise<void> {
+    this.isStopping = true;
+    this.isLeading = false;
+    await this.links.commands.run(RESIGN, this.spec.name, [this.leaderName]);
+  }
+
+  private async lead(): Promise<void> {
+    if (this.isStopping) return;
+
+    const isLeading = await this.links.commands.run<number>(LEAD, this.spec.name, [this.leaderName, LOCK_MS]);
+    this.isLeading = isLeading === 1 && !this.isStopping;
   }
 }

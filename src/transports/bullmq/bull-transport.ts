@@ -1,17 +1,24 @@
 import type { Logger } from 'pino';
 import { groupBy } from '../../util/group-by.js';
 import { Health } from '../../util/health.js';
-import { attempt } from '../broker-error.js';
 import { OpenConsumers } from '../open-consumers.js';
 import { PullConsumer } from '../pull/pull-consumer.js';
-import type { ConsumeOptions, Consumer, Counted, OutgoingMessage, QueueSpec, Result, Transport } from '../transport.js';
-import { queueOf } from '../transport.js';
-import { BullQueue } from './bull-queue.js';
+import {
+  attempt,
+  type ConsumeOptions,
+  type Consumer,
+  type Counted,
+  type OutgoingMessage,
+  type QueueSpec,
+  queueOf,
+  type Result,
+  type Transport,
+} from '../transport.js';
+import { BullQueue, SoleBullQueue } from './bull-queue.js';
 import { RedisConnection } from './connection.js';
 import { jobArguments, readTicket } from './job-envelope.js';
 import { ADD } from './scripts/add.js';
 import { REPORT } from './scripts/report.js';
-import { SoleBullQueue } from './sole-queue.js';
 
 const JOBS_PER_CALL = 500;
 

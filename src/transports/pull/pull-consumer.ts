@@ -1,10 +1,7 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { Health } from '../../util/health.js';
-import { reasonOf } from '../broker-error.js';
-import type { Disposition } from '../settling-delivery.js';
-import { SettlingDelivery } from '../settling-delivery.js';
-import type { ConsumeOptions, Consumer, ReceivedMessage } from '../transport.js';
-import { MOST_HELD_BYTES } from '../transport.js';
+import { type Disposition, SettlingDelivery } from '../settling-delivery.js';
+import { type ConsumeOptions, type Consumer, MOST_HELD_BYTES, type ReceivedMessage, reasonOf } from '../transport.js';
 import { bestEffort, RETRY_MS, WakeSignal } from '../waiting.js';
 
 export interface Pulled<Receipt> {

@@ -1,7 +1,5 @@
 import type { Channel, GetMessage } from 'amqplib';
-import { attempt } from '../broker-error.js';
-import type { DroppedKeeper, QueueSpec } from '../transport.js';
-import { MOST_HELD_BYTES } from '../transport.js';
+import { attempt, type DroppedKeeper, MOST_HELD_BYTES, type QueueSpec } from '../transport.js';
 import type { RabbitConnection } from './connection.js';
 import { deadCopy, isDeadCopy, receiveDropped, renewedDeadCopy } from './envelope.js';
 import type { Publication } from './publisher.js';

@@ -1,4 +1,4 @@
-import { attempt, BrokerError } from '../broker-error.js';
+import { attempt, BrokerError } from '../transport.js';
 
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 5000;

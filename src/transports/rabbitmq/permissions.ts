@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { BrokerError, DestinationRefused } from '../broker-error.js';
+import { BrokerError, DestinationRefused } from '../transport.js';
 import type { Dialer } from './dialer.js';
 import { RabbitPublisher } from './publisher.js';
 import type { Topology } from './topology.js';

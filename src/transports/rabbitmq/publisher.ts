@@ -1,6 +1,6 @@
 import { type ConfirmChannel, IllegalOperationError, type Message, type Options } from 'amqplib';
-import { attempt, DestinationRefused, reasonOf, Unpublishable } from '../broker-error.js';
 import { Reopening } from '../reopening.js';
+import { attempt, DestinationRefused, reasonOf, Unpublishable } from '../transport.js';
 import { RabbitConnection } from './connection.js';
 import type { Dialer } from './dialer.js';
 import { ACCESS_REFUSED, codeOf, NOT_FOUND } from './topology.js';

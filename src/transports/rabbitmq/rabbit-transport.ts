@@ -1,15 +1,15 @@
 import type { Logger } from 'pino';
 import { groupBy } from '../../util/group-by.js';
-import { attempt } from '../broker-error.js';
 import { OpenConsumers } from '../open-consumers.js';
-import type {
-  ConsumeOptions,
-  Consumer,
-  Counted,
-  DroppedKeeper,
-  OutgoingMessage,
-  QueueSpec,
-  Transport,
+import {
+  attempt,
+  type ConsumeOptions,
+  type Consumer,
+  type Counted,
+  type DroppedKeeper,
+  type OutgoingMessage,
+  type QueueSpec,
+  type Transport,
 } from '../transport.js';
 import { RabbitConnection } from './connection.js';
 import { ConsumerLinks } from './consumer-links.js';

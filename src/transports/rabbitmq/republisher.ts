@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Health } from '../../util/health.js';
-import { reasonOf } from '../broker-error.js';
+import { reasonOf } from '../transport.js';
 import { RETRY_MS } from '../waiting.js';
 import type { Publication, RabbitPublisher } from './publisher.js';
 import type { QueueDeclaration, Topology } from './topology.js';

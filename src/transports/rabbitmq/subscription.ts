@@ -1,11 +1,9 @@
 import type { Channel, Message } from 'amqplib';
-import { reasonOf } from '../broker-error.js';
 import { type Disposition, SettlingDelivery } from '../settling-delivery.js';
-import type { AckListener, ConsumeOptions, QueueSpec } from '../transport.js';
+import { type AckListener, type ConsumeOptions, type QueueSpec, reasonOf } from '../transport.js';
 import { bestEffort } from '../waiting.js';
-import { AckConfirmer } from './ack-confirmer.js';
-import { Acknowledger } from './acknowledger.js';
-import type { BackPressure } from './back-pressure.js';
+import { AckConfirmer, Acknowledger } from './acknowledger.js';
+import type { BackPressure } from './consumer-links.js';
 import { deadCopy, deliveryCount, receivedMessageOf, workingCopy } from './envelope.js';
 import type { Publication } from './publisher.js';
 import type { Republisher } from './republisher.js';

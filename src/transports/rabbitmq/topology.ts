@@ -1,6 +1,5 @@
 import type { Channel } from 'amqplib';
-import { attempt } from '../broker-error.js';
-import type { QueueSpec } from '../transport.js';
+import { attempt, type QueueSpec } from '../transport.js';
 import type { RabbitConnection } from './connection.js';
 
 export const ACCESS_REFUSED = 403;

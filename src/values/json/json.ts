@@ -1,8 +1,7 @@
 import { parse as parseLossless } from 'lossless-json';
 import { cleanText } from '../clean-text.js';
-import { isList, isObject } from '../kinds.js';
 import { isNumeric, numberText, parseNumber } from '../numbers/number.js';
-import { type Value, ValueError } from '../value.js';
+import { isList, isObject, type Value, ValueError } from '../value.js';
 
 /** A number with over 15 digits or a large exponent. Text that only looks like one costs time, and nothing else. */
 const MAY_LOSE_DIGITS = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]{1,15}[eE][+-]?\d{3})/;

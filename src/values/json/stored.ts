@@ -1,9 +1,8 @@
 import { isClean } from '../clean-text.js';
-import { isList } from '../kinds.js';
 import { Exact, isDecimal } from '../numbers/number.js';
 import { CalendarDate } from '../time/calendar-date.js';
 import { Timestamp } from '../time/timestamp.js';
-import { DEFAULTED, type Value } from '../value.js';
+import { DEFAULTED, isList, type Value } from '../value.js';
 import { checkDepth } from './json.js';
 
 /** What JSON has no word for is an array that starts with its kind. So are objects, as `jsonb` reorders keys. */

@@ -3,16 +3,14 @@ import { deadLetterJobs } from '../../origins/messages/store-jobs.js';
 import { withLease } from '../../store/lease.js';
 import { Starts } from '../../store/starts.js';
 import type { Meter } from '../../telemetry/meter.js';
-import { BrokerError } from '../../transports/broker-error.js';
-import type { DroppedMessage } from '../../transports/transport.js';
+import { BrokerError, type DroppedMessage } from '../../transports/transport.js';
 import { bestEffort } from '../../transports/waiting.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { groupBy } from '../../util/group-by.js';
 import { Health } from '../../util/health.js';
 import { type Queue, unroutedTypesOf } from '../consuming/queues.js';
 import { route } from '../consuming/route.js';
-import type { WorkerContext } from '../context.js';
-import { discreetErrorText } from '../context.js';
+import { discreetErrorText, type WorkerContext } from '../context.js';
 
 const CHECK_EVERY_MS = 3000;
 /** The broker's count stays the same if one dead message expires as another arrives. So a sweep is also due this often. */

@@ -1,10 +1,9 @@
 import { hash } from 'node:crypto';
 import { postJson } from '../../connections/post-json.js';
 import { isSuccess } from '../../connections/send-request.js';
-import type { Config } from '../../definition/config.js';
+import { type Config, typeNamed } from '../../definition/config.js';
 import type { HttpConnection } from '../../definition/connection-definition.js';
 import type { NotifyRule } from '../../definition/notify.js';
-import { typeNamed } from '../../definition/type-named.js';
 import { errorText } from '../../errors/error-text.js';
 import { LEASE_MS } from '../../store/lease.js';
 import { type Incident, Notifications } from '../../store/notifications.js';

@@ -1,9 +1,8 @@
 import { hash } from 'node:crypto';
 import type { Config } from '../../definition/config.js';
-import { unknownName } from '../../definition/document/problems.js';
+import { unknownName } from '../../definition/document/place.js';
 import type { Binding, MessageType } from '../../definition/message-type.js';
-import { DestinationRefused } from '../../transports/broker-error.js';
-import type { OutgoingMessage, QueueSpec } from '../../transports/transport.js';
+import { DestinationRefused, type OutgoingMessage, type QueueSpec } from '../../transports/transport.js';
 
 /** A queue and the types that read it. */
 export interface Queue extends QueueSpec {

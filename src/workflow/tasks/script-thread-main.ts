@@ -1,5 +1,5 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { Problems } from '../../definition/document/problems.js';
+import { Problems } from '../../definition/document/place.js';
 import type { CallContext } from '../../definition/extensions.js';
 import { ConfigFolder } from '../../definition/folder/config-folder.js';
 import { loadExtensions } from '../../definition/folder/load-extensions.js';
