@@ -28,7 +28,8 @@ export function encode(plan: Plan, operation: Operation, place = 0): Element[] {
   if (operation.kind === 'changeFound') return encodeChanges(step, operation);
 
   const assignment = operation.kind === 'find' ? NO_ASSIGNMENT : operation.assignment;
-  const shape = step.shapes.of(operation.kind, assignment.columns);
+  const general = step.shapes.of(operation.kind, assignment.columns);
+  const shape = operation.kind === 'insert' ? general : routed(step, general, operation.match);
   const texts: Texts = new Array(shape.width);
   if (operation.kind !== 'insert') encodeMatch(step, operation.match, texts);
   else if (shape.takesTime) texts[0] = String(place);
@@ -58,10 +59,21 @@ function encodeChanges(step: TablePlan, { kind, match, changes }: OperationOf<'c
   const matchTexts = repeatsMatch(step, kind) ? encodeMatch(step, match) : [];
 
   return changes.map(({ handle, assignment }) => {
-    const shape = step.shapes.of(kind, assignment.columns);
+    const shape = routed(step, step.shapes.of(kind, assignment.columns), match);
     const texts = matchTexts.concat(handle.slice(-1 - identityWidth(step.table), -1));
     return withValues(shape, texts, assignment);
   });
+}
+
+/** The shape for the partitions that a match leads to. All the rows of one match thus stay in one statement. */
+function routed({ routing, termWriters }: TablePlan, shape: Shape, match: readonly Value[]): Shape {
+  if (!routing) return shape;
+
+  const { ranges, term } = routing;
+  const text = write(termWriters[term], ranges.column.name, match[term] ?? null);
+  // NULL matches no row in any range.
+  const range = text === null ? 0 : ranges.rangeOf(text);
+  return range === undefined ? shape : (shape.inRange?.(range) ?? shape);
 }
 
 /** Writes the values of the terms that take one at the start of `texts`. */

@@ -9,6 +9,7 @@ import { readParameterWriters } from '../target/codecs/parameter-codec.js';
 import { type Analysis, analyze, type Subject } from '../target/effects/analyze.js';
 import type { Effects } from '../target/effects/effects.js';
 import { isOwn, isWrite } from '../target/effects/effects.js';
+import { type PartitionRanges, readPartitionRanges } from '../target/partition-ranges.js';
 import type { DataType, Table, WriteKind } from '../target/table.js';
 import { missingNames, type Referenced, readReferenced } from './check-names.js';
 
@@ -25,6 +26,8 @@ export interface Catalog {
   /** By step slot. */
   readonly tables: readonly (Table | undefined)[];
   readonly effects: readonly (Effects | undefined)[];
+  /** By the table's oid. */
+  readonly partitionRanges: ReadonlyMap<number, PartitionRanges | undefined>;
   /** The stored tables that `sql` steps name. */
   readonly sqlTables: readonly Table[];
   readonly referenced: Referenced;
@@ -75,8 +78,14 @@ export async function readCatalog(db: Queryable, type: MessageType, schema?: str
   const parameterWriters: ParameterWriter[][] = [];
   for (const step of sqlSteps) parameterWriters[step.slot] = await readParameterWriters(db, step, type.timezone);
 
+  const partitionRanges = new Map<number, PartitionRanges | undefined>();
+  for (const table of tables) {
+    if (table && !partitionRanges.has(table.oid)) partitionRanges.set(table.oid, await readPartitionRanges(db, table));
+  }
+
   return {
     tables,
+    partitionRanges,
     effects,
     parameterWriters,
     sqlTables,

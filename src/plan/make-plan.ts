@@ -9,6 +9,7 @@ import { type ColumnCodec, codecFor } from '../target/codecs/column-codec.js';
 import { takesList, writerFor } from '../target/codecs/term-value.js';
 import type { Effects } from '../target/effects/effects.js';
 import { isOwn, isWrite } from '../target/effects/effects.js';
+import type { PartitionRanges } from '../target/partition-ranges.js';
 import type { Lookup } from '../target/statements.js';
 import { type Column, columnOf } from '../target/table.js';
 import type { Catalog } from './catalog.js';
@@ -17,7 +18,7 @@ import { heldCalls } from './held-calls.js';
 import { arePredictable } from './key-prediction.js';
 import { KeySpaces } from './key-spaces.js';
 import type { Plan, Reason, SqlPlan, StepPlan, TablePlan } from './plan.js';
-import type { Returned } from './shapes.js';
+import type { Returned, ShapedStep } from './shapes.js';
 import { Shapes } from './shapes.js';
 import { isolationReasons, sharingReasons } from './single-reasons.js';
 import { tableLocks } from './table-locks.js';
@@ -151,7 +152,7 @@ function planTableStep(
   own: StepUse,
   spaces: KeySpaces,
   clockColumns: readonly Column[],
-  { fingerprint }: Catalog,
+  { fingerprint, partitionRanges }: Catalog,
 ): TablePlan {
   const { table } = use;
   const { effects } = own;
@@ -178,6 +179,7 @@ function planTableStep(
     codecs,
     lookup,
     clockColumns,
+    routing: routingOf(lookup, partitionRanges.get(table.oid)),
     found: returned(mergeColumns(read, step.reads.target)),
     written: returned(read),
   };
@@ -192,6 +194,13 @@ function planTableStep(
     changesState: effects.state.length > 0 || effects.unknown.length > 0,
     isResultUnused: step.kind === 'insert' && isResultUnused(step),
   };
+}
+
+function routingOf(lookup: Lookup | undefined, ranges: PartitionRanges | undefined): ShapedStep['routing'] {
+  const term = lookup?.terms.findIndex(
+    ({ column, operator }) => operator === 'eq' && column.name === ranges?.column.name,
+  );
+  return ranges && term !== undefined && term >= 0 ? { ranges, term } : undefined;
 }
 
 function lookupOf(use: TableUse, step: Exclude<TableStep, { kind: 'insert' }>): Lookup {

@@ -2,6 +2,7 @@ import type { TableStep } from '../definition/step.js';
 import type { Operation } from '../engine/requests.js';
 import { type Statement, statement } from '../postgres/connection.js';
 import type { ColumnCodec } from '../target/codecs/column-codec.js';
+import type { PartitionRanges } from '../target/partition-ranges.js';
 import {
   changeText,
   type Form,
@@ -28,6 +29,8 @@ export interface ShapedStep {
   readonly written: Returned;
   /** The columns whose default, the transaction's time, Rowgate replaces with a time for each row. */
   readonly clockColumns: readonly Column[];
+  /** Set where the term at this place in the lookup tells which range of the table's partitions a row is in. */
+  readonly routing: { readonly ranges: PartitionRanges; readonly term: number } | undefined;
 }
 
 export interface Returned {
@@ -51,6 +54,8 @@ export interface Shape {
   readonly takesTime?: boolean;
   /** Goes first, with the same values, to lock the rows that the lookup will find. */
   readonly locking?: Shape | undefined;
+  /** The same, for rows that are all in one of the ranges of `routing`. */
+  readonly inRange?: (range: number) => Shape;
 }
 
 /** `setFrom` and `KEEP()` can give a step any number of shapes. Past this many, they are not kept prepared. */
@@ -88,16 +93,30 @@ export class Shapes {
   }
 
   private make(kind: ShapeKind, names: readonly string[]): Shape {
-    const { table, step, codecs, lookup, found, written, clockColumns } = this.plan;
+    const { table, codecs, routing } = this.plan;
     const unknown = names.find((name) => !codecs.has(name));
     if (unknown !== undefined) throw new ValueError(`${table.name} has no column "${unknown}".`, '42703');
+
+    const isKept = this.made++ < MOST_PREPARED;
+    const shape = this.write(kind, names, isKept);
+    if (!routing || kind === 'insert') return shape;
+
+    const byRange: Shape[] = [];
+    const inRange = (range: number): Shape => {
+      byRange[range] ??= this.write(kind, names, isKept, routing.ranges.condition(range));
+      return byRange[range];
+    };
+    return { ...shape, inRange };
+  }
+
+  private write(kind: ShapeKind, names: readonly string[], isKept: boolean, within?: string): Shape {
+    const { table, step, codecs, lookup, found, written, clockColumns } = this.plan;
 
     const columns = names.map((name) => columnOf(table, name));
     const timed = kind === 'insert' ? clockColumns.filter((column) => !columns.includes(column)) : [];
     const terms = repeatsMatch(this.plan, kind) ? (lookup?.terms ?? []) : [];
-    const change = { terms, found: kind === 'changeFound', set: step.kind === 'delete' ? undefined : columns };
+    const change = { terms, found: kind === 'changeFound', set: step.kind === 'delete' ? undefined : columns, within };
 
-    const isKept = this.made++ < MOST_PREPARED;
     const prepared = (text: string): Statement => (isKept ? statement(text, this.epoch) : { name: '', text });
     const shapeWith = (textFor: (form: Form) => string): Shape => ({
       kind,
@@ -116,7 +135,7 @@ export class Shapes {
     if (kind !== 'find') return shapeWith((form) => changeText(table, change, written.columns, form));
 
     // A locking clause also applies the table's UPDATE policy, and so would hide rows that a plain lookup finds.
-    const find = lookup as Lookup;
+    const find = { ...(lookup as Lookup), within };
     const locksApart = find.lock && table.mayLock && table.hasPolicies;
     const locking = locksApart ? shapeWith((form) => findText(table, find, [], form)) : undefined;
     const lock = find.lock && !locksApart;

@@ -18,6 +18,8 @@ export interface Lookup {
   readonly identify: boolean;
   /** Give only the first row, ending with the number of all. */
   readonly count: boolean;
+  /** A condition that keeps it to some of the table's partitions. */
+  readonly within?: string | undefined;
 }
 
 const COMPARISONS = { eq: '=', ne: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
@@ -131,6 +133,8 @@ export function identityWidth(table: Table): number {
 export function findText(table: Table, lookup: Lookup, returned: readonly Column[], form: Form = 'many'): string {
   const inputs = new Inputs(form);
   const conditions = lookup.terms.map((term) => condition(term, inputs));
+  if (lookup.within) conditions.push(lookup.within);
+
   const order = lookup.orderBy.map(({ column, descending }) => `t.${quoteName(column)}${descending ? ' desc' : ''}`);
 
   const rows = [
@@ -186,6 +190,7 @@ export interface Change {
   readonly found: boolean;
   /** Undefined deletes. */
   readonly set: readonly Column[] | undefined;
+  readonly within?: Lookup['within'];
 }
 
 /** Its values are those of the terms, then the identity, then the columns to set. */
@@ -194,6 +199,11 @@ export function changeText(table: Table, change: Change, returned: readonly Colu
   const conditions = change.terms.map((term) => condition(term, inputs));
 
   if (change.found) conditions.push(...identity(table).map((part) => part.condition(inputs)));
+  if (change.within) conditions.push(change.within);
+  // The planner prices each row as if it visited every partition. Unless it expects only one, it scans small ones whole.
+  if (change.found && table.mayLock && table.partitionKey.length > 0) {
+    conditions.push(`${inputs.number} between 1 and 2147483647`);
+  }
 
   const set = change.set?.map(({ name, type }) => `${quoteName(name)} = ${inputs.next(type.cast)}`);
   const start = set
