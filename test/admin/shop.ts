@@ -1,6 +1,6 @@
 import { afterAll, beforeAll } from 'vitest';
 import type { RunningWorker } from '../support/rowgate.js';
-import { createSite, type Site } from '../support/site.js';
+import { createSite, type Site, type SiteOptions } from '../support/site.js';
 import { until } from '../support/wait.js';
 
 export const TOKEN = 'a-token-for-the-tests';
@@ -48,7 +48,7 @@ tasks:
   - { name: report, sql: select 1, after: [divide] }`;
 
 /** A running worker with its API on, for the suite that calls this. */
-export function useShop(more: { schema?: string; types?: readonly string[]; files?: Record<string, string> } = {}) {
+export function useShop(more: Pick<SiteOptions, 'broker' | 'schema' | 'types' | 'files'> = {}) {
   let site: Site;
   let worker: RunningWorker;
 
@@ -56,7 +56,13 @@ export function useShop(more: { schema?: string; types?: readonly string[]; file
     const env = { ROWGATE_TOKEN: TOKEN, ROWGATE_READ_TOKEN: READ_TOKEN };
     const files = { 'config/workflows/nightly.yaml': NIGHTLY, ...more.files };
     const schema = `${SCHEMA}; ${more.schema ?? ''}`;
-    site = await createSite({ broker: 'bullmq', schema, types: [ORDER, BASKET, ...(more.types ?? [])], env, files });
+    site = await createSite({
+      broker: more.broker ?? 'bullmq',
+      schema,
+      types: [ORDER, BASKET, ...(more.types ?? [])],
+      env,
+      files,
+    });
     site.queue('nightly');
     worker = await site.startWorker();
   });

@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { LongText } from './long-text.js';
 
 interface Draft {
   readonly original: string;
@@ -59,7 +60,7 @@ export function Editor({ label, subject, original, autoFocus, onChange }: Editor
       {kept && kept.original !== original && (
         <details>
           <summary>This has changed since you began. See your unsaved text</summary>
-          <pre className="limited">{kept.text}</pre>
+          <LongText text={kept.text} />
         </details>
       )}
     </>

@@ -47,7 +47,7 @@ function Console() {
   useEffect(() => {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-  }, [page]);
+  }, [page, params.offset, params.pages, params.record]);
 
   return (
     <Questions>

@@ -30,7 +30,9 @@ export class Backlog {
 
   /** How many of its messages a broker waits to hear of, with those that are lent out. */
   get deliveries(): number {
-    return [...(this.lent?.batch ?? []), ...this.entries].filter(({ delivery }) => delivery).length;
+    const held = [...(this.lent?.batch ?? []), ...this.entries].flatMap(({ delivery }) => delivery ?? []);
+    // After a broken link or a lapsed lock, a message is here once for each time that it was delivered.
+    return new Set(held.filter(({ isLost }) => !isLost).map((delivery) => delivery.ticket ?? delivery)).size;
   }
 
   get lentForMs(): number {

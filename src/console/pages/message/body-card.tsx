@@ -6,6 +6,7 @@ import { Editor, forgetDraft } from '../../parts/editor.js';
 import { Form, useSubmission } from '../../parts/form.js';
 import { number } from '../../parts/format.js';
 import { Card } from '../../parts/layout.js';
+import { LongText } from '../../parts/long-text.js';
 import { Problem } from '../../parts/states.js';
 import { goTo } from '../../shell/location.js';
 import { announce } from '../../shell/toasts.js';
@@ -47,7 +48,7 @@ export function BodyCard({ message }: { message: MessageDetail }) {
   return (
     <Card title="Body" actions={editButton}>
       {edited && <BodyEditor message={edited} onClose={() => setEdited(undefined)} />}
-      {!edited && body !== null && <pre className="limited padded">{text.slice(0, LONGEST_SHOWN)}</pre>}
+      {!edited && body !== null && <LongText className="padded" text={text.slice(0, LONGEST_SHOWN)} />}
       {!edited && text.length > LONGEST_SHOWN && (
         <p className="footnote">
           The first {number(LONGEST_SHOWN)} of {number(text.length)} characters.

@@ -7,6 +7,7 @@ import { Badge } from '../../parts/badge.js';
 import { indented } from '../../parts/body-text.js';
 import { Editor, forgetDraft } from '../../parts/editor.js';
 import type { FormValues } from '../../parts/form.js';
+import { LongText } from '../../parts/long-text.js';
 import { When } from '../../parts/when.js';
 import { Discard, Recycle } from './rejected-actions.js';
 
@@ -33,7 +34,7 @@ export function RejectedLine({ row, isOfType }: { row: RejectedRow; isOfType: bo
         </span>
         <details>
           <summary className="lead code muted">{data.slice(0, PREVIEW_LENGTH)}</summary>
-          <pre className="limited">{text}</pre>
+          <LongText text={text} />
         </details>
         {isOfType && obstacle && (
           <small className="text">
