@@ -5,7 +5,8 @@ import { audit } from './audit.js';
 import { momentValue } from './dead-letters/dead-selection.js';
 import { eraseText } from './messages/states.js';
 import { hashedForm } from './messages/tracked.js';
-import { holds, OF_TYPE, prepareSearch, type Searched } from './search/search.js';
+import type { Searched } from './search/candidates.js';
+import { holds, OF_TYPE, prepareSearch } from './search/search.js';
 import { checksumOf, listChanged } from './search/shown.js';
 import { eraseRuns, RUN_PLACES } from './workflows/purge-runs.js';
 

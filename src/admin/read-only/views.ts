@@ -1,6 +1,7 @@
 import { NotFound } from '../../errors/usage-error.js';
 import { MASK } from '../../source/hide-secrets.js';
-import type { Candidate, Reach } from '../../store/search/search.js';
+import type { Candidate } from '../../store/search/candidates.js';
+import type { Reach } from '../../store/search/search.js';
 import type { Installation } from '../installation.js';
 import { showMessage } from '../messages/show-message.js';
 import { type Admin, createAdmin, type OperationName, type RequestOf, type ResultOf } from '../operations.js';

@@ -1,5 +1,6 @@
 import type { Queryable } from '../../postgres/connection.js';
-import { holds, type Searched } from '../search/search.js';
+import type { Searched } from '../search/candidates.js';
+import { holds } from '../search/search.js';
 import { checksumOf } from '../search/shown.js';
 
 export const RUN_PLACES = {
