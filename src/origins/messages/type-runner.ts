@@ -21,6 +21,8 @@ import type { Settlement } from './settlement.js';
 
 /** A call gives back the jobs that it has not reached by then, so that the others can be acknowledged. */
 const CALL_BUDGET_MS = 500;
+/** Jobs that take longer than this each are waiting for something, such as the disk. */
+const WAITING_JOB_MS = 0.2;
 const POSTPONED: Settlement = { kind: 'postponed' };
 
 export interface RunnerEvents {
@@ -38,6 +40,7 @@ export class TypeRunner {
   private readonly records: Records;
   private readonly scheduler: Scheduler;
   private readonly concurrency = new Concurrency();
+  private spansPartitions = false;
   /** Some job may be waiting for a lock. */
   private hasWaiting = false;
   private last: Promise<unknown> = Promise.resolve();
@@ -64,6 +67,11 @@ export class TypeRunner {
     return running;
   }
 
+  /** A call pays for each tenant or partition that its jobs reach, however few they are, so the more jobs the better. */
+  get wantsLargeCalls(): boolean {
+    return this.pipeline.type.tenancy !== undefined || this.spansPartitions;
+  }
+
   get lockWait(): LockWait | undefined {
     return this.pipeline.lockWatch.current;
   }
@@ -75,6 +83,7 @@ export class TypeRunner {
     const plan = await this.pipeline.plan(tenancy && jobs[0] && scheduler.tenantOf(jobs[0]));
     const results = new Results(this.events.onRows ?? (() => {}));
     const { settlements } = results;
+    this.spansPartitions = plan.steps.some((step) => step?.kind === 'table' && step.routing);
 
     const available = Math.max(this.events.connections?.() ?? this.db.connections.size - 2, 1);
     const mayPart = plan.runsInParallel && (!tenancy || plan.sharedLocks !== undefined);
@@ -90,12 +99,11 @@ export class TypeRunner {
       Math.min(isAskedFor ? most : this.concurrency.value, most),
       results,
     );
-    this.concurrency.note(
-      settlements.size,
-      performance.now() - startedAt,
-      performance.eventLoopUtilization(load).active,
-      most,
-    );
+    const ms = performance.now() - startedAt;
+    // Each further connection would plan and open all the partitions again, which pays only while Postgres waits.
+    const mayGrow =
+      !this.spansPartitions || plan.type.concurrency !== undefined || ms > settlements.size * WAITING_JOB_MS;
+    this.concurrency.note(settlements.size, ms, performance.eventLoopUtilization(load).active, mayGrow ? most : 1);
 
     if (results.hasPublished) this.events.onPublished?.();
     if (!(await this.records.confirm(this.db, results.unconfirmed))) {

@@ -1,8 +1,15 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BATCH_BYTES } from '../../store/messages/stored.js';
 import { decodeEarly, type Entry } from './entry.js';
 
+const FILL_PAUSE_MS = 10;
+const MOST_FILL_PAUSES = 5;
+
 /** The messages of one type that this worker holds and has not run, in order. */
 export class Backlog {
+  /** The size of the last batch, without the messages that were waiting for a lock. */
+  lastLent = 0;
+
   private entries: Entry[] = [];
   private lent:
     | { readonly batch: readonly Entry[]; readonly first: Entry | undefined; readonly at: number }
@@ -51,6 +58,15 @@ export class Backlog {
     this.entries.push(entry);
   }
 
+  /** Waits briefly, and only while messages keep arriving, until it has this many. */
+  async fill(count: number): Promise<void> {
+    for (let pauses = 0; pauses < MOST_FILL_PAUSES && this.entries.length < count; pauses++) {
+      const before = this.entries.length;
+      await sleep(FILL_PAUSE_MS);
+      if (this.entries.length === before) return;
+    }
+  }
+
   /** Decodes what `take` would give. Decoded bodies take several times their size, so the rest wait. */
   decodeNext(limit: number): void {
     decodeEarly(this.entries.slice(0, this.countNext(limit)));
@@ -82,6 +98,7 @@ export class Backlog {
   /** Lends out what `take` gives, if anything, and takes it back if the work fails. */
   async lend(limit: number, work: (batch: Entry[]) => Promise<void>): Promise<void> {
     const batch = this.take(limit);
+    this.lastLent = batch.filter(({ waitsForLock }) => !waitsForLock).length;
     this.lent = { batch, first: batch[0], at: performance.now() };
 
     try {

@@ -190,8 +190,11 @@ export class Lane {
     // Stored messages are older than any that the broker hands over now.
     if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
-    // Each tenant has transactions of its own, which are full only if they can draw on all that the worker holds.
-    const limit = this.context.batchSize * (this.type.tenancy ? BATCHES_HELD : 1);
+    const { batchSize } = this.context;
+    const limit = batchSize * (this.runner.wantsLargeCalls ? BATCHES_HELD : 1);
+    // The last batch held all that the broker would hand over, so the next is only now on its way.
+    if (this.backlog.lastLent > batchSize) await this.backlog.fill(limit);
+
     await this.backlog.lend(limit, async (batch) => {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
       await this.run(batch);

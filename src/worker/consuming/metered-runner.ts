@@ -35,6 +35,10 @@ export class MeteredRunner {
     return this.runner.lockWait;
   }
 
+  get wantsLargeCalls(): boolean {
+    return this.runner.wantsLargeCalls;
+  }
+
   prepare(): Promise<void> {
     return this.runner.prepare();
   }
