@@ -6,7 +6,7 @@ import { findCycle } from '../src/definition/workflow/find-cycle.js';
 /** A folder imports only from itself and from those before it. */
 const LAYERS =
   `util errors values postgres formula definition source connections engine transports target plan executor store checks
-  pipeline origins workflow telemetry worker admin library embedded authoring cli console index.ts vitest.ts`.split(
+  pipeline origins workflow telemetry worker admin library embedded authoring designer cli console index.ts vitest.ts`.split(
     /\s+/,
   );
 

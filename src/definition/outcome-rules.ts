@@ -15,6 +15,11 @@ export function defaultTransaction(action: Action, logs: boolean): 'rollback' | 
   return stopsRow && logs ? 'rollback' : 'none';
 }
 
+/** Whether a step may send a row to the step at `target` of its own list. */
+export function mayJump(from: { readonly index: number; readonly allowsLoops: boolean }, target: number): boolean {
+  return target > from.index || from.allowsLoops;
+}
+
 /** The rule for each of a step's four outcomes. */
 export function outcomeRules(kind: Step['kind'], multiple: boolean, on: PartialRules): Record<Outcome, OutcomeRule> {
   const configuresSuccess = Boolean(on.success ?? on.zero ?? on.one ?? on.many);

@@ -48,6 +48,15 @@ export function readToken(source: string, from: number): Token {
   throw new FormulaError(`Unexpected "${character}". ${advice}`, offset);
 }
 
+/** How a formula writes a name as a token of this kind: in quotes or backticks where it must be. */
+export function spellName(name: string, kind: Token['kind'] = 'word'): string {
+  if (kind === 'text') return `'${name.replaceAll("'", "''")}'`;
+
+  const dollars = kind === 'dollar' ? '$' : kind === 'variable' ? '$$' : '';
+  const isKeyword = dollars === '' && /^(and|or|not|null|true|false)$/i.test(name);
+  return dollars + (matchAt(WORD, name, 0) === name && !isKeyword ? name : `\`${name.replaceAll('`', '``')}\``);
+}
+
 function readDollar(source: string, offset: number): Token {
   const kind = source[offset + 1] === '$' ? 'variable' : 'dollar';
   const start = offset + (kind === 'variable' ? 2 : 1);

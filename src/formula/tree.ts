@@ -40,3 +40,20 @@ export function atLoad<Result>(offset: number, work: () => Result): Result {
     throw error instanceof ValueError ? new FormulaError(error.message, offset) : error;
   }
 }
+
+export function childrenOf(node: Node): readonly Node[] {
+  switch (node.kind) {
+    case 'member':
+      return [node.object];
+    case 'index':
+      return [node.object, node.index];
+    case 'negate':
+      return [node.operand];
+    case 'binary':
+      return [node.left, node.right];
+    case 'call':
+      return node.args;
+    default:
+      return [];
+  }
+}

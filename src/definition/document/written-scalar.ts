@@ -48,8 +48,13 @@ export class WrittenScalar {
 
   /** Where the character at `offset` of the scalar's value stands in the file. */
   locate(offset: number): Location {
+    return this.file.locate(this.fileOffset(offset));
+  }
+
+  /** The same, as an offset in the file's text. */
+  fileOffset(offset: number): number {
     this.offsets ??= this.align();
-    return this.file.locate(this.offsets[Math.min(offset, this.offsets.length - 1)] ?? this.node.range[0]);
+    return this.offsets[Math.min(offset, this.offsets.length - 1)] ?? this.node.range[0];
   }
 
   /** YAML adds and drops only spaces and quoting, so the other characters of the value and the file pair off in order. */

@@ -41,6 +41,11 @@ export class YamlTree {
     }
   }
 
+  /** What an alias stood for when it was read. */
+  targetOf(alias: Alias.Parsed): ParsedNode | undefined {
+    return this.targets.get(alias);
+  }
+
   private node(node: ParsedNode, depth: number): Located {
     const location = this.file.locate(node.range[0]);
     if (isScalar(node)) this.characters += node.range[1] - node.range[0];

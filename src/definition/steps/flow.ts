@@ -3,7 +3,7 @@ import type { Formula, Steering } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
 import { type Place, unknownName } from '../document/place.js';
 import { compileAt, templateAt } from '../formula-at.js';
-import type { PartialRules } from '../outcome-rules.js';
+import { mayJump, type PartialRules } from '../outcome-rules.js';
 import type { OutcomeSpec, StepSpec } from '../schema/step-schema.js';
 import type { Action } from '../step.js';
 
@@ -86,7 +86,7 @@ function resolveJump(
   const name = siblings[index];
 
   if (name !== undefined) {
-    if (index <= from.index && !from.allowsLoops) {
+    if (!mayJump(from, index)) {
       report(`This jumps back to "${name}", so it could loop forever. To allow it, give the type loops: { max: N }.`);
     }
   } else if (typeof target === 'number') {

@@ -1,0 +1,107 @@
+import { isScalar } from 'yaml';
+import type { WrittenScalar } from '../../definition/document/written-scalar.js';
+import { groupBy } from '../../util/group-by.js';
+import { isSamePath, isStepPath, namedIn, startsWith } from '../paths.js';
+import type { Path } from '../protocol.js';
+import { EditRefused } from './edit-refused.js';
+import type { Splice } from './entry-lines.js';
+import { type Reference, referencesIn } from './references.js';
+import type { Splicer } from './splicer.js';
+
+/** A reference, and the name or number that it is to give. */
+type Change = readonly [reference: Reference, to: string | number];
+
+/**
+ * Renames a step, a task, the `as` or `index` of a loop, or a key, together with all that refers to it.
+ *
+ * @param copy the copy of a step, in which alone the references follow
+ */
+export function rename(file: Splicer, at: Path, name: string, copy?: Path): Splicer {
+  const { yaml, schema } = file;
+  const isLoopName = isStepPath(at.slice(0, -1)) && (at.at(-1) === 'as' || at.at(-1) === 'index');
+  const valuePath = isStepPath(at) ? [...at, 'name'] : isLoopName ? at : undefined;
+  const old = valuePath ? yaml.valueAt(valuePath) : at.at(-1);
+  if (name === old) return file;
+  if (!valuePath) file.own(at);
+
+  const renamed = valuePath ? at : [...at.slice(0, -1), name];
+  const steps = isStepPath(at) ? namedIn(yaml.data, at.slice(0, 1)) : [];
+  if (name === '') throw new EditRefused('A name cannot be empty.');
+  if (steps.some((step) => step.name === name) || (!valuePath && yaml.valueAt(renamed) !== undefined)) {
+    throw new EditRefused(`The name "${name}" is taken.`);
+  }
+
+  const declared = copy ? (steps.find((step) => step.name === old)?.at ?? at) : at;
+  const before = referencesIn(yaml.data, schema);
+  const changes = before
+    .filter(({ target, isNumbered }) => target && isSamePath(target, declared) && !isNumbered)
+    .filter((reference) => !copy || (startsWith(reference.at, copy) && !yaml.anchorOf(reference.at)))
+    .map((reference): Change => [reference, name]);
+
+  const result = file.after([
+    valuePath ? file.set(valuePath, name) : file.renameKey(at, name),
+    ...respell(file, changes),
+  ]);
+  if (copy || isStepPath(at)) return result;
+
+  // A loop's element hides a field of its name, and a field is also found by a loose spelling.
+  const moved = (path: Path) => (startsWith(path, at) ? [...renamed, ...path.slice(at.length)] : path);
+  const after = referencesIn(result.yaml.data, schema);
+  const lost = before.find(({ target }, index) => target && !isSamePath(moved(target), after[index]?.target ?? []));
+  if (lost && (changes.length > 0 || isLoopName || at[0] === 'source')) {
+    throw new EditRefused(`With the name "${name}", the formula at ${lost.at.join('.')} would read something else.`);
+  }
+  return result;
+}
+
+/**
+ * Keeps each `goto: 3`, `GOTOSTEP(3)` and `S3` true to its target, ahead of a change to the order of steps or fields.
+ *
+ * @param numberOf gives the new number, or undefined to have the target named instead
+ */
+export function renumber(file: Splicer, list: Path, numberOf: (reference: Reference) => number | undefined): Splicer {
+  const changes = referencesIn(file.yaml.data, file.schema).flatMap((reference): Change[] => {
+    const { target, isNumbered } = reference;
+    if (!target || !isNumbered || !isSamePath(target.slice(0, -1), list)) return [];
+
+    const number = numberOf(reference);
+    const name = isStepPath(target) ? file.yaml.valueAt([...target, 'name']) : target.at(-1);
+    return number === Number(target.at(-1)) + 1 ? [] : [[reference, number ?? String(name)]];
+  });
+  return changes.length > 0 ? file.after(respell(file, changes)) : file;
+}
+
+function respell(file: Splicer, changes: readonly Change[]): Splice[] {
+  const { yaml } = file;
+  // Through aliases, one scalar is met at several paths.
+  const byNode = groupBy(changes, ([{ at, isKey }]) => (isKey ? yaml.find(at)?.key : yaml.nodeAt(at)));
+
+  return [...byNode].flatMap(([node, all]) => {
+    const [{ at, isKey, within }, to] = all[0] as Change;
+    if (isKey) return file.renameKey(at, String(to));
+    if (!within) return file.rewrite(at, to);
+
+    const parts = new Map(
+      all.flatMap(([{ within: part }, name]) =>
+        part
+          ? [[part.from, { ...part, text: typeof name === 'number' ? String(name) : part.spell(name) }] as const]
+          : [],
+      ),
+    );
+    const lastFirst = [...parts.values()].sort((a, b) => b.from - a.from);
+
+    if (isScalar(node) && node.type?.startsWith('BLOCK')) {
+      const scalar = yaml.scalarAt(at) as WrittenScalar;
+      return lastFirst.map(({ from, to, text }) => ({
+        from: scalar.fileOffset(from),
+        to: scalar.fileOffset(to - 1) + 1,
+        text,
+      }));
+    }
+    const formula = lastFirst.reduce(
+      (text, part) => text.slice(0, part.from) + part.text + text.slice(part.to),
+      String(yaml.valueAt(at)),
+    );
+    return file.rewrite(at, formula);
+  });
+}
