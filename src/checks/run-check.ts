@@ -3,7 +3,6 @@ import type { StaticCheck } from '../definition/check.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { pastContention } from '../postgres/past-contention.js';
 import { quoteTable } from '../postgres/quote.js';
 import { beginCheckRun, type CheckCount, saveCheckRun } from '../store/check-runs.js';
 import { StoredFindings } from '../store/rejections/findings.js';
@@ -37,21 +36,20 @@ export async function runCheck(db: Database, check: StaticCheck, options: CheckO
   if (options.remove) requireRemovable(bound.table);
 
   // Another run of the check may get there first, or a row change before it can be removed.
-  return pastContention(() => db.withConnection((connection) => runOnce(connection, db, check, bound, options)));
+  return db.retriedTransaction((connection) => runOnce(connection, db, check, bound, options), 'repeatable read');
 }
 
 async function runOnce(
   connection: Connection,
-  { schema, schemaName }: Database,
+  { schemaName }: Database,
   check: StaticCheck,
   bound: BoundCheck,
   { only, remove = false }: CheckOptions,
 ): Promise<CheckResult> {
-  await connection.begin('repeatable read');
   await connection.query(calling([...targetSettingCalls(schemaName, check.timezone), ...settingCalls({ jit: 'off' })]));
 
-  const last = await beginCheckRun(connection, schema, check.name);
-  const store = new StoredFindings(connection, schema, check.name);
+  const last = await beginCheckRun(connection, check.name);
+  const store = new StoredFindings(connection, check.name);
   const findings = new StaticFindings(connection, store, check, bound);
 
   await store.forget(only);
@@ -64,9 +62,8 @@ async function runOnce(
   const { summary, count } = findings;
   const counts = [...summary.counts];
   if (only !== undefined) summary.counts.push(...last.filter(({ name }) => name !== only));
-  await saveCheckRun(connection, schema, check.name, 'static', summary.counts);
+  await saveCheckRun(connection, check.name, 'static', summary.counts);
 
-  await connection.commit();
   return { check: check.name, table: bound.table.name, rejected: count, removed: remove ? count : 0, counts };
 }
 

@@ -1,4 +1,5 @@
 import { NotFound } from '../errors/usage-error.js';
+import type { RetryPolicy } from '../util/retry.js';
 import { nearest } from '../values/nearest.js';
 import type { StaticCheck } from './check.js';
 import type { NamedConnection } from './connection-definition.js';
@@ -8,7 +9,6 @@ import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
 import type { NotifyRule } from './notify.js';
 import type { Limits } from './source-definition.js';
-import type { RetryPolicy } from './step.js';
 import type { SharedStepsByName } from './steps/shared-steps.js';
 import type { Workflow } from './workflow/workflow.js';
 

@@ -1,5 +1,6 @@
 import { constant } from '../formula/compile.js';
 import { NO_COLUMNS, NO_READS } from '../formula/reads.js';
+import type { RetryPolicy } from '../util/retry.js';
 import { buildType } from './build-type.js';
 import type { Config } from './config.js';
 import { deliveryTypeName } from './connection.js';
@@ -7,7 +8,7 @@ import type { HttpConnection } from './connection-definition.js';
 import { Problems, plainDocument } from './document/place.js';
 import type { MessageType } from './message-type.js';
 import { outcomeRules } from './outcome-rules.js';
-import type { HttpStep, RetryPolicy } from './step.js';
+import type { HttpStep } from './step.js';
 
 const MINUTE_MS = 60_000;
 

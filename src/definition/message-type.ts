@@ -1,8 +1,9 @@
 import type { Formula } from '../formula/formula.js';
+import type { RetryPolicy } from '../util/retry.js';
 import type { Loading } from './check.js';
 import type { Webhook } from './schema/webhook-schema.js';
 import type { SourceDefinition } from './source-definition.js';
-import type { Location, Named, RetryPolicy, Step } from './step.js';
+import type { Location, Named, Step } from './step.js';
 
 export type CommitLevel = 'step' | 'row' | 'message';
 

@@ -1,4 +1,5 @@
 import type { Columns, ExitStatus, Formula, Outcome, Reads, SetFormula, Steering } from '../formula/formula.js';
+import type { RetryPolicy } from '../util/retry.js';
 import type { CallLimits, HttpConnection, PostgresConnection } from './connection-definition.js';
 import type { AfterHook, BeforeHook, Script } from './extensions.js';
 
@@ -28,18 +29,6 @@ export interface OutcomeRule {
   /** `true` logs in Rowgate's own words. */
   readonly log: boolean | Formula<string>;
   readonly transaction: 'commit' | 'rollback' | 'none';
-}
-
-export interface RetryPolicy {
-  /** Tries in all, the first included. */
-  readonly attempts: number;
-  /** Never empty. The last delay repeats. */
-  readonly delaysMs: readonly number[];
-}
-
-/** The wait after try number `tried`. */
-export function delayAfter({ delaysMs }: RetryPolicy, tried: number): number {
-  return delaysMs[Math.min(tried, delaysMs.length) - 1] ?? 0;
 }
 
 export interface TableName {

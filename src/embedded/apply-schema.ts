@@ -24,7 +24,7 @@ export async function applySchema(db: Database, config: Config, log?: Logger): P
     await db.transaction(async (tx) => {
       await createRolesOfDump(tx, schemaSql);
       await keepingSettings(tx, () => tx.query(schemaSql));
-      await saveAppliedSchema(tx, db.schema, schemaSql);
+      await saveAppliedSchema(tx, schemaSql);
     });
   } catch (error) {
     const { position } = error as { position?: string };

@@ -30,8 +30,7 @@ export async function openEmbeddedDatabase(
   // There is one session. It is never given up, and waiting for it is no sign of an outage.
   const single = { max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 0, ssl: false };
   const db = new Database(
-    new ConnectionPool(new pg.Pool({ ...POOL_OPTIONS, ...adapterFor(pglite), ...single })),
-    schema,
+    new ConnectionPool(new pg.Pool({ ...POOL_OPTIONS, ...adapterFor(pglite), ...single }), schema),
   );
 
   return {

@@ -1,9 +1,10 @@
 import { limiterOf } from '../connections/limiter.js';
 import { standIns } from '../connections/send-request.js';
 import type { CallContext } from '../definition/extensions.js';
-import { delayAfter, type HttpStep, limitsOf, type ScriptStep, type Step } from '../definition/step.js';
+import { type HttpStep, limitsOf, type ScriptStep, type Step } from '../definition/step.js';
 import { errorText } from '../errors/error-text.js';
 import type { StepState } from '../formula/formula.js';
+import { delayAfter } from '../util/retry.js';
 import { cleanText } from '../values/clean-text.js';
 import { stringifyJson } from '../values/json/json.js';
 import { fromNative } from '../values/json/native.js';

@@ -1,13 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import {
-  delayAfter,
-  type ForEachStep,
-  isCall,
-  isChange,
-  type PublishStep,
-  type Step,
-  type UseStep,
-} from '../definition/step.js';
+import { type ForEachStep, isCall, isChange, type PublishStep, type Step, type UseStep } from '../definition/step.js';
+import { delayAfter } from '../util/retry.js';
 import { newMessageId } from '../values/message-id.js';
 import { toText } from '../values/text.js';
 import { ValueError, type ValueObject } from '../values/value.js';

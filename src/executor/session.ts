@@ -1,9 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Wait } from '../engine/requests.js';
 import type { Plan } from '../plan/plan.js';
-import { type Connection, type Statement, statement } from '../postgres/connection.js';
+import { type Connection, SESSION_RESETS, type Statement, statement } from '../postgres/connection.js';
 import { DatabaseFault, IN_FAILED_TRANSACTION, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
-import { SESSION_RESETS } from '../postgres/reset-session.js';
 import type { TextResult } from '../postgres/statement-batch.js';
 import { calling, settingCalls } from '../target/settings.js';
 import { LOCKED_AT } from '../target/statements.js';
@@ -12,8 +11,7 @@ import { memoize } from '../util/memoize.js';
 import { within } from '../util/within.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
-import type { LockKey } from './lock-keys.js';
-import { keyArrays, TRY_KEYS } from './lock-keys.js';
+import { keyArrays, type LockKey, TRY_KEYS } from './lock-keys.js';
 import type { LockScope } from './locks.js';
 import type { Preamble } from './preamble.js';
 import { type Answer, send } from './send.js';
@@ -297,11 +295,8 @@ export class Session {
     const isUnclean = this.mayHoldSessionLocks || (this.hasLimits && (this.plan.leavesState || !connection.isNested));
     if (connection.isUnusable || !isUnclean) return;
 
-    // As one query, so that a pooler keeps it on one server process.
-    const resetting = connection.isNested
-      ? [connection.rollback(), connection.execute(UNLOCK_SESSION)]
-      : [connection.query(['rollback', ...SESSION_RESETS.map(({ text }) => text)].join('; '))];
-    await Promise.all(resetting).catch(() => connection.cut());
+    if (!connection.isNested) return connection.abandon();
+    await Promise.all([connection.rollback(), connection.execute(UNLOCK_SESSION)]).catch(() => connection.cut());
   }
 
   /** Call it before a step's statement. It takes the locks, as late as can be. Waiting for those counts against no limit. */

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 import { type Config, typeNamed, withWorkflowTypes } from '../definition/config.js';
 import { errorText } from '../errors/error-text.js';
 import { openTransport } from '../transports/open.js';
 import { BrokerError, type OutgoingMessage, type Transport } from '../transports/transport.js';
+import { retrying } from '../util/retry.js';
 import { newMessageId } from '../values/message-id.js';
 import { queueNamed } from '../worker/consuming/queues.js';
 import { encodeBody } from './encode-body.js';
@@ -12,7 +12,7 @@ const BATCH_MESSAGES = 2000;
 const BATCH_BYTES = 8 * 1024 * 1024;
 /** AMQP's limit. It holds on BullMQ too, so that a change of broker changes nothing. */
 const MAX_ID_BYTES = 255;
-const RETRY_DELAY_MS = 250;
+const RETRY = { attempts: Number.POSITIVE_INFINITY, delaysMs: [250] };
 
 export interface PublisherOptions {
   /** `amqp(s)://` for RabbitMQ, `redis(s)://` for BullMQ. */
@@ -134,26 +134,26 @@ export class Publisher<Messages = Record<string, unknown>> {
   ): Promise<void> {
     const deadline = performance.now() + this.retryForMs;
 
-    for (;;) {
-      try {
-        if (this.config && ownQueue !== undefined && !this.declared.has(ownQueue)) {
-          await this.transport.declare(queueNamed(this.config, ownQueue));
-          this.declared.add(ownQueue);
-        }
-        return await this.transport.publish(batch);
-      } catch (error) {
-        if (!(error instanceof BrokerError)) throw error;
-        if (performance.now() >= deadline)
-          throw new PublishError(
-            error.message,
-            confirmed,
-            batch.map(({ id }) => id),
-          );
+    const isWorthRetrying = (error: unknown) => error instanceof BrokerError && performance.now() < deadline;
 
-        this.declared.clear();
-        await sleep(RETRY_DELAY_MS);
-      }
+    try {
+      await retrying(RETRY, isWorthRetrying, () => this.sendOnce(batch, ownQueue));
+    } catch (error) {
+      const ids = batch.map(({ id }) => id);
+      throw error instanceof BrokerError ? new PublishError(error.message, confirmed, ids) : error;
     }
+  }
+
+  private async sendOnce(batch: readonly OutgoingMessage[], ownQueue: string | undefined): Promise<void> {
+    if (this.config && ownQueue !== undefined && !this.declared.has(ownQueue)) {
+      await this.transport.declare(queueNamed(this.config, ownQueue));
+      this.declared.add(ownQueue);
+    }
+    await this.transport.publish(batch).catch((error: unknown) => {
+      // The queue may have been deleted.
+      this.declared.clear();
+      throw error;
+    });
   }
 }
 

@@ -14,6 +14,8 @@ export interface QueryResult<Row> {
 }
 
 export interface Queryable {
+  /** That of Rowgate's own tables, quoted to stand in a statement. */
+  readonly schema: string;
   query<Row = Record<string, unknown>>(text: string, values?: readonly unknown[]): Promise<QueryResult<Row>>;
 }
 
@@ -31,6 +33,18 @@ export function beginText(isolation: Isolation = 'read committed'): string {
 
 const BEGIN = statement(beginText());
 const COMMIT = statement('commit');
+
+/** These undo what a user's SQL may have left on a connection: a role, settings, cursors, temporary tables and locks. */
+export const SESSION_RESETS: readonly Statement[] = [
+  'reset session authorization',
+  'reset role',
+  'reset all',
+  'close all',
+  'discard temp',
+  'select pg_advisory_unlock_all()',
+].map((text) => statement(text));
+
+const RESETS_TEXT = SESSION_RESETS.map(({ text }) => text).join('; ');
 
 /** How a workflow's task wants every transaction on a connection to be, whichever code begins it. */
 export interface TransactionScope {
@@ -74,6 +88,7 @@ export class Connection implements Queryable {
   /** @param prepares false behind a pooler, where the next transaction may reach another server process */
   constructor(
     private readonly client: pg.PoolClient,
+    readonly schema: string,
     public prepares: boolean,
   ) {
     this.link = linkOf(client);
@@ -84,14 +99,14 @@ export class Connection implements Queryable {
     return this.scope?.beforeRelease !== undefined;
   }
 
-  /** Does some work whose transactions follow the scope. If it throws, a savepoint that it left open is rolled back. */
+  /** Does some work whose transactions follow the scope. If it throws, whatever it left open is undone. */
   async within<Result>(scope: TransactionScope, work: (connection: Connection) => Promise<Result>): Promise<Result> {
     this.scope = scope;
     try {
       if (this.isNested) await this.query(scope.settings);
       return await work(this);
     } catch (error) {
-      if (this.isNested) await this.rollback().catch(() => {});
+      await (this.isNested ? this.rollback().catch(() => {}) : this.abandon());
       throw error;
     } finally {
       this.scope = undefined;
@@ -165,6 +180,21 @@ export class Connection implements Queryable {
 
     // In a failed transaction COMMIT raises nothing. Only its tag shows that it rolled back.
     if (result.command !== 'COMMIT') throw new DatabaseFault('contention', 'The transaction was rolled back.');
+  }
+
+  /** Just before a commit. Deferred triggers run first, and the transaction's own settings are then made again. */
+  resetSession(settings: string): Promise<unknown> {
+    return this.query(`set constraints all immediate; ${RESETS_TEXT}; ${settings}`);
+  }
+
+  /** Rolls back, and leaves the connection as it was before the user's SQL ran. It never throws. Not if it is nested. */
+  async abandon(): Promise<void> {
+    if (this.isUnusable) return;
+
+    // As one query, so that a pooler keeps it on one server process.
+    const resetting = this.query(`rollback; ${RESETS_TEXT}`);
+    this.isInTransaction = false;
+    await resetting.catch(() => this.cut());
   }
 
   /** Its server process. Undefined behind a pooler. */

@@ -1,5 +1,6 @@
 import pg from 'pg';
-import { Connection, type Queryable, type QueryResult, statement } from './connection.js';
+import { retrying } from '../util/retry.js';
+import { Connection, type Isolation, type Queryable, type QueryResult, statement } from './connection.js';
 import { clientConfigsOf, withRemedy } from './database-url.js';
 import { DURABLE_COMMIT } from './durable-commit.js';
 import { classify, fromClient } from './error-class.js';
@@ -17,14 +18,11 @@ const CONNECT_TIMEOUT_MS = 4000;
 
 const MAKE_DURABLE = statement(`select ${DURABLE_COMMIT}`);
 
-export interface DatabaseOptions {
-  readonly schema: string;
-}
-
 /** Lends a connection. If the work throws, whatever it left open is rolled back. */
 export type Lend = <Result>(work: (connection: Connection) => Promise<Result>) => Promise<Result>;
 
 interface ConnectionSource {
+  readonly schemaName: string;
   /** How many connections there may be, and how many are lent out. */
   usage(): { readonly size: number; readonly busy: number };
   readonly lend: Lend;
@@ -33,8 +31,8 @@ interface ConnectionSource {
 
 /** Connections, and the schema that holds Rowgate's own tables. */
 export class Database implements Queryable {
-  /** Quoted, to stand in a statement. */
   readonly schema: string;
+  readonly schemaName: string;
 
   /** There is one connection, as with the embedded database, so whoever keeps it holds up everyone else. */
   readonly isSingle: boolean;
@@ -43,10 +41,10 @@ export class Database implements Queryable {
 
   constructor(
     private readonly source: ConnectionSource,
-    readonly schemaName: string,
     private readonly lender?: Database,
   ) {
-    this.schema = quoteName(schemaName);
+    this.schemaName = source.schemaName;
+    this.schema = quoteName(source.schemaName);
     this.isSingle = source.usage().size === 1;
   }
 
@@ -63,13 +61,22 @@ export class Database implements Queryable {
     return this.withConnection((connection) => connection.query<Row>(text, values));
   }
 
-  transaction<Result>(work: (transaction: Connection) => Promise<Result>): Promise<Result> {
+  /** Commits once the work is done, and rolls back if it throws.  */
+  transaction<Result>(work: (transaction: Connection) => Promise<Result>, isolation?: Isolation): Promise<Result> {
     return this.withConnection(async (connection) => {
-      await Promise.all([connection.begin(), connection.execute(MAKE_DURABLE)]);
+      await Promise.all([connection.begin(isolation), connection.execute(MAKE_DURABLE)]);
       const result = await work(connection);
       await connection.commit();
       return result;
     });
+  }
+
+  /** For work that is prone to deadlocks. An operator's changes lock messages by age, and workers lock them by key. */
+  retriedTransaction<Result>(
+    work: (transaction: Connection) => Promise<Result>,
+    isolation?: Isolation,
+  ): Promise<Result> {
+    return pastContention(() => this.transaction(work, isolation));
   }
 
   withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
@@ -78,7 +85,10 @@ export class Database implements Queryable {
 
   /** The same database, with its connections lent in another way. */
   lending(lend: Lend): Database {
-    return new Database({ usage: () => this.connections, lend, close: () => this.close() }, this.schemaName, this);
+    return new Database(
+      { schemaName: this.schemaName, usage: () => this.connections, lend, close: () => this.close() },
+      this,
+    );
   }
 
   /** Another database, which is opened once for each key and closes with this one. */
@@ -96,6 +106,11 @@ export class Database implements Queryable {
   }
 }
 
+/** Does some work again if it loses a race or a deadlock. */
+export function pastContention<Result>(work: () => Promise<Result>): Promise<Result> {
+  return retrying({ attempts: 5, delaysMs: [0] }, (error) => classify(error) === 'contention', work);
+}
+
 export class ConnectionPool implements ConnectionSource {
   /** Null behind a pooler. */
   private readonly backends = new WeakMap<pg.PoolClient, Backend | null>();
@@ -104,6 +119,7 @@ export class ConnectionPool implements ConnectionSource {
 
   constructor(
     private readonly pool: pg.Pool,
+    readonly schemaName: string,
     private readonly watchdog?: Watchdog,
   ) {
     // A broken link shows in the next query. Without a listener it would also end the process.
@@ -114,7 +130,7 @@ export class ConnectionPool implements ConnectionSource {
   async lend<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     const client = await this.connect();
     const backend = this.backends.get(client);
-    const connection = new Connection(client, Boolean(backend));
+    const connection = new Connection(client, quoteName(this.schemaName), Boolean(backend));
     this.watchdog?.watch(connection, backend ?? undefined);
 
     try {
@@ -157,7 +173,7 @@ export class ConnectionPool implements ConnectionSource {
       // A pool with no watchdog has no link that could fail.
       if (!this.watchdog || this.trusted.has(client)) return client;
 
-      new Connection(client, false).cut();
+      new Connection(client, '', false).cut();
       client.release(true);
     }
   }
@@ -172,7 +188,7 @@ async function backendOf(client: pg.PoolClient, connection: Connection): Promise
   return rows.find(({ pid }) => pid === (client as unknown as { processID: number }).processID) ?? null;
 }
 
-export function openDatabase(url: string, options: DatabaseOptions & { connections?: number | undefined }): Database {
+export function openDatabase(url: string, options: { schema: string; connections?: number | undefined }): Database {
   const hosts = clientConfigsOf(url);
   const settings = {
     ...POOL_OPTIONS,
@@ -183,5 +199,5 @@ export function openDatabase(url: string, options: DatabaseOptions & { connectio
   };
   const pool = hosts.length > 1 ? new PrimaryPool(settings, hosts) : new pg.Pool({ ...settings, ...hosts[0] });
   const watchdog = new Watchdog(() => (pool instanceof PrimaryPool ? pool.primary : (hosts[0] as pg.ClientConfig)));
-  return new Database(new ConnectionPool(pool, watchdog), options.schema);
+  return new Database(new ConnectionPool(pool, options.schema, watchdog));
 }

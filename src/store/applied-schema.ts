@@ -6,7 +6,7 @@ export async function readAppliedSchema(db: Database): Promise<string | undefine
   return (await db.query<{ script: string }>(`select script from ${db.schema}.applied_schema`)).rows[0]?.script;
 }
 
-export async function saveAppliedSchema(transaction: Queryable, schema: string, script: string): Promise<void> {
-  await transaction.query(`delete from ${schema}.applied_schema`);
-  await transaction.query(`insert into ${schema}.applied_schema values ($1)`, [script]);
+export async function saveAppliedSchema(transaction: Queryable, script: string): Promise<void> {
+  await transaction.query(`delete from ${transaction.schema}.applied_schema`);
+  await transaction.query(`insert into ${transaction.schema}.applied_schema values ($1)`, [script]);
 }

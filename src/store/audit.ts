@@ -73,13 +73,8 @@ export async function audit(store: StoreAccess, transaction: Queryable, event: A
 }
 
 /** Lists the changed rows under an entry. */
-export async function auditItems(
-  db: Queryable,
-  schema: string,
-  entry: number,
-  rows: readonly RowPlace[],
-): Promise<void> {
-  await db.query(`insert into ${schema}.audit_items select $1, * from unnest($2::text[], $3::text[], $4::int[])`, [
+export async function auditItems(db: Queryable, entry: number, rows: readonly RowPlace[]): Promise<void> {
+  await db.query(`insert into ${db.schema}.audit_items select $1, * from unnest($2::text[], $3::text[], $4::int[])`, [
     entry,
     rows.map(({ type }) => type),
     rows.map(({ key }) => key),

@@ -16,9 +16,9 @@ export type CheckCount = {
 };
 
 /** Locks the run of a static check against others, and gives what the last one counted. */
-export async function beginCheckRun(db: Queryable, schema: string, check: string): Promise<CheckCount[]> {
+export async function beginCheckRun(db: Queryable, check: string): Promise<CheckCount[]> {
   const { rows } = await db.query<{ counts: CheckCount[] }>(
-    `insert into ${schema}.check_runs as run (origin, control, counts) values ($1, 'static', '[]')
+    `insert into ${db.schema}.check_runs as run (origin, control, counts) values ($1, 'static', '[]')
      on conflict (origin) do update set checked_at = now() returning counts`,
     [check],
   );
@@ -28,13 +28,12 @@ export async function beginCheckRun(db: Queryable, schema: string, check: string
 /** Replaces the counts of the origin's last run. */
 export async function saveCheckRun(
   db: Queryable,
-  schema: string,
   origin: string,
   control: 'flow' | 'static',
   counts: readonly CheckCount[],
 ): Promise<void> {
   await db.query(
-    `insert into ${schema}.check_runs (origin, control, counts) values ($1, $2, $3)
+    `insert into ${db.schema}.check_runs (origin, control, counts) values ($1, $2, $3)
        on conflict (origin) do update set control = $2, counts = $3, checked_at = now()`,
     [origin, control, stringifyForJsonb(counts)],
   );

@@ -19,7 +19,7 @@ export function forgetText(schema: string, table: string): string {
 }
 
 /** Deletes the errors that were logged for these rows. What ended their job stays. */
-export async function forgetErrors(db: Queryable, schema: string, places: readonly RowPlace[]): Promise<void> {
+export async function forgetErrors(db: Queryable, places: readonly RowPlace[]): Promise<void> {
   if (places.length === 0) return;
-  await db.query(`${forgetText(schema, 'error_log')} and severity = 'error'`, [JSON.stringify(places)]);
+  await db.query(`${forgetText(db.schema, 'error_log')} and severity = 'error'`, [JSON.stringify(places)]);
 }

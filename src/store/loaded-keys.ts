@@ -29,7 +29,7 @@ export class LoadedKeys {
     return ![...this.wanted].some((key) => this.finished.has(key));
   }
 
-  async write(db: Queryable, schema: string): Promise<void> {
+  async write(db: Queryable): Promise<void> {
     if (this.isEmpty) return;
 
     const pairs = [...this.wanted].flatMap((key) => {
@@ -39,7 +39,7 @@ export class LoadedKeys {
     });
 
     await db.query(
-      `insert into ${schema}.loaded_keys select $1, key, array_agg(hashtextextended(text, 0))
+      `insert into ${db.schema}.loaded_keys select $1, key, array_agg(hashtextextended(text, 0))
        from unnest($2::text[], $3::text[]) as given (key, text) group by key`,
       [this.type.name, arrayLiteral(pairs.map(({ key }) => key)), arrayLiteral(pairs.map(({ text }) => text))],
     );
@@ -51,7 +51,6 @@ const OF_LOAD = suffixed('', 'load');
 /** The places, from 0, of those `unique` keys that a loaded row of the same job has. */
 export async function findLoadedKeys(
   db: Queryable,
-  schema: string,
   type: string,
   asked: readonly { readonly key: string; readonly text: string }[],
 ): Promise<number[]> {
@@ -60,7 +59,7 @@ export async function findLoadedKeys(
   const keys = asked.map(({ key }) => key);
   const { rows } = await db.query<{ place: number }>(
     `select distinct place::int from unnest($2::text[], $3::text[]) with ordinality as given (key, text, place)
-     join (select key, unnest(hashes) as hash from ${schema}.loaded_keys where type = $1 and key = any ($4)) loaded
+     join (select key, unnest(hashes) as hash from ${db.schema}.loaded_keys where type = $1 and key = any ($4)) loaded
        on loaded.key = given.key collate "C" and hash = hashtextextended(text, 0)
      order by 1`,
     [type, ...[keys, asked.map(({ text }) => text), [...new Set(keys)]].map(arrayLiteral)],
@@ -69,12 +68,12 @@ export async function findLoadedKeys(
 }
 
 /** Deletes the keys of the jobs that have no row left to run. */
-export async function forgetLoadedKeys(db: Queryable, schema: string, typeName: string): Promise<void> {
+export async function forgetLoadedKeys(db: Queryable, typeName: string): Promise<void> {
   const has = (table: string, condition = 'true') =>
-    `exists (select from ${schema}.${table} where type = $1 and key = kept.key and ${condition})`;
+    `exists (select from ${db.schema}.${table} where type = $1 and key = kept.key and ${condition})`;
 
   await db.query(
-    `delete from ${schema}.loaded_keys kept where type = $1 and not ${has('rejections')}
+    `delete from ${db.schema}.loaded_keys kept where type = $1 and not ${has('rejections')}
        and not ${has('load_records', "status <> 'complete'")}
        and not ${has('message_records', "status not in ('succeeded', 'discarded')")}`,
     [typeName],

@@ -13,17 +13,14 @@ import { type RecordChange, Records } from './messages/records.js';
 const ROUND_SIZE = 1000;
 const ROUND_BYTES = 16 * 1024 * 1024;
 
-export type OutboxRow = OutgoingMessage & { readonly position: string; readonly headers: ValueObject };
+type NewOutboxRow = OutgoingMessage & { readonly headers: ValueObject };
+export type OutboxRow = NewOutboxRow & { readonly position: string };
 
 /** They leave if and only if the transaction commits. Those for a connection wait as messages of its delivery type. */
-export async function addPublications(
-  transaction: Queryable,
-  schema: string,
-  publications: readonly StepPublication[],
-): Promise<void> {
+export async function addPublications(transaction: Queryable, publications: readonly StepPublication[]): Promise<void> {
   if (publications.length === 0) return;
 
-  const outgoing: Parameters<typeof addToOutbox>[2][number][] = [];
+  const outgoing: NewOutboxRow[] = [];
   const deliveries: (RecordChange & { readonly type: string })[] = [];
 
   for (const { step, id, headers, path: routingKey = null, ...publication } of publications) {
@@ -49,22 +46,18 @@ export async function addPublications(
   }
 
   await Promise.all([
-    addToOutbox(transaction, schema, outgoing),
+    addToOutbox(transaction, outgoing),
     ...[...groupBy(deliveries, ({ type }) => type)].map(([type, some]) =>
-      new Records(schema, type).write(transaction, some),
+      new Records(transaction.schema, type).write(transaction, some),
     ),
   ]);
 }
 
-export async function addToOutbox(
-  transaction: Queryable,
-  schema: string,
-  messages: readonly (OutgoingMessage & { readonly headers: ValueObject })[],
-): Promise<void> {
+export async function addToOutbox(transaction: Queryable, messages: readonly NewOutboxRow[]): Promise<void> {
   if (messages.length === 0) return;
 
   await transaction.query(
-    `insert into ${schema}.outbox (destination, id, name, body, headers)
+    `insert into ${transaction.schema}.outbox (destination, id, name, body, headers)
      select * from unnest($1::jsonb[], $2::text[], $3::text[], $4::bytea[], $5::jsonb[])`,
     [
       messages.map(({ destination }) => JSON.stringify(destination)),

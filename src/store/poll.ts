@@ -22,25 +22,25 @@ export interface PollResult {
 
 /** One statement for all types. It returns no rows when there is nothing to do. */
 export function poll(db: Database, typeNames: readonly string[]): Promise<PollResult> {
-  return db.withConnection((connection) => ask(connection, db.schema, typeNames));
+  return db.withConnection((connection) => ask(connection, typeNames));
 }
 
-async function ask(connection: Queryable, schema: string, typeNames: readonly string[]): Promise<PollResult> {
+async function ask(db: Queryable, typeNames: readonly string[]): Promise<PollResult> {
   const askedAt = performance.now();
-  const { rows } = await connection.query<{ fact: string; type: string }>(
-    `select 'disabled' as fact, type from ${schema}.message_types where not enabled
+  const { rows } = await db.query<{ fact: string; type: string }>(
+    `select 'disabled' as fact, type from ${db.schema}.message_types where not enabled
      union all
      select 'due', wanted from unnest($1::text[]) wanted
-     where (select min(due_at) from ${schema}.message_records where type = wanted and stored) <= now()
-       or exists (select from ${readyReplays(schema, 'wanted')})
+     where (select min(due_at) from ${db.schema}.message_records where type = wanted and stored) <= now()
+       or exists (select from ${readyReplays(db.schema, 'wanted')})
      union all
      select 'unreported', wanted from unnest($1::text[]) wanted
-     where (select min(key) from ${schema}.message_records where type = wanted and ${IS_UNREPORTED}) is not null
+     where (select min(key) from ${db.schema}.message_records where type = wanted and ${IS_UNREPORTED}) is not null
      union all
-     select distinct 'handover', type from ${schema}.message_records
+     select distinct 'handover', type from ${db.schema}.message_records
      where status = 'waiting' and type like '${HANDOVER_PREFIX}%' and not stored
      union all
-     select 'outbox', '' where (select min(position) from ${schema}.outbox where due_at is null or due_at <= now()) is not null
+     select 'outbox', '' where (select min(position) from ${db.schema}.outbox where due_at is null or due_at <= now()) is not null
      union all
      select 'readOnly', '' where current_setting('transaction_read_only') = 'on'`,
     [typeNames],
@@ -48,7 +48,7 @@ async function ask(connection: Queryable, schema: string, typeNames: readonly st
   const typesWith = (fact: string) => new Set(rows.filter((row) => row.fact === fact).map((row) => row.type));
 
   // The server's refusal says why, and has the connection replaced, so that after a failover the new primary is found.
-  if (typesWith('readOnly').size > 0) await connection.query(`delete from ${schema}.outbox where false`);
+  if (typesWith('readOnly').size > 0) await db.query(`delete from ${db.schema}.outbox where false`);
 
   return {
     askedAt,

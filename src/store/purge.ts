@@ -1,5 +1,4 @@
 import { UsageError } from '../errors/usage-error.js';
-import { pastContention } from '../postgres/past-contention.js';
 import type { StoreAccess } from './access.js';
 import { audit } from './audit.js';
 import { momentValue } from './dead-letters/dead-selection.js';
@@ -87,36 +86,33 @@ export async function purge(store: StoreAccess, request: PurgeRequest): Promise<
   const found = await prepareSearch(store, request, [...Object.values(PLACES), ...Object.values(RUN_PLACES)]);
   const values = [type, ids, until, ...found.values].map((value) => value ?? null);
 
-  return pastContention(() =>
-    db.withConnection(async (connection) => {
-      await connection.begin();
-      // The ids may hold what is searched for.
-      const detail = search === undefined ? { ids, before } : { before, searched: true };
-      const entry = await audit(store, connection, { action: 'purge', type, detail });
+  return db.retriedTransaction(async (connection) => {
+    await connection.query('savepoint purge');
+    // The ids may hold what is searched for.
+    const detail = search === undefined ? { ids, before } : { before, searched: true };
+    const entry = await audit(store, connection, { action: 'purge', type, detail });
 
-      const hashed = search && hashedForm(search);
-      const { rows } = await connection.query<Counts>(purgeStatement(db.schema), [...values, entry, hashed]);
-      const { checksum, ...counts } = rows[0] as Counts;
-      const { runs, ...ofRuns } = await eraseRuns(connection, db.schema, values);
+    const hashed = search && hashedForm(search);
+    const { rows } = await connection.query<Counts>(purgeStatement(db.schema), [...values, entry, hashed]);
+    const { checksum, ...counts } = rows[0] as Counts;
+    const { runs, ...ofRuns } = await eraseRuns(connection, values);
 
-      const shown = `${checksum}-${ofRuns.checksum}`;
-      if (request.shown !== undefined && request.shown !== shown) throw listChanged();
+    const shown = `${checksum}-${ofRuns.checksum}`;
+    if (request.shown !== undefined && request.shown !== shown) throw listChanged();
 
-      const { messages, rejectedRows, errors, mentions } = counts;
-      if (dryRun || messages + rejectedRows + errors + runs + mentions === 0) await connection.rollback();
-      else {
-        await connection.query(`update ${db.schema}.audit_log set affected = $2, detail = detail || $3 where id = $1`, [
-          entry,
-          messages,
-          { rejectedRows, errors, runs },
-        ]);
-        await connection.commit();
-      }
+    const { messages, rejectedRows, errors, mentions } = counts;
+    if (dryRun || messages + rejectedRows + errors + runs + mentions === 0) await connection.query('rollback to purge');
+    else {
+      await connection.query(`update ${db.schema}.audit_log set affected = $2, detail = detail || $3 where id = $1`, [
+        entry,
+        messages,
+        { rejectedRows, errors, runs },
+      ]);
+    }
 
-      const outOfReach = counts.outOfReach + ofRuns.outOfReach + found.unreadable;
-      return { ...counts, runs, underWay: counts.underWay + ofRuns.underWay, outOfReach, shown };
-    }),
-  );
+    const outOfReach = counts.outOfReach + ofRuns.outOfReach + found.unreadable;
+    return { ...counts, runs, underWay: counts.underWay + ofRuns.underWay, outOfReach, shown };
+  });
 }
 
 /** Its parameters are the type, the ids, the time, the two of the search, the entry of the audit log, and the search as it would be tracked if sensitive. */

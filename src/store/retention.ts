@@ -31,8 +31,8 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
 
   await withLease(db, 'retention', async (renew) => {
     for (const { name, retentionMs, keepBodyMs = 0 } of types) {
-      await new KeyQueues(db.schema, name).mend(db);
-      await forgetLoadedKeys(db, db.schema, name);
+      await new KeyQueues(name).mend(db);
+      await forgetLoadedKeys(db, name);
 
       // Postgres has no date that far back, and nothing is that old.
       const isForever = retentionMs > Date.now();

@@ -31,10 +31,7 @@ export class RowRecords {
   private readonly published = new WeakSet<StepPublication>();
   private readonly loadedKeys: LoadedKeys | undefined;
 
-  constructor(
-    private readonly schema: string,
-    private readonly type: MessageType,
-  ) {
+  constructor(private readonly type: MessageType) {
     this.loadedKeys = LoadedKeys.of(type);
   }
 
@@ -87,7 +84,8 @@ export class RowRecords {
 
   /** Sends all that has been gathered. True if that includes messages to publish. */
   async write(db: Queryable): Promise<boolean> {
-    const { schema, errors, rejections, journal, rerun, publications } = this;
+    const { schema } = db;
+    const { errors, rejections, journal, rerun, publications } = this;
     [this.errors, this.rejections, this.journal, this.rerun, this.publications] = [[], [], [], [], []];
 
     const run = (rows: readonly unknown[], text: string, json = JSON.stringify(rows)): unknown =>
@@ -120,8 +118,8 @@ export class RowRecords {
            source_key text, recycle_key text, edited boolean, check_names text)`,
         `[${rejections.join()}]`,
       ),
-      this.loadedKeys?.write(db, schema),
-      addPublications(db, schema, publications),
+      this.loadedKeys?.write(db),
+      addPublications(db, publications),
     ]);
     return publications.length > 0;
   }

@@ -5,11 +5,13 @@ export class CoalescedTask {
   private isRequested = false;
   private running: Promise<void> | undefined;
   private endedAt = Number.NEGATIVE_INFINITY;
+  private readonly stopping = new AbortController();
 
-  /** @param work must not reject */
-  constructor(private readonly work: () => Promise<void>) {}
+  /** @param work must not reject. Its signal aborts at `stop` */
+  constructor(private readonly work: (signal: AbortSignal) => Promise<void>) {}
 
   request(): void {
+    if (this.stopping.signal.aborted) return;
     this.isRequested = true;
     this.running ??= this.run();
   }
@@ -23,12 +25,18 @@ export class CoalescedTask {
     while (this.running) await this.running;
   }
 
+  /** Takes no further request, and waits for the run under way. */
+  stop(): Promise<void> {
+    this.stopping.abort();
+    return this.idle();
+  }
+
   private async run(): Promise<void> {
     while (this.isRequested) {
       // Lets in whatever has reached the sockets, and lets other tasks run.
       await setImmediate();
       this.isRequested = false;
-      await this.work();
+      await this.work(this.stopping.signal);
     }
     this.endedAt = performance.now();
     this.running = undefined;

@@ -18,12 +18,12 @@ import { withStarters } from '../workflow/starters.js';
 import { DeliveryLanes } from './background/deliveries.js';
 import { DroppedWatch } from './background/dropped-watch.js';
 import { Heartbeat } from './background/heartbeat.js';
-import { Housekeeping } from './background/housekeeping.js';
+import { housekeeping } from './background/housekeeping.js';
 import { Notifier } from './background/notifier.js';
-import { Recycler } from './background/recycler.js';
+import { recycler } from './background/recycler.js';
 import { Relay } from './background/relay.js';
 import { Reporter } from './background/reporter.js';
-import { RetryWatch } from './background/retry-watch.js';
+import { retryWatch } from './background/retry-watch.js';
 import { StallWatch } from './background/stall-watch.js';
 import { Workflows } from './background/workflows.js';
 import { chosenWorkflows } from './chosen.js';
@@ -75,7 +75,7 @@ export function launchWorker(options: WorkerSetup): Worker {
   const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
 
   const relay = new Relay(context, config);
-  const recycler = new Recycler(db, log, typesHere);
+
   const deliveries = new DeliveryLanes(deliveryTypes, context);
   const onPublished = (): void => {
     relay.wake();
@@ -83,13 +83,13 @@ export function launchWorker(options: WorkerSetup): Worker {
   };
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
-  const retries = new RetryWatch(intakes, context);
+
   const dropped = queues.filter(({ types }) => types.some(runsHere)).map((queue) => new DroppedWatch(queue, context));
   const reporter = new Reporter(queues, context);
   const polledTypes = [...namesHere, ...queues.flatMap(unroutedTypesOf)];
 
   const unroutedTypes = queues.map(({ unroutedType, retentionMs }) => ({ name: unroutedType, retentionMs }));
-  const housekeeping = new Housekeeping(context, [...config.types, ...deliveryTypes, ...unroutedTypes]);
+  const retained = [...config.types, ...deliveryTypes, ...unroutedTypes];
 
   const work = new WorkMeter(config, context);
   const workflows = new Workflows(options.config, chosenWorkflows(config, only), context, (tried) =>
@@ -99,6 +99,11 @@ export function launchWorker(options: WorkerSetup): Worker {
   const consoleUrl = config.settings.consoleUrl ?? options.address ?? 'http://127.0.0.1:8080';
   const holds = () => intakes.flatMap((intake) => intake.holds);
   const notifiers = config.settings.notify.map((rule) => new Notifier(rule, { config, consoleUrl, holds }, context));
+
+  // What the first publish as they stop, the second can still send. Those that only look have nothing to finish.
+  const stoppedFirst = [...intakes, ...dropped, ...notifiers, workflows];
+  const stoppedLast = [relay, deliveries, reporter, recycler(context, typesHere), housekeeping(context, retained)];
+  const parts = [...stoppedFirst, ...stoppedLast, ...watches, retryWatch(intakes, context)];
 
   const database = new Health('The database', log);
   const stopping = new AbortController();
@@ -114,21 +119,7 @@ export function launchWorker(options: WorkerSetup): Worker {
     const polled = await poll(db, polledTypes);
     polledAt = performance.now();
     database.clear();
-    if (!stopping.signal.aborted)
-      for (const part of [
-        ...intakes,
-        ...watches,
-        ...dropped,
-        retries,
-        reporter,
-        relay,
-        deliveries,
-        recycler,
-        housekeeping,
-        ...notifiers,
-        workflows,
-      ])
-        part.onPoll(polled);
+    if (!stopping.signal.aborted) for (const part of parts) part.onPoll(polled);
     heartbeat.beat(
       problems(),
       intakes.flatMap((intake) => intake.heldTypes),
@@ -157,15 +148,8 @@ export function launchWorker(options: WorkerSetup): Worker {
 
   async function stop(): Promise<void> {
     stopping.abort();
-    await Promise.all([...intakes, ...dropped, ...notifiers, workflows].map((part) => part.stop()));
-    await Promise.all([
-      relay.stop(),
-      deliveries.stop(),
-      reporter.stop(),
-      recycler.stop(),
-      housekeeping.stop(),
-      polling,
-    ]);
+    await Promise.all(stoppedFirst.map((part) => part.stop()));
+    await Promise.all([...stoppedLast.map((part) => part.stop()), polling]);
     if (!database.isFailing) await heartbeat.stop().catch(() => {});
     await context.tracing?.stop();
   }

@@ -6,7 +6,6 @@ import { sharedRatesIn } from '../store/call-rates.js';
 import { RunRecorder } from '../store/workflows/run-recorder.js';
 import type { HeldRun, RunEnd } from '../store/workflows/runs.js';
 import type { TaskOutput, TaskState } from '../store/workflows/task-records.js';
-import type { DataType } from '../target/table.js';
 import type { Value } from '../values/value.js';
 import { RunAborted, RunInterrupted } from './abort.js';
 import { RunScope } from './run-scope.js';
@@ -41,8 +40,7 @@ export class RunState {
   readonly scope: RunScope;
   readonly states: TaskStates;
   readonly recorder: RunRecorder;
-  /** Those that the results of `sql` tasks have had so far. An earlier task may have made one. */
-  readonly dataTypes = new Map<number, DataType | undefined>();
+
   readonly tries: RunningTries;
   readonly shared: SharedTransaction;
   /** The tasks that have succeeded in the shared transaction since it began. */
@@ -60,7 +58,7 @@ export class RunState {
   ) {
     const { db } = host;
     this.scope = new RunScope(workflow, run, sharedRatesIn(host.db));
-    this.recorder = new RunRecorder(db.schema, workflow.name, run);
+    this.recorder = new RunRecorder(workflow.name, run);
     this.tries = new RunningTries(db, tag);
     this.shared = new SharedTransaction(db, settingsOf(db, tagWithin(tag, 'shared'), workflow.type.timezone));
     this.states = new TaskStates(workflow, run.states, this.scope, {

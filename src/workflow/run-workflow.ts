@@ -70,12 +70,12 @@ async function runInner(host: Host, { tag, ...inner }: InnerRun): Promise<void> 
 
   const earlier = await findInnerRun(db, inner.parent.id, inner.parent.task);
   const hasBegun = earlier?.status === 'RUNNING' || earlier?.status === 'SUCCEEDED';
-  if (!hasBegun && (await disabledTypes(db, db.schema)).has(workflow.name)) {
+  if (!hasBegun && (await disabledTypes(db)).has(workflow.name)) {
     throw new ValueError(`The workflow "${workflow.name}" is disabled.`);
   }
 
-  const id = earlier?.id ?? (await addRun(db, db.schema, { ...inner, variables, startedBy: 'workflow' }));
-  if (earlier) await db.transaction((transaction) => reopenRun(transaction, db.schema, workflow, id, false));
+  const id = earlier?.id ?? (await addRun(db, { ...inner, variables, startedBy: 'workflow' }));
+  if (earlier) await db.transaction((transaction) => reopenRun(transaction, workflow, id, false));
 
   const { status, reason } = await finishRun(host, workflow, id, tag);
   if (status === 'FAILED') throw new ValueError(`Run ${id} of "${workflow.name}" failed. ${reason}`);

@@ -1,6 +1,5 @@
 import { beginText, type Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
-import { abandonTransaction, resetSession } from '../postgres/reset-session.js';
 
 const KEEP_ALIVE_MS = 3000;
 const SUSPEND_MS = 20;
@@ -58,7 +57,7 @@ export class SharedTransaction {
   async commit(record: Use<unknown>): Promise<void> {
     try {
       await this.use(async (connection) => {
-        await resetSession(connection, this.settings);
+        await connection.resetSession(this.settings);
         await record(connection);
         await connection.commit();
       });
@@ -112,7 +111,7 @@ export class SharedTransaction {
     this.open = undefined;
     clearInterval(this.timer);
 
-    if (open) await abandonTransaction(open.connection);
+    await open?.connection.abandon();
     open?.release();
   }
 

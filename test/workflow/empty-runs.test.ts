@@ -21,7 +21,7 @@ test('a scheduled type leaves a run, a load and a log line only when it has foun
   const worker = await site.startWorker();
   const db = openDatabase(site.database.url, { schema: 'rowgate', connections: 1 });
   onTestFinished(() => db.close());
-  const addRun = () => db.transaction((transaction) => addScheduledRun(transaction, db.schema, 'poll'));
+  const addRun = () => db.transaction((transaction) => addScheduledRun(transaction, 'poll'));
   const left = () =>
     site.rows(`select (select string_agg(status, ',' order by id) from rowgate.workflow_runs),
       (select count(*)::text from rowgate.load_records)`);

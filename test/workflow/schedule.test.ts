@@ -34,7 +34,7 @@ test('the next time lies ahead from every moment of a repeated hour', () => {
 
 test('missed times fire once among many workers, and not while the last run goes on', async () => {
   const schedule = cronSchedule('w', '0 0 1 1 *', 'UTC');
-  const ask = () => fireIfDue(bench.db, schedule, (transaction) => addScheduledRun(transaction, bench.db.schema, 'w'));
+  const ask = () => fireIfDue(bench.db, schedule, (transaction) => addScheduledRun(transaction, 'w'));
 
   async function runsOnceDue(): Promise<number> {
     await bench.target.sql(`update rowgate.schedules set due_at = now() - interval '3 years'`);

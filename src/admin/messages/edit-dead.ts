@@ -59,11 +59,11 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
 
     const unfinished = rowsToRun(type, after, record);
     const inputs = typeof unfinished === 'string' ? [] : unfinished;
-    const [checked = []] = await checkAgainstLoaded(transaction, db.schema, type, [[edit.key, inputs]]);
+    const [checked = []] = await checkAgainstLoaded(transaction, type, [[edit.key, inputs]]);
     const repeated = checked.find(({ violations }) => violations);
     if (repeated) throw new Conflict(`Row ${repeated.source.number}: ${repeated.violations?.[0]?.message}.`);
 
-    if (await new Rejections(transaction, db.schema, type.name).hasMended(edit.key)) {
+    if (await new Rejections(transaction, type.name).hasMended(edit.key)) {
       throw new Conflict(
         'A row of this message has been mended, and an edit would undo that. Recycle or discard the row.',
       );
@@ -81,7 +81,7 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
       await records.write(transaction, [deadRecord(after, record.reason ?? '')], 'keep');
       await discardIn(installation, transaction, await only(edit.key));
     } else {
-      await editBody(transaction, db.schema, { type: type.name, key, ...edited }, after.tracked);
+      await editBody(transaction, { type: type.name, key, ...edited }, after.tracked);
     }
 
     const detail = { key: edit.key, newKey: key === edit.key ? undefined : key };

@@ -1,5 +1,4 @@
 import { dropRejections } from '../../origins/rejected/drop.js';
-import { pastContention } from '../../postgres/past-contention.js';
 import { audit, auditItems } from '../../store/audit.js';
 import type { Discarded } from '../../store/dead-letters/discard-dead.js';
 import { auditDetailOf, listedRows, type RejectedChange, rejectedValues } from '../../store/rejections/selection.js';
@@ -17,23 +16,21 @@ export async function discardRejected(installation: Installation, request: Rejec
   const db = await installation.database();
   const values = await rejectedValues(installation, request);
 
-  return pastContention(() =>
-    db.transaction(async (transaction) => {
-      const { rows, unlisted } = await listedRows(transaction, db.schema, values, shown);
-      let discarded = 0;
+  return db.retriedTransaction(async (transaction) => {
+    const { rows, unlisted } = await listedRows(transaction, values, shown);
+    let discarded = 0;
 
-      for (let done = 0; done < rows.length; done += DISCARD_PAGE_ROWS) {
-        for (const [name, places] of groupBy(rows.slice(done, done + DISCARD_PAGE_ROWS), ({ type }) => type)) {
-          const owner = config.types.find((candidate) => candidate.name === name) ?? name;
-          discarded += await dropRejections(transaction, db.schema, owner, places);
-        }
+    for (let done = 0; done < rows.length; done += DISCARD_PAGE_ROWS) {
+      for (const [name, places] of groupBy(rows.slice(done, done + DISCARD_PAGE_ROWS), ({ type }) => type)) {
+        const owner = config.types.find((candidate) => candidate.name === name) ?? name;
+        discarded += await dropRejections(transaction, owner, places);
       }
-      if (shown !== undefined && discarded < rows.length) throw listChanged();
-      if (discarded === 0) return { discarded, unlisted };
+    }
+    if (shown !== undefined && discarded < rows.length) throw listChanged();
+    if (discarded === 0) return { discarded, unlisted };
 
-      const entry = await audit(installation, transaction, { action: 'discard', type, affected: discarded, detail });
-      await auditItems(transaction, db.schema, entry, rows);
-      return { discarded, unlisted };
-    }),
-  );
+    const entry = await audit(installation, transaction, { action: 'discard', type, affected: discarded, detail });
+    await auditItems(transaction, entry, rows);
+    return { discarded, unlisted };
+  });
 }

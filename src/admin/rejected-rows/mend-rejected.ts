@@ -3,7 +3,6 @@ import type { MessageType } from '../../definition/message-type.js';
 import type { SourceDefinition } from '../../definition/source-definition.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import { clashOfMend, isSameValue, readsBeyondFields } from '../../origins/rejected/committed-work.js';
-import { pastContention } from '../../postgres/past-contention.js';
 import { normalPath, setKey } from '../../source/paths.js';
 import { RAW_TEXT } from '../../source/source-row.js';
 import { typeRow } from '../../source/type-row.js';
@@ -73,26 +72,24 @@ async function applyEdits(
 
   const actor = actorOf(installation);
 
-  return pastContention(() =>
-    db.transaction(async (transaction) => {
-      const held = await lockForMend(transaction, db.schema, edits.map(({ id }) => id).filter(isRowId));
-      const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit, actor));
-      const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
+  return db.retriedTransaction(async (transaction) => {
+    const held = await lockForMend(transaction, edits.map(({ id }) => id).filter(isRowId));
+    const outcomes = edits.map((edit) => draftOrRefusal(config, held.get(edit.id), edit, actor));
+    const drafts = outcomes.filter((outcome): outcome is Draft => !(outcome instanceof UsageError));
 
-      const updated = await saveMends(transaction, db.schema, drafts, actor);
+    const updated = await saveMends(transaction, drafts, actor);
 
-      for (const [type, mended] of groupBy(updated, (row) => row.type)) {
-        const ids = mended.map(({ id }) => id);
-        const event = { action: 'mend', type, affected: ids.length, detail: { ids } } as const;
-        await auditItems(transaction, db.schema, await audit(installation, transaction, event), mended);
-      }
+    for (const [type, mended] of groupBy(updated, (row) => row.type)) {
+      const ids = mended.map(({ id }) => id);
+      const event = { action: 'mend', type, affected: ids.length, detail: { ids } } as const;
+      await auditItems(transaction, await audit(installation, transaction, event), mended);
+    }
 
-      const changed = new Set(updated.map(({ id }) => id));
-      return outcomes.map((outcome) =>
-        outcome instanceof UsageError ? outcome : { changed: changed.has(outcome.id), error: outcome.error },
-      );
-    }),
-  );
+    const changed = new Set(updated.map(({ id }) => id));
+    return outcomes.map((outcome) =>
+      outcome instanceof UsageError ? outcome : { changed: changed.has(outcome.id), error: outcome.error },
+    );
+  });
 }
 
 function draftOrRefusal(

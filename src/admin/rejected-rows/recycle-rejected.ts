@@ -41,14 +41,14 @@ export async function recycleSelection(installation: Installation, request: Reje
     const summary = await recycle(db, type, { ids: rows?.map(({ id }) => id) });
     const { loaded, rejected } = summary;
     const event = { action: 'recycle', type: type.name, affected: loaded, detail: { ...detail, rejected } } as const;
-    if (loaded + rejected > 0) await auditItems(db, db.schema, await audit(installation, db, event), rows ?? []);
+    if (loaded + rejected > 0) await auditItems(db, await audit(installation, db, event), rows ?? []);
     return summary;
   }
 
   const isNarrowed = [shown, ...Object.values(filters)].some((given) => given !== undefined);
   if (named && !isNarrowed) return { ...(await run(named)), unlisted: 0 };
 
-  const { rows, unlisted } = await listedRows(db, db.schema, await rejectedValues(installation, request), shown);
+  const { rows, unlisted } = await listedRows(db, await rejectedValues(installation, request), shown);
   const summaries: RecycleSummary[] = [];
   for (const [owner, own] of groupBy(rows, (row) => row.type)) {
     const type = config.types.find((candidate) => candidate.name === owner);

@@ -17,6 +17,6 @@ export async function runLoad(
   const summary = await runType(db, config, named, options);
 
   // There may be no worker to do it.
-  await forgetLoadedKeys(db, db.schema, named.name);
+  await forgetLoadedKeys(db, named.name);
   return summary;
 }

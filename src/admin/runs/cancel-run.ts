@@ -15,7 +15,7 @@ export async function cancelRun(
   if (parentId !== null) throw new UsageError(`Run ${id} is part of run ${parentId}. Cancel that one.`);
 
   await db.transaction(async (transaction) => {
-    const isEnded = await endAsCancelled(transaction, db.schema, id, `Cancelled by ${actorOf(installation)}.`);
+    const isEnded = await endAsCancelled(transaction, id, `Cancelled by ${actorOf(installation)}.`);
     if (!isEnded) throw new Conflict(`Run ${id} has ended already.`);
     await audit(installation, transaction, { action: 'cancel run', type: workflow, detail: { run: id } });
   });

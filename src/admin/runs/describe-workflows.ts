@@ -22,7 +22,7 @@ export interface WorkflowDescription {
 export async function describeWorkflows(installation: Installation): Promise<{ workflows: WorkflowDescription[] }> {
   const [config, db] = [await installation.config(), await installation.database()];
   const names = config.workflows.map(({ name }) => name);
-  const [disabled, latest] = await Promise.all([disabledTypes(db, db.schema), findLatestRuns(db, names)]);
+  const [disabled, latest] = await Promise.all([disabledTypes(db), findLatestRuns(db, names)]);
 
   const workflows = config.workflows.map((workflow): WorkflowDescription => {
     const { name, description = null, isType, schedule = null, type, tasks, variables } = workflow;

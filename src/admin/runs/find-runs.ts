@@ -55,7 +55,7 @@ export async function runNumbered(db: Database, id: number): Promise<RunSummary>
 export async function showRun(installation: Installation, { id }: { readonly id: number }): Promise<RunDetail> {
   const db = await installation.database();
   const run = await runNumbered(db, id);
-  const states = new Map((await readStates(db, db.schema, id)).map((state) => [state.task, state]));
+  const states = new Map((await readStates(db, id)).map((state) => [state.task, state]));
   const workflow = (await installation.config()).workflows.find(({ name }) => name === run.workflow);
 
   // A run that has ended shows what it did, whatever has become of its definition.

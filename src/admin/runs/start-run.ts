@@ -46,7 +46,7 @@ export async function startRun(installation: Installation, request: StartRequest
 
   return db.transaction(async (transaction) => {
     const type = workflow.name;
-    const id = await addRun(transaction, db.schema, {
+    const id = await addRun(transaction, {
       workflow: type,
       startedBy: installation.caller ? 'request' : 'command',
       from,
@@ -61,7 +61,7 @@ export async function startRun(installation: Installation, request: StartRequest
 }
 
 async function refuseIfDisabled(db: Database, { name }: Workflow): Promise<void> {
-  if (!(await disabledTypes(db, db.schema)).has(name)) return;
+  if (!(await disabledTypes(db)).has(name)) return;
   throw new Conflict(`"${name}" is disabled. Enable it first: rowgate enable ${name}`);
 }
 
@@ -87,7 +87,7 @@ export async function resumeRun(
   await refuseIfDisabled(db, workflow);
 
   await db.transaction(async (transaction) => {
-    if (!(await reopenRun(transaction, db.schema, workflow, id, reserved))) return;
+    if (!(await reopenRun(transaction, workflow, id, reserved))) return;
     await audit(installation, transaction, { action: 'resume run', type: workflow.name, detail: { run: id } });
   });
   return { id, workflow: run.workflow };

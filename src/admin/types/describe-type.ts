@@ -6,11 +6,11 @@ import {
   callSubject,
   type OutcomeRule,
   operationKeyOf,
-  type RetryPolicy,
   type Step,
   tableTextOf,
 } from '../../definition/step.js';
 import type { Outcome } from '../../formula/formula.js';
+import type { RetryPolicy } from '../../util/retry.js';
 import type { Installation } from '../installation.js';
 import { sampleBody } from './sample-body.js';
 

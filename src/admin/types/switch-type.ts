@@ -23,7 +23,7 @@ async function switchType(installation: Installation, wanted: TypeState): Promis
   // A type can be disabled before the first worker has started.
   await migrate(db);
   await db.transaction(async (transaction) => {
-    await setTypeState(transaction, db.schema, { ...wanted, type: type.name });
+    await setTypeState(transaction, { ...wanted, type: type.name });
     const action = wanted.enabled ? 'enable' : 'disable';
     await audit(installation, transaction, { action, type: type.name, detail: { reason: wanted.reason ?? undefined } });
   });

@@ -108,7 +108,7 @@ async function runCommand({ db, config }: Testbed, { kind, subject, file, option
   const workflow = config.workflows.find(({ name, isType }) => name === subject && !isType);
   if (!workflow) return runType(db, config, typeNamed(config, subject), { file, id: options.id });
 
-  const id = await addRun(db, db.schema, { workflow: subject, startedBy: 'command', variables: {}, reserved: true });
+  const id = await addRun(db, { workflow: subject, startedBy: 'command', variables: {}, reserved: true });
   const { status, reason } = await finishRun({ db, config, signal: new AbortController().signal }, workflow, id);
   return { status: status === 'SUCCEEDED' ? 'success' : 'failed', reason };
 }

@@ -124,7 +124,7 @@ export class Testbed {
   /** Enables a type, and delivers the messages that waited for it. */
   async enable(name: string): Promise<void> {
     const { deliveries, db } = this.stage;
-    await setTypeState(db, db.schema, { type: typeNamed(this.config, name).name, enabled: true, reason: null });
+    await setTypeState(db, { type: typeNamed(this.config, name).name, enabled: true, reason: null });
     await deliveries.deliverAgain(({ status }) => status !== 'retry');
     await this.relay();
   }

@@ -1,8 +1,9 @@
 import type { Formula } from '../../formula/formula.js';
+import type { RetryPolicy } from '../../util/retry.js';
 import type { Value } from '../../values/value.js';
 import type { Script } from '../extensions.js';
 import type { MessageType } from '../message-type.js';
-import type { HttpStep, Named, PublishStep, RetryPolicy, ScriptStep, SqlStep } from '../step.js';
+import type { HttpStep, Named, PublishStep, ScriptStep, SqlStep } from '../step.js';
 
 /** Where every run begins. It is no task. */
 export const START = 'start';

@@ -57,7 +57,7 @@ export class CheckRunner {
   /** Checks all the rows before any runs. */
   async preScan(plan: Plan, source: RowSource, onPart?: (rows: number) => void): Promise<PreScanResult> {
     const { db } = this;
-    const stored = new StoredViolations(db.schema);
+    const stored = new StoredViolations();
 
     const scanned = await db.transaction(async (connection) => {
       await connection.query(calling(targetSettingCalls(db.schemaName, plan.type.timezone)));

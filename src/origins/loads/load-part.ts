@@ -90,7 +90,7 @@ export class LoadRows {
   /** The rows whose committed values have changed since another load left them in mid-flow, by number. */
   private readonly clashing = new Map<number, RowInput>();
   private readonly rowRecords: RowRecords;
-  private readonly schema: string;
+
   private hasPaused = false;
   private lastKept = 0;
 
@@ -98,8 +98,7 @@ export class LoadRows {
     private readonly context: LoadContext,
     private readonly session: Session,
   ) {
-    this.schema = context.pipeline.db.schema;
-    this.rowRecords = new RowRecords(this.schema, session.plan.type);
+    this.rowRecords = new RowRecords(session.plan.type);
   }
 
   /** What a row that is still under way has committed. */
@@ -115,7 +114,7 @@ export class LoadRows {
    * @param counts false where the load is refused as a whole, so that its rows replace no older ones
    */
   async record(rows: readonly RowRun[], counts: boolean): Promise<boolean> {
-    const { schema, rowRecords } = this;
+    const { rowRecords } = this;
     const { record, table } = this.context;
     const { connection, plan } = this.session;
 
@@ -138,8 +137,8 @@ export class LoadRows {
 
     const ran = new Set(this.earlier.length > 0 ? rows.filter(isDealtWith).map(({ input }) => input.sourceKey) : []);
     const taken = this.earlier.filter(({ sourceKey }) => ran.has(sourceKey ?? ''));
-    await dropRejections(connection, schema, plan.type, taken);
-    if (counts) await dropReplaced(connection, schema, plan.type, [[record.key, rows]]);
+    await dropRejections(connection, plan.type, taken);
+    if (counts) await dropReplaced(connection, plan.type, [[record.key, rows]]);
     return hasPublished;
   }
 
@@ -222,7 +221,7 @@ export class LoadRows {
   private async lockEarlier(inputs: readonly RowInput[]): Promise<Map<string | null, Rejection>> {
     if (inputs[0]?.sourceKey === undefined) return new Map();
 
-    const rejections = new Rejections(this.session.connection, this.schema, this.session.plan.type.name);
+    const rejections = new Rejections(this.session.connection, this.session.plan.type.name);
     const keys = inputs.map(({ sourceKey }) => sourceKey ?? null);
     this.earlier = await rejections.lockOfSourceRows(keys, this.context.record.key);
     return new Map(this.earlier.map((rejection) => [rejection.sourceKey, rejection]));

@@ -118,8 +118,8 @@ export class Load {
   private async logEnding(db: Queryable, { reason, row }: LoadEnding): Promise<void> {
     if (reason === undefined) return;
 
-    const { pipeline, record } = this.context;
-    const rowRecords = new RowRecords(pipeline.db.schema, this.type);
+    const { record } = this.context;
+    const rowRecords = new RowRecords(this.type);
     const error = { step: row?.jobEnd?.step, code: row?.jobEnd?.code, message: reason };
     rowRecords.addError(record.key, record.stored.attempts, row, 'fatal', error);
     await rowRecords.write(db);

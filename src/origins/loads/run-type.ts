@@ -71,7 +71,7 @@ export async function runType(
 
   let summary = ran;
   if (isCompleting && ran.status !== 'success' && type.rejectedRows) {
-    const ids = await new Rejections(db, db.schema, type.name).idsOf(key);
+    const ids = await new Rejections(db, type.name).idsOf(key);
     const { status, loaded, rejected, reason, causes } = await recycle(db, type, { ids, signal: options.signal });
     summary = { ...ran, status, loaded: ran.loaded + loaded, rejected, reason, causes, code: causes[0]?.code };
   }
@@ -149,7 +149,7 @@ async function runLoad(db: Database, type: MessageType, options: RunOptions) {
 async function summarize(db: Database, type: MessageType, record: LoadRecord): Promise<CheckCount[]> {
   const summary = new Summary(type.checks);
   summary.merge(await record.violationCounts());
-  await saveCheckRun(db, db.schema, type.name, 'flow', summary.counts);
+  await saveCheckRun(db, type.name, 'flow', summary.counts);
   return summary.counts;
 }
 

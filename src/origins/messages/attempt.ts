@@ -1,11 +1,11 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { delayAfter } from '../../definition/step.js';
 import { type JobResult, resultOf } from '../../engine/job-result.js';
 import type { RowInput, RowRun } from '../../engine/row-run.js';
 import { LEASE_MS } from '../../store/lease.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import type { MessageRecord, RecordChange } from '../../store/messages/records.js';
 import { type RowRecords, storable } from '../../store/row-records.js';
+import { delayAfter } from '../../util/retry.js';
 import type { Job } from './job.js';
 import type { Settlement } from './settlement.js';
 

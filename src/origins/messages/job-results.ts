@@ -30,7 +30,7 @@ export interface Recorded {
  */
 export async function settleFromRecords(db: Database, type: string, recorded: readonly Recorded[]): Promise<void> {
   if (recorded.length === 0) return;
-  const tickets = new Tickets(db.schema, type);
+  const tickets = new Tickets(type);
   let mended: ReadonlySet<string>;
 
   const settlers = await db.transaction(async (transaction) => {
@@ -78,7 +78,7 @@ export async function reportResults(
   report: (results: readonly Result[]) => Promise<readonly string[]>,
   signal: AbortSignal,
 ): Promise<void> {
-  const tickets = new Tickets(db.schema, type);
+  const tickets = new Tickets(type);
 
   for (let afterKey: string | undefined = ''; afterKey !== undefined && !signal.aborted; ) {
     const from: string = afterKey;

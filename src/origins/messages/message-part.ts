@@ -55,14 +55,14 @@ export class MessagePart implements Part<Job> {
   constructor(
     private readonly session: Session,
     private readonly records: Records,
-    private readonly schema: string,
+
     private readonly jobs: readonly Job[],
     private readonly results: Results,
   ) {
     this.type = session.plan.type;
-    this.keyQueues = new KeyQueues(schema, this.type.name);
+    this.keyQueues = new KeyQueues(this.type.name);
     this.admission = new Admission(records, this.keyQueues);
-    this.rowRecords = new RowRecords(schema, this.type);
+    this.rowRecords = new RowRecords(this.type);
   }
 
   async claim(): Promise<Work> {
@@ -75,7 +75,6 @@ export class MessagePart implements Part<Job> {
     const inputs = attempts.some(({ record }) => record?.reached)
       ? await checkAgainstLoaded(
           session.connection,
-          this.schema,
           type,
           attempts.map(({ job, inputs }) => [job.key, inputs]),
         )
@@ -88,7 +87,7 @@ export class MessagePart implements Part<Job> {
     this.hasPublished = false;
 
     if (pause) await this.recordProgress(ran[0] as RowRun[], pause === 'midRow');
-    else if (await this.recordResults(ran)) await afterBatch(this.session, this.schema, this.attempts, ran);
+    else if (await this.recordResults(ran)) await afterBatch(this.session, this.attempts, ran);
     else return 'rollback';
 
     // The outbox is read as soon as a commit shows, and so may be what follows a commit in mid-flow. A message that did
@@ -204,7 +203,7 @@ export class MessagePart implements Part<Job> {
       records.write(connection, admission.conflicts, 'keep'),
       records.noteDuplicates(connection, admission.duplicates.splice(0)),
       records.unclaim(connection, admission.unclaimed.splice(0)),
-      disabling !== undefined && disableByFlow(connection, this.schema, this.type.name, disabling),
+      disabling !== undefined && disableByFlow(connection, this.type.name, disabling),
       this.keyQueues.advance(connection, admission.changedKeyQueues),
     ]);
   }
@@ -221,12 +220,7 @@ function forCopy({ incoming }: Job, first: Settlement): Settlement {
 }
 
 /** Replaces older rejected rows and the summary of checks. Call it once the rows are on record. */
-async function afterBatch(
-  session: Session,
-  schema: string,
-  attempts: readonly Attempt[],
-  ran: readonly RowRun[][],
-): Promise<void> {
+async function afterBatch(session: Session, attempts: readonly Attempt[], ran: readonly RowRun[][]): Promise<void> {
   const { connection, plan } = session;
   const { type } = plan;
 
@@ -237,7 +231,7 @@ async function afterBatch(
       const isReplay = record?.status === 'waiting' && record.reason !== null;
       return isReplay ? [] : [[job.key, rows]];
     });
-    await session.checked(dropReplaced(connection, schema, type, jobs));
+    await session.checked(dropReplaced(connection, type, jobs));
   }
 
   const last = type.checks.length > 0 ? ran.at(-1) : ran.findLast((rows) => rows.some(brokeConstraint));
@@ -245,7 +239,7 @@ async function afterBatch(
 
   const summary = new Summary(type.checks);
   for (const { errors } of last) summary.add(errors);
-  await session.checked(saveCheckRun(connection, schema, type.name, 'flow', summary.counts));
+  await session.checked(saveCheckRun(connection, type.name, 'flow', summary.counts));
 }
 
 function brokeConstraint({ errors }: RowRun): boolean {

@@ -30,5 +30,5 @@ function store(
 }
 
 export function admissionFor(schema: string, type: string): Admission {
-  return new Admission(new Records(schema, type), new KeyQueues(schema, type));
+  return new Admission(new Records(schema, type), new KeyQueues(type));
 }

@@ -172,13 +172,13 @@ export class TypeRunner {
   }
 
   private runShare(jobs: readonly Job[], hasCompany: boolean, deadline: number, results: Results): Promise<void> {
-    const { db, records, scheduler } = this;
+    const { records, scheduler } = this;
     let isSpaced = false;
 
     return this.pipeline.run<Job>(
       {
         itemsAre: 'jobs',
-        open: (session, items) => new MessagePart(session, records, db.schema, items, results),
+        open: (session, items) => new MessagePart(session, records, items, results),
         choose(items, plan, history) {
           const inOrder = results.retrying.size > 0 ? notBehind(items, (job) => results.retrying.has(job)) : items;
           isSpaced = plan.clock.kind !== 'shared';

@@ -10,21 +10,20 @@ import { closeRows, holdMessages } from './held-message.js';
 /** Gives rejected rows up, so that neither recycling nor a replay runs them. Call it in a transaction. */
 export async function dropRejections(
   db: Queryable,
-  schema: string,
   type: MessageType | string,
   places: readonly RejectionPlace[],
 ): Promise<number> {
   if (places.length === 0) return 0;
 
-  const messages = await holdMessages(db, schema, type, [...new Set(places.map(({ key }) => key))]);
-  const dropped = await new Rejections(db, schema, typeof type === 'string' ? type : type.name).drop(places);
+  const messages = await holdMessages(db, type, [...new Set(places.map(({ key }) => key))]);
+  const dropped = await new Rejections(db, typeof type === 'string' ? type : type.name).drop(places);
 
   const droppedOf = groupBy(dropped, ({ key }) => key);
   const closed = messages.flatMap((message) => {
     const numbers = droppedOf.get(message.record.key)?.map(({ number }) => number);
     return numbers ? [{ message, numbers }] : [];
   });
-  await closeRows(db, schema, closed, 'discarded');
+  await closeRows(db, closed, 'discarded');
   return dropped.length;
 }
 
@@ -37,12 +36,7 @@ interface Newer {
 }
 
 /** Drops each rejected row whose `recycle.key` a newer row of these jobs has. Call it after recording the new rows. */
-export async function dropReplaced(
-  db: Queryable,
-  schema: string,
-  type: MessageType,
-  jobs: readonly RanJob[],
-): Promise<void> {
+export async function dropReplaced(db: Queryable, type: MessageType, jobs: readonly RanJob[]): Promise<void> {
   if (!hasRecycleKey(type)) return;
 
   const newer = new Map<string, Newer[]>();
@@ -54,7 +48,7 @@ export async function dropReplaced(
   }
   if (newer.size === 0) return;
 
-  const older = await new Rejections(db, schema, type.name).withRecycleKeys([...newer.keys()]);
+  const older = await new Rejections(db, type.name).withRecycleKeys([...newer.keys()]);
   const placeOf = new Map(jobs.map(([key], place) => [key, place]));
   const replaced = older.filter(({ key, number, recycleKey }) => {
     const own = placeOf.get(key) ?? -1;
@@ -62,5 +56,5 @@ export async function dropReplaced(
     const replaces = ({ job, row }: Newer) => job > own || (job === own && row.finished && row.rowNumber > number);
     return newer.get(recycleKey)?.findLast(replaces);
   });
-  await dropRejections(db, schema, type, replaced);
+  await dropRejections(db, type, replaced);
 }

@@ -26,12 +26,11 @@ export interface ClosedRows {
 /** Keys that are no message's are left out. */
 export async function holdMessages(
   db: Queryable,
-  schema: string,
   type: MessageType | string,
   keys: readonly string[],
 ): Promise<HeldMessage[]> {
   const name = typeof type === 'string' ? type : type.name;
-  const store = new Records(schema, name);
+  const store = new Records(db.schema, name);
   const records = await store.lock(db, keys);
   const bodies =
     typeof type === 'string'
@@ -62,11 +61,10 @@ export async function holdMessages(
 /** Marks rows as finished, and resolves each dead letter with no row left. First delete their rejections and journals. */
 export async function closeRows(
   db: Queryable,
-  schema: string,
   closed: readonly ClosedRows[],
   resolution: 'succeeded' | 'discarded',
 ): Promise<void> {
-  if (closed.length > 0) await resolveRows(db, schema, closed.map(progressOf), resolution);
+  if (closed.length > 0) await resolveRows(db, closed.map(progressOf), resolution);
 }
 
 function progressOf({ message: { type, record, job, keepsBody }, numbers, endsJob = false }: ClosedRows) {

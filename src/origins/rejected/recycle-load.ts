@@ -57,12 +57,12 @@ class RejectedRows implements RowSource {
 
   /** All of them, chosen or not, since any may share a key with one that is chosen. */
   async *read(db: Queryable): AsyncIterable<RowInput[]> {
-    const { type, db: database } = this.recycling.pipeline;
+    const { type } = this.recycling.pipeline;
     const { key, load } = this.job;
     const message = loadInfo(type, idOf(key), load?.source);
 
     for (let after = 0; ; ) {
-      const rejections = await new Rejections(db, database.schema, type.name).page(key, after);
+      const rejections = await new Rejections(db, type.name).page(key, after);
       const last = rejections.at(-1);
       if (!last) return;
 
@@ -91,10 +91,10 @@ class RejectedRows implements RowSource {
     return {
       claim: async () => {
         held = await this.lock(session, given);
-        const { db, type } = recycling.pipeline;
+        const { type } = recycling.pipeline;
         const checked = await checks.check(session, held.inputs);
         return {
-          jobs: await checkAgainstLoaded(session.connection, db.schema, type, [[job.key, checked]]),
+          jobs: await checkAgainstLoaded(session.connection, type, [[job.key, checked]]),
           commits: 'betweenRows',
         };
       },
@@ -116,13 +116,13 @@ class RejectedRows implements RowSource {
 
   /** Locks the chosen rows that still exist. `inputs` are as they were read, and `changed` have been edited since. */
   private async lock({ connection }: Session, given: readonly RowInput[]) {
-    const { db, type } = this.recycling.pipeline;
+    const { type } = this.recycling.pipeline;
     const originOf = ({ source }: RowInput) => this.origins.get(source) as Rejection;
     const chosen = given.filter((input) => this.recycling.isChosen(originOf(input)));
 
     // A load locks the source rows first too, so the two cannot deadlock.
     const inTable = (await this.table?.read(connection, chosen, true)) ?? new Map<string, string>();
-    const held = await new Rejections(connection, db.schema, type.name).lock(chosen.map((input) => originOf(input).id));
+    const held = await new Rejections(connection, type.name).lock(chosen.map((input) => originOf(input).id));
 
     const isUnchanged = (input: RowInput): boolean => {
       const json = inTable.get(input.sourceKey ?? '');

@@ -55,10 +55,10 @@ class RecycledPart implements Part<RejectedJob> {
 
   async claim(): Promise<Work> {
     const { recycling, session } = this;
-    const { db, type } = recycling.pipeline;
+    const { type } = recycling.pipeline;
     const keysOf = (jobs: readonly RejectedJob[]) => jobs.map(({ key }) => key);
 
-    const messages = await holdMessages(session.connection, db.schema, type, keysOf(this.jobs));
+    const messages = await holdMessages(session.connection, type, keysOf(this.jobs));
     const messageOf = new Map(messages.map((message) => [message.record.key, message]));
     // The jobs were chosen by their stored size, and a compressed body may be a thousand times that.
     const jobs = withinBytes(this.jobs, ({ key }) => {
@@ -66,7 +66,7 @@ class RecycledPart implements Part<RejectedJob> {
       return incoming ? unpackIfPossible(type.source.limits, incoming.body, incoming.contentEncoding).length : 0;
     });
 
-    const rejections = await new Rejections(session.connection, db.schema, type.name).lockOfJobs(keysOf(jobs));
+    const rejections = await new Rejections(session.connection, type.name).lockOfJobs(keysOf(jobs));
     const rejectionsOf = groupBy(rejections, ({ key }) => key);
 
     const inputs = jobs.map((job) => {
@@ -75,7 +75,7 @@ class RecycledPart implements Part<RejectedJob> {
       this.messages.push(own && messageOf.get(job.key));
       return [job.key, own ?? []] as const;
     });
-    const checked = await checkAgainstLoaded(session.connection, db.schema, type, inputs);
+    const checked = await checkAgainstLoaded(session.connection, type, inputs);
     return { ...(await checkWork(session, checked)), commits: jobs.length === 1 ? 'betweenRows' : undefined };
   }
 
@@ -94,7 +94,7 @@ class RecycledPart implements Part<RejectedJob> {
       numbers: rows.filter((row) => row.finished).map(({ rowNumber }) => rowNumber),
       endsJob: rows.at(-1)?.jobEnd?.status === 'success',
     }));
-    await closeRows(session.connection, recycling.pipeline.db.schema, closed, 'succeeded');
+    await closeRows(session.connection, closed, 'succeeded');
     return 'commit';
   }
 

@@ -36,7 +36,7 @@ export async function recycle(db: Database, type: MessageType, options: RecycleO
   await refreshRecycleKeys(db, type);
 
   const recycling = new Recycling(pipeline, options.ids, options.signal);
-  for await (const page of new Rejections(db, db.schema, type.name).jobs(options.ids, options.exceptKey)) {
+  for await (const page of new Rejections(db, type.name).jobs(options.ids, options.exceptKey)) {
     if (options.signal?.aborted) break;
     await recycleInOrder(recycling, page);
   }

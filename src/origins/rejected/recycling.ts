@@ -38,8 +38,8 @@ export class Recycling {
 
   /** Replaces what is on record of these rows. One that neither loaded nor logged an error stays as it was rejected. */
   async record(session: Session, jobs: readonly RecycledJob[]): Promise<void> {
-    const { db, type } = this.pipeline;
-    const rowRecords = new RowRecords(db.schema, type);
+    const { type } = this.pipeline;
+    const rowRecords = new RowRecords(type);
     // A row that is tried every few minutes would otherwise fill the log with one error.
     const failedAgain: RowPlace[] = [];
 
@@ -51,7 +51,7 @@ export class Recycling {
       }
     }
 
-    await Promise.all([forgetErrors(session.connection, db.schema, failedAgain), rowRecords.write(session.connection)]);
+    await Promise.all([forgetErrors(session.connection, failedAgain), rowRecords.write(session.connection)]);
   }
 
   skip(count: number, obstacle: string): void {

@@ -63,7 +63,7 @@ export async function refreshRecycleKeys(db: Database, type: MessageType): Promi
 
   const prefix = recycleKeyPrefix(type);
   const message = loadInfo(type, null);
-  const rejections = new Rejections(db, db.schema, type.name);
+  const rejections = new Rejections(db, type.name);
 
   for (let after: string | undefined = '0'; after !== undefined; ) {
     const page: Rejection[] = await rejections.withoutRecycleKey(prefix, after);
@@ -76,7 +76,6 @@ export async function refreshRecycleKeys(db: Database, type: MessageType): Promi
 /** Gives the rows back, each with a violation if it shares a `unique` key with a row of its job that has loaded. */
 export async function checkAgainstLoaded(
   db: Queryable,
-  schema: string,
   type: MessageType,
   jobs: readonly (readonly [key: string, inputs: readonly RowInput[]])[],
 ): Promise<RowInput[][]> {
@@ -86,7 +85,7 @@ export async function checkAgainstLoaded(
   const asked = jobs.flatMap(([key, inputs], job) =>
     inputs.flatMap((input, row) => uniqueKeysOf(type, input).map((found) => ({ ...found, key, job, row }))),
   );
-  for (const place of await findLoadedKeys(db, schema, type.name, asked)) {
+  for (const place of await findLoadedKeys(db, type.name, asked)) {
     const { job, row, check } = asked[place] as (typeof asked)[number];
     const inputs = checked[job] as RowInput[];
     const input = inputs[row] as RowInput;

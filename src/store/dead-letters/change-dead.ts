@@ -53,19 +53,18 @@ export async function choose(store: StoreAccess, change: DeadChange, on?: Querya
 /** Checks the list, changes its oldest letters and names them in the audit log, all on one snapshot. */
 export async function changeChosen(
   transaction: Queryable,
-  schema: string,
   choice: Choice,
   { statements, except = 'false' }: DeadAction,
   { entry, most }: { readonly entry: number; readonly most: number | undefined },
 ): Promise<Changed | undefined> {
-  const selected = `from ${schema}.message_records letter where ${IS_SELECTED}`;
+  const selected = `from ${transaction.schema}.message_records letter where ${IS_SELECTED}`;
   const { rows } = await transaction.query<Omit<Changed, 'rest'> & { isAsShown: boolean; checksum: string }>(
     `with listed as (
        select $13::numeric is null or $13 = (select ${checksumOf(DEATH_HASH)} ${selected} and ${WAS_LISTED}) as "isAsShown"
      ), chosen as (
        select type, key, updated_at ${selected} and ${WAS_LISTED} and not ${except} and (table listed)
        order by updated_at, key limit $5 for update
-     ), ${statements}, ${auditText(schema, '$14')}
+     ), ${statements}, ${auditText(transaction.schema, '$14')}
      select (table listed), count(*)::int, ${checksumOf(DEATH_HASH)}::text as checksum,
        (select count(*) ${selected} and $13 is not null and not ${WAS_LISTED})::int as unlisted,
        (select count(*) ${selected} and ${WAS_LISTED} and ${except})::int as excepted
@@ -100,7 +99,7 @@ export async function audited(
     detail: auditDetail(change),
   });
 
-  const changed = await changeChosen(transaction, schema, choice, action, { entry, most });
+  const changed = await changeChosen(transaction, choice, action, { entry, most });
   if (!changed) throw listChanged();
 
   const { count } = changed;

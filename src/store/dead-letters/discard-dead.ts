@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Queryable } from '../../postgres/database.js';
-import { pastContention } from '../../postgres/past-contention.js';
+import { pastContention, type Queryable } from '../../postgres/database.js';
 import type { StoreAccess } from '../access.js';
 import { audit } from '../audit.js';
 import { discardText } from '../messages/states.js';
@@ -36,9 +35,7 @@ export async function discardDead(store: StoreAccess, request: DeadDiscard): Pro
   if (change.rate) return discardPaced(store, choice, change.rate, onProgress);
 
   const db = await store.database();
-  const { count, unlisted } = await pastContention(() =>
-    db.transaction((transaction) => discardIn(store, transaction, choice)),
-  );
+  const { count, unlisted } = await db.retriedTransaction((transaction) => discardIn(store, transaction, choice));
   return { discarded: count, unlisted };
 }
 
@@ -58,7 +55,7 @@ async function discardPaced(
   const db = await store.database();
   const { schema } = db;
 
-  const { letters, unlisted } = await listLetters(db, schema, choice);
+  const { letters, unlisted } = await listLetters(db, choice);
   if (letters.length === 0) return { discarded: 0, unlisted };
 
   const event = { action: 'discard', type: change.type, affected: 0, detail: auditDetail(change) } as const;
@@ -90,9 +87,9 @@ async function discardPaced(
   return { discarded, unlisted };
 }
 
-async function listLetters(db: Queryable, schema: string, { values, last, checksum }: Choice) {
+async function listLetters(db: Queryable, { values, last, checksum }: Choice) {
   const { rows } = await db.query<{ letters: Letter[]; checksum: string; unlisted: number }>(
-    `with found as (select type, key, version, updated_at from ${schema}.message_records where ${IS_SELECTED}),
+    `with found as (select type, key, version, updated_at from ${db.schema}.message_records where ${IS_SELECTED}),
        listed as (select * from found where ${WAS_LISTED})
      select ${checksumOf(DEATH_HASH)}::text as checksum, ((select count(*) from found) - count(*))::int as unlisted,
        to_json(array(

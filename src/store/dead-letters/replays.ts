@@ -1,13 +1,11 @@
 import type { Queryable } from '../../postgres/connection.js';
-import { pastContention } from '../../postgres/past-contention.js';
 import { selectJson } from '../../postgres/select-json.js';
 import type { StoreAccess } from '../access.js';
 import { audit } from '../audit.js';
 import { addReplayRate } from '../messages/replay-rates.js';
 import { hasMendedRow, replayText, takeBackReplay } from '../messages/states.js';
 import { listChanged } from '../search/shown.js';
-import type { Choice, DeadAction } from './change-dead.js';
-import { audited, changeChosen, choose } from './change-dead.js';
+import { audited, type Choice, changeChosen, choose, type DeadAction } from './change-dead.js';
 import type { DeadChange } from './dead-selection.js';
 
 /** A message that has since been discarded, or replayed once more, is in `total` and in none of the other counts. */
@@ -63,7 +61,7 @@ export async function stopReplay(store: StoreAccess, { replay }: { replay: numbe
       [replay],
     );
 
-    const stopped = await takeBackReplay(transaction, db.schema, replay);
+    const stopped = await takeBackReplay(transaction, replay);
     if (stopped > 0) await audit(store, transaction, { action: 'stop replay', affected: stopped, detail: { replay } });
     return { stopped };
   });
@@ -90,14 +88,14 @@ export async function replayDead(store: StoreAccess, change: DeadChange): Promis
   const { limit = Number.POSITIVE_INFINITY } = change;
   let most = change.rate ? change.limit : Math.min(FIRST_PART, limit);
 
-  const first = await pastContention(() => db.transaction((transaction) => replayIn(store, transaction, choice, most)));
+  const first = await db.retriedTransaction((transaction) => replayIn(store, transaction, choice, most));
   let replayed = first.count;
 
   for (let { count, rest } = first; count === most && replayed < limit; replayed += count) {
     const part = { entry: first.entry as number, most: Math.min(count * PART_GROWTH, limit - replayed) };
     most = part.most;
 
-    const next = await pastContention(() => db.transaction((more) => replayMore(more, db.schema, rest, part)));
+    const next = await db.retriedTransaction((more) => replayMore(more, rest, part));
     if (!next) throw listChanged(`Only the oldest ${replayed} are being replayed.`);
     ({ count, rest } = next);
   }
@@ -109,16 +107,16 @@ export async function replayIn(store: StoreAccess, transaction: Queryable, choic
   const { rate } = choice.change;
   const changed = await audited(store, transaction, 'replay', choice, replayAction(schema, rate), most);
 
-  if (rate && changed.entry !== null) await addReplayRate(transaction, schema, changed.entry, rate);
+  if (rate && changed.entry !== null) await addReplayRate(transaction, changed.entry, rate);
   return changed;
 }
 
-async function replayMore(transaction: Queryable, schema: string, rest: Choice, part: { entry: number; most: number }) {
-  const open = `select from ${schema}.audit_log where id = $1 and detail -> 'stopped' is null for update`;
+async function replayMore(transaction: Queryable, rest: Choice, part: { entry: number; most: number }) {
+  const open = `select from ${transaction.schema}.audit_log where id = $1 and detail -> 'stopped' is null for update`;
   if ((await transaction.query(open, [part.entry])).rowCount === 0) return { count: 0, rest };
 
-  const changed = await changeChosen(transaction, schema, rest, replayAction(schema), part);
-  await transaction.query(`update ${schema}.audit_log set affected = affected + $2 where id = $1`, [
+  const changed = await changeChosen(transaction, rest, replayAction(transaction.schema), part);
+  await transaction.query(`update ${transaction.schema}.audit_log set affected = affected + $2 where id = $1`, [
     part.entry,
     changed?.count ?? 0,
   ]);

@@ -12,16 +12,11 @@ export interface FailedCheck {
 /** What the pre-scan of a load has found. It outlasts that transaction, and is read part by part. */
 export class StoredViolations {
   private readonly id = randomUUID();
-  private readonly table: string;
-
-  constructor(schema: string) {
-    this.table = `${schema}.load_breaches`;
-  }
 
   /** @param found a table of (row_id, check_index, failure) */
   async copyFrom(db: Queryable, found: string): Promise<void> {
     await db.query(
-      `insert into ${this.table} (survey, row_number, check_index, failure)
+      `insert into ${db.schema}.load_breaches (survey, row_number, check_index, failure)
        select $1, row_id::int, check_index, failure from ${found} where check_index is not null`,
       [this.id],
     );
@@ -29,7 +24,7 @@ export class StoredViolations {
 
   async ofRows(db: Queryable, first: number | undefined, last: number | undefined): Promise<FailedCheck[]> {
     const { rows } = await db.query<FailedCheck>(
-      `select row_number as row, check_index as check, failure from ${this.table}
+      `select row_number as row, check_index as check, failure from ${db.schema}.load_breaches
        where survey = $1 and row_number between $2 and $3`,
       [this.id, first, last],
     );
@@ -38,6 +33,9 @@ export class StoredViolations {
 
   /** Also deletes what killed loads have left. */
   async drop(db: Queryable): Promise<void> {
-    await db.query(`delete from ${this.table} where survey = $1 or found_at < now() - interval '30 days'`, [this.id]);
+    await db.query(
+      `delete from ${db.schema}.load_breaches where survey = $1 or found_at < now() - interval '30 days'`,
+      [this.id],
+    );
   }
 }

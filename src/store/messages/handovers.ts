@@ -24,7 +24,6 @@ export class Handovers {
   readonly type: string;
 
   constructor(
-    private readonly schema: string,
     private readonly queue: string,
     private readonly routing: string,
   ) {
@@ -34,7 +33,7 @@ export class Handovers {
   /** How the live workers route the queue, apart from this worker's way. */
   async otherRoutings(db: Queryable): Promise<string[]> {
     const { rows } = await db.query<{ routing: string }>(
-      `select distinct routings ->> $1 as routing from ${this.schema}.workers
+      `select distinct routings ->> $1 as routing from ${db.schema}.workers
        where routings ->> $1 <> $2 and seen_at > now() - ${ALIVE}`,
       [this.queue, this.routing],
     );
@@ -42,7 +41,8 @@ export class Handovers {
   }
 
   async exist(db: Queryable): Promise<boolean> {
-    const text = `select from ${this.schema}.message_records where status = 'waiting' and type = $1 and not stored limit 1`;
+    const text = `select from ${db.schema}.message_records
+      where status = 'waiting' and type = $1 and not stored limit 1`;
     return (await db.query(text, [this.type])).rowCount > 0;
   }
 
@@ -52,12 +52,12 @@ export class Handovers {
     others: readonly string[],
     limit: { readonly count: number; readonly bytes: number },
   ): Promise<Handover[]> {
-    await lockByName(transaction, `handovers ${this.schema} ${this.queue}`);
+    await lockByName(transaction, `handovers ${transaction.schema} ${this.queue}`);
 
     const { rows } = await transaction.query<Handover>(
       `select key, body, envelope, coalesce(declined_by, '{}') as "declinedBy", tickets is not null as "hasTickets" from (
          select *, sum(octet_length(body)) over (order by updated_at, key) - octet_length(body) as bytes_before from (
-           select key, body, envelope, declined_by, tickets, updated_at from ${this.schema}.message_records
+           select key, body, envelope, declined_by, tickets, updated_at from ${transaction.schema}.message_records
            where status = 'waiting' and type = $1 and not stored
              and (declined_by is null or $2 <> all (declined_by) or declined_by @> $3)
            order by updated_at limit $4 for update) oldest) counted
@@ -69,7 +69,8 @@ export class Handovers {
 
   async decline(transaction: Queryable, keys: readonly string[]): Promise<void> {
     await transaction.query(
-      `update ${this.schema}.message_records set declined_by = declined_by || $3::text where type = $1 and key = any ($2)`,
+      `update ${transaction.schema}.message_records set declined_by = declined_by || $3::text
+       where type = $1 and key = any ($2)`,
       [this.type, keys, this.routing],
     );
   }

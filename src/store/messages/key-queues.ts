@@ -11,21 +11,18 @@ export interface KeyQueueEnds {
 
 /** The stored messages of one type that wait behind each other, a queue for each order key. */
 export class KeyQueues {
-  constructor(
-    private readonly schema: string,
-    private readonly type: string,
-  ) {}
+  constructor(private readonly type: string) {}
 
   /** Only the keys that have a queue. */
   async ends(db: Queryable, orderKeys: Iterable<string>): Promise<Map<string, KeyQueueEnds>> {
     const end = (which: string) =>
-      `(select ${which}(sequence) from ${this.schema}.message_records where type = $1 and order_key = wanted)`;
+      `(select ${which}(sequence) from ${db.schema}.message_records where type = $1 and order_key = wanted)`;
 
     const { rows } = await db.query<KeyQueueEnds & { key: string }>(
       `select wanted as key, first::text, ${end('max')}::text as last
        from unnest($2::text[]) wanted, lateral ${end('min')} as queue (first)
        where first is not null and exists (
-         select from ${this.schema}.message_records where type = $1 and order_key is not null)`,
+         select from ${db.schema}.message_records where type = $1 and order_key is not null)`,
       [this.type, arrayLiteral([...orderKeys])],
     );
     return new Map(rows.map((row) => [row.key, row]));
@@ -34,7 +31,7 @@ export class KeyQueues {
   /** Advances the queues whose head has gone by other means than running, as when an operator has erased it. */
   async mend(db: Database): Promise<void> {
     const { rows } = await db.query<{ key: string }>(
-      `select order_key as key from ${this.schema}.message_records
+      `select order_key as key from ${db.schema}.message_records
        where type = $1 and order_key is not null group by order_key having count(due_at) = 0`,
       [this.type],
     );
@@ -52,11 +49,11 @@ export class KeyQueues {
 
     await Promise.all([
       // Workers of Rowgate 0.1 take the lock by this name.
-      lockByName(db, `lines ${this.schema} ${this.type}`),
+      lockByName(db, `lines ${db.schema} ${this.type}`),
       db.query(
-        `update ${this.schema}.message_records set due_at = clock_timestamp()
+        `update ${db.schema}.message_records set due_at = clock_timestamp()
          where type = $1 and due_at is null and stored and key = any (array(
-           select (select key from ${this.schema}.message_records
+           select (select key from ${db.schema}.message_records
                    where type = $1 and order_key = wanted order by sequence limit 1)
            from unnest($2::text[]) wanted))`,
         [this.type, arrayLiteral(keys)],

@@ -35,11 +35,11 @@ export function pacedText(schema: string): string {
 }
 
 /** Starts a replay's clock, and deletes those of replays that have ended. */
-export async function addReplayRate(db: Queryable, schema: string, replay: number, rate: number): Promise<void> {
+export async function addReplayRate(db: Queryable, replay: number, rate: number): Promise<void> {
   await db.query(
-    `with ended as (delete from ${schema}.replay_rates clock where not exists (
-       select from ${schema}.message_records where replay = clock.replay and ${AWAITS_ITS_RATE}))
-     insert into ${schema}.replay_rates values ($1, $2, clock_timestamp())`,
+    `with ended as (delete from ${db.schema}.replay_rates clock where not exists (
+       select from ${db.schema}.message_records where replay = clock.replay and ${AWAITS_ITS_RATE}))
+     insert into ${db.schema}.replay_rates values ($1, $2, clock_timestamp())`,
     [replay, rate],
   );
 }

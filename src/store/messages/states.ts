@@ -53,14 +53,14 @@ export function replayText(schema: string, replay: { entry: string; order: strin
  * Makes dead letters again of a replay's messages that no worker has begun, and gives their number. They leave the
  * replay, and get back the attempts that they died with.
  */
-export async function takeBackReplay(db: Queryable, schema: string, replay: number): Promise<number> {
+export async function takeBackReplay(db: Queryable, replay: number): Promise<number> {
   // With "+ 0" Postgres looks up the message's errors, where it might walk the whole log backwards.
   const { rowCount } = await db.query(
-    `update ${schema}.message_records letter set ${TO_DEAD}, replay = null, attempts = coalesce((
-       select attempt from ${schema}.error_log e where e.type = letter.type and e.key = letter.key
+    `update ${db.schema}.message_records letter set ${TO_DEAD}, replay = null, attempts = coalesce((
+       select attempt from ${db.schema}.error_log e where e.type = letter.type and e.key = letter.key
        order by id + 0 desc limit 1), attempts)
      where (type, key) in (
-       select type, key from ${schema}.message_records
+       select type, key from ${db.schema}.message_records
        where replay = $1 and status = 'waiting' and not taken and order_key is null for update skip locked)`,
     [replay],
   );
@@ -78,11 +78,10 @@ export async function deadLetterAgain(db: Database, type: string, key: string): 
 /** Deletes records whose messages another type has taken over. With a `status`, only those that still have it. */
 export async function removeMoved(
   db: Queryable,
-  schema: string,
   { type, keys, status }: { type: string; keys: readonly string[]; status?: RecordStatus },
 ): Promise<void> {
   await db.query(
-    `delete from ${schema}.message_records where type = $1 and key = any ($2) and status = coalesce($3, status)`,
+    `delete from ${db.schema}.message_records where type = $1 and key = any ($2) and status = coalesce($3, status)`,
     [type, keys, status],
   );
 }
@@ -90,13 +89,12 @@ export async function removeMoved(
 /** Gives a locked dead letter another body. Its hash stays, so that a late copy of the original is still a duplicate. */
 export async function editBody(
   db: Queryable,
-  schema: string,
   { type, key, body, envelope }: { type: string; key: string; body: Buffer; envelope: Envelope | null },
   tracked: Tracked | undefined,
 ): Promise<void> {
   await db.query(
-    `with stale as (delete from ${schema}.rejections where type = $1 and key = $2)
-     update ${schema}.message_records set body = $3, envelope = $4, tracked_names = $5, tracked_values = $6
+    `with stale as (delete from ${db.schema}.rejections where type = $1 and key = $2)
+     update ${db.schema}.message_records set body = $3, envelope = $4, tracked_names = $5, tracked_values = $6
      where type = $1 and key = $2`,
     [type, key, body, envelope, tracked?.names, tracked?.values],
   );
@@ -132,7 +130,6 @@ export interface RowProgress {
 /** Resolves each dead letter that has no row left to run, and drops the body of each message that no longer needs it. */
 export async function resolveRows(
   db: Queryable,
-  schema: string,
   messages: readonly RowProgress[],
   resolution: 'succeeded' | 'discarded',
 ): Promise<void> {
@@ -142,11 +139,11 @@ export async function resolveRows(
     where r.type = given.type and r.key = given.key`;
   // With "offset 0" it stays a lookup for each message, where Postgres might read the whole table first.
   const has = (table: string): string =>
-    `exists (select from ${schema}.${table} t where t.type = r.type and t.key = r.key offset 0)`;
+    `exists (select from ${db.schema}.${table} t where t.type = r.type and t.key = r.key offset 0)`;
 
   // A row up to "reached" counts as finished unless it has a journal.
   await db.query(
-    `insert into ${schema}.journal (type, key, row_number, entries)
+    `insert into ${db.schema}.journal (type, key, row_number, entries)
      select type, key, number, $2
      from json_to_recordset($1) as given (type text, key text, before int, reached int, numbers int[]), lateral (
        select generate_series(before + 1, reached) except select unnest(numbers)) as passed (number)
@@ -154,14 +151,14 @@ export async function resolveRows(
     [json, EMPTY_JOURNAL],
   );
   await db.query(
-    `update ${schema}.message_records r set reached = given.reached, version = version + 1,
+    `update ${db.schema}.message_records r set reached = given.reached, version = version + 1,
        status = case when status = 'dead' and ("endsJob" or ("isAtEnd" and not ${has('journal')})) then $2 else status end
      ${given}`,
     [json, resolution],
   );
   // "is true" keeps Postgres from starting at an index on the status.
   await db.query(
-    `update ${schema}.message_records r
+    `update ${db.schema}.message_records r
      set body = case when "keepsBody" and status = 'succeeded' then body end,
        envelope = case when "keepsBody" and status = 'succeeded' then envelope end,
        reason = null, step = null, code = null, updated_at = now()

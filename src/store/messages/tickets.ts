@@ -18,26 +18,20 @@ const COLUMNS = `key, status, reason, replace(body_hash::text, '-', '') as "body
 
 /** A ticket names a BullMQ job whose message has moved to Postgres. It is kept until the job is told the result. */
 export class Tickets {
-  private readonly table: string;
+  constructor(private readonly type: string) {}
 
-  constructor(
-    private readonly schema: string,
-    private readonly type: string,
-  ) {
-    this.table = `${schema}.message_records`;
-  }
-
-  async lock(transaction: Queryable, keys: readonly string[]): Promise<TicketedRecord[]> {
-    const text = `select ${COLUMNS} from ${this.table} where type = $1 and key = any ($2) order by key for update`;
-    return (await transaction.query<TicketedRecord>(text, [this.type, keys])).rows;
+  async lock(db: Queryable, keys: readonly string[]): Promise<TicketedRecord[]> {
+    const text = `select ${COLUMNS} from ${db.schema}.message_records
+      where type = $1 and key = any ($2) order by key for update`;
+    return (await db.query<TicketedRecord>(text, [this.type, keys])).rows;
   }
 
   /** For locked records. The caller tells the broker how each of these stands now. */
-  async add(transaction: Queryable, added: readonly { key: string; ticket: string }[]): Promise<void> {
+  async add(db: Queryable, added: readonly { key: string; ticket: string }[]): Promise<void> {
     if (added.length === 0) return;
 
-    await transaction.query(
-      `update ${this.table} r
+    await db.query(
+      `update ${db.schema}.message_records r
        set tickets = r.tickets || given.tickets, reported = case when r.tickets is null then version else reported end
        from (select key, array_agg(ticket) as tickets from unnest($2::text[], $3::text[]) as added (key, ticket) group by key) given
        where r.type = $1 and r.key = given.key`,
@@ -48,7 +42,8 @@ export class Tickets {
   /** Gives a record's tickets to the record of another type that takes its message over. */
   async pass(db: Queryable, key: string, to: { readonly type: string; readonly key: string }): Promise<void> {
     await db.query(
-      `update ${this.table} r set tickets = r.tickets || old.tickets, reported = null from ${this.table} old
+      `update ${db.schema}.message_records r set tickets = r.tickets || old.tickets, reported = null
+       from ${db.schema}.message_records old
        where (r.type, r.key) = ($3, $4) and (old.type, old.key) = ($1, $2) and old.tickets is not null`,
       [this.type, key, to.type, to.key],
     );
@@ -58,27 +53,27 @@ export class Tickets {
    * Replays locked dead letters, in this order, because one of the broker's clients has retried their jobs. Gives the
    * keys of those that it left, because they have a mended row.
    */
-  async replay(transaction: Queryable, keys: readonly string[]): Promise<string[]> {
+  async replay(db: Queryable, keys: readonly string[]): Promise<string[]> {
     if (keys.length === 0) return [];
 
-    const { rows } = await transaction.query<{ key: string }>(
+    const { rows } = await db.query<{ key: string }>(
       `with chosen as (
          select * from (select $1::text as type, * from unnest($2::text[]) with ordinality as given (key, position)) letter
-         where not ${hasMendedRow(this.schema)}),
+         where not ${hasMendedRow(db.schema)}),
        entry as (
-         insert into ${this.schema}.audit_log (actor, action, type, affected, detail)
+         insert into ${db.schema}.audit_log (actor, action, type, affected, detail)
          select 'BullMQ', 'replay', $1, count(*), '{}' from chosen having count(*) > 0 returning id),
-       items as (insert into ${this.schema}.audit_items select id, type, key from entry, chosen),
-       ${replayText(this.schema, { entry: '(table entry)', order: 'position' })}
+       items as (insert into ${db.schema}.audit_items select id, type, key from entry, chosen),
+       ${replayText(db.schema, { entry: '(table entry)', order: 'position' })}
        select unnest($2) as key except select key from chosen`,
       [this.type, keys],
     );
     return rows.map(({ key }) => key);
   }
 
-  async lockUnreported(transaction: Queryable, afterKey: string, limit: number): Promise<TicketedRecord[]> {
-    const { rows } = await transaction.query<TicketedRecord>(
-      `select ${COLUMNS} from ${this.table} where type = $1 and key > $2 and ${IS_UNREPORTED}
+  async lockUnreported(db: Queryable, afterKey: string, limit: number): Promise<TicketedRecord[]> {
+    const { rows } = await db.query<TicketedRecord>(
+      `select ${COLUMNS} from ${db.schema}.message_records where type = $1 and key > $2 and ${IS_UNREPORTED}
        order by key limit $3 for update skip locked`,
       [this.type, afterKey, limit],
     );
@@ -86,9 +81,9 @@ export class Tickets {
   }
 
   /** A dead letter keeps its tickets for a replay. */
-  async markReported(transaction: Queryable, keys: readonly string[]): Promise<void> {
-    await transaction.query(
-      `update ${this.table} set reported = version, tickets = case when status = 'dead' then tickets end
+  async markReported(db: Queryable, keys: readonly string[]): Promise<void> {
+    await db.query(
+      `update ${db.schema}.message_records set reported = version, tickets = case when status = 'dead' then tickets end
        where type = $1 and key = any ($2)`,
       [this.type, keys],
     );

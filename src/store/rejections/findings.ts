@@ -11,13 +11,13 @@ export class StoredFindings {
 
   constructor(
     private readonly connection: Queryable,
-    private readonly schema: string,
+
     private readonly check: string,
   ) {}
 
   /** Drops what earlier runs found, except for the rows that they removed. */
   async forget(only: string | undefined): Promise<void> {
-    const { schema } = this;
+    const { schema } = this.connection;
     await this.connection.query(NO_NESTED_LOOPS);
     const sameRow = 'e.type = r.type and e.key = r.key and e.row_number = r.row_number';
 
@@ -36,15 +36,16 @@ export class StoredFindings {
   }
 
   add(key: string, removed: boolean, rejections: readonly object[], entries: readonly object[]): Promise<unknown> {
+    const { schema } = this.connection;
     return Promise.all([
       this.connection.query(
-        `insert into ${this.schema}.rejections (type, key, removed, row_number, data, source_key, reason, check_names)
+        `insert into ${schema}.rejections (type, key, removed, row_number, data, source_key, reason, check_names)
          select $1, $2, $3, number, data::jsonb, key, reason, checks
          from json_to_recordset($4) as given (number int, data text, key text, reason text, checks text)`,
         [this.check, key, removed, JSON.stringify(rejections)],
       ),
       this.connection.query(
-        `insert into ${this.schema}.error_log (type, key, severity, row_number, check_name, check_kind, message)
+        `insert into ${schema}.error_log (type, key, severity, row_number, check_name, check_kind, message)
          select $1, $2, 'error', * from json_to_recordset($3) as given (number int, name text, kind text, message text)`,
         [this.check, key, JSON.stringify(entries)],
       ),
@@ -53,7 +54,7 @@ export class StoredFindings {
 
   /** After a run of one check: a row that the others had found before is kept once, with all its errors. */
   async mergeInto(key: string): Promise<void> {
-    const { schema } = this;
+    const { schema } = this.connection;
     await this.connection.query(NO_NESTED_LOOPS);
 
     const merged = await this.connection.query(
@@ -77,7 +78,7 @@ export class StoredFindings {
   }
 
   private async rewriteReasons(): Promise<void> {
-    const { schema } = this;
+    const { schema } = this.connection;
     await this.connection.query(
       `update ${schema}.rejections r set reason = errors.reason, check_names = errors.checks from (
          select key, row_number, string_agg(message, '; ' order by id) as reason,

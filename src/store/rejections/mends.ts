@@ -16,14 +16,10 @@ export interface HeldRow extends RowPlace {
 }
 
 /** Locks the rows' messages first, as a replay and a recycling do. The last statement sees what those have committed. */
-export async function lockForMend(
-  transaction: Queryable,
-  schema: string,
-  ids: readonly string[],
-): Promise<Map<string, HeldRow>> {
-  const chosen = `${schema}.rejections where id = any ($1)`;
+export async function lockForMend(transaction: Queryable, ids: readonly string[]): Promise<Map<string, HeldRow>> {
+  const chosen = `${transaction.schema}.rejections where id = any ($1)`;
   await transaction.query(
-    `select from ${schema}.message_records where (type, key) in (select type, key from ${chosen})
+    `select from ${transaction.schema}.message_records where (type, key) in (select type, key from ${chosen})
      order by type, key for update`,
     [ids],
   );
@@ -31,9 +27,10 @@ export async function lockForMend(
 
   const { rows } = await transaction.query<HeldRow>(
     `select id::text, type, key, row_number as number, data::text, r.version, mended_by as "mendedBy",
-       entries as journal, status, ${loadOf(schema, 'r.type', 'r.key')} as load
+       entries as journal, status, ${loadOf(transaction.schema, 'r.type', 'r.key')} as load
      from (select * from ${chosen}) r
-     left join ${schema}.journal using (type, key, row_number) left join ${schema}.message_records using (type, key)`,
+     left join ${transaction.schema}.journal using (type, key, row_number)
+     left join ${transaction.schema}.message_records using (type, key)`,
     [ids],
   );
   return new Map(rows.map((row) => [row.id, row]));
@@ -42,12 +39,11 @@ export async function lockForMend(
 /** Gives the rows that this has changed. */
 export async function saveMends(
   db: Queryable,
-  schema: string,
   mends: readonly Pick<HeldRow, 'id' | 'data'>[],
   actor: string,
 ): Promise<(RowPlace & { id: string })[]> {
   const { rows } = await db.query<RowPlace & { id: string }>(
-    `update ${schema}.rejections r
+    `update ${db.schema}.rejections r
      set data = draft.data::jsonb, edited = true, recycle_key = null, version = version + 1, mended_by = $3
      from unnest($1::bigint[], $2::text[]) draft (id, data)
      where r.id = any ($1) and r.id = draft.id and r.data <> draft.data::jsonb

@@ -38,7 +38,7 @@ export interface RejectedJob {
 export class Rejections {
   constructor(
     private readonly db: Queryable,
-    private readonly schema: string,
+
     private readonly type: string,
   ) {}
 
@@ -48,27 +48,29 @@ export class Rejections {
   }
 
   async idsOf(key: string): Promise<string[]> {
-    const query = `select id from ${this.schema}.rejections where type = $1 and key = $2`;
+    const query = `select id from ${this.db.schema}.rejections where type = $1 and key = $2`;
     return (await this.db.query<{ id: string }>(query, [this.type, key])).rows.map(({ id }) => id);
   }
 
   async hasMended(key: string): Promise<boolean> {
-    const query = `select from ${this.schema}.rejections where type = $1 and key = $2 and edited`;
+    const query = `select from ${this.db.schema}.rejections where type = $1 and key = $2 and edited`;
     return (await this.db.query(query, [this.type, key])).rowCount > 0;
   }
 
   /** Oldest first. A row that is rejected again meanwhile gets a new id, and so is not met twice. */
   async *jobs(ids: readonly string[] | undefined, exceptKey: string | undefined): AsyncIterable<RejectedJob[]> {
-    const { db, schema } = this;
-    const { rows: ends } = await db.query<{ last: string | null }>(`select max(id) as last from ${schema}.rejections`);
+    const { db } = this;
+    const { rows: ends } = await db.query<{ last: string | null }>(
+      `select max(id) as last from ${db.schema}.rejections`,
+    );
 
     for (let after = '0'; ; ) {
       const { rows } = await db.query<RejectedJob & { first: string }>(
-        `select key, first, count, ${loadOf(schema, '$1', 'jobs.key')} as load,
-         coalesce((select octet_length(body) from ${schema}.message_records r
+        `select key, first, count, ${loadOf(db.schema, '$1', 'jobs.key')} as load,
+         coalesce((select octet_length(body) from ${db.schema}.message_records r
            where r.type = $1 and r.key = jobs.key), 0) as bytes
        from (
-         select key, min(id) as first, count(*)::int as count from ${schema}.rejections
+         select key, min(id) as first, count(*)::int as count from ${db.schema}.rejections
          where type = $1 and ($3::bigint[] is null or id = any ($3)) and key is distinct from $4
          group by key having min(id) > $5 and min(id) <= $2 order by 2 limit ${PAGE_JOBS}
        ) jobs order by first`,
@@ -95,7 +97,7 @@ export class Rejections {
   /** The data of those that still exist, by id. */
   async lock(ids: readonly string[]): Promise<Map<string, string>> {
     const { rows } = await this.db.query<{ id: string; data: string }>(
-      `select id, data::text from ${this.schema}.rejections where id = any ($1) order by id for update`,
+      `select id, data::text from ${this.db.schema}.rejections where id = any ($1) order by id for update`,
       [arrayLiteral(ids)],
     );
     return new Map(rows.map(({ id, data }) => [id, data]));
@@ -103,10 +105,10 @@ export class Rejections {
 
   /** Deletes rows with their journals. It goes by place, since a row that was rejected again meanwhile has a new id. */
   async drop(places: readonly RejectionPlace[]): Promise<RowPlace[]> {
-    const { db, schema, type } = this;
+    const { db, type } = this;
     const { rows } = await db.query<RowPlace>(
-      `with dropped as (${forgetText(schema, 'rejections')} returning given.*), forgotten as (
-       delete from ${schema}.journal j using dropped
+      `with dropped as (${forgetText(db.schema, 'rejections')} returning given.*), forgotten as (
+       delete from ${db.schema}.journal j using dropped
        where j.type = dropped.type and j.key = dropped.key and j.row_number = dropped.number
      )
      select * from dropped`,
@@ -117,7 +119,7 @@ export class Rejections {
 
   async withRecycleKeys(keys: readonly string[]): Promise<(RejectionPlace & { recycleKey: string })[]> {
     const { rows } = await this.db.query<RejectionPlace & { recycleKey: string }>(
-      `select ${REJECTION_PLACE}, recycle_key as "recycleKey" from ${this.schema}.rejections r
+      `select ${REJECTION_PLACE}, recycle_key as "recycleKey" from ${this.db.schema}.rejections r
      where type = $1 and recycle_key = any ($2)`,
       [this.type, arrayLiteral(keys)],
     );
@@ -132,19 +134,19 @@ export class Rejections {
 
   async setRecycleKeys(rows: readonly RejectionPlace[], keys: readonly string[]): Promise<void> {
     await this.db.query(
-      `update ${this.schema}.rejections r set recycle_key = given.key
+      `update ${this.db.schema}.rejections r set recycle_key = given.key
        from unnest($1::bigint[], $2::text[]) as given (id, key) where r.id = given.id`,
       [arrayLiteral(rows.map(({ id }) => id)), arrayLiteral(keys)],
     );
   }
 
   private async select(condition: string, ...values: unknown[]): Promise<Rejection[]> {
-    const { db, schema } = this;
+    const { db } = this;
     const { rows } = await db.query<Rejection>(
       `select ${REJECTION_PLACE}, line, data::text, source_key as "sourceKey", edited,
-       (select entries from ${schema}.journal j
+       (select entries from ${db.schema}.journal j
         where j.type = r.type and j.key = r.key and j.row_number = r.row_number) as journal
-     from ${schema}.rejections r where type = $1 and ${condition}`,
+     from ${db.schema}.rejections r where type = $1 and ${condition}`,
       [this.type, ...values],
     );
     return rows;

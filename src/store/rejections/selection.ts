@@ -72,14 +72,13 @@ export interface ListedRow extends RejectionPlace {
 /** The selected rows, oldest first. With `shown`, only those of that list, which must not have changed. */
 export async function listedRows(
   db: Queryable,
-  schema: string,
   values: readonly unknown[],
   shown: string | undefined,
 ): Promise<{ rows: ListedRow[]; unlisted: number }> {
   const list = shown === undefined ? undefined : readShown(shown);
   const { rows: found } = await db.query<ListedRow & { checksum: string }>(
     `select type, ${REJECTION_PLACE}, ${checksumOf(ROW_HASH)}::text as checksum
-     from ${schema}.rejections r where ${isSelected(schema)} group by id order by id`,
+     from ${db.schema}.rejections r where ${isSelected(db.schema)} group by id order by id`,
     values,
   );
 

@@ -82,13 +82,11 @@ export async function prepareSearch(
     ...(text ? [] : decoded.keys()),
   ];
 
-  await db.withConnection(async (connection) => {
-    await connection.begin('repeatable read');
+  await db.transaction(async (connection) => {
     const isBeyondAscii = /[^ -~]/.test(search);
     const candidates = new Candidates(connection, db.schema, { type, escapes, isBeyondAscii, spaced, readWhole });
     for await (const [found, place] of candidates.in(places)) await read(found, place);
-    await connection.commit();
-  });
+  }, 'repeatable read');
   return { values: [lowerAscii(search), [...digests]], unreadable };
 }
 

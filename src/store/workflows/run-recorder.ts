@@ -5,26 +5,22 @@ import type { TaskState } from './task-records.js';
 
 /** Writes for one holder of one run. Each write fails, and with it its transaction, once the run has another holder. */
 export class RunRecorder {
-  private readonly record;
-
   constructor(
-    private readonly schema: string,
     private readonly workflow: string,
     private readonly run: HeldRun,
-  ) {
-    this.record = statement(`select ${schema}.record_tasks($1, $2, $3)`);
-  }
+  ) {}
 
   tasks(connection: Connection, states: readonly TaskState[]): Promise<unknown> {
     // In one order, so that two transactions cannot each hold a record that the other wants.
     const sorted = states.toSorted((a, b) => (a.task < b.task ? -1 : 1));
-    return connection.execute(this.record, [`${this.run.id}`, `${this.run.holder}`, JSON.stringify(sorted)]);
+    const record = statement(`select ${connection.schema}.record_tasks($1, $2, $3)`);
+    return connection.execute(record, [`${this.run.id}`, `${this.run.holder}`, JSON.stringify(sorted)]);
   }
 
   /** Goes after `tasks`, in the same transaction. */
   async end(connection: Connection, { status, reason }: RunEnd, kept: ReadonlyMap<string, Value>): Promise<void> {
     await connection.query(
-      `update ${this.schema}.workflow_runs set status = $2, reason = $3, ended_at = clock_timestamp()
+      `update ${connection.schema}.workflow_runs set status = $2, reason = $3, ended_at = clock_timestamp()
        where (id = $1 or parent_id = $1) and ended_at is null`,
       [this.run.id, status, reason],
     );
@@ -32,8 +28,9 @@ export class RunRecorder {
 
     // A resumed run must not take a value back from a run that started after it.
     await connection.query(
-      `insert into ${this.schema}.workflow_variables as saved
-       select $1, given.*, turn from unnest($2::text[], $3::jsonb[]) given, ${this.schema}.workflow_runs where id = $4
+      `insert into ${connection.schema}.workflow_variables as saved
+       select $1, given.*, turn from unnest($2::text[], $3::jsonb[]) given, ${connection.schema}.workflow_runs
+       where id = $4
        on conflict (workflow, name) do update set value = excluded.value, turn = excluded.turn
        where saved.turn <= excluded.turn`,
       [this.workflow, [...kept.keys()], [...kept.values()].map(storedJson), this.run.id],

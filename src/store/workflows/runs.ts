@@ -40,10 +40,11 @@ export function storedJson(value: Value): string {
   return JSON.stringify(toStored(value));
 }
 
-export async function addRun(on: Queryable, schema: string, run: NewRun): Promise<number> {
+export async function addRun(on: Queryable, run: NewRun): Promise<number> {
   const { workflow, startedBy, from, variables = {}, reserved, parent } = run;
   const { rows } = await on.query<{ id: string }>(
-    `insert into ${schema}.workflow_runs (workflow, started_by, from_task, variables, parent_id, parent_task, held_until)
+    `insert into ${on.schema}.workflow_runs
+       (workflow, started_by, from_task, variables, parent_id, parent_task, held_until)
      values ($1, $2, $3, $4, $5, $6, ${reserved ? LEASE_END : 'default'}) returning id`,
     [workflow, startedBy, from, storedJson(variables), parent?.id, parent?.task],
   );
@@ -68,9 +69,9 @@ export async function freeRuns(db: Database, workflows: readonly string[]): Prom
 }
 
 /** Gives the run its first values: those given, else the persistent ones, else the defaults. */
-async function firstValues(on: Queryable, schema: string, workflow: Workflow, given: ValueObject) {
+async function firstValues(on: Queryable, workflow: Workflow, given: ValueObject) {
   const { rows } = await on.query<{ name: string; value: unknown }>(
-    `select name, value from ${schema}.workflow_variables where workflow = $1`,
+    `select name, value from ${on.schema}.workflow_variables where workflow = $1`,
     [workflow.name],
   );
 
@@ -125,10 +126,10 @@ export async function takeRun(
     const [row] = rows;
     if (!row) return undefined;
 
-    const variables = await firstValues(transaction, db.schema, workflow, fromStored(row.variables) as ValueObject);
+    const variables = await firstValues(transaction, workflow, fromStored(row.variables) as ValueObject);
     await transaction.query(`update ${runs} set variables = $2 where id = $1`, [id, storedJson(variables)]);
 
-    const states = await readStates(transaction, db.schema, id);
+    const states = await readStates(transaction, id);
     return { ...row, id, startedAt: new Date(row.startedMs), variables, states };
   });
 }
@@ -166,13 +167,12 @@ export async function withdrawRun(db: Database, id: number, reason: string): Pro
  */
 export async function reopenRun(
   transaction: Connection,
-  schema: string,
   workflow: Workflow,
   id: number,
   reserved: boolean,
 ): Promise<boolean> {
   const { rowCount } = await transaction.query(
-    `update ${schema}.workflow_runs
+    `update ${transaction.schema}.workflow_runs
      set status = 'WAITING', reason = null, ended_at = null, takeovers = 0, holder = holder + 1,
        held_until = ${reserved ? LEASE_END : 'now()'}
      where id = $1 and status = 'FAILED'`,
@@ -180,8 +180,8 @@ export async function reopenRun(
   );
   if (rowCount === 0) return false;
 
-  const states = await readStates(transaction, schema, id);
-  await transaction.query(`delete from ${schema}.task_records where run_id = $1 and task = any ($2)`, [
+  const states = await readStates(transaction, id);
+  await transaction.query(`delete from ${transaction.schema}.task_records where run_id = $1 and task = any ($2)`, [
     id,
     toRepeat(workflow, states),
   ]);
@@ -227,18 +227,13 @@ export async function purgeRuns(db: Database, { name, type }: Workflow): Promise
  * Fails a run and those within it, whether or not a process holds them. Raising `holder` fences that process off, so
  * that no task whose work commits with its record can commit afterwards. False if the run has ended already.
  */
-export async function endAsCancelled(
-  transaction: Queryable,
-  schema: string,
-  id: number,
-  reason: string,
-): Promise<boolean> {
+export async function endAsCancelled(transaction: Queryable, id: number, reason: string): Promise<boolean> {
   const ended: string[] = [];
 
   // One level at a time, so that each statement sees an inner run that was added just before its parent was fenced.
   for (let ids = [String(id)], column = 'id'; ids.length > 0; column = 'parent_id') {
     const { rows } = await transaction.query<{ id: string }>(
-      `update ${schema}.workflow_runs
+      `update ${transaction.schema}.workflow_runs
        set status = 'FAILED', reason = $2, ended_at = clock_timestamp(), holder = holder + 1
        where ${column} = any ($1) and ended_at is null returning id`,
       [ids, reason],
@@ -249,7 +244,7 @@ export async function endAsCancelled(
 
   // A success that is not settled was waiting in the workflow's transaction, which will now never commit.
   await transaction.query(
-    `update ${schema}.task_records set state = state || case state ->> 'status'
+    `update ${transaction.schema}.task_records set state = state || case state ->> 'status'
        when 'STARTED' then jsonb_build_object('status', 'ABORTED', 'endedAt', $2::text)
        when 'NOTSTARTED' then '{"status": "SKIPPED", "skippedBy": "end"}'
        when 'SUCCEEDED' then '{"settled": true, "rolledBackBy": "${START}"}'

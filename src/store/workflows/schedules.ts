@@ -57,16 +57,16 @@ export function fireIfDue(
 }
 
 /** False, and no run, if the workflow is disabled or its last scheduled run has not ended. */
-export async function addScheduledRun(transaction: Connection, schema: string, workflow: string): Promise<boolean> {
+export async function addScheduledRun(transaction: Connection, workflow: string): Promise<boolean> {
   const { rowCount } = await transaction.query(
-    `select from ${schema}.workflow_runs where workflow = $1 and started_by = 'schedule' and ended_at is null
+    `select from ${transaction.schema}.workflow_runs where workflow = $1 and started_by = 'schedule' and ended_at is null
      union all
-     select from ${schema}.message_types where type = $1 and not enabled`,
+     select from ${transaction.schema}.message_types where type = $1 and not enabled`,
     [workflow],
   );
   if (rowCount > 0) return false;
 
-  await addRun(transaction, schema, { workflow, startedBy: 'schedule' });
+  await addRun(transaction, { workflow, startedBy: 'schedule' });
   return true;
 }
 

@@ -53,8 +53,8 @@ export function resultsByLink(state: TaskState | undefined): (link: Link) => Lin
   return ({ to, on, condition }) => results.get(linkKey(to, on, condition?.text));
 }
 
-export async function readStates(on: Queryable, schema: string, id: number): Promise<TaskState[]> {
-  const query = `select state from ${schema}.task_records where run_id = $1`;
+export async function readStates(on: Queryable, id: number): Promise<TaskState[]> {
+  const query = `select state from ${on.schema}.task_records where run_id = $1`;
   const { rows } = await on.query<{ state: TaskState }>(query, [id]);
   return rows.map(({ state }) => state);
 }

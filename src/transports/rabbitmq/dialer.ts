@@ -1,7 +1,7 @@
+import { delayAfter } from '../../util/retry.js';
 import { attempt, BrokerError } from '../transport.js';
 
-const FIRST_PAUSE_MS = 200;
-const LONGEST_PAUSE_MS = 5000;
+const BACKOFF = { delaysMs: [200, 400, 800, 1600, 3200, 5000] };
 
 /** Each side gives up on a silent link after two to three of these. RabbitMQ's own default is a minute. */
 const HEARTBEAT_SECONDS = 3;
@@ -22,7 +22,7 @@ export function addressesIn(text: string): URL[] | undefined {
 export class Dialer {
   /** Where the last connection was made. Workers start at random, which spreads them over the nodes. */
   private preferred: number;
-  private failure: { readonly error: unknown; readonly pauseMs: number; readonly until: number } | undefined;
+  private failure: { readonly error: unknown; readonly tried: number; readonly until: number } | undefined;
   private trial: Promise<unknown> | undefined;
 
   constructor(private readonly addresses: readonly URL[]) {
@@ -38,10 +38,7 @@ export class Dialer {
     const { failure } = this;
     if (failure && performance.now() < failure.until) throw failure.error;
 
-    const connecting = this.tryEach(
-      connect,
-      failure ? Math.min(2 * failure.pauseMs, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS,
-    );
+    const connecting = this.tryEach(connect, (failure?.tried ?? 0) + 1);
     if (failure) {
       const end = () => (this.trial = undefined);
       this.trial = connecting.then(end, end);
@@ -49,7 +46,7 @@ export class Dialer {
     return connecting;
   }
 
-  private async tryEach<Connection>(connect: (url: URL) => Promise<Connection>, pauseMs: number): Promise<Connection> {
+  private async tryEach<Connection>(connect: (url: URL) => Promise<Connection>, tried: number): Promise<Connection> {
     const { addresses, preferred } = this;
     const reasons: string[] = [];
 
@@ -69,7 +66,7 @@ export class Dialer {
     const text = reasons.join('; ');
     const error = new BrokerError(text.includes('ETIMEDOUT') ? `${text}. ${OUT_OF_FILES}` : text);
     // With jitter, so that workers do not come back all at once.
-    this.failure = { error, pauseMs, until: performance.now() + pauseMs * (1 - Math.random() / 2) };
+    this.failure = { error, tried, until: performance.now() + delayAfter(BACKOFF, tried) * (1 - Math.random() / 2) };
     throw error;
   }
 }

@@ -1,3 +1,4 @@
+import { groupBy } from '../../util/group-by.js';
 import { type Value, ValueError, type ValueObject } from '../value.js';
 
 const MAX_REMEMBERED_KEYS = 2000;
@@ -26,19 +27,9 @@ export function looseKeys(object: ValueObject, normal: string): readonly string[
   if (lastIndexed?.object !== object) {
     const keys = Object.keys(object);
     if (keys.length <= MOST_SEARCHED_KEYS) return keys.filter((key) => normalName(key) === normal);
-    lastIndexed = { object, index: indexOf(keys) };
+    lastIndexed = { object, index: groupBy(keys, normalName) };
   }
   return lastIndexed.index.get(normal) ?? NONE;
-}
-
-function indexOf(keys: readonly string[]): Map<string, string[]> {
-  const index = new Map<string, string[]>();
-
-  for (const key of keys) {
-    const normal = normalName(key);
-    if (!index.get(normal)?.push(key)) index.set(normal, [key]);
-  }
-  return index;
 }
 
 /** The object's own key that a name stands for: itself, else the first with the same `normalName`. */

@@ -23,13 +23,12 @@ const MOST_STARTS = 3;
 
 /** Makes dead letters of the messages that the broker itself has dropped from a queue, as when they expire. */
 export class DroppedWatch {
-  private readonly task = new CoalescedTask(() => this.check());
+  private readonly task = new CoalescedTask((signal) => this.check(signal));
   private readonly health: Health;
   /** The broker's dead messages less this worker's own dead letters, at the last check. A rise calls for a sweep. */
   private surplus = 0;
   private dueAt = 0;
   private restMs = 0;
-  private isStopping = false;
 
   constructor(
     private readonly queue: Queue,
@@ -47,19 +46,20 @@ export class DroppedWatch {
     if (this.context.transport.collectDropped) this.task.requestIfRested(Math.max(CHECK_EVERY_MS, this.restMs));
   }
 
-  async stop(): Promise<void> {
-    this.isStopping = true;
-    await bestEffort(this.task.idle());
+  stop(): Promise<void> {
+    return bestEffort(this.task.stop());
   }
 
-  private async check(): Promise<void> {
+  private async check(signal: AbortSignal): Promise<void> {
     const startedAt = performance.now();
 
     try {
       const isDue = startedAt >= this.dueAt;
       if (isDue || (await this.countSurplus()) !== this.surplus) {
         // Another worker's sweep would disturb the count.
-        await withLease(this.context.db, `dropped ${this.queue.name}`, (renew) => this.sweepIfNeeded(isDue, renew));
+        await withLease(this.context.db, `dropped ${this.queue.name}`, (renew) =>
+          this.sweepIfNeeded(isDue, async () => !signal.aborted && renew()),
+        );
       }
       this.restMs = (performance.now() - startedAt) * REST_FACTOR;
       this.health.clear();
@@ -69,7 +69,7 @@ export class DroppedWatch {
     }
   }
 
-  private async sweepIfNeeded(isDue: boolean, renew: () => Promise<boolean>): Promise<void> {
+  private async sweepIfNeeded(isDue: boolean, mayGoOn: () => Promise<boolean>): Promise<void> {
     let surplus = await this.countSurplus();
 
     if (isDue || surplus > this.surplus) {
@@ -79,7 +79,7 @@ export class DroppedWatch {
           surplus -= messages.length;
           return this.keep(messages);
         },
-        mayGoOn: async () => (isWhole = !this.isStopping && (await renew())),
+        mayGoOn: async () => (isWhole = await mayGoOn()),
       });
       this.dueAt = isWhole ? performance.now() + IN_ANY_CASE_MS : 0;
     } else if (surplus < this.surplus) {

@@ -93,9 +93,7 @@ export class Notifier {
 
     await db.transaction(async (transaction) => {
       if (!(await this.notifications.take(incident, 0, transaction))) return;
-      await addToOutbox(transaction, db.schema, [
-        { destination, id, name: to.type, body: Buffer.from(json), headers: {} },
-      ]);
+      await addToOutbox(transaction, [{ destination, id, name: to.type, body: Buffer.from(json), headers: {} }]);
       await this.notifications.markTold(incident, transaction);
     });
   }

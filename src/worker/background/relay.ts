@@ -20,7 +20,6 @@ export class Relay {
   private readonly task = new CoalescedTask(() => this.work());
   /** The destinations that refuse their messages. They hold up nothing else, so the worker stays ready. */
   private readonly refusing = new Map<string, { readonly reason: string; readonly triedAt: number }>();
-  private isStopping = false;
 
   constructor(
     private readonly context: WorkerContext,
@@ -39,9 +38,8 @@ export class Relay {
   }
 
   /** What is left stays in the outbox for the next worker. */
-  async stop(): Promise<void> {
-    this.isStopping = true;
-    await this.task.idle();
+  stop(): Promise<void> {
+    return this.task.stop();
   }
 
   private noteTried(destination: string, reason: string | undefined): void {
@@ -71,7 +69,7 @@ export class Relay {
           log.error({ position, reason }, 'A message in the outbox cannot be published'),
       });
       this.health.clear();
-      if (sent > 0 && !this.isStopping) this.task.request();
+      if (sent > 0) this.task.request();
     } catch (error) {
       this.health.report(errorText(error));
     }

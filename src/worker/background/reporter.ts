@@ -10,8 +10,7 @@ import { discreetErrorText } from '../context.js';
 /** Completes or fails the broker's jobs whose messages have ended in Postgres. */
 export class Reporter {
   readonly health: Health;
-  private readonly task = new CoalescedTask(() => this.work());
-  private readonly stopping = new AbortController();
+  private readonly task = new CoalescedTask((signal) => this.work(signal));
   private types: ReadonlySet<string> = new Set();
 
   constructor(
@@ -28,12 +27,11 @@ export class Reporter {
   }
 
   /** What is left stays on record for the next worker. */
-  async stop(): Promise<void> {
-    this.stopping.abort();
-    await this.task.idle();
+  stop(): Promise<void> {
+    return this.task.stop();
   }
 
-  private async work(): Promise<void> {
+  private async work(signal: AbortSignal): Promise<void> {
     const { db, transport } = this.context;
 
     try {
@@ -42,7 +40,7 @@ export class Reporter {
         const report = async (results: readonly Result[]) => (await transport.report?.(queue.name, results)) ?? [];
 
         for (const type of [queue.unroutedType, ...queue.types.map(({ name }) => name)]) {
-          if (this.types.has(type)) await reportResults(db, type, report, this.stopping.signal);
+          if (this.types.has(type)) await reportResults(db, type, report, signal);
         }
       }
       this.health.clear();

@@ -70,7 +70,7 @@ export class Workflows {
     if (schedule === undefined || performance.now() < (this.dueAt.get(workflow) ?? 0)) return;
 
     const waitMs = await fireIfDue(db, cronSchedule(name, schedule, type.timezone), async (transaction) => {
-      if (await addScheduledRun(transaction, db.schema, name)) return;
+      if (await addScheduledRun(transaction, name)) return;
       log.warn({ workflow: name }, 'A scheduled run was left out: the last one has not ended, or it is disabled');
     });
     this.dueAt.set(workflow, performance.now() + Math.min(waitMs, LONGEST_SLEEP_MS));

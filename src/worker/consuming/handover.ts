@@ -75,12 +75,12 @@ export function routeHandovers({ db, batchSize }: WorkerContext, queue: Queue, h
 
     const gone = new Set(taken.map(({ key }) => key).filter((key) => !declined.has(key)));
     for (const [type, group] of moves) {
-      await move(transaction, db.schema, handovers.type, type, group);
+      await move(transaction, handovers.type, type, group);
       // If a type has the queue's name, unrouted dead letters and handovers share one type. The record then stays.
       if (type === handovers.type) for (const { from } of group) gone.delete(from.key);
     }
     await handovers.decline(transaction, [...declined]);
-    await removeMoved(transaction, db.schema, { type: handovers.type, keys: [...gone] });
+    await removeMoved(transaction, { type: handovers.type, keys: [...gone] });
     return routed;
   });
 }
@@ -89,24 +89,22 @@ function ignoredRecord({ key, bodyHash }: Job): RecordChange {
   return { key, bodyHash, status: 'succeeded', attempts: 0, reached: 0, stored: false };
 }
 
-async function move(
-  transaction: Connection,
-  schema: string,
-  fromType: string,
-  type: string,
-  moves: readonly Move[],
-): Promise<void> {
+async function move(transaction: Connection, fromType: string, type: string, moves: readonly Move[]): Promise<void> {
   if (moves.length === 0) return;
 
   const records = new Map(moves.map(({ job, record }) => [job, record(job)]));
-  await admissionFor(schema, type).store(transaction, [...records.keys()], (job) => records.get(job) as RecordChange);
+  await admissionFor(transaction.schema, type).store(
+    transaction,
+    [...records.keys()],
+    (job) => records.get(job) as RecordChange,
+  );
   if (type === fromType) return;
 
-  const tickets = new Tickets(schema, fromType);
+  const tickets = new Tickets(fromType);
   const ticketed = moves.filter(({ from }) => from.hasTickets);
   const keys = moves.map(({ job }) => job.key);
   await Promise.all([
-    new Unacknowledged(schema, type).takeOver(transaction, keys),
+    new Unacknowledged(transaction.schema, type).takeOver(transaction, keys),
     ...ticketed.map(({ from, job }) => tickets.pass(transaction, from.key, { type, key: job.key })),
   ]);
 }

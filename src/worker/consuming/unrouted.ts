@@ -52,7 +52,7 @@ export class UnroutedMessages {
   ) {
     const { db, log } = context;
     this.health = new Health(`Routing on queue ${queue.name}`, log);
-    this.handovers = new Handovers(db.schema, queue.name, queue.routing);
+    this.handovers = new Handovers(queue.name, queue.routing);
     this.acks = {
       dead: new AckRecorder(db, queue.unroutedType, queue.name),
       handedOver: new AckRecorder(db, this.handovers.type, queue.name),
@@ -114,7 +114,7 @@ export class UnroutedMessages {
     const keys = [...this.superseded];
     if (keys.length === 0) return;
 
-    await removeMoved(db, db.schema, { type: this.queue.unroutedType, keys, status: 'dead' });
+    await removeMoved(db, { type: this.queue.unroutedType, keys, status: 'dead' });
     this.superseded.splice(0, keys.length);
   }
 
@@ -184,8 +184,8 @@ export class UnroutedMessages {
     if (found.kind === 'accepted') {
       const kept = acceptedJob(found.type, { ...incoming, redelivered: false }, key);
       await storeJobs(db, found.type, [kept]);
-      await new Tickets(db.schema, type).pass(db, key, { type: found.type.name, key: kept.key });
-      await removeMoved(db, db.schema, { type, keys: [key] });
+      await new Tickets(type).pass(db, key, { type: found.type.name, key: kept.key });
+      await removeMoved(db, { type, keys: [key] });
     } else await deadLetterAgain(db, type, key);
   }
 }

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { delayAfter } from '../../definition/step.js';
 import type { Task } from '../../definition/workflow/workflow.js';
 import type { RowRun } from '../../engine/row-run.js';
 import { errorText } from '../../errors/error-text.js';
 import { classify } from '../../postgres/error-class.js';
 import type { TaskOutput, TaskState } from '../../store/workflows/task-records.js';
+import { delayAfter } from '../../util/retry.js';
 import { parseDuration } from '../../values/time/duration.js';
 import { ValueError, type ValueObject } from '../../values/value.js';
 import { RunAborted, RunInterrupted, unlessAborted } from '../abort.js';

@@ -13,8 +13,7 @@ import type { Performed } from '../../engine/step-state.js';
 import { decodeResult } from '../../executor/decode.js';
 import { encodeParams } from '../../executor/encode.js';
 import type { Connection } from '../../postgres/connection.js';
-import { pastContention } from '../../postgres/past-contention.js';
-import { abandonTransaction, resetSession } from '../../postgres/reset-session.js';
+import { pastContention } from '../../postgres/database.js';
 import { hideSecrets } from '../../source/hide-secrets.js';
 import { addPublications } from '../../store/outbox.js';
 import type { TaskOutput, TaskState } from '../../store/workflows/task-records.js';
@@ -149,7 +148,7 @@ export class TaskTries {
     switch (work.kind) {
       case 'sql':
       case 'publish':
-        return this.transact(context, work.step);
+        return performStatement(context, work.step);
       case 'script': {
         const script: Script = work.inThread
           ? inThread(config.dir, work.step.scriptName, signal)
@@ -176,50 +175,37 @@ export class TaskTries {
         return tryJob(context, work);
     }
   }
+}
 
-  /** Two round trips: one for the step, and one for its record and the commit. */
-  private transact({ db, row, signal, settings, record }: Try, step: SqlStep | PublishStep): Promise<TaskOutput> {
-    return db.withConnection(async (connection) => {
-      const isOwn = !connection.isNested;
-      try {
-        const [, performed] = await Promise.all([
-          connection.begin(),
-          performStep(row, step, (operation) => this.runSql(connection, operation)),
-        ]);
-        if (performed.publication) await addPublications(connection, db.schema, [performed.publication]);
+/** On the task's connections a transaction is its own, or else a savepoint in the workflow's. See `TransactionScope`. */
+function performStatement(context: Try, step: SqlStep | PublishStep): Promise<TaskOutput> {
+  const { db, row, signal, settings, record } = context;
 
-        signal.throwIfAborted();
-        const output = outputOf(performed);
-        await Promise.all([
-          isOwn && resetSession(connection, settings),
-          record?.(connection, output),
-          connection.commit(),
-        ]);
-        return output;
-      } catch (error) {
-        if (isOwn) await abandonTransaction(connection);
-        throw error;
-      }
-    });
-  }
-
-  /** The statement is not planned beforehand, since an earlier task may create its tables. Only its first row is kept. */
-  private async runSql(connection: Connection, { step, params }: SqlOperation): Promise<Reply> {
-    const { dataTypes, workflow } = this.state;
-    const { timezone } = workflow.type;
-    const writers = params.length > 0 ? await readParameterWriters(connection, step, timezone) : [];
-    const result = await connection.execute(
-      { name: '', text: step.text, keepsFirstRow: true },
-      encodeParams(step, writers, params),
+  return db.transaction(async (connection) => {
+    const performed = await performStep(row, step, (operation) =>
+      runSql(connection, operation, row.program.type.timezone),
     );
+    if (performed.publication) await addPublications(connection, [performed.publication]);
+    signal.throwIfAborted();
 
-    const unknown = result.fields.map(({ dataTypeID }) => dataTypeID).filter((oid) => !dataTypes.has(oid));
-    if (result.rows.length > 0 && unknown.length > 0) {
-      const found = await readDataTypes(connection, unknown);
-      for (const wanted of unknown) dataTypes.set(wanted, found.find(({ oid }) => oid === wanted)?.type);
-    }
-    return { rows: decodeResult(result, dataTypes, timezone), count: result.rowCount ?? 1, handles: [], wrote: true };
-  }
+    const output = outputOf(performed);
+    if (record) await Promise.all([connection.resetSession(settings), record(connection, output)]);
+    return output;
+  });
+}
+
+/** The statement is not planned beforehand, since an earlier task may create its tables. Only its first row is kept. */
+async function runSql(connection: Connection, { step, params }: SqlOperation, timezone: string): Promise<Reply> {
+  const writers = params.length > 0 ? await readParameterWriters(connection, step, timezone) : [];
+  const result = await connection.execute(
+    { name: '', text: step.text, keepsFirstRow: true },
+    encodeParams(step, writers, params),
+  );
+
+  const oids = result.fields.map(({ dataTypeID }) => dataTypeID);
+  const types = result.rows.length > 0 ? await readDataTypes(connection, oids) : [];
+  const rows = decodeResult(result, new Map(types.map(({ oid, type }) => [oid, type])), timezone);
+  return { rows, count: result.rowCount ?? 1, handles: [], wrote: true };
 }
 
 /** A call that is still waiting for its turn when the try ends is never made. */

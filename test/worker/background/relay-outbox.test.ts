@@ -16,7 +16,7 @@ beforeEach(() => site.database.sql('truncate rowgate.outbox'));
 
 function add(...messages: OutgoingMessage[]): Promise<void> {
   const withHeaders = messages.map((message) => ({ ...message, headers: {} }));
-  return addToOutbox(site.db, site.db.schema, withHeaders);
+  return addToOutbox(site.db, withHeaders);
 }
 
 async function rabbitQueue() {
@@ -50,7 +50,7 @@ test('a message that the broker cannot carry is set aside with the reason, and t
 test('a 64-bit number in a header arrives with every digit', async () => {
   const { queue, transport, inbox } = await rabbitQueue();
   const headers = { id: new Exact('1795292668348461057') };
-  await addToOutbox(site.db, site.db.schema, [{ ...messageTo(queue, 'a'), headers }]);
+  await addToOutbox(site.db, [{ ...messageTo(queue, 'a'), headers }]);
 
   await relayOutbox(site.db, transport);
   expect(headersOf(await inbox.next())).toEqual(headers);
