@@ -5,6 +5,7 @@ import { App } from './shell/app.js';
 import './styles/base.css';
 import './styles/layout.css';
 import './styles/parts.css';
+import './styles/tables.css';
 import './styles/charts.css';
 
 createRoot(document.getElementById('root') as HTMLElement).render(

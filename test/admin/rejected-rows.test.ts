@@ -49,3 +49,31 @@ test('an edit can give a row the nested field that it lacked', async () => {
   await admin('recycleRejected', { type: 't' });
   expect(await rows('select holder from cards')).toEqual(['Ann']);
 });
+
+test.each([
+  ['this release', 'select 1'],
+  ['release 0.1.0', 'update rowgate.rejections set check_names = null'],
+])('the rows that %s rejected are counted and recycled by the check that they broke', async (_, asStored) => {
+  const source = { fields: { holder: 'text', card: 'integer' } };
+  const checks = [...TYPE.checks, { name: 'known_card', condition: 'card > 0' }];
+  const { admin, run, rows } = await setUp(CARDS, { type: { ...TYPE, source, checks } });
+  await run('holder,card\nBob,1\nCy,0\nAnn,0\nAnn,x\n');
+  await rows(asStored);
+
+  const { checks: lines } = await admin('checkSummary');
+  expect(lines.map(({ check, open }) => `${check} ${open}`)).toEqual(['known 2', 'known_card 2', '(fields) 1']);
+  expect(await admin('recycleSelection', { check: 'known' })).toMatchObject({ loaded: 0, rejected: 2 });
+  expect(await admin('discardRejected', { check: '(fields)' })).toMatchObject({ discarded: 1 });
+});
+
+test('a run of one static check keeps the others on the rows that broke them too', async () => {
+  const checks = ['holder', 'card'].map((name) => ({ name, notNull: [name] }));
+  const schema = `${CARDS}; insert into cards values (null, null), ('Ann', null)`;
+  const { admin } = await setUp(schema, { check: { table: 'cards', checks } });
+  for (const only of [undefined, 'holder']) await admin('runStaticCheck', { check: 'c', only });
+
+  const { checks: lines } = await admin('checkSummary');
+  expect(lines.map(({ check, open }) => `${check} ${open}`)).toEqual(['card 2', 'holder 1']);
+  expect(await admin('recycleSelection', { all: true })).toMatchObject({ loaded: 0, skipped: 2 });
+  await expect(admin('recycleSelection', {})).rejects.toThrow('ask for all of them');
+});

@@ -99,6 +99,10 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
 
         const width = await page().evaluate<number>('document.documentElement.scrollWidth');
         if (width > viewport.width) faults.push(`${name} is ${width} wide`);
+
+        const lists = page().locator('.scrolls:not(:has([rowspan]))');
+        const isCut = await lists.evaluateAll((all) => all.some((list) => list.scrollWidth > list.clientWidth));
+        if (isCut && viewport === PHONE) faults.push(`${name} has a list that is wider than a phone`);
       }
     }
 
@@ -230,7 +234,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
     test('works by keyboard, fits a phone, and has no fault that axe-core calls serious in either theme', async () => {
       await deadLetter('order', `${LONG_ID}_2`, { no: `${LONG_ID}_2`, quantity: 0, note: LONG.repeat(50) });
       const sections = await page()
-        .locator('.top nav a')
+        .locator('.masthead nav a')
         .evaluateAll((all) => all.map((link) => link.hash.slice(2)));
       const others = [
         `find?value=${LONG_ID}`,

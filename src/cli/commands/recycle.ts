@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import type { RejectedChange } from '../../store/rejections/selection.js';
 import { describeRecycling } from '../load-reports.js';
+import { SHOWN_OPTION, unlistedLines } from '../options.js';
 import { printResult } from '../output.js';
 import { withAdmin } from '../with-admin.js';
 
@@ -7,10 +9,13 @@ export function define(command: Command): void {
   command
     .argument('<type>', 'the type')
     .option('--id <ids...>', 'only the rejected rows with these ids')
-    .action(async (type: string, { id }: { id?: string[] }) => {
-      const summary = await withAdmin(command, (admin) => admin('recycleRejected', { type, ids: id }));
+    .option('--check <name>', 'only those that broke this check or constraint')
+    .option('--search <text>', 'only those with this text in the reason or the row')
+    .option(...SHOWN_OPTION)
+    .action(async (type: string, { id, ...choice }: RejectedChange & { id?: string[] }) => {
+      const summary = await withAdmin(command, (admin) => admin('recycleRejected', { ...choice, type, ids: id }));
 
-      printResult(command, summary, describeRecycling(summary));
+      printResult(command, summary, [...describeRecycling(summary), ...unlistedLines(summary)]);
       if (summary.status === 'failed') process.exitCode = 1;
     });
 }

@@ -51,7 +51,7 @@ function Entry({ id, at, actor, action, type, affected, detail, items, stoppedRe
       <th scope="row" className="one-line">
         {action}
       </th>
-      <td className="one-line">{type}</td>
+      <td className="named">{type}</td>
       <td className="number">{typeof affected === 'number' && number(affected)}</td>
       <td className="wide text">
         {(items.length > 0 ? items : named).map((item) => (

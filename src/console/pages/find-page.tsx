@@ -67,15 +67,15 @@ function Messages({ messages }: { messages: readonly FoundRecord[] }) {
       {messages.map(({ type, key, id, status, tracked, reason, foundBy, updatedAt }) => (
         <tr key={`${type} ${key}`}>
           <th scope="row">
-            <a className="lead code cut" href={linkTo('message', { type, record: key })} title={id}>
+            <a className="lead code id" href={linkTo('message', { type, record: key })}>
               {id}
             </a>
           </th>
           <td>
             <Badge status={status} />
           </td>
-          <td className="one-line">{type}</td>
-          <td className="wide">
+          <td className="named">{type}</td>
+          <td className="named">
             <span className="text two-lines">{tracked.map(({ name, value }) => `${name}: ${value}`).join(', ')}</span>
           </td>
           <td className="wide">

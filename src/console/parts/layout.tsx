@@ -35,15 +35,21 @@ export function Card({ title, actions, children }: Titled) {
 
 /** A heading that ends in # stands over numbers, and one that ends in ~ is for screen readers only. */
 export function Table({ columns, children }: { columns: readonly string[]; children: ReactNode }) {
+  // On a phone each cell stands under its own heading, which tables.css takes from these.
+  const labels = columns.map((column, index) => [
+    `--heading-${index + 1}`,
+    column.endsWith('~') ? 'none' : JSON.stringify(textOf(column)),
+  ]);
+
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a table that is wider than the screen must scroll by keyboard
     <div className="scrolls" tabIndex={0}>
-      <table>
+      <table style={Object.fromEntries(labels)}>
         <thead>
           <tr>
             {columns.map((column) => (
               <th key={column} scope="col" className={column.endsWith('#') ? 'number' : undefined}>
-                <span className={column.endsWith('~') ? 'unseen' : undefined}>{column.replace(/[#~]$/, '')}</span>
+                <span className={column.endsWith('~') ? 'unseen' : undefined}>{textOf(column)}</span>
               </th>
             ))}
           </tr>
@@ -52,6 +58,10 @@ export function Table({ columns, children }: { columns: readonly string[]; child
       </table>
     </div>
   );
+}
+
+function textOf(column: string): string {
+  return column.replace(/[#~]$/, '');
 }
 
 /** Names with their values. One that has no value is left out. */

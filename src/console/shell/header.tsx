@@ -23,7 +23,7 @@ export function Header({ page }: { page: string }) {
   const isReadOnly = useCaller().data?.isReadOnly;
 
   return (
-    <header className="top">
+    <header className="masthead">
       <a className="brand" href={linkTo('')}>
         <img src={icon} alt="" width={22} height={22} /> Rowgate
       </a>

@@ -66,12 +66,12 @@ function Letters({ letters }: { letters: readonly DeadLetter[] }) {
       {letters.map(({ type, key, id, step, reason, attempts, deadAt }) => (
         <tr key={`${type} ${key}`}>
           <th scope="row">
-            <a className="lead code cut" href={linkTo('message', { type, record: key })} title={id}>
+            <a className="lead code id" href={linkTo('message', { type, record: key })}>
               {id}
             </a>
           </th>
-          <td className="one-line">{type}</td>
-          <td>{step}</td>
+          <td className="named">{type}</td>
+          <td className="named">{step}</td>
           <td className="wide">
             <span className="text two-lines">{reason}</span>
           </td>

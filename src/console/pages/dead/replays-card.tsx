@@ -36,13 +36,13 @@ function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succ
 
   return (
     <tr>
-      <th scope="row" className="one-line">
+      <th scope="row" className="wide text">
         {counted(total, 'message')} {type && `of ${type}`} {rate && `at ${rate} a second`}
         <small>
           <When at={startedAt} />, by {actor}
         </small>
       </th>
-      <td className="wide">
+      <td className="bar">
         <progress
           aria-label="Progress"
           className={dead + stopped > 0 ? 'warn' : 'good'}

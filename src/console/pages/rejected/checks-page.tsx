@@ -57,12 +57,14 @@ function CheckLine({ origin, control, check, kind, table, message, errors, open,
         )}
         <small>{kind}</small>
       </th>
-      <td className="one-line">
+      <td className="named">
         {origin}
         <small>{control}</small>
       </td>
-      <td className="one-line">{table}</td>
-      <td className="wide text">{noCheck ? `Rows that ${noCheck.predicate}` : message}</td>
+      <td className="named">{table}</td>
+      <td className="wide text">
+        {noCheck ? `Rows that ${noCheck.predicate}` : (message ?? 'Broken in an earlier run')}
+      </td>
       <td className="number">
         {checkedAt && (
           <>

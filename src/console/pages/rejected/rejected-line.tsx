@@ -24,7 +24,7 @@ export function RejectedLine({ row, isOfType }: { row: RejectedRow; isOfType: bo
     <tr>
       <th scope="row" className="one-line">
         {type}
-        <small className="cut" title={[source, messageId].filter(Boolean).join(', ')}>
+        <small className="id" title={[source, messageId].filter(Boolean).join(', ')}>
           {line ? `line ${line}` : row.row && `row ${row.row}`} {isOfType && messageId && `of ${source ?? messageId}`}
         </small>
       </th>

@@ -137,7 +137,7 @@ function Errors({ rows }: { rows: readonly RowTrace[] }) {
         {[...errors.slice(0, MOST_LISTED).entries()].map(([index, { number, step, code, message }]) => (
           <tr key={index}>
             <td className="number">{number}</td>
-            <td className="one-line">{step}</td>
+            <td className="named">{step}</td>
             <td className="wide text">
               {message} <span className="muted">{code}</span>
             </td>

@@ -17,11 +17,11 @@ export function RetryingCard({ type }: { type: string }) {
             {messages.map(({ id, key, step, reason, attempts, dueAt }) => (
               <tr key={key}>
                 <th scope="row">
-                  <a className="lead code cut" href={linkTo('message', { type, record: key })} title={id}>
+                  <a className="lead code id" href={linkTo('message', { type, record: key })}>
                     {id}
                   </a>
                 </th>
-                <td>{step}</td>
+                <td className="named">{step}</td>
                 <td className="wide">
                   <span className="text two-lines">{reason}</span>
                 </td>

@@ -9,7 +9,11 @@ const START: GraphNode = { id: 'start', name: 'start', lines: [], isTerminal: tr
 
 export function RunGraph({ run }: { run: RunDetail }) {
   const graph = useMemo(() => runGraph(run), [run]);
-  return <Diagram graph={graph} label="The tasks and links, which the tables below list" />;
+  return (
+    <div className="tall">
+      <Diagram graph={graph} label="The tasks and links, which the tables below list" />
+    </div>
+  );
 }
 
 function runGraph({ tasks, links, from }: RunDetail): Graph {

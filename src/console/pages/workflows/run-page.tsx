@@ -83,7 +83,8 @@ function TaskLine(task: RunTask) {
       <td className="number">{task.successRows}</td>
       <td className="number">{task.failedRows}</td>
       <td className="wide text">
-        {task.skipReason ?? task.errorMessage} <span className="muted">{task.errorCode}</span>
+        {task.skipReason ?? task.errorMessage}
+        {task.errorCode && <span className="muted"> {task.errorCode}</span>}
       </td>
     </tr>
   );
@@ -102,7 +103,8 @@ function LinkLine({ from, to, on, condition, held, error, hasEnded }: RunLink & 
         {held === null ? unknown : held ? 'held' : 'did not hold'}
       </td>
       <td className="wide text">
-        <span className="code">{condition}</span> <span className="alarm">{error}</span>
+        {condition && <span className="code">{condition}</span>}
+        {error && <span className="alarm"> {error}</span>}
       </td>
     </tr>
   );
