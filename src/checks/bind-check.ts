@@ -1,6 +1,5 @@
 import type { Check, StaticCheck } from '../definition/check.js';
 import { DefinitionError } from '../definition/definition-error.js';
-import { unknownName } from '../definition/document/place.js';
 import type { TableName } from '../definition/step.js';
 import { UsageError } from '../errors/usage-error.js';
 import { missingTable, type Referenced, readReferenced } from '../plan/check-names.js';
@@ -9,6 +8,7 @@ import type { Database } from '../postgres/database.js';
 import { readTableNames, readTables } from '../target/catalog.js';
 import { readingCatalog } from '../target/settings.js';
 import type { Table } from '../target/table.js';
+import { unknownName } from '../values/nearest.js';
 import { type Constraint, readUnvalidated } from './table-rules.js';
 
 /** A static check, fitted to the catalog. */

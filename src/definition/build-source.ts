@@ -1,8 +1,9 @@
 import { convert } from '../values/convert.js';
+import { unknownName } from '../values/nearest.js';
 import { checkFormat } from '../values/time/convert-time.js';
 import type { Value } from '../values/value.js';
 import type { Settings } from './config.js';
-import { type Place, unknownName } from './document/place.js';
+import type { Place } from './document/place.js';
 import type { Extensions } from './extensions.js';
 import { literalAt, reporting } from './formula-at.js';
 import type { FieldOptions, FieldSpec, SourceSpec } from './schema/source-schema.js';

@@ -1,5 +1,6 @@
+import { unknownName } from '../values/nearest.js';
 import type { NamedConnection } from './connection-definition.js';
-import { type Place, unknownName } from './document/place.js';
+import type { Place } from './document/place.js';
 import type { ConnectionSpec } from './schema/connection-schema.js';
 
 const DEFAULT_CONCURRENCY = 8;

@@ -1,9 +1,10 @@
+import { unknownName } from '../values/nearest.js';
 import { buildType, type CheckedType, checkType } from './build-type.js';
 import { buildStaticChecks } from './checks/static-checks.js';
 import type { BuildContext, Config } from './config.js';
 import { describeLocation } from './definition-error.js';
 import { type Environment, expandText } from './document/environment.js';
-import { type Document, Problems, unknownName } from './document/place.js';
+import { type Document, Problems } from './document/place.js';
 import { builtDocuments } from './folder/built-definitions.js';
 import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';

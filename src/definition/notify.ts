@@ -1,6 +1,7 @@
+import { unknownName } from '../values/nearest.js';
 import { connectionAt } from './connection.js';
 import type { HttpConnection, NamedConnection } from './connection-definition.js';
-import { type Place, unknownName } from './document/place.js';
+import type { Place } from './document/place.js';
 import type { NotifySpec } from './schema/settings-schema.js';
 
 export type NotifyEvent = NotifySpec['on'][number];

@@ -1,3 +1,4 @@
+import type { RetryPolicy } from '../util/retry.js';
 import type { Settings } from './config.js';
 import { buildConnection } from './connection.js';
 import { checkSchema } from './document/check-schema.js';
@@ -23,6 +24,9 @@ export const DEFAULT_SETTINGS: Settings = {
     rejectedRows: true,
   },
 };
+
+/** What the `retry` of a step or a task leaves out. With no `retry` at all, it is tried once. */
+export const STEP_RETRY: RetryPolicy = { attempts: 3, delaysMs: [1000] };
 
 /** Reads rowgate.yaml. What it gets wrong is reported and left at its default. */
 export function buildSettings(document: Document | undefined, env: Environment): Settings {

@@ -87,13 +87,13 @@ interface StepBase {
   readonly name: string;
   /** The step's place among all the type's steps, depth first, from 0. */
   readonly slot: number;
-  readonly description: string | undefined;
+  readonly description?: string | undefined;
   readonly location: Location;
-  readonly when: Formula<Steering> | undefined;
+  readonly when?: Formula<Steering> | undefined;
   readonly outcomes: Readonly<Record<Outcome, OutcomeRule>>;
-  readonly retry: RetryPolicy | undefined;
-  readonly before: BeforeHook | undefined;
-  readonly after: AfterHook | undefined;
+  readonly retry?: RetryPolicy | undefined;
+  readonly before?: BeforeHook | undefined;
+  readonly after?: AfterHook | undefined;
   /** The user vouches that the step's SQL, or its table's triggers, touch nothing that another row's steps touch. */
   readonly independent: boolean;
   /** What the step's values (not its `when` or log texts) read, directly or through variables. */

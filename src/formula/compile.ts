@@ -11,8 +11,6 @@ import { parse, splitTemplate } from './parse.js';
 import { NO_COLUMNS, NO_READS } from './reads.js';
 import { FormulaError } from './tree.js';
 
-export { isBuiltIn } from './functions/table.js';
-
 const UNSAFE_IN_URL = /[^\w\-.~!$&'()*+,;=:@/?%]+/g;
 
 export interface SteeringFormula extends Formula<Steering> {

@@ -71,7 +71,7 @@ export interface Names {
   readonly message?: boolean | undefined;
   /** Whether `$row` may be read. */
   readonly row?: boolean | undefined;
-  /** Their names ignore case. A built-in function of the same name wins; see `isBuiltIn`. */
+  /** Their names ignore case. A built-in function of the same name wins. */
   readonly functions?: Readonly<Record<string, UserFunction>> | undefined;
   /** What `SECRET` may read. */
   readonly secrets?: ReadonlyMap<string, string> | undefined;

@@ -187,7 +187,7 @@ export class Connection implements Queryable {
     return this.query(`set constraints all immediate; ${RESETS_TEXT}; ${settings}`);
   }
 
-  /** Rolls back, and leaves the connection as it was before the user's SQL ran. It never throws. Not if it is nested. */
+  /** Rolls back, and leaves the connection as it was before the user's SQL ran. It never throws. Not for a savepoint. */
   async abandon(): Promise<void> {
     if (this.isUnusable) return;
 

@@ -21,7 +21,7 @@ export interface Incident {
 
 const QUIET = "interval '5 minutes'";
 /** Nobody is told of what is older, so a row of `notifications` is of no use after this. */
-const NEWS = "interval '1 day'";
+const RECENT = "interval '1 day'";
 const MOST_AT_ONCE = 20;
 
 /** The table `notifications`, for one receiver. A row says up to when it has been told of a cause, and when it may be next. */
@@ -48,7 +48,7 @@ export class Notifications {
     const { schema } = this.db;
     const dead = `${schema}.message_records where status = 'dead'`;
     // While a cause is quiet this is infinity, so that nothing of it is counted.
-    const since = (cause: string) => `greatest(now() - ${NEWS}, (
+    const since = (cause: string) => `greatest(now() - ${RECENT}, (
       select case when next_at > now() then 'infinity' else told_until end from ${this.table} n
       where receiver = $1 and n.cause = ${cause}))`;
 
@@ -81,7 +81,7 @@ export class Notifications {
          from (
            select workflow, count(*), max(ended_at) as at, (array_agg(id order by ended_at desc))[1] as run
            from ${schema}.workflow_runs w
-           where 'runFailed' = any ($2) and status = 'FAILED' and parent_id is null and ended_at > now() - ${NEWS}
+           where 'runFailed' = any ($2) and status = 'FAILED' and parent_id is null and ended_at > now() - ${RECENT}
              and ended_at > ${since("'runFailed ' || w.workflow")}
            group by workflow) failed)
        select * from incidents where event = any ($2) and type is distinct from $5 order by at limit ${MOST_AT_ONCE}`,
@@ -118,5 +118,5 @@ export class Notifications {
 }
 
 export async function purgeNotifications(db: Database): Promise<void> {
-  await db.query(`delete from ${db.schema}.notifications where next_at < now() - ${NEWS}`);
+  await db.query(`delete from ${db.schema}.notifications where next_at < now() - ${RECENT}`);
 }

@@ -87,10 +87,10 @@ export async function removeFromOutbox(db: Database, rows: readonly OutboxRow[])
   await db.query(`delete from ${db.schema}.outbox where position = any ($1)`, [rows.map((row) => row.position)]);
 }
 
-export async function setAsideInOutbox(db: Database, position: string, reason: string): Promise<void> {
+export async function setAsideInOutbox(db: Database, position: string, reason: string, ms: number): Promise<void> {
   await db.query(
-    `update ${db.schema}.outbox set refusal = $2, due_at = now() + interval '10 minutes' where position = $1`,
-    [position, reason],
+    `update ${db.schema}.outbox set refusal = $2, due_at = now() + $3 * interval '1 ms' where position = $1`,
+    [position, reason, ms],
   );
 }
 

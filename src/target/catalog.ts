@@ -1,8 +1,8 @@
-import { unknownName } from '../definition/document/place.js';
 import { UsageError } from '../errors/usage-error.js';
 import type { Queryable } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { quoteTable } from '../postgres/quote.js';
+import { unknownName } from '../values/nearest.js';
 import { readingCatalog } from './settings.js';
 import type { DataType, Table } from './table.js';
 

@@ -20,3 +20,15 @@ export function didYouMean(word: string, candidates: Iterable<string>, prefix = 
   const candidate = nearest(word, candidates);
   return candidate === undefined ? '' : ` Did you mean "${prefix}${candidate}"?`;
 }
+
+const MOST_LISTED = 12;
+
+/** `Unknown step "fnd". Did you mean "find"?`, or the choices where none is near. */
+export function unknownName(what: string, name: string, candidates: Iterable<string>): string {
+  const known = [...candidates];
+  const suggestion = nearest(name, known);
+  const unknown = `Unknown ${what} "${name}".`;
+
+  if (suggestion !== undefined) return `${unknown} Did you mean "${suggestion}"?`;
+  return known.length > 0 && known.length <= MOST_LISTED ? `${unknown} Expected one of: ${known.join(', ')}.` : unknown;
+}

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-
 import type { Logger } from 'pino';
 import type { Config } from '../definition/config.js';
 import { deliveryTypesOf } from '../definition/delivery-types.js';
@@ -15,19 +14,19 @@ import { WorkMeter } from '../telemetry/work-meter.js';
 import type { Transport } from '../transports/transport.js';
 import { Health } from '../util/health.js';
 import { withStarters } from '../workflow/starters.js';
-import { DeliveryLanes } from './background/deliveries.js';
 import { DroppedWatch } from './background/dropped-watch.js';
 import { Heartbeat } from './background/heartbeat.js';
 import { housekeeping } from './background/housekeeping.js';
 import { Notifier } from './background/notifier.js';
+import { Relay } from './background/outbox-relay.js';
 import { recycler } from './background/recycler.js';
-import { Relay } from './background/relay.js';
 import { Reporter } from './background/reporter.js';
 import { retryWatch } from './background/retry-watch.js';
 import { StallWatch } from './background/stall-watch.js';
 import { Workflows } from './background/workflows.js';
 import { chosenWorkflows } from './chosen.js';
 import { Intake } from './consuming/intake.js';
+import { Lane, WITHOUT_QUEUE } from './consuming/lane.js';
 import { queuesOf, unroutedTypesOf } from './consuming/queues.js';
 import type { WorkerContext } from './context.js';
 import { DEFAULT_BATCH_SIZE, DEFAULT_STALL_MS } from './settings.js';
@@ -76,10 +75,11 @@ export function launchWorker(options: WorkerSetup): Worker {
 
   const relay = new Relay(context, config);
 
-  const deliveries = new DeliveryLanes(deliveryTypes, context);
+  // What is published to a connection waits in Postgres. Each connection has a lane, and holds up no other.
+  const deliveries = deliveryTypes.map((type) => new Lane(type, context, WITHOUT_QUEUE));
   const onPublished = (): void => {
     relay.wake();
-    deliveries.wake();
+    for (const lane of deliveries) lane.lookForStored();
   };
   const intakes = queues.map((queue) => new Intake(queue, context, { runsHere, onPublished }));
   const watches = intakes.map((intake) => new StallWatch(intake, context));
@@ -100,9 +100,9 @@ export function launchWorker(options: WorkerSetup): Worker {
   const holds = () => intakes.flatMap((intake) => intake.holds);
   const notifiers = config.settings.notify.map((rule) => new Notifier(rule, { config, consoleUrl, holds }, context));
 
-  // What the first publish as they stop, the second can still send. Those that only look have nothing to finish.
+  // Messages and runs stop first, so that the relay can still send what they publish as they finish.
   const stoppedFirst = [...intakes, ...dropped, ...notifiers, workflows];
-  const stoppedLast = [relay, deliveries, reporter, recycler(context, typesHere), housekeeping(context, retained)];
+  const stoppedLast = [relay, ...deliveries, reporter, recycler(context, typesHere), housekeeping(context, retained)];
   const parts = [...stoppedFirst, ...stoppedLast, ...watches, retryWatch(intakes, context)];
 
   const database = new Health('The database', log);
@@ -141,7 +141,7 @@ export function launchWorker(options: WorkerSetup): Worker {
     if (database.isFailing) return database.problems;
     if (polledAt === undefined) return ['Starting'];
     if (performance.now() - polledAt > LONGEST_SILENCE_MS) return ['The database: no answer'];
-    return [...intakes, ...watches, deliveries, relay.health, reporter.health, workflows.health].flatMap(
+    return [...intakes, ...watches, ...deliveries, relay.health, reporter.health, workflows.health].flatMap(
       (part) => part.problems,
     );
   }

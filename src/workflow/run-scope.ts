@@ -1,5 +1,4 @@
 import type { SharedRates } from '../connections/limiter.js';
-import { unknownName } from '../definition/document/place.js';
 import type { TaskColumns } from '../definition/workflow/task-names.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import { RowRun } from '../engine/row-run.js';
@@ -9,6 +8,7 @@ import type { HeldRun } from '../store/workflows/runs.js';
 import type { TaskState } from '../store/workflows/task-records.js';
 import { convert } from '../values/convert.js';
 import { fromStored } from '../values/json/stored.js';
+import { unknownName } from '../values/nearest.js';
 import { Timestamp } from '../values/time/timestamp.js';
 import { ValueError, type ValueObject } from '../values/value.js';
 

@@ -1,10 +1,9 @@
 import { type Config, withWorkflowTypes } from '../definition/config.js';
 import type { MessageType } from '../definition/message-type.js';
-import { outcomeRules } from '../definition/outcome-rules.js';
-import type { SqlStep } from '../definition/step.js';
+import { withOnlyStep } from '../definition/steps/step-builder.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import type { Formula } from '../formula/formula.js';
-import { NO_COLUMNS, NO_READS } from '../formula/reads.js';
+import { NO_READS } from '../formula/reads.js';
 import { addRunByMessageText, storedJson } from '../store/workflows/runs.js';
 
 /**
@@ -23,27 +22,10 @@ function starterOf({ name, type }: Workflow, schema: string): MessageType {
     formula: { text: key, reads: NO_READS, evaluate },
   });
 
-  const step: SqlStep = {
-    kind: 'sql',
-    name: 'start',
-    slot: 0,
-    description: undefined,
-    location,
-    text: addRunByMessageText(schema),
-    params: [
-      param('workflow', () => name),
-      param('variables', ({ fields }) => storedJson(fields)),
-      param('messageId', ({ message }) => message.id),
-    ],
-    arrays: new Set(),
-    when: undefined,
-    outcomes: outcomeRules('sql', false, {}),
-    retry: undefined,
-    before: undefined,
-    after: undefined,
-    independent: true,
-    reads: NO_READS,
-    use: { read: false, columns: NO_COLUMNS, allRows: false },
-  };
-  return { ...type, steps: [step], allSteps: [step] };
+  const params = [
+    param('workflow', () => name),
+    param('variables', ({ fields }) => storedJson(fields)),
+    param('messageId', ({ message }) => message.id),
+  ];
+  return withOnlyStep(type, 'start', { kind: 'sql', text: addRunByMessageText(schema), params, arrays: new Set() });
 }

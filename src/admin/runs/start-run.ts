@@ -1,5 +1,4 @@
 import type { Config } from '../../definition/config.js';
-import { unknownName } from '../../definition/document/place.js';
 import type { Workflow } from '../../definition/workflow/workflow.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import type { Database } from '../../postgres/database.js';
@@ -7,6 +6,7 @@ import { audit } from '../../store/audit.js';
 import { disabledTypes } from '../../store/message-types.js';
 import { migrate } from '../../store/migrate.js';
 import { addRun, type RunEnd, reopenRun } from '../../store/workflows/runs.js';
+import { unknownName } from '../../values/nearest.js';
 import { ValueError, type ValueObject } from '../../values/value.js';
 import { givenValues } from '../../workflow/run-scope.js';
 import { finishRun } from '../../workflow/run-workflow.js';

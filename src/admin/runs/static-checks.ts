@@ -1,8 +1,8 @@
 import { type CheckOptions, type CheckResult, runCheck } from '../../checks/run-check.js';
-import { unknownName } from '../../definition/document/place.js';
 import { NotFound } from '../../errors/usage-error.js';
 import { audit } from '../../store/audit.js';
 import { migrate } from '../../store/migrate.js';
+import { unknownName } from '../../values/nearest.js';
 import type { Installation } from '../installation.js';
 
 export async function listStaticChecks(

@@ -1,6 +1,6 @@
-import { unknownName } from '../../definition/document/place.js';
 import { equals } from '../../values/compare.js';
 import { stringifyJson } from '../../values/json/json.js';
+import { unknownName } from '../../values/nearest.js';
 import { isNumeric } from '../../values/numbers/number.js';
 import { isTime } from '../../values/time/convert-time.js';
 import { isList, isObject, unlessValueError, type Value, type ValueObject } from '../../values/value.js';

@@ -3,12 +3,13 @@ import { dirname, resolve } from 'node:path';
 import type { Config } from '../../definition/config.js';
 import { connectionAt } from '../../definition/connection.js';
 import { checkSchema } from '../../definition/document/check-schema.js';
-import { type Place, Problems, unknownName } from '../../definition/document/place.js';
+import { type Place, Problems } from '../../definition/document/place.js';
 import { ConfigFolder } from '../../definition/folder/config-folder.js';
 import { literalAt } from '../../definition/formula-at.js';
 import { type EventSpec, type TablesSpec, type TestSpec, testFileSchema } from '../../definition/schema/test-schema.js';
 import { contentTypeOf } from '../../origins/messages/incoming.js';
 import { stringifyJson } from '../../values/json/json.js';
+import { unknownName } from '../../values/nearest.js';
 import type { ValueObject } from '../../values/value.js';
 import type { EventKind, Expectation, GivenRows, TestCase, TestEvent } from './test-case.js';
 

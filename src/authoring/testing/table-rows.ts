@@ -1,11 +1,12 @@
-import { unknownName } from '../../definition/document/place.js';
 import { UsageError } from '../../errors/usage-error.js';
+import { decodeResult } from '../../executor/decode.js';
 import type { Database } from '../../postgres/database.js';
 import { quoteName, quoteTable } from '../../postgres/quote.js';
 import { findTable, readDataTypes } from '../../target/catalog.js';
 import { codecFor, writeUntyped, writeUntypedArray } from '../../target/codecs/column-codec.js';
 import type { DataType } from '../../target/table.js';
 import { fromNative } from '../../values/json/native.js';
+import { unknownName } from '../../values/nearest.js';
 import type { ValueObject } from '../../values/value.js';
 
 /** Writes and reads rows with the conversions that steps use, so that no number or time is altered. */
@@ -42,20 +43,14 @@ export class TableRows {
 
   async query(text: string, values: readonly unknown[] = []): Promise<ValueObject[]> {
     this.types ??= new Map((await readDataTypes(this.db)).map(({ oid, type }) => [oid, type]));
-    const { fields, rows } = await this.db.withConnection((connection) =>
+    const result = await this.db.withConnection((connection) =>
       connection.execute(
         { name: '', text },
         values.map((value) => parameterOf(value, this.timezone)),
       ),
     );
 
-    const columns = fields.map(({ name, dataTypeID }) => {
-      const type = this.types?.get(dataTypeID);
-      return { name, read: type ? codecFor(type, this.timezone).read : String };
-    });
-    return rows.map((row) =>
-      Object.fromEntries(columns.map(({ name, read }, at) => [name, row[at] == null ? null : read(row[at])])),
-    );
+    return decodeResult(result, this.types, this.timezone);
   }
 
   /** The next generated id must not collide with one that the test chose. */

@@ -1,10 +1,11 @@
 import type { Scope } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
+import { unknownName } from '../../values/nearest.js';
 import type { CheckedType } from '../build-type.js';
 import type { StaticCheck } from '../check.js';
 import type { BuildContext } from '../config.js';
 import { checkSchema } from '../document/check-schema.js';
-import { type Document, Place, Problems, unknownName } from '../document/place.js';
+import { type Document, Place, Problems } from '../document/place.js';
 import { staticCheckSchema } from '../schema/checks-schema.js';
 import { tableAt } from '../steps/table-operations.js';
 import { buildChecks } from './build-checks.js';

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import { nearest } from '../../values/nearest.js';
-import { type Document, isMapping, type Key, type Place, unknownName } from './place.js';
+import { nearest, unknownName } from '../../values/nearest.js';
+import { type Document, isMapping, type Key, type Place } from './place.js';
 
 type Issue = z.core.$ZodIssue;
 type Path = readonly Key[];

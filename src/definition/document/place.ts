@@ -1,4 +1,3 @@
-import { nearest } from '../../values/nearest.js';
 import { DefinitionError, describeLocation, type Problem } from '../definition-error.js';
 import type { Location } from '../step.js';
 import type { WrittenScalar } from './written-scalar.js';
@@ -143,16 +142,4 @@ export class Problems {
 function byPlace({ location: a }: Problem, { location: b }: Problem): number {
   if (a.file !== b.file) return a.file < b.file ? -1 : 1;
   return a.line - b.line || a.column - b.column;
-}
-
-const MOST_LISTED = 12;
-
-/** `Unknown step "fnd". Did you mean "find"?`, or the choices where none is near. */
-export function unknownName(what: string, name: string, candidates: Iterable<string>): string {
-  const known = [...candidates];
-  const suggestion = nearest(name, known);
-  const unknown = `Unknown ${what} "${name}".`;
-
-  if (suggestion !== undefined) return `${unknown} Did you mean "${suggestion}"?`;
-  return known.length > 0 && known.length <= MOST_LISTED ? `${unknown} Expected one of: ${known.join(', ')}.` : unknown;
 }

@@ -1,6 +1,7 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
+import { unknownName } from '../../values/nearest.js';
 import { DefinitionError } from '../definition-error.js';
-import { isMapping, type Key, type Problems, unknownName, type WrittenOrigin } from './place.js';
+import { isMapping, type Key, type Problems, type WrittenOrigin } from './place.js';
 import { type SourceFile, WrittenScalar } from './written-scalar.js';
 
 const MAX_VALUES = 100_000;

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { errorText } from '../../errors/error-text.js';
-import { isBuiltIn } from '../../formula/compile.js';
+import { findBuiltIn } from '../../formula/functions/table.js';
 import { isMapping } from '../document/place.js';
 import type { Extensions } from '../extensions.js';
 import type { Location } from '../step.js';
@@ -59,7 +59,7 @@ function faultsOf(group: string, members: unknown): string[] {
     if (group === 'decoders' && isAsync) return `decoders.${name} is async, but a decoder must return at once.`;
     if (group !== 'functions') return [];
 
-    if (isBuiltIn(name)) return `functions.${name} has the name of a built-in function. Give it another.`;
+    if (findBuiltIn(name)) return `functions.${name} has the name of a built-in function. Give it another.`;
     if (!isAsync) return [];
     return `functions.${name} is async, but a formula cannot wait. Make it one of the "scripts".`;
   });

@@ -1,12 +1,13 @@
 import { compileTemplate, constant } from '../../formula/compile.js';
 import type { Formula } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
+import { unknownName } from '../../values/nearest.js';
 import { ValueError } from '../../values/value.js';
 import type { BuildContext } from '../config.js';
 import { connectionAt } from '../connection.js';
 import { expandText, warnOfReferences } from '../document/environment.js';
 import { refuseCutText, refuseFoldedComments } from '../document/lost-text.js';
-import { type Place, unknownName } from '../document/place.js';
+import type { Place } from '../document/place.js';
 import { namedAt, reporting, valueAt } from '../formula-at.js';
 import { headerName } from '../schema/connection-schema.js';
 import type { StepSpec } from '../schema/step-schema.js';

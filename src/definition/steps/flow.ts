@@ -1,7 +1,8 @@
 import { compileSteering, type SteeringFormula } from '../../formula/compile.js';
 import type { Formula, Steering } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
-import { type Place, unknownName } from '../document/place.js';
+import { unknownName } from '../../values/nearest.js';
+import type { Place } from '../document/place.js';
 import { compileAt, templateAt } from '../formula-at.js';
 import { mayJump, type PartialRules } from '../outcome-rules.js';
 import type { OutcomeSpec, StepSpec } from '../schema/step-schema.js';

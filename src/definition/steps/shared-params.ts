@@ -1,6 +1,7 @@
 import type { VariableName } from '../../formula/names.js';
 import { mergeReads, NO_READS } from '../../formula/reads.js';
-import { type Place, unknownName } from '../document/place.js';
+import { unknownName } from '../../values/nearest.js';
+import type { Place } from '../document/place.js';
 import type { SharedParam } from '../step.js';
 
 /** Reports the parameters that a `use` lacks, or gives in vain. */

@@ -1,15 +1,18 @@
 import { compileList } from '../../formula/compile.js';
 import type { Formula, Reads } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
-import { mergeReads } from '../../formula/reads.js';
+import { mergeReads, NO_COLUMNS, NO_READS } from '../../formula/reads.js';
 import type { RetryPolicy } from '../../util/retry.js';
+import { unknownName } from '../../values/nearest.js';
 import type { BuildContext } from '../config.js';
 import { connectionAt } from '../connection.js';
-import { type Place, unknownName } from '../document/place.js';
+import type { Place } from '../document/place.js';
 import type { AfterHook, BeforeHook } from '../extensions.js';
 import { compileAt, namedAt, REFUSED, valueAt } from '../formula-at.js';
-import { outcomeRules } from '../outcome-rules.js';
+import type { MessageType } from '../message-type.js';
+import { outcomeRules, type PartialRules } from '../outcome-rules.js';
 import type { StepSpec } from '../schema/step-schema.js';
+import { STEP_RETRY } from '../settings.js';
 import type { ForEachStep, SharedParam, Step, StepOperation, UseStep } from '../step.js';
 import { buildHttp, buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
 import { outcomesAt, type StepPosition, whenAt } from './flow.js';
@@ -20,11 +23,8 @@ import { nameSteps } from './step-names.js';
 import { StepUses } from './step-uses.js';
 import { buildTableOperation } from './table-operations.js';
 
-const STEP_ATTEMPTS = 3;
-const STEP_DELAYS_MS = [1000];
-
 export function retryOf({ attempts, delays }: NonNullable<StepSpec['retry']>): RetryPolicy {
-  return { attempts: attempts ?? STEP_ATTEMPTS, delaysMs: delays ?? STEP_DELAYS_MS };
+  return { attempts: attempts ?? STEP_RETRY.attempts, delaysMs: delays ?? STEP_RETRY.delaysMs };
 }
 
 /** Reports the problems of shared steps, whether or not any type uses them. */
@@ -222,4 +222,24 @@ function readsOf(operation: StepOperation): Reads {
 
   const formulas = [...named.flat().map(({ formula }) => formula), ...single];
   return mergeReads(formulas.flatMap((formula) => formula?.reads ?? []));
+}
+
+/** The type with one step that Rowgate has made itself. */
+export function withOnlyStep(
+  type: MessageType,
+  name: string,
+  operation: StepOperation,
+  on: PartialRules = {},
+): MessageType {
+  const step: Step = {
+    name,
+    slot: 0,
+    location: type.location,
+    outcomes: outcomeRules(operation.kind, false, on),
+    independent: true,
+    reads: NO_READS,
+    use: { read: false, columns: NO_COLUMNS, allRows: false },
+    ...operation,
+  };
+  return { ...type, steps: [step], allSteps: [step] };
 }

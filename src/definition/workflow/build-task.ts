@@ -1,6 +1,7 @@
 import type { Names } from '../../formula/names.js';
+import { unknownName } from '../../values/nearest.js';
 import type { BuildContext } from '../config.js';
-import { type Place, unknownName } from '../document/place.js';
+import type { Place } from '../document/place.js';
 import { conditionAt, namedAt, templateAt, valueAt } from '../formula-at.js';
 import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { Named, Step } from '../step.js';

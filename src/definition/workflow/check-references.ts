@@ -1,6 +1,7 @@
+import { unknownName } from '../../values/nearest.js';
 import type { CheckedType } from '../build-type.js';
 import { describeLocation } from '../definition-error.js';
-import { type Place, unknownName } from '../document/place.js';
+import type { Place } from '../document/place.js';
 import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { CheckedWorkflow } from './build-workflow.js';
 import { findCycle } from './find-cycle.js';

@@ -27,7 +27,3 @@ const BY_NAME = new Map(BUILT_INS.flatMap((builtIn) => builtIn.names.map((name) 
 export function findBuiltIn(name: string): BuiltIn | undefined {
   return BY_NAME.get(name.toUpperCase());
 }
-
-export function isBuiltIn(name: string): boolean {
-  return findBuiltIn(name) !== undefined;
-}

@@ -123,7 +123,8 @@ export class LoadRows {
         connection,
         rows.filter((row) => row.finished),
       );
-    // Only now, so that such a journal never belongs to this load's copy of the row, but to the rejected row.
+    // A row whose committed values have changed takes over its journal only as it is rejected. The journal thus belongs
+    // to the rejected row, which has the old values, and never to this load's copy with the new ones.
     const clashed = rows.filter((row) => row.rejected && this.clashing.has(row.rowNumber)).map(({ input }) => input);
     await record.adoptJournals(connection, clashed);
 

@@ -22,7 +22,7 @@ interface NotifierSetup {
   holds(): readonly (readonly [type: string, ms: number])[];
 }
 
-/** Carries out one rule of `notify`. Every worker looks for news, and the one that takes it in Postgres sends it. */
+/** Carries out one rule of `notify`. Every worker looks for incidents, and the one that claims one in Postgres sends it. */
 export class Notifier {
   private readonly task = new CoalescedTask(() => this.work());
   private readonly notifications: Notifications;

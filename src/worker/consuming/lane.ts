@@ -42,6 +42,16 @@ export interface LaneOptions {
   onChange(): void;
 }
 
+/** For a lane whose messages all come from Postgres. */
+export const WITHOUT_QUEUE: LaneOptions = {
+  runsHere: true,
+  sharesQueue: false,
+  keepsOrder: false,
+  onPublished() {},
+  onChange() {},
+  async catchUp() {},
+};
+
 /** Runs the messages of one type. After an error it keeps them, and tries again at the next poll. */
 export class Lane {
   private readonly log: Logger;

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import type { Config } from '../../definition/config.js';
-import { unknownName } from '../../definition/document/place.js';
 import type { Binding, MessageType } from '../../definition/message-type.js';
 import { DestinationRefused, type OutgoingMessage, type QueueSpec } from '../../transports/transport.js';
+import { unknownName } from '../../values/nearest.js';
 
 /** A queue and the types that read it. */
 export interface Queue extends QueueSpec {

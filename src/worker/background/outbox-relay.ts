@@ -12,7 +12,10 @@ import { Health } from '../../util/health.js';
 import { addressed } from '../consuming/queues.js';
 import type { WorkerContext } from '../context.js';
 
+/** The backoff for a destination that has refused its messages. */
 const REST_MS = 1000;
+/** The backoff for one message that the broker will not take. */
+const SET_ASIDE_MS = 10 * 60_000;
 
 /** Sends what committed transactions have published. */
 export class Relay {
@@ -85,7 +88,7 @@ export interface Outlet {
   readonly resting?: readonly string[];
   /** The destination, as JSON, has taken its messages, or has refused them and they stay. */
   onTried?(destination: string, refusal: DestinationRefused | undefined): void;
-  /** The broker will not take this message. It stays in the outbox, and is tried again every ten minutes. */
+  /** The broker will not take this message. It stays in the outbox, to be tried again. */
   onSetAside?(position: string, reason: string): void;
 }
 
@@ -136,7 +139,7 @@ async function send(db: Database, outlet: Outlet, rows: OutboxRow[]): Promise<{ 
     } else if (some.length > 1) size = 1;
     else if (refusal instanceof Unpublishable) {
       const { position } = rows.shift() as OutboxRow;
-      await setAsideInOutbox(db, position, refusal.message);
+      await setAsideInOutbox(db, position, refusal.message, SET_ASIDE_MS);
       outlet.onSetAside?.(position, refusal.message);
     } else return { sent, refusal };
   }

@@ -3,7 +3,7 @@ import { addToOutbox } from '../../../src/store/outbox.js';
 import { headersOf } from '../../../src/transports/header-fields.js';
 import type { OutgoingMessage } from '../../../src/transports/transport.js';
 import { Exact } from '../../../src/values/numbers/number.js';
-import { relayOutbox } from '../../../src/worker/background/relay.js';
+import { relayOutbox } from '../../../src/worker/background/outbox-relay.js';
 import { useJobs } from '../../origins/messages/jobs-site.js';
 import { openProducer } from '../../support/producer.js';
 import { serverUrl } from '../../support/servers.js';
