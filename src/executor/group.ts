@@ -1,7 +1,8 @@
 import { PendingWork } from '../engine/pending-work.js';
 import { ConstraintBroken } from '../engine/step-state.js';
 import { GroupRow } from './group-row.js';
-import { type Session, WrongAssumption } from './session.js';
+import { WrongAssumption } from './in-flight.js';
+import type { Session } from './session.js';
 import type { Unit } from './unit.js';
 
 const GROUP_SAVEPOINT = 'together';

@@ -1,9 +1,7 @@
-import { setImmediate } from 'node:timers/promises';
 import type { Wait } from '../engine/requests.js';
 import type { Plan } from '../plan/plan.js';
 import { type Connection, SESSION_RESETS, type Statement, statement } from '../postgres/connection.js';
-import { DatabaseFault, IN_FAILED_TRANSACTION, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
-import type { TextResult } from '../postgres/statement-batch.js';
+import { IN_FAILED_TRANSACTION, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
 import { calling, settingCalls } from '../target/settings.js';
 import { LOCKED_AT } from '../target/statements.js';
 import { enterSchema, leaveSchema, setTenantSettings } from '../target/tenant-settings.js';
@@ -11,8 +9,10 @@ import { memoize } from '../util/memoize.js';
 import { within } from '../util/within.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
+import { InFlight, WrongAssumption } from './in-flight.js';
 import { keyArrays, type LockKey, TRY_KEYS } from './lock-keys.js';
 import type { LockScope } from './locks.js';
+import { PlanCheck, type Series } from './plan-check.js';
 import type { Preamble } from './preamble.js';
 import { type Answer, send } from './send.js';
 
@@ -38,14 +38,6 @@ const LIMITS = statement(
 const commandOf = memoize((text) => statement(text));
 const NO_KEYS: Promise<ReadonlySet<LockKey>> = Promise.resolve(new Set());
 
-/** Small transactions that follow each other on one connection. */
-export interface Series {
-  /** Its value when the plan was last found current. */
-  changeMark?: string | null | undefined;
-  /** It was the same the time before, as it never is behind a pooler. */
-  isSteady?: boolean;
-}
-
 /** What a transaction locks, and how long it waits. A limit of zero is none. */
 export interface Locking {
   readonly scope: LockScope;
@@ -67,22 +59,14 @@ export class KeysBusy extends Error {
 
 export class TableBusy extends Error {}
 
-/** The transaction went ahead on something that has turned out untrue. It is undone, and runs again with more care. */
-export class WrongAssumption extends Error {}
-
 export class CallsMade extends Error {}
 
 export class CallsPending extends Error {}
 
-/** The catalog is no longer what the plan rests on. */
-export class PlanOutdated extends DatabaseFault {
-  constructor() {
-    super('stale', 'A table or a function has changed.');
-  }
-}
-
-/** The transactions of one plan on one connection. Bookkeeping is not waited for, and fails the next statement if it fails. */
+/** The transactions of one plan on one connection: their settings, locks, savepoints and ends. */
 export class Session {
+  readonly inFlight: InFlight;
+  readonly planCheck: PlanCheck;
   /** Savepoints that were released after a write. Past 64 in a transaction, they slow the whole server. */
   keptSavepoints = 0;
   /** How long it has waited for locks on tables, and for scripts. */
@@ -92,17 +76,12 @@ export class Session {
 
   private missedKeys: Promise<ReadonlySet<LockKey>> | undefined;
   private hasLimits = false;
-  /** What it has gone ahead on, without having heard from Postgres. No row gets an answer before these hold. */
-  private assumptions: Promise<unknown>[] = [];
   /** Its last statements have not been waited for. If one fails, so does the commit. */
   private isTrailing = false;
-  private postponed: (() => Promise<unknown>) | undefined;
+
   /** It has made a call that another run of its rows would have to make again. */
   private mustStay = false;
   private mayHoldSessionLocks = false;
-  private fault: unknown;
-  /** Asked for since the last statement of a step. */
-  private changeMark: Promise<TextResult> | undefined;
 
   constructor(
     readonly connection: Connection,
@@ -110,10 +89,13 @@ export class Session {
     readonly history: History,
     private readonly preamble: Preamble,
     private readonly locking: Locking,
-    private readonly series?: Series,
+    series?: Series,
     /** What the tenant gives the type's `settings`. */
     private readonly settingValues?: readonly string[],
-  ) {}
+  ) {
+    this.inFlight = new InFlight(connection);
+    this.planCheck = new PlanCheck(connection, this.inFlight, preamble, series);
+  }
 
   /** A statement that times out has only passed the limit for a batch, and not the type's own. */
   get hasShortLimit(): boolean {
@@ -128,19 +110,19 @@ export class Session {
     this.hasLimits = false;
     this.mustStay = false;
     this.keptSavepoints = 0;
-    this.changeMark = undefined;
+    this.planCheck.noteStatement();
     this.isTrailing = false;
 
-    this.follow(connection.begin());
+    this.inFlight.follow(connection.begin());
     if (reservation) {
       // All this goes out at once, so that the session's locks are never left to a worker that may freeze.
       this.awaitTables(reservation);
-      this.follow(connection.commit());
-      this.follow(connection.begin());
+      this.inFlight.follow(connection.commit());
+      this.inFlight.follow(connection.begin());
       this.lock();
-      this.post(UNLOCK_SESSION);
+      this.inFlight.post(UNLOCK_SESSION);
     }
-    this.post(this.preamble.settings);
+    this.inFlight.post(this.preamble.settings);
     this.setTenant(this.settingValues);
   }
 
@@ -155,11 +137,11 @@ export class Session {
 
     this.awaitTables(this.preamble.locks[scope]);
     // As late as can be, because Postgres plans a statement again whenever the search path has changed.
-    if (this.plan.schema) this.follow(enterSchema(this.connection, this.plan.schema));
+    if (this.plan.schema) this.inFlight.follow(enterSchema(this.connection, this.plan.schema));
     const trying = keys.length > 0 ? this.connection.execute(TRY_KEYS, keyArrays(this.plan, keys)) : undefined;
     this.missedKeys =
       trying?.then(({ rows }) => new Set(rows.map(([place]) => keys[Number(place) - 1] as LockKey))) ?? NO_KEYS;
-    this.follow(this.missedKeys);
+    this.inFlight.follow(this.missedKeys);
     return this.missedKeys;
   }
 
@@ -169,69 +151,20 @@ export class Session {
     if (missed.size > 0 && !this.goesWithoutMissed) throw new KeysBusy(missed);
   }
 
-  /** Goes on as if this had been fulfilled. If it is rejected, the transaction fails with `WrongAssumption`. */
-  assume(holding: Promise<unknown>): void {
-    this.await(holding.catch(wrongAssumption));
-  }
-
-  /** Like `assume`, for a statement that must only precede any write. Postgres can then run it while the row thinks. */
-  assumeLater(send: () => Promise<unknown>): void {
-    this.postponed = send;
-  }
-
-  sendPostponed(): void {
-    const { postponed } = this;
-    if (!postponed) return;
-
-    this.postponed = undefined;
-    this.connection.flush();
-    this.assume(postponed());
-  }
-
-  /** Undefined if there is nothing to wait for. */
-  checkAssumptions(): Promise<unknown> | undefined {
-    this.sendPostponed();
-    return this.assumed();
-  }
-
   /** The commit may go out right behind the steps' last statements, since nothing needs to hear of the catalog first. */
   get mayTrail(): boolean {
-    return this.series?.isSteady === true && (this.plan.singleReasons.length > 0 || this.plan.isolatesRows);
+    return this.planCheck.isSteady && (this.plan.singleReasons.length > 0 || this.plan.isolatesRows);
   }
 
   /** Leaves the steps' last statements unanswered. It must be rejected if one of them fails. */
   trail(succeeding: Promise<unknown>): void {
     this.isTrailing = true;
-    this.follow(succeeding);
+    this.inFlight.follow(succeeding);
   }
 
-  /** Call it before waiting for what may be the last statement of the steps, to save `requireCurrentPlan` a round trip. */
-  expectEnd(): void {
-    if (!this.series) return;
-    this.changeMark = this.connection.execute(this.preamble.changeMark, [null]);
-    this.changeMark.catch(() => {});
-  }
-
-  /** Fails the transaction with `PlanOutdated` if the catalog has changed. */
-  async requireCurrentPlan(): Promise<void> {
-    const { series } = this;
-    if (series && this.isTrailing) {
-      const checking = this.connection.execute(this.preamble.changeMark, [series.changeMark ?? '']);
-      return this.follow(checking.catch((error) => (isGuardError(error) ? wrongAssumption() : Promise.reject(error))));
-    }
-    if (series) {
-      if (!this.changeMark) this.expectEnd();
-      const { rows } = await this.checked(this.changeMark as Promise<TextResult>);
-      series.isSteady = rows[0]?.[0] === series.changeMark;
-      if (series.isSteady) return;
-      series.changeMark = rows[0]?.[0];
-    }
-
-    const guarding = this.connection.execute(this.preamble.guard).catch((error: unknown) => {
-      throw isGuardError(error) ? new PlanOutdated() : error;
-    });
-    if (series) await this.checked(guarding);
-    else this.follow(guarding);
+  /** Fails the transaction if the catalog has changed. */
+  requireCurrentPlan(): Promise<void> | void {
+    return this.isTrailing ? this.planCheck.assume() : this.planCheck.require();
   }
 
   /**
@@ -241,18 +174,18 @@ export class Session {
   endSteps(isRowDone: boolean): void {
     if (!this.hasLimits) return;
 
-    if (!this.plan.leavesState) this.post(NO_LIMITS);
+    if (!this.plan.leavesState) this.inFlight.post(NO_LIMITS);
     // Deferred triggers have run already, and no table of the user's is left to change.
     else if (this.isTrailing && !this.plan.type.sqlSource) {
-      for (const each of [...SESSION_RESETS, this.preamble.ownSettings]) this.post(each);
+      for (const each of [...SESSION_RESETS, this.preamble.ownSettings]) this.inFlight.post(each);
     } else {
       const resets = isRowDone && !this.connection.isNested ? SESSION_RESETS : [...OWN_ROLE, NO_LIMITS];
-      for (const each of [...resets, this.preamble.settings]) this.post(each);
+      for (const each of [...resets, this.preamble.settings]) this.inFlight.post(each);
       if (resets !== SESSION_RESETS) return;
 
       // Deferred triggers have yet to run.
       this.setTenant(this.settingValues);
-      if (this.plan.schema) this.follow(enterSchema(this.connection, this.plan.schema));
+      if (this.plan.schema) this.inFlight.follow(enterSchema(this.connection, this.plan.schema));
     }
   }
 
@@ -265,7 +198,7 @@ export class Session {
     const { rows } = await this.checked(connection.query<{ session_user: string; role: string }>(taken));
     const { session_user = '', role = '' } = rows[0] ?? {};
 
-    for (const each of OWN_ROLE) this.post(each);
+    for (const each of OWN_ROLE) this.inFlight.post(each);
     const result = await this.checked(work());
     await connection.query(calling(settingCalls({ session_authorization: session_user, role })));
     return result;
@@ -273,7 +206,7 @@ export class Session {
 
   /** @param isDurable false does not wait for the disk, so that a crash of Postgres may yet undo the transaction */
   async commit(isDurable = true): Promise<void> {
-    if (!isDurable) this.post(NO_FLUSH);
+    if (!isDurable) this.inFlight.post(NO_FLUSH);
     await this.checked(this.connection.commit(isDurable && !this.isTrailing));
     if (!this.connection.isNested || !this.settingValues) return;
 
@@ -284,8 +217,7 @@ export class Session {
 
   async rollback(): Promise<void> {
     await this.connection.rollback();
-    await setImmediate();
-    if (this.fault) throw this.fault;
+    await this.inFlight.throwFault();
   }
 
   /** Ends a transaction that has failed. What its steps or its locks have left on the connection may outlast that. */
@@ -304,60 +236,55 @@ export class Session {
     // A later rollback to a savepoint would hide the failure of a statement that has not been waited for.
     if (this.isTrailing) throw new WrongAssumption();
 
-    if (!this.hasLimits) {
-      this.lock();
-      this.follow(this.connection.execute(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]));
-      this.hasLimits = true;
-      if (this.locking.keys.length > 0 && !this.goesWithoutMissed) this.await(this.requireLocks());
-    }
+    if (this.hasLimits) return;
+
+    this.lock();
+    this.inFlight.post(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]);
+    this.hasLimits = true;
+    if (this.locking.keys.length > 0 && !this.goesWithoutMissed) this.inFlight.require(this.requireLocks());
   }
 
   save(name: string): void {
-    this.sendPostponed();
+    this.inFlight.sendPostponed();
     this.beginSteps();
-    this.post(commandOf(`savepoint ${name}`));
+    this.inFlight.post(commandOf(`savepoint ${name}`));
   }
 
   release(name: string): void {
     this.keptSavepoints++;
-    this.post(commandOf(`release ${name}`));
+    this.inFlight.post(commandOf(`release ${name}`));
   }
 
   /** Undoes all since the savepoint, and keeps it. */
   restore(name: string): void {
-    this.follow(this.connection.query(`rollback to ${name}`));
+    this.inFlight.follow(this.connection.query(`rollback to ${name}`));
   }
 
   /** Undoes all since the savepoint, and drops it. */
   discard(name: string): void {
-    this.follow(this.connection.query(`rollback to ${name}; release ${name}`));
+    this.inFlight.follow(this.connection.query(`rollback to ${name}; release ${name}`));
   }
 
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
-    this.changeMark = undefined;
-    const answers = this.checked(send(this.connection, operations));
-    const checking = this.assumed();
-    if (!checking) return answers;
-
-    answers.catch(() => {});
-    return checking.then(() => answers);
+    this.planCheck.noteStatement();
+    return this.inFlight.whenSure(send(this.connection, operations));
   }
 
   /**
    * Runs the checks that would otherwise wait for the real commit.
-   * @param asTrial leaves them queued, and leaves each constraint as deferred or immediate as it was
+   * @param then `undo` leaves them queued, and each constraint as deferred or immediate as it was
    */
-  async checkDeferred(asTrial = false, isLast = false): Promise<void> {
-    if (asTrial) this.save('deferred');
+  async checkDeferred(then: 'undo' | 'goOn' | 'commit'): Promise<void> {
+    if (then === 'undo') this.save('deferred');
     const checking = this.connection.execute(CHECK_AT_ONCE);
-    if (asTrial) this.discard('deferred');
-    else if (!isLast) this.post(DEFER);
+    if (then === 'undo') this.discard('deferred');
+    else if (then === 'goOn') this.inFlight.post(DEFER);
     await this.checked(checking);
   }
 
   /** While this is on, a statement that would break a deferred constraint fails at once. A rollback turns it off. */
   setStrict(on: boolean): void {
-    if (this.plan.defers && !this.plan.isolatesRows) this.post(on ? CHECK_AT_ONCE : DEFER);
+    if (this.plan.defers && !this.plan.isolatesRows) this.inFlight.post(on ? CHECK_AT_ONCE : DEFER);
   }
 
   /** False if they are calls that the transaction is to be given up for. Throw `CallsPending` then. */
@@ -389,64 +316,27 @@ export class Session {
   }
 
   /** Where some bookkeeping has failed, that is the cause of whatever fails after it. */
-  async checked<Result>(result: Promise<Result>): Promise<Result> {
-    try {
-      return await result;
-    } catch (error) {
-      // Errors that arrive together reach their handlers by chains of promises that differ in length.
-      await setImmediate();
-      throw this.fault ?? error;
-    }
-  }
-
-  private assumed(): Promise<unknown> | undefined {
-    return this.assumptions.length > 0 ? this.checked(Promise.all(this.assumptions)) : undefined;
-  }
-
-  private await(assumption: Promise<unknown>): void {
-    this.assumptions.push(assumption);
-    this.follow(assumption, () => {
-      this.assumptions = this.assumptions.filter((each) => each !== assumption);
-    });
+  checked<Result>(result: Promise<Result>): Promise<Result> {
+    return this.inFlight.checked(result);
   }
 
   private setTenant(values: readonly string[] | undefined): void {
     const { tenancy } = this.plan.type;
-    if (tenancy && values) this.follow(setTenantSettings(this.connection, tenancy, values));
+    if (tenancy && values) this.inFlight.follow(setTenantSettings(this.connection, tenancy, values));
   }
 
   private awaitTables(locks: Statement): void {
     const { tableWaitMs } = this.locking;
     const askedAt = performance.now();
-    if (tableWaitMs > 0) this.follow(this.connection.execute(LIMIT_WAIT, [`${tableWaitMs}`]));
+    if (tableWaitMs > 0) this.inFlight.post(LIMIT_WAIT, [`${tableWaitMs}`]);
 
     const waiting = this.connection.execute(locks).catch((error: { code?: string }) => {
       this.mayHoldSessionLocks ||= error.code !== IN_FAILED_TRANSACTION;
       throw error.code === LOCK_NOT_AVAILABLE && tableWaitMs > 0 ? new TableBusy() : error;
     });
-    this.follow(waiting, () => {
+    this.inFlight.follow(waiting, () => {
       this.waitedMs += performance.now() - askedAt;
     });
-    if (tableWaitMs > 0) this.follow(this.connection.execute(LIMIT_WAIT, ['0']));
+    if (tableWaitMs > 0) this.inFlight.post(LIMIT_WAIT, ['0']);
   }
-
-  private post(bookkeeping: Statement): void {
-    this.follow(this.connection.execute(bookkeeping));
-  }
-
-  private follow(sent: Promise<unknown>, onDone?: () => void): void {
-    sent.then(onDone, (error: unknown) => {
-      // Behind a step's statement that failed, everything fails until the next rollback.
-      if ((error as { code?: string }).code !== IN_FAILED_TRANSACTION) this.fault ??= error;
-    });
-  }
-}
-
-function wrongAssumption(): never {
-  throw new WrongAssumption();
-}
-
-/** SQL has no statement that raises an error, so a guard fails by casting its message to a number. */
-function isGuardError(error: unknown): boolean {
-  return isPostgresError(error) && error.code === '22P02';
 }

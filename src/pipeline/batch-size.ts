@@ -2,7 +2,8 @@
 const TARGET_MS = 100;
 /** For a statement that several items share. It ends a batch that has turned out far slower than the last. */
 export const SHARED_STATEMENT_MS = 5 * TARGET_MS;
-const AFTER_TIMEOUT = 16;
+/** Few enough for items that may be slow, since a statement of the user's is not cut short once it is sent. */
+const CAUTIOUS = 16;
 /** Where items go one at a time, every so often two go together, to show whether that takes any longer. */
 const PROBE_EVERY = 8;
 
@@ -20,6 +21,10 @@ export class BatchSize {
     return Number.isFinite(this.value);
   }
 
+  next(mayBeSlow: boolean): number {
+    return mayBeSlow && !this.isMeasured ? CAUTIOUS : this.value;
+  }
+
   /** @param ms that its steps took, without the time spent waiting for tables or scripts */
   noteDone(tried: number, done: number, ms: number): void {
     this.estimateFixed(done, ms);
@@ -34,7 +39,7 @@ export class BatchSize {
 
   noteFailed(tried: number, cause: 'timeout' | 'lock' | 'other'): void {
     const part = Math.max(tried >> (cause === 'other' ? 1 : 2), 1);
-    this.value = cause === 'timeout' ? Math.min(part, AFTER_TIMEOUT) : part;
+    this.value = cause === 'timeout' ? Math.min(part, CAUTIOUS) : part;
   }
 
   /** Draws a line through two transactions that differ enough in size, and sees where it meets no items. */

@@ -60,9 +60,9 @@ export class FaultPolicy {
     return this.treatments.get(item) ?? USUAL;
   }
 
-  sizeFor(items: readonly object[]): number {
+  sizeFor(items: readonly object[], mayBeSlow: boolean): number {
     const { errors, blocked } = this.treatmentOf(items[0] as object);
-    return blocked || errors.alone > 0 ? 1 : this.size.value;
+    return blocked || errors.alone > 0 ? 1 : this.size.next(mayBeSlow);
   }
 
   /** How long the transaction may wait for a row. The more work there would be to do again, the longer. */

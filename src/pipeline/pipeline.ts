@@ -5,16 +5,9 @@ import { forgetCalls } from '../engine/call-memory.js';
 import type { RowInput } from '../engine/row-run.js';
 import { NO_TENANT, type Tenant, tenantOf } from '../engine/tenant.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
-import type { Locking, Series } from '../executor/session.js';
-import {
-  CallsMade,
-  CallsPending,
-  KeysBusy,
-  PlanOutdated,
-  Session,
-  TableBusy,
-  WrongAssumption,
-} from '../executor/session.js';
+import { WrongAssumption } from '../executor/in-flight.js';
+import { PlanOutdated, type Series } from '../executor/plan-check.js';
+import { CallsMade, CallsPending, KeysBusy, type Locking, Session, TableBusy } from '../executor/session.js';
 import { isMisfit } from '../plan/load-plan.js';
 import { makesCalls, type Plan } from '../plan/plan.js';
 import { RemoteOutage } from '../plan/remote-database.js';
@@ -34,8 +27,6 @@ import { Tenants } from './tenants.js';
 
 /** How long a transaction that could lock keys instead waits for a whole table. */
 const TABLE_WAIT_MS = 200;
-/** The first batch of a type with SQL of its own, which may be slow and is not cut short once it is sent. */
-const UNTRIED_ITEMS = 16;
 
 /** How far a run has come. */
 interface Run<Item> {
@@ -173,7 +164,7 @@ export class Pipeline {
     const endWatch = this.lockWatch.watch(connection, blocked && SECOND_ROW_WAIT_MS / 2);
 
     try {
-      if (run.committing) session.assume(run.committing.done);
+      if (run.committing) session.inFlight.assume(run.committing.done);
       session.begin();
       if (choice.keys && choice.items.length > 1 && !locking.isTrial) await this.lockKeys(run, session, choice);
       if (run.items.length === 0) return await session.rollback();
@@ -200,8 +191,8 @@ export class Pipeline {
   ): LockChoice<Item> {
     const isSingle = plan.singleReasons.length > 0 && origin.itemsAre === 'jobs';
     const isAlone = isSingle || plan.isolatesRows || plan.commitsEarly === 'always';
-    const isUntried = plan.runsUserSql && origin.parking !== undefined && !this.policy.size.isMeasured;
-    const most = isAlone ? 1 : Math.min(this.policy.sizeFor(left), ready, isUntried ? UNTRIED_ITEMS : ready);
+    const mayBeSlow = plan.runsUserSql && origin.parking !== undefined;
+    const most = isAlone ? 1 : Math.min(this.policy.sizeFor(left, mayBeSlow), ready);
     const offered = left.slice(0, tenants ? tenants.countAlike(left, most) : most);
     const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
 
@@ -305,7 +296,7 @@ export class Pipeline {
         progress = await execution.next();
       }
 
-      await session.checkAssumptions();
+      await session.inFlight.makeSure();
       run.workMs = performance.now() - session.waitedMs - startedAt;
 
       // By now the transaction holds its tables' locks, so no migration can come between this check and the commit.

@@ -20,10 +20,10 @@ const type = {
 };
 const BODIES = times(30, (v) => ({ v }));
 
-/** A type that has had thousands of new ids, and then gains a trigger that Rowgate cannot read. */
+/** A type that has had hundreds of new ids, and then gains a trigger that Rowgate cannot read. */
 async function withTrigger(body: string, isPlanned = true) {
   const shop = await setUp(SCHEMA, { type });
-  await shop.send(times(2000, () => ({ v: 0 })));
+  await shop.send(times(300, () => ({ v: 0 })));
   await shop.sql(`${trigger('unread', 'before insert', 'trail', `execute 'select nextval(''runs'')'; ${body}`)}`);
 
   if (isPlanned) await shop.send([{ v: 0 }]);
@@ -86,7 +86,7 @@ describe('amid a backlog of messages that each have a transaction', () => {
 
   test('a trigger does not run for one that has been handled', async () => {
     const { send, sql, rows, applied } = await withTrigger('null');
-    await sql(`update rowgate.message_records set key = 'm2020', body_hash = null where key = 'm0'`);
+    await sql(`update rowgate.message_records set key = 'm320', body_hash = null where key = 'm0'`);
 
     expect(tally(await send(BODIES))).toEqual({ succeeded: 29, duplicate: 1 });
     expect(await applied()).toEqual(allBut(20));

@@ -133,7 +133,7 @@ export class SavepointRun {
     if (writes && session.plan.defers) {
       const asTrial = session.plan.isolatesRows && !closing && !this.commitsMidRow;
       await session
-        .checkDeferred(asTrial)
+        .checkDeferred(asTrial ? 'undo' : 'goOn')
         .catch((error: unknown) => Promise.reject(stepFailureOf(session, undefined, error)));
     }
 

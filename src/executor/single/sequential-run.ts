@@ -5,8 +5,9 @@ import type { Element } from '../encode.js';
 import { sameTexts } from '../encode.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
+import { WrongAssumption } from '../in-flight.js';
 import type { Answer } from '../send.js';
-import { CallsPending, WrongAssumption } from '../session.js';
+import { CallsPending } from '../session.js';
 import { stepFailureOf } from '../step-failure.js';
 import { lookupsAfter } from './prefetch.js';
 
@@ -53,7 +54,7 @@ export class SequentialRun {
     // A unit that is isolated is alone in its group, and its constraints wait until here.
     const { defers, isolatesRows } = session.plan;
     if (defers && isolatesRows && group.hasStatements) {
-      this.follow(members[0] as GroupRow, undefined, session.checkDeferred(false, group.trails));
+      this.follow(members[0] as GroupRow, undefined, session.checkDeferred(group.trails ? 'commit' : 'goOn'));
     }
 
     if (group.trails && !this.failed && !group.aborted) {
@@ -63,7 +64,7 @@ export class SequentialRun {
         }),
       );
     }
-    session.expectEnd();
+    session.planCheck.expectEnd();
     await this.last;
     this.blameFailure();
   }
@@ -86,7 +87,7 @@ export class SequentialRun {
       const stepPlan = session.plan.steps[request.step.slot];
       if (request.kind !== 'find' || (request.step.kind === 'seek' && (stepPlan?.writes || stepPlan?.changesState))) {
         this.prefetched.clear();
-        session.sendPostponed();
+        session.inFlight.sendPostponed();
       }
 
       if (request.kind === 'wait') {
@@ -99,7 +100,7 @@ export class SequentialRun {
       } else {
         if (!this.readsOnly(request)) this.sendKept(member);
         const asking = this.ask(member, request);
-        session.sendPostponed();
+        session.inFlight.sendPostponed();
         const answers = await asking;
         if (answers) member.advance(decode(session.plan, request, answers[0] as Answer));
       }

@@ -134,8 +134,13 @@ export class MessagePart implements Part<Job> {
     if (makesCalls(session.plan)) return undefined;
 
     const hasMoreToClaim = (job: Job) => job.id === null || job.orderKey !== undefined;
-    const mayWait = session.mayTrail && !this.jobs.some(hasMoreToClaim);
-    return (claim) => (mayWait ? session.assumeLater(claim) : session.assume(claim()));
+    if (session.mayTrail && !this.jobs.some(hasMoreToClaim)) return (claim) => session.inFlight.assumeLater(claim);
+
+    return (claim) => {
+      session.inFlight.assume(claim());
+      // Postgres records a batch's ids while this thread starts its rows.
+      if (this.jobs.length > 1) session.connection.flush();
+    };
   }
 
   /** Only the first commit within a job writes its body. */

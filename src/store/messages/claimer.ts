@@ -4,7 +4,7 @@ import { arrayLiteral } from '../../postgres/quote.js';
 
 import type { Tracked } from './tracked.js';
 
-const FIRST_STREAK = 2000;
+const FIRST_STREAK = 250;
 
 export interface Claimed {
   readonly enabled: boolean;
