@@ -2,6 +2,9 @@ import type { Formula, SetFormula } from '../formula/formula.js';
 import type { PostgresConnection } from './connection-definition.js';
 import type { Location, MatchTerm, Named, TableName } from './step.js';
 
+/** The keys of which a check has one. */
+export const CHECK_KINDS = ['unique', 'references', 'condition', 'notNull'] as const;
+
 interface CheckBase {
   readonly name: string;
   readonly location: Location;

@@ -26,7 +26,7 @@ const PAN_KEYS: Readonly<Record<string, readonly [number, number]>> = {
 };
 
 /** A diagram that is only looked at. The wheel scrolls the page; with Ctrl, or a pinch, it zooms. */
-const VIEWING: ReactFlowProps = {
+export const VIEWING: ReactFlowProps = {
   nodesDraggable: false,
   nodesConnectable: false,
   nodesFocusable: false,
@@ -57,7 +57,12 @@ function Viewport({ graph, label, ...others }: CanvasProps) {
   const { fitView, getViewport, setViewport } = useReactFlow();
   const { nodes, edges, width, height } = useMemo(() => {
     const layout = layOut(graph);
-    return { nodes: nodesOf(graph, layout), edges: edgesOf(graph, layout), width: layout.width, height: layout.height };
+    return {
+      nodes: nodesOf(graph, layout),
+      edges: edgesOf(graph, layout.routes),
+      width: layout.width,
+      height: layout.height,
+    };
   }, [graph]);
 
   // A refresh keeps the reader's zoom, unless the graph or the room for it has changed in size.
@@ -107,7 +112,7 @@ function placed({ x, y, width, height }: Box) {
   return { position: { x: x - width / 2, y: y - height / 2 }, width, height, measured: { width, height } };
 }
 
-function edgesOf({ nodes, edges }: Graph, { routes }: Layout): Edge[] {
+export function edgesOf({ nodes, edges }: Graph, routes: Layout['routes']): Edge[] {
   const names = new Map(nodes.map(({ id, name }) => [id, name]));
 
   return edges.map(({ from, to, label, state }, index) => ({

@@ -7,8 +7,9 @@ import { type ListedStep, type Mark, marksOf, type Path } from './marks.js';
 import { type Way, waysOf } from './ways.js';
 
 // A step's name has no space, so these ids are free.
-const BEGIN = 'each row';
-const END = 'row done';
+export const BEGIN = 'each row';
+export const END = 'row done';
+export const OUTCOME = 'Outcome: ';
 const frameOf = (loop: string | undefined) => loop && `loop ${loop}`;
 
 export function FlowDiagram({ steps, path }: { steps: readonly StepDescription[]; path?: Path | undefined }) {
@@ -70,7 +71,7 @@ function stepNode({ step, loops }: ListedStep, mark: Mark, isLastError: boolean)
       const exit = exitOf(way.rule);
       return { text: `${way.label} → ${exit.text}`, tone: isTaken(way, mark) ? exit.tone : undefined };
     }),
-    ...(mark.outcomes.length > 0 ? [{ text: `Outcome: ${tally(mark.outcomes)}`, tone } as const] : []),
+    ...(mark.outcomes.length > 0 ? [{ text: OUTCOME + tally(mark.outcomes), tone } as const] : []),
   ];
   const frame = frameOf(step.steps.length > 0 ? name : loops.at(-1));
   return { id: name, name, lines, frame, tone: mark.isVisited ? tone : undefined };

@@ -1,5 +1,7 @@
 import type { StepDescription } from '../../admin/types/describe-type.js';
 
+import type { RowTrace } from '../../origins/trace/row-trace.js';
+
 /** A step in the order of the file, in which those of a loop follow the loop. */
 export interface ListedStep {
   readonly step: StepDescription;
@@ -12,6 +14,11 @@ export interface Path {
   readonly steps: readonly { readonly step: string; readonly outcome: string }[];
   /** The step at which it went wrong. */
   readonly failedAt: string | null;
+}
+
+export function pathOf({ steps, errors }: RowTrace): Path {
+  const taken = steps.flatMap(({ step, outcome }) => (outcome ? [{ step, outcome }] : []));
+  return { steps: taken, failedAt: errors.at(-1)?.step ?? null };
 }
 
 export interface Mark {

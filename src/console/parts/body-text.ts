@@ -27,7 +27,7 @@ function laidOut(text: string, spaces?: number): string {
  * A text area turns every line end into LF. A line that was left alone gets its own end back. Any other gets that of
  * the line in its place or, if lines were added or removed, that of the first line.
  */
-function withLineEndsOf(original: string, edited: string): string {
+export function withLineEndsOf(original: string, edited: string): string {
   const [before, after] = [linesOf(original), linesOf(edited)];
   const unusedEnds = new Map<string, string[]>();
 

@@ -1,4 +1,4 @@
-import { type ComponentType, useEffect, useRef } from 'react';
+import { type ComponentType, lazy, Suspense, useEffect, useRef } from 'react';
 import { isUnauthorised, useCaller } from '../api/hooks.js';
 import { AuditPage } from '../pages/audit-page.js';
 import { DeadPage } from '../pages/dead/dead-page.js';
@@ -12,11 +12,14 @@ import { TypePage } from '../pages/type/type-page.js';
 import { RunPage } from '../pages/workflows/run-page.js';
 import { RunsPage } from '../pages/workflows/runs-page.js';
 import { Questions } from '../parts/ask.js';
-import { Empty, Loaded } from '../parts/states.js';
+import { Empty, Loaded, Problem } from '../parts/states.js';
 import { Header } from './header.js';
 import { linkTo, type Params, useLocation } from './location.js';
 import { SignIn } from './sign-in.js';
 import { Toasts } from './toasts.js';
+
+// With its editors it outweighs all the operators' pages, which never load it.
+const DesignerPage = lazy(() => import('../designer/designer-page.js').catch(() => ({ default: NoDesigner })));
 
 const PAGES = new Map<string, ComponentType<Params>>([
   ['', OverviewPage],
@@ -30,6 +33,7 @@ const PAGES = new Map<string, ComponentType<Params>>([
   ['run', RunPage],
   ['trace', TracePage],
   ['audit', AuditPage],
+  ['designer', DesignerPage],
 ]);
 
 export function App() {
@@ -53,11 +57,17 @@ function Console() {
     <Questions>
       <Header page={page} />
       <main ref={main} tabIndex={-1}>
-        <Page {...params} key={page} />
+        <Suspense fallback={<p className="loading">Loading…</p>}>
+          <Page {...params} key={page} />
+        </Suspense>
       </main>
       <Toasts />
     </Questions>
   );
+}
+
+function NoDesigner(_: Params) {
+  return <Problem error={new Error('The designer could not be loaded. Reload the page.')} />;
 }
 
 function NoSuchPage() {

@@ -44,11 +44,13 @@ export function Shortcuts({ sections }: { sections: Sections }) {
 }
 
 function onKey(event: KeyboardEvent, sections: Sections): void {
-  const { key, target } = event;
+  const { key } = event;
+  // The designer's editors are in shadow roots, which hide them from `event.target`.
+  const [target] = event.composedPath();
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
 
-  if (target instanceof HTMLElement && target.matches('input, textarea, select')) {
-    if (key === 'Escape') target.blur();
+  if (target instanceof HTMLElement && target.matches('input, textarea, select, [contenteditable]')) {
+    if (key === 'Escape' && !event.defaultPrevented) target.blur();
     return;
   }
 

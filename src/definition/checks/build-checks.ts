@@ -1,13 +1,11 @@
 import type { Formula, Scope } from '../../formula/formula.js';
 import type { Names } from '../../formula/names.js';
 import { NO_READS } from '../../formula/reads.js';
-import type { Check } from '../check.js';
+import { CHECK_KINDS, type Check } from '../check.js';
 import type { Place } from '../document/place.js';
 import { conditionAt, templateAt, valueAt } from '../formula-at.js';
 import type { CheckSpec } from '../schema/checks-schema.js';
 import { matchAt, tableAt } from '../steps/table-operations.js';
-
-const KINDS = ['unique', 'references', 'condition', 'notNull'] as const;
 
 /** A check that cannot be built is reported and left out. */
 export function buildChecks(specs: readonly CheckSpec[] = [], place: Place, names: Names): Check[] {
@@ -40,9 +38,9 @@ export function refuseStepReads(formulas: readonly (Formula<unknown> | undefined
 }
 
 function buildCheck(spec: CheckSpec, place: Place, names: Names): Check | undefined {
-  const [kind, second] = KINDS.filter((each) => spec[each] !== undefined);
+  const [kind, second] = CHECK_KINDS.filter((each) => spec[each] !== undefined);
   if (kind === undefined) {
-    place.reportMissing(`The check "${spec.name}" needs one of ${KINDS.join(', ')}.`);
+    place.reportMissing(`The check "${spec.name}" needs one of ${CHECK_KINDS.join(', ')}.`);
     return undefined;
   }
   if (second) place.at(second).reportKey(`A check has one kind. Give "${kind}" and "${second}" a check each.`);

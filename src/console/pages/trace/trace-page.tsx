@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'react';
 import type { RowTrace } from '../../../origins/trace/row-trace.js';
 import { change, useCaller, useRead } from '../../api/hooks.js';
-import type { Path } from '../../flow/marks.js';
+import { pathOf } from '../../flow/marks.js';
 import { PathCard } from '../../flow/path-card.js';
 import { toneOf } from '../../parts/badge.js';
 import { Editor } from '../../parts/editor.js';
@@ -11,6 +11,7 @@ import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded, Problem } from '../../parts/states.js';
 import { TypeSelect } from '../../parts/type-select.js';
 import { goTo, type Params } from '../../shell/location.js';
+import { RowSelect } from './row-select.js';
 import { RowSteps } from './row-steps.js';
 
 const MOST_LISTED = 500;
@@ -70,18 +71,7 @@ function Tracer({ type }: { type: string }) {
     return <Empty title={`${type} is a workflow`}>Only the messages of a type can be traced. Choose one above.</Empty>;
   }
 
-  const rowSelect = row && rows.length > 1 && (
-    <select aria-label="Row" value={row.number} onChange={({ target }) => setRowNumber(Number(target.value))}>
-      {rows
-        .filter((each, index) => index < MOST_LISTED || each === row)
-        .map(({ number, rejected }) => (
-          <option key={number} value={number}>
-            Row {number}
-            {rejected && ' (rejected)'}
-          </option>
-        ))}
-    </select>
-  );
+  const rowSelect = row && <RowSelect rows={rows} row={row} onChoose={setRowNumber} />;
 
   return (
     <div className="columns second-on-top">
@@ -159,9 +149,4 @@ function FormatSelect({ onChange }: { onChange: () => void }) {
       ))}
     </select>
   );
-}
-
-function pathOf({ steps, errors }: RowTrace): Path {
-  const taken = steps.flatMap(({ step, outcome }) => (outcome ? [{ step, outcome }] : []));
-  return { steps: taken, failedAt: errors.at(-1)?.step ?? null };
 }

@@ -1,0 +1,69 @@
+import { useMemo, useState } from 'react';
+import type { Analysis, Draft, FormulaValues, Sample } from '../../designer/protocol.js';
+import type { RowTrace } from '../../origins/trace/row-trace.js';
+import type { Trace } from '../../origins/trace/trace-message.js';
+import { useDesigner, useSettled } from './queries.js';
+
+/** A sample message, and what the draft of a type does with it. */
+export interface Trial {
+  readonly samples: readonly Sample[];
+  readonly body: string;
+  setBody(body: string): void;
+  /** A draft that calls out is traced only by this. */
+  run(): void;
+  readonly isRunning: boolean;
+  readonly error: Error | null;
+  readonly trace: Trace | undefined;
+  readonly formulas: readonly FormulaValues[];
+  /** The row whose path and values are on show. */
+  readonly row: RowTrace | undefined;
+  showRow(number: number): void;
+}
+
+/** By file. In memory only, since a sample may hold a sensitive value. */
+const bodies = new Map<string, string>();
+const NONE: readonly never[] = [];
+
+/**
+ * @param draft undefined for a file that cannot be traced
+ * @param analysis of that very draft
+ */
+export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: string): Trial {
+  const [first] = useState(draft);
+  const samples = useDesigner('samples', first).data?.samples;
+  const [typed, setTyped] = useState(draft && bodies.get(draft.path));
+  const body = typed ?? samples?.[0]?.body;
+  const settled = useSettled(body);
+
+  const [asked, setAsked] = useState({ text: '', body: '', times: 0 });
+  const isAsked = asked.text === draft?.text && asked.body === settled;
+  const isSound = !analysis.findings.some(({ severity }) => severity === 'error');
+  const request = draft && isSound && settled !== undefined ? { ...draft, body: settled } : undefined;
+  const { data, error, isFetching } = useDesigner(
+    'trace',
+    isAsked || !analysis.callsOut ? request : undefined,
+    `${asked.times} ${analysis.callsOut ? '' : edition}`,
+  );
+
+  const [rowNumber, showRow] = useState<number>();
+  const isRunning = isFetching || body !== settled;
+
+  return useMemo(() => {
+    const rows = data?.trace.rows ?? [];
+    return {
+      samples: samples ?? NONE,
+      body: body ?? '',
+      setBody(text) {
+        if (draft) bodies.set(draft.path, text);
+        setTyped(text);
+      },
+      run: () => setAsked(({ times }) => ({ text: draft?.text ?? '', body: body ?? '', times: times + 1 })),
+      isRunning,
+      error,
+      trace: data?.trace,
+      formulas: data?.formulas ?? NONE,
+      row: rows.find(({ number }) => number === rowNumber) ?? rows.find(({ errors }) => errors.length > 0) ?? rows[0],
+      showRow,
+    };
+  }, [draft, samples, body, data, error, isRunning, rowNumber]);
+}

@@ -1,0 +1,166 @@
+import { useState } from 'react';
+import type { Edit, Path } from '../../../designer/protocol.js';
+import { schemasAt } from '../../../designer/schema-paths.js';
+import { DesignContext, useDesign } from '../design.js';
+import { AnchorNote, Chip, CommitInput, Findings, NameInput, useValue } from '../forms/inputs.js';
+import { SchemaForm } from '../forms/schema-form.js';
+import { IconButton } from '../icons.js';
+import { asMapping, isMapping } from '../paths.js';
+import { fieldFor, memberOf, rowsIn } from './sample-fields.js';
+
+const FIELDS = ['source', 'fields'];
+const SHAPE_KEYS = ['type', 'fields', 'list'];
+const OBJECT = 'object';
+const LIST_OF = 'list of ';
+
+/** A type's source: its fields as a tree, and then how a body is read. */
+export function Fields() {
+  const { yaml, trial } = useDesign();
+
+  return (
+    <>
+      <p className="muted">What each row of a message holds. Formulas read a field by its name.</p>
+      <FieldList at={FIELDS} owner="the message" samples={rowsIn(trial.body, asMapping(yaml.valueAt(['source'])))} />
+      <Findings at={['source']} />
+      <SchemaForm at={['source']} except={['fields']} />
+    </>
+  );
+}
+
+/** @param samples the objects of the sample that these fields are read from */
+function FieldList({ at, owner, samples }: { at: Path; owner: string; samples: readonly unknown[] }) {
+  const { edit } = useDesign();
+  const { value, isFixed } = useValue({ at });
+  const fields = asMapping(value);
+
+  const read = Object.entries(fields).map(([name, field]) => String(asMapping(field).from ?? name).toLowerCase());
+  const undeclared = [...new Set(samples.flatMap((each) => Object.keys(asMapping(each))))].filter(
+    (key) => !read.includes(key.toLowerCase()) && !Object.hasOwn(fields, key),
+  );
+
+  function add(name: string): void {
+    if (!Object.hasOwn(fields, name))
+      edit({ kind: 'set', at: [...at, name], value: fieldFor(memberOf(samples, name)) });
+  }
+
+  return (
+    <div className="control">
+      {Object.keys(fields).map((name) => (
+        <FieldRow key={name} at={[...at, name]} name={name} samples={memberOf(samples, name).flat()} />
+      ))}
+      <AnchorNote at={at} />
+      <Findings at={at} />
+      {!isFixed && (
+        <div className="chips">
+          <CommitInput
+            className="adder"
+            label={`Add a field to ${owner}`}
+            placeholder="Type a name to add"
+            value=""
+            onCommit={add}
+          />
+          {undeclared.map((name) => (
+            <Chip key={name} label={name} title="The sample has it" onClick={() => add(name)} />
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function FieldRow({ at, name, samples }: { at: Path; name: string; samples: readonly unknown[] }) {
+  const design = useDesign();
+  const { value, isFixed } = useValue({ at });
+  const options = asMapping(value);
+  const hasOptions = Object.keys(options).some((key) => ![...SHAPE_KEYS, 'required'].includes(key));
+  const [isOpen, setOpen] = useState(() =>
+    design.analysis.findings.some((each) => each.at?.slice(0, -1).join() === at.join()),
+  );
+
+  // A field that is only the name of a type becomes a mapping when it gets an option.
+  const expand: Edit[] = isMapping(value) ? [] : [{ kind: 'set', at, value: { type: value } }];
+  const edit = (...edits: Edit[]) => design.edit(...expand, ...edits);
+  const type = (...edits: Edit[]) => design.type(...expand, ...edits);
+
+  const scalars = schemasAt(design.schema, at).flatMap((form) => (form.enum ?? []) as string[]);
+  const shapes = ['', LIST_OF].flatMap((prefix) => [...scalars, OBJECT].map((each) => prefix + each));
+  const inner = [
+    [...at, 'fields'],
+    [...at, 'list', 'fields'],
+  ].find((path) => design.yaml.valueAt(path) !== undefined);
+
+  function reshape(shape: string): void {
+    const field = fieldOfShape(shape, inner ? design.yaml.valueAt(inner) : {});
+    if (Object.keys(options).every((key) => SHAPE_KEYS.includes(key)))
+      return void design.edit({ kind: 'set', at, value: field });
+
+    const given = isMapping(field) ? field : { type: field };
+    edit(...SHAPE_KEYS.map((key): Edit => ({ kind: 'set', at: [...at, key], value: given[key] })));
+  }
+
+  return (
+    <>
+      <div className="field-row">
+        <NameInput at={at} label={`Name of ${name}`} name={name} />
+        <select
+          aria-label={`Type of ${name}`}
+          value={shapeOf(value)}
+          disabled={isFixed}
+          onChange={({ target }) => reshape(target.value)}
+        >
+          {[...new Set([...shapes, shapeOf(value)])].map((shape) => (
+            <option key={shape}>{shape}</option>
+          ))}
+        </select>
+        <label className="choice">
+          <input
+            type="checkbox"
+            aria-label={`${name} is required`}
+            checked={options.required === true}
+            disabled={isFixed}
+            onChange={({ target }) =>
+              edit({ kind: 'set', at: [...at, 'required'], value: target.checked || undefined })
+            }
+          />
+          required
+        </label>
+        <IconButton
+          icon="more"
+          label={`Options of ${name}`}
+          data-set={hasOptions}
+          aria-expanded={isOpen}
+          onClick={() => setOpen(!isOpen)}
+        />
+        {!isFixed && (
+          <IconButton icon="close" label={`Remove ${name}`} onClick={() => design.edit({ kind: 'remove', at })} />
+        )}
+      </div>
+      <AnchorNote at={at} />
+      <Findings at={at} />
+      {isOpen && (
+        <DesignContext value={{ ...design, edit, type }}>
+          <div className="group">
+            <SchemaForm at={at} except={[...SHAPE_KEYS, 'required']} />
+          </div>
+        </DesignContext>
+      )}
+      {inner && (
+        <div className="nested">
+          <FieldList at={inner} owner={name} samples={samples} />
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Such as `date`, `object` or `list of text`. */
+function shapeOf(field: unknown): string {
+  if (!isMapping(field)) return String(field);
+  if (field.list !== undefined) return LIST_OF + shapeOf(field.list);
+  return field.fields === undefined ? String(field.type ?? 'text') : OBJECT;
+}
+
+function fieldOfShape(shape: string, fields: unknown): unknown {
+  if (shape.startsWith(LIST_OF)) return { list: fieldOfShape(shape.slice(LIST_OF.length), fields) };
+  return shape === OBJECT ? { fields } : shape;
+}

@@ -1,0 +1,103 @@
+import { history, historyKeymap } from '@codemirror/commands';
+import { keymap } from '@codemirror/view';
+import { callDesigner } from '../../api/designer.js';
+import { RowSelect } from '../../pages/trace/row-select.js';
+import { RowSteps } from '../../pages/trace/row-steps.js';
+import { Ask } from '../../parts/ask.js';
+import { Badge, toneOf } from '../../parts/badge.js';
+import type { FormValues } from '../../parts/form.js';
+import { Problem } from '../../parts/states.js';
+import { CodeInput } from '../code/code-input.js';
+import { YAML_COLOURS } from '../code/yaml-language.js';
+import { useDesign } from '../design.js';
+import { refreshFiles } from '../queries.js';
+import { FindingList } from '../shell/dock.js';
+
+/** The sample, and what the draft does with it. */
+export function TryIt() {
+  const { samples, body, setBody } = useDesign().trial;
+
+  return (
+    <div className="try-it">
+      <div className="sample" data-own-history>
+        <div className="dock-actions">
+          <b className="grow">Sample</b>
+          <select
+            aria-label="Take the sample from"
+            value={samples.findIndex((sample) => sample.body === body)}
+            onChange={({ target }) => setBody(samples[Number(target.value)]?.body ?? body)}
+          >
+            <option value={-1} disabled>
+              Your own
+            </option>
+            {[...samples.entries()].map(([index, { name }]) => (
+              <option key={index} value={index}>
+                {name}
+              </option>
+            ))}
+          </select>
+        </div>
+        <CodeInput
+          label="Sample"
+          value={body}
+          onChange={setBody}
+          language={() => [YAML_COLOURS, history(), keymap.of(historyKeymap)]}
+        />
+      </div>
+      <Result />
+    </div>
+  );
+}
+
+function Result() {
+  const { file, draft, yaml, analysis, trial, save } = useDesign();
+  const { trace, row, body, error, isRunning } = trial;
+
+  async function keep({ name = '' }: FormValues): Promise<string> {
+    if (draft.state.isChanged && !(await save())) throw new Error('A test runs what is saved, and this file is not.');
+
+    const { path } = await callDesigner('keepTest', { type: String(yaml.valueAt(['type']) ?? file.name), name, body });
+    await refreshFiles();
+    return `Added the test to ${path}.`;
+  }
+
+  if (analysis.findings.some(({ severity }) => severity === 'error')) {
+    return (
+      <div>
+        <p className="dock-actions muted">The sample runs again once this is mended:</p>
+        <FindingList />
+      </div>
+    );
+  }
+
+  return (
+    <div aria-busy={isRunning}>
+      <div className="dock-actions">
+        <span className="grow" role="status">
+          {trace && (
+            <>
+              Ends in <Badge status={trace.status} /> <span className="muted">and is rolled back.</span>
+            </>
+          )}
+          {!trace && analysis.callsOut && 'Its calls and scripts cannot be rolled back, so it runs only when you ask.'}
+        </span>
+        {trace && row && <RowSelect rows={trace.rows} row={row} onChoose={trial.showRow} />}
+        <button type="button" onClick={trial.run}>
+          {trace ? 'Run again' : 'Run'}
+        </button>
+        {trace && (
+          <Ask label="Keep as a test" title="Keep as a test" verb="Keep" onConfirm={keep}>
+            <p>This saves the type, and adds a test that sends the sample and expects what it does now.</p>
+            <label>
+              What the test shows
+              <input name="name" required />
+            </label>
+          </Ask>
+        )}
+      </div>
+      <Problem error={error} />
+      {trace?.reason && <p className={`notice text ${toneOf(trace.status)}`}>{trace.reason}</p>}
+      {row && <RowSteps row={row} />}
+    </div>
+  );
+}
