@@ -1,5 +1,7 @@
 import { constant } from '../formula/compile.js';
 import { NO_COLUMNS, NO_READS } from '../formula/reads.js';
+import { groupBy } from '../util/group-by.js';
+import { memoizeByObject } from '../util/memoize.js';
 import type { RetryPolicy } from '../util/retry.js';
 import { buildType } from './build-type.js';
 import type { Config } from './config.js';
@@ -8,6 +10,7 @@ import type { HttpConnection } from './connection-definition.js';
 import { Problems, plainDocument } from './document/place.js';
 import type { MessageType } from './message-type.js';
 import { outcomeRules } from './outcome-rules.js';
+import { publishStepsOf, withPublishedSecrets } from './published-secrets.js';
 import type { HttpStep } from './step.js';
 
 const MINUTE_MS = 60_000;
@@ -22,17 +25,14 @@ const RETRY: RetryPolicy = {
  * A type for each connection that some step publishes to. What is published waits in Postgres as a message of that type,
  * whose only step sends it. So it has retries, dead letters and replays as any message does, but no queue.
  */
-export function deliveryTypesOf(config: Config): MessageType[] {
-  const { types, workflows, settings } = config;
-  const steps = [
-    ...types.flatMap(({ allSteps }) => allSteps),
-    ...workflows.flatMap(({ tasks }) => tasks.flatMap(({ work }) => ('step' in work ? work.step : []))),
-  ];
-  const names = steps.flatMap((step) =>
-    step.kind === 'publish' && 'connection' in step.destination ? step.destination.connection : [],
+export const deliveryTypesOf = memoizeByObject((config: Config): readonly MessageType[] => {
+  const byConnection = groupBy(publishStepsOf(config), ({ destination }) =>
+    'connection' in destination ? config.settings.connections.get(destination.connection) : undefined,
   );
-  return [...new Set(names)].map((name) => typeOf(settings.connections.get(name) as HttpConnection, config));
-}
+  return [...byConnection].flatMap(([connection, steps]) =>
+    connection ? withPublishedSecrets(typeOf(connection as HttpConnection, config), steps) : [],
+  );
+});
 
 export function withDeliveryTypes(config: Config): Config {
   return { ...config, types: [...config.types, ...deliveryTypesOf(config)] };

@@ -9,6 +9,7 @@ import { builtDocuments } from './folder/built-definitions.js';
 import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
 import { checkNotifiedTypes } from './notify.js';
+import { publishStepsOf, withPublishedSecrets } from './published-secrets.js';
 import { buildSettings } from './settings.js';
 import { loadSqlParser, mayHoldSql } from './sql-text.js';
 import { checkSharedSteps } from './steps/shared-steps.js';
@@ -58,10 +59,18 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   // Without the extensions, each use of them would be reported too.
   const context = extensions && { settings, extensions, env, queues, sharedSteps };
   if (context) tryBuildingShared(context);
-  const types = context ? checked.map((type) => buildType(type, context)) : [];
+  const builtTypes = context ? checked.map((type) => buildType(type, context)) : [];
   const checks = extensions ? buildStaticChecks(checkDocuments, checked, { settings, extensions }) : [];
   const defined = { types: checked, checks: checks.map(({ name }) => name), workflows: checkedWorkflows };
   const workflows = extensions ? buildWorkflows(defined, { settings, extensions, env, queues }) : [];
+  const publishers = publishStepsOf({ types: builtTypes, workflows });
+  const types = builtTypes.map((type) =>
+    withPublishedSecrets(
+      type,
+      publishers.filter(({ destination }) => 'queue' in destination && destination.queue === type.queue),
+    ),
+  );
+
   const { warnings } = problems;
   return problems.orThrow(extensions && { dir, types, checks, workflows, settings, extensions, schemaSql, warnings });
 }

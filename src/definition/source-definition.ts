@@ -37,6 +37,14 @@ export interface Limits {
   readonly rows: number;
 }
 
+/** The parts of a type's messages in which the config's own `publish` steps put sensitive values. */
+export interface PublishedSecrets {
+  readonly body: readonly string[];
+  /** In lower case. */
+  readonly headers: readonly string[];
+  readonly path: boolean;
+}
+
 export interface SourceDefinition {
   readonly fields: readonly Field[];
   readonly format: SourceFormat;
@@ -49,6 +57,7 @@ export interface SourceDefinition {
   readonly csv: CsvOptions;
   readonly timezone: string;
   readonly limits: Limits;
+  readonly publishedSecrets?: PublishedSecrets;
   /** The fields are a workflow's variables, and there are no `source` settings to point to. */
   readonly isOfWorkflow?: true;
 }

@@ -1,4 +1,5 @@
 import { hash, randomUUID } from 'node:crypto';
+import { unescape as percentDecode } from 'node:querystring';
 import { credentialsOf } from '../connections/credentials.js';
 import { limiterOf } from '../connections/limiter.js';
 import { postJson } from '../connections/post-json.js';
@@ -7,6 +8,7 @@ import { HEADER_VALUE } from '../definition/connection.js';
 import type { HttpStep } from '../definition/step.js';
 import { hideSecrets } from '../source/hide-secrets.js';
 import { readJson } from '../source/json/read-json.js';
+import { secretsOf } from '../source/mask.js';
 import { UnreadableSource } from '../source/source-row.js';
 import { cleanText } from '../values/clean-text.js';
 import { stringifyJson } from '../values/json/json.js';
@@ -58,9 +60,25 @@ async function deliver(row: RowRun, step: HttpStep): Promise<Value> {
     headers: { ...headersFrom(headers, row.program.type.timezone), ...traceHeadersOf(row) },
   };
 
+  notePublishedSecrets(row, post);
+
   const reply = await answered(row, step, postJson(step.connection, post));
   if (isSuccess(reply.status)) return null;
   throw new ValueError(describeReply(row, step, reply), String(reply.status));
+}
+
+/** A service may quote just a part of one, such as the token after `Bearer`. */
+function notePublishedSecrets(row: RowRun, post: { path: string; headers: Record<string, string> }): void {
+  const { source } = row.program.type;
+  const { headers = [], path } = source.publishedSecrets ?? {};
+  const texts = [
+    ...secretsOf(source, row.input.source),
+    ...headers.flatMap((name) => post.headers[name] ?? []),
+    ...(path ? [post.path] : []),
+  ];
+
+  for (const text of texts) row.noteSecret([text, ...text.split(/[\s/?&=]/)]);
+  if (path) row.noteSecret(post.path.split(/[/?&=]/).map((part) => percentDecode(part)));
 }
 
 /** A header that is NULL is left out. */

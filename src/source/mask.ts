@@ -11,6 +11,7 @@ const sensitivePathsOf = memoizeByObject((source: SourceDefinition) => [
   ...new Set([
     ...sensitivePaths(source.fields, '', (field) => field.from ?? field.name),
     ...sensitivePaths(source.fields, '', (field) => field.name),
+    ...(source.publishedSecrets?.body ?? []).map((name) => `.${normalPath(name)}`),
   ]),
 ]);
 

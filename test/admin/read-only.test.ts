@@ -21,7 +21,7 @@ const types = [
   { type: 'changed', source, steps: [{ name: 'call', sql: 'select refuse(:card)', params: { card: 'card' } }] },
   { type: 'later', source, steps: ending('retry'), retry: { attempts: 2, delays: ['1h'] } },
   { type: 'stopped', source, steps: ending('disable') },
-  { type: 'passing', source, steps: [{ name: 'tell', publish: 'passed', body: { text: 'card' } }] },
+  { type: 'passing', source, steps: [{ name: 'tell', publish: 'passed', body: { text: '$message.body.card' } }] },
   { type: 'passed', source: { fields: { text: 'text' } }, steps: [{ name: 'fail', sql: 'select 1 / 0' }] },
   {
     type: 'plain',

@@ -6,6 +6,7 @@ import { createSite } from '../support/site.js';
 import { until } from '../support/wait.js';
 
 const TOKEN = 'token-of-the-service';
+const ROWGATE_TOKEN = 'for-the-admin-api';
 const PEPPER = 'pepper of the/test';
 const KEY = Buffer.from('the key that signs');
 
@@ -24,6 +25,7 @@ connections:
   throttled: ${connection('concurrency: 1')}
   slow: ${connection('timeout: 2m')}
   partner: { url: "${service.url}/v1", secret: whsec_${KEY.toString('base64')} }
+  discreet: { url: "${service.url}/v1" }
 secrets: [PEPPER]`;
 
 const EXTENSIONS = `
@@ -49,7 +51,7 @@ const site = await createSite({
   broker: 'rabbitmq',
   schema: `create table results (id serial, type text, n text check (n <> 'bad'), value text);
     create table counters (id int primary key, total int); insert into counters values (1, 0);`,
-  env: { TOKEN, PEPPER },
+  env: { TOKEN, PEPPER, ROWGATE_TOKEN },
   files: {
     'config/rowgate.yaml': SETTINGS,
     'config/extensions.js': EXTENSIONS,
@@ -85,6 +87,20 @@ const site = await createSite({
       { name: 'tell', publish: 'told', connection: 'partner', path: '/events/{n}', id: 'n', body: { n: 'n' } },
       save('n'),
     ]),
+    type('hush', [
+      {
+        name: 'tell',
+        publish: 'told',
+        connection: 'discreet',
+        path: "/hush/{SECRET('PEPPER')}",
+        headers: { 'X-Proof': "'Proof ' & UPPER(SHA256(SECRET('PEPPER')))" },
+        body: { n: 'n', key: "SECRET('PEPPER')" },
+      },
+      { name: 'pass', publish: 'gossip', body: { n: 'n', key: "SECRET('PEPPER')" } },
+    ]),
+    type('gossip', [{ name: 'read', sql: 'select :key::int', params: { key: 'key' } }], {
+      source: { fields: { key: 'text' } },
+    }),
     type(
       'script',
       [
@@ -326,6 +342,35 @@ describe('publish with a connection', () => {
       expect(headers['webhook-signature']).toBe(`v1,${createHmac('sha256', KEY).update(signed).digest('base64')}`);
       expect(JSON.parse(body)).toEqual({ n: headers['webhook-id'] });
     }
+  });
+
+  test('a secret that was published shows in no dead letter, and is sent again after an edit', async () => {
+    routes.hush = ({ url, headers, body }) => ({
+      status: 400,
+      body: [decodeURIComponent(url), headers['x-proof'].split(' ')[1], body],
+    });
+    await send('hush', ['1']);
+    await Promise.all([untilEnded('connection:discreet', 1), untilEnded('gossip', 1)]);
+
+    const shown = await Promise.all([
+      site.cli(['dead', 'show', '--type', 'connection:discreet', '--json']),
+      site.cli(['dead', 'show', '--type', 'gossip', '--json']),
+      site.cli(['trace', 'hush', '-', '--json'], { input: '{"n":"1"}' }),
+    ]);
+    const proof = callsTo('hush')[0].headers['x-proof'].slice(-20);
+    expect(shown.map(({ stdout }) => stdout.includes('***'))).toEqual([true, true, true]);
+    expect([...shown.map(({ stdout }) => stdout), ...workers.map(({ output }) => output)].join()).not.toMatch(
+      new RegExp(`pepper.{1,3}of|the.{1,3}test|${proof}`),
+    );
+
+    const [{ type, key, version }] = JSON.parse(shown[0].stdout).deadLetters;
+    await fetch(`${workers[0].url}/api/dead-letters/edit`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${ROWGATE_TOKEN}`, 'content-type': 'application/json' },
+      body: JSON.stringify({ type, key, version, body: '{"n":"2","key":"***1"}' }),
+    });
+    await until('it is sent again', () => callsTo('hush').length === 2);
+    expect(JSON.parse(callsTo('hush')[1].body)).toEqual({ n: '2', key: PEPPER });
   });
 
   test('works as a task, after an http task that each run makes anew', async () => {

@@ -1,7 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { Config } from '../../definition/config.js';
+import { deliveryTypesOf } from '../../definition/delivery-types.js';
+import type { MessageType } from '../../definition/message-type.js';
 import { DEFAULT_SETTINGS } from '../../definition/settings.js';
-import type { SourceDefinition } from '../../definition/source-definition.js';
+import type { PublishedSecrets, SourceDefinition } from '../../definition/source-definition.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { unpackIfPossible } from '../../source/compression.js';
 import { decodeBody } from '../../source/decode-body.js';
@@ -31,9 +33,13 @@ export interface ShownBody {
 const ANY_MASK = /^\*\*\*(\d*)$/;
 const CREDENTIAL = /auth|passw|secret|token|cookie|credential|api.?key/i;
 
+export function ownTypeOf(config: Config, name: string): MessageType | undefined {
+  return [...config.types, ...deliveryTypesOf(config)].find((type) => type.name === name);
+}
+
 /** What masks the messages on record under a name. One that is no type's is a queue's, or a former type's. */
 export function sourcesOf(config: Config, name: string): SourceDefinition[] {
-  const own = config.types.find((type) => type.name === name);
+  const own = ownTypeOf(config, name);
   const types = own ? [own] : (queuesOf(config).find(({ unroutedType }) => unroutedType === name) ?? config).types;
   return types.map(({ source }) => source).filter(hasSensitiveFields);
 }
@@ -123,9 +129,10 @@ export function restoreSecrets(source: SourceDefinition, edited: Value, secrets:
   return mapSecrets(source, edited, (value) => secrets[Number(numberOf(value)) - 1] ?? value);
 }
 
-/** Producers put credentials in headers. */
-export function maskEnvelope(envelope: Envelope): Envelope {
-  const headers = Object.entries(envelope.headers ?? {});
-  const masked = headers.map(([name, value]) => [name, CREDENTIAL.test(name) ? MASK : value]);
-  return { ...envelope, headers: Object.fromEntries(masked) };
+/** Producers put credentials in headers. What is published to a connection has its path as its routing key. */
+export function maskEnvelope(envelope: Envelope, published?: PublishedSecrets): Envelope {
+  const isSecret = (name: string) => CREDENTIAL.test(name) || published?.headers.includes(name.toLowerCase());
+
+  const masked = Object.entries(envelope.headers ?? {}).map(([name, value]) => [name, isSecret(name) ? MASK : value]);
+  return { ...envelope, headers: Object.fromEntries(masked), ...(published?.path && { routingKey: MASK }) };
 }

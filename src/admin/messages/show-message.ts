@@ -4,7 +4,7 @@ import type { DetailWithBody, StoredDetail } from '../../store/messages/details.
 import { deadDetails, detailsOf } from '../../store/messages/details.js';
 import type { Envelope } from '../../store/messages/envelope.js';
 import type { Installation } from '../installation.js';
-import { bodySourcesOf, maskEnvelope, type ShownBody, showBody } from './masking.js';
+import { bodySourcesOf, maskEnvelope, ownTypeOf, type ShownBody, showBody } from './masking.js';
 
 export type MessageDetail = StoredDetail & ShownBody;
 
@@ -36,7 +36,7 @@ async function masked(installation: Installation, rows: DetailWithBody[], view?:
   const show: BodyView = view ?? ((type, ...kept) => showBody(bodySourcesOf(config, type), ...kept));
   return rows.map(({ body, envelope, ...row }) => ({
     ...row,
-    envelope: envelope && maskEnvelope(envelope),
+    envelope: envelope && maskEnvelope(envelope, ownTypeOf(config, row.type)?.source.publishedSecrets),
     ...show(row.type, body === null ? null : Buffer.from(body, 'base64'), envelope),
   }));
 }

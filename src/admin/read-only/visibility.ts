@@ -11,7 +11,7 @@ import { clearNames } from '../messages/find-messages.js';
 export class Visibility {
   /** The types whose messages are shown whole, with their ids. */
   readonly openTypes: readonly string[];
-  /** With a sensitive field anywhere, any step may meet its value in a table, and any error may quote it. */
+  /** With a sensitive field or a secret anywhere, any step may meet its value in a table, and any error may quote it. */
   readonly hasSecrets: boolean;
   /** For each type of which only the safe fields are shown, the tracked keys that are such fields. */
   readonly trackedNames: Readonly<Record<string, readonly string[]>>;
@@ -20,7 +20,7 @@ export class Visibility {
 
   constructor(config: Config) {
     const { types } = withWorkflowTypes(config);
-    this.hasSecrets = types.some(({ source }) => hasSensitiveFields(source));
+    this.hasSecrets = config.settings.secrets.size > 0 || types.some(({ source }) => hasSensitiveFields(source));
     this.names = new Set([...types, ...config.checks].map(({ name }) => name));
 
     // A step may publish a sensitive value under any name.
