@@ -40,6 +40,9 @@ export interface Queued {
   reject(error: unknown): void;
 }
 
+/** Each takes some tens of kilobytes in Postgres, and each tenant's schema has a dozen of its own. */
+export const MOST_PREPARED = 5000;
+
 const ROW_OVERHEAD_BYTES = 200;
 const NO_FIELDS: TextResult['fields'] = [];
 const SKIPPED = { severity: 'ERROR', code: '25P02' };
@@ -53,6 +56,8 @@ const SKIPPED = { severity: 'ERROR', code: '25P02' };
 export class StatementBatch extends pg.Query {
   readonly queued: Queued[] = [];
 
+  /** By place in the queue: the columns of the statements that had been prepared when they were sent. */
+  private readonly known: (TextResult['fields'] | undefined)[] = [];
   private answered = 0;
   private received: TextRow[] = [];
   private fields: TextResult['fields'] | undefined;
@@ -70,13 +75,15 @@ export class StatementBatch extends pg.Query {
   override submit = (link: pg.Connection): void => {
     const parsed = new Set<string>();
     let unnamed: string | undefined;
+    this.closeOldest(link);
 
     for (const { statement, values } of this.queued) {
       const { text } = statement;
       const name = this.prepared ? statement.name : '';
-      const isKnown = this.prepared?.has(name);
+      const known = this.prepared?.get(name);
+      this.known.push(known);
 
-      if (name === '' ? unnamed !== text : !isKnown && !parsed.has(name)) {
+      if (name === '' ? unnamed !== text : !known && !parsed.has(name)) {
         // An earlier batch may have parsed it without our having heard. Closing what is not there is no error.
         if (name !== '') link.close({ type: 'S', name }, true);
         link.parse({ name, text, types: [] }, true);
@@ -84,7 +91,7 @@ export class StatementBatch extends pg.Query {
         else parsed.add(name);
       }
       link.bind({ statement: name, values: values as (string | Buffer | null)[] }, true);
-      if (!isKnown) link.describe({ type: 'P', name: '' }, true);
+      if (!known) link.describe({ type: 'P', name: '' }, true);
       link.execute({}, true);
     }
     link.sync();
@@ -104,9 +111,10 @@ export class StatementBatch extends pg.Query {
 
   /** The tag is such as `COMMIT`, `SELECT 3` or `INSERT 0 1`. */
   handleCommandComplete({ text: tag }: { text: string }): void {
+    const known = this.known[this.answered];
     const { statement, resolve, reject } = this.queued[this.answered++] as Queued;
-    const fields = this.fields ?? this.prepared?.get(statement.name) ?? NO_FIELDS;
-    if (statement.name !== '') this.prepared?.set(statement.name, fields);
+    const fields = known ?? this.fields ?? NO_FIELDS;
+    if (!known && statement.name !== '') this.prepared?.set(statement.name, fields);
 
     const words = tag.split(' ');
     const count = Number(words[words.length - 1]);
@@ -138,5 +146,16 @@ export class StatementBatch extends pg.Query {
 
   handleReadyForQuery(): void {
     this.onEnd();
+  }
+
+  /** One that is still in use is simply prepared again. */
+  private closeOldest(link: pg.Connection): void {
+    const { prepared } = this;
+
+    while (prepared && prepared.size > MOST_PREPARED) {
+      const name = prepared.keys().next().value as string;
+      prepared.delete(name);
+      link.close({ type: 'S', name }, true);
+    }
   }
 }

@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { statement } from '../../src/postgres/connection.js';
 import { type Database, openDatabase } from '../../src/postgres/database.js';
 import { classify } from '../../src/postgres/error-class.js';
+import { MOST_PREPARED } from '../../src/postgres/statement-batch.js';
 import { migrate } from '../../src/store/migrate.js';
 import { Subject, useJobs } from '../origins/messages/jobs-site.js';
 import { startProxy } from '../support/proxy.js';
@@ -150,4 +151,17 @@ test('a silent link is cut and its locks are freed, while a wait for a lock that
     await stranded.query('select pg_advisory_xact_lock(3)');
   });
   expect(await waiting).toBe('no error');
+});
+
+test('a connection keeps only so many statements prepared, and prepares again one that it has let go', async () => {
+  await open().withConnection(async (connection) => {
+    const run = (n: number) => connection.execute(statement(`select ${n} as n`));
+    await Promise.all(Array.from({ length: MOST_PREPARED }, (_, n) => run(n)));
+    await Promise.all([run(-1), run(-2)]);
+
+    for (const n of [0, 1]) expect(await run(n)).toMatchObject({ rows: [[`${n}`]], fields: [{ name: 'n' }] });
+
+    const { rows } = await connection.query('select count(*)::int from pg_prepared_statements');
+    expect(rows).toEqual([{ count: MOST_PREPARED + 1 }]);
+  });
 });
