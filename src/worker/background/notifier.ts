@@ -1,10 +1,13 @@
 import { hash } from 'node:crypto';
+import { limiterOf } from '../../connections/limiter.js';
 import { postJson } from '../../connections/post-json.js';
-import { isSuccess } from '../../connections/send-request.js';
+import { isSuccess, isTransient } from '../../connections/send-request.js';
 import { type Config, typeNamed } from '../../definition/config.js';
 import type { HttpConnection } from '../../definition/connection-definition.js';
 import type { NotifyRule } from '../../definition/notify.js';
+import { Call } from '../../engine/call-memory.js';
 import { errorText } from '../../errors/error-text.js';
+import { sharedRatesIn } from '../../store/call-rates.js';
 import { LEASE_MS } from '../../store/lease.js';
 import { type Incident, Notifications } from '../../store/notifications.js';
 import { addToOutbox } from '../../store/outbox.js';
@@ -29,6 +32,8 @@ export class Notifier {
   private readonly receiver: string;
   private heldSince = new Map<string, Date>();
   private isStopping = false;
+  /** The last post, which may still be waiting for its connection's `rate` or `concurrency`. */
+  private call: Call | undefined;
 
   constructor(
     private readonly rule: NotifyRule,
@@ -47,6 +52,7 @@ export class Notifier {
 
   async stop(): Promise<void> {
     this.isStopping = true;
+    this.call?.withdraw();
     await this.task.idle();
   }
 
@@ -72,6 +78,17 @@ export class Notifier {
   }
 
   private async post(connection: HttpConnection, incident: Incident, id: string, json: string): Promise<void> {
+    const limiter = limiterOf(connection);
+    const call = new Call('', () => this.postNow(connection, incident, id, json).then(() => null), limiter);
+    this.call = call;
+    call.start(0, sharedRatesIn(this.context.db));
+
+    await call.done;
+    if (call.state === 'ended') call.result();
+  }
+
+  /** The incident is taken only now, so that its lease does not run out during the wait for the connection's limits. */
+  private async postNow(connection: HttpConnection, incident: Incident, id: string, json: string): Promise<void> {
     const { notifications } = this;
     if (!(await notifications.take(incident, connection.timeoutMs + LEASE_MS))) return;
 
@@ -79,6 +96,7 @@ export class Notifier {
     try {
       const reply = await postJson(connection, { id, json });
       retryAfterMs = reply.retryAfterMs ?? 0;
+      if (retryAfterMs > 0 && isTransient(reply.status)) await limiterOf(connection).pause(retryAfterMs);
       if (!isSuccess(reply.status)) throw new Error(`The connection "${connection.name}" answered ${reply.status}.`);
     } catch (error) {
       await notifications.markFailed(incident, retryAfterMs);
