@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import type { Dispatcher } from 'undici';
 import type { HttpConnection } from '../definition/connection-definition.js';
 
@@ -85,11 +86,16 @@ async function exchange(connection: HttpConnection, request: HttpRequest, maxByt
   const headers = { ...baseHeaders(url, request), ...request.headers, ...connection.headers };
   let path = pathOf(url, request);
 
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), connection.timeoutMs);
+  // undici takes this in place of an AbortSignal, which is slow to make.
+  const signal = Object.assign(new EventEmitter(), { aborted: false });
+  const timer = setTimeout(() => {
+    signal.aborted = true;
+    signal.emit('abort');
+  }, connection.timeoutMs);
+
   try {
     for (let redirects = 0; ; redirects++) {
-      const reply = await dispatcher.request({ origin, path, method, headers, body, signal: timeout.signal });
+      const reply = await dispatcher.request({ origin, path, method, headers, body, signal });
       const next = redirectOf(reply, method, origin + path);
 
       if (next?.origin !== origin || redirects === MAX_REDIRECTS) {
@@ -100,8 +106,8 @@ async function exchange(connection: HttpConnection, request: HttpRequest, maxByt
       path = next.pathname + next.search;
     }
   } catch (error) {
-    const { name, code = name } = timeout.signal.aborted ? TIMED_OUT : (error as NodeJS.ErrnoException);
-    const why = timeout.signal.aborted ? `within ${connection.timeoutMs} ms` : `(${code})`;
+    const { name, code = name } = signal.aborted ? TIMED_OUT : (error as NodeJS.ErrnoException);
+    const why = signal.aborted ? `within ${connection.timeoutMs} ms` : `(${code})`;
     throw new NoReply(`The connection "${connection.name}" gave no reply ${why}.`, code);
   } finally {
     clearTimeout(timer);

@@ -2,7 +2,7 @@ import type { Limiter, SharedRates } from '../connections/limiter.js';
 import type { SourceRow } from '../source/source-row.js';
 import type { Value } from '../values/value.js';
 
-/** One try of a script or of an HTTP request. Times are by `performance.now()`. */
+/** One try of a script, an HTTP request or a seek in another database. Times are by `performance.now()`. */
 export class Call {
   state: 'waiting' | 'running' | 'ended' | 'withdrawn' = 'waiting';
   endedAt = 0;
@@ -37,6 +37,10 @@ export class Call {
     clearTimeout(this.timer);
     this.limiter?.remove(this.run);
     this.resolve();
+  }
+
+  get error(): unknown {
+    return this.ending && 'error' in this.ending ? this.ending.error : undefined;
   }
 
   /** Throws what the call threw. */
@@ -94,6 +98,5 @@ export function dropWaitingCalls(source: SourceRow): void {
 
 /** Call it once a run of the row counts. */
 export function forgetCalls(source: SourceRow): void {
-  if (source.lookups) source.lookups = undefined;
   memories.delete(source);
 }

@@ -1,7 +1,7 @@
 import { limiterOf } from '../connections/limiter.js';
 import { standIns } from '../connections/send-request.js';
 import type { CallContext } from '../definition/extensions.js';
-import { type HttpStep, limitsOf, type ScriptStep, type Step } from '../definition/step.js';
+import { type HttpStep, limitsOf, type RemoteSeekStep, type ScriptStep, type Step } from '../definition/step.js';
 import { errorText } from '../errors/error-text.js';
 import type { StepState } from '../formula/formula.js';
 import { delayAfter } from '../util/retry.js';
@@ -40,6 +40,20 @@ export function* callOnce(
   values: Value,
   work: () => Promise<Value>,
 ): Flow<ValueObject[]> {
+  const result = (yield* endedCall(row, step, tried, values, work)).result();
+  const rows = result === null ? [] : isList(result) ? result : [result];
+  return rows.map((found) => (isObject(found) ? found : { value: found }));
+}
+
+/** @param isSpent tells a call of an earlier run that is to be made again */
+export function* endedCall(
+  row: RowRun,
+  step: ScriptStep | HttpStep | RemoteSeekStep,
+  tried: number,
+  values: Value,
+  work: () => Promise<Value>,
+  isSpent?: (call: Call) => boolean,
+): Flow<Call> {
   const { calls, variables } = callMemoryOf(row.input.source);
   const place = `${row.message.attempt} ${step.slot}${row.iteration}#${row.backwardJumps}`;
   const inputs = stringifyJson(step.reads.volatile || step.before ? inputsOf(row, step) : values);
@@ -49,7 +63,7 @@ export function* callOnce(
   // Its inputs might change again with each run, so this one waits for it.
   const hasChanged = call !== undefined && call.inputs !== inputs;
 
-  if (!call || hasChanged || call.state === 'withdrawn') {
+  if (!call || hasChanged || call.state === 'withdrawn' || isSpent?.(call)) {
     call?.withdraw();
     call = new Call(inputs, work, limits && limiterOf(limits));
     calls.set(`${place} ${tried}`, call);
@@ -66,11 +80,8 @@ export function* callOnce(
     call.start(delayMs, isShared ? row.program.sharedRates : undefined);
   }
 
-  if (call.state !== 'ended') yield { kind: 'wait', step, until: call.done, outlivesRun: limits && !hasChanged };
-
-  const result = call.result();
-  const rows = result === null ? [] : isList(result) ? result : [result];
-  return rows.map((found) => (isObject(found) ? found : { value: found }));
+  if (call.state !== 'ended') yield { kind: 'wait', step, until: call.done, outlivesRun: !hasChanged };
+  return call;
 }
 
 /** What a step reads besides its message. Unlike its values, this stays the same when only the clock has moved on. */

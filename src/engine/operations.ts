@@ -44,7 +44,7 @@ function* attemptWithRetries(row: RowRun, step: WorkStep): Flow<Performed> {
 
 function perform(row: RowRun, step: WorkStep, tried: number): Flow<Performed> {
   if (isChange(step)) return change(row, step);
-  if (step.kind === 'remoteSeek') return seekRemote(row, step);
+  if (step.kind === 'remoteSeek') return seekRemote(row, step, tried);
   if (isCall(step)) return runCall(step.kind === 'http' ? callHttp(row, step, tried) : callScript(row, step, tried));
   return step.kind === 'publish' ? publish(row, step) : runSingle(row, step);
 }

@@ -1,14 +1,18 @@
 import type { RemoteSeekStep } from '../definition/step.js';
-import { stringifyJson } from '../values/json/json.js';
-import type { Value } from '../values/value.js';
+
+import { type Value, ValueError, type ValueObject } from '../values/value.js';
 import { evaluateAll, matchAssignment, valuesAfter } from './assignments.js';
-import { callBefore } from './calls.js';
-import { type Flow, type Reply, TimedOut } from './requests.js';
+import type { Call } from './call-memory.js';
+import { callBefore, endedCall } from './calls.js';
+import { type Flow, TimedOut } from './requests.js';
 import type { RemoteFinder, RowRun } from './row-run.js';
 import { type Performed, succeeded } from './step-state.js';
 
+/** An outage fails many lookups with one error. Once one of them has thrown it, all are made again. */
+const reportedOutages = new WeakSet<Error>();
+
 /** A seek in another database. To the driver it is a wait, like that for a script. */
-export function* seekRemote(row: RowRun, step: RemoteSeekStep): Flow<Performed> {
+export function* seekRemote(row: RowRun, step: RemoteSeekStep, tried: number): Flow<Performed> {
   let match: readonly Value[] = evaluateAll(row, step.match);
   if (step.before) {
     const given = matchAssignment(step, match);
@@ -16,28 +20,20 @@ export function* seekRemote(row: RowRun, step: RemoteSeekStep): Flow<Performed> 
   }
   row.input.watcher?.lookup(step.match, match);
 
-  // A batch runs its rows again around one that fails, and may by then hold locks.
-  row.input.source.lookups ??= new Map();
-  const { lookups } = row.input.source;
-  const key = `${step.slot}${row.iteration}#${row.backwardJumps} ${stringifyJson(match)}`;
   const finder = row.program.finders?.[step.slot] as RemoteFinder;
-  const finding = lookups.get(key) ?? finder.find(match);
-  lookups.set(key, finding);
+  const find = async (): Promise<Value> => {
+    const { rows, count } = await finder.find(match);
+    return [count, rows];
+  };
+  const call = yield* endedCall(row, step, tried, match, find, isSpent);
+  if (call.error instanceof Error && !(call.error instanceof ValueError || call.error instanceof TimedOut)) {
+    reportedOutages.add(call.error);
+  }
 
-  let reply: Reply | undefined;
-  let failure: unknown;
-  const until = (finding as Promise<Reply>).then(
-    (found) => {
-      reply = found;
-    },
-    (error: unknown) => {
-      failure = error;
-      // A timeout may end the transaction, and is then reported by the next.
-      if (!(error instanceof TimedOut)) lookups.delete(key);
-    },
-  );
+  const [count, rows] = call.result() as [number, ValueObject[]];
+  return { state: succeeded(rows, count), wrote: false };
+}
 
-  yield { kind: 'wait', step, until };
-  if (!reply) throw failure;
-  return { state: succeeded(reply.rows, reply.count), wrote: false };
+function isSpent({ error }: Call): boolean {
+  return reportedOutages.has(error as Error);
 }

@@ -1,12 +1,9 @@
-import type { Wait } from '../engine/requests.js';
 import type { Plan } from '../plan/plan.js';
 import { type Connection, SESSION_RESETS, type Statement, statement } from '../postgres/connection.js';
 import { IN_FAILED_TRANSACTION, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
 import { calling, settingCalls } from '../target/settings.js';
 import { LOCKED_AT } from '../target/statements.js';
-import { enterSchema, leaveSchema, setTenantSettings } from '../target/tenant-settings.js';
 import { memoize } from '../util/memoize.js';
-import { within } from '../util/within.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
 import { InFlight, WrongAssumption } from './in-flight.js';
@@ -15,8 +12,8 @@ import type { LockScope } from './locks.js';
 import { PlanCheck, type Series } from './plan-check.js';
 import type { Preamble } from './preamble.js';
 import { type Answer, send } from './send.js';
-
-const HEARTBEAT_MS = 3000;
+import { TenantScope } from './tenant-scope.js';
+import { Waiter } from './waiter.js';
 
 const CHECK_AT_ONCE = statement('set constraints all immediate');
 const DEFER = statement('set constraints all deferred');
@@ -45,8 +42,6 @@ export interface Locking {
   readonly tableWaitMs: number;
   readonly rowWaitMs: number;
   readonly statementMs: number;
-  /** It only makes the calls that come before the first statement, and then ends with `CallsMade`. */
-  readonly isTrial: boolean;
   /** How long it waits for calls that can go on without it, before it ends with `CallsPending`. */
   readonly callWaitMs: number;
 }
@@ -59,28 +54,22 @@ export class KeysBusy extends Error {
 
 export class TableBusy extends Error {}
 
-export class CallsMade extends Error {}
-
-export class CallsPending extends Error {}
-
 /** The transactions of one plan on one connection: their settings, locks, savepoints and ends. */
 export class Session {
   readonly inFlight: InFlight;
   readonly planCheck: PlanCheck;
+  readonly waiter: Waiter;
+  readonly tenant: TenantScope;
   /** Savepoints that were released after a write. Past 64 in a transaction, they slow the whole server. */
   keptSavepoints = 0;
-  /** How long it has waited for locks on tables, and for scripts. */
-  waitedMs = 0;
   /** The rows that need the keys which it has missed have been left out. */
   goesWithoutMissed = false;
 
+  private tableWaitedMs = 0;
   private missedKeys: Promise<ReadonlySet<LockKey>> | undefined;
   private hasLimits = false;
   /** Its last statements have not been waited for. If one fails, so does the commit. */
   private isTrailing = false;
-
-  /** It has made a call that another run of its rows would have to make again. */
-  private mustStay = false;
   private mayHoldSessionLocks = false;
 
   constructor(
@@ -91,10 +80,17 @@ export class Session {
     private readonly locking: Locking,
     series?: Series,
     /** What the tenant gives the type's `settings`. */
-    private readonly settingValues?: readonly string[],
+    settingValues?: readonly string[],
   ) {
     this.inFlight = new InFlight(connection);
     this.planCheck = new PlanCheck(connection, this.inFlight, preamble, series);
+    this.waiter = new Waiter(connection, plan, locking.callWaitMs);
+    this.tenant = new TenantScope(connection, plan, settingValues, this.inFlight);
+  }
+
+  /** How long it has waited for locks on tables, and for calls. */
+  get waitedMs(): number {
+    return this.tableWaitedMs + this.waiter.waitedMs;
   }
 
   /** A statement that times out has only passed the limit for a batch, and not the type's own. */
@@ -104,11 +100,10 @@ export class Session {
 
   begin(): void {
     const { connection, locking } = this;
-    const reservation =
-      connection.isNested || locking.isTrial ? undefined : this.preamble.reservations?.[locking.scope];
+    const reservation = connection.isNested ? undefined : this.preamble.reservations?.[locking.scope];
     this.missedKeys = undefined;
     this.hasLimits = false;
-    this.mustStay = false;
+    this.waiter.noteBegin();
     this.keptSavepoints = 0;
     this.planCheck.noteStatement();
     this.isTrailing = false;
@@ -123,7 +118,7 @@ export class Session {
       this.inFlight.post(UNLOCK_SESSION);
     }
     this.inFlight.post(this.preamble.settings);
-    this.setTenant(this.settingValues);
+    this.tenant.begin();
   }
 
   /**
@@ -132,12 +127,10 @@ export class Session {
    */
   lock(): Promise<ReadonlySet<LockKey>> {
     if (this.missedKeys) return this.missedKeys;
-    const { scope, keys, isTrial } = this.locking;
-    if (isTrial) throw new CallsMade();
+    const { scope, keys } = this.locking;
+    this.waiter.holdsLocks = true;
 
     this.awaitTables(this.preamble.locks[scope]);
-    // As late as can be, because Postgres plans a statement again whenever the search path has changed.
-    if (this.plan.schema) this.inFlight.follow(enterSchema(this.connection, this.plan.schema));
     const trying = keys.length > 0 ? this.connection.execute(TRY_KEYS, keyArrays(this.plan, keys)) : undefined;
     this.missedKeys =
       trying?.then(({ rows }) => new Set(rows.map(([place]) => keys[Number(place) - 1] as LockKey))) ?? NO_KEYS;
@@ -147,7 +140,9 @@ export class Session {
 
   /** Makes sure of the locks for what it reads next. Throws `KeysBusy`. */
   async requireLocks(): Promise<void> {
-    const missed = await this.checked(this.lock());
+    const locking = this.lock();
+    this.tenant.enterSchema();
+    const missed = await this.checked(locking);
     if (missed.size > 0 && !this.goesWithoutMissed) throw new KeysBusy(missed);
   }
 
@@ -184,8 +179,8 @@ export class Session {
       if (resets !== SESSION_RESETS) return;
 
       // Deferred triggers have yet to run.
-      this.setTenant(this.settingValues);
-      if (this.plan.schema) this.inFlight.follow(enterSchema(this.connection, this.plan.schema));
+      this.tenant.begin();
+      this.tenant.enterSchema();
     }
   }
 
@@ -208,11 +203,7 @@ export class Session {
   async commit(isDurable = true): Promise<void> {
     if (!isDurable) this.inFlight.post(NO_FLUSH);
     await this.checked(this.connection.commit(isDurable && !this.isTrailing));
-    if (!this.connection.isNested || !this.settingValues) return;
-
-    // The transaction around it goes on, and with it whatever was set until its end.
-    this.setTenant(this.settingValues.map(() => ''));
-    if (this.plan.schema && this.missedKeys) await this.checked(leaveSchema(this.connection));
+    if (this.connection.isNested) await this.checked(this.tenant.leave());
   }
 
   async rollback(): Promise<void> {
@@ -240,7 +231,9 @@ export class Session {
 
     this.lock();
     this.inFlight.post(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]);
+    this.tenant.enterSchema();
     this.hasLimits = true;
+    this.waiter.hasStatements = true;
     if (this.locking.keys.length > 0 && !this.goesWithoutMissed) this.inFlight.require(this.requireLocks());
   }
 
@@ -287,42 +280,9 @@ export class Session {
     if (this.plan.defers && !this.plan.isolatesRows) this.inFlight.post(on ? CHECK_AT_ONCE : DEFER);
   }
 
-  /** False if they are calls that the transaction is to be given up for. Throw `CallsPending` then. */
-  async waitFor(waits: readonly Wait[]): Promise<boolean> {
-    const { callWaitMs } = this.locking;
-    const all = Promise.all(waits.map(({ until }) => until));
-    this.mustStay ||= waits.some(({ step }) => this.plan.heldCalls.has(step));
-
-    if (this.mustStay || !Number.isFinite(callWaitMs) || !waits.every(({ outlivesRun }) => outlivesRun)) {
-      await this.outlast(all);
-      return true;
-    }
-    return (
-      callWaitMs > 0 &&
-      this.outlast(within(callWaitMs, all)).then(
-        () => true,
-        () => false,
-      )
-    );
-  }
-
-  /** Waits for something other than Postgres, and keeps the transaction alive meanwhile. */
-  async outlast(waiting: Promise<unknown>): Promise<void> {
-    const beat = (): unknown => this.connection.inFlight === 0 && this.connection.query('select').catch(() => {});
-    const timer = setInterval(beat, HEARTBEAT_MS);
-    const startedAt = performance.now();
-    await waiting.finally(() => clearInterval(timer));
-    this.waitedMs += performance.now() - startedAt;
-  }
-
   /** Where some bookkeeping has failed, that is the cause of whatever fails after it. */
   checked<Result>(result: Promise<Result>): Promise<Result> {
     return this.inFlight.checked(result);
-  }
-
-  private setTenant(values: readonly string[] | undefined): void {
-    const { tenancy } = this.plan.type;
-    if (tenancy && values) this.inFlight.follow(setTenantSettings(this.connection, tenancy, values));
   }
 
   private awaitTables(locks: Statement): void {
@@ -335,7 +295,7 @@ export class Session {
       throw error.code === LOCK_NOT_AVAILABLE && tableWaitMs > 0 ? new TableBusy() : error;
     });
     this.inFlight.follow(waiting, () => {
-      this.waitedMs += performance.now() - askedAt;
+      this.tableWaitedMs += performance.now() - askedAt;
     });
     if (tableWaitMs > 0) this.inFlight.post(LIMIT_WAIT, ['0']);
   }

@@ -16,6 +16,10 @@ const MOST_RERUNS = 8;
 export class CallWait<Item extends object> {
   private round: 'none' | 'open' | 'closing' | 'over' = 'none';
   private tickAt = 0;
+  /** How many items were ready the last time that any were. Undefined before the run's first transaction. */
+  private lastReady: number | undefined;
+  /** The run has ended early, and its last calls go on while the next one starts its own. */
+  private isHandedOver = false;
   private reruns: { readonly item: Item; readonly count: number; readonly workMs: number } | undefined;
 
   constructor(
@@ -31,6 +35,7 @@ export class CallWait<Item extends object> {
   /** A transaction that began with this item has been given up for its calls. */
   noteGivenUp(item: Item, workMs: number): void {
     this.reruns = { item, workMs, count: this.reruns?.item === item ? this.reruns.count + 1 : 1 };
+    this.lastReady ??= 0;
     if (this.round === 'closing') this.round = 'over';
   }
 
@@ -38,6 +43,9 @@ export class CallWait<Item extends object> {
   goesOn(left: readonly Item[]): boolean | undefined {
     if (!this.origin.parking || this.round === 'none') return undefined;
     if (this.round === 'over') return false;
+
+    this.isHandedOver ||= this.round === 'open' && this.isNearlyDone(left) && this.origin.parking.hasMore();
+    if (this.isHandedOver) return false;
 
     const first = left.find((item) => this.callsOf(item).length > 0);
     if (first) return !this.callsOf(first).some(({ state }) => state === 'withdrawn');
@@ -51,8 +59,12 @@ export class CallWait<Item extends object> {
     // A transaction that must wait for its calls takes no more than can be made at once.
     const most = Math.min(...held.map(({ concurrency }) => concurrency));
 
-    const count = this.countReady(left);
-    if (count > 0 && closedMs < LINGER_MS) return Math.min(count, most);
+    // The first transaction takes all, so that new items start their calls behind those that were handed over.
+    const count = this.lastReady === undefined ? left.length : this.countReady(left);
+    if (count > 0 && closedMs < LINGER_MS) {
+      this.lastReady = this.lastReady === undefined ? 0 : count;
+      return Math.min(count, most);
+    }
 
     if (this.round === 'none') [this.round, this.tickAt] = ['open', performance.now() + ROUND_MS];
     const restMs = this.tickAt - performance.now();
@@ -71,7 +83,13 @@ export class CallWait<Item extends object> {
 
   /** Call it when the run ends, however it does. */
   close(items: readonly Item[]): void {
+    if (this.isHandedOver) return;
     for (const item of items) for (const row of this.rowsOf(item)) dropWaitingCalls(row);
+  }
+
+  /** Two more transactions like the last would see it through. */
+  private isNearlyDone(left: readonly Item[]): boolean {
+    return this.reruns?.item !== left[0] && left.length <= 2 * (this.lastReady ?? 0);
   }
 
   /** Items that have not called yet are left for the next transaction, which they would have to give up. */

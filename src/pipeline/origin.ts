@@ -34,6 +34,8 @@ export interface Parking<Item> {
   park(items: readonly Item[], cause: 'key' | 'row', left: readonly Item[], plan: Plan): readonly Item[];
   /** Keeps other workers from taking over items that have long waited outside a transaction. */
   keep(items: readonly Item[]): Promise<void>;
+  /** Further items are waiting, and a new run will take them together with those that this one leaves. */
+  hasMore(): boolean;
   /** Other transactions of the type are running on this worker. */
   readonly hasCompany: boolean;
 }

@@ -7,9 +7,10 @@ import { NO_TENANT, type Tenant, tenantOf } from '../engine/tenant.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import { WrongAssumption } from '../executor/in-flight.js';
 import { PlanOutdated, type Series } from '../executor/plan-check.js';
-import { CallsMade, CallsPending, KeysBusy, type Locking, Session, TableBusy } from '../executor/session.js';
+import { KeysBusy, type Locking, Session, TableBusy } from '../executor/session.js';
+import { CallsPending } from '../executor/waiter.js';
 import { isMisfit } from '../plan/load-plan.js';
-import { makesCalls, type Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/plan.js';
 import { RemoteOutage } from '../plan/remote-database.js';
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
@@ -55,8 +56,6 @@ export class Pipeline {
   private readonly policy = new FaultPolicy();
   private readonly plans: Plans;
   private readonly lockPolicy: LockPolicy;
-  /** Items whose calls before the first statement have been made. */
-  private readonly called = new WeakSet<object>();
 
   /** The type's own steps change the catalog, so only the start of a transaction shows whether the plan is current. */
   private changesCatalog = false;
@@ -111,8 +110,8 @@ export class Pipeline {
       const tenant = nextTenant(run);
       const planned = this.plans.known(tenant) ?? (await this.plans.renew(tenant));
       this.changesCatalog ||= mayChangeCatalog(planned.plan);
-      if (planned.plan.hasLimitedCalls && origin.rowsOf) {
-        run.calls ??= new CallWait(origin, origin.rowsOf);
+      if (planned.plan.hasLimitedCalls) startCalls(run);
+      if (run.calls) {
         run.ready = await run.calls.ready(run.left, planned.plan);
         if (run.ready === 0) continue;
       }
@@ -166,7 +165,7 @@ export class Pipeline {
     try {
       if (run.committing) session.inFlight.assume(run.committing.done);
       session.begin();
-      if (choice.keys && choice.items.length > 1 && !locking.isTrial) await this.lockKeys(run, session, choice);
+      if (choice.keys && choice.items.length > 1) await this.lockKeys(run, session, choice);
       if (run.items.length === 0) return await session.rollback();
 
       const done = await this.runPart(run, session, run.origin.open(session, run.items), planned.fault);
@@ -220,9 +219,6 @@ export class Pipeline {
       performance.now() - (policy.treatmentOf(items[0] as Item).blocked?.since ?? Number.POSITIVE_INFINITY);
     const givesWay =
       !origin.waitsForRows && !isNested && (origin.parking !== undefined || blockedMs < statementTimeoutMs);
-    // Where locks must be taken at the start, a first pass makes the calls, so that no lock is held during them.
-    const locksAtStart =
-      (keys.length > 0 && items.length > 1) || (plan.clock.kind !== 'shared' && origin.parking !== undefined);
 
     return {
       scope,
@@ -230,12 +226,7 @@ export class Pipeline {
       tableWaitMs: hasChoice ? TABLE_WAIT_MS : 0,
       rowWaitMs: givesWay ? policy.rowWaitMs(items) : 0,
       statementMs: items.length > 1 ? Math.min(SHARED_STATEMENT_MS, statementTimeoutMs) : statementTimeoutMs,
-      callWaitMs: calls && !isNested ? calls.patienceMs(items[0] as Item) : Number.POSITIVE_INFINITY,
-      isTrial:
-        plan.callsFirst &&
-        locksAtStart &&
-        !plan.referenced.some(Boolean) &&
-        !items.every((item) => this.called.has(item)),
+      callWaitMs: origin.rowsOf && !isNested ? (calls?.patienceMs(items[0] as Item) ?? 0) : Number.POSITIVE_INFINITY,
     };
   }
 
@@ -312,7 +303,7 @@ export class Pipeline {
       const mayHurry = ending === 'commitSoon' && isFollowed && !session.connection.isNested;
       const end = (): readonly Item[] | undefined => {
         const done = part.ended(progress, ending === 'commitSoon' && !mayHurry ? 'commit' : ending);
-        if (done && ending !== 'rollback' && makesCalls(session.plan)) {
+        if (done && ending !== 'rollback' && session.plan.makesCalls) {
           for (const { input } of progress.ran.flat()) forgetCalls(input.source);
         }
         return done;
@@ -341,13 +332,7 @@ export class Pipeline {
     if (error instanceof WrongAssumption) return;
     if (error instanceof KeysBusy) return this.park(run, plan, run.items, 'key');
     if (error instanceof TableBusy) return this.lockPolicy.noteTableBusy();
-    if (error instanceof CallsPending) {
-      return run.calls?.noteGivenUp(run.items[0] as Item, run.workMs);
-    }
-    if (error instanceof CallsMade) {
-      for (const item of run.items) this.called.add(item);
-      return;
-    }
+    if (error instanceof CallsPending) return startCalls(run)?.noteGivenUp(run.items[0] as Item, run.workMs);
     if (classify(error) === 'contention' && (error as PostgresError).code === LOCK_NOT_AVAILABLE) {
       if (!this.policy.noteBlocked(run.items, run.workMs)) return;
 
@@ -382,6 +367,12 @@ async function requireCommitted<Item>(run: Run<Item>): Promise<void> {
     await committing.session.abandon();
     throw error;
   });
+}
+
+function startCalls<Item extends object>(run: Run<Item>): Run<Item>['calls'] {
+  const { origin } = run;
+  run.calls ??= origin.rowsOf && new CallWait(origin, origin.rowsOf);
+  return run.calls;
 }
 
 function nextTenant<Item extends object>({ tenants, left }: Run<Item>): Tenant {

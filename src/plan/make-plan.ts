@@ -100,7 +100,9 @@ export function makePlan(type: MessageType, catalog: Catalog, remote: Plan['remo
     runsInParallel: type.allSteps.some(({ slot, independent }) => !independent && facts[slot]?.writes === 'all')
       ? (type.concurrency ?? 1) > 1
       : locks.every(({ mode, keys }) => mode !== 'write' || keys),
-    callsFirst: type.allSteps.some((step) => step.slot <= firstStatement && (waitsInPlace(step) || step.before)),
+    makesCalls: type.allSteps.some(
+      (step) => isCall(step) || waitsInPlace(step) || step.before || step.after || step.retry,
+    ),
     callsAmidSteps: type.allSteps.some(
       (step) =>
         step.slot >= firstStatement &&

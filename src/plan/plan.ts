@@ -49,8 +49,9 @@ export interface Plan extends Program {
   readonly locksPerConnection: number;
   /** Messages with no key in common may overtake each other, and run side by side. */
   readonly runsInParallel: boolean;
-  /** A script, a hook or a delay comes before its first statement, or after it. */
-  readonly callsFirst: boolean;
+  /** Some step may wait for a call, a hook, a delay or another database. */
+  readonly makesCalls: boolean;
+  /** Such a wait may come after its first statement, with the transaction open. */
   readonly callsAmidSteps: boolean;
   /** It has an `http` step, or a script with limits. */
   readonly hasLimitedCalls: boolean;
@@ -161,8 +162,4 @@ export interface KeyPart {
   readonly formula: Formula<unknown>;
   readonly write: Writer['write'];
   readonly coarsen: Coarsen;
-}
-
-export function makesCalls({ callsFirst, callsAmidSteps, hasLimitedCalls }: Plan): boolean {
-  return callsFirst || callsAmidSteps || hasLimitedCalls;
 }

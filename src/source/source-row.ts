@@ -2,8 +2,6 @@ import type { Limits } from '../definition/source-definition.js';
 import type { Value, ValueObject } from '../values/value.js';
 
 export interface SourceRow {
-  /** What its seeks in other databases gave in runs that did not count. It is dropped once a run does. */
-  lookups?: Map<string, Promise<unknown>> | undefined;
   /** From 1. */
   readonly number: number;
   /** The declared fields, by their declared names, each of its type. */

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import pg from 'pg';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { Testbed } from '../../src/authoring/testing/testbed.js';
 import { loadConfig } from '../../src/definition/load.js';
@@ -14,12 +15,14 @@ import { temporaryFolder } from '../support/folder.js';
 import { startProxy } from '../support/proxy.js';
 import { runToTheEnd } from '../support/run-type.js';
 import { describeWith } from '../support/servers.js';
+import { until } from '../support/wait.js';
 import { tally, times } from './support.js';
 
 const CRM = `create table contacts (id int primary key, email text); create table calls (n int);
   insert into contacts select n, 'c' || n from generate_series(1, 2500) n;
   create view picky as select id, email, 1 / (id - 7) as ratio from contacts;
   create view stamped as select id, statement_timestamp()::text as email from contacts;
+  create view gated as select * from contacts where pg_advisory_xact_lock_shared(1) is not null;
   create function sneak() returns int language sql as 'insert into calls values (1) returning n'`;
 
 const seeking = (table: string, read = 'email') => `
@@ -32,9 +35,9 @@ const loading = (source: string) => `
 source: { connection: crm, ${source}, fields: { id: integer, email: text } }
 steps: [{ name: save, insert: TABLE, set: { id: id, email: email } }]`;
 
-async function configOf(url: string, name: string, text: string, more = {}) {
+async function configOf(url: string, name: string, text: string, more = {}, timeout = '2s') {
   const dir = temporaryFolder(onTestFinished, {
-    'config/rowgate.yaml': `connections: { crm: { url: "${url}", timeout: 2s } }`,
+    'config/rowgate.yaml': `connections: { crm: { url: "${url}", timeout: ${timeout} } }`,
     'config/types/t.yaml': `type: ${name}${text.replaceAll('TABLE', name)}`,
     ...more,
   });
@@ -50,10 +53,10 @@ describeWith(['postgres'], 'a Postgres connection', () => {
   });
   afterAll(() => crm.drop());
 
-  async function define(text: string, url = crm.url) {
+  async function define(text: string, url = crm.url, timeout = '2s') {
     const name = `r${++count}`;
     await site.database.sql(`create table ${name} (id int, email text)`);
-    const config = await configOf(url, name, text);
+    const config = await configOf(url, name, text, {}, timeout);
     const [type] = config.types;
     const job = (id) =>
       prepareJob(type, { id: `${id}`, body: Buffer.from(`{"id":${id}}`), headers: {}, redelivered: false });
@@ -90,6 +93,33 @@ describeWith(['postgres'], 'a Postgres connection', () => {
       type.name,
     ]);
     expect(attempts).toEqual([['1']]);
+  });
+
+  test.each([1, 20])('is waited for with no lock held, also after a write, by %i messages', async (messages) => {
+    const { runner, job, select, type } = await define(
+      `
+source: { fields: { id: integer } }
+steps:
+  - { name: save, upsert: TABLE, match: { id: id }, set: { email: "'unknown'" } }
+  - { name: contact, seek: gated, connection: crm, match: { id: id } }
+  - { name: mend, update: TABLE, match: { id: id }, set: { email: $contact.email } }`,
+      crm.url,
+      '2m',
+    );
+    const gatekeeper = new pg.Client(crm.url);
+    await gatekeeper.connect();
+    onTestFinished(() => gatekeeper.end());
+    await gatekeeper.query('select pg_advisory_lock(1)');
+
+    const running = runToTheEnd(runner, times(messages, job));
+    const waiters = `select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'advisory'`;
+    await until('the lookup waits', async () => (await crm.rows(waiters))[0][0] === '1');
+    await site.database.sql(`begin; lock table ${type.name}; commit`);
+    expect(await crm.rows(waiters)).toEqual([['1']]);
+
+    await gatekeeper.query('select pg_advisory_unlock(1)');
+    expect(tally(await running)).toEqual({ succeeded: messages });
+    expect(await select("count(*), bool_and(email = 'c' || id)")).toEqual([`${messages}`, 't']);
   });
 
   test('is checked, explained and traced against its own tables', async () => {

@@ -2,7 +2,7 @@ import type { Reply, Wait } from '../../engine/requests.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
-import { CallsPending } from '../session.js';
+import { CallsPending } from '../waiter.js';
 import { KeyScheduler } from './key-scheduler.js';
 import { hasFailingStep, type SharedStatement, share } from './shared-statement.js';
 import { byArrival, SLICE_ROWS, Slice } from './slice.js';
@@ -123,7 +123,7 @@ export class BatchedRun {
     }
 
     if (waits.length > 0) {
-      if (!(await group.session.waitFor(waits.map(({ request }) => request as Wait)))) {
+      if (!(await group.session.waiter.waitFor(waits.map(({ request }) => request as Wait)))) {
         // The other rows go on up to this step, so that their calls start too.
         this.hasPendingCalls = true;
         this.lastSlot = Math.min(this.lastSlot, slot);

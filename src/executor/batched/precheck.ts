@@ -43,6 +43,7 @@ export async function precheck(session: Session, units: readonly Unit[]): Promis
     const isFresh = performance.now() - refuser.refusedAt < REMEMBERED_MS;
     if (!isFresh || refuser.credit <= 0 || refuser.isUnpredictable) continue;
 
+    session.tenant.enterSchema();
     const warned = await likelyRefused(session, refuser, units);
     for (const unit of warned ?? []) {
       unit.needsSavepoints = true;

@@ -11,9 +11,10 @@ import { noteRefusal } from '../batched/precheck.js';
 import { decode } from '../decode.js';
 import { encode } from '../encode.js';
 import type { Answer } from '../send.js';
-import { CallsPending, type Session } from '../session.js';
+import type { Session } from '../session.js';
 import { stepFailureOf } from '../step-failure.js';
 import type { Unit } from '../unit.js';
+import { CallsPending } from '../waiter.js';
 
 /** Runs one unit with the savepoints that let a statement fail and pending work be undone. */
 export class SavepointRun {
@@ -76,7 +77,7 @@ export class SavepointRun {
   private async answer(request: Request): Promise<Reply> {
     switch (request.kind) {
       case 'wait':
-        if (!(await this.session.waitFor([request]))) throw new CallsPending();
+        if (!(await this.session.waiter.waitFor([request]))) throw new CallsPending();
         return NOTHING;
       case 'commit':
         await this.commit(request);

@@ -7,8 +7,8 @@ import type { Group } from '../group.js';
 import type { GroupRow } from '../group-row.js';
 import { WrongAssumption } from '../in-flight.js';
 import type { Answer } from '../send.js';
-import { CallsPending } from '../session.js';
 import { stepFailureOf } from '../step-failure.js';
+import { CallsPending } from '../waiter.js';
 import { lookupsAfter } from './prefetch.js';
 
 const ASSUMED: Reply = { ...NOTHING, count: 1, wrote: true };
@@ -42,7 +42,7 @@ export class SequentialRun {
     // Scripts that come before any statement start now, and so run side by side.
     for (const member of members) member.advance();
     const waits = members.flatMap(({ request }) => (request?.kind === 'wait' ? [request] : []));
-    if (waits.length > 0 && !(await session.waitFor(waits))) throw new CallsPending();
+    if (waits.length > 0 && !(await session.waiter.waitFor(waits))) throw new CallsPending();
     this.awaited = new Set(waits);
 
     for (const member of members) {
@@ -91,7 +91,7 @@ export class SequentialRun {
       }
 
       if (request.kind === 'wait') {
-        if (!this.awaited.has(request) && !(await session.waitFor([request]))) throw new CallsPending();
+        if (!this.awaited.has(request) && !(await session.waiter.waitFor([request]))) throw new CallsPending();
         member.advance();
       } else if (stepPlan?.isResultUnused) {
         this.sendAssuming(member, request);

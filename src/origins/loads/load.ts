@@ -150,7 +150,7 @@ async function loadWhole(context: LoadContext, cursor: LoadCursor): Promise<void
     async function nextPage(): Promise<Work | undefined> {
       // Postgres would end a transaction that waits long for a slow source.
       const reading = (pages as AsyncIterator<RowInput[]>).next();
-      await session.outlast(reading);
+      await session.waiter.outlast(reading);
       const { done, value } = await reading;
       inputs = done ? [] : value;
       return done ? undefined : { jobs: [await rows.prepare(inputs)], isLoad: true };

@@ -6,7 +6,7 @@ import type { RowRun } from '../../engine/row-run.js';
 import type { Progress, Work } from '../../executor/execution.js';
 import type { Session } from '../../executor/session.js';
 import type { Ending, Part } from '../../pipeline/origin.js';
-import { makesCalls } from '../../plan/plan.js';
+
 import { DatabaseFault } from '../../postgres/error-class.js';
 import { saveCheckRun } from '../../store/check-runs.js';
 import { disableByFlow } from '../../store/message-types.js';
@@ -131,7 +131,7 @@ export class MessagePart implements Part<Job> {
   private wayToAssume(): Assume | undefined {
     const { session } = this;
     // A call cannot be taken back, so none is made for a message that may turn out to have been handled.
-    if (makesCalls(session.plan)) return undefined;
+    if (session.plan.makesCalls) return undefined;
 
     const hasMoreToClaim = (job: Job) => job.id === null || job.orderKey !== undefined;
     if (session.mayTrail && !this.jobs.some(hasMoreToClaim)) return (claim) => session.inFlight.assumeLater(claim);

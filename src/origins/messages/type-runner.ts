@@ -28,6 +28,8 @@ const POSTPONED: Settlement = { kind: 'postponed' };
 export interface RunnerEvents {
   /** How many connections the type may use just now. By default, all but the two that a worker needs for itself. */
   readonly connections?: (() => number) | undefined;
+  /** Another call will follow this one at once, with further jobs. */
+  readonly hasMore?: (() => boolean) | undefined;
   /** A transaction has left messages in the outbox. */
   readonly onPublished?: (() => void) | undefined;
   /** The rows that each job of a transaction ran, after its commit. */
@@ -188,6 +190,7 @@ export class TypeRunner {
         rowsOf: (job) => job.decoded.rows,
         parking: {
           hasCompany,
+          hasMore: () => this.events.hasMore?.() ?? false,
           keep: (items) => this.renewLeases(items),
           keysOf: (job, plan) => scheduler.lockKeysOf(job, plan),
           park: (items, cause, left, plan) => {
