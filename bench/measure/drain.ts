@@ -1,7 +1,7 @@
 import { startProxy } from '../../test/support/proxy.js';
 import type { Message } from '../workloads/workload.js';
 import { checkResult } from './check-result.js';
-import { cpuWatch } from './processes.js';
+import { cpuWatch, peakMebibytes } from './processes.js';
 import { percentile } from './statistics.js';
 import { type Trial, untilSucceeded } from './trial.js';
 
@@ -13,6 +13,8 @@ export interface Drain {
   readonly rate: number;
   /** From the first commit to the last. */
   readonly cpuSeconds: Readonly<Record<string, number | undefined>>;
+  /** The worker's. Undefined except on Linux. */
+  readonly peakMebibytes: number | undefined;
 }
 
 /**
@@ -44,8 +46,11 @@ export async function drain(
     await Promise.all([whenWarm?.(), untilSucceeded(trial, worker, successes)]);
     const cpuSeconds = Object.fromEntries(watches.map(([name, read]) => [name, read()]));
 
+    const peak = process.platform === 'linux' ? peakMebibytes(worker.pid) : undefined;
+
     await checkResult(trial, worker, backlog);
-    return { rate: ((await successesPerSecond(trial)) * backlog.length) / successes, cpuSeconds };
+    const rate = ((await successesPerSecond(trial)) * backlog.length) / successes;
+    return { rate, cpuSeconds, peakMebibytes: peak };
   } finally {
     await link?.close();
   }

@@ -1,7 +1,12 @@
 import { connect } from 'amqplib';
 import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
+import type { Options } from '../options.js';
 import { RETRY_DELAY_SECONDS, TYPE } from '../workloads/workload.js';
 import { publishToBroker, type Side } from './side.js';
+
+export function nodeArgsFor({ profile }: Options): string[] {
+  return profile ? ['--cpu-prof', `--cpu-prof-dir=${process.cwd()}`] : [];
+}
 
 /** The built worker, with default settings. */
 export const rowgate: Side = {
@@ -25,7 +30,7 @@ export const rowgate: Side = {
         DATABASE_URL: databaseUrl,
         ROWGATE_CONNECTIONS: workload.connections?.toString(),
       },
-      nodeArgs: options.profile ? ['--cpu-prof', `--cpu-prof-dir=${process.cwd()}`] : [],
+      nodeArgs: nodeArgsFor(options),
       ready: false,
     }),
 

@@ -5,7 +5,7 @@ import { perSecond, printDrain } from '../report.js';
 import { dbos, graphile, handTuned, handWritten } from '../sides/baselines.js';
 import { rowgate } from '../sides/rowgate.js';
 import type { Side } from '../sides/side.js';
-import { type Context, type Finding, ratioAtLeast, type Suite } from '../suite.js';
+import { type Context, type Finding, ratioAtLeast, type Suite, under } from '../suite.js';
 import { hotCounters } from '../workloads/hot-counters.js';
 import { orderFlow } from '../workloads/order-flow.js';
 import { orderLines } from '../workloads/order-lines.js';
@@ -20,6 +20,8 @@ interface Comparison {
   /** The least ratio of Rowgate's rate to the hand-written worker's. */
   readonly target: number;
   readonly peers?: readonly Peer[];
+  /** The most memory that Rowgate's worker may take. */
+  readonly mebibytes?: number;
 }
 
 interface Peer {
@@ -54,8 +56,8 @@ const COMPARISONS: readonly Comparison[] = [
   { workload: variants.withDynamicTrigger, messages: 20_000, target: 0.8 },
   { workload: variants.withDeferredKeys, messages: 40_000, target: 5 },
   { workload: remoteCustomer, messages: 40_000, target: 5 },
-  { workload: tenantSchemas, messages: 60_000, target: 2 },
-  { workload: tenantSettings, messages: 30_000, target: 2 },
+  { workload: tenantSchemas, messages: 60_000, target: 2, mebibytes: 300 },
+  { workload: tenantSettings, messages: 60_000, target: 2, mebibytes: 300 },
   { workload: variants.overSlowLink, messages: 10_000, target: 10 },
   { workload: variants.onSlowDisk, messages: 15_000, target: 1.2 },
   { workload: variants.orderedOnSlowDisk, messages: 15_000, target: 1.2 },
@@ -86,7 +88,8 @@ async function costOfTracking(context: Context): Promise<Finding[]> {
   return [ratioAtLeast('tracked-keys: rate to that with none', medianRatio(tracking, plain), 0.8)];
 }
 
-async function compare(context: Context, { workload, messages, target, peers = [] }: Comparison): Promise<Finding[]> {
+async function compare(context: Context, comparison: Comparison): Promise<Finding[]> {
+  const { workload, messages, target, peers = [], mebibytes } = comparison;
   const { options } = context;
   const all: Peer[] = [
     { side: handWritten, target, messages: Math.min(messages, HAND_WRITTEN_MESSAGES) },
@@ -96,6 +99,7 @@ async function compare(context: Context, { workload, messages, target, peers = [
   const chosen = all.filter(({ side }) => side.name === (options.side ?? side.name));
   const rates = new Map<Side, number[]>(chosen.map(({ side }) => [side, []]));
   const ratesOf = (side: Side) => rates.get(side) as number[];
+  let peak = 0;
 
   for (let run = 0; run < options.runs; run++) {
     for (const { side, messages: own } of chosen) {
@@ -103,6 +107,7 @@ async function compare(context: Context, { workload, messages, target, peers = [
       const result = await withTrial(context, { side, workload }, (trial) => drain(trial, backlog));
       printDrain(side.name, result);
       ratesOf(side).push(result.rate);
+      if (side === rowgate) peak = Math.max(peak, result.peakMebibytes ?? 0);
     }
   }
 
@@ -110,6 +115,7 @@ async function compare(context: Context, { workload, messages, target, peers = [
     what: `${workload.name}: ${side.name}`,
     figure: perSecond(median(ratesOf(side))),
   }));
+  if (mebibytes && peak > 0) findings.push(under(`${workload.name}: peak memory`, peak, mebibytes, ' MiB'));
   if (options.side) return findings;
 
   for (const { side, target: least } of chosen) {

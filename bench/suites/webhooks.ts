@@ -6,6 +6,7 @@ import { freePort, LOOPBACK } from '../../test/support/ports.js';
 import { until } from '../../test/support/wait.js';
 import { medianRatio } from '../measure/statistics.js';
 import { withSite } from '../measure/with-site.js';
+import { nodeArgsFor } from '../sides/rowgate.js';
 import { type Context, type Finding, ratioAtLeast, type Suite } from '../suite.js';
 
 const REQUESTS = 20_000;
@@ -23,7 +24,7 @@ function measure(context: Context): Promise<Finding[]> {
 
   return withSite(context, { broker: 'rabbitmq', types: [TYPE] }, async (site) => {
     await site.cli(['disable', TYPE.type]);
-    const worker = await site.startWorker();
+    const worker = await site.startWorker({ nodeArgs: nodeArgsFor(context.options) });
     const PORT = String(await freePort());
     const bare = await startDaemon({
       file: process.execPath,
@@ -43,7 +44,7 @@ function measure(context: Context): Promise<Finding[]> {
       }
       return [ratioAtLeast('webhooks-in: rate to a bare route', medianRatio(own.slice(1), baseline.slice(1)), 0.8)];
     } finally {
-      await bare.end('SIGTERM');
+      await Promise.all([bare.end('SIGTERM'), worker.stop()]);
     }
   });
 }

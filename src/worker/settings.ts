@@ -6,6 +6,8 @@ import { addressesIn } from '../transports/rabbitmq/dialer.js';
 export const DEFAULT_BATCH_SIZE = 1000;
 /** A consumer holds one batch that runs, one that is being decoded, and one on its way from the broker. */
 export const BATCHES_HELD = 3;
+/** Each tenant has transactions of its own, which fill up only if they can draw on many messages. */
+const BATCHES_HELD_FOR_TENANTS = 10;
 export const DEFAULT_STALL_MS = 60_000;
 
 const SHORTEST_TOKEN = 16;
@@ -47,6 +49,10 @@ export function readSettings(env: NodeJS.ProcessEnv): WorkerSettings {
     devDir: env.ROWGATE_DEV_DIR || undefined,
     ...readTokens(env),
   };
+}
+
+export function batchesHeldFor(types: readonly { readonly tenancy?: object | undefined }[]): number {
+  return types.some(({ tenancy }) => tenancy) ? BATCHES_HELD_FOR_TENANTS : BATCHES_HELD;
 }
 
 /** What each type can use, so that none waits for another, and one each for the poll and the outbox. */

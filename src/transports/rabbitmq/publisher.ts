@@ -11,6 +11,8 @@ const CONFIRM_MS = 8000;
 /** amqplib's error for a message that RabbitMQ has refused. */
 const NACKED = 'message nacked';
 
+const SAFELY: Options.Publish = { persistent: true, mandatory: true };
+
 export interface Publication {
   readonly routingKey: string;
   readonly body: Buffer;
@@ -157,13 +159,7 @@ function publishOne(
   onConfirm: (error: Error | null) => void,
 ): void {
   const publish = ({ body, options }: Pick<Publication, 'body' | 'options'>) =>
-    channel.publish(
-      exchange,
-      publication.routingKey,
-      body,
-      { ...options, persistent: true, mandatory: true },
-      onConfirm,
-    );
+    channel.publish(exchange, publication.routingKey, body, Object.assign({}, options, SAFELY), onConfirm);
 
   try {
     publish(publication);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import { BATCH_BYTES } from '../../store/messages/stored.js';
 import { decodeEarly, type Entry } from './entry.js';
 
@@ -14,6 +15,8 @@ export class Backlog {
   private lent:
     | { readonly batch: readonly Entry[]; readonly first: Entry | undefined; readonly at: number }
     | undefined;
+
+  constructor(private readonly batchBytes = BATCH_BYTES) {}
 
   get isEmpty(): boolean {
     return this.entries.length === 0;
@@ -118,7 +121,7 @@ export class Backlog {
 
     for (const entry of this.entries) {
       if (!entry.waitsForLock) {
-        if (count === limit || (count > 0 && bytes + entry.bytes > BATCH_BYTES)) break;
+        if (count === limit || (count > 0 && bytes + entry.bytes > this.batchBytes)) break;
         count += 1;
         bytes += entry.bytes;
       }

@@ -7,7 +7,7 @@ import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
 import { within } from '../../util/within.js';
 import type { WorkerContext } from '../context.js';
-import { BATCHES_HELD, DEFAULT_BATCH_SIZE } from '../settings.js';
+import { BATCHES_HELD, batchesHeldFor, DEFAULT_BATCH_SIZE } from '../settings.js';
 import { Lane } from './lane.js';
 import type { Queue } from './queues.js';
 import { route } from './route.js';
@@ -167,7 +167,7 @@ export class Intake {
 
     const consumer = await transport.consume(this.queue, {
       // One batch runs while the next arrives and is decoded.
-      prefetch: (isSameForAll ? DEFAULT_BATCH_SIZE : batchSize) * BATCHES_HELD,
+      prefetch: isSameForAll ? DEFAULT_BATCH_SIZE * BATCHES_HELD : batchSize * batchesHeldFor(this.queue.types),
       exclusive: this.queue.isOrdered,
       onDelivery: (delivery) => {
         if (this.consumer || !this.isStopping) this.receive(delivery);

@@ -5,6 +5,7 @@ import { settleFromRecords } from '../../origins/messages/job-results.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
 import { storeJobs } from '../../origins/messages/store-jobs.js';
 import { classify } from '../../postgres/error-class.js';
+import { BATCH_BYTES } from '../../store/messages/stored.js';
 import type { PollResult } from '../../store/poll.js';
 import type { Hold } from '../../store/workers.js';
 import type { Delivery } from '../../transports/transport.js';
@@ -12,7 +13,7 @@ import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
-import { BATCHES_HELD } from '../settings.js';
+import { BATCHES_HELD, batchesHeldFor } from '../settings.js';
 import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
 import { Entry } from './entry.js';
@@ -56,7 +57,7 @@ export const WITHOUT_QUEUE: LaneOptions = {
 export class Lane {
   private readonly log: Logger;
   private readonly runner: MeteredRunner;
-  private readonly backlog = new Backlog();
+  private readonly backlog: Backlog;
   private readonly stored: StoredFeed;
   private readonly poisonDetector: PoisonDetector;
   private readonly acks: AckRecorder;
@@ -79,9 +80,11 @@ export class Lane {
     private readonly options: LaneOptions,
   ) {
     this.log = context.log.child({ type: type.name });
+    this.backlog = new Backlog((BATCH_BYTES * batchesHeldFor([type])) / BATCHES_HELD);
     this.switch = new TypeSwitch(type.name, this.log);
     this.runner = new MeteredRunner(type, context, {
       onPublished: options.onPublished,
+      hasMore: () => !this.isPaused && !this.backlog.isAtRest,
     });
     this.stored = new StoredFeed(type, context);
     this.poisonDetector = new PoisonDetector(context.db, type.name);
@@ -201,7 +204,7 @@ export class Lane {
     if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
     const { batchSize } = this.context;
-    const limit = batchSize * (this.runner.wantsLargeCalls ? BATCHES_HELD : 1);
+    const limit = batchSize * (this.runner.wantsLargeCalls ? batchesHeldFor([this.type]) : 1);
     // The last batch held all that the broker would hand over, so the next is only now on its way.
     if (this.backlog.lastLent > batchSize) await this.backlog.fill(limit);
 
