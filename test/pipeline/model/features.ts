@@ -29,6 +29,8 @@ interface Place {
 /** Something that a schema may have, with steps that would show it if messages met through it. */
 export interface Feature {
   readonly schema?: string;
+  /** Changes the schema after the first delivery, once Rowgate has made its plan. */
+  readonly migration?: string;
   readonly steps: object[];
   readonly checks?: object[];
   /** It has a foreign key, which the first rows must keep, and whose actions change rows in nobody's name. */
@@ -81,6 +83,9 @@ function reader({ own, pick }: Place, select: string) {
   );
 }
 
+/** Each key to the next, so that a row keeps moving among those that messages name. */
+const NEXT_KEY = `new.k = translate(new.k, 'abcde', 'bcdea')`;
+
 const countIn = (table) => `select (count(*) % 7)::int from ${table} where k = $1`;
 
 /** Writes what the lookup saw, to where it looked. */
@@ -96,6 +101,31 @@ const addOrChange = (lookup, table) => [
 const insertBySql = (table) => sql(`insert into ${table} (k, v, creator, writer) values (:k, :v, :m, :m)`);
 
 const anyWrite = ({ table, pick }: Place) => pick<object>(upsert(table), update(table), insert(table));
+
+const leavesSetting = ({ table, own }: Place, isLocal: boolean): Feature => ({
+  seesCommits: true,
+  schema: trigger(own, table, 'before insert', `new.tag = ${TAG}; perform set_config('app.tag', new.k, ${isLocal})`),
+  steps: [insert(table)],
+  outlivesTransaction: !isLocal,
+});
+
+function usesTemporaryTable({ table, own }: Place, end: string): Feature {
+  const body = `create temp table if not exists work (k text) ${end}; insert into work values ($1);
+    insert into ${table} (k, v, creator, writer) select $1, count(*) % 7, $2, $2 from work`;
+  return {
+    seesCommits: true,
+    schema: plpgsql(`${own}(text, text) returns void`, body),
+    steps: [sql(`select ${own}(:k, :m)`)],
+    outlivesTransaction: end !== 'on commit drop',
+  };
+}
+
+/** The steps see what the key's action has done, and never write its table themselves. */
+const watchesCascade = ({ table, other }: Place, action: string, change: object): Feature => ({
+  schema: foreignKey(table, 'k', other, action),
+  steps: [seek(table), insert('trail', { v: COUNT }), change],
+  references: true,
+});
 
 export const FEATURES: Record<string, (place: Place) => Feature> = {
   'SQL steps': ({ table, other, pick }) => {
@@ -350,6 +380,16 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     };
   },
 
+  'a trigger that takes a row away from its key': ({ table, own }) => ({
+    schema: trigger(own, table, 'before update', NEXT_KEY),
+    steps: [seek(table), insert('trail', { v: COUNT }), update(table, { v: AMOUNT }, { match: { c: { field: 'y' } } })],
+  }),
+
+  'a trigger that alters the key which SQL inserts': ({ table, other, own }) => ({
+    schema: trigger(own, table, 'before insert', NEXT_KEY),
+    steps: [seek(table), insert(other, { v: COUNT }), insertBySql(table)],
+  }),
+
   'a trigger for each statement': ({ table, own, pick }) => {
     const event = pick('insert', 'update');
     const count = `insert into trail (source, v) select '${table}', count(*) from changed having count(*) > 0`;
@@ -383,32 +423,11 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     };
   },
 
-  'a trigger that leaves a setting': ({ table, own, pick }) => {
-    const isLocal = pick(true, false);
-    return {
-      seesCommits: true,
-      schema: trigger(
-        own,
-        table,
-        'before insert',
-        `new.tag = ${TAG}; perform set_config('app.tag', new.k, ${isLocal})`,
-      ),
-      steps: [insert(table)],
-      outlivesTransaction: !isLocal,
-    };
-  },
+  'a trigger that leaves a setting in the transaction': (place) => leavesSetting(place, true),
+  'a trigger that leaves a setting in the session': (place) => leavesSetting(place, false),
 
-  'a temporary table': ({ table, own, pick }) => {
-    const end = pick('on commit drop', 'on commit drop', 'on commit delete rows', '');
-    const body = `create temp table if not exists work (k text) ${end}; insert into work values ($1);
-      insert into ${table} (k, v, creator, writer) select $1, count(*) % 7, $2, $2 from work`;
-    return {
-      seesCommits: true,
-      schema: plpgsql(`${own}(text, text) returns void`, body),
-      steps: [sql(`select ${own}(:k, :m)`)],
-      outlivesTransaction: end !== 'on commit drop',
-    };
-  },
+  'a temporary table of the transaction': (place) => usesTemporaryTable(place, 'on commit drop'),
+  'a temporary table of the session': (place) => usesTemporaryTable(place, place.pick('', '', 'on commit delete rows')),
 
   'a foreign key': ({ table, other, pick }) => ({
     schema: foreignKey(
@@ -425,8 +444,16 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     references: true,
   }),
 
-  'a deferred foreign key': ({ table, other, pick }) => ({
-    schema: foreignKey(table, 'k', other, 'deferrable initially deferred'),
+  'a delete that cascades': (place) =>
+    watchesCascade(place, place.pick('on delete cascade', 'on delete set null'), remove(place.other)),
+
+  'an update that cascades': (place) =>
+    watchesCascade(place, place.pick('on update cascade', 'on update set null'), update(place.other, { k: MESSAGE })),
+
+  'a deferred foreign key': ({ table, other, own, pick }) => ({
+    // A constraint's name is unique only within its table.
+    schema: `${foreignKey(table, 'k', other, 'deferrable initially deferred')}
+      create table ${own} (k text constraint ${table}_k_fkey check (k <> ''));`,
     steps: [
       insert(table),
       upsert(other, undefined, { when: { above: 1 } }),
@@ -458,6 +485,46 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     ],
     references: true,
   }),
+
+  'a trigger or a function that a migration brings': ({ table, own, pick }) => {
+    const counts = `new.v = (select count(*) % 7 from ${table} where k = new.k)`;
+    const replaces = plpgsql(`${own}() returns trigger`, `${counts}; return new`).replace(
+      'create',
+      'create or replace',
+    );
+    return {
+      ...pick<object>(
+        { migration: trigger(own, table, 'before insert', counts) },
+        { schema: trigger(own, table, 'before insert', 'new.v = 1'), migration: replaces },
+      ),
+      steps: [insert(table)],
+    };
+  },
+
+  'a column whose type a migration changes': ({ table, own }) => ({
+    schema: `alter table ${table} add ${own} real;`,
+    migration: `alter table ${table} alter ${own} type numeric(12, 2);`,
+    steps: [insert(table, { [own]: { value: 1234567.89 } })],
+  }),
+
+  "a view with the name of one of Rowgate's tables": ({ table, other, pick }) => ({
+    schema: `create or replace view schedules as select * from ${table};`,
+    steps: lookThenAdd(pick(seek('schedules'), query('select k, v from schedules where k = :k order by k, v')), other),
+  }),
+
+  'values that settings would print otherwise': ({ table, other, own }) => {
+    const columns = {
+      bytes: `bytea default '\\x00ff41'`,
+      ratio: 'float8 default 0.1::float8 + 0.2',
+      day: `date default '2024-03-04'`,
+    };
+    const added = Object.entries(columns).map(([name, type]) => `add ${own}_${name} ${type}`);
+    const copies = Object.keys(columns).map((name) => [`${own}_${name}`, { seen: `${own}_${name}`, isOfSeek: true }]);
+    return {
+      schema: ['one', 'two', 'three'].map((each) => `alter table ${each} ${added.join(', ')};`).join(''),
+      steps: [seek(table), insert(other, Object.fromEntries(copies))],
+    };
+  },
 
   'a withdrawal that needs cover': ({ table, other }) => ({
     steps: [

@@ -24,7 +24,7 @@ const SHRINKS = process.env.MODEL_SHRINK !== undefined;
 
 function withScenario({ errorInstance: error, counterexample: [scenario], numRuns }: any) {
   const bodies = scenario.messages.map((rows) => JSON.stringify(rows)).join('\n');
-  error.message += `\nIn run ${numRuns}:${scenario.schema}\n${definitionOf(scenario)}\n${bodies}`;
+  error.message += `\nIn run ${numRuns}:${scenario.schema}\n${scenario.migration}\n${definitionOf(scenario)}\n${bodies}`;
   return error;
 }
 
@@ -57,9 +57,7 @@ describeWith(['postgres'], 'generated types and schemas', () => {
   /** Unrelated messages may take effect in any order, so the reference takes the one that Rowgate chose. */
   async function follow(messages: Message[]) {
     const byId = new Map(messages.map((message) => [message.rows[0].m, message]));
-    const committed = await sides.rowgate.committed();
-    for (const id of committed) await byId.get(id)?.run();
-    return committed;
+    for (const id of await sides.rowgate.committed()) await byId.get(id)?.run();
   }
 
   async function sameAsOneAtATime(scenario) {
@@ -69,9 +67,11 @@ describeWith(['postgres'], 'generated types and schemas', () => {
 
     const size = Math.ceil(messages.length / scenario.deliveries);
     for (let start = 0; start < messages.length; start += size) {
+      if (start === size) await sides.migrate(scenario);
       await worker.deliver(scenario.messages.slice(start, start + size));
+      await follow(messages.slice(start, start + size));
     }
-    const committed = await follow(messages);
+    const committed = await sides.rowgate.committed();
     const times = await sides.rowgate.times(scenario);
 
     // A second attempt checks only the rows that it runs, and the reference checks them all.
@@ -99,6 +99,7 @@ describeWith(['postgres'], 'generated types and schemas', () => {
     const messages: Message[] = [];
 
     for (const rows of scenario.messages) {
+      if (messages.length === 1) await sides.migrate(scenario);
       for (const row of rows) row.stop = undefined;
       const message = referenceFor(scenario, rows);
       messages.push(message);

@@ -227,6 +227,7 @@ function assemble(given) {
   const seesCommits = features.some((feature) => feature.seesCommits);
   const commit = seesCommits && given.commit === 'step' ? 'row' : given.commit;
   const references = features.some((feature) => feature.references);
+  const migration = features.map((feature) => feature.migration ?? '').join('');
   const stops = given.stops && !given.ordered;
   // A last step that never runs, so that an attempt can also end after all the others.
   if (stops || loose.length === 0) loose.push(make.seek('three', { when: { never: true } }));
@@ -239,13 +240,14 @@ function assemble(given) {
 
   return {
     schema: [tablesOf(given, references), ...features.map(({ schema }) => schema ?? '')].join('\n'),
+    migration,
     commit: outlivesTransaction ? 'message' : commit,
     checks: features.flatMap(({ checks }) => checks ?? []),
     messages: given.messages.map((rows, index) =>
       rows.map((row) => bodyOf(row, `m${index}`, given.groups, stops ? steps : [])),
     ),
     ordered: given.ordered,
-    deliveries: given.deliveries,
+    deliveries: Math.max(given.deliveries, migration ? 2 : 1),
     steps,
     stops,
     references,
@@ -299,8 +301,10 @@ function resolveSteps(steps, allowed, prefix = 's', earlier: any[] = []) {
         return { ...step, name, steps: resolveSteps(step.steps, allowed, `${name}_`, [...earlier]) };
 
       const lookup = earlier.findLast((each) => (allowed.mayReadSql ? isLookup(each) : each.kind === 'seek'))?.name;
+      const lastSeek = earlier.findLast(({ kind }) => kind === 'seek')?.name;
       const tieAll = (values) =>
-        values && mapValues(values, (value) => tie(value, inLoop, lookup, earlier.at(-1)?.name));
+        values &&
+        mapValues(values, (value) => tie(value, inLoop, value.isOfSeek ? lastSeek : lookup, earlier.at(-1)?.name));
       const jump = all[index + 2] && `${prefix}${index + 2}`;
       const resolved = {
         ...step,

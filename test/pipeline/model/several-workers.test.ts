@@ -18,6 +18,9 @@ const WRITES: Action[] = ['append', 'upsert'];
 const READS: Action[] = ['readLog', 'readLog', 'readMarks'];
 const ANY: Action[] = [...WRITES, ...READS, 'mark'];
 
+const INSERT_MISSING = `insert into cells (k, alias, kind, log)
+  select k, 'alias of ' || k, 'log', '' from unnest($1::text[]) k, pg_sleep(0.002) on conflict do nothing`;
+
 const MIXES: Record<string, Mix> = {
   'one type': { types: [WRITES], columns: ['k'] },
   'types that read one key and write another': { types: [[...WRITES, 'readLog'], ANY], columns: ['k'] },
@@ -27,6 +30,7 @@ const MIXES: Record<string, Mix> = {
     isCrowded: true,
   },
   'types that look rows up by different columns': { types: [WRITES, ANY, ANY], columns: ['k', 'alias'] },
+  'an application that inserts the same keys': { types: [WRITES], columns: ['k'], isRaced: true },
   'a backlog': { types: [[...WRITES, 'readLog']], columns: ['k'], isBacklog: true },
 };
 
@@ -77,14 +81,19 @@ describeWith(['postgres'], 'several workers and an application leave what some s
   }
 
   /** It locks its rows in the order of their ids. A deadlock error would fail the test. */
-  async function runApplication(application: pg.Client, { transactions, keys }): Promise<Map<string, string[]>> {
+  async function runApplication(
+    application: pg.Client,
+    { transactions, keys, isRaced },
+  ): Promise<Map<string, string[]>> {
     const written = new Map<string, string[]>();
 
     for (const [index, numbers] of transactions.entries()) {
+      const names = numbers.map((number) => `k${number % keys}`);
       await application.query('begin');
+      if (isRaced) await application.query(INSERT_MISSING, [names]);
       const { rows } = await application.query(
         `select id, lower(k) as k from cells where k = any ($1) and kind = 'log' order by id`,
-        [numbers.map((number) => `k${number % keys}`)],
+        [names],
       );
       for (const { id } of rows) {
         await application.query(`update cells set log = log || ' a${index}' where id = ${id}; select pg_sleep(0.001)`);

@@ -93,11 +93,13 @@ export interface Mix {
   readonly isCrowded?: boolean;
   /** Enough slow messages that a worker runs batches side by side, and enough keys that some lock their tables. */
   readonly isBacklog?: boolean;
+  /** The application inserts the rows that it misses, so that a unique index must decide between it and a message. */
+  readonly isRaced?: boolean;
 }
 
 const oneIn = (count: number) => fc.nat(count - 1).map((number) => number === 0);
 
-export function scenarios({ types, columns, isCrowded, isBacklog }: Mix) {
+export function scenarios({ types, columns, isCrowded, isBacklog, isRaced }: Mix) {
   function typeOf(actions: Action[]) {
     const operation = fc.record({
       action: fc.constantFrom(...actions),
@@ -106,7 +108,10 @@ export function scenarios({ types, columns, isCrowded, isBacklog }: Mix) {
     });
     const operations = fc.oneof(fc.tuple(operation), { arbitrary: fc.tuple(operation, operation), weight: 3 });
     const direct = operation.map((each) => ({ ...each, route: 'direct' }));
-    return fc.record({ operations: isCrowded ? fc.tuple(direct, direct) : operations, isOrdered: oneIn(3) });
+    return fc.record({
+      operations: isCrowded ? fc.tuple(direct, direct) : isRaced ? fc.tuple(direct) : operations,
+      isOrdered: oneIn(3),
+    });
   }
 
   const message = fc.record({
@@ -138,6 +143,13 @@ export function scenarios({ types, columns, isCrowded, isBacklog }: Mix) {
       keys: fc.constantFrom(2, 3, 5),
       deliverySize: fc.constantFrom(1, 3),
       pausesAfterReads: fc.constant(true),
+    }),
+    ...(isRaced && {
+      isRaced: fc.constant(true),
+      index: fc.constant('unique'),
+      keys: fc.constant(40),
+      present: fc.constant(0),
+      deliverySize: fc.constantFrom(1, 8),
     }),
     ...(isBacklog && {
       isSlow: fc.constant(true),

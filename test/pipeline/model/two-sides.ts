@@ -29,6 +29,16 @@ const FORGET = ['message_records', 'journal', 'error_log', 'rejections']
   .map((table) => `delete from rowgate.${table};`)
   .join('');
 
+/** What a role or a database may have set. Rowgate's own schema comes first in the path, as for a role of its name. */
+const AWKWARD_DEFAULTS =
+  '-c search_path=rowgate,actual,public -c bytea_output=escape -c extra_float_digits=0 -c datestyle=SQL,DMY';
+
+function withOptions(given: string, options: string): string {
+  const url = new URL(given);
+  url.searchParams.set('options', `${url.searchParams.get('options') ?? ''} ${options}`.trim());
+  return url.href;
+}
+
 const inEachTable = (select) => [...TABLES, 'trail'].map(select).join(' union all ');
 
 /** The scenario's tables, in a schema of their own. */
@@ -73,7 +83,7 @@ class Side {
 }
 
 class RowgateSide extends Side {
-  readonly db = openDatabase(this.url, { schema: 'rowgate' });
+  readonly db = openDatabase(withOptions(this.url, AWKWARD_DEFAULTS), { schema: 'rowgate' });
 
   override remake(statements: string) {
     return super.remake(`${FORGET} delete from public.commits; ${statements}`);
@@ -131,16 +141,12 @@ export function useTwoSides() {
     rowgate: undefined as unknown as RowgateSide,
     reference: undefined as unknown as Side,
     remake: ({ schema }) => Promise.all([sides.rowgate.remake(schema), sides.reference.remake(schema)]),
+    migrate: ({ migration }) =>
+      Promise.all([sides.rowgate, sides.reference].map(({ client }) => client.query(migration))),
   };
 
-  function urlFor(schema: string): string {
-    const url = new URL(database.url);
-    url.searchParams.set(
-      'options',
-      `-c role=${role} -c search_path=${schema},public -c synchronous_commit=off -c jit=off`,
-    );
-    return url.href;
-  }
+  const urlFor = (schema: string): string =>
+    withOptions(database.url, `-c role=${role} -c search_path=${schema},public -c synchronous_commit=off -c jit=off`);
 
   beforeAll(async () => {
     database = await createDatabase(
