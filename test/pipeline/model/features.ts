@@ -46,7 +46,8 @@ const ODD_CODES = ['42501', '40001', '55000', '40P01', '57014', '53200', '08006'
 
 const TAG = `nullif(current_setting('app.tag', true), '')`;
 
-const plpgsql = (signature, body) => `create function ${signature} language plpgsql as $$ begin ${body}; end $$;`;
+const plpgsql = (signature, body) =>
+  `create or replace function ${signature} language plpgsql as $$ begin ${body}; end $$;`;
 
 function trigger(own, table, event, body, each = 'for each row') {
   return `${plpgsql(`${own}() returns trigger`, `${body}; return coalesce(new, old)`)}
@@ -82,9 +83,6 @@ function reader({ own, pick }: Place, select: string) {
      ${plpgsql(`${head} ${pick('stable', 'volatile')}`, `return ${own}_inner($1)`)}`,
   );
 }
-
-/** Each key to the next, so that a row keeps moving among those that messages name. */
-const NEXT_KEY = `new.k = translate(new.k, 'abcde', 'bcdea')`;
 
 const countIn = (table) => `select (count(*) % 7)::int from ${table} where k = $1`;
 
@@ -164,13 +162,15 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     steps: [insert(table), upsert(other, undefined, { match: { k: { field: 'y' } } })],
   }),
 
-  'a view': ({ table, own, pick }) => {
-    const lookup = query(`select k, v from ${own} where k = :k order by k, v`);
-    return {
-      schema: `create view ${own} as select * from ${table};`,
-      steps: pick(addOrChange(lookup, table), addOrChange(lookup, table), addOrChange(seek(pick(own, table)), own)),
-    };
-  },
+  'a view that SQL reads': ({ table, own }) => ({
+    schema: `create view ${own} as select * from ${table};`,
+    steps: addOrChange(query(`select k, v from ${own} where k = :k order by k, v`), table),
+  }),
+
+  'a view that steps write through': ({ table, own, pick }) => ({
+    schema: `create view ${own} as select * from ${table};`,
+    steps: addOrChange(seek(pick(own, table)), own),
+  }),
 
   'a view over a function': (place) => ({
     schema: `${reader(place, countIn(place.table))}
@@ -381,12 +381,12 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
   },
 
   'a trigger that takes a row away from its key': ({ table, own }) => ({
-    schema: trigger(own, table, 'before update', NEXT_KEY),
+    schema: trigger(own, table, 'before update', `new.k = 'moved ' || new.k`),
     steps: [seek(table), insert('trail', { v: COUNT }), update(table, { v: AMOUNT }, { match: { c: { field: 'y' } } })],
   }),
 
   'a trigger that alters the key which SQL inserts': ({ table, other, own }) => ({
-    schema: trigger(own, table, 'before insert', NEXT_KEY),
+    schema: trigger(own, table, 'before insert', `new.k = translate(new.k, 'abcde', 'bcdea')`),
     steps: [seek(table), insert(other, { v: COUNT }), insertBySql(table)],
   }),
 
@@ -426,8 +426,9 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
   'a trigger that leaves a setting in the transaction': (place) => leavesSetting(place, true),
   'a trigger that leaves a setting in the session': (place) => leavesSetting(place, false),
 
-  'a temporary table of the transaction': (place) => usesTemporaryTable(place, 'on commit drop'),
-  'a temporary table of the session': (place) => usesTemporaryTable(place, place.pick('', '', 'on commit delete rows')),
+  'a temporary table of the transaction': (place) =>
+    usesTemporaryTable(place, place.pick('on commit drop', 'on commit drop', 'on commit delete rows')),
+  'a temporary table of the session': (place) => usesTemporaryTable(place, ''),
 
   'a foreign key': ({ table, other, pick }) => ({
     schema: foreignKey(
@@ -486,20 +487,16 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     references: true,
   }),
 
-  'a trigger or a function that a migration brings': ({ table, own, pick }) => {
-    const counts = `new.v = (select count(*) % 7 from ${table} where k = new.k)`;
-    const replaces = plpgsql(`${own}() returns trigger`, `${counts}; return new`).replace(
-      'create',
-      'create or replace',
-    );
-    return {
-      ...pick<object>(
-        { migration: trigger(own, table, 'before insert', counts) },
-        { schema: trigger(own, table, 'before insert', 'new.v = 1'), migration: replaces },
-      ),
-      steps: [insert(table)],
-    };
-  },
+  'a trigger that a migration adds': ({ table, other, own }) => ({
+    migration: trigger(own, table, 'after insert', changeOf(other, 'new.k')),
+    steps: lookThenAdd(seek(other), table),
+  }),
+
+  'a function that a migration replaces': ({ table, other, own }) => ({
+    schema: trigger(own, table, 'after insert', 'null'),
+    migration: plpgsql(`${own}() returns trigger`, `${changeOf(other, 'new.k')}; return null`),
+    steps: lookThenAdd(seek(other), table),
+  }),
 
   'a column whose type a migration changes': ({ table, own }) => ({
     schema: `alter table ${table} add ${own} real;`,

@@ -160,7 +160,10 @@ describeWith(['postgres'], 'generated types and schemas', () => {
 
     check('on plain tables', sameAsOneRun, stopped(plainTables, 5));
     check('with any mix of SQL and table steps', sameAsOneRun, stopped(withSqlSteps, 5));
-    for (const name of Object.keys(FEATURES)) check(`with ${name}`, sameAsOneRun, stopped(featureAlone(name), 1));
+    // With a commit after each step there is the most to repeat.
+    const eachStep = { ...INTERRUPTED, commit: fc.constant('step') };
+    for (const name of Object.keys(FEATURES))
+      check(`with ${name}`, sameAsOneRun, [{ ...featureAlone(name), ...eachStep }, 1]);
     check('with several of these', sameAsOneRun, stopped(featureAmongOthers(), 8));
 
     check('once the element that it missed has come', sameAsNeverMissed, [missingElements, 5]);
