@@ -88,9 +88,24 @@ const endSessions: Kind = (_post, { postgres, rows }) => ({
 });
 
 /** In a cluster, the queues that the node leads fail over to the others. */
-const killBroker: Kind = (_post, { nodes }, pick) => {
-  const number = pick(nodes.length);
-  return { name: `kill broker ${number}`, targets: [nodes], strike: () => crash(nodes[number - 1] as LocalServer) };
+const killBroker: Kind = (_post, { broker }, pick) => {
+  const number = pick(broker.nodes().length);
+  return {
+    name: `kill broker ${number}`,
+    targets: [broker],
+    strike: () => crash(broker.nodes()[number - 1] as LocalServer),
+  };
+};
+
+/** RabbitMQ fails over when a node is killed, so it gets another fault in this one's place. */
+const failOverRedis: Kind = (post, stage, pick) => {
+  const { redis } = stage.broker;
+  if (!redis) return cutLink('broker')(post, stage, pick);
+  return {
+    name: "have the sentinel fail over to Redis's replica",
+    targets: [stage.broker],
+    strike: () => redis.failOver(),
+  };
 };
 
 async function crash(server: LocalServer): Promise<void> {
@@ -149,10 +164,11 @@ const LINK_FAULTS = [
 const SHARES = new Map<Kind, number>([
   ...LINK_FAULTS.map((kind) => [kind, 17] as const),
   [endSessions, 13],
-  [freezeWorker(brief), 10],
+  [freezeWorker(brief), 9],
   [killWorker, 5],
   [killPostgres, 3],
   [failOver, 1],
+  [failOverRedis, 1],
   [deploy, 0],
   [killBroker, 0],
 ]);
@@ -165,7 +181,7 @@ export function planFaults(stage: Stage, pick: Pick, count: number): Fault[] {
   const lots = [...SHARES].flatMap(([kind, share]) => Array<Kind>(share).fill(kind));
   const rest = Array.from({ length: Math.max(count - KINDS, 0) }, () => lots[pick(lots.length) - 1] as Kind);
   // A cluster goes on working while a node restarts.
-  if (stage.nodes.length > 1) rest.fill(killBroker, 0, rest.length / 50);
+  if (stage.broker.nodes().length > 1) rest.fill(killBroker, 0, rest.length / 50);
 
   const faults = [...SLOW, ...SHARES.keys(), ...rest].slice(0, count).map((kind) => {
     const index = SLOW.includes(kind) ? SLOW.indexOf(kind) : pick(posts.length);

@@ -1,9 +1,15 @@
 import { withHostsOf } from '../test/support/launch/postgres-pair.js';
+import { PRIMARY_NAME } from '../test/support/launch/redis-pair.js';
 import { type FaultyLink, startProxy } from '../test/support/proxy.js';
 import type { RunningWorker } from '../test/support/rowgate.js';
 import type { Site, WorkerOptions } from '../test/support/site.js';
 
 export type Peer = 'Postgres' | 'broker';
+
+export interface Addresses extends Readonly<Record<Peer, readonly string[]>> {
+  /** For Redis. */
+  readonly sentinel: string | undefined;
+}
 
 /** One place for a worker process, with links of its own to each server. */
 export class Post {
@@ -13,16 +19,19 @@ export class Post {
   private constructor(
     readonly name: string,
     readonly links: Readonly<Record<Peer, readonly FaultyLink[]>>,
+    private readonly brokerUrl: string,
     private readonly site: Site,
     private readonly options: WorkerOptions,
   ) {}
 
-  static async open(name: string, site: Site, urls: Record<Peer, string[]>, options: WorkerOptions): Promise<Post> {
-    const links = {
-      Postgres: await Promise.all(urls.Postgres.map(startProxy)),
-      broker: await Promise.all(urls.broker.map(startProxy)),
-    };
-    return new Post(name, links, site, options);
+  static async open(name: string, site: Site, urls: Addresses, options: WorkerOptions): Promise<Post> {
+    const Postgres = await Promise.all(urls.Postgres.map((url) => startProxy(url)));
+    const nodes = await Promise.all(urls.broker.map((url) => startProxy(url)));
+    if (!urls.sentinel) return new Post(name, { Postgres, broker: nodes }, urlOf(nodes), site, options);
+
+    const sentinel = await startProxy(urls.sentinel, { rewrite: (reply) => namingLinks(reply, urls.broker, nodes) });
+    const links = { Postgres, broker: [...nodes, sentinel] };
+    return new Post(name, links, `${sentinel.url}?sentinel=${PRIMARY_NAME}`, site, options);
   }
 
   get worker(): RunningWorker {
@@ -32,8 +41,10 @@ export class Post {
   /** @param releasedCli starts that build instead, with the first address of each server: it takes no more */
   async start(releasedCli?: string): Promise<void> {
     const { site, options, links } = this;
-    const urlOf = (peer: Peer) => withHostsOf(links[peer].slice(0, releasedCli ? 1 : undefined).map(({ url }) => url));
-    const env = { ...options.env, DATABASE_URL: urlOf('Postgres'), BROKER_URL: urlOf('broker') };
+    const servers = releasedCli
+      ? { DATABASE_URL: links.Postgres[0]?.url, BROKER_URL: links.broker[0]?.url }
+      : { DATABASE_URL: urlOf(links.Postgres), BROKER_URL: this.brokerUrl };
+    const env = { ...options.env, ...servers };
 
     this.processes.push(
       await site.startWorker({ ...options, ...(releasedCli && { cliPath: releasedCli }), env, ready: false }),
@@ -51,4 +62,18 @@ export class Post {
     await Promise.all(this.processes.map((worker) => worker.kill()));
     await Promise.all(Object.values(this.links).flatMap((links) => links.map((link) => link.close())));
   }
+}
+
+function urlOf(links: readonly FaultyLink[]): string {
+  return withHostsOf(links.map(({ url }) => url));
+}
+
+/** A sentinel's reply with each server's port replaced by that of the link to it, which a worker would otherwise bypass. */
+function namingLinks(reply: Buffer, servers: readonly string[], links: readonly FaultyLink[]): Buffer {
+  const asReplied = (url = ''): string => `$${new URL(url).port.length}\r\n${new URL(url).port}\r\n`;
+  const replaced = servers.reduce(
+    (text, url, index) => text.replace(asReplied(url), () => asReplied(links[index]?.url)),
+    reply.toString('latin1'),
+  );
+  return Buffer.from(replaced, 'latin1');
 }

@@ -31,8 +31,8 @@ function rabbitCounts(stage: Stage, names: readonly string[]): Promise<number[]>
   return withProducer(stage, (producer) => Promise.all([...queues].map((queue) => producer.waiting(queue))));
 }
 
-async function bullCounts({ nodes }: Stage, names: readonly string[]): Promise<number[]> {
-  const connection = new Redis(nodes[0].url);
+async function bullCounts({ broker }: Stage, names: readonly string[]): Promise<number[]> {
+  const connection = new Redis(broker.nodes()[0].url);
   const queues = names.map((name) => new Queue(name, { connection }));
 
   try {
@@ -44,8 +44,8 @@ async function bullCounts({ nodes }: Stage, names: readonly string[]): Promise<n
 }
 
 /** On a new connection each time, since the broker may have been killed since the last. */
-async function withProducer<T>({ kind, nodes }: Stage, use: (producer: Producer) => Promise<T>): Promise<T> {
-  const producer = await openProducer(kind, nodes[0].url);
+async function withProducer<T>({ kind, broker }: Stage, use: (producer: Producer) => Promise<T>): Promise<T> {
+  const producer = await openProducer(kind, broker.nodes()[0].url);
   try {
     return await use(producer);
   } finally {

@@ -99,7 +99,7 @@ class SeedRun {
       const count = Math.min(pick(MOST_AT_ONCE), waiting.length);
       const published = this.struck * share;
 
-      await Promise.all([this.underWay.get(stage.nodes), this.underWay.get(stage.postgres)]);
+      await Promise.all([this.underWay.get(stage.broker), this.underWay.get(stage.postgres)]);
       const written = await this.countWritten();
       await publish(stage, messages.slice(published, published + count * share));
       const isBusy = await this.untilBusy(written);

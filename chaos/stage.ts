@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import pg from 'pg';
 import { type LocalServer, startLocalServer } from '../test/support/launch/local-server.js';
 import { PostgresPair } from '../test/support/launch/postgres-pair.js';
+import { RedisPair } from '../test/support/launch/redis-pair.js';
 import { type BrokerKind, createSite, SERVER_OF, type Site, type WorkerOptions } from '../test/support/site.js';
 import { Application } from './application.js';
 import { DEFINITIONS, SCHEMA } from './bank/bank.js';
@@ -15,17 +16,22 @@ const WORKERS = 3;
 const SERVER_ARGS = {
   postgres: ['--full_page_writes=off', '--synchronous_commit=off'],
   redis: ['--appendonly', 'yes', '--appendfsync', 'no'],
-  rabbitmq: [],
 };
 
 const OWN_SESSIONS = { options: '-c synchronous_commit=on', types: { getTypeParser: () => (text: string) => text } };
+
+export interface Broker {
+  /** Those that take work just now. */
+  nodes(): readonly [LocalServer, ...LocalServer[]];
+  readonly urls: readonly string[];
+  readonly redis?: RedisPair;
+}
 
 /** Everything that one seed runs on, and may break. */
 export interface Stage {
   readonly kind: BrokerKind;
   readonly postgres: PostgresPair;
-  /** The broker's nodes. */
-  readonly nodes: readonly [LocalServer, ...LocalServer[]];
+  readonly broker: Broker;
   readonly site: Site;
   readonly posts: readonly Post[];
   readonly application: Application;
@@ -50,24 +56,27 @@ export async function withStage<T>(options: StageOptions, use: (stage: Stage) =>
     return server;
   }
 
-  async function startNodes(): Promise<Stage['nodes']> {
-    const first = kept(await startLocalServer(name, { durable: false, args: SERVER_ARGS[name] }));
-    const others: LocalServer[] = [];
-    while (kind === 'rabbitmq' && others.length < options.nodes - 1) {
-      others.push(kept(await startLocalServer(name, { joins: first })));
+  async function startBroker(): Promise<Broker> {
+    if (kind === 'bullmq') {
+      const redis = kept(await RedisPair.start(SERVER_ARGS.redis));
+      return { nodes: () => [redis.primary], urls: redis.urls, redis };
     }
-    return [first, ...others];
+
+    const nodes: [LocalServer, ...LocalServer[]] = [kept(await startLocalServer(name))];
+    while (nodes.length < options.nodes) nodes.push(kept(await startLocalServer(name, { joins: nodes[0] })));
+    return { nodes: () => nodes, urls: nodes.map(({ url }) => url) };
   }
 
   try {
-    const [postgres, nodes] = await Promise.all([PostgresPair.start(SERVER_ARGS.postgres).then(kept), startNodes()]);
-    const servers = { postgres: postgres.primary.url, [name]: nodes[0].url };
+    const [postgres, broker] = await Promise.all([PostgresPair.start(SERVER_ARGS.postgres).then(kept), startBroker()]);
+    const servers = { postgres: postgres.primary.url, [name]: broker.nodes()[0].url };
     const site = await createSite({ broker: kind, schema: SCHEMA, types: DEFINITIONS, servers });
     cleanUps.unshift(() => rm(site.dir, { recursive: true }));
 
     const urls = {
       Postgres: postgres.urls.map((url) => new URL(new URL(site.database.url).pathname, url).href),
-      broker: nodes.map(({ url }) => url),
+      broker: broker.urls,
+      sentinel: broker.redis?.sentinel.url,
     };
     const pools = urls.Postgres.map(openPool);
     const primary = () => pools[postgres.urls.indexOf(postgres.primary.url)] as pg.Pool;
@@ -83,7 +92,7 @@ export async function withStage<T>(options: StageOptions, use: (stage: Stage) =>
 
     const rows: Stage['rows'] = async (text, values) =>
       (await primary().query({ text, values, rowMode: 'array' })).rows;
-    return await use({ kind, postgres, nodes, site, posts, application, rows });
+    return await use({ kind, postgres, broker, site, posts, application, rows });
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }

@@ -21,7 +21,11 @@ export interface FaultyLink {
 
 const DEFAULT_PORTS: Record<string, number> = { 'postgres:': 5432, 'postgresql:': 5432, 'amqp:': 5672, 'redis:': 6379 };
 
-export async function startProxy(serverUrl: string): Promise<FaultyLink> {
+/** @param rewrite changes each chunk that the server sends */
+export async function startProxy(
+  serverUrl: string,
+  { rewrite = (chunk: Buffer): Buffer => chunk } = {},
+): Promise<FaultyLink> {
   const url = new URL(serverUrl);
   const target = { host: url.hostname, port: Number(url.port || DEFAULT_PORTS[url.protocol]) };
 
@@ -36,12 +40,12 @@ export async function startProxy(serverUrl: string): Promise<FaultyLink> {
     else action();
   }
 
-  function forward(from: Socket, to: Socket, delayOf: () => number): void {
+  function forward(from: Socket, to: Socket, isReply: boolean): void {
     const inOrder = createDelayLine();
-    const send = (action: () => void) => inOrder(delayOf(), () => stranded.has(from) || cross(action));
+    const send = (action: () => void) => inOrder(isReply ? delayMs : 0, () => stranded.has(from) || cross(action));
 
     sockets.add(from);
-    from.on('data', (chunk) => send(() => to.write(chunk)));
+    from.on('data', (chunk) => send(() => to.write(isReply ? rewrite(chunk) : chunk)));
     // An error is followed by 'close', which is all that the other end gets to know.
     from.on('error', () => {});
     from.on('close', () => {
@@ -60,8 +64,8 @@ export async function startProxy(serverUrl: string): Promise<FaultyLink> {
     if (state === 'cut') return void client.destroy();
 
     const upstream = connect({ ...target, noDelay: true });
-    forward(client, upstream, () => 0);
-    forward(upstream, client, () => delayMs);
+    forward(client, upstream, false);
+    forward(upstream, client, true);
   });
   url.host = `${LOOPBACK}:${await listenOnLoopback(server)}`;
 
