@@ -42,3 +42,12 @@ test('a compressed body counts by its unpacked size', () => {
 
   expect(idsOf(backlog.take(10))).toEqual(['a']);
 });
+
+test('a message counts once, though it came again after a broken link or a lapsed lock', () => {
+  const backlog = new Backlog();
+  for (const delivery of [{ isLost: true }, {}, { ticket: 'a' }, { ticket: 'a' }]) {
+    backlog.add(new Entry(type, { ...delivery, body: Buffer.from('{}'), headers: {} } as Delivery));
+  }
+
+  expect(backlog.deliveries).toBe(2);
+});
