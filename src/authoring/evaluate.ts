@@ -26,12 +26,17 @@ export function evaluateOn(text: string, type: MessageType, incoming: Incoming, 
   const { timezone, source } = type;
   const formula = compile(text, { timezone, functions, variables, fields: source.fields, message: true, row: true });
 
+  return rowsOf(type, incoming).map((row) => formula.evaluate(row));
+}
+
+/** The rows of a message, before any step. Throws `ValueError` if one cannot be read. */
+export function rowsOf(type: MessageType, incoming: Incoming): RowRun[] {
   const inputs = rowsToRun(type, prepareJob(type, incoming), undefined);
   if (typeof inputs === 'string') throw new ValueError(inputs);
 
   return inputs.map((input) => {
     if (input.source.error !== undefined) throw new ValueError(`Row ${input.source.number}: ${input.source.error}`);
-    return formula.evaluate(new RowRun({ type, facts: [] }, input));
+    return new RowRun({ type, facts: [] }, input);
   });
 }
 

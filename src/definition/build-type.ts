@@ -67,6 +67,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     place.at('keepBody').report('A body cannot outlast the record of its message. Raise "retention" to at least this.');
   }
 
+  place.origin.site = { names };
   const allowsLoops = spec.loops !== undefined || place.has('loops');
   const builder = new StepBuilder(context, allowsLoops);
   const steps = builder.list(spec.steps, place.at('steps'), names);

@@ -33,13 +33,20 @@ export function compileAt<Compiled>(
   names: Names,
 ): Compiled | undefined {
   const text = String(written);
+  place.origin.site = { names, compile };
   if (refuseUnquoted(text, place)) return undefined;
 
   const comments = [...text.matchAll(QUOTED_OR_COMMENT)].filter((match) => match[1]).map((match) => match.index);
   refuseFoldedComments(text, comments, place);
   warnOfReferences(text, place);
 
-  return reporting(place, () => compile(text, names), adviceFor(text, place));
+  return compileSite(compile, text, place, names, adviceFor(text, place));
+}
+
+function compileSite<Compiled>(compile: Compile<Compiled>, text: string, place: Place, names: Names, advice?: string) {
+  const formula = reporting(place, () => compile(text, names), advice);
+  place.origin.site = { names, compile, formula };
+  return formula;
 }
 
 export function conditionAt(written: string | boolean, place: Place, names: Names): Formula<boolean | null> {
@@ -49,7 +56,7 @@ export function conditionAt(written: string | boolean, place: Place, names: Name
 /** A text with `{FORMULA}` placeholders. */
 export function templateAt(text: string, place: Place, names: Names): Formula<string> {
   refuseCutText(place);
-  return reporting(place, () => compileTemplate(text, names)) ?? constant(text);
+  return compileSite(compileTemplate, text, place, names) ?? constant(text);
 }
 
 /** A formula, a YAML number, boolean or null, or `{ value: LITERAL }`. */

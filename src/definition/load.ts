@@ -21,8 +21,17 @@ import type { Workflow } from './workflow/workflow.js';
 
 /** Reads a config folder. Throws one `DefinitionError` with the problems of all its files. */
 export async function loadConfig(dir: string, env: Environment, more: MoreExtensions = {}): Promise<Config> {
-  const problems = new Problems();
-  const folder = await ConfigFolder.open(dir, problems);
+  const folder = await ConfigFolder.open(dir, new Problems());
+  return folder.problems.orThrow(await buildConfig(folder, env, more));
+}
+
+/** As much as can be built. It is sound only if the folder then has no problems. */
+export async function buildConfig(
+  folder: ConfigFolder,
+  env: Environment,
+  more: MoreExtensions = {},
+): Promise<Config | undefined> {
+  const { dir, problems } = folder;
 
   const settingsFile = folder.find('rowgate.yaml', 'rowgate.yml');
   const settingsDocument = settingsFile === undefined ? undefined : await folder.document(settingsFile);
@@ -72,7 +81,7 @@ export async function loadConfig(dir: string, env: Environment, more: MoreExtens
   );
 
   const { warnings } = problems;
-  return problems.orThrow(extensions && { dir, types, checks, workflows, settings, extensions, schemaSql, warnings });
+  return extensions && { dir, types, checks, workflows, settings, extensions, schemaSql, warnings };
 }
 
 function checkQueueNames({ value, place }: Document, known: ReadonlySet<string>, env: Environment): void {

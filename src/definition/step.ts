@@ -218,7 +218,7 @@ export function operationKeyOf({ kind }: Step): Exclude<Step['kind'], 'remoteSee
 }
 
 /** The table as it is written, and its connection if it has one. */
-export function tableTextOf(step: TableStep | RemoteSeekStep): string {
+export function tableTextOf(step: TableStep | RemoteSeekStep | { kind: 'references'; table: TableName }): string {
   const table = [step.table.schema, step.table.name].filter(Boolean).join('.');
   return step.kind === 'remoteSeek' ? `${table} in ${step.connection.name}` : table;
 }

@@ -160,7 +160,7 @@ export interface DesignerActions {
   table(request: { table: string }): TableFacts;
   /** Formulas for the columns of the table of the step at `at`, from the names that are in scope there. */
   suggest(request: Draft & { at: Path }): { readonly suggestions: readonly Suggestion[] };
-  /** Writes a type, its sample and a test, as `init --table` does. */
+  /** Writes a type and a test that holds its sample, as `init --table` does. */
   createType(request: { table: string; type?: string | undefined; sample: string }): {
     readonly path: string;
     readonly notes: readonly string[];

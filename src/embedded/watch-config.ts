@@ -4,8 +4,14 @@ import { CoalescedTask } from '../util/coalesced-task.js';
 /** Editors save a file in several steps. */
 const QUIET_MS = 150;
 
-/** Calls `onChange`, which must not reject, after files have changed. Returns the way to stop. */
-export function watchConfig(dir: string, onChange: () => Promise<void>): () => Promise<void> {
+export interface ConfigWatch {
+  /** Calls `onChange` now, and waits for it. */
+  flush(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Calls `onChange`, which must not reject, after files have changed. */
+export function watchConfig(dir: string, onChange: () => Promise<void>): ConfigWatch {
   const task = new CoalescedTask(onChange);
   let timer: NodeJS.Timeout | undefined;
 
@@ -20,9 +26,16 @@ export function watchConfig(dir: string, onChange: () => Promise<void>): () => P
   // An editor's temporary file can vanish before the watcher has looked at it.
   watcher.on('error', changed);
 
-  return async () => {
-    watcher.close();
-    clearTimeout(timer);
-    await task.idle();
+  return {
+    async flush() {
+      clearTimeout(timer);
+      task.request();
+      await task.idle();
+    },
+    async stop() {
+      watcher.close();
+      clearTimeout(timer);
+      await task.idle();
+    },
   };
 }

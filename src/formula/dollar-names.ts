@@ -9,7 +9,7 @@ import { FormulaError, type NodeOf } from './tree.js';
 
 type Member = NodeOf<'member'>;
 
-const PROPERTIES = {
+export const PROPERTIES = {
   message: new Map<string, Evaluate>([
     ['id', (scope) => scope.message.id],
     ['type', (scope) => scope.message.type],

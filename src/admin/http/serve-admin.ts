@@ -21,6 +21,8 @@ export interface AdminOptions extends Tokens {
   /** The size of the largest message. */
   readonly bodyBytes: number;
   readonly isLoopbackOnly: boolean;
+  /** Adds further routes under /api, behind the same checks. */
+  readonly moreRoutes?: (api: FastifyInstance) => void;
 }
 
 const REQUEST_BYTES = 64 * 1024;
@@ -94,6 +96,8 @@ function serveApi(api: FastifyInstance, options: AdminOptions): void {
       },
     });
   }
+
+  options.moreRoutes?.(api);
 
   api.register(async (raw) => {
     raw.removeAllContentTypeParsers();

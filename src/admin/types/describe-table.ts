@@ -84,7 +84,9 @@ export async function describeTable(installation: Installation, request: { table
 }
 
 /** The user's tables and views with their columns, under each name by which a step can reach them. */
-export async function listTables(installation: Installation): Promise<{ name: string; columns: string[] }[]> {
+export async function listTables(
+  installation: Pick<Installation, 'database'>,
+): Promise<{ name: string; columns: string[] }[]> {
   const db = await installation.database();
 
   return readingCatalog(db, async (connection) => {

@@ -67,7 +67,7 @@ export async function describeType(installation: Installation, request: { type: 
     commit,
     retry,
     sample,
-    steps: describe(type.steps),
+    steps: describeSteps(type.steps),
   };
 }
 
@@ -76,7 +76,7 @@ function tenancyOf({ tenancy }: MessageType): string[] {
   return tenancy?.schema ? [`schema: ${tenancy.schema.text}`, ...settings] : settings;
 }
 
-function describe(steps: readonly Step[]): StepDescription[] {
+export function describeSteps(steps: readonly Step[]): StepDescription[] {
   return steps.map((step) => ({
     name: step.name,
     kind: operationKeyOf(step),
@@ -91,7 +91,7 @@ function describe(steps: readonly Step[]): StepDescription[] {
       log: typeof log === 'boolean' ? log : log.text,
       transaction,
     })),
-    steps: 'steps' in step ? describe(step.steps) : [],
+    steps: 'steps' in step ? describeSteps(step.steps) : [],
   }));
 }
 

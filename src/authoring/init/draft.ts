@@ -23,6 +23,12 @@ export interface DraftRequest {
   readonly settings: Settings | undefined;
 }
 
+export function typeNameFor(table: TableFacts, given: string | undefined): string {
+  if (given === undefined) return `${table.name.replace(/\W+/g, '_')}.saved`;
+  if (/^\w[\w.-]*$/.test(given)) return given;
+  throw new UsageError("The type's name also names files, so it takes letters, digits, dots, dashes and underscores.");
+}
+
 /** A type that writes the sample to the table, a test of it, and what its reader must still decide. */
 export function draftType(request: DraftRequest): { files: ProjectFile[]; notes: string[] } {
   const { type, table, samplePath, sample } = request;

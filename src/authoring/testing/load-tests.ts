@@ -4,7 +4,7 @@ import type { Config } from '../../definition/config.js';
 import { connectionAt } from '../../definition/connection.js';
 import { checkSchema } from '../../definition/document/check-schema.js';
 import { type Place, Problems } from '../../definition/document/place.js';
-import { ConfigFolder } from '../../definition/folder/config-folder.js';
+import { ConfigFolder, type Preview } from '../../definition/folder/config-folder.js';
 import { literalAt } from '../../definition/formula-at.js';
 import { type EventSpec, type TablesSpec, type TestSpec, testFileSchema } from '../../definition/schema/test-schema.js';
 import { contentTypeOf } from '../../origins/messages/incoming.js';
@@ -14,9 +14,9 @@ import type { ValueObject } from '../../values/value.js';
 import type { EventKind, Expectation, GivenRows, TestCase, TestEvent } from './test-case.js';
 
 /** Reads the `tests` of a config folder. Throws one `DefinitionError` with the problems of all its files. */
-export async function loadTests(config: Config): Promise<TestCase[]> {
+export async function loadTests(config: Config, preview?: Preview): Promise<TestCase[]> {
   const problems = new Problems();
-  const folder = await ConfigFolder.open(config.dir, problems);
+  const folder = await ConfigFolder.open(config.dir, problems, preview);
   const tests: TestCase[] = [];
 
   for (const document of await folder.documents('tests')) {

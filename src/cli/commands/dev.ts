@@ -5,11 +5,13 @@ import type { Logger } from 'pino';
 import { serveAdmin } from '../../admin/http/serve-admin.js';
 import type { Installation } from '../../admin/installation.js';
 import { loadConfig } from '../../definition/load.js';
+import { serveDesigner } from '../../designer/routes.js';
 import { devFolder } from '../../embedded/dev-client.js';
 import { claimFolder } from '../../embedded/dev-socket.js';
 import { type Sandbox, startSandbox } from '../../embedded/sandbox.js';
-import { watchConfig } from '../../embedded/watch-config.js';
+import { type ConfigWatch, watchConfig } from '../../embedded/watch-config.js';
 import { errorText } from '../../errors/error-text.js';
+import { Conflict } from '../../errors/usage-error.js';
 import { createHttpServer, listen } from '../../worker/http.js';
 import { readSettings } from '../../worker/settings.js';
 import { serveWebhooks } from '../../worker/webhooks/serve-webhooks.js';
@@ -44,6 +46,15 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
   );
 
   let sandbox: Sandbox | undefined;
+  let watch: ConfigWatch | undefined;
+  let reloadFault: unknown;
+
+  async function reloadNow(): Promise<void> {
+    await serving;
+    await watch?.flush();
+    if (reloadFault) throw new Conflict(errorText(reloadFault));
+  }
+
   const server = createHttpServer(() => sandbox);
   const installation: Installation = {
     config: async () => (await serving).installation.config(),
@@ -57,6 +68,7 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
     log,
     bodyBytes: config.settings.limits.bodyBytes,
     isLoopbackOnly: true,
+    moreRoutes: (api) => serveDesigner(api, installation, reloadNow),
   });
 
   try {
@@ -72,12 +84,14 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
       batchSize: settings.batchSize,
     });
     sandbox = started;
+    watch = watchConfig(configDir, async () => {
+      reloadFault = await reload(started, configDir, log);
+    });
     serve(started);
 
-    const stopWatching = watchConfig(configDir, () => reload(started, configDir, log));
     log.info({ address }, 'Running, with the console at this address. Send messages with `rowgate publish TYPE FILE`');
     await whenAborted(shutdown);
-    await stopWatching();
+    await watch.stop();
   } finally {
     await sandbox?.stop();
     await server.close();
@@ -85,11 +99,14 @@ async function develop({ config: configDir, json }: GlobalOptions, reset: boolea
   }
 }
 
-async function reload(sandbox: Sandbox, configDir: string, log: Logger): Promise<void> {
+/** Gives the error, if the previous definitions stay. */
+async function reload(sandbox: Sandbox, configDir: string, log: Logger): Promise<unknown> {
   try {
     await sandbox.reload(await loadConfig(configDir, process.env));
     log.info('Reloaded the definitions');
+    return undefined;
   } catch (error) {
     log.error({ reason: errorText(error) }, 'The previous definitions stay in use');
+    return error;
   }
 }

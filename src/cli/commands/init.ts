@@ -44,11 +44,8 @@ async function draft(
   { table: name, sample: samplePath, type: typeName }: InitOptions,
 ): Promise<Written> {
   if (name === undefined || samplePath === undefined) throw new UsageError('A draft needs both --table and --sample.');
-  if (typeName !== undefined && !/^\w[\w.-]*$/.test(typeName)) {
-    throw new UsageError('--type also names files, so it takes letters, digits, dots, dashes and underscores.');
-  }
 
-  const { draftType } = await import('../../authoring/init/draft.js');
+  const { draftType, typeNameFor } = await import('../../authoring/init/draft.js');
   const { addStandInTable } = await import('../../authoring/init/stand-in-table.js');
   const { loadConfig } = await import('../../definition/load.js');
   const { readInput } = await import('../read-input.js');
@@ -61,7 +58,7 @@ async function draft(
     return [await admin('describeTable', { table: name }), place] as const;
   });
 
-  const type = typeName ?? `${table.name.replace(/\W+/g, '_')}.saved`;
+  const type = typeNameFor(table, typeName);
   const { files, notes } = draftType({ type, table, samplePath, sample, settings });
   const paths = await writeNewFiles(configDir, files);
 

@@ -43,6 +43,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   const adminDb = openDatabase(databaseUrl, { schema: settings.schema, connections: ADMIN_CONNECTIONS });
   if (settings.token) {
     const { serveAdmin } = await import('../../admin/http/serve-admin.js');
+    const { serveDesignerViews } = await import('../../designer/view-routes.js');
     const installation = {
       config: async () => config,
       database: async () => adminDb,
@@ -54,6 +55,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
       log,
       bodyBytes: config.settings.limits.bodyBytes,
       isLoopbackOnly: false,
+      moreRoutes: (api) => serveDesignerViews(api, installation),
     });
   }
   const address = await listen(server, settings);

@@ -1,3 +1,4 @@
+import type { Names } from '../../formula/names.js';
 import { DefinitionError, describeLocation, type Problem } from '../definition-error.js';
 import type { Location } from '../step.js';
 import type { WrittenScalar } from './written-scalar.js';
@@ -13,6 +14,15 @@ export interface WrittenOrigin {
   readonly children?: Map<Key, WrittenOrigin> | undefined;
   /** A child was dropped after its problem was reported, so that whatever seems to be missing here is not reported again. */
   incomplete?: boolean;
+  /** Noted while the definition is built, for editors. */
+  site?: FormulaSite;
+}
+
+/** What a formula at a place may name. Where one stands, also how it is compiled, and the result if it was sound. */
+export interface FormulaSite {
+  readonly names: Names;
+  readonly compile?: (text: string, names: Names) => unknown;
+  readonly formula?: unknown;
 }
 
 /** Plain data, and the place of its top. */
@@ -119,6 +129,10 @@ export class Problems {
     return [...this.doubts.values()].sort(byPlace);
   }
 
+  get errors(): Problem[] {
+    return [...this.found.values()].sort(byPlace);
+  }
+
   warn(location: Location, message: string): void {
     this.doubts.set(`${describeLocation(location)} ${message}`, { location, message });
   }
@@ -134,7 +148,7 @@ export class Problems {
 
   /** Gives back the result of work that found no problem. Work may give no result only if it reported one. */
   orThrow<Result>(result: Result | undefined): Result {
-    if (this.found.size > 0 || result === undefined) throw new DefinitionError([...this.found.values()].sort(byPlace));
+    if (this.found.size > 0 || result === undefined) throw new DefinitionError(this.errors);
     return result;
   }
 }

@@ -1,5 +1,5 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { join, sep } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import type { Document, Problems } from '../document/place.js';
 import { readYaml } from '../document/read-yaml.js';
 
@@ -8,21 +8,36 @@ const YAML_FILE = /\.ya?ml$/i;
 /** Editors, macOS and Kubernetes keep copies under names that start with a dot. */
 const HIDDEN = /(^|[\\/])\./;
 
+/** Whether the loader reads a file, given its path within the folder. One that leads out of it starts with a dot. */
+export function isYamlFile(path: string): boolean {
+  return YAML_FILE.test(path) && !HIDDEN.test(path);
+}
+
+/** For looking at a folder while it is edited, and while its code is running already. */
+export interface Preview {
+  /** Texts to read in place of files, by their paths. The files need not exist. */
+  readonly drafts: ReadonlyMap<string, string>;
+}
+
 /** The files of a config folder. What cannot be read is reported as a problem. */
 export class ConfigFolder {
+  /** The YAML files that have been read, by their paths. */
+  readonly read = new Map<string, Document | undefined>();
+
   private constructor(
     readonly dir: string,
     private readonly names: readonly string[],
     readonly problems: Problems,
+    readonly preview: Preview | undefined,
   ) {}
 
-  static async open(dir: string, problems: Problems): Promise<ConfigFolder> {
+  static async open(dir: string, problems: Problems, preview?: Preview): Promise<ConfigFolder> {
     const names = await readdir(dir).catch((error: NodeJS.ErrnoException) => {
       const missing = 'There is no such config folder. Name one with --config, or make one with "rowgate init".';
       problems.addToFile(dir, error.code === 'ENOENT' ? missing : `This cannot be read: ${error.message}`);
       return [];
     });
-    return new ConfigFolder(dir, names, problems);
+    return new ConfigFolder(dir, names, problems, preview);
   }
 
   /** The path of the one file that has any of these names. */
@@ -34,13 +49,17 @@ export class ConfigFolder {
   }
 
   async text(path: string): Promise<string | undefined> {
+    const draft = this.preview?.drafts.get(path);
+    if (draft !== undefined) return draft;
+
     const bytes = await this.attempt(path, readFile(path));
     return bytes && new TextDecoder().decode(bytes);
   }
 
   async document(path: string): Promise<Document | undefined> {
     const text = await this.text(path);
-    return text === undefined ? undefined : readYaml(text, path, this.problems);
+    this.read.set(path, text === undefined ? undefined : readYaml(text, path, this.problems));
+    return this.read.get(path);
   }
 
   /** The YAML files in and below a subfolder, by name. One that cannot be read is undefined. */
@@ -50,16 +69,24 @@ export class ConfigFolder {
 
   /** The same, each with its path from the subfolder, less the extension. */
   async namedDocuments(subfolder: string): Promise<[name: string, document: Document | undefined][]> {
-    const path = this.find(subfolder);
-    if (path === undefined) return [];
-
-    const names = (await this.attempt(path, readdir(path, { recursive: true }))) ?? [];
     const documents: [string, Document | undefined][] = [];
 
-    for (const name of names.filter((each) => YAML_FILE.test(each) && !HIDDEN.test(each)).sort()) {
-      documents.push([name.replace(YAML_FILE, '').replaceAll(sep, '/'), await this.document(join(path, name))]);
+    for (const name of await this.yamlFiles(subfolder)) {
+      documents.push([
+        name.replace(YAML_FILE, '').replaceAll(sep, '/'),
+        await this.document(join(this.dir, subfolder, name)),
+      ]);
     }
     return documents;
+  }
+
+  /** Their paths from the subfolder, in order. */
+  async yamlFiles(subfolder: string): Promise<string[]> {
+    const path = join(this.dir, subfolder);
+    const saved = this.find(subfolder) ? await this.attempt(path, readdir(path, { recursive: true })) : [];
+    const drafts = [...(this.preview?.drafts.keys() ?? [])].map((draft) => relative(path, draft));
+
+    return [...new Set([...(saved ?? []), ...drafts])].filter(isYamlFile).sort();
   }
 
   private attempt<Result>(path: string, reading: Promise<Result>): Promise<Result | undefined> {

@@ -11,6 +11,9 @@ declare const IS_COMMONJS: true | undefined;
 
 const GROUPS = ['functions', 'scripts', 'hooks', 'decoders'] as const;
 
+/** A preview does not run a file again, since that is slow and may open connections. */
+const lastRun = new Map<string, { source: string; exported: Record<string, unknown> }>();
+
 /** What an application adds to the folder's extensions, or puts in their place. */
 export type MoreExtensions = { readonly [Group in (typeof GROUPS)[number]]?: object };
 
@@ -33,7 +36,13 @@ export async function loadExtensions(folder: ConfigFolder, more: MoreExtensions)
 /** What a file of the user's code exports. Undefined, and a problem, where it cannot be run. */
 export async function loadModule(folder: ConfigFolder, file: string): Promise<Record<string, unknown> | undefined> {
   try {
-    return await evaluate(resolve(file), (await folder.text(file)) ?? '');
+    const [filename, source] = [resolve(file), (await folder.text(file)) ?? ''];
+    const known = folder.preview && lastRun.get(filename);
+    if (known?.source === source) return known.exported;
+
+    const exported = await evaluate(filename, source);
+    lastRun.set(filename, { source, exported });
+    return exported;
   } catch (error) {
     folder.problems.add(locationOf(error, file), `This cannot be loaded: ${errorText(error)}`);
     return undefined;

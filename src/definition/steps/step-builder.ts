@@ -50,6 +50,7 @@ export class StepBuilder {
   ) {}
 
   list(specs: readonly StepSpec[], place: Place, names: Names, inForEach = false): Step[] {
+    place.origin.site = { names };
     const { prefix } = this;
     const list = { siblings: specs.map((spec) => spec.name), inForEach, allowsLoops: this.allowsLoops, prefix };
     return specs.flatMap((spec, index) => this.step(spec, place.at(index), names, { ...list, index }) ?? []);
@@ -66,6 +67,7 @@ export class StepBuilder {
   }
 
   private step(spec: StepSpec, place: Place, names: Names, position: StepPosition): Step | undefined {
+    place.origin.site = { names };
     const slot = this.nextSlot++;
     const { hooks } = this.context.extensions;
     const name = this.prefix + spec.name;

@@ -45,6 +45,7 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
     secrets: context.settings.secrets,
     ...taskNames(spec.tasks, place.at('tasks'), variables),
   };
+  if (!isType) place.origin.site = { names };
   const tasks = spec.tasks.flatMap(
     (task, index) => buildTask({ timeout: spec.timeout, ...task }, place.at('tasks', index), names, context) ?? [],
   );

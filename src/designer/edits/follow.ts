@@ -1,4 +1,3 @@
-import { isScalar } from 'yaml';
 import type { WrittenScalar } from '../../definition/document/written-scalar.js';
 import { groupBy } from '../../util/group-by.js';
 import { isSamePath, isStepPath, namedIn, startsWith } from '../paths.js';
@@ -76,7 +75,7 @@ function respell(file: Splicer, changes: readonly Change[]): Splice[] {
   // Through aliases, one scalar is met at several paths.
   const byNode = groupBy(changes, ([{ at, isKey }]) => (isKey ? yaml.find(at)?.key : yaml.nodeAt(at)));
 
-  return [...byNode].flatMap(([node, all]) => {
+  return [...byNode.values()].flatMap((all) => {
     const [{ at, isKey, within }, to] = all[0] as Change;
     if (isKey) return file.renameKey(at, String(to));
     if (!within) return file.rewrite(at, to);
@@ -90,14 +89,15 @@ function respell(file: Splicer, changes: readonly Change[]): Splice[] {
     );
     const lastFirst = [...parts.values()].sort((a, b) => b.from - a.from);
 
-    if (isScalar(node) && node.type?.startsWith('BLOCK')) {
-      const scalar = yaml.scalarAt(at) as WrittenScalar;
-      return lastFirst.map(({ from, to, text }) => ({
-        from: scalar.fileOffset(from),
-        to: scalar.fileOffset(to - 1) + 1,
-        text,
-      }));
-    }
+    const scalar = yaml.scalarAt(at) as WrittenScalar;
+    const inPlace = lastFirst.map(({ from, to, text }) => ({
+      from: scalar.fileOffset(from),
+      to: scalar.fileOffset(to - 1) + 1,
+      text,
+    }));
+    const needsNoQuoting = ({ from, to, text }: Splice) => /^[\w$]+$/.test(yaml.text.slice(from, to) + text);
+    if ((!scalar.isPlain && !scalar.isQuoted) || inPlace.every(needsNoQuoting)) return inPlace;
+
     const formula = lastFirst.reduce(
       (text, part) => text.slice(0, part.from) + part.text + text.slice(part.to),
       String(yaml.valueAt(at)),
