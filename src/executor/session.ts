@@ -62,7 +62,7 @@ export class Session {
   readonly tenant: TenantScope;
   /** Savepoints that were released after a write. Past 64 in a transaction, they slow the whole server. */
   keptSavepoints = 0;
-  /** The rows that need the keys which it has missed have been left out. */
+  /** The rows that need the keys which this transaction has missed have been left out. */
   goesWithoutMissed = false;
 
   private tableWaitedMs = 0;
@@ -102,6 +102,7 @@ export class Session {
     const { connection, locking } = this;
     const reservation = connection.isNested ? undefined : this.preamble.reservations?.[locking.scope];
     this.missedKeys = undefined;
+    this.goesWithoutMissed = false;
     this.hasLimits = false;
     this.waiter.noteBegin();
     this.keptSavepoints = 0;
@@ -114,10 +115,12 @@ export class Session {
       this.awaitTables(reservation);
       this.inFlight.follow(connection.commit());
       this.inFlight.follow(connection.begin());
+    }
+    this.inFlight.post(this.preamble.settings);
+    if (reservation) {
       this.lock();
       this.inFlight.post(UNLOCK_SESSION);
     }
-    this.inFlight.post(this.preamble.settings);
     this.tenant.begin();
   }
 
@@ -288,7 +291,12 @@ export class Session {
   private awaitTables(locks: Statement): void {
     const { tableWaitMs } = this.locking;
     const askedAt = performance.now();
-    if (tableWaitMs > 0) this.inFlight.post(LIMIT_WAIT, [`${tableWaitMs}`]);
+    if (tableWaitMs > 0) {
+      // Giving up leaves a lock of the session behind. Should the worker freeze just then, only the limit on idle time
+      // frees that lock, and a failure outside any savepoint would undo the limit.
+      this.inFlight.post(commandOf('savepoint tables'));
+      this.inFlight.post(LIMIT_WAIT, [`${tableWaitMs}`]);
+    }
 
     const waiting = this.connection.execute(locks).catch((error: { code?: string }) => {
       this.mayHoldSessionLocks ||= error.code !== IN_FAILED_TRANSACTION;
@@ -297,6 +305,9 @@ export class Session {
     this.inFlight.follow(waiting, () => {
       this.tableWaitedMs += performance.now() - askedAt;
     });
-    if (tableWaitMs > 0) this.inFlight.post(LIMIT_WAIT, ['0']);
+    if (tableWaitMs > 0) {
+      this.inFlight.post(LIMIT_WAIT, ['0']);
+      this.inFlight.post(commandOf('release tables'));
+    }
   }
 }
