@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Dispatcher } from 'undici';
 import type { HttpConnection } from '../definition/connection-definition.js';
+import { basicCredentialOf } from './credentials.js';
 
 export interface HttpRequest {
   readonly method: string;
@@ -123,13 +124,11 @@ export function isTransient(status: number): boolean {
   return status === 408 || status === 429 || status >= 500;
 }
 
-function baseHeaders({ username, password }: URL, { body }: HttpRequest): Record<string, string> {
+function baseHeaders(url: URL, { body }: HttpRequest): Record<string, string> {
   const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'rowgate' };
 
   if (body !== undefined) headers['content-type'] = 'application/json';
-  if (username || password) {
-    headers.authorization = `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}`;
-  }
+  if (url.username || url.password) headers.authorization = `Basic ${basicCredentialOf(url)}`;
   return headers;
 }
 

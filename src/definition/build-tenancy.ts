@@ -29,6 +29,8 @@ function schemaAt(text: string, place: Place, names: Names): Tenancy['schema'] {
   if (prefix === '')
     place.report('Begin with a fixed part, as in "tenant_{id}", so that a message cannot name any schema.');
 
+  if (/^(pg_|(public|information_schema)$)/.test(text)) place.report('This names a schema that no tenant can have.');
+
   const parts = reporting(place, () => compilePlaceholders(text, names)) ?? [];
   for (const part of parts) requireStable(part, place);
   return { text, prefix, parts };

@@ -1,3 +1,4 @@
+import { INVALID_URL, isValidUrl, urlsByHost } from '../postgres/database-url.js';
 import { unknownName } from '../values/nearest.js';
 import type { NamedConnection } from './connection-definition.js';
 import type { Place } from './document/place.js';
@@ -7,6 +8,8 @@ const DEFAULT_CONCURRENCY = 8;
 const DEFAULT_TIMEOUT_MS = 10_000;
 
 export const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
+
+export const TRANSPORT_HEADERS = /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
 
 /** The type under which what is published to a connection waits, and becomes a dead letter. */
 export function deliveryTypeName(connection: string): string {
@@ -22,6 +25,7 @@ export function buildConnection(name: string, spec: ConnectionSpec, place: Place
     for (const key of ['headers', 'secret', 'rate'] as const) {
       if (spec[key] !== undefined) place.at(key).reportKey(`"${key}" goes only with an HTTP connection.`);
     }
+    if (!isValidDatabaseUrl(url)) place.at('url').report(`This ${INVALID_URL}`);
     return { ...base, kind: 'postgres' };
   }
 
@@ -32,10 +36,20 @@ export function buildConnection(name: string, spec: ConnectionSpec, place: Place
     .at('headers')
     .entries(spec.headers)
     .map(([header, value, at]) => {
+      if (TRANSPORT_HEADERS.test(header)) at.reportKey('Rowgate sets this header itself.');
       if (!HEADER_VALUE.test(value.trim())) at.report('A header is one line of Latin-1 text.');
       return [header.toLowerCase(), value.trim()];
     });
   return { ...base, kind: 'http', headers: Object.fromEntries(headers), secret };
+}
+
+function isValidDatabaseUrl(url: string): boolean {
+  try {
+    return urlsByHost(url).every(isValidUrl);
+  } catch {
+    // Its hosts and ports do not pair up.
+    return false;
+  }
 }
 
 /** The connection that is named at a place. Undefined, and a problem, unless there is one of that kind. */

@@ -111,3 +111,10 @@ export function withRemedy(error: unknown): unknown {
   if (remedy) error.message = `${error.message.trim()}. ${remedy}`;
   return error;
 }
+
+export const INVALID_URL = 'is not a valid URL. In a password, write # as %23, / as %2F and ? as %3F.';
+
+/** Postgres allows a user with no host, for a Unix socket. */
+export function isValidUrl(url: string): boolean {
+  return URL.canParse(url.replace('@/', '@localhost/'));
+}

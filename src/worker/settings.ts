@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { UsageError } from '../errors/usage-error.js';
-import { urlsByHost } from '../postgres/database-url.js';
+import { INVALID_URL, isValidUrl, urlsByHost } from '../postgres/database-url.js';
 import { addressesIn } from '../transports/rabbitmq/dialer.js';
 
 export const DEFAULT_BATCH_SIZE = 1000;
@@ -117,10 +117,8 @@ function readUrl(env: NodeJS.ProcessEnv, name: string, schemes: readonly string[
   if (!starts.some((start) => url.startsWith(start))) {
     throw new UsageError(`${name} must start with one of ${starts.join(', ')}`);
   }
-  // Postgres allows a user with no host, for a Unix socket.
-  const isValid = (one: string) => URL.canParse(one.replace('@/', '@localhost/'));
-  if (!(name === 'DATABASE_URL' ? urlsByHost(url) : [url]).every(isValid) && !addressesIn(url)) {
-    throw new UsageError(`${name} is not a valid URL. In a password, write # as %23, / as %2F and ? as %3F.`);
+  if (!(name === 'DATABASE_URL' ? urlsByHost(url) : [url]).every(isValidUrl) && !addressesIn(url)) {
+    throw new UsageError(`${name} ${INVALID_URL}`);
   }
   return url;
 }

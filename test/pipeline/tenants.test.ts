@@ -130,6 +130,8 @@ describeWith(['postgres'], 'tenants', () => {
 
 test.each([
   ['schema: "{k}"', 'Begin with a fixed part'],
+  ['schema: public', 'no tenant can have'],
+  ['schema: "pg_{k}"', 'no tenant can have'],
   ['schema: "t{$s.id}"', 'before any step'],
   ['settings: { role: k }', 'a name with a dot'],
   ['settings: { app.id: UUID() }', 'always come out the same'],

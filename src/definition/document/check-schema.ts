@@ -61,6 +61,8 @@ function describe(issue: z.core.$ZodRawIssue): string | undefined {
         : expected(issue.values.map(String), issue.input);
     case 'invalid_union':
       return expected(issue.errors.flat().flatMap(kindsWanted), issue.input);
+    case 'invalid_key':
+      return issue.issues[0]?.message;
     case 'too_small':
       return issue.origin === 'number' ? `This must be at least ${issue.minimum}.` : 'This must not be empty.';
     case 'too_big':

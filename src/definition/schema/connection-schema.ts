@@ -20,23 +20,29 @@ export const callLimits = {
 };
 
 /** The usual message would quote the value, which may be a credential. */
-function mappingLike(example: string): { error: z.core.$ZodErrorMap } {
-  return { error: ({ code }) => (code === 'invalid_type' ? `Expected a mapping, such as ${example}.` : undefined) };
+export function expecting(what: string): { error: z.core.$ZodErrorMap } {
+  return { error: ({ code }) => (code === 'invalid_type' ? `Expected ${what}.` : undefined) };
 }
+
+const credential = z.string(expecting('a text. Put it in quotes'));
+
+export const signingSecret = credential
+  .regex(/\S/, 'This must not be empty.')
+  .refine((secret) => !/^whsec_(?![\w+/-]{2})/.test(secret), 'The key is missing after "whsec_".');
 
 export const connectionSchema = z.strictObject(
   {
     url: text.describe('An http://, https:// or postgres:// URL. Paths are added to its own.'),
     headers: z
-      .record(headerName, z.string(), mappingLike('{ authorization: … }'))
+      .record(headerName, credential, expecting('a mapping, such as { authorization: … }'))
       .optional()
       .describe('Sent with every call, such as authorization.'),
-    secret: text.optional().describe('Signs what is published to it, as Standard Webhooks.'),
+    secret: signingSecret.optional().describe('Signs what is published to it, as Standard Webhooks.'),
     ...callLimits,
     concurrency: count.optional().describe('The most calls under way at once, on each worker. Default: 8.'),
     timeout: timeout.optional().describe('How long one call may take. Default: 10s.'),
   },
-  mappingLike('{ url: … }'),
+  expecting('a mapping, such as { url: … }'),
 );
 
 export type ConnectionSpec = z.output<typeof connectionSchema>;

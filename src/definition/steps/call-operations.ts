@@ -4,7 +4,7 @@ import type { Names } from '../../formula/names.js';
 import { unknownName } from '../../values/nearest.js';
 import { ValueError } from '../../values/value.js';
 import type { BuildContext } from '../config.js';
-import { connectionAt } from '../connection.js';
+import { connectionAt, TRANSPORT_HEADERS } from '../connection.js';
 import { expandText, warnOfReferences } from '../document/environment.js';
 import { refuseCutText, refuseFoldedComments } from '../document/lost-text.js';
 import type { Place } from '../document/place.js';
@@ -142,8 +142,6 @@ export function extensionAt<Extension>(
   return undefined;
 }
 
-/** They belong to the link, and one of them would choose another host. */
-const OWN_HEADERS = /^(host|connection|content-length|transfer-encoding|keep-alive|upgrade|expect)$/i;
 const DOT_SEGMENT = /(^|\/)\.\.?(\/|$)/;
 const EMPTY_SEGMENT = /^$|\/\/|\/$/;
 
@@ -172,7 +170,8 @@ export function buildHttp(
 
 function headersAt(specs: StepSpec['headers'], place: Place, names: Names): Named[] {
   for (const [name, , at] of place.entries(specs)) {
-    if (OWN_HEADERS.test(name) || !headerName.safeParse(name).success) at.reportKey('A step cannot send this header.');
+    if (/^host$/i.test(name) || TRANSPORT_HEADERS.test(name) || !headerName.safeParse(name).success)
+      at.reportKey('A step cannot send this header.');
   }
   return namedAt(valueAt, specs, place, names);
 }
