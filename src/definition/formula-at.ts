@@ -45,7 +45,7 @@ export function compileAt<Compiled>(
 
 function compileSite<Compiled>(compile: Compile<Compiled>, text: string, place: Place, names: Names, advice?: string) {
   const formula = reporting(place, () => compile(text, names), advice);
-  place.origin.site = { names, compile, formula };
+  place.noteFormula({ names, compile, formula });
   return formula;
 }
 

@@ -1,4 +1,5 @@
 import { describeSteps } from '../admin/types/describe-type.js';
+import { checkConstantFormulas } from '../authoring/constant-formulas.js';
 import { loadTests } from '../authoring/testing/load-tests.js';
 import { warningsOf } from '../authoring/warnings.js';
 import { DefinitionError, type Problem } from '../definition/definition-error.js';
@@ -20,8 +21,9 @@ export async function analyze(dir: string, draft: Draft, db?: Database): Promise
   const { config, type, file, preview } = loaded;
   const isSound = blockingErrors(dir, loaded).length === 0;
 
-  const errors = [...loaded.errors];
-  const warnings = (config?.warnings ?? []).filter(({ location }) => location.file === file);
+  checkConstantFormulas(loaded.problems);
+  const { errors } = loaded.problems;
+  const warnings = loaded.problems.warnings.filter(({ location }) => location.file === file);
   if (type && isSound) warnings.push(...warningsOf(type));
 
   try {

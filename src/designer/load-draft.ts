@@ -22,7 +22,9 @@ export const FOLDERS = {
 export interface LoadedDraft {
   readonly config: Config | undefined;
   readonly preview: Preview;
+  /** Those that loading found. Further checks add theirs to `problems`. */
   readonly errors: readonly Problem[];
+  readonly problems: Problems;
   /** What the draft's problems give as their file. */
   readonly file: string;
   readonly document: Document | undefined;
@@ -50,6 +52,7 @@ export async function loadDraft(dir: string, { path = '', text }: Partial<Draft>
     config,
     preview,
     errors: folder.problems.errors,
+    problems: folder.problems,
     file,
     document: folder.read.get(file),
     type: config?.types.find(({ location }) => location.file === file),

@@ -110,9 +110,15 @@ export async function suggest(
 /** What the loader noted at a path, or at the nearest place above it. */
 async function siteAt(installation: Installation, request: Draft & { at: Path }): Promise<FormulaSite | undefined> {
   const { path, at } = request;
-  const { document } = await loadDraft((await installation.config()).dir, { path, text: withFormula(request) });
-  const places = [...at.keys(), at.length].map((length) => document?.place.at(...at.slice(0, length)));
-  return places.findLast((place) => place?.origin.site)?.origin.site;
+  const { dir } = await installation.config();
+
+  // A formula by itself may leave its mapping so incomplete that the loader gives up.
+  for (const text of new Set([withFormula(request), request.text])) {
+    const { document } = await loadDraft(dir, { path, text });
+    const sites = [...at.keys(), at.length].map((length) => document?.place.at(...at.slice(0, length)).origin.site);
+    if (sites.some(Boolean)) return sites.findLast(Boolean);
+  }
+  return undefined;
 }
 
 /** The loader comes to a place only if a formula stands there. */

@@ -5,7 +5,7 @@ import { didYouMean } from '../values/nearest.js';
 import { toText } from '../values/text.js';
 import { DEFAULTED, isList, isObject, type Value, type ValueObject } from '../values/value.js';
 import type { Compiled, Evaluate } from './compiled.js';
-import type { FieldName, ValueShape } from './names.js';
+import type { FieldName, LocalName, Names, ValueShape } from './names.js';
 import { FormulaError, type NodeOf } from './tree.js';
 
 type Reader = (object: ValueObject) => Value;
@@ -18,6 +18,12 @@ export function declaredName(name: string, declared: readonly string[]): string 
 export function findField(name: string, fields: readonly FieldName[]): FieldName | undefined {
   const declared = declaredName(name, namesOf(fields));
   return fields.find((field) => field.name === declared);
+}
+
+/** The `forEach` element or index that a name stands for. Only a field spelt exactly so comes before a loose match. */
+export function findLocal(name: string, { locals, fields = [] }: Names): LocalName | undefined {
+  if (!locals || locals.has(name) || namesOf(fields).includes(name)) return locals?.get(name);
+  return locals.get(declaredName(name, [...locals.keys()]) ?? name);
 }
 
 export function namesOf(fields: readonly FieldName[]): string[] {

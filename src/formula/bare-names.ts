@@ -1,17 +1,11 @@
 import { didYouMean } from '../values/nearest.js';
-import { declaredName, findField, hasField, keyReader, namesOf } from './access.js';
+import { findField, findLocal, hasField, keyReader, namesOf } from './access.js';
 import type { Compiled } from './compiled.js';
 import { findBuiltIn } from './functions/table.js';
 import { now } from './functions/time.js';
 import type { FieldName, LocalName, Names } from './names.js';
 import type { ReadLog } from './reads.js';
 import { FormulaError, type NodeOf } from './tree.js';
-
-/** The `forEach` element or index that a name stands for. Only a field spelt exactly so comes before a loose match. */
-export function findLocal(name: string, { locals, fields = [] }: Names): LocalName | undefined {
-  if (!locals || locals.has(name) || namesOf(fields).includes(name)) return locals?.get(name);
-  return locals.get(declaredName(name, [...locals.keys()]) ?? name);
-}
 
 /** The caller notes what it reads of the element. */
 export function compileLocal({ slot, shape, sensitive }: LocalName): Compiled {

@@ -1,5 +1,5 @@
-import { compileIndex, compileMember } from './access.js';
-import { compileLocal, compileName, findLocal } from './bare-names.js';
+import { compileIndex, compileMember, findLocal } from './access.js';
+import { compileLocal, compileName } from './bare-names.js';
 import { compileCall } from './call.js';
 import { type Compiled, type Evaluate, notingSecret } from './compiled.js';
 import { compileDollar, compileVariable, requireColumn } from './dollar-names.js';

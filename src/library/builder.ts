@@ -3,8 +3,7 @@ import type { sharedStepsSchema } from '../definition/schema/shared-steps-schema
 import type { stepSchema } from '../definition/schema/step-schema.js';
 import type { typeSchema } from '../definition/schema/type-schema.js';
 import type { workflowSchema } from '../definition/schema/workflow-schema.js';
-import type { STEP_KEYS } from '../definition/steps/operation-kind.js';
-import type { TASK_KEYS } from '../definition/workflow/build-task.js';
+import type { STEP_KEYS, TASK_KEYS } from '../definition/steps/operation-kind.js';
 
 export type TypeDefinition = z.input<typeof typeSchema>;
 export type StepDefinition = z.input<typeof stepSchema>;

@@ -1,7 +1,11 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { evaluateOn, evaluateWith } from '../../src/authoring/evaluate.js';
+import { evaluateInWorkflow, evaluateOn, evaluateWith } from '../../src/authoring/evaluate.js';
+import { loadConfig } from '../../src/definition/load.js';
 import { parseType } from '../../src/definition/parse-type.js';
+import type { Workflow } from '../../src/definition/workflow/workflow.js';
 import { incomingOf } from '../../src/origins/messages/incoming.js';
+import { REPOSITORY } from '../support/folder.js';
 
 const UTC = { timezone: 'UTC' };
 const TYPE = parseType(`
@@ -19,4 +23,17 @@ test("a formula is evaluated for each row, with the type's fields and variables"
 
 test('a mistake in a formula is pointed at', () => {
   expect(() => evaluateWith('1 + prise', { price: 1 }, UTC)).toThrow(/^1 \+ prise\n {4}\^ .*Did you mean "price"/);
+});
+
+test("a workflow's formula reads its variables, tasks and words", async () => {
+  const { workflows } = await loadConfig(join(REPOSITORY, 'config'), {});
+  const inRun = (formula: string, given = {}) => evaluateInWorkflow(formula, workflows[0] as Workflow, given, UTC);
+
+  expect(inRun('$$since & $loadStaff.Status & (WORKFLOWSTARTTIME <= NOW())')).toBe('2000-01-01NOTSTARTEDtrue');
+  expect(inRun('$$since & ($loadStaff.Status = FAILED)', { since: 'x', $loadStaff: { Status: 'FAILED' } })).toBe(
+    'xtrue',
+  );
+  expect(() => inRun('1', { $loadStaff: { status: 'FAILED' } })).toThrow('Did you mean "Status"');
+  expect(() => inRun('1', { sinse: 'x' })).toThrow('Did you mean "since"');
+  expect(evaluateWith('SUCCEEDED & failed', { failed: 1 }, UTC)).toBe('SUCCEEDED1');
 });

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { evaluateOn, evaluateWith } from '../../authoring/evaluate.js';
+import { evaluateInWorkflow, evaluateOn, evaluateWith } from '../../authoring/evaluate.js';
 import { typeNamed } from '../../definition/config.js';
 import { loadConfig } from '../../definition/load.js';
 import { errorText } from '../../errors/error-text.js';
@@ -8,6 +8,7 @@ import { UsageError } from '../../errors/usage-error.js';
 import { contentTypeOf, incomingOf } from '../../origins/messages/incoming.js';
 import { parseJson, stringifyJson } from '../../values/json/json.js';
 import { describeJsonFault } from '../../values/json/json-fault.js';
+import { unknownName } from '../../values/nearest.js';
 import { isObject, type Value, type ValueObject } from '../../values/value.js';
 import { globalOptions } from '../options.js';
 import { printLines } from '../output.js';
@@ -17,6 +18,7 @@ interface EvalOptions {
   readonly with?: ValueObject;
   readonly type?: string;
   readonly file?: string;
+  readonly workflow?: string;
 }
 
 export function define(command: Command): void {
@@ -24,6 +26,11 @@ export function define(command: Command): void {
     .argument('<formula>')
     .addOption(new Option('--with <json>', 'an object that holds the fields').argParser(objectIn).conflicts('type'))
     .option('--type <type>', 'read the fields and variables of this type')
+    .addOption(
+      new Option('--workflow <name>', "read this workflow's variables and tasks, which --with can set").conflicts(
+        'type',
+      ),
+    )
     .option('--file <file>', 'a message of that type, or - for standard input')
     .action(async (formula: string, options: EvalOptions) => {
       printLines((await evaluate(command, formula, options)).map(stringifyJson));
@@ -31,14 +38,26 @@ export function define(command: Command): void {
 }
 
 async function evaluate(command: Command, formula: string, options: EvalOptions): Promise<Value[]> {
-  const { type, file } = options;
+  const { type, file, workflow } = options;
   if ((type === undefined) !== (file === undefined)) throw new UsageError('--type and --file go together.');
 
   const { config: dir } = globalOptions(command);
   const needsConfig =
-    type !== undefined || existsSync(dir) || command.getOptionValueSourceWithGlobals('config') === 'cli';
+    (type ?? workflow) !== undefined || existsSync(dir) || command.getOptionValueSourceWithGlobals('config') === 'cli';
   const config = needsConfig ? await loadConfig(dir, process.env) : undefined;
   const surroundings = { timezone: config?.settings.timezone ?? 'UTC', functions: config?.extensions.functions };
+  if (config && workflow !== undefined) {
+    const named = config.workflows.find(({ name }) => name === workflow);
+    if (!named)
+      throw new UsageError(
+        unknownName(
+          'workflow',
+          workflow,
+          config.workflows.map(({ name }) => name),
+        ),
+      );
+    return [evaluateInWorkflow(formula, named, options.with ?? {}, surroundings)];
+  }
   if (!config || type === undefined || file === undefined)
     return [evaluateWith(formula, options.with ?? {}, surroundings)];
 

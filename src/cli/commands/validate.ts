@@ -1,8 +1,11 @@
 import type { Command } from 'commander';
+import { checkConstantFormulas } from '../../authoring/constant-formulas.js';
 import { loadTests } from '../../authoring/testing/load-tests.js';
 import { warningsOf } from '../../authoring/warnings.js';
 import { DefinitionError, describeLocation, type Problem } from '../../definition/definition-error.js';
-import { loadConfig } from '../../definition/load.js';
+import { Problems } from '../../definition/document/place.js';
+import { ConfigFolder } from '../../definition/folder/config-folder.js';
+import { buildConfig } from '../../definition/load.js';
 import { devAdmin, devFolder, isDevRunning } from '../../embedded/dev-client.js';
 import { readSettings } from '../../worker/settings.js';
 import { globalOptions } from '../options.js';
@@ -14,7 +17,10 @@ export function define(command: Command): void {
     const configDir = globalOptions(command).config;
 
     try {
-      const config = await loadConfig(configDir, process.env);
+      const problems = new Problems();
+      const built = await buildConfig(await ConfigFolder.open(configDir, problems), process.env);
+      checkConstantFormulas(problems);
+      const config = problems.orThrow(built);
       await loadTests(config);
       const tableWarnings = await checkTables(command, configDir);
       const tablesChecked = tableWarnings !== undefined;
@@ -23,7 +29,7 @@ export function define(command: Command): void {
       const workflows = config.workflows.filter(({ isType }) => !isType).map(({ name }) => name);
       const andWorkflows = workflows.length > 0 ? ` and ${counted(workflows.length, 'workflow')}` : '';
 
-      const warnings = [...config.warnings, ...config.types.flatMap(warningsOf), ...(tableWarnings ?? [])];
+      const warnings = [...problems.warnings, ...config.types.flatMap(warningsOf), ...(tableWarnings ?? [])];
       const caveat = warnings.length > 0 ? `, but ${counted(warnings.length, 'warning')}` : '';
       if (strict && warnings.length > 0) process.exitCode = 1;
 

@@ -95,6 +95,11 @@ export class Place {
     this.problems.warn(this.scalar?.locate(offset) ?? this.location, message);
   }
 
+  noteFormula(site: FormulaSite): void {
+    this.origin.site = site;
+    this.problems.formulaPlaces.push(this);
+  }
+
   reportKey(message: string): void {
     this.add(this.keyLocation, message);
   }
@@ -120,6 +125,9 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
 
 /** Collects what is wrong with definitions, so that the user hears of it all at once. */
 export class Problems {
+  /** Where formulas have been compiled, for checks beyond those of loading. */
+  readonly formulaPlaces: Place[] = [];
+
   // Keyed, because a mistake in an anchored block is met once for each of its aliases.
   private readonly found = new Map<string, Problem>();
   private readonly doubts = new Map<string, Problem>();

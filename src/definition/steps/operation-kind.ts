@@ -1,6 +1,8 @@
 import type { Place } from '../document/place.js';
 import type { StepSpec } from '../schema/step-schema.js';
+import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { Step } from '../step.js';
+import type { TaskWork } from '../workflow/workflow.js';
 
 type Kind = Exclude<Step['kind'], 'remoteSeek'>;
 type Keys = readonly (keyof StepSpec)[];
@@ -22,6 +24,19 @@ export const STEP_KEYS = {
   forEach: ['as', 'index', 'steps'],
   use: ['params'],
 } as const satisfies Record<Kind, Keys>;
+
+/** The keys that each kind of task takes, beside those that every task does. */
+export const TASK_KEYS = {
+  run: ['file', 'from'],
+  sql: ['params'],
+  check: ['remove'],
+  recycle: [],
+  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path'],
+  script: ['params', 'thread', 'concurrency', 'rate'],
+  http: ['method', 'path', 'query', 'headers', 'body'],
+  assign: [],
+  workflow: ['set', 'from'],
+} as const satisfies Record<TaskWork['kind'], readonly (keyof TaskSpec)[]>;
 
 /** The step's one operation, and what stands under its key. */
 export function operationOf(spec: StepSpec, place: Place): { kind: Kind; subject: string } | undefined {

@@ -6,7 +6,7 @@ import { conditionAt, namedAt, templateAt, valueAt } from '../formula-at.js';
 import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { Named, Step } from '../step.js';
 import { extensionAt } from '../steps/call-operations.js';
-import { chooseOperation } from '../steps/operation-kind.js';
+import { chooseOperation, TASK_KEYS } from '../steps/operation-kind.js';
 import { retryOf, StepBuilder } from '../steps/step-builder.js';
 import { type Link, START, type Task, type TaskWork } from './workflow.js';
 
@@ -55,19 +55,6 @@ function transactionOf({ transaction = {}, workflow }: TaskSpec, place: Place): 
   }
   return join ? { commitOnSuccess, rollbackOnFailure } : undefined;
 }
-
-/** The keys that each kind of task takes, beside those that every task does. */
-export const TASK_KEYS = {
-  run: ['file', 'from'],
-  sql: ['params'],
-  check: ['remove'],
-  recycle: [],
-  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path'],
-  script: ['params', 'thread', 'concurrency', 'rate'],
-  http: ['method', 'path', 'query', 'headers', 'body'],
-  assign: [],
-  workflow: ['set', 'from'],
-} as const satisfies Record<TaskWork['kind'], readonly (keyof TaskSpec)[]>;
 
 /** What a task does. The names of other definitions are checked once all are built. */
 function buildWork(spec: TaskSpec, place: Place, names: Names, context: BuildContext): TaskWork | undefined {

@@ -6,7 +6,7 @@ import type { TaskSpec } from '../schema/workflow-schema.js';
 import { nameSteps } from '../steps/step-names.js';
 import { START, TASK_STATUSES, type Variable } from './workflow.js';
 
-const COLUMNS = [
+export const TASK_COLUMNS = [
   'Status',
   'StartTime',
   'EndTime',
@@ -18,9 +18,9 @@ const COLUMNS = [
 ] as const;
 
 /** What `$task` reads. */
-export type TaskColumns = Readonly<Record<(typeof COLUMNS)[number], Value>>;
+export type TaskColumns = Readonly<Record<(typeof TASK_COLUMNS)[number], Value>>;
 
-const WORDS = new Map<string, (scope: Scope) => Value>([
+export const WORKFLOW_WORDS = new Map<string, (scope: Scope) => Value>([
   ...TASK_STATUSES.map((status) => [status, () => status] as const),
   ['WORKFLOWSTARTTIME', (scope) => scope.message.timestamp],
 ]);
@@ -37,12 +37,12 @@ export function taskNames(
 
   const steps = new Map<string, StepName>();
   const named = specs.map(({ name }) => ({ name }));
-  for (const [name, { slot }] of nameSteps(named, place)) steps.set(name, { slot, columns: COLUMNS });
+  for (const [name, { slot }] of nameSteps(named, place)) steps.set(name, { slot, columns: TASK_COLUMNS });
 
   return {
     steps,
     stepsAre: 'task',
     variables: new Map(variables.map(({ name }, slot) => [name, { slot }])),
-    words: WORDS,
+    words: WORKFLOW_WORDS,
   };
 }

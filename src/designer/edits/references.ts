@@ -1,5 +1,4 @@
-import { declaredName } from '../../formula/access.js';
-import { findLocal } from '../../formula/bare-names.js';
+import { declaredName, findLocal } from '../../formula/access.js';
 import { parse, splitTemplate } from '../../formula/parse.js';
 import { readToken, spellName } from '../../formula/tokens.js';
 import { childrenOf, FormulaError, type Node } from '../../formula/tree.js';

@@ -1,5 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
 import { type Action, operationKeyOf, type Step, tableTextOf } from '../../definition/step.js';
+import { START, type Workflow } from '../../definition/workflow/workflow.js';
 import type { Outcome } from '../../formula/formula.js';
 
 const OUTCOMES: readonly Outcome[] = ['zero', 'one', 'many', 'failure'];
@@ -12,6 +13,24 @@ export function mermaidOf(type: MessageType): string[] {
 
   const endNodes = [...ends].map(([id, text]) => `${id}([${label(text)}])`);
   return ['flowchart TD', ...[`start([${label(type.name)}]) --> s0`, ...edges, ...endNodes].map((line) => `  ${line}`)];
+}
+
+/** A workflow's tasks and links. A link that does not wait for success is dotted. */
+export function mermaidOfWorkflow({ name, tasks }: Workflow): string[] {
+  const nodes = new Map([[START, 'start'], ...tasks.map((task) => [task.name, `t${task.slot}`] as const)]);
+
+  const lines = tasks.flatMap(({ name, slot, work, when, join, after }) => {
+    const notes = [...(when ? [`when ${when.text}`] : []), ...(join === 'any' ? ['after any link'] : [])];
+    const links = after.map(({ from, on, condition }) => {
+      const text = [...(on === 'success' ? [] : [on]), ...(condition ? [`if ${condition.text}`] : [])].join(', ');
+      return `${nodes.get(from)} ${on === 'success' ? '-->' : '-.->'}${text && `|${label(text)}|`} t${slot}`;
+    });
+    return [
+      `t${slot}[${label([`${name}: ${work.kind}${'name' in work ? ` ${work.name}` : ''}`, ...notes].join(', '))}]`,
+      ...links,
+    ];
+  });
+  return ['flowchart TD', ...[`start([${label(name)}])`, ...lines].map((line) => `  ${line}`)];
 }
 
 /** @param after the node that follows the list's last step */
