@@ -2,7 +2,7 @@ import type { Step } from '../definition/step.js';
 import { type RowInput, RowRun } from '../engine/row-run.js';
 import { KEEP } from '../formula/formula.js';
 import type { KeyPart, Plan } from '../plan/plan.js';
-import { statement } from '../postgres/connection.js';
+
 import type { Value } from '../values/value.js';
 import { visitSteps, withLoops } from './key-prediction.js';
 
@@ -11,18 +11,15 @@ export type LockKey = number;
 
 const HASHES = 2 ** 31;
 
-/** Gives the numbers, from 1, of the keys that another transaction has. */
-export const TRY_KEYS = statement(`
-  select place from unnest($1::int[], $2::int[], $3::bool[]) with ordinality as given (oid, key, is_shared, place)
-  where not case when is_shared then pg_try_advisory_xact_lock_shared(oid, key) else pg_try_advisory_xact_lock(oid, key) end`);
+/** A query that tries to lock some keys, given as an array, and gives those that another transaction has. */
+export function tryKeysQuery({ locks }: Plan): string {
+  const ofTable = (values: unknown[], type: string) => `('{${values}}'::${type}[])[key / ${HASHES} + 1]`;
+  const oids = locks.map(({ oid }) => oid | 0);
+  const areShared = locks.map(({ mode }) => mode === 'read');
+  const lock = `(${ofTable(oids, 'int')}, (-1 - key % ${HASHES})::int)`;
 
-export function keyArrays({ locks }: Plan, keys: readonly LockKey[]): string[] {
-  const tables = keys.map((key) => locks[Math.floor(key / HASHES)]);
-  return [
-    `{${tables.map((table) => (table?.oid ?? 0) | 0)}}`,
-    `{${keys.map((key) => -1 - (key % HASHES))}}`,
-    `{${tables.map((table) => (table?.mode === 'read' ? 't' : 'f'))}}`,
-  ];
+  return `select key from (select unnest($1::int8[]) as key) given where not case when ${ofTable(areShared, 'bool')}
+    then pg_try_advisory_xact_lock_shared${lock} else pg_try_advisory_xact_lock${lock} end`;
 }
 
 export function isSharedByTenants({ sharedLocks }: Plan, key: LockKey): boolean {

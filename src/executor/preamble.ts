@@ -3,6 +3,7 @@ import type { Plan } from '../plan/plan.js';
 import { type Statement, statement } from '../postgres/connection.js';
 import { DURABLE_COMMIT } from '../postgres/durable-commit.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
+import { tryKeysQuery } from './lock-keys.js';
 import type { LockScope } from './locks.js';
 import { lockCalls, reservingCalls } from './locks.js';
 
@@ -18,6 +19,7 @@ export interface Preamble {
   /** Those of the settings that matter once only Rowgate's own statements are left. */
   readonly ownSettings: Statement;
   readonly locks: Readonly<Record<LockScope, Statement>>;
+  readonly tryKeys: Statement;
   /**
    * Set where the steps see `now()`, the time of BEGIN. A transaction that waited for its locks after that would write an
    * earlier time than the one that it waited for. So these reserve the locks before it begins.
@@ -53,6 +55,7 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
     settings: statement(calling([...targetSettingCalls(ownSchema, timezone), ...settings])),
     ownSettings: statement(calling([DURABLE_COMMIT, ...settingCalls(idleLimit)])),
     locks: byScope(lockCalls),
+    tryKeys: statement(tryKeysQuery(plan)),
     reservations: seesTime ? byScope(reservingCalls) : undefined,
     changeMark: statement(`
       select case when mark <> $1 then (${mayHaveChanged} || left(mark, 0))::int::text else mark end

@@ -7,7 +7,7 @@ import { memoize } from '../util/memoize.js';
 import type { Element } from './encode.js';
 import type { History } from './history.js';
 import { InFlight, WrongAssumption } from './in-flight.js';
-import { keyArrays, type LockKey, TRY_KEYS } from './lock-keys.js';
+import type { LockKey } from './lock-keys.js';
 import type { LockScope } from './locks.js';
 import { PlanCheck, type Series } from './plan-check.js';
 import type { Preamble } from './preamble.js';
@@ -134,9 +134,8 @@ export class Session {
     this.waiter.holdsLocks = true;
 
     this.awaitTables(this.preamble.locks[scope]);
-    const trying = keys.length > 0 ? this.connection.execute(TRY_KEYS, keyArrays(this.plan, keys)) : undefined;
-    this.missedKeys =
-      trying?.then(({ rows }) => new Set(rows.map(([place]) => keys[Number(place) - 1] as LockKey))) ?? NO_KEYS;
+    const trying = keys.length > 0 ? this.connection.execute(this.preamble.tryKeys, [`{${keys}}`]) : undefined;
+    this.missedKeys = trying?.then(({ rows }) => new Set(rows.map(([key]) => Number(key)))) ?? NO_KEYS;
     this.inFlight.follow(this.missedKeys);
     return this.missedKeys;
   }

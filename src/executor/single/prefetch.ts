@@ -7,15 +7,15 @@ import { type Element, encode } from '../encode.js';
 import type { Session } from '../session.js';
 
 /**
- * The lookups that a row will probably make after this seek and before its next write, going by the way that rows
+ * The lookups that a row will probably make after this step and before its next write, going by the way that rows
  * usually take. Sending them along saves a round trip each. One that is not wanted after all has changed nothing.
  */
-export function lookupsAfter({ plan, history }: Session, row: RowRun, seek: Step): Map<Step, readonly Element[]> {
+export function lookupsAfter({ plan, history }: Session, row: RowRun, current: Step): Map<Step, readonly Element[]> {
   const lookups = new Map<Step, readonly Element[]>();
-  const { usualPath } = history;
-  if (!usualPath.includes(seek)) return lookups;
 
-  for (const step of usualPath.slice(usualPath.indexOf(seek) + 1)) {
+  for (const step of history.usualPath) {
+    if (step.slot <= current.slot) continue;
+
     const stepPlan = plan.steps[step.slot];
     const isPlainSeek = step.kind === 'seek' && !stepPlan?.writes && !stepPlan?.changesState;
     const findsFirst = isChange(step) && !plan.facts[step.slot]?.changesDirectly;

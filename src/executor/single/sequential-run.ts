@@ -112,16 +112,15 @@ export class SequentialRun {
     if (trail.length <= session.plan.type.steps.length) session.history.notePath(trail.map(({ step }) => step));
   }
 
-  private ask(member: GroupRow, { step }: Operation): Promise<Answer[] | undefined> {
+  private ask(member: GroupRow, { kind, step }: Operation): Promise<Answer[] | undefined> {
     const { session } = this.group;
     const known = this.prefetched.get(step);
     this.prefetched.delete(step);
     if (known && sameTexts(known.elements[0]?.texts ?? [], member.elements)) return known.answers;
 
     const answers = this.send(member, step, [member.elements]);
-    const stepPlan = session.plan.steps[step.slot];
-    if (step.kind !== 'seek' || stepPlan?.writes || stepPlan?.changesState || this.prefetched.size > 0 || this.kept)
-      return answers;
+    const isBeforeWrite = kind === 'find' && step.kind !== 'seek';
+    if (isBeforeWrite || this.prefetched.size > 0 || this.kept) return answers;
 
     for (const [later, elements] of lookupsAfter(session, member.row, step)) {
       this.prefetched.set(later, { elements, answers: this.send(member, later, [elements]) });
