@@ -41,11 +41,13 @@ export class CallWait<Item extends object> {
 
   /** Whether the run goes on, if the calls decide it. Items that have called are seen through to their commit. */
   goesOn(left: readonly Item[]): boolean | undefined {
-    if (!this.origin.parking || this.round === 'none') return undefined;
+    const { parking } = this.origin;
+    if (!parking) return undefined;
     if (this.round === 'over') return false;
 
-    this.isHandedOver ||= this.round === 'open' && this.isNearlyDone(left) && this.origin.parking.hasMore();
+    this.isHandedOver ||= this.round !== 'closing' && this.isNearlyDone(left) && parking.hasMore();
     if (this.isHandedOver) return false;
+    if (this.round === 'none') return undefined;
 
     const first = left.find((item) => this.callsOf(item).length > 0);
     if (first) return !this.callsOf(first).some(({ state }) => state === 'withdrawn');
