@@ -7,7 +7,7 @@ import { NO_TENANT, type Tenant, tenantOf } from '../engine/tenant.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import { WrongAssumption } from '../executor/in-flight.js';
 import { PlanOutdated, type Series } from '../executor/plan-check.js';
-import { KeysBusy, type Locking, Session, TableBusy } from '../executor/session.js';
+import { KeysBusy, Session, TableBusy } from '../executor/session.js';
 import { CallsPending } from '../executor/waiter.js';
 import { isMisfit } from '../plan/load-plan.js';
 import type { Plan } from '../plan/plan.js';
@@ -16,38 +16,13 @@ import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
 import { classify, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
-import { SHARED_STATEMENT_MS } from './batch-size.js';
-import { CallWait } from './call-wait.js';
 import { type Fault, FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
-import type { LockChoice } from './lock-policy.js';
 import { LockPolicy } from './lock-policy.js';
 import { LockWatch } from './lock-watch.js';
 import type { Origin, Part } from './origin.js';
 import { type Planned, Plans } from './plans.js';
+import { Run } from './run.js';
 import { Tenants } from './tenants.js';
-
-/** How long a transaction that could lock keys instead waits for a whole table. */
-const TABLE_WAIT_MS = 200;
-
-/** How far a run has come. */
-interface Run<Item> {
-  readonly origin: Origin<Item>;
-  left: readonly Item[];
-  /** Those in the transaction. */
-  items: readonly Item[];
-  /** The user's code is running: in the steps, or at the commit. */
-  isInSteps: boolean;
-  /** How long its steps have taken, without the time spent waiting for tables and scripts. */
-  workMs: number;
-  /** Set if its calls are waited for between transactions. */
-  calls?: CallWait<Item & object> | undefined;
-  /** The most items that the next transaction may take. */
-  ready: number;
-  /** The last transaction, if the next has not waited for its commit. Its items count as done unless that fails. */
-  committing?: { readonly session: Session; readonly items: readonly Item[]; readonly done: Promise<void> } | undefined;
-  /** Set for a type with `schema` or `settings`. */
-  tenants?: Tenants<Item & object> | undefined;
-}
 
 /** The one way in which the rows of a type reach Postgres: claim, check, execute, record, commit. */
 export class Pipeline {
@@ -91,8 +66,8 @@ export class Pipeline {
 
   /** Runs items in order, in as many transactions as it takes. If it throws, the fault is no item's. */
   async run<Item extends object>(origin: Origin<Item>, items: readonly Item[]): Promise<void> {
-    const run: Run<Item> = { origin, left: items, items: [], isInSteps: false, workMs: 0, ready: items.length };
-    if (this.type.tenancy) run.tenants = new Tenants(this.type, this.db.schemaName, origin);
+    const tenants = this.type.tenancy && new Tenants(this.type, this.db.schemaName, origin);
+    const run = new Run(origin, items, tenants, this.policy, this.lockPolicy);
 
     try {
       await this.runAll(run);
@@ -102,15 +77,11 @@ export class Pipeline {
   }
 
   private async runAll<Item extends object>(run: Run<Item>): Promise<void> {
-    const { origin } = run;
-    const goesOn = (): boolean =>
-      run.left.length > 0 && (run.calls?.goesOn(run.left) ?? origin.goesOn?.(run.left) ?? true);
-
-    while (goesOn()) {
-      const tenant = nextTenant(run);
+    while (run.goesOn) {
+      const tenant = run.nextTenant;
       const planned = this.plans.known(tenant) ?? (await this.plans.renew(tenant));
       this.changesCatalog ||= mayChangeCatalog(planned.plan);
-      if (planned.plan.hasLimitedCalls) startCalls(run);
+      if (planned.plan.hasLimitedCalls) run.startCalls();
       if (run.calls) {
         run.ready = await run.calls.ready(run.left, planned.plan);
         if (run.ready === 0) continue;
@@ -123,9 +94,9 @@ export class Pipeline {
           const series: Series = {};
           try {
             do await this.transact(run, planned, connection, series);
-            while (!run.calls && goesOn() && this.plans.known(nextTenant(run)) === planned);
+            while (!run.calls && run.goesOn && this.plans.known(run.nextTenant) === planned);
           } finally {
-            await requireCommitted(run);
+            await run.requireCommitted();
           }
         });
       } catch (error) {
@@ -143,14 +114,14 @@ export class Pipeline {
   ): Promise<void> {
     const { policy } = this;
     const { plan, history, preamble } = planned;
-    const tenant = nextTenant(run);
-    const choice = this.choose(run, planned);
+    const tenant = run.nextTenant;
+    const choice = run.choose(planned);
     const { blocked } = policy.treatmentOf(choice.items[0] as Item);
     const startedAt = performance.now();
     Object.assign(run, { items: choice.items, isInSteps: false });
 
     const isSmall = choice.items.length === 1 && run.left.length > 1;
-    const locking = this.lockingFor(run, plan, choice, connection);
+    const locking = run.lockingFor(plan, choice, connection);
     const session = new Session(
       connection,
       plan,
@@ -165,16 +136,15 @@ export class Pipeline {
     try {
       if (run.committing) session.inFlight.assume(run.committing.done);
       session.begin();
-      if (choice.keys && choice.items.length > 1) await this.lockKeys(run, session, choice);
+      if (choice.keys && choice.items.length > 1) await run.lockKeys(session, choice);
       if (run.items.length === 0) return await session.rollback();
 
       const done = await this.runPart(run, session, run.origin.open(session, run.items), planned.fault);
       if (done.length === 0) return;
 
-      policy.noteDone(done[0] as Item);
       policy.size.noteDone(run.items.length, done.length, run.workMs);
       if (blocked) this.lockWatch.clear();
-      run.left = without(run.left, done);
+      run.noteDone(done);
     } catch (error) {
       run.workMs = performance.now() - startedAt - session.waitedMs;
       await session.abandon();
@@ -182,77 +152,6 @@ export class Pipeline {
     } finally {
       endWatch();
     }
-  }
-
-  private choose<Item extends object>(
-    { origin, left, ready, tenants }: Run<Item>,
-    { plan, history }: Planned,
-  ): LockChoice<Item> {
-    const isSingle = plan.singleReasons.length > 0 && origin.itemsAre === 'jobs';
-    const isAlone = isSingle || plan.isolatesRows || plan.commitsEarly === 'always';
-    const mayBeSlow = plan.runsUserSql && origin.parking !== undefined;
-    const most = isAlone ? 1 : Math.min(this.policy.sizeFor(left, mayBeSlow), ready);
-    const offered = left.slice(0, tenants ? tenants.countAlike(left, most) : most);
-    const items = offered.length > 1 ? (origin.choose?.(offered, plan, history) ?? offered) : offered;
-
-    const { parking } = origin;
-    return this.lockPolicy.choose(
-      plan,
-      items,
-      parking && ((item) => parking.keysOf(item, plan)),
-      parking?.hasCompany || !this.policy.size.isMeasured,
-    );
-  }
-
-  private lockingFor<Item extends object>(
-    { origin, calls }: Run<Item>,
-    plan: Plan,
-    choice: LockChoice<Item>,
-    { isNested }: Connection,
-  ): Locking {
-    const { policy } = this;
-    const { items, scope, keys = [], hasChoice } = choice;
-    const { statementTimeoutMs } = plan.type;
-
-    // A run whose items cannot be parked would otherwise go on trying for ever.
-    const blockedMs =
-      performance.now() - (policy.treatmentOf(items[0] as Item).blocked?.since ?? Number.POSITIVE_INFINITY);
-    const givesWay =
-      !origin.waitsForRows && !isNested && (origin.parking !== undefined || blockedMs < statementTimeoutMs);
-
-    return {
-      scope,
-      keys: keys.length === 1 ? (keys[0] ?? []) : [...new Set(keys.flat())],
-      tableWaitMs: hasChoice ? TABLE_WAIT_MS : 0,
-      rowWaitMs: givesWay ? policy.rowWaitMs(items) : 0,
-      statementMs: items.length > 1 ? Math.min(SHARED_STATEMENT_MS, statementTimeoutMs) : statementTimeoutMs,
-      callWaitMs: origin.rowsOf && !isNested ? (calls?.patienceMs(items[0] as Item) ?? 0) : Number.POSITIVE_INFINITY,
-    };
-  }
-
-  /** Leaves out the items whose keys another transaction has. */
-  private async lockKeys<Item extends object>(
-    run: Run<Item>,
-    session: Session,
-    { items, keys }: LockChoice<Item>,
-  ): Promise<void> {
-    const missed = await session.checked(session.lock());
-    session.goesWithoutMissed = true;
-    if (missed.size === 0) return;
-
-    this.park(
-      run,
-      session.plan,
-      items.filter((_, index) => keys?.[index]?.some((key) => missed.has(key))),
-      'key',
-    );
-    const left = new Set(run.left);
-    run.items = items.filter((item) => left.has(item));
-  }
-
-  private park<Item extends object>(run: Run<Item>, plan: Plan, items: readonly Item[], cause: 'key' | 'row'): void {
-    if (cause === 'key') this.lockPolicy.noteMissed(items, run.items.length);
-    run.left = run.origin.parking?.park(items, cause, run.left, plan) ?? run.left;
   }
 
   private async runPart<Item extends object>(
@@ -303,6 +202,7 @@ export class Pipeline {
       const mayHurry = ending === 'commitSoon' && isFollowed && !session.connection.isNested;
       const end = (): readonly Item[] | undefined => {
         const done = part.ended(progress, ending === 'commitSoon' && !mayHurry ? 'commit' : ending);
+        if (done?.[0]) this.policy.noteDone(done[0]);
         if (done && ending !== 'rollback' && session.plan.makesCalls) {
           for (const { input } of progress.ran.flat()) forgetCalls(input.source);
         }
@@ -330,14 +230,14 @@ export class Pipeline {
   /** Returns if the items are to run again. */
   private async recover<Item extends object>(run: Run<Item>, { plan, fault }: Planned, error: unknown): Promise<void> {
     if (error instanceof WrongAssumption) return;
-    if (error instanceof KeysBusy) return this.park(run, plan, run.items, 'key');
+    if (error instanceof KeysBusy) return run.park(plan, run.items, 'key');
     if (error instanceof TableBusy) return this.lockPolicy.noteTableBusy();
-    if (error instanceof CallsPending) return startCalls(run)?.noteGivenUp(run.items[0] as Item, run.workMs);
+    if (error instanceof CallsPending) return run.startCalls()?.noteGivenUp(run.items[0] as Item, run.workMs);
     if (classify(error) === 'contention' && (error as PostgresError).code === LOCK_NOT_AVAILABLE) {
       if (!this.policy.noteBlocked(run.items, run.workMs)) return;
 
       this.lockWatch.noteGivenUp();
-      return run.origin.parking ? this.park(run, plan, run.items, 'row') : sleep(SECOND_ROW_WAIT_MS);
+      return run.origin.parking ? run.park(plan, run.items, 'row') : sleep(SECOND_ROW_WAIT_MS);
     }
 
     const isMismatch = classify(error) === 'mismatch';
@@ -357,35 +257,6 @@ export class Pipeline {
   }
 }
 
-/** If the commit that was not waited for has failed, the run goes back to its items, and fails as if it had waited. */
-async function requireCommitted<Item>(run: Run<Item>): Promise<void> {
-  const { committing } = run;
-  run.committing = undefined;
-
-  await committing?.done.catch(async (error: unknown) => {
-    Object.assign(run, { items: committing.items, left: [...committing.items, ...run.left], isInSteps: true });
-    await committing.session.abandon();
-    throw error;
-  });
-}
-
-function startCalls<Item extends object>(run: Run<Item>): Run<Item>['calls'] {
-  const { origin } = run;
-  run.calls ??= origin.rowsOf && new CallWait(origin, origin.rowsOf);
-  return run.calls;
-}
-
-function nextTenant<Item extends object>({ tenants, left }: Run<Item>): Tenant {
-  return tenants?.of(left[0] as Item) ?? NO_TENANT;
-}
-
 function mayChangeCatalog({ leavesState, steps }: Plan): boolean {
   return leavesState && steps.some((step) => step?.kind === 'sql' && !step.isPreparable);
-}
-
-function without<Item>(items: readonly Item[], done: readonly Item[]): readonly Item[] {
-  if (done.every((item, index) => item === items[index])) return items.slice(done.length);
-
-  const gone = new Set(done);
-  return items.filter((item) => !gone.has(item));
 }

@@ -53,6 +53,20 @@ describe('amid a backlog of messages that each have a transaction', () => {
     expect(await applied()).toEqual(allBut(12));
   });
 
+  test('one that fails only in the commit itself ends as a retry, and the others go on', async () => {
+    const { send, sql, applied } = await withTrigger('null');
+    await sql(`
+      create function late() returns trigger language plpgsql as $$ begin
+        if new.v < 0 then raise 'No'; end if;
+        if new.v = 12 then set constraints all deferred; insert into trail (v) values (-1); end if;
+        return null;
+      end $$;
+      create constraint trigger late after insert on trail initially deferred for each row execute function late()`);
+
+    expect(tally(await send(BODIES))).toEqual({ succeeded: 29, retry: 1 });
+    expect(await applied()).toEqual(allBut(12));
+  });
+
   test('one whose session is ended runs again, in its place', async () => {
     const { send, applied } = await withTrigger(
       `if currval('runs') = 15 then perform pg_terminate_backend(pg_backend_pid()); end if`,
