@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { Admin } from '../../admin/operations.js';
 import { UsageError } from '../../errors/usage-error.js';
@@ -45,6 +46,11 @@ function runWorkflow(command: Command, admin: Admin, workflow: string, file: str
 
 async function runType(command: Command, admin: Admin, type: string, file: string | undefined, options: Options) {
   if (options.set) throw new UsageError(`--set is for workflows, and "${type}" is none.`);
+
+  // A load keeps little. V8 would collect while a whole part waits for Postgres, and so take its rows for long-lived. It
+  // would then let such garbage grow to several times what is alive.
+  setFlagsFromString('--no-minor-gc-task');
+  setFlagsFromString('--heap-growing-percent=75');
 
   const bar = new ProgressBar();
   let begunAs: string | undefined;

@@ -9,6 +9,7 @@ export const MAX_DIGITS = 1000;
 /** A double tells all decimals of this many digits apart. */
 const SURE_DIGITS = 15;
 
+const ZERO = '0'.charCodeAt(0);
 const PLAIN = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)$/;
 const SCIENTIFIC = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)[eE]([+-]?\d+)$/;
 
@@ -35,6 +36,9 @@ export function isWhole(number: Numeric): boolean {
 
 /** Undefined if the text is not a decimal number. Throws if it is one beyond the limit. */
 export function parseNumber(text: string): Numeric | undefined {
+  const short = text.length <= SURE_DIGITS ? parseShort(text) : undefined;
+  if (short !== undefined) return short;
+
   if (PLAIN.test(text)) return text.length <= SURE_DIGITS ? Number(text) + 0 : narrow(new Exact(text));
 
   const exponent = SCIENTIFIC.exec(text)?.[1];
@@ -42,6 +46,23 @@ export function parseNumber(text: string): Numeric | undefined {
   // decimal.js would silently make zero of a tiny number.
   if (Math.abs(Number(exponent)) > 1e9) throw tooManyDigits();
   return narrow(new Exact(text));
+}
+
+/** Digits, perhaps with a point after the first. `Number` takes a twentieth of a load's time for these. */
+function parseShort(text: string): number | undefined {
+  let units = 0;
+  let scale = 0;
+
+  for (let at = 0; at < text.length; at++) {
+    const digit = text.charCodeAt(at) - ZERO;
+    if (digit >= 0 && digit <= 9) {
+      units = units * 10 + digit;
+      scale *= 10;
+    } else if (text[at] === '.' && scale === 0 && at > 0) scale = 1;
+    else return undefined;
+  }
+  // Both are exact in a double, so their quotient is the double nearest to the text.
+  return text === '' ? undefined : units / (scale || 1);
 }
 
 /** The plain number that prints as this decimal, if there is one. Throws beyond the limit. */
