@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { findCycle } from '../src/definition/workflow/find-cycle.js';
@@ -55,4 +55,22 @@ test("only the store has SQL on Rowgate's own tables", () => {
   expect(tables.length).toBeGreaterThan(10);
   const outside = [...sources].filter(([path, text]) => !path.startsWith('store/') && ownTable.test(text));
   expect(outside.map(([path]) => path)).toEqual([]);
+});
+
+/** In the page's list of folders, a path may also be within the folder whose entry it stands in. */
+test('the architecture page names every folder, in the order of the layers, and no path that is not there', () => {
+  const page = readFileSync(join(SRC, '../docs/architecture.md'), 'utf8');
+  const listed: string[] = [];
+  const missing: string[] = [];
+
+  for (const entry of page.split(/\n(?=\S)/)) {
+    const folders = /^- ((?:`\w+\/`(?:, )?)+):/.exec(entry)?.[1]?.match(/\w+/g) ?? [];
+    listed.push(...folders);
+
+    for (const [path] of entry.matchAll(/(?<=`)[\w/-]+(?:\/|\.(?:tsx?|css))(?=`)/g)) {
+      if (!['', '..', ...folders].some((folder) => existsSync(join(SRC, folder, path)))) missing.push(path);
+    }
+  }
+  expect(missing).toEqual([]);
+  expect(listed).toEqual(LAYERS.filter((layer) => !layer.endsWith('.ts')));
 });

@@ -1,5 +1,4 @@
 import { constant } from '../formula/compile.js';
-import { NO_COLUMNS, NO_READS } from '../formula/reads.js';
 import { groupBy } from '../util/group-by.js';
 import { memoizeByObject } from '../util/memoize.js';
 import type { RetryPolicy } from '../util/retry.js';
@@ -9,9 +8,8 @@ import { deliveryTypeName } from './connection.js';
 import type { HttpConnection } from './connection-definition.js';
 import { Problems, plainDocument } from './document/place.js';
 import type { MessageType } from './message-type.js';
-import { outcomeRules } from './outcome-rules.js';
 import { publishStepsOf, withPublishedSecrets } from './published-secrets.js';
-import type { HttpStep } from './step.js';
+import { withOnlyStep } from './steps/step-builder.js';
 
 const MINUTE_MS = 60_000;
 
@@ -44,27 +42,12 @@ function typeOf(connection: HttpConnection, { settings }: Config): MessageType {
   const spec = { type: name, description: `What is published to the connection "${connection.name}".`, steps: [] };
   const type = buildType({ spec, queue: name, place }, { settings, extensions: {}, env: {} });
 
-  const step: HttpStep = {
-    kind: 'http',
-    name: 'deliver',
-    slot: 0,
-    description: undefined,
-    location: type.location,
-    connection,
-    isDelivery: true,
-    method: 'POST',
-    path: constant(''),
-    query: [],
-    headers: [],
-    body: undefined,
-    when: undefined,
-    outcomes: outcomeRules('http', false, { failure: { action: { kind: 'endJob', status: 'failed' }, log: false } }),
-    retry: undefined,
-    before: undefined,
-    after: undefined,
-    independent: true,
-    reads: NO_READS,
-    use: { read: false, columns: NO_COLUMNS, allRows: false },
-  };
-  return { ...type, commit: 'row', retry: RETRY, rejectedRows: false, steps: [step], allSteps: [step] };
+  const request = { method: 'POST', path: constant(''), query: [], headers: [], body: undefined };
+  const delivery = withOnlyStep(
+    type,
+    'deliver',
+    { kind: 'http', connection, isDelivery: true, ...request },
+    { failure: { action: { kind: 'endJob', status: 'failed' }, log: false } },
+  );
+  return { ...delivery, commit: 'row', retry: RETRY, rejectedRows: false };
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { REPOSITORY } from '../support/folder.js';
@@ -39,14 +39,4 @@ test('every relative link stays within the package', () => {
 test('every page is linked from another', () => {
   const linked = new Set(links.filter(({ page, target }) => page !== target).map(({ target }) => target));
   expect(PAGES.filter((page) => page !== 'README.md' && !linked.has(page))).toEqual([]);
-});
-
-test('every file and folder that the architecture page names is there, and it names every layer', () => {
-  const named = [...readPage('docs/architecture.md').matchAll(/`((?:[\w-]+\/)+(?:[\w-]+\.ts)?)`/g)]
-    .map(([, path = '']) => path)
-    .filter((path) => path !== 'src/');
-  const layers = readdirSync(join(REPOSITORY, 'src'), { withFileTypes: true }).filter((each) => each.isDirectory());
-
-  expect(named.filter((path) => !existsSync(join(REPOSITORY, 'src', path)))).toEqual([]);
-  expect(named).toEqual(expect.arrayContaining(layers.map(({ name }) => `${name}/`)));
 });
