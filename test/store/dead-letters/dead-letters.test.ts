@@ -12,7 +12,10 @@ let admin: Admin;
 beforeAll(async () => {
   database = await createDatabase();
   db = openDatabase(database.url, { schema: 'rowgate' });
-  admin = createAdmin({ database: async () => db, config: async () => ({ types: [] }) } as unknown as Installation);
+  admin = createAdmin({
+    database: async () => db,
+    config: async () => ({ types: [], workflows: [] }),
+  } as unknown as Installation);
   await admin('upgradeSchema');
 });
 
