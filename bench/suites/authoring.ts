@@ -5,6 +5,7 @@ import { BROKERS, openProducer, SERVER_OF } from '../../test/support/producer.js
 import { CLI_PATH } from '../../test/support/rowgate.js';
 import { uniqueName } from '../../test/support/unique-name.js';
 import { until } from '../../test/support/wait.js';
+import { largeDefinitions } from '../large/large-definitions.js';
 import { median } from '../measure/statistics.js';
 import { type Context, type Finding, type Suite, under } from '../suite.js';
 
@@ -56,6 +57,7 @@ export const authoring: Suite = {
   name: 'authoring',
   measurements: [
     { name: 'commands', measure: commands },
+    { name: 'designer', measure: largeDefinitions },
     { name: 'publishing', measure: publishing },
   ],
 };

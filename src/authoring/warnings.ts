@@ -40,11 +40,11 @@ function commitsAfterSeek(type: MessageType, graph: FlowGraph, write: Step): str
   return type.allSteps.flatMap((seek) => {
     if (seek.kind !== 'seek' || !sameTable(seek, write)) return [];
 
-    const edges = [...graph.reachedFrom(after(seek))].flatMap((point) => graph.edgesFrom(point));
+    const edges = graph.commitsFrom(after(seek));
     const leadsToWrite = (to: Point) => graph.reachedFrom(to).has(before(write));
     // A loop that comes back to the seek looks again.
     const looksAgain = (to: Point) => graph.reachedFrom(to).has(before(seek));
-    const committer = edges.find(({ to, committer }) => committer && leadsToWrite(to) && !looksAgain(to))?.committer;
+    const committer = edges.find(({ to }) => leadsToWrite(to) && !looksAgain(to))?.committer;
     if (!committer) return [];
 
     return (
@@ -97,6 +97,7 @@ export const after = (step: Step): Point => `after ${step.slot}`;
 /** Every way that a row could take. It has no way into a loop's next element, which forgets the last one's steps. */
 class FlowGraph {
   private readonly edges = new Map<Point, Edge[]>();
+  private readonly committing: (Edge & { readonly from: Point })[] = [];
   private readonly reached = new Map<Point, Set<Point>>();
 
   constructor(private readonly type: MessageType) {
@@ -114,7 +115,13 @@ class FlowGraph {
     return reached;
   }
 
-  edgesFrom(point: Point): readonly Edge[] {
+  /** The edges that commit, of those that a row can come to from this point. */
+  commitsFrom(start: Point): readonly Edge[] {
+    const reached = this.reachedFrom(start);
+    return this.committing.filter(({ from }) => reached.has(from));
+  }
+
+  private edgesFrom(point: Point): readonly Edge[] {
     return this.edges.get(point) ?? [];
   }
 
@@ -155,6 +162,7 @@ class FlowGraph {
 
   private add(from: Point, to: Point | undefined, committer?: Step): void {
     if (to) this.edges.set(from, [...this.edgesFrom(from), { to, committer }]);
+    if (to && committer) this.committing.push({ from, to, committer });
   }
 }
 

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { hash, randomUUID } from 'node:crypto';
 import {
   existsSync,
@@ -57,6 +58,9 @@ export function readDefinition(dir: string, path: string): FileText {
 export function saveDefinition(dir: string, path: string, text: string, version: string | null): FileText {
   const file = expectVersion(dir, path, version);
   const real = version === null ? file : realpathSync(file);
+  if (version !== null && text.includes('\uFFFD') && !isUtf8(readFileSync(real))) {
+    throw new UsageError(`${path} is not UTF-8, and would lose characters. Retype each \uFFFD, or convert the file.`);
+  }
   mkdirSync(dirname(real), { recursive: true });
 
   // Whoever reads the file meanwhile gets the old text or the new, never a part.

@@ -104,6 +104,13 @@ describe('files', () => {
     expect(existsSync(join(root, 'outside/a'))).toBe(false);
   });
 
+  test('a file in another encoding is not saved with its letters lost', async () => {
+    writeFileSync(join(dir, 'latin.yaml'), Buffer.from('# café', 'latin1'));
+    const opened = await get('definitions/latin.yaml');
+    expect((await put('latin.yaml', opened)).json().error).toContain('not UTF-8');
+    expect((await put('latin.yaml', { ...opened, text: '# café' })).statusCode).toBe(200);
+  });
+
   test('a page of another origin cannot save', async () => {
     expect((await put('types/a.yaml', { text: '' }, { origin: 'http://localhost:1' })).statusCode).toBe(403);
   });

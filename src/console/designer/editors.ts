@@ -4,6 +4,9 @@ import { FileForm } from './forms/schema-form.js';
 import { TryIt } from './type/try-it.js';
 import { TypeBoard } from './type/type-board.js';
 import { TypePanel } from './type/type-panel.js';
+import { TryWorkflow } from './workflow/try-workflow.js';
+import { WorkflowBoard } from './workflow/workflow-board.js';
+import { WorkflowPanel } from './workflow/workflow-panel.js';
 
 /** The parts that a kind of file is edited with. Each gets what it needs from `useDesign`. */
 export interface Editor {
@@ -18,7 +21,7 @@ export interface Editor {
 export const EDITORS: Readonly<Record<SchemaKind, Editor>> = {
   type: { Board: TypeBoard, Panel: TypePanel, TryIt },
   steps: { Board: TypeBoard, Panel: TypePanel },
-  workflow: { Panel: FileForm },
+  workflow: { Board: WorkflowBoard, Panel: WorkflowPanel, TryIt: TryWorkflow },
   check: { Panel: FileForm },
   test: { Panel: FileForm },
   settings: { Panel: FileForm },

@@ -23,6 +23,12 @@ const ICONS = {
   forEach: 'M2.5 8V7a3 3 0 013-3H13M11 2l2 2-2 2M13.5 8v1a3 3 0 01-3 3H3M5 10l-2 2 2 2',
   use: 'M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3',
   message: 'M2 3.5h12v9H2zM2 4l6 5 6-5',
+  run: 'M4.5 2.5v11l9-5.5z',
+  recycle: 'M13.5 8a5.5 5.5 0 11-2-4.2M12 1.5v3H9',
+  assign: 'M3 6h10M3 10h10',
+  workflow: 'M6 1.5h4v4H6zM1.5 10.5h4v4h-4zM10.5 10.5h4v4h-4zM8 5.5V8M3.5 10.5V8h9v2.5',
+  schedule: 'M8 2a6 6 0 100 12A6 6 0 008 2zM8 5v3l2 1.5',
+  link: 'M2 8h11M9.5 4.5L13 8l-3.5 3.5',
   check: 'M3 8.5l3.5 3.5L13 4.5',
 };
 

@@ -107,7 +107,7 @@ function nodesOf({ nodes, frames = [], direction }: Graph, { boxOf }: Layout): N
   ];
 }
 
-function placed({ x, y, width, height }: Box) {
+export function placed({ x, y, width, height }: Box) {
   // A node that comes with no `measured` is hidden and measured again at each refresh.
   return { position: { x: x - width / 2, y: y - height / 2 }, width, height, measured: { width, height } };
 }

@@ -1,11 +1,16 @@
 import type { Tone } from '../parts/badge.js';
 
-/** What a diagram shows. It has no positions or sizes: the layout works those out. */
+/** What a diagram shows. The layout works out the positions. */
 export interface Graph {
   readonly direction: 'down' | 'right';
   readonly nodes: readonly GraphNode[];
   readonly edges: readonly GraphEdge[];
   readonly frames?: readonly GraphFrame[];
+}
+
+export interface Size {
+  readonly width: number;
+  readonly height: number;
 }
 
 export interface GraphNode {
@@ -20,6 +25,8 @@ export interface GraphNode {
   readonly frame?: string | undefined;
   /** It is where the graph begins or ends, and no step or task. */
   readonly isTerminal?: boolean;
+  /** With none, it is as large as its text. */
+  readonly size?: Size;
 }
 
 /** A line under a node's name. One that is too long is cut, and its tooltip has the rest. */
@@ -32,6 +39,8 @@ export interface GraphEdge {
   readonly from: string;
   readonly to: string;
   readonly label?: string | undefined;
+  /** The room for its label. With none, the text is measured. */
+  readonly size?: Size;
   /** `taken` is coloured, `refused` dashed and `unknown` dotted. */
   readonly state?: 'taken' | 'refused' | 'unknown' | undefined;
 }

@@ -1,16 +1,11 @@
 import { Graph as DagreGraph, layout } from '@dagrejs/dagre';
-import type { Graph, GraphNode } from './graph.js';
+import type { Graph, GraphNode, Size } from './graph.js';
 
 // These agree with canvas.css.
 const NAME = { font: '600 13px', height: 20 };
 const LINE = { font: '600 12px', height: 17, widest: 280 };
 const LABEL = { font: '12px', height: 16, widest: 220, mostLines: 4 };
 const PADDING = { x: 28, y: 14 };
-
-interface Size {
-  readonly width: number;
-  readonly height: number;
-}
 
 export interface Point {
   readonly x: number;
@@ -35,12 +30,12 @@ export function layOut({ direction, nodes, edges, frames = [] }: Graph): Layout 
   graph.setGraph({ rankdir: direction === 'down' ? 'TB' : 'LR', nodesep: 20, edgesep: 12, ranksep: 36 });
 
   for (const { id } of frames) graph.setNode(keyOf(id), {});
-  for (const node of nodes) graph.setNode(keyOf(node.id), nodeSize(node));
+  for (const node of nodes) graph.setNode(keyOf(node.id), { ...(node.size ?? nodeSize(node)) });
   for (const { id, frame } of [...frames, ...nodes]) if (frame) graph.setParent(keyOf(id), keyOf(frame));
 
   // Where nothing else decides, Dagre puts first the node whose edge came last.
-  for (const [index, { from, to, label }] of [...edges.entries()].reverse()) {
-    graph.setEdge(keyOf(from), keyOf(to), { labelpos: 'c', ...(label && labelSize(label)) }, String(index));
+  for (const [index, { from, to, label, size }] of [...edges.entries()].reverse()) {
+    graph.setEdge(keyOf(from), keyOf(to), { labelpos: 'c', ...(size ?? (label && labelSize(label))) }, String(index));
   }
 
   layout(graph);

@@ -1,10 +1,10 @@
 import { isNode, visit } from 'yaml';
-import { freeName, isSamePath, isStepPath, listAt, namedIn, startsWith } from '../paths.js';
+import { isSamePath, isStepPath, listAt, startsWith } from '../paths.js';
 import type { Edit, JsonSchema, Path } from '../protocol.js';
 import { schemasAt } from '../schema-paths.js';
 import { EditRefused } from './edit-refused.js';
 import type { Splice } from './entry-lines.js';
-import { rename, renumber } from './follow.js';
+import { rename, renamesForCopy, renumber } from './follow.js';
 import { referencesIn } from './references.js';
 import { Splicer } from './splicer.js';
 import { Bare } from './write-value.js';
@@ -88,23 +88,7 @@ function move(file: Splicer, at: Path, to: Path): Splicer {
 function copy(file: Splicer, at: Path): Splicer {
   const to = [...at.slice(0, -1), Number(at.at(-1)) + 1];
   const ready = makeRoom(file, to);
-  let result = ready.after([ready.insertCopy(at, to)]);
-  result = result.after(anchorsIn(result, to));
-  if (!isStepPath(at)) return result;
-
-  const allSteps = () => namedIn(result.yaml.data, at.slice(0, 1));
-  for (const step of allSteps().filter((each) => startsWith(each.at, to))) {
-    result = rename(
-      result,
-      step.at,
-      freeName(
-        step.name,
-        allSteps().map(({ name }) => name),
-      ),
-      to,
-    );
-  }
-  return result;
+  return ready.after([ready.insertCopy(at, to, [...anchorsIn(ready, at), ...renamesForCopy(ready, at)])]);
 }
 
 /** Removes the anchors of a copy, which would otherwise take over the aliases below it. */

@@ -9,6 +9,12 @@ export interface Splice {
   readonly text: string;
 }
 
+/** All the splices refer to the text as it is given. */
+export function spliced(text: string, splices: readonly Splice[]): string {
+  const lastFirst = splices.toSorted((a, b) => b.from - a.from || b.to - a.to);
+  return lastFirst.reduce((result, { from, to, text: put }) => result.slice(0, from) + put + result.slice(to), text);
+}
+
 /** The text of one entry of a mapping or a list. In a block, that is with the comment that ends its last line. */
 export interface Extent {
   readonly from: number;
@@ -45,8 +51,8 @@ export function extentOf(yaml: YamlText, collection: ParsedNode, index: number):
 }
 
 /** An entry's lines, less their common indentation. */
-export function linesOf({ text }: YamlText, { from, to, column }: Extent): string[] {
-  const [first = '', ...rest] = text.slice(from, to).split(/\r?\n/);
+export function linesOf(entry: string, column: number): string[] {
+  const [first = '', ...rest] = entry.split(/\r?\n/);
   return [first, ...rest.map((line) => line.replace(new RegExp(`^ {0,${column}}`), ''))];
 }
 

@@ -1,21 +1,17 @@
 import type { WrittenScalar } from '../../definition/document/written-scalar.js';
 import { groupBy } from '../../util/group-by.js';
-import { isSamePath, isStepPath, namedIn, startsWith } from '../paths.js';
+import { freeName, isSamePath, isStepPath, namedIn, startsWith } from '../paths.js';
 import type { Path } from '../protocol.js';
 import { EditRefused } from './edit-refused.js';
-import type { Splice } from './entry-lines.js';
+import { type Splice, spliced } from './entry-lines.js';
 import { type Reference, referencesIn } from './references.js';
 import type { Splicer } from './splicer.js';
 
 /** A reference, and the name or number that it is to give. */
 type Change = readonly [reference: Reference, to: string | number];
 
-/**
- * Renames a step, a task, the `as` or `index` of a loop, or a key, together with all that refers to it.
- *
- * @param copy the copy of a step, in which alone the references follow
- */
-export function rename(file: Splicer, at: Path, name: string, copy?: Path): Splicer {
+/** Renames a step, a task, the `as` or `index` of a loop, or a key, together with all that refers to it. */
+export function rename(file: Splicer, at: Path, name: string): Splicer {
   const { yaml, schema } = file;
   const isLoopName = isStepPath(at.slice(0, -1)) && (at.at(-1) === 'as' || at.at(-1) === 'index');
   const valuePath = isStepPath(at) ? [...at, 'name'] : isLoopName ? at : undefined;
@@ -30,18 +26,17 @@ export function rename(file: Splicer, at: Path, name: string, copy?: Path): Spli
     throw new EditRefused(`The name "${name}" is taken.`);
   }
 
-  const declared = copy ? (steps.find((step) => step.name === old)?.at ?? at) : at;
   const before = referencesIn(yaml.data, schema);
   const changes = before
-    .filter(({ target, isNumbered }) => target && isSamePath(target, declared) && !isNumbered)
-    .filter((reference) => !copy || (startsWith(reference.at, copy) && !yaml.anchorOf(reference.at)))
+    .filter(({ target, isNumbered }) => target && isSamePath(target, at) && !isNumbered)
+
     .map((reference): Change => [reference, name]);
 
   const result = file.after([
     valuePath ? file.set(valuePath, name) : file.renameKey(at, name),
     ...respell(file, changes),
   ]);
-  if (copy || isStepPath(at)) return result;
+  if (isStepPath(at)) return result;
 
   // A loop's element hides a field of its name, and a field is also found by a loose spelling.
   const moved = (path: Path) => (startsWith(path, at) ? [...renamed, ...path.slice(at.length)] : path);
@@ -51,6 +46,27 @@ export function rename(file: Splicer, at: Path, name: string, copy?: Path): Spli
     throw new EditRefused(`With the name "${name}", the formula at ${lost.at.join('.')} would read something else.`);
   }
   return result;
+}
+
+/** Gives a step, and the steps within it, names that are free. Only what refers to them from within it follows. */
+export function renamesForCopy(file: Splicer, at: Path): Splice[] {
+  const { yaml, schema } = file;
+  const steps = namedIn(yaml.data, at.slice(0, 1));
+  const taken = steps.map(({ name }) => name);
+  const inner = referencesIn(yaml.data, schema).filter(
+    (each) => startsWith(each.at, at) && !each.isNumbered && !yaml.anchorOf(each.at),
+  );
+  const changes: Change[] = [];
+
+  const names = steps
+    .filter((step) => isStepPath(at) && startsWith(step.at, at))
+    .map((step) => {
+      const name = freeName(step.name, taken);
+      taken.push(name);
+      for (const each of inner) if (isSamePath(each.target ?? [], step.at)) changes.push([each, name]);
+      return file.set([...step.at, 'name'], name);
+    });
+  return [...names, ...respell(file, changes)];
 }
 
 /**
@@ -87,10 +103,10 @@ function respell(file: Splicer, changes: readonly Change[]): Splice[] {
           : [],
       ),
     );
-    const lastFirst = [...parts.values()].sort((a, b) => b.from - a.from);
+    const splices = [...parts.values()];
 
     const scalar = yaml.scalarAt(at) as WrittenScalar;
-    const inPlace = lastFirst.map(({ from, to, text }) => ({
+    const inPlace = splices.map(({ from, to, text }) => ({
       from: scalar.fileOffset(from),
       to: scalar.fileOffset(to - 1) + 1,
       text,
@@ -98,10 +114,6 @@ function respell(file: Splicer, changes: readonly Change[]): Splice[] {
     const needsNoQuoting = ({ from, to, text }: Splice) => /^[\w$]+$/.test(yaml.text.slice(from, to) + text);
     if ((!scalar.isPlain && !scalar.isQuoted) || inPlace.every(needsNoQuoting)) return inPlace;
 
-    const formula = lastFirst.reduce(
-      (text, part) => text.slice(0, part.from) + part.text + text.slice(part.to),
-      String(yaml.valueAt(at)),
-    );
-    return file.rewrite(at, formula);
+    return file.rewrite(at, spliced(String(yaml.valueAt(at)), splices));
   });
 }

@@ -3,7 +3,7 @@ import { isMapping } from '../../definition/document/place.js';
 import type { JsonSchema, Path } from '../protocol.js';
 import { schemasAt } from '../schema-paths.js';
 import { EditRefused } from './edit-refused.js';
-import { addEntry, extentOf, isFlow, linesOf, removeEntry, type Splice } from './entry-lines.js';
+import { addEntry, extentOf, isFlow, linesOf, removeEntry, type Splice, spliced } from './entry-lines.js';
 import { Bare, Element, elementLines, indented, pairLines, writeBlock, writeInline } from './write-value.js';
 import { entriesOf, type Found, parseText, type YamlText } from './yaml-text.js';
 
@@ -16,12 +16,7 @@ export class Splicer {
 
   /** The same file after some splices, all of which refer to its present text. */
   after(splices: readonly Splice[]): Splicer {
-    let { text } = this.yaml;
-    for (const { from, to, text: put } of splices.toSorted((a, b) => b.from - a.from || b.to - a.to)) {
-      text = text.slice(0, from) + put + text.slice(to);
-    }
-
-    const yaml = parseText(text);
+    const yaml = parseText(spliced(this.yaml.text, splices));
     if (yaml.data !== undefined) return new Splicer(yaml, this.schema);
     throw new EditRefused(
       'That would break the YAML, as it does to lose or pass an anchor that is in use. Change the text instead.',
@@ -64,12 +59,17 @@ export class Splicer {
     return addEntry(this.yaml, list, Math.min(Number(at.at(-1)), list.items.length), lines);
   }
 
-  /** Adds the element that is at `at` to a list, with its comments and layout where both lists have one style. */
-  insertCopy(at: Path, to: Path): Splice {
+  /**
+   * Adds the element that is at `at` to a list, with its comments and layout where both lists have one style.
+   * @param changes within the element, for the copy alone
+   */
+  insertCopy(at: Path, to: Path, changes: readonly Splice[] = []): Splice {
     const { parent, index, inFlow } = this.own(at);
     if (!isSeq(parent?.node)) throw new EditRefused(`${at.join('.')} is not in a list.`);
 
-    const lines = linesOf(this.yaml, extentOf(this.yaml, parent.node, index));
+    const { text } = this.yaml;
+    const { from, to: end, column } = extentOf(this.yaml, parent.node, index);
+    const lines = linesOf(spliced(text.slice(0, end), changes).slice(from), column);
     return this.insert(to, new Element(writtenValue(this.yaml, at), lines, inFlow));
   }
 

@@ -40,12 +40,14 @@ interface SchemaFormProps {
   readonly except?: readonly string[];
   /** Keys that come first, and have a field even where the file lacks them. */
   readonly always?: readonly string[];
+  /** Those of `always` leave the file when they are emptied. */
+  readonly areOptional?: boolean;
   /** They stand between the fields and the offers of further keys. */
   readonly children?: ReactNode;
 }
 
 /** A field for each key that the mapping at a path has or needs, and an offer of each other key of its schema. */
-export function SchemaForm({ at, except = [], always = [], children }: SchemaFormProps) {
+export function SchemaForm({ at, except = [], always = [], areOptional, children }: SchemaFormProps) {
   const { schema } = useDesign();
   const { value, isFixed } = useValue({ at });
   const [opened, setOpened] = useState<readonly string[]>([]);
@@ -67,7 +69,7 @@ export function SchemaForm({ at, except = [], always = [], children }: SchemaFor
         <Field
           key={key}
           at={[...at, key]}
-          isKept={required.includes(key) || always.includes(key)}
+          isKept={required.includes(key) || (always.includes(key) && !areOptional)}
           onTouch={() => setOpened([...opened.filter((other) => other !== key), key])}
           onRemove={() => setOpened(opened.filter((other) => other !== key))}
         />
@@ -218,7 +220,7 @@ function SqlInput(props: ValueProps) {
 }
 
 /** Any data. A list or a mapping is left to the YAML, which keeps every digit of its numbers. */
-function DataInput(props: ValueProps) {
+export function DataInput(props: ValueProps) {
   const { reveal } = useDesign();
   const { value } = useValue(props);
   if (typeof value !== 'object' || value === null)

@@ -45,7 +45,12 @@ function taskNode(task: RunTask): GraphNode {
   };
 }
 
-function linkEdge({ from, to, on, condition, held }: RunLink): GraphEdge {
+export function stateOf({ held }: RunLink): GraphEdge['state'] {
+  return held === null ? 'unknown' : held ? 'taken' : 'refused';
+}
+
+function linkEdge(link: RunLink): GraphEdge {
+  const { from, to, on, condition } = link;
   const label = [on !== 'success' && `on ${on}`, condition && `if ${condition}`].filter(Boolean).join(', ');
-  return { from, to, label, state: held === null ? 'unknown' : held ? 'taken' : 'refused' };
+  return { from, to, label, state: stateOf(link) };
 }
