@@ -10,6 +10,8 @@ export default defineConfig({
     assetsDir: '',
     // The content security policy allows no data: addresses.
     assetsInlineLimit: 0,
+    // The designer, with its editors and the YAML parser, is one file that only its own page loads.
+    chunkSizeWarningLimit: 800,
     rolldownOptions: { checks: { pluginTimings: false, moduleLevelDirective: false } },
   },
 });

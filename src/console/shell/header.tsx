@@ -16,6 +16,7 @@ const SECTIONS = [
   { title: 'Trace', pages: ['trace'] },
   { title: 'Audit', pages: ['audit'] },
   { title: 'Find', pages: ['find'] },
+  { title: 'Designer', pages: ['designer'] },
 ].map((section) => ({ ...section, href: linkTo(section.pages[0] ?? '') }));
 
 export function Header({ page }: { page: string }) {
