@@ -21,7 +21,8 @@ export function useAnalyst(files: Files) {
 
   const operator = useOperator(() => dev);
   const { page, button, dialog } = operator;
-  const control = (label: string) => page().getByLabel(label, { exact: true }).and(page().locator(':not(fieldset, section)'));
+  const control = (label: string) =>
+    page().getByLabel(label, { exact: true }).and(page().locator(':not(fieldset, section)'));
   const field = (label: string) => page().getByRole('group', { name: label, exact: true });
 
   return {
@@ -32,7 +33,11 @@ export function useAnalyst(files: Files) {
     read: (path: string) => readFileSync(join(config, path), 'utf8'),
     write: (path: string, text: string) => writeFiles(config, { [path]: text }),
     card: (name: string) => page().locator(`.step-card[data-name="${name}"]`),
-    yaml: () => control('YAML').locator('.cm-line').allTextContents().then((lines) => lines.join('\n')),
+    yaml: () =>
+      control('YAML')
+        .locator('.cm-line')
+        .allTextContents()
+        .then((lines) => lines.join('\n')),
     tab: (name: string) => page().locator('.tabs').getByRole('button', { name }).click(),
     choose: (label: string, option: string) => control(label).selectOption({ label: option }),
 
@@ -43,11 +48,16 @@ export function useAnalyst(files: Files) {
 
     async addStep(place: string, operation: string): Promise<void> {
       await button(`Add a step ${place}`).click();
-      await dialog().getByRole('button', { name: new RegExp(`^${operation}`) }).click();
+      await dialog()
+        .getByRole('button', { name: new RegExp(`^${operation}`) })
+        .click();
     },
 
     /** Takes an offer within a field, such as a column's. */
-    add: (label: string, offer: string) => field(label).getByRole('button', { name: new RegExp(`^${offer}`) }).click(),
+    add: (label: string, offer: string) =>
+      field(label)
+        .getByRole('button', { name: new RegExp(`^${offer}`) })
+        .click(),
 
     /** Picks from the completions that are on show. */
     complete: (name: string) => page().locator('.cm-completionLabel').getByText(name, { exact: true }).click(),

@@ -44,7 +44,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       'schema.sql': SCHEMA,
       'types/price.yaml': PRICE,
       'steps/note.yaml': 'steps:\n  - { name: say, sql: select 1 }\n',
-      'definitions.ts': `export default { types: [{ type: 'coded', steps: [{ name: 'one', sql: 'select 1' }] }] };`,
+      'definitions.ts': `export const coded = { type: 'coded', steps: [{ name: 'one', sql: 'select 1' }] };`,
     });
     const { page, button, shows, control, field, card, choose, add, addStep, complete, rename } = analyst;
     const { tab, yaml, save, read, write, openFile } = analyst;
@@ -60,7 +60,8 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
     }
 
     test("the operators' pages do not load it", async () => {
-      const loaded = () => page().evaluate<string[]>(`performance.getEntriesByType('resource').map(({ name }) => name)`);
+      const loaded = () =>
+        page().evaluate<string[]>(`performance.getEntriesByType('resource').map(({ name }) => name)`);
       await analyst.open('type?type=price');
       await analyst.node('find').waitFor();
       expect((await loaded()).filter((address) => address.includes('designer'))).toEqual([]);
@@ -119,7 +120,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await choose('Seek', 'products');
       await add('Match', 'sku ← item.sku');
       await choose('Action on zero', 'end job: retry');
-      await choose('Log on zero', 'a text');
+      await choose('Log on zero', 'text');
       await control('Log text on zero').fill('No product {item.sku} yet');
       await button('Retry').click();
       await control('Attempts').fill('3');
@@ -261,10 +262,16 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await control('YAML').locator('.finding').waitFor();
       expect(await page().locator('.step-card').count()).toBe(0);
 
-      await control('YAML').getByText('[').first().click({ position: { x: 1, y: 5 } });
+      await control('YAML')
+        .getByText('[')
+        .first()
+        .click({ position: { x: 1, y: 5 } });
       await page().keyboard.press('Delete');
       await type('x');
-      await control('YAML').locator('.cm-line:has-text("seek: xproducts") + .finding').getByText('"products"').waitFor();
+      await control('YAML')
+        .locator('.cm-line:has-text("seek: xproducts") + .finding')
+        .getByText('"products"')
+        .waitFor();
       await page().keyboard.press('Backspace');
       await shows('No problems.');
       await button('Both').click();

@@ -7,7 +7,7 @@ import type { Params } from '../shell/location.js';
 import './designer.css';
 import './forms/forms.css';
 import { drafts, FileDraft } from './draft.js';
-import { useDesigner, useFiles } from './queries.js';
+import { useDesigner, useFiles, useLast } from './queries.js';
 import { FileList } from './shell/file-list.js';
 import type { ListSwitch } from './shell/toolbar.js';
 import { Welcome } from './shell/welcome.js';
@@ -61,8 +61,7 @@ function OpenFile({ path, files, list }: OpenFileProps) {
 
   // A file that is deleted on disk stays open, so that its text can be saved again.
   const listed = files.find((file) => file.path === path);
-  const [file, setFile] = useState(listed);
-  if (listed && listed !== file) setFile(listed);
+  const file = useLast(listed);
 
   const draft = opened.data?.draft;
   const version = listed?.version;

@@ -1,3 +1,4 @@
+import type { CompletionSource } from '@codemirror/autocomplete';
 import { history, isolateHistory, redo, redoDepth, undo, undoDepth } from '@codemirror/commands';
 import { EditorState } from '@codemirror/state';
 import { EditorView } from '@codemirror/view';
@@ -8,6 +9,7 @@ import { ApiError } from '../api/client.js';
 import { readDefinition, saveDefinition } from '../api/designer.js';
 import { withLineEndsOf } from '../parts/body-text.js';
 import { changeBetween, createView } from './code/create-view.js';
+import { completing } from './code/formula-language.js';
 import { MARK_LAYERS } from './code/marks.js';
 import { YAML_EDITING } from './code/yaml-language.js';
 
@@ -48,6 +50,8 @@ export class FileDraft {
   /** Hears where the user puts the cursor in the text. */
   onCursor: (offset: number) => void = () => {};
 
+  complete: CompletionSource = () => null;
+
   private conflict: FileText | undefined;
   private turn: Promise<unknown> = Promise.resolve();
 
@@ -61,7 +65,15 @@ export class FileDraft {
       if (docChanged) this.publish();
       if (transactions.some((each) => each.isUserEvent('select'))) this.onCursor(state.selection.main.head);
     });
-    const extensions = [YAML_EDITING, MARK_LAYERS, history(), EditorState.readOnly.of(!isWritable), listener];
+    const completion = completing((context) => this.complete(context));
+    const extensions = [
+      completion,
+      YAML_EDITING,
+      MARK_LAYERS,
+      history(),
+      EditorState.readOnly.of(!isWritable),
+      listener,
+    ];
 
     ({ view: this.view, host: this.host } = createView('YAML', withLineFeeds(saved.text), extensions));
     this.state = this.stateAfter(undefined);

@@ -1,3 +1,4 @@
+import { isMapping } from '../../definition/document/place.js';
 import { isSamePath } from '../../designer/paths.js';
 import type { Path } from '../../designer/protocol.js';
 
@@ -14,8 +15,4 @@ export function sibling(path: Path, distance: number): Path {
 /** A draft may hold anything anywhere, so what is no mapping reads as an empty one. */
 export function asMapping(value: unknown): Readonly<Record<string, unknown>> {
   return isMapping(value) ? value : {};
-}
-
-export function isMapping(value: unknown): value is Readonly<Record<string, unknown>> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

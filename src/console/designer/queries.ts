@@ -45,6 +45,13 @@ export function useTableNames(isWanted = true): string[] | undefined {
   return names?.filter((name) => !(name.startsWith('public.') && known.has(name.slice('public.'.length))));
 }
 
+/** The value, or else the last one that there was. */
+export function useLast<Value>(value: Value | undefined): Value | undefined {
+  const [last, setLast] = useState(value);
+  if (value !== undefined && value !== last) setLast(value);
+  return value ?? last;
+}
+
 /** The value, once it has not changed for a moment. */
 export function useSettled<Value>(value: Value): Value {
   const [settled, setSettled] = useState(value);

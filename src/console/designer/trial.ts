@@ -2,7 +2,7 @@ import { useMemo, useState } from 'react';
 import type { Analysis, Draft, FormulaValues, Sample } from '../../designer/protocol.js';
 import type { RowTrace } from '../../origins/trace/row-trace.js';
 import type { Trace } from '../../origins/trace/trace-message.js';
-import { useDesigner, useSettled } from './queries.js';
+import { useDesigner, useLast, useSettled } from './queries.js';
 
 /** A sample message, and what the draft of a type does with it. */
 export interface Trial {
@@ -13,7 +13,10 @@ export interface Trial {
   run(): void;
   readonly isRunning: boolean;
   readonly error: Error | null;
+  /** The last one. It stays while the draft has errors, so that the diagram does not flicker as a formula is typed. */
   readonly trace: Trace | undefined;
+  /** The trace is of an earlier draft, and no other is on its way. */
+  readonly isStale: boolean;
   readonly formulas: readonly FormulaValues[];
   /** The row whose path and values are on show. */
   readonly row: RowTrace | undefined;
@@ -38,12 +41,15 @@ export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: 
   const [asked, setAsked] = useState({ text: '', body: '', times: 0 });
   const isAsked = asked.text === draft?.text && asked.body === settled;
   const isSound = !analysis.findings.some(({ severity }) => severity === 'error');
-  const request = draft && isSound && settled !== undefined ? { ...draft, body: settled } : undefined;
-  const { data, error, isFetching } = useDesigner(
-    'trace',
-    isAsked || !analysis.callsOut ? request : undefined,
-    `${asked.times} ${analysis.callsOut ? '' : edition}`,
-  );
+  const mayRun = isSound && (isAsked || !analysis.callsOut);
+  const request = draft && mayRun && settled !== undefined ? { ...draft, body: settled } : undefined;
+  const {
+    data: latest,
+    error,
+    isFetching,
+  } = useDesigner('trace', request, `${asked.times} ${analysis.callsOut ? '' : edition}`);
+  const data = useLast(latest);
+  const isStale = latest === undefined;
 
   const [rowNumber, showRow] = useState<number>();
   const isRunning = isFetching || body !== settled;
@@ -61,9 +67,10 @@ export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: 
       isRunning,
       error,
       trace: data?.trace,
-      formulas: data?.formulas ?? NONE,
+      isStale,
+      formulas: isStale ? NONE : (data?.formulas ?? NONE),
       row: rows.find(({ number }) => number === rowNumber) ?? rows.find(({ errors }) => errors.length > 0) ?? rows[0],
       showRow,
     };
-  }, [draft, samples, body, data, error, isRunning, rowNumber]);
+  }, [draft, samples, body, data, error, isRunning, isStale, rowNumber]);
 }

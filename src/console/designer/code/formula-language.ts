@@ -3,6 +3,7 @@ import {
   autocompletion,
   type Completion,
   type CompletionContext,
+  type CompletionSource,
   closeBrackets,
   closeBracketsKeymap,
   snippetCompletion,
@@ -31,7 +32,7 @@ export function formulaLanguage(setting: FormulaSetting): Extension {
   ];
 }
 
-export function completing(source: (context: CompletionContext) => ReturnType<typeof completeFormula> | null) {
+export function completing(source: CompletionSource) {
   return [autocompletion({ icons: false, override: [source] }), keymap.of([{ key: 'Tab', run: acceptCompletion }])];
 }
 

@@ -27,20 +27,18 @@ export function UnmappedColumns({ at, columns }: { at: Path; columns: readonly C
   const isMatch = at.at(-1) === 'match';
   const step = asMapping(yaml.valueAt(owner));
   const isIn = (key: Path[number] | undefined, name: string) => Object.hasOwn(asMapping(step[String(key)]), name);
-  const unmapped = columns.filter(({ name, generated }) => !isIn(at.at(-1), name) && (isMatch || !generated));
+  // An upsert inserts what it matches, so a column belongs under one of its keys only.
+  const isAnywhere = (name: string) => Object.keys(step).some((key) => isIn(key, name));
+  const isTaken = (name: string) => (step.upsert && !isMatch ? isAnywhere(name) : isIn(at.at(-1), name));
+  const unmapped = columns.filter(({ name, generated }) => !isTaken(name) && (isMatch || !generated));
 
   const formulaOf = (name: string) => suggestions.find(({ column }) => column === name)?.formula;
   const mapping = (name: string): Edit => ({ kind: 'setFormula', at: [...at, name], formula: formulaOf(name) ?? '' });
   const suggested = suggestions.filter(
     ({ column, isKey }) => unmapped.some(({ name }) => name === column) && (isMatch ? isKey : !isIn('match', column)),
   );
-  const isNeeded = ({ name, notNull, hasDefault, filledByTrigger }: ColumnFacts) =>
-    !isMatch &&
-    !step.update &&
-    notNull &&
-    !hasDefault &&
-    !filledByTrigger &&
-    !Object.keys(step).some((key) => isIn(key, name));
+  const isNeeded = ({ notNull, hasDefault, filledByTrigger }: ColumnFacts) =>
+    !isMatch && !step.update && notNull && !hasDefault && !filledByTrigger;
 
   function add(name: string): void {
     if (formulaOf(name) === undefined) focusNext([...at, name]);

@@ -1,10 +1,11 @@
 import { type ReactNode, useState } from 'react';
+import { isMapping } from '../../../definition/document/place.js';
 import type { JsonSchema, Path, Role } from '../../../designer/protocol.js';
 import { schemasAt } from '../../../designer/schema-paths.js';
 import { CodeInput } from '../code/code-input.js';
 import { useDesign } from '../design.js';
 import { IconButton } from '../icons.js';
-import { asMapping, isMapping } from '../paths.js';
+import { asMapping } from '../paths.js';
 import { useTableNames } from '../queries.js';
 import { UnmappedColumns, useColumns } from './columns.js';
 import { FormulaInput } from './formula-input.js';
@@ -77,6 +78,7 @@ export function SchemaForm({ at, except = [], always = [], areOptional, children
       {children}
       {!isFixed && (
         <div className="chips">
+          {children && <small>More options</small>}{' '}
           {keys.map(
             (key) =>
               !isShown(key) && (
@@ -341,13 +343,7 @@ function Entries({ at, label }: ValueProps) {
       ))}
       {!isFixed && columns && <UnmappedColumns at={at} columns={columns} />}
       {!isFixed && !columns && (
-        <CommitInput
-          className="adder"
-          label={`Add to ${label}`}
-          placeholder="Type a name to add"
-          value=""
-          onCommit={add}
-        />
+        <CommitInput className="adder" label={`Add to ${label}`} placeholder="+ New name" value="" onCommit={add} />
       )}
     </>
   );

@@ -21,7 +21,9 @@ export function Dock({ TryIt, opensWithProblems }: { TryIt: ComponentType | unde
   const tone = findings.some(({ severity }) => severity === 'error') ? 'bad' : 'warn';
 
   const tabs = [
-    ...(TryIt ? [['Try it', trial.trace && <Badge key="" status={trial.trace.status} />] as const] : []),
+    ...(TryIt
+      ? [['Try it', trial.trace && !trial.isStale && <Badge key="" status={trial.trace.status} />] as const]
+      : []),
     [
       'Problems',
       findings.length > 0 && (

@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import { useEffect, useMemo, useState, useSyncExternalStore } from 'react';
+import { useMemo, useState, useSyncExternalStore } from 'react';
 import { applyEdits } from '../../../designer/edits/apply-edits.js';
 import { EditRefused } from '../../../designer/edits/edit-refused.js';
 import type { Analysis, Edit, FileEntry, JsonSchema, Path, Reference } from '../../../designer/protocol.js';
@@ -10,7 +10,7 @@ import { announce } from '../../shell/toasts.js';
 import { type Design, DesignContext } from '../design.js';
 import { type FileDraft, onDraftChange } from '../draft.js';
 import { EDITORS } from '../editors.js';
-import { refreshFiles, useSettled } from '../queries.js';
+import { refreshFiles, useLast, useSettled } from '../queries.js';
 import { useTrial } from '../trial.js';
 import { ConflictNotice } from './conflict.js';
 import { Dock } from './dock.js';
@@ -79,6 +79,8 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
 
   const { Board, Panel, TryIt } = EDITORS[file.kind];
   const hasDesign = view !== 'YAML' && state.yaml.data !== undefined;
+  const hasText = view !== 'Design' || !state.isReadable;
+  const shown = [hasDesign && Board && 'board', hasDesign && 'panel', hasText && 'yaml'];
 
   return (
     <DesignContext value={design}>
@@ -94,20 +96,20 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
           </span>
         </p>
       )}
-      <div className="panes">
+      <div className="panes" data-shows={shown.filter(Boolean).join(' ')}>
         {hasDesign && Board && (
           <section className="board" aria-label="Diagram" inert={!state.isReadable}>
             <Board />
           </section>
         )}
         {hasDesign && (
-          <section className={Board ? 'panel' : 'panel alone'} aria-label="Form" inert={!state.isReadable}>
+          <section className="panel" aria-label="Form" inert={!state.isReadable}>
             <Panel />
           </section>
         )}
-        {(view !== 'Design' || !state.isReadable) && <YamlPane isCurrent={text === state.text} opensAt={firstError} />}
+        {hasText && <YamlPane isCurrent={text === state.text} opensAt={firstError} />}
+        <Dock TryIt={isReadOnly ? undefined : TryIt} opensWithProblems={firstError !== undefined} />
       </div>
-      <Dock TryIt={isReadOnly ? undefined : TryIt} opensWithProblems={firstError !== undefined} />
     </DesignContext>
   );
 }
@@ -124,10 +126,7 @@ function useAnalysis({ path, state, isWritable }: FileDraft, opened: Analyzed, e
     gcTime: 0,
   });
 
-  const latest = isAsOpened ? opened : data;
-  const [kept, keep] = useState(opened);
-  useEffect(() => latest && keep(latest), [latest]);
-  return { analyzed: latest ?? kept, error };
+  return { analyzed: useLast(isAsOpened ? opened : data) ?? opened, error };
 }
 
 function edit(draft: FileDraft, schema: JsonSchema, edits: Edit[], isTyping: boolean): boolean {

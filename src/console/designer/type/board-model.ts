@@ -16,6 +16,9 @@ const HEAD_PX = 38;
 const LINE_PX = 17;
 const VALUES_PX = 42;
 
+/** Nearly every step has this line, and the diagram is shorter without it. */
+const USUAL_FAILURE = 'failure → reject row';
+
 export type Card = {
   readonly at: Path;
   readonly icon: string;
@@ -62,7 +65,7 @@ export function boardOf(data: unknown, findings: readonly Finding[], row: RowTra
 
     return addCard(name, {
       ...{ at, name, tone, icon: kind },
-      lines: [...lines.filter((line) => line !== outcome), ...toOthers],
+      lines: [...lines.filter((line) => line !== outcome && line.text !== USUAL_FAILURE), ...toOthers],
       outcome: outcome?.text.slice(OUTCOME.length),
       values: isTraced && kind !== 'forEach' ? (row ? valuesOf(visits.get(name)?.at(-1)) : '') : undefined,
     });

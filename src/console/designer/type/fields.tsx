@@ -1,11 +1,12 @@
 import { useState } from 'react';
+import { isMapping } from '../../../definition/document/place.js';
 import type { Edit, Path } from '../../../designer/protocol.js';
 import { schemasAt } from '../../../designer/schema-paths.js';
 import { DesignContext, useDesign } from '../design.js';
 import { AnchorNote, Chip, CommitInput, Findings, NameInput, useValue } from '../forms/inputs.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { IconButton } from '../icons.js';
-import { asMapping, isMapping } from '../paths.js';
+import { asMapping } from '../paths.js';
 import { fieldFor, memberOf, rowsIn } from './sample-fields.js';
 
 const FIELDS = ['source', 'fields'];
@@ -55,7 +56,7 @@ function FieldList({ at, owner, samples }: { at: Path; owner: string; samples: r
           <CommitInput
             className="adder"
             label={`Add a field to ${owner}`}
-            placeholder="Type a name to add"
+            placeholder="+ New field"
             value=""
             onCommit={add}
           />

@@ -153,6 +153,6 @@ function OutcomeRow({ step: stepAt, outcome }: { step: Path; outcome: Outcome })
 function wordsFor({ then, goto, endJob, log, transaction }: Mapping): string {
   if (goto !== undefined) return `go to ${goto}`;
   if (endJob !== undefined) return `end job: ${endJob}`;
-  if (log !== undefined) return typeof log === 'string' ? 'a text' : log ? 'yes' : 'no';
+  if (log !== undefined) return typeof log === 'string' ? 'text' : log ? 'yes' : 'no';
   return titleOf(String(then ?? transaction)).toLowerCase();
 }

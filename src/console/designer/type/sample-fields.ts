@@ -1,4 +1,5 @@
-import { asMapping, isMapping } from '../paths.js';
+import { isMapping } from '../../../definition/document/place.js';
+import { asMapping } from '../paths.js';
 
 const MOST_ROWS = 100;
 const DATE = /^\d{4}-\d\d-\d\d$/;

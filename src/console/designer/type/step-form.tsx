@@ -27,7 +27,7 @@ export function StepForm({ at }: { at: Path }) {
   const others = [...OPERATIONS, ...Object.values(STEP_KEYS).flat()].filter(
     (key) => !own.includes(key) && !(key in step),
   );
-  const always = own.filter((key) => key === operation || USUAL.includes(key));
+  const always = [operation ?? '', ...USUAL].filter((key) => own.includes(key));
 
   /** A step that still has the name that it was added with is named after its table, once that is picked. */
   function edit(...edits: Edit[]): boolean {

@@ -1,8 +1,9 @@
 import { history, historyKeymap } from '@codemirror/commands';
 import { keymap } from '@codemirror/view';
+import { namedIn } from '../../../designer/paths.js';
+import type { RowTrace } from '../../../origins/trace/row-trace.js';
 import { callDesigner } from '../../api/designer.js';
 import { RowSelect } from '../../pages/trace/row-select.js';
-import { RowSteps } from '../../pages/trace/row-steps.js';
 import { Ask } from '../../parts/ask.js';
 import { Badge, toneOf } from '../../parts/badge.js';
 import type { FormValues } from '../../parts/form.js';
@@ -12,6 +13,8 @@ import { YAML_COLOURS } from '../code/yaml-language.js';
 import { useDesign } from '../design.js';
 import { refreshFiles } from '../queries.js';
 import { FindingList } from '../shell/dock.js';
+
+const MOST_VISITS = 100;
 
 /** The sample, and what the draft does with it. */
 export function TryIt() {
@@ -51,7 +54,8 @@ export function TryIt() {
 
 function Result() {
   const { file, draft, yaml, analysis, trial, save } = useDesign();
-  const { trace, row, body, error, isRunning } = trial;
+  const { body, error, isRunning } = trial;
+  const [trace, row] = trial.isStale ? [] : [trial.trace, trial.row];
 
   async function keep({ name = '' }: FormValues): Promise<string> {
     if (draft.state.isChanged && !(await save())) throw new Error('A test runs what is saved, and this file is not.');
@@ -76,7 +80,7 @@ function Result() {
         <span className="grow" role="status">
           {trace && (
             <>
-              Ends in <Badge status={trace.status} /> <span className="muted">and is rolled back.</span>
+              <Badge status={trace.status} /> <span className="muted">rolled back</span>
             </>
           )}
           {!trace && analysis.callsOut && 'Its calls and scripts cannot be rolled back, so it runs only when you ask.'}
@@ -97,7 +101,35 @@ function Result() {
       </div>
       <Problem error={error} />
       {trace?.reason && <p className={`notice text ${toneOf(trace.status)}`}>{trace.reason}</p>}
-      {row && <RowSteps row={row} />}
+      {row && <Visits row={row} />}
     </div>
+  );
+}
+
+/** The row's way, a line for each step that it took. */
+function Visits({ row }: { row: RowTrace }) {
+  const { yaml, select } = useDesign();
+  const choose = (step: string) =>
+    select(namedIn(yaml.data, ['steps']).find(({ name }) => name === step)?.at ?? ['steps']);
+
+  return (
+    <ul className="results">
+      {[...row.errors.filter(({ step }) => step === null).entries()].map(([index, { message }]) => (
+        <li key={index} className="alarm text">
+          {message}
+        </li>
+      ))}
+      {[...row.steps.slice(0, MOST_VISITS).entries()].map(([index, { step, iteration, outcome, action, error }]) => (
+        <li key={`visit ${index}`}>
+          <button type="button" className="link" onClick={() => choose(step)}>
+            {step}
+          </button>
+          {iteration.length > 0 && <span className="muted one-line">element {iteration.join('.')}</span>}
+          <Badge status={outcome ?? (action === 'continue' ? 'skipped' : 'no outcome')} />
+          <span className="grow text">{error ?? (action === 'continue' ? '' : action)}</span>
+        </li>
+      ))}
+      {row.steps.length > MOST_VISITS && <li className="muted">And {row.steps.length - MOST_VISITS} more.</li>}
+    </ul>
   );
 }

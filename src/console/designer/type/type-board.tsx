@@ -96,7 +96,7 @@ function Steps() {
 
   return (
     <Board value={{ chosen, dragged, drag, add }}>
-      <div className="diagram">
+      <div className={trial.isStale ? 'diagram stale' : 'diagram'}>
         <ReactFlow
           aria-label="Steps"
           aria-description="The arrow keys choose a step. With Alt they move it, and Delete removes it."
