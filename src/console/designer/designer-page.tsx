@@ -67,7 +67,8 @@ function OpenFile({ path, files, list }: OpenFileProps) {
   const version = listed?.version;
   const { refetch } = opened;
   useEffect(() => {
-    if (!draft || version === undefined || version === draft.saved.version) return;
+    if (!draft || version === undefined) return;
+    if (version === draft.saved.version && !draft.state.conflict) return;
 
     // A read that fails is made good by the next change, or by saving.
     draft.refresh(() => callDesigner('open', { path })).catch(() => {});

@@ -1,6 +1,7 @@
 import type { ComponentType } from 'react';
 import type { SchemaKind } from '../../designer/protocol.js';
 import { FileForm } from './forms/schema-form.js';
+import { StaticCheckPanel } from './type/checks.js';
 import { TryIt } from './type/try-it.js';
 import { TypeBoard } from './type/type-board.js';
 import { TypePanel } from './type/type-panel.js';
@@ -22,7 +23,7 @@ export const EDITORS: Readonly<Record<SchemaKind, Editor>> = {
   type: { Board: TypeBoard, Panel: TypePanel, TryIt },
   steps: { Board: TypeBoard, Panel: TypePanel },
   workflow: { Board: WorkflowBoard, Panel: WorkflowPanel, TryIt: TryWorkflow },
-  check: { Panel: FileForm },
+  check: { Panel: StaticCheckPanel },
   test: { Panel: FileForm },
   settings: { Panel: FileForm },
 };

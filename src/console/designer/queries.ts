@@ -18,7 +18,7 @@ export function useFiles() {
   return useQuery({
     queryKey: FILES,
     queryFn: ({ signal }) => callDesigner('files', {}, signal),
-    refetchInterval: POLL_MS,
+    refetchInterval: ({ state }) => state.data?.isWritable !== false && POLL_MS,
   });
 }
 

@@ -6,6 +6,16 @@ import styles from './code.css?inline';
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(styles);
 
+/** Left to the browser, typing over coloured text makes an inline style, which the content security policy refuses. */
+const TYPING_OVER = EditorView.domEventHandlers({
+  beforeinput(event, view) {
+    if (event.inputType !== 'insertText' || view.state.selection.main.empty || view.state.readOnly) return false;
+
+    view.dispatch(view.state.replaceSelection(event.data ?? ''), { userEvent: 'input.type', scrollIntoView: true });
+    return true;
+  },
+});
+
 /**
  * An editor, and the element to put into the page. It lives in a shadow root, since only there does CodeMirror add its
  * styles in a way that the content security policy allows.
@@ -20,7 +30,7 @@ export function createView(label: string, doc: string, extensions: Extension): {
     doc,
     root,
     parent: root,
-    extensions: [extensions, labelled, keymap.of(standardKeymap)],
+    extensions: [extensions, labelled, TYPING_OVER, keymap.of(standardKeymap)],
   });
   return { view, host };
 }

@@ -14,6 +14,7 @@ import { refreshFiles, useLast, useSettled } from '../queries.js';
 import { useTrial } from '../trial.js';
 import { ConflictNotice } from './conflict.js';
 import { Dock } from './dock.js';
+import { Guarded } from './guarded.js';
 import { type ListSwitch, Toolbar, type View } from './toolbar.js';
 import { YamlPane } from './yaml-pane.js';
 
@@ -88,6 +89,11 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
       <Toolbar {...{ state, view, list, isGone }} onView={chooseView} />
       <Problem error={error} />
       {state.conflict && <ConflictNotice disk={state.conflict} />}
+      {file.problemCount > 0 && !isReadOnly && (
+        <p className="notice bad">
+          The saved file has errors. Until it is mended, the definitions that last loaded stay in use.
+        </p>
+      )}
       {isGone && <p className="notice warn">This file has been deleted on disk. Saving writes it again.</p>}
       {file.builtIn && (
         <p className="notice">
@@ -99,12 +105,16 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
       <div className="panes" data-shows={shown.filter(Boolean).join(' ')}>
         {hasDesign && Board && (
           <section className="board" aria-label="Diagram" inert={!state.isReadable}>
-            <Board />
+            <Guarded text={state.text}>
+              <Board />
+            </Guarded>
           </section>
         )}
         {hasDesign && (
           <section className="panel" aria-label="Form" inert={!state.isReadable}>
-            <Panel />
+            <Guarded text={state.text}>
+              <Panel />
+            </Guarded>
           </section>
         )}
         {hasText && <YamlPane isCurrent={text === state.text} opensAt={firstError} />}
@@ -114,19 +124,18 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
   );
 }
 
+/** Of the draft once the typing pauses. A file that cannot be changed keeps the analysis that it was opened with. */
 function useAnalysis({ path, state, isWritable }: FileDraft, opened: Analyzed, edition: string) {
   const text = useSettled(state.text);
-  const [firstEdition] = useState(edition);
-  const isAsOpened = !isWritable || (text === opened.text && edition === firstEdition);
 
   const { data, error } = useQuery({
     queryKey: ['designer', 'analyze', path, text, edition],
     queryFn: async ({ signal }) => ({ text, analysis: await callDesigner('analyze', { path, text }, signal) }),
-    enabled: !isAsOpened,
+    enabled: isWritable,
     gcTime: 0,
   });
 
-  return { analyzed: useLast(isAsOpened ? opened : data) ?? opened, error };
+  return { analyzed: useLast(data) ?? opened, error };
 }
 
 function edit(draft: FileDraft, schema: JsonSchema, edits: Edit[], isTyping: boolean): boolean {

@@ -64,3 +64,13 @@ export function Checks() {
     </>
   );
 }
+
+/** A file of static checks. */
+export function StaticCheckPanel() {
+  return (
+    <div className="form">
+      <SchemaForm at={[]} except={['checks']} />
+      <Checks />
+    </div>
+  );
+}

@@ -2,11 +2,12 @@ import { useState } from 'react';
 import { isMapping } from '../../../definition/document/place.js';
 import type { Edit, Path } from '../../../designer/protocol.js';
 import { schemasAt } from '../../../designer/schema-paths.js';
+import { normalName } from '../../../values/json/loose-keys.js';
 import { DesignContext, useDesign } from '../design.js';
 import { AnchorNote, Chip, CommitInput, Findings, NameInput, useValue } from '../forms/inputs.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { IconButton } from '../icons.js';
-import { asMapping } from '../paths.js';
+import { asMapping, thoseAt } from '../paths.js';
 import { fieldFor, memberOf, rowsIn } from './sample-fields.js';
 
 const FIELDS = ['source', 'fields'];
@@ -34,9 +35,9 @@ function FieldList({ at, owner, samples }: { at: Path; owner: string; samples: r
   const { value, isFixed } = useValue({ at });
   const fields = asMapping(value);
 
-  const read = Object.entries(fields).map(([name, field]) => String(asMapping(field).from ?? name).toLowerCase());
+  const read = Object.entries(fields).map(([name, field]) => normalName(String(asMapping(field).from ?? name)));
   const undeclared = [...new Set(samples.flatMap((each) => Object.keys(asMapping(each))))].filter(
-    (key) => !read.includes(key.toLowerCase()) && !Object.hasOwn(fields, key),
+    (key) => !read.includes(normalName(key)) && !Object.hasOwn(fields, key),
   );
 
   function add(name: string): void {
@@ -74,9 +75,9 @@ function FieldRow({ at, name, samples }: { at: Path; name: string; samples: read
   const { value, isFixed } = useValue({ at });
   const options = asMapping(value);
   const hasOptions = Object.keys(options).some((key) => ![...SHAPE_KEYS, 'required'].includes(key));
-  const [isOpen, setOpen] = useState(() =>
-    design.analysis.findings.some((each) => each.at?.slice(0, -1).join() === at.join()),
-  );
+  const [isOpened, setOpen] = useState(false);
+  const isWrong = Object.keys(options).some((key) => thoseAt(design.analysis.findings, [...at, key]).length > 0);
+  const isOpen = isOpened || (isWrong && hasOptions);
 
   // A field that is only the name of a type becomes a mapping when it gets an option.
   const expand: Edit[] = isMapping(value) ? [] : [{ kind: 'set', at, value: { type: value } }];
@@ -140,9 +141,9 @@ function FieldRow({ at, name, samples }: { at: Path; name: string; samples: read
       <Findings at={at} />
       {isOpen && (
         <DesignContext value={{ ...design, edit, type }}>
-          <div className="group">
+          <fieldset className="group" aria-label={`Options of ${name}`} onFocus={() => setOpen(true)}>
             <SchemaForm at={at} except={[...SHAPE_KEYS, 'required']} />
-          </div>
+          </fieldset>
         </DesignContext>
       )}
       {inner && (
