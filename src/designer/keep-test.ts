@@ -35,6 +35,7 @@ export async function keepTest(
   request: RouteRequest<'keepTest'>,
 ): Promise<RouteResult<'keepTest'>> {
   const { dir } = await installation.config();
+  const { contentType } = request;
 
   return withTestbed(dir, async (testbed, config) => {
     const type = typeNamed(config, request.type);
@@ -45,7 +46,7 @@ export async function keepTest(
     await testbed.reset();
     const given = await givenRows(installation, testbed, type);
     const withTest = (event: object, expect: object) => {
-      const when = [{ send: type.name, text: request.body, ...event }];
+      const when = [{ send: type.name, text: request.body, contentType, ...event }];
       const value = { name: request.name, given: unlessEmpty(written(given)), when, expect: unlessEmpty(expect) };
       return applyEdits(old, [{ kind: 'insert', at: ['tests', index], value }], schemaOf('test'));
     };
@@ -62,13 +63,13 @@ export async function keepTest(
     const plain = withTest({}, {});
     await run(plain, false);
     const before = await allRows(testbed);
-    const { status } = await testbed.send(type.name, Buffer.from(request.body));
+    const { status } = await testbed.send(type.name, Buffer.from(request.body), { contentType });
     const first = await allRows(testbed);
     const published = testbed.published.map(({ type, sent }) => ({ type, status: sent?.status }));
 
     // What differs in a second run, such as a UUID, cannot be expected.
     await run(plain, false);
-    await testbed.send(type.name, Buffer.from(request.body));
+    await testbed.send(type.name, Buffer.from(request.body), { contentType });
     const rows = written(expectedRows(before, first, await allRows(testbed), type));
 
     const text = withTest(

@@ -112,10 +112,15 @@ export interface Reference {
   readonly names: Readonly<Partial<Record<Role, readonly string[]>>>;
 }
 
-export interface Sample {
-  /** The file or test that it comes from. Its extension, if any, tells the format. */
-  readonly name: string;
+export interface SampleMessage {
   readonly body: string;
+  /** Without one, the type's own format applies. */
+  readonly contentType?: string | undefined;
+}
+
+export interface Sample extends SampleMessage {
+  /** The file or test that it comes from. */
+  readonly name: string;
 }
 
 /** What one formula gave for the sample, the first few times that it was evaluated. */
@@ -168,9 +173,9 @@ export interface DesignerActions {
   /** From samples/ and tests/. The last has every declared field and no values. */
   samples(request: Draft): { readonly samples: readonly Sample[] };
   /** Runs a message through the draft, and rolls it back. 409 if the draft has errors. */
-  trace(request: Draft & { body: string }): { readonly trace: Trace; readonly formulas: readonly FormulaValues[] };
+  trace(request: Draft & SampleMessage): { readonly trace: Trace; readonly formulas: readonly FormulaValues[] };
   /** Adds a test to tests/TYPE.yaml that expects what the message now does. Save the type first. */
-  keepTest(request: { type: string; name: string; body: string }): { readonly path: string };
+  keepTest(request: { type: string; name: string } & SampleMessage): { readonly path: string };
   /** Runs the saved tests: all, those of one file, or those that send to or run one type or workflow. */
   runTests(request: { path?: string | undefined; subject?: string | undefined }): {
     readonly tests: readonly TestResult[];

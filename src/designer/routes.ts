@@ -21,6 +21,7 @@ const LIMITS = { bodyLimit: 8 * 1024 * 1024 };
 
 const nothing = z.object({});
 const draft = z.object({ path: shortText, text: z.string() });
+const message = { body: z.string(), contentType: shortText.optional() };
 const place = draft.extend({ at: z.array(z.union([z.string(), z.int().min(0)])).max(64) });
 
 type Actions = {
@@ -46,9 +47,9 @@ export function serveDesigner(api: FastifyInstance, installation: Installation, 
       (request) => createType(installation, request),
     ],
     samples: [draft, async (request) => samplesOf(await dir(), request)],
-    trace: [draft.extend({ body: z.string() }), (request) => traceDraft(installation, request)],
+    trace: [draft.extend(message), (request) => traceDraft(installation, request)],
     keepTest: [
-      z.object({ type: shortText, name: shortText, body: z.string() }),
+      z.object({ type: shortText, name: shortText, ...message }),
       (request) => keepTest(installation, request),
     ],
     runTests: [

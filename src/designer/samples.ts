@@ -7,6 +7,7 @@ import { draftType, typeNameFor } from '../authoring/init/draft.js';
 import { writeNewFiles } from '../authoring/init/project-files.js';
 import { loadTests } from '../authoring/testing/load-tests.js';
 import { DefinitionError } from '../definition/definition-error.js';
+import { contentTypeOf } from '../origins/messages/incoming.js';
 import { parseJson } from '../values/json/json.js';
 import { applyEdits } from './edits/apply-edits.js';
 import { locateFile } from './files.js';
@@ -24,24 +25,35 @@ export async function samplesOf(dir: string, draft: Draft): Promise<RouteResult<
   const names = await readdir(join(dir, 'samples'), { withFileTypes: true }).catch(() => []);
   const own = names.filter((entry) => entry.isFile() && entry.name.replace(/\.\w+$/, '') === type.name);
   const found = await Promise.all(
-    own.map(async ({ name }) => ({ name, body: await readFile(join(dir, 'samples', name)) })),
+    own.map(async ({ name }) => ({
+      name,
+      body: await readFile(join(dir, 'samples', name)),
+      contentType: contentTypeOf(name),
+    })),
   );
 
   const tests = await loadTests(config).catch((error) =>
     error instanceof DefinitionError ? [] : Promise.reject(error),
   );
   for (const { name, events } of tests) {
-    for (const { subject, body, file } of events) {
+    for (const { subject, body, file, options } of events) {
       if (subject !== type.name) continue;
-      found.push({ name: file ? basename(file) : name, body: file ? await readFile(file) : Buffer.from(body) });
+      const contentType = options.contentType ?? (file && contentTypeOf(file));
+      found.push({
+        name: file ? basename(file) : name,
+        body: file ? await readFile(file) : Buffer.from(body),
+        contentType,
+      });
     }
   }
 
   const samples = new Map<string, Sample>();
-  for (const { name, body } of found.filter(({ body }) => body.length > 0 && body.length <= LARGEST_SAMPLE)) {
+  for (const { name, body, contentType } of found.filter(
+    ({ body }) => body.length > 0 && body.length <= LARGEST_SAMPLE,
+  )) {
     const text = body.toString();
     if (![...samples.values()].some((sample) => sample.body === text) && !samples.has(name))
-      samples.set(name, { name, body: text });
+      samples.set(name, { name, body: text, contentType });
   }
   return {
     samples: [...[...samples.values()].slice(0, MOST_SAMPLES), { name: 'Empty fields', body: sampleBody(type.source) }],

@@ -26,7 +26,7 @@ export async function traceDraft(
   const { dir } = await installation.config();
   const loaded = await loadDraft(dir, request);
   const type = soundType(dir, loaded);
-  const [body, options] = [Buffer.from(request.body), { name: type.name, contentType: asUtf8(undefined) }];
+  const [body, options] = [Buffer.from(request.body), { name: type.name, contentType: asUtf8(request.contentType) }];
 
   const origin = loaded.document?.place.origin;
   const watched = (origin ? formulasIn(origin, []) : []).map(({ at, formula }) => ({

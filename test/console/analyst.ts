@@ -62,6 +62,12 @@ export function useAnalyst(files: Files) {
     /** Picks from the completions that are on show. */
     complete: (name: string) => page().locator('.cm-completionLabel').getByText(name, { exact: true }).click(),
 
+    /** Replaces the text of a formula or of the sample. */
+    async overtype(label: string, text: string): Promise<void> {
+      await control(label).press('Control+a');
+      await (text ? page().keyboard.insertText(text) : page().keyboard.press('Backspace'));
+    },
+
     async rename(label: string, name: string): Promise<void> {
       await control(label).fill(name);
       await page().keyboard.press('Enter');

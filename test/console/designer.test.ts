@@ -47,7 +47,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       'definitions.ts': `export const coded = { type: 'coded', steps: [{ name: 'one', sql: 'select 1' }] };`,
     });
     const { page, button, shows, control, field, card, choose, add, addStep, complete, rename } = analyst;
-    const { tab, yaml, save, read, write, openFile } = analyst;
+    const { tab, overtype, yaml, save, read, write, openFile } = analyst;
     const type = (text: string) => page().keyboard.type(text);
     const optionsOf = (label: string) => control(label).locator('option').allTextContents();
 
@@ -86,14 +86,14 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await addStep('before save', 'Seek');
       await choose('Seek', 'customers');
       await add('Match', 'email ← email');
-      await control('email').fill('');
+      await overtype('email', '');
       await type('LOW');
       await complete('LOWER');
       await page().locator('.help').getByText('LOWER(text)').waitFor();
       await type('emial');
       await control('email').locator('.underlined').getByText('emial').waitFor();
       await field('Match').getByText('Did you mean "email"?').waitFor();
-      await control('email').fill('LOWER(email)');
+      await overtype('email', 'LOWER(email)');
       await field('Match').getByText('= "ann@mill.example"').waitFor();
 
       await addStep('before save', 'Insert');
@@ -106,7 +106,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await card('save').click();
       expect((await optionsOf('Action on zero')).filter((words) => /go to|item/.test(words))).toEqual([]);
       await add('Set', 'customer_id ←');
-      await control('customer_id').fill('');
+      await overtype('customer_id', '');
       await type('COALESCE($seekCustomers.');
       await complete('id');
       await type(', $insertCustomers.id');
@@ -121,7 +121,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await add('Match', 'sku ← item.sku');
       await choose('Action on zero', 'end job: retry');
       await choose('Log on zero', 'text');
-      await control('Log text on zero').fill('No product {item.sku} yet');
+      await overtype('Log text on zero', 'No product {item.sku} yet');
       await button('Retry').click();
       await control('Attempts').fill('3');
 
@@ -129,13 +129,13 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await choose('Insert', 'order_lines');
       await button('Take all 2 suggestions').click();
       await add('Set', 'amount');
-      await control('amount').fill('item.quantity * $seekProducts.price');
+      await overtype('amount', 'item.quantity * $seekProducts.price');
       await card('insertOrderLines').getByText('amount = 7.5').waitFor();
 
-      await control('Sample').fill(SAMPLE.replace('TEA', 'JAM'));
+      await overtype('Sample', SAMPLE.replace('TEA', 'JAM'));
       await page().getByRole('region', { name: 'Try it' }).getByText('No product JAM yet').first().waitFor();
       await card('insertOrderLines').getByText('not reached').waitFor();
-      await control('Sample').fill(SAMPLE);
+      await overtype('Sample', SAMPLE);
       await card('insertOrderLines').getByText('amount = 7.5').waitFor();
 
       await button('Keep as a test').click();
@@ -184,6 +184,36 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       }).toContain('not reached');
     });
 
+    test("a check rejects a row of a CSV sample, a field's new name follows, and outcomes show their defaults", async () => {
+      write('samples/checked.csv', 'sku,price\nTEA,1\nTEA,-1\n');
+      await openCopy('checked');
+      await tab('Checks');
+      await button('Condition').click();
+      await overtype('Condition', 'price > 0');
+      await card('Each row of the message').getByText('rejected').waitFor();
+      await choose('Row', 'Row 1');
+      await card('keep').getByText('price = 3.5').waitFor();
+
+      await tab('Fields');
+      await rename('Name of price', 'rise');
+      expect(parse(await yaml()).checks).toEqual([{ name: 'condition', condition: 'rise > 0' }]);
+
+      await card('keep').click();
+      const defaults = () =>
+        field('Flow control').locator('tbody').first().locator('.default option:checked').allTextContents();
+      expect(await defaults()).toEqual(['next row', 'yes', 'rollback']);
+      await choose('Action on one', 'go to note');
+      expect(await defaults()).toEqual(['continue', 'no', 'none']);
+
+      expect(await optionsOf('Action on one')).not.toContain('go to find');
+      await tab('Settings');
+      await button('Loops').click();
+      await control('Max').fill('5');
+      await card('keep').click();
+      expect(await optionsOf('Action on one')).toContain('go to find');
+      await save();
+    });
+
     test('the diagram, the forms and the text share one history, and a change touches only its lines', async () => {
       const original = await openCopy('history', PRICE.replaceAll('\n', '\r\n'));
       const shown = original.replaceAll('\r\n', '\n');
@@ -217,7 +247,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await card('tell').waitFor();
 
       await card('keep').click();
-      await control('price').fill('price * 2');
+      await overtype('price', 'price * 2');
       write(path, original.replace('name: note', 'name: report'));
       await card('report').waitFor();
       expect(await yaml()).toContain('price * 2');
@@ -283,7 +313,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       const steps = [{ name: 'say', description: MARKUP, when: `'${MARKUP}' <> sku`, sql: `select '${MARKUP}'` }];
       const source = { fields: { sku: 'text', [MARKUP]: 'text' } };
       await openCopy('markup', JSON.stringify({ type: 'markup', source, steps, variables: { [MARKUP]: 'sku' } }));
-      await control('Sample').fill(JSON.stringify({ sku: MARKUP.repeat(2) }));
+      await overtype('Sample', JSON.stringify({ sku: MARKUP.repeat(2) }));
       await page().setViewportSize({ width: 1280, height: 800 });
       await page().evaluate(axe.source);
 
@@ -303,10 +333,10 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await inspect();
 
       await card('say').click();
-      await control('When').fill('');
+      await overtype('When', '');
       await type('sk');
       await complete('sku');
-      await control('When').fill(`\`${MARKUP}!\``);
+      await overtype('When', `\`${MARKUP}!\``);
       await field('When').locator('.finding').getByText(MARKUP).waitFor();
       await inspect();
     });

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'react';
-import type { Analysis, Draft, FormulaValues, Sample } from '../../designer/protocol.js';
+import type { Analysis, Draft, FormulaValues, Sample, SampleMessage } from '../../designer/protocol.js';
 import type { RowTrace } from '../../origins/trace/row-trace.js';
 import type { Trace } from '../../origins/trace/trace-message.js';
 import { useDesigner, useLast, useSettled } from './queries.js';
@@ -7,8 +7,8 @@ import { useDesigner, useLast, useSettled } from './queries.js';
 /** A sample message, and what the draft of a type does with it. */
 export interface Trial {
   readonly samples: readonly Sample[];
-  readonly body: string;
-  setBody(body: string): void;
+  readonly message: SampleMessage;
+  setMessage(message: SampleMessage): void;
   /** A draft that calls out is traced only by this. */
   run(): void;
   readonly isRunning: boolean;
@@ -24,7 +24,7 @@ export interface Trial {
 }
 
 /** By file. In memory only, since a sample may hold a sensitive value. */
-const bodies = new Map<string, string>();
+const typedMessages = new Map<string, SampleMessage>();
 const NONE: readonly never[] = [];
 
 /**
@@ -34,15 +34,16 @@ const NONE: readonly never[] = [];
 export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: string): Trial {
   const [first] = useState(draft);
   const samples = useDesigner('samples', first).data?.samples;
-  const [typed, setTyped] = useState(draft && bodies.get(draft.path));
-  const body = typed ?? samples?.[0]?.body;
-  const settled = useSettled(body);
+  const [typed, setTyped] = useState(draft && typedMessages.get(draft.path));
+  const message = typed ?? samples?.[0];
+  const settled = useSettled(message);
 
-  const [asked, setAsked] = useState({ text: '', body: '', times: 0 });
-  const isAsked = asked.text === draft?.text && asked.body === settled;
+  const [asked, setAsked] = useState({ draft, message, times: 0 });
+  const isAsked = asked.times > 0 && asked.draft === draft && asked.message === settled;
   const isSound = !analysis.findings.some(({ severity }) => severity === 'error');
   const mayRun = isSound && (isAsked || !analysis.callsOut);
-  const request = draft && mayRun && settled !== undefined ? { ...draft, body: settled } : undefined;
+  const request =
+    draft && mayRun && settled ? { ...draft, body: settled.body, contentType: settled.contentType } : undefined;
   const {
     data: latest,
     error,
@@ -52,18 +53,18 @@ export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: 
   const isStale = latest === undefined;
 
   const [rowNumber, showRow] = useState<number>();
-  const isRunning = isFetching || body !== settled;
+  const isRunning = isFetching || message !== settled;
 
   return useMemo(() => {
     const rows = data?.trace.rows ?? [];
     return {
       samples: samples ?? NONE,
-      body: body ?? '',
-      setBody(text) {
-        if (draft) bodies.set(draft.path, text);
-        setTyped(text);
+      message: message ?? { body: '' },
+      setMessage(given) {
+        if (draft) typedMessages.set(draft.path, given);
+        setTyped(given);
       },
-      run: () => setAsked(({ times }) => ({ text: draft?.text ?? '', body: body ?? '', times: times + 1 })),
+      run: () => setAsked(({ times }) => ({ draft, message, times: times + 1 })),
       isRunning,
       error,
       trace: data?.trace,
@@ -72,5 +73,5 @@ export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: 
       row: rows.find(({ number }) => number === rowNumber) ?? rows.find(({ errors }) => errors.length > 0) ?? rows[0],
       showRow,
     };
-  }, [draft, samples, body, data, error, isRunning, isStale, rowNumber]);
+  }, [draft, samples, message, data, error, isRunning, isStale, rowNumber]);
 }

@@ -1,3 +1,4 @@
+import { isStepPath } from '../../../designer/paths.js';
 import type { ColumnFacts, Edit, Path } from '../../../designer/protocol.js';
 import { roleAt } from '../../../designer/schema-paths.js';
 import { useDesign } from '../design.js';
@@ -21,8 +22,8 @@ export function useColumns(at: Path): readonly ColumnFacts[] | undefined {
 export function UnmappedColumns({ at, columns }: { at: Path; columns: readonly ColumnFacts[] }) {
   const { draft, yaml, edit } = useDesign();
   const owner = at.slice(0, -1);
-  const { suggestions = [] } =
-    useDesigner('suggest', { path: draft.path, text: useSettled(yaml.text), at: owner }).data ?? {};
+  const request = { path: draft.path, text: useSettled(yaml.text), at: owner };
+  const suggestions = useDesigner('suggest', isStepPath(owner) ? request : undefined).data?.suggestions ?? [];
 
   const isMatch = at.at(-1) === 'match';
   const step = asMapping(yaml.valueAt(owner));

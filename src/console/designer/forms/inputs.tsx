@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from 'react';
+import { Bare } from '../../../designer/edits/write-value.js';
 import { startsWith } from '../../../designer/paths.js';
 import type { Finding, Path } from '../../../designer/protocol.js';
 import { useDesign } from '../design.js';
@@ -73,26 +74,28 @@ export function AnchorNote({ at }: { at: Path }) {
   );
 }
 
+const BARE = /^(-?(0|[1-9]\d{0,99})(\.\d+)?|true|false|null)$/;
+
 /** @param props.takes whether a number, a boolean or null that is typed stands as such, and not as a text */
 export function TextInput(props: ValueProps & { readonly takes?: (read: unknown) => boolean }) {
   const { at, label, takes } = props;
   const { type } = useDesign();
   const { written, isFixed, removeIfEmpty } = useValue(props);
 
-  function read(text: string): unknown {
-    const scalar = [Number(text), true, false, null].find(
-      (each) => JSON.stringify(each) === text && String(each) === text,
-    );
-    return scalar !== undefined && takes?.(scalar) ? scalar : text;
+  function write(text: string): void {
+    const isBare = BARE.test(text) && takes?.(JSON.parse(text));
+    type({ kind: 'set', at, value: isBare ? new Bare(text) : text });
   }
 
+  // An input would drop the line ends.
+  const [Control] = useState<'textarea' | 'input'>(written.includes('\n') ? 'textarea' : 'input');
   return (
-    <input
-      ref={(input) => takeFocus(at, input)}
+    <Control
+      ref={(control: HTMLElement | null) => takeFocus(at, control)}
       aria-label={label}
       value={written}
       readOnly={isFixed}
-      onChange={({ target }) => type({ kind: 'set', at, value: read(target.value) })}
+      onChange={({ target }) => write(target.value)}
       onBlur={removeIfEmpty}
     />
   );

@@ -306,7 +306,7 @@ function List({ at, label }: ValueProps) {
       ))}
       {!isFixed && (
         <div className="chips">
-          <Chip label={`Add to ${label.toLowerCase()}`} onClick={add} />
+          <Chip label={length > 0 ? 'Another' : 'Add one'} title={`Add to ${label}`} onClick={add} />
         </div>
       )}
     </>

@@ -15,9 +15,10 @@ type Tab = 'Try it' | 'Problems' | 'Tests';
 const MOST_LISTED = 200;
 
 export function Dock({ TryIt, opensWithProblems }: { TryIt: ComponentType | undefined; opensWithProblems: boolean }) {
-  const { analysis, trial, isReadOnly } = useDesign();
+  const { file, analysis, trial, isReadOnly } = useDesign();
   const { findings } = analysis;
-  const [tab, setTab] = useState<Tab | undefined>(opensWithProblems ? 'Problems' : TryIt && 'Try it');
+  const usual = file.kind === 'test' ? 'Tests' : TryIt && 'Try it';
+  const [tab, setTab] = useState<Tab | undefined>(opensWithProblems ? 'Problems' : usual);
   const tone = findings.some(({ severity }) => severity === 'error') ? 'bad' : 'warn';
 
   const tabs = [

@@ -22,7 +22,11 @@ export function Fields() {
   return (
     <>
       <p className="muted">What each row of a message holds. Formulas read a field by its name.</p>
-      <FieldList at={FIELDS} owner="the message" samples={rowsIn(trial.body, asMapping(yaml.valueAt(['source'])))} />
+      <FieldList
+        at={FIELDS}
+        owner="the message"
+        samples={rowsIn(trial.message.body, asMapping(yaml.valueAt(['source'])))}
+      />
       <Findings at={['source']} />
       <SchemaForm at={['source']} except={['fields']} />
     </>

@@ -3,6 +3,7 @@ import { keymap } from '@codemirror/view';
 import { namedIn } from '../../../designer/paths.js';
 import type { RowTrace } from '../../../origins/trace/row-trace.js';
 import { callDesigner } from '../../api/designer.js';
+import { FormatSelect } from '../../pages/trace/format-select.js';
 import { RowSelect } from '../../pages/trace/row-select.js';
 import { Ask } from '../../parts/ask.js';
 import { Badge, toneOf } from '../../parts/badge.js';
@@ -18,7 +19,8 @@ const MOST_VISITS = 100;
 
 /** The sample, and what the draft does with it. */
 export function TryIt() {
-  const { samples, body, setBody } = useDesign().trial;
+  const { samples, message, setMessage } = useDesign().trial;
+  const { body, contentType } = message;
 
   return (
     <div className="try-it">
@@ -28,7 +30,7 @@ export function TryIt() {
           <select
             aria-label="Take the sample from"
             value={samples.findIndex((sample) => sample.body === body)}
-            onChange={({ target }) => setBody(samples[Number(target.value)]?.body ?? body)}
+            onChange={({ target }) => setMessage(samples[Number(target.value)] ?? message)}
           >
             <option value={-1} disabled>
               Your own
@@ -39,11 +41,15 @@ export function TryIt() {
               </option>
             ))}
           </select>
+          <FormatSelect
+            value={contentType ?? ''}
+            onChange={({ target }) => setMessage({ body, contentType: target.value || undefined })}
+          />
         </div>
         <CodeInput
           label="Sample"
           value={body}
-          onChange={setBody}
+          onChange={(typed) => setMessage({ body: typed, contentType })}
           language={() => [YAML_COLOURS, history(), keymap.of(historyKeymap)]}
         />
       </div>
@@ -54,13 +60,17 @@ export function TryIt() {
 
 function Result() {
   const { file, draft, yaml, analysis, trial, save } = useDesign();
-  const { body, error, isRunning } = trial;
+  const { message, error, isRunning } = trial;
   const [trace, row] = trial.isStale ? [] : [trial.trace, trial.row];
 
   async function keep({ name = '' }: FormValues): Promise<string> {
     if (draft.state.isChanged && !(await save())) throw new Error('A test runs what is saved, and this file is not.');
 
-    const { path } = await callDesigner('keepTest', { type: String(yaml.valueAt(['type']) ?? file.name), name, body });
+    const { path } = await callDesigner('keepTest', {
+      ...message,
+      type: String(yaml.valueAt(['type']) ?? file.name),
+      name,
+    });
     await refreshFiles();
     return `Added the test to ${path}.`;
   }

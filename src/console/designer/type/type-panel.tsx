@@ -39,7 +39,13 @@ export function TypePanel() {
         {tab === 'Fields' && <Fields />}
         {tab === 'Checks' && <Checks />}
         {tab === 'Variables' && <Field at={['variables']} isKept />}
-        {tab === 'Settings' && <SchemaForm at={[]} except={ELSEWHERE} always={['description']} />}
+        {tab === 'Settings' && (
+          <SchemaForm
+            at={[]}
+            except={ELSEWHERE}
+            always={file.kind === 'type' ? ['type', 'description'] : ['description']}
+          />
+        )}
         {step && <StepForm at={step} />}
         {tab === 'Step' && !step && (
           <p className="muted">

@@ -11,13 +11,11 @@ import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded, Problem } from '../../parts/states.js';
 import { TypeSelect } from '../../parts/type-select.js';
 import { goTo, type Params } from '../../shell/location.js';
+import { FormatSelect } from './format-select.js';
 import { RowSelect } from './row-select.js';
 import { RowSteps } from './row-steps.js';
 
 const MOST_LISTED = 500;
-
-/** A message's content type chooses its format. */
-const CONTENT_TYPES = { JSON: 'application/json', 'JSON lines': 'application/jsonl', CSV: 'text/csv', XML: 'text/xml' };
 
 export function TracePage({ type: chosen }: Params) {
   const status = useRead('status', {});
@@ -135,18 +133,5 @@ function Errors({ rows }: { rows: readonly RowTrace[] }) {
         ))}
       </Table>
     </Card>
-  );
-}
-
-function FormatSelect({ onChange }: { onChange: () => void }) {
-  return (
-    <select name="contentType" aria-label="Format" onChange={onChange}>
-      <option value="">The type's format</option>
-      {Object.entries(CONTENT_TYPES).map(([name, contentType]) => (
-        <option key={name} value={contentType}>
-          {name}
-        </option>
-      ))}
-    </select>
   );
 }
