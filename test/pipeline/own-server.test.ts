@@ -50,7 +50,8 @@ describeWith(['postgres'], 'on a server of its own', () => {
   }
 
   test('a batch that needs more locks than Postgres has becomes smaller', async () => {
-    const lock = 'perform pg_advisory_xact_lock(new.v, n) from generate_series(1, 100) n';
+    // A lock that the analysis could see would give each message a transaction of its own.
+    const lock = `execute 'select pg_advisory_xact_lock($1, n) from generate_series(1, 100) n' using new.v`;
     const schema = TRAIL + trigger('hold', 'before insert', 'trail', lock);
     const { send, rows } = await setUp(schema, [{ ...ADD, independent: true }]);
 
