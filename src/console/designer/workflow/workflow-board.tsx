@@ -250,12 +250,12 @@ function LinkShape({ data, markerEnd = '' }: EdgeProps<Edge<LinkLabel & { route:
             type="button"
             className={`link-label nopan ${hasError ? 'wrong bad' : link.on === 'failure' ? 'bad' : ''}`}
             style={{ ...labelPlace(route), maxWidth: route.width, maxHeight: route.height }}
-            aria-label={`Link from ${link.from} to ${link.to}, on ${link.on}${link.condition ? `, if ${link.condition}` : ''}`}
+            aria-label={`Link from ${link.from} to ${link.to} on ${link.on}${link.condition === undefined ? '' : ` if ${link.condition}`}`}
             aria-current={isChosen}
             title={link.condition}
             onClick={() => select(link.at)}
           >
-            <span>{link.on}</span>
+            <span>{link.on} </span>
             {link.condition !== undefined && <code>if {link.condition}</code>}
           </button>
         </EdgeLabelRenderer>
