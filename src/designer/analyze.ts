@@ -1,4 +1,3 @@
-import { describeSteps } from '../admin/types/describe-type.js';
 import { checkConstantFormulas } from '../authoring/constant-formulas.js';
 import { loadTests } from '../authoring/testing/load-tests.js';
 import { warningsOf } from '../authoring/warnings.js';
@@ -47,7 +46,7 @@ export async function analyze(dir: string, draft: Draft, db?: Database): Promise
       ...errors.map((each) => findingOf('error', each)),
       ...warnings.map((each) => findingOf('warning', each)),
     ],
-    steps: describeSteps(type?.steps ?? []),
+
     callsOut: type !== undefined && callsOut(type),
     schedule: scheduleOf(
       loaded.workflow ?? config?.workflows.find(({ name, isType }) => isType && name === type?.name),

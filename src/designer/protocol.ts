@@ -1,5 +1,5 @@
 import type { ColumnFacts, TableFacts } from '../admin/types/describe-table.js';
-import type { StepDescription } from '../admin/types/describe-type.js';
+
 import type { Key } from '../definition/document/place.js';
 import type { SchemaKind } from '../definition/json-schema.js';
 import type { Role } from '../definition/schema/common.js';
@@ -81,8 +81,7 @@ export interface Finding {
 
 export interface Analysis {
   readonly findings: readonly Finding[];
-  /** The steps that could be built, with every default filled in and shared steps written out. */
-  readonly steps: readonly StepDescription[];
+
   /** It has an http step, a script or a hook, whose effects a trace cannot roll back. Trace it only on request. */
   readonly callsOut: boolean;
   /** The next five times of its `schedule`. */

@@ -120,7 +120,7 @@ describe('files', () => {
     expect(await entry('built')).toMatchObject({ path: 'definitions.js(built)', builtIn: 'definitions.js' });
     expect(await get('designer/open?path=definitions.js(built)')).toMatchObject({
       isWritable: false,
-      analysis: { steps: [{ name: 'a' }] },
+      text: 'type: built\nsteps:\n  - name: a\n    sql: select 1\n',
     });
 
     const before = await entry('order.placed');

@@ -76,7 +76,7 @@ function tenancyOf({ tenancy }: MessageType): string[] {
   return tenancy?.schema ? [`schema: ${tenancy.schema.text}`, ...settings] : settings;
 }
 
-export function describeSteps(steps: readonly Step[]): StepDescription[] {
+function describeSteps(steps: readonly Step[]): StepDescription[] {
   return steps.map((step) => ({
     name: step.name,
     kind: operationKeyOf(step),
