@@ -33,6 +33,8 @@ export function beginText(isolation: Isolation = 'read committed'): string {
 
 const BEGIN = statement(beginText());
 const COMMIT = statement('commit');
+/** It does nothing that matters, and fails outside a transaction. */
+const REQUIRE_TRANSACTION = statement('lock pg_catalog.pg_am in access share mode');
 
 /** These undo what a user's SQL may have left on a connection: a role, settings, cursors, temporary tables and locks. */
 export const SESSION_RESETS: readonly Statement[] = [
@@ -84,6 +86,8 @@ export class Connection implements Queryable {
   private scope: TransactionScope | undefined;
   /** Kept only within a scope. */
   private isInTransaction = false;
+  /** The open transaction's BEGIN, unless it is known to have succeeded. A cancel can fail it like any statement. */
+  private unsureBegin: Promise<unknown> | undefined;
 
   /** @param prepares false behind a pooler, where the next transaction may reach another server process */
   constructor(
@@ -141,6 +145,8 @@ export class Connection implements Queryable {
       const prepared = this.prepares ? this.link.prepared : undefined;
       this.gathering = new StatementBatch(prepared, this.meter, (error) => this.noteAnswer(error));
       this.noteSending();
+      // Behind a BEGIN that has failed, these statements would commit by themselves.
+      if (this.unsureBegin) this.execute(REQUIRE_TRANSACTION).catch(() => {});
     }
     const { queued } = this.gathering;
     return new Promise((resolve, reject) => queued.push({ statement, values, resolve, reject }));
@@ -150,17 +156,26 @@ export class Connection implements Queryable {
   begin(isolation?: Isolation): Promise<unknown> {
     // Were it skipped for an earlier statement's failure, the statements behind it would run outside any transaction.
     this.submitGathered();
-    if (!this.scope) return this.execute(isolation ? statement(beginText(isolation)) : BEGIN);
+    this.unsureBegin = undefined;
+    this.isInTransaction = this.scope !== undefined;
 
-    this.isInTransaction = true;
-    return this.query(`${this.isNested ? 'savepoint nested' : beginText(isolation)}; ${this.scope.settings}`);
+    const beginning = this.scope
+      ? this.query(`${this.isNested ? 'savepoint nested' : beginText(isolation)}; ${this.scope.settings}`)
+      : this.execute(isolation ? statement(beginText(isolation)) : BEGIN);
+    const noteBegun = (): void => {
+      if (this.unsureBegin === beginning) this.unsureBegin = undefined;
+    };
+
+    this.unsureBegin = beginning;
+    beginning.then(noteBegun, () => {});
+    return beginning;
   }
 
   async rollback(): Promise<void> {
     if (this.scope && !this.isInTransaction) return;
 
     const ending = this.query(this.isNested ? 'rollback to nested; release nested' : 'rollback');
-    this.isInTransaction = false;
+    this.noteEnd();
     await ending;
   }
 
@@ -168,14 +183,15 @@ export class Connection implements Queryable {
   async commit(endsFailed = true): Promise<void> {
     if (this.isNested) {
       await this.query(`${this.scope?.beforeRelease}; release nested`);
-      this.isInTransaction = false;
+      this.noteEnd();
       return;
     }
 
     // It must end the transaction even if a statement before it has failed.
     if (endsFailed) this.submitGathered();
+    this.unsureBegin = undefined;
     const ending = this.execute(COMMIT);
-    this.isInTransaction = false;
+    this.noteEnd();
     const result = await ending;
 
     // In a failed transaction COMMIT raises nothing. Only its tag shows that it rolled back.
@@ -193,7 +209,7 @@ export class Connection implements Queryable {
 
     // As one query, so that a pooler keeps it on one server process.
     const resetting = this.query(`rollback; ${RESETS_TEXT}`);
-    this.isInTransaction = false;
+    this.noteEnd();
     await resetting.catch(() => this.cut());
   }
 
@@ -236,6 +252,11 @@ export class Connection implements Queryable {
 
   private get stream(): Pick<Duplex, 'destroy'> & Partial<Socket> {
     return (this.client as unknown as pg.Client).connection.stream as Socket;
+  }
+
+  private noteEnd(): void {
+    this.isInTransaction = false;
+    this.unsureBegin = undefined;
   }
 
   private submitGathered(): void {

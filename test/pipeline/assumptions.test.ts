@@ -20,9 +20,13 @@ const type = {
 };
 const BODIES = times(30, (v) => ({ v }));
 
+/** Stands in for a cancel that arrives just as the next transaction begins. */
+const LOSE_BEGIN = `if currval('runs') = 10 then
+  execute (select format('deallocate %I', name) from pg_prepared_statements where statement ~ '^begin.*committed$'); end if`;
+
 /** A type that has had hundreds of new ids, and then gains a trigger that Rowgate cannot read. */
-async function withTrigger(body: string, isPlanned = true) {
-  const shop = await setUp(SCHEMA, { type });
+async function withTrigger(body: string, { isPlanned = true, changes = {} } = {}) {
+  const shop = await setUp(SCHEMA, { type: { ...type, ...changes } });
   await shop.send(times(300, () => ({ v: 0 })));
   await shop.sql(`${trigger('unread', 'before insert', 'trail', `execute 'select nextval(''runs'')'; ${body}`)}`);
 
@@ -91,7 +95,7 @@ describe('amid a backlog of messages that each have a transaction', () => {
         (select min(objid) from pg_locks where classid = 77 and pid = pg_backend_pid()));
       perform set_config('app.who', 'me', false), pg_advisory_lock(77, new.v);
       if new.v = 10 then raise 'No'; end if`,
-      false,
+      { isPlanned: false },
     );
 
     expect(tally(await send(BODIES))).toEqual({ succeeded: 29, dead: 1 });
@@ -105,6 +109,24 @@ describe('amid a backlog of messages that each have a transaction', () => {
     expect(tally(await send(BODIES))).toEqual({ succeeded: 29, duplicate: 1 });
     expect(await applied()).toEqual(allBut(20));
     expect(await rows('select last_value from runs')).toEqual(['29']);
+  });
+
+  test.each([
+    ['a lookup', [{ name: 'look', seek: 'known', match: { v: 0 } }, ...type.steps]],
+    ['a write', type.steps],
+  ])('one whose BEGIN fails is not recorded outside a transaction, if it starts with %s', async (_, steps) => {
+    const { send, applied } = await withTrigger(LOSE_BEGIN, { changes: { steps } });
+
+    expect(tally(await send(BODIES))).toEqual({ succeeded: 30 });
+    expect(await applied()).toEqual(allBut());
+  });
+
+  test("none runs twice because its time zone is not the server's", async () => {
+    const { send, rows } = await withTrigger('null', { changes: { timezone: 'Pacific/Chatham' } });
+
+    expect(tally(await send(BODIES))).toEqual({ succeeded: 30 });
+    // Autovacuum may cost a message or two a second run.
+    expect(await rows('select last_value < 35 from runs')).toEqual(['t']);
   });
 
   test('none runs once the type is disabled', async () => {
