@@ -1,7 +1,6 @@
 import pg from 'pg';
 import type { Plan } from '../plan/plan.js';
 import { type Statement, statement } from '../postgres/connection.js';
-import { DURABLE_COMMIT } from '../postgres/durable-commit.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import { tryKeysQuery } from './lock-keys.js';
 import type { LockScope } from './locks.js';
@@ -16,8 +15,6 @@ const LOOKUP_PLANS = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mer
 /** The statements that every transaction of one plan has around its steps. */
 export interface Preamble {
   readonly settings: Statement;
-  /** Those of the settings that matter once only Rowgate's own statements are left. */
-  readonly ownSettings: Statement;
   readonly locks: Readonly<Record<LockScope, Statement>>;
   readonly tryKeys: Statement;
   /**
@@ -36,9 +33,8 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
 
   // A script that keeps the thread busy also stops the heartbeat.
   const calls = allSteps.some(({ kind, before, after }) => kind === 'script' || before || after);
-  const idleLimit = { idle_in_transaction_session_timeout: IDLE_LIMIT_MS + (calls ? statementTimeoutMs : 0) };
   const settings = settingCalls({
-    ...idleLimit,
+    idle_in_transaction_session_timeout: IDLE_LIMIT_MS + (calls ? statementTimeoutMs : 0),
     ...(plan.runsUserSql ? {} : { ...LOOKUP_PLANS, plan_cache_mode: 'force_generic_plan' }),
   });
   const byScope = (callsFor: typeof lockCalls) => {
@@ -53,7 +49,6 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
 
   return {
     settings: statement(calling([...targetSettingCalls(ownSchema, timezone), ...settings])),
-    ownSettings: statement(calling([DURABLE_COMMIT, ...settingCalls(idleLimit)])),
     locks: byScope(lockCalls),
     tryKeys: statement(tryKeysQuery(plan)),
     reservations: seesTime ? byScope(reservingCalls) : undefined,

@@ -172,10 +172,7 @@ export class Session {
     if (!this.hasLimits) return;
 
     if (!this.plan.leavesState) this.inFlight.post(NO_LIMITS);
-    // Deferred triggers have run already, and no table of the user's is left to change.
-    else if (this.isTrailing && !this.plan.type.sqlSource && !this.plan.type.tenancy) {
-      for (const each of [...SESSION_RESETS, this.preamble.ownSettings]) this.inFlight.post(each);
-    } else {
+    else {
       const resets = isRowDone && !this.connection.isNested ? SESSION_RESETS : [...OWN_ROLE, NO_LIMITS];
       for (const each of [...resets, this.preamble.settings]) this.inFlight.post(each);
       if (resets !== SESSION_RESETS) return;
