@@ -9,6 +9,7 @@ import { type Environment, expandSettings } from './document/environment.js';
 import type { Document, Place } from './document/place.js';
 import { conditionAt, valueAt } from './formula-at.js';
 import type { MessageType } from './message-type.js';
+import { reaches, withPublishedSecrets } from './published-secrets.js';
 import { sharedSettings, typeDefaults } from './schema/common.js';
 import { type TypeSpec, typeSchema } from './schema/type-schema.js';
 import { overrideSettings } from './settings.js';
@@ -52,13 +53,18 @@ function isVital(path: readonly unknown[]): boolean {
 /** The result is sound only if no problem was reported at the type's places. */
 export function buildType({ spec, queue, place }: CheckedType, context: BuildContext): MessageType {
   const settings = overrideSettings(context.settings, { ...spec, defaults: spec });
-  const source = buildSource(spec.source ?? {}, place.at('source'), settings, context.extensions);
+  const bind = (spec.bind ?? []).map((binding) => ({ ...binding, routingKey: binding.routingKey ?? spec.type }));
+  const source = withPublishedSecrets(
+    buildSource(spec.source ?? {}, place.at('source'), settings, context.extensions),
+    context.transfers?.filter((transfer) => reaches(transfer, { name: spec.type, queue, bind })) ?? [],
+  );
 
   const messageNames: Names = { timezone: settings.timezone, functions: context.extensions.functions, message: true };
   const { variables, names } = buildVariables(spec.variables, place.at('variables'), {
     ...messageNames,
     row: true,
     secrets: settings.secrets,
+    sensitiveHeaders: source.publishedSecrets?.headers,
     fields: source.fields,
     steps: nameSteps(spec.steps, place.at('steps'), context.sharedSteps),
   });
@@ -77,7 +83,7 @@ export function buildType({ spec, queue, place }: CheckedType, context: BuildCon
     description: spec.description,
     location: place.at('type').location,
     queue,
-    bind: (spec.bind ?? []).map((binding) => ({ ...binding, routingKey: binding.routingKey ?? spec.type })),
+    bind,
     webhook: spec.webhook,
     accept: spec.accept === undefined ? undefined : conditionAt(spec.accept, place.at('accept'), messageNames),
     id: identityAt(spec.id, place.at('id'), names),

@@ -8,7 +8,8 @@ import type { Environment } from './document/environment.js';
 import type { Extensions } from './extensions.js';
 import type { CommitLevel, MessageType } from './message-type.js';
 import type { NotifyRule } from './notify.js';
-import type { Limits } from './source-definition.js';
+import type { Limits, PublishedSecrets } from './source-definition.js';
+import type { PublishStep } from './step.js';
 import type { SharedStepsByName } from './steps/shared-steps.js';
 import type { Workflow } from './workflow/workflow.js';
 
@@ -51,6 +52,11 @@ export interface Config {
   readonly warnings: readonly Problem[];
 }
 
+/** Where a definition hands values on, and which of them are sensitive. */
+export interface Transfer extends PublishedSecrets {
+  readonly to: PublishStep['destination'] | { readonly workflow: string };
+}
+
 /** What a definition may refer to outside its own file. */
 export interface BuildContext {
   readonly settings: Settings;
@@ -59,6 +65,8 @@ export interface BuildContext {
   readonly sharedSteps?: SharedStepsByName | undefined;
   /** The queue of each name that can be published. Where they are not all known, a name is its own queue. */
   readonly queues?: ReadonlyMap<string, string> | undefined;
+  /** The sensitive values that definitions are known to hand on. */
+  readonly transfers?: readonly Transfer[] | undefined;
 }
 
 export function typeNamed(config: Config, name: string): MessageType {

@@ -1,5 +1,4 @@
 import { constant } from '../formula/compile.js';
-import { groupBy } from '../util/group-by.js';
 import { memoizeByObject } from '../util/memoize.js';
 import type { RetryPolicy } from '../util/retry.js';
 import { buildType } from './build-type.js';
@@ -8,7 +7,7 @@ import { deliveryTypeName } from './connection.js';
 import type { HttpConnection } from './connection-definition.js';
 import { Problems, plainDocument } from './document/place.js';
 import type { MessageType } from './message-type.js';
-import { publishStepsOf, withPublishedSecrets } from './published-secrets.js';
+import { publishStepsOf, transfersOf, withPublishedSecrets } from './published-secrets.js';
 import { withOnlyStep } from './steps/step-builder.js';
 
 const MINUTE_MS = 60_000;
@@ -24,12 +23,20 @@ const RETRY: RetryPolicy = {
  * whose only step sends it. So it has retries, dead letters and replays as any message does, but no queue.
  */
 export const deliveryTypesOf = memoizeByObject((config: Config): readonly MessageType[] => {
-  const byConnection = groupBy(publishStepsOf(config), ({ destination }) =>
-    'connection' in destination ? config.settings.connections.get(destination.connection) : undefined,
+  const connections = new Set(
+    publishStepsOf(config).map(({ destination }) =>
+      'connection' in destination ? config.settings.connections.get(destination.connection) : undefined,
+    ),
   );
-  return [...byConnection].flatMap(([connection, steps]) =>
-    connection ? withPublishedSecrets(typeOf(connection as HttpConnection, config), steps) : [],
-  );
+  const transfers = transfersOf(config);
+
+  return [...connections].flatMap((connection) => {
+    if (connection?.kind !== 'http') return [];
+
+    const type = typeOf(connection, config);
+    const received = transfers.filter(({ to }) => 'connection' in to && to.connection === connection.name);
+    return { ...type, source: withPublishedSecrets(type.source, received) };
+  });
 });
 
 export function withDeliveryTypes(config: Config): Config {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { unknownName } from '../values/nearest.js';
 import { buildType, type CheckedType, checkType } from './build-type.js';
 import { buildStaticChecks } from './checks/static-checks.js';
@@ -9,7 +10,7 @@ import { builtDocuments } from './folder/built-definitions.js';
 import { ConfigFolder } from './folder/config-folder.js';
 import { loadExtensions, type MoreExtensions } from './folder/load-extensions.js';
 import { checkNotifiedTypes } from './notify.js';
-import { publishStepsOf, withPublishedSecrets } from './published-secrets.js';
+import { transfersOf } from './published-secrets.js';
 import { buildSettings } from './settings.js';
 import { loadSqlParser, mayHoldSql } from './sql-text.js';
 import { checkSharedSteps } from './steps/shared-steps.js';
@@ -66,22 +67,26 @@ export async function buildConfig(
   if (mayHoldSql(all.map((document) => document?.value))) await loadSqlParser();
 
   // Without the extensions, each use of them would be reported too.
-  const context = extensions && { settings, extensions, env, queues, sharedSteps };
-  if (context) tryBuildingShared(context);
-  const builtTypes = context ? checked.map((type) => buildType(type, context)) : [];
-  const checks = extensions ? buildStaticChecks(checkDocuments, checked, { settings, extensions }) : [];
-  const defined = { types: checked, checks: checks.map(({ name }) => name), workflows: checkedWorkflows };
-  const workflows = extensions ? buildWorkflows(defined, { settings, extensions, env, queues }) : [];
-  const publishers = publishStepsOf({ types: builtTypes, workflows });
-  const types = builtTypes.map((type) =>
-    withPublishedSecrets(
-      type,
-      publishers.filter(({ destination }) => 'queue' in destination && destination.queue === type.queue),
-    ),
-  );
+  if (!extensions) return undefined;
 
-  const { warnings } = problems;
-  return extensions && { dir, types, checks, workflows, settings, extensions, schemaSql, warnings };
+  const context = { settings, extensions, env, queues, sharedSteps };
+  tryBuildingShared(context);
+  const checks = buildStaticChecks(checkDocuments, checked, { settings, extensions });
+  const defined = { types: checked, checks: checks.map(({ name }) => name), workflows: checkedWorkflows };
+  const { types, workflows } = buildFollowingSecrets(defined, context);
+
+  return { dir, types, checks, workflows, settings, extensions, schemaSql, warnings: problems.warnings };
+}
+
+/** A type that is handed a sensitive value may hand it on in turn, so all are built again until no more is found. */
+function buildFollowingSecrets(defined: Defined, context: BuildContext): Pick<Config, 'types' | 'workflows'> {
+  const built = {
+    types: defined.types.map((type) => buildType(type, context)),
+    workflows: buildWorkflows(defined, context),
+  };
+  const transfers = transfersOf(built);
+  const isComplete = isDeepStrictEqual(transfers, context.transfers ?? []);
+  return isComplete ? built : buildFollowingSecrets(defined, { ...context, transfers });
 }
 
 function checkQueueNames({ value, place }: Document, known: ReadonlySet<string>, env: Environment): void {

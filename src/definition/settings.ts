@@ -2,7 +2,7 @@ import type { RetryPolicy } from '../util/retry.js';
 import type { Settings } from './config.js';
 import { buildConnection } from './connection.js';
 import { checkSchema } from './document/check-schema.js';
-import { type Environment, expandSettings, expandText } from './document/environment.js';
+import { type Environment, expandSettings, expandText, readVariable } from './document/environment.js';
 import type { Document } from './document/place.js';
 import { buildNotifyRules } from './notify.js';
 import type { ConnectionSpec } from './schema/connection-schema.js';
@@ -42,8 +42,9 @@ export function buildSettings(document: Document | undefined, env: Environment):
     .at('connections')
     .entries(place.at('connections').withRefused<ConnectionSpec | undefined>(spec.connections ?? {}, undefined));
   const secrets = (spec.secrets ?? []).map((name, index): [string, string] => {
-    if (!env[name]) place.at('secrets', index).report(`The environment variable ${name} is not set.`);
-    return [name, env[name] ?? ''];
+    const secret = readVariable(env, name);
+    if (secret === undefined) place.at('secrets', index).report(`The environment variable ${name} is not set.`);
+    return [name, secret ?? ''];
   });
 
   const named = new Map(connections.map(([name, given, at]) => [name, given && buildConnection(name, given, at)]));

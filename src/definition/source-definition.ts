@@ -18,6 +18,11 @@ export interface Field {
   readonly sensitive: boolean;
 }
 
+export function fieldsWithin(shape: FieldShape): readonly Field[] {
+  if (shape.kind === 'scalar') return [];
+  return shape.kind === 'object' ? shape.fields : fieldsWithin(shape.element);
+}
+
 export type SourceFormat = 'json' | 'jsonl' | 'csv' | 'xml';
 
 export interface CsvOptions {

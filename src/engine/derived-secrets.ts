@@ -1,5 +1,6 @@
 import type { Step } from '../definition/step.js';
 import type { Formula } from '../formula/formula.js';
+import { isPostgresError } from '../postgres/error-class.js';
 import { hideSecrets } from '../source/hide-secrets.js';
 import { derivedSecrets, secretsOf } from '../source/mask.js';
 import { unlessValueError } from '../values/value.js';
@@ -23,6 +24,17 @@ function valuesOf(step: Step): readonly { readonly formula: Formula<unknown> }[]
 /** The row's sensitive values, and what formulas made of them. */
 export function allSecretsOf({ program, input }: RowRun): string[] {
   return [...secretsOf(program.type.source, input.source), ...(derivedSecrets.get(input.source) ?? [])];
+}
+
+/** Masks the row's secrets in an error that is about to leave it, and gives the error back. */
+export function maskedError<Thrown>(row: RowRun, error: Thrown): Thrown {
+  const secrets = allSecretsOf(row);
+  if (secrets.length === 0 || !(error instanceof Error)) return error;
+
+  error.message = hideSecrets(error.message, secrets);
+  // Postgres quotes a row there as it holds it, which masking may not recognise.
+  if (isPostgresError(error)) Object.assign(error, { detail: undefined });
+  return error;
 }
 
 /** Both kinds are masked in one go: with a part of it masked first, a whole value would no longer be found. */

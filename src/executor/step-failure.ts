@@ -43,7 +43,9 @@ export function stepFailureOf(session: Session, step: Step | undefined, error: u
   if (!isFailure(session, step, error)) throw error;
 
   // The detail quotes the row. Masking would miss what a formula made of a secret, and one that the table held before.
-  return refusal(error, hasSensitiveFields(session.plan.type.source) ? undefined : error.detail);
+  const { source, allSteps } = session.plan.type;
+  const hasSecrets = hasSensitiveFields(source) || allSteps.some(({ reads }) => reads.sensitive);
+  return refusal(error, hasSecrets ? undefined : error.detail);
 }
 
 function refusal({ message, code, constraint, column }: PostgresError, detail: string | undefined): ValueError {

@@ -1,3 +1,4 @@
+import { fieldOf } from '../values/json/loose-keys.js';
 import { didYouMean } from '../values/nearest.js';
 import { isObject, ValueError } from '../values/value.js';
 import { declaredName, hasField, keyReader } from './access.js';
@@ -37,7 +38,8 @@ export function compileDollar(
   log: ReadLog,
 ): Compiled {
   const { name } = node;
-  if ((name === 'message' || name === 'row') && names[name]) return property(node, member, PROPERTIES[name], log);
+  if ((name === 'message' || name === 'row') && names[name])
+    return property(node, member, PROPERTIES[name], names, log);
 
   if (name === 'target' && names.target) {
     log.add({ target: columnsOf(member?.name) });
@@ -101,14 +103,27 @@ function property(
   node: NodeOf<'dollar'>,
   member: Member | undefined,
   all: ReadonlyMap<string, Evaluate>,
+  { sensitiveHeaders = [] }: Names,
   log: ReadLog,
 ): Compiled {
   const known = [...all.keys()];
   const name = member && knownName(node, member, known);
   const evaluate = name && all.get(name);
   if (name === 'attempt') log.add({ perDelivery: true });
+  if (name === 'headers' && sensitiveHeaders.length > 0) return headersWith(sensitiveHeaders);
   if (evaluate) return { evaluate, path: name === 'body' ? '$message.body' : undefined };
   throw new FormulaError(`Name a part of $${node.name}, as in $${node.name}.${known[0]}.`, node.offset);
+}
+
+function headersWith(sensitiveNames: readonly string[]): Compiled {
+  return {
+    sensitive: true,
+    evaluate(scope) {
+      const { headers } = scope.message;
+      for (const name of sensitiveNames) scope.noteSecret?.(fieldOf(headers, name) ?? null);
+      return headers;
+    },
+  };
 }
 
 function knownName(node: NodeOf<'dollar'>, { name, offset }: Member, known: readonly string[]): string {

@@ -69,6 +69,8 @@ export interface Names {
   readonly target?: boolean | undefined;
   /** Whether `$message` may be read. */
   readonly message?: boolean | undefined;
+  /** The names in `$message.headers` whose values are sensitive, in lower case. */
+  readonly sensitiveHeaders?: readonly string[] | undefined;
   /** Whether `$row` may be read. */
   readonly row?: boolean | undefined;
   /** Their names ignore case. A built-in function of the same name wins. */

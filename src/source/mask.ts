@@ -1,9 +1,9 @@
-import type { Field, SourceDefinition } from '../definition/source-definition.js';
+import { type Field, fieldsWithin, type SourceDefinition } from '../definition/source-definition.js';
 import { memoizeByObject } from '../util/memoize.js';
 import { toText } from '../values/text.js';
 import { isList, isObject, type Value, type ValueError } from '../values/value.js';
 import { hideSecrets, MASK } from './hide-secrets.js';
-import { fieldsWithin, normalPath } from './paths.js';
+import { normalPath } from './paths.js';
 import { FAULT, type SourceRow } from './source-row.js';
 
 /** Where sensitive values stand, by the names in the body and by the declared ones. */

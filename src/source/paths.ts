@@ -1,4 +1,4 @@
-import type { Field, FieldShape, SourceDefinition } from '../definition/source-definition.js';
+import { type Field, fieldsWithin, type SourceDefinition } from '../definition/source-definition.js';
 import { memoizeByObject } from '../util/memoize.js';
 import { looseKeys, normalName } from '../values/json/loose-keys.js';
 import { isList, isObject, type Value, type ValueObject } from '../values/value.js';
@@ -109,11 +109,6 @@ export const topPathsOf = memoizeByObject((source: SourceDefinition) => {
 function topPathsIn(field: Field): string[] {
   const own = field.from?.startsWith('/') ? [field.from] : [];
   return [...own, ...fieldsWithin(field.shape).flatMap(topPathsIn)];
-}
-
-export function fieldsWithin(shape: FieldShape): readonly Field[] {
-  if (shape.kind === 'scalar') return [];
-  return shape.kind === 'object' ? shape.fields : fieldsWithin(shape.element);
 }
 
 /**

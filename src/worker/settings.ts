@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readVariable } from '../definition/document/environment.js';
 import { UsageError } from '../errors/usage-error.js';
 import { INVALID_URL, isValidUrl, urlsByHost } from '../postgres/database-url.js';
 import { addressesIn } from '../transports/rabbitmq/dialer.js';
@@ -79,19 +79,8 @@ export function requireBrokerUrl({ brokerUrl }: WorkerSettings): string {
 }
 
 function readSecret(env: NodeJS.ProcessEnv, name: string): string | undefined {
-  const path = env[`${name}_FILE`];
-  if (!path) return env[name] || undefined;
-  if (env[name]) throw new UsageError(`Both ${name} and ${name}_FILE are set. Keep one.`);
-
-  let secret: string;
-  try {
-    secret = readFileSync(path, 'utf8').trim();
-  } catch (error) {
-    throw new UsageError(`The file that ${name}_FILE names cannot be read (${(error as NodeJS.ErrnoException).code}).`);
-  }
-
-  if (!secret) throw new UsageError(`The file that ${name}_FILE names is empty.`);
-  return secret;
+  if (env[name] && env[`${name}_FILE`]) throw new UsageError(`Both ${name} and ${name}_FILE are set. Keep one.`);
+  return readVariable(env, name);
 }
 
 function readTokens(env: NodeJS.ProcessEnv): Pick<WorkerSettings, 'token' | 'readToken'> {

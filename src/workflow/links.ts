@@ -6,7 +6,8 @@ import {
   type TaskStatus,
   type Workflow,
 } from '../definition/workflow/workflow.js';
-import type { Scope } from '../formula/formula.js';
+import { maskedError } from '../engine/derived-secrets.js';
+import type { RowRun } from '../engine/row-run.js';
 import { type LinkResult, resultsByLink, type TaskState } from '../store/workflows/task-records.js';
 import { ValueError } from '../values/value.js';
 import type { RunState } from './run-state.js';
@@ -191,7 +192,7 @@ function hasReached({ task, status, startedAt }: TaskState, on: Link['on']): boo
   return REACHED_BY[on].includes(status) && (on !== 'started' || task === START || startedAt !== undefined);
 }
 
-function evaluateLink({ to, on, condition }: Link, source: TaskState, scope: Scope): LinkResult {
+function evaluateLink({ to, on, condition }: Link, source: TaskState, scope: RowRun): LinkResult {
   const result = { to, on, condition: condition?.text, at: new Date().toISOString() };
   const isReached = hasReached(source, on);
   if (!isReached || !condition) return { ...result, held: isReached };
@@ -201,6 +202,6 @@ function evaluateLink({ to, on, condition }: Link, source: TaskState, scope: Sco
     return { ...result, value: value === null ? 'NULL' : value ? 'TRUE' : 'FALSE', held: value === true };
   } catch (error) {
     if (!(error instanceof ValueError)) throw error;
-    return { ...result, error: storableText(error.message), held: false };
+    return { ...result, error: storableText(maskedError(scope, error).message), held: false };
   }
 }

@@ -21,7 +21,14 @@ const types = [
   { type: 'changed', source, steps: [{ name: 'call', sql: 'select refuse(:card)', params: { card: 'card' } }] },
   { type: 'later', source, steps: ending('retry'), retry: { attempts: 2, delays: ['1h'] } },
   { type: 'stopped', source, steps: ending('disable') },
-  { type: 'passing', source, steps: [{ name: 'tell', publish: 'passed', body: { text: '$message.body.card' } }] },
+  {
+    type: 'passing',
+    source,
+    steps: [
+      { name: 'change', sql: 'select reverse(:card) as card', params: { card: 'card' } },
+      { name: 'tell', publish: 'passed', body: { text: '$change.card' } },
+    ],
+  },
   { type: 'passed', source: { fields: { text: 'text' } }, steps: [{ name: 'fail', sql: 'select 1 / 0' }] },
   {
     type: 'plain',

@@ -7,6 +7,7 @@ import { until } from '../support/wait.js';
 
 const TOKEN = 'token-of-the-service';
 const ROWGATE_TOKEN = 'for-the-admin-api';
+const ROWGATE_READ_TOKEN = 'for-those-who-only-read';
 const PEPPER = 'pepper of the/test';
 const KEY = Buffer.from('the key that signs');
 
@@ -51,7 +52,7 @@ const site = await createSite({
   broker: 'rabbitmq',
   schema: `create table results (id serial, type text, n text check (n <> 'bad'), value text);
     create table counters (id int primary key, total int); insert into counters values (1, 0);`,
-  env: { TOKEN, PEPPER, ROWGATE_TOKEN },
+  env: { TOKEN, PEPPER, ROWGATE_TOKEN, ROWGATE_READ_TOKEN },
   files: {
     'config/rowgate.yaml': SETTINGS,
     'config/extensions.js': EXTENSIONS,
@@ -98,8 +99,11 @@ const site = await createSite({
       },
       { name: 'pass', publish: 'gossip', body: { n: 'n', key: "SECRET('PEPPER')" } },
     ]),
-    type('gossip', [{ name: 'read', sql: 'select :key::int', params: { key: 'key' } }], {
+    type('gossip', [{ name: 'pass', publish: 'hearsay', body: { word: 'key' } }], {
       source: { fields: { key: 'text' } },
+    }),
+    type('hearsay', [{ name: 'read', sql: 'select :word::int', params: { word: "SUBSTITUTE(word, ' ', '_')" } }], {
+      source: { fields: { word: 'text' } },
     }),
     type(
       'script',
@@ -350,11 +354,11 @@ describe('publish with a connection', () => {
       body: [decodeURIComponent(url), headers['x-proof'].split(' ')[1], body],
     });
     await send('hush', ['1']);
-    await Promise.all([untilEnded('connection:discreet', 1), untilEnded('gossip', 1)]);
+    await Promise.all([untilEnded('connection:discreet', 1), untilEnded('hearsay', 1)]);
 
     const shown = await Promise.all([
       site.cli(['dead', 'show', '--type', 'connection:discreet', '--json']),
-      site.cli(['dead', 'show', '--type', 'gossip', '--json']),
+      site.cli(['dead', 'show', '--type', 'hearsay', '--json']),
       site.cli(['trace', 'hush', '-', '--json'], { input: '{"n":"1"}' }),
     ]);
     const proof = callsTo('hush')[0].headers['x-proof'].slice(-20);
@@ -362,6 +366,18 @@ describe('publish with a connection', () => {
     expect([...shown.map(({ stdout }) => stdout), ...workers.map(({ output }) => output)].join()).not.toMatch(
       new RegExp(`pepper.{1,3}of|the.{1,3}test|${proof}`),
     );
+
+    const read = (path) =>
+      fetch(`${workers[0].url}/api${path}`, { headers: { authorization: `Bearer ${ROWGATE_READ_TOKEN}` } }).then(
+        (reply) => reply.json(),
+      );
+    for (const name of ['connection:discreet', 'hearsay']) {
+      const [letter] = (await read(`/dead-letters?type=${name}`)).deadLetters;
+      const detail = await read(`/messages/${name}?key=${letter.key}`);
+      expect(detail).toMatchObject({ bodyForm: 'hidden', reason: expect.stringContaining('withheld') });
+      expect(JSON.stringify([letter, detail])).not.toMatch(new RegExp(`pepper|${proof}`, 'i'));
+    }
+    expect((await read('/dead-letters?search=pepper')).total).toBe(0);
 
     const [{ type, key, version }] = JSON.parse(shown[0].stdout).deadLetters;
     await fetch(`${workers[0].url}/api/dead-letters/edit`, {

@@ -15,6 +15,7 @@ export interface Extras {
   readonly files?: Readonly<Record<string, object | string>>;
   readonly scripts?: Extensions['scripts'];
   readonly db?: Database;
+  readonly env?: Record<string, string>;
 }
 
 /** A task that leaves its name in the trail. */
@@ -34,10 +35,10 @@ export function useWorkbench(schema = '') {
     trail: async () => (await bench.target.rows('select what from trail order by n')).flat(),
 
     /** Defines the workflow `w`. */
-    async define(workflow: object, { files = {}, scripts = {}, db = bench.db }: Extras = {}) {
+    async define(workflow: object, { files = {}, scripts = {}, db = bench.db, env = {} }: Extras = {}) {
       const entries = Object.entries({ 'workflows/w.yaml': { workflow: 'w', ...workflow }, ...files });
       const texts = entries.map(([path, each]) => [path, typeof each === 'string' ? each : JSON.stringify(each)]);
-      const config = await loadConfig(await folderWith(Object.fromEntries(texts)), {}, { scripts });
+      const config = await loadConfig(await folderWith(Object.fromEntries(texts)), env, { scripts });
       const admin = createAdmin({ config: async () => config, database: async () => db, transport: Promise.reject });
 
       async function finish({ id }: { id: number }, signal = new AbortController().signal) {

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { Config } from '../../definition/config.js';
+import { type Config, withWorkflowTypes } from '../../definition/config.js';
 import { deliveryTypesOf } from '../../definition/delivery-types.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { DEFAULT_SETTINGS } from '../../definition/settings.js';
@@ -40,7 +40,8 @@ export function ownTypeOf(config: Config, name: string): MessageType | undefined
 /** What masks the messages on record under a name. One that is no type's is a queue's, or a former type's. */
 export function sourcesOf(config: Config, name: string): SourceDefinition[] {
   const own = ownTypeOf(config, name);
-  const types = own ? [own] : (queuesOf(config).find(({ unroutedType }) => unroutedType === name) ?? config).types;
+  const queue = own ? undefined : queuesOf(config).find(({ unroutedType }) => unroutedType === name);
+  const types = own ? [own] : (queue ?? withWorkflowTypes(config)).types;
   return types.map(({ source }) => source).filter(hasSensitiveFields);
 }
 

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { UsageError } from '../../errors/usage-error.js';
 import { isMapping, type Key, type Place } from './place.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -16,10 +18,27 @@ const NOT_TEXT = new Set<Key>([
   'rejectedRows',
 ]);
 
+/** A variable, else the text of the file that `NAME_FILE` names. An empty one counts as unset. Throws `UsageError`. */
+export function readVariable(env: Environment, name: string): string | undefined {
+  const value = (Object.hasOwn(env, name) && env[name]) || undefined;
+  const path = env[`${name}_FILE`];
+  if (value !== undefined || !path) return value;
+
+  let text: string;
+  try {
+    text = readFileSync(path, 'utf8').trim();
+  } catch (error) {
+    throw new UsageError(`The file that ${name}_FILE names cannot be read (${(error as NodeJS.ErrnoException).code}).`);
+  }
+
+  if (!text) throw new UsageError(`The file that ${name}_FILE names is empty.`);
+  return text;
+}
+
 /** Replaces `${NAME}` and `${NAME:-fallback}` in a text. */
 export function expandText(text: string, place: Place, env: Environment): string {
   return text.replace(REFERENCE, (reference, name: string, fallback: string | undefined, offset: number) => {
-    const value = (Object.hasOwn(env, name) && env[name]) || fallback;
+    const value = readVariable(env, name) ?? fallback;
     if (value !== undefined) return value;
 
     place.report(`The environment variable ${name} is not set. Set it, or write \${${name}:-fallback}.`, offset);

@@ -30,7 +30,8 @@ export function retryOf({ attempts, delays }: NonNullable<StepSpec['retry']>): R
 /** Reports the problems of shared steps, whether or not any type uses them. */
 export function tryBuildingShared(context: BuildContext): void {
   const { settings, extensions, sharedSteps } = context;
-  const names: Names = { timezone: settings.timezone, functions: extensions.functions, message: true, row: true };
+  const { timezone, secrets } = settings;
+  const names: Names = { timezone, secrets, functions: extensions.functions, message: true, row: true };
   for (const shared of sharedSteps?.values() ?? [])
     if (shared) new StepBuilder(context, true).shared(shared, [], names);
 }

@@ -39,11 +39,14 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
   const variables = buildVariables(spec.variables, place.at('variables'));
   const type = typeOf(checked, variables, context);
 
+  const sensitive = new Set(type.source.fields.flatMap((field) => (field.sensitive ? field.name : [])));
+  const marked = variables.map(({ name }) => ({ name, sensitive: sensitive.has(name) }));
+
   const names = {
     timezone: type.timezone,
     functions: context.extensions.functions,
     secrets: context.settings.secrets,
-    ...taskNames(spec.tasks, place.at('tasks'), variables),
+    ...taskNames(spec.tasks, place.at('tasks'), marked),
   };
   if (!isType) place.origin.site = { names };
   const tasks = spec.tasks.flatMap(

@@ -1,10 +1,11 @@
 import type { Scope } from '../../formula/formula.js';
-import type { Names, StepName } from '../../formula/names.js';
+import type { FieldName, Names, StepName } from '../../formula/names.js';
+import { NO_READS } from '../../formula/reads.js';
 import type { Value } from '../../values/value.js';
 import type { Place } from '../document/place.js';
 import type { TaskSpec } from '../schema/workflow-schema.js';
 import { nameSteps } from '../steps/step-names.js';
-import { START, TASK_STATUSES, type Variable } from './workflow.js';
+import { START, TASK_STATUSES } from './workflow.js';
 
 export const TASK_COLUMNS = [
   'Status',
@@ -29,7 +30,7 @@ export const WORKFLOW_WORDS = new Map<string, (scope: Scope) => Value>([
 export function taskNames(
   specs: readonly TaskSpec[],
   place: Place,
-  variables: readonly Variable[],
+  variables: readonly Pick<FieldName, 'name' | 'sensitive'>[],
 ): Pick<Names, 'steps' | 'stepsAre' | 'variables' | 'words'> {
   const reserved = specs.findIndex(({ name }) => name === START);
   if (reserved >= 0)
@@ -42,7 +43,9 @@ export function taskNames(
   return {
     steps,
     stepsAre: 'task',
-    variables: new Map(variables.map(({ name }, slot) => [name, { slot }])),
+    variables: new Map(
+      variables.map(({ name, sensitive = false }, slot) => [name, { slot, reads: { ...NO_READS, sensitive } }]),
+    ),
     words: WORKFLOW_WORDS,
   };
 }

@@ -1,7 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { MessageType } from '../../definition/message-type.js';
 import type { SourceDefinition } from '../../definition/source-definition.js';
-import { allSecretsOf } from '../../engine/derived-secrets.js';
+import { maskedError } from '../../engine/derived-secrets.js';
 import { RowJournal } from '../../engine/journal.js';
 import type { RowInput } from '../../engine/row-run.js';
 import { RowRun } from '../../engine/row-run.js';
@@ -10,7 +10,6 @@ import { unpackBody } from '../../source/compression.js';
 import { decodeBody } from '../../source/decode-body.js';
 import { DECODED, decodeWith } from '../../source/decoder.js';
 import { charsetOf } from '../../source/formats.js';
-import { hideSecrets } from '../../source/hide-secrets.js';
 import { type DecodedBody, type SourceRow, UnreadableSource } from '../../source/source-row.js';
 import { encodingOf } from '../../source/text-decoding.js';
 import { envelopeText } from '../../store/messages/envelope.js';
@@ -117,7 +116,7 @@ function textOf(
   try {
     return toText(formula.evaluate(row), type.timezone) || undefined;
   } catch (error) {
-    throw error instanceof ValueError ? new ValueError(hideSecrets(error.message, allSecretsOf(row))) : error;
+    throw maskedError(row, error);
   }
 }
 

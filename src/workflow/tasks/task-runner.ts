@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Task } from '../../definition/workflow/workflow.js';
+import { maskedError } from '../../engine/derived-secrets.js';
 import type { RowRun } from '../../engine/row-run.js';
 import { errorText } from '../../errors/error-text.js';
 import { classify } from '../../postgres/error-class.js';
@@ -63,7 +64,12 @@ export class TaskRunner {
 
     const tried = states.get(task.name).tries ?? 0;
     if (tried === 0 && (task.when || task.before)) {
-      const readiness = await this.orFailure(() => checkReadiness(task, scope.row(), scope.variables, signal));
+      const row = scope.row();
+      const readiness = await this.orFailure(() =>
+        checkReadiness(task, row, scope.variables, signal).catch((error: unknown) => {
+          throw maskedError(row, error);
+        }),
+      );
       signal.throwIfAborted();
 
       if (readiness !== 'run') {

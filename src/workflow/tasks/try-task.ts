@@ -5,7 +5,7 @@ import type { HttpStep, PublishStep, ScriptStep, SqlStep } from '../../definitio
 import type { Task } from '../../definition/workflow/workflow.js';
 import { evaluateNamed, toObject } from '../../engine/assignments.js';
 import { dropWaitingCalls } from '../../engine/call-memory.js';
-import { allSecretsOf } from '../../engine/derived-secrets.js';
+import { maskedError } from '../../engine/derived-secrets.js';
 import { attemptStep } from '../../engine/operations.js';
 import { NOTHING, type Reply, ServiceUnavailable, type SqlOperation } from '../../engine/requests.js';
 import type { RowRun } from '../../engine/row-run.js';
@@ -14,7 +14,6 @@ import { decodeResult } from '../../executor/decode.js';
 import { encodeParams } from '../../executor/encode.js';
 import type { Connection } from '../../postgres/connection.js';
 import { pastContention } from '../../postgres/database.js';
-import { hideSecrets } from '../../source/hide-secrets.js';
 import { addPublications } from '../../store/outbox.js';
 import type { TaskOutput, TaskState } from '../../store/workflows/task-records.js';
 import { readDataTypes } from '../../target/catalog.js';
@@ -135,9 +134,7 @@ export class TaskTries {
   /** Does the task's work. It has failed if this throws, or gives an `errorMessage`. */
   private perform(context: Try): Promise<TaskOutput> {
     return this.performWork(context).catch((error: unknown) => {
-      const secrets = allSecretsOf(context.row);
-      if (secrets.length > 0 && error instanceof Error) error.message = hideSecrets(error.message, secrets);
-      throw error;
+      throw maskedError(context.row, error);
     });
   }
 
