@@ -81,8 +81,10 @@ export async function timePages(site: Site, records: number): Promise<Finding[]>
   }
   findings.push(await timed('find by id', FIND_MS, () => expectTotal(`value=${letter?.id}`, 1, 'find')));
   findings.push(await timed('find by tracked value', FIND_MS, () => expectTotal('value=order7', 2, 'find')));
+  findings.push(await timed('find, with no match', FIND_MS, () => expectTotal('value=none&quick=true', 0, 'find')));
   findings.push(await timed('dead list', PAGE_MS, deadList));
   findings.push(await timed('search by content', SEARCH_MS, () => expectTotal(`search=${RARE_TEXT}`, 1)));
+  findings.push(await timed('find by content', SEARCH_MS, () => expectTotal(`value=${RARE_TEXT}`, 1, 'find')));
   return findings;
 }
 

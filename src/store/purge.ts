@@ -120,14 +120,14 @@ function purgeStatement(schema: string): string {
   const has = (place: keyof typeof PLACES) => holds(PLACES[place] as Searched, 4);
   const isNamed = `${OF_TYPE} and ($2::text[] is null or split_part(key, chr(31), 1) = any($2))`;
   const matches = (time: string, ...contents: string[]) => `${isNamed}
-    and ($3::timestamptz is null or ${time} < $3) and ($4::text is null or ${contents.join(' or ')})`;
+    and ($3::timestamptz is null or ${time} < $3) and ($4::text[] is null or ${contents.join(' or ')})`;
 
   const rejection = matches('rejected_at', has('rejection'));
   const error = matches('logged_at', has('error'));
   const copied = matches('updated_at', has('copy'));
   const record = `${matches('updated_at', has('id'), has('record'), has('body'), 'strpos(tracked_values, $7) > 0')}
     and ($4 is not null or num_nonnulls(body, envelope, reason, tracked_values) > 0)`;
-  const ofJournal = `$4::text is not null and ${isNamed} and ${has('journal')}`;
+  const ofJournal = `$4::text[] is not null and ${isNamed} and ${has('journal')}`;
 
   // A row of a file or a table has no record, and goes by itself. Were the two ways joined by OR, Postgres would scan
   // one list for each row of the other, once they no longer fit its memory.

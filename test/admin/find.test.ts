@@ -120,4 +120,12 @@ describeWith(['postgres', 'redis'], 'find', () => {
     expect(await ask('/find', { value: 'A-1', bodies: 'true' })).toMatchObject({ total: 4, searchedBodies: true });
     expect(await idsOf('zürich')).toEqual(['x-shipped']);
   });
+
+  test('with many bodies kept, the answer of the indexes comes first, even if it is none', async () => {
+    expect(await ask('/find', { value: 'zürich', quick: 'true' })).toMatchObject({ total: 0, searchedBodies: false });
+    expect((await api('/find?value=a&quick=true&bodies=true')).status).toBe(400);
+
+    const { stdout } = await site().cli(['find', 'zürich']);
+    expect(stdout).toMatch(/^No message on record has this id.*\nSearching the kept bodies…\n.*\n.*x-shipped/);
+  });
 });

@@ -107,6 +107,7 @@ export const ROUTES: Routes = {
         .boolean()
         .describe('Search the bodies even if an id or a tracked value matches and many are kept')
         .optional(),
+      quick: z.boolean().describe('Leave the bodies out if many are kept, even if nothing else matches').optional(),
       limit: count.max(1000).describe('The newest so many; 100 by default').optional(),
       offset,
     }),

@@ -8,7 +8,10 @@ import { sourcesOf } from './masking.js';
 
 /** The messages, of any type and status, that have a value as their id, as a tracked value or in a kept body. */
 export async function findMessages(installation: Installation, request: FindRequest): Promise<Found> {
-  const [found, config] = await Promise.all([findRecords(installation, request), installation.config()]);
+  const found = await findRecords(installation, request);
+  // The command takes longer to load the config than to find a message.
+  if (found.messages.every(({ tracked }) => tracked.length === 0)) return found;
+  const config = await installation.config();
 
   const messages = found.messages.map((message) => {
     // A field may have been marked sensitive since its value was tracked.

@@ -98,7 +98,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
         ...filter.identity(message.type, message),
         ...filter.failure(message.type, message),
       }));
-      return { ...pick(found, 'total', 'searchedBodies'), messages };
+      return { ...pick(found, 'total', 'searchedBodies', 'unreadable'), messages };
     },
 
     async deadCauses() {

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
-import { positiveInteger } from '../options.js';
-import { printResult, table } from '../output.js';
+import type { Admin } from '../../admin/operations.js';
+import type { FindRequest, Found } from '../../store/search/find.js';
+import { globalOptions, positiveInteger } from '../options.js';
+import { printLines, printResult, table } from '../output.js';
 import { withAdmin } from '../with-admin.js';
 
 export function define(command: Command): void {
@@ -8,21 +10,41 @@ export function define(command: Command): void {
     .argument('<value>', 'an id, a tracked value, or text in a kept body')
     .option('--bodies', 'search the bodies even if an id or a tracked value matches and many are kept')
     .option('--limit <n>', 'the newest so many (default: 100)', positiveInteger)
-    .action(async (value: string, { bodies, limit }: { bodies?: boolean; limit?: number }) => {
-      const result = await withAdmin(command, (admin) => admin('findMessages', { value, bodies, limit }));
-      const { total, messages, searchedBodies } = result;
+    .action((value: string, { bodies, limit }: { bodies?: boolean; limit?: number }) =>
+      withAdmin(command, async (admin) => {
+        const request = { value, bodies, limit };
+        if (globalOptions(command).json) printResult(command, await admin('findMessages', request), []);
+        else await printAsFound(admin, request);
+      }),
+    );
+}
 
-      const rows = messages.map(({ updatedAt, type, id, status, foundBy, tracked, reason }) => {
-        const keys = tracked.map((each) => `${each.name}=${each.value}`).join(' ');
-        return [updatedAt.replace(/\.\d+/, ''), type, id, status, foundBy, keys, reason];
-      });
-      const lines =
-        total > 0
-          ? table(['WHEN', 'TYPE', 'ID', 'STATUS', 'FOUND BY', 'TRACKED', 'REASON'], rows)
-          : ['No message on record has this id or tracked value, and no kept body holds it.'];
-      if (total > rows.length) lines.push(`These are the newest ${rows.length} of ${total}. Raise --limit for more.`);
-      if (!searchedBodies) lines.push('The kept bodies were not searched. Add --bodies for that.');
+/** What the indexes give is printed before many bodies are read. */
+async function printAsFound(admin: Admin, { bodies, ...request }: FindRequest): Promise<void> {
+  const first = await admin('findMessages', { ...request, quick: true });
+  printLines(first.total > 0 ? listOf(first) : ['No message on record has this id or tracked value.']);
+  if (first.searchedBodies) return printLines(notesOnBodies(first));
+  if (first.total > 0 && !bodies) return printLines(['The kept bodies were not searched. Add --bodies for that.']);
 
-      printResult(command, result, lines);
-    });
+  printLines(['Searching the kept bodies…']);
+  const all = await admin('findMessages', { ...request, bodies: true });
+  const isSameList = all.total === first.total && all.total > 0;
+  if (all.total > 0) printLines(isSameList ? ['No other message was found.'] : listOf(all));
+  printLines(notesOnBodies(all));
+}
+
+function listOf({ total, messages }: Found): string[] {
+  const rows = messages.map(({ updatedAt, type, id, status, foundBy, tracked, reason }) => {
+    const keys = tracked.map((each) => `${each.name}=${each.value}`).join(' ');
+    return [updatedAt.replace(/\.\d+/, ''), type, id, status, foundBy, keys, reason];
+  });
+
+  const lines = table(['WHEN', 'TYPE', 'ID', 'STATUS', 'FOUND BY', 'TRACKED', 'REASON'], rows);
+  if (total > rows.length) lines.push(`These are the newest ${rows.length} of ${total}. Raise --limit for more.`);
+  return lines;
+}
+
+function notesOnBodies({ total, unreadable }: Found): string[] {
+  if (unreadable > 0) return [`Bodies that cannot be unpacked, and were not searched: ${unreadable}.`];
+  return total === 0 ? ['No kept body holds it.'] : [];
 }

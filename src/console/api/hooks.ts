@@ -1,4 +1,4 @@
-import { QueryCache, QueryClient, useQuery } from '@tanstack/react-query';
+import { QueryCache, QueryClient, queryOptions, useQuery } from '@tanstack/react-query';
 import type { OperationName, RequestOf, ResultOf } from '../../admin/operations.js';
 import { ApiError, connect, perform } from './client.js';
 
@@ -36,10 +36,18 @@ export function useRead<Name extends OperationName>(
   request: RequestOf<Name>,
   refreshMs: (result: ResultOf<Name> | undefined) => number | false = () => REFRESH_MS,
 ) {
-  return useQuery<ResultOf<Name>>({
+  return useQuery({ ...readOptions(name, request), refetchInterval: ({ state }) => refreshMs(state.data) });
+}
+
+/** A read that may take seconds. It waits until it is wanted, and neither a timer nor a return to the tab repeats it. */
+export function useSlowRead<Name extends OperationName>(name: Name, request: RequestOf<Name>, isWanted: boolean) {
+  return useQuery({ ...readOptions(name, request), enabled: isWanted, refetchOnWindowFocus: false });
+}
+
+function readOptions<Name extends OperationName>(name: Name, request: RequestOf<Name>) {
+  return queryOptions<ResultOf<Name>>({
     queryKey: [name, request],
     queryFn: ({ signal }) => perform(name, request, signal),
-    refetchInterval: ({ state }) => refreshMs(state.data),
   });
 }
 

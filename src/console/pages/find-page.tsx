@@ -1,11 +1,11 @@
-import type { FoundRecord } from '../../store/search/find.js';
-import { refresh, useRead } from '../api/hooks.js';
+import type { Found, FoundRecord } from '../../store/search/find.js';
+import { refresh, useCaller, useRead, useSlowRead } from '../api/hooks.js';
 import { Badge } from '../parts/badge.js';
 import { Form, type FormValues } from '../parts/form.js';
-import { counted } from '../parts/format.js';
+import { counted, number } from '../parts/format.js';
 import { Card, PageHead, Table } from '../parts/layout.js';
 import { PAGE_SIZE, Pager, PastTheEnd } from '../parts/pager.js';
-import { Empty, Loaded } from '../parts/states.js';
+import { Empty, Loaded, Problem } from '../parts/states.js';
 import { When } from '../parts/when.js';
 import { goTo, linkTo, type Params } from '../shell/location.js';
 
@@ -32,32 +32,71 @@ export function FindPage(params: Params) {
   );
 }
 
+/** What the indexes give is shown at once. Many bodies are read after that, if it is nothing or they are asked for. */
 function Results({ value, params }: { value: string; params: Params }) {
-  const request = { value, bodies: Boolean(params.bodies), limit: PAGE_SIZE, offset: Number(params.offset) || 0 };
-  // A search may read every kept body, so it is not repeated unasked.
-  const found = useRead('findMessages', request, () => false);
+  const request = { value, limit: PAGE_SIZE, offset: Number(params.offset) || 0 };
+  const first = useRead('findMessages', { ...request, quick: true }, () => false);
+  const readsBodies = first.data?.searchedBodies === false && (first.data.total === 0 || Boolean(params.bodies));
+  const all = useSlowRead('findMessages', { ...request, bodies: true }, readsBodies);
+
+  const isSearching = readsBodies && all.isFetching;
 
   return (
-    <Loaded query={found}>
-      {({ total, messages, searchedBodies }) => (
-        <Card
-          title={
-            total > 0 ? `${counted(total, 'message')}${searchedBodies ? '' : ' by id or tracked value'}` : 'Messages'
-          }
-          actions={
-            !searchedBodies && (
-              <a className="button" href={linkTo('find', { value, bodies: 'yes' })}>
-                Search the bodies too
-              </a>
-            )
-          }
-        >
-          {messages.length > 0 && <Messages messages={messages} />}
-          {messages.length === 0 && (total > 0 ? <PastTheEnd /> : <None />)}
-          <Pager page="find" params={params} total={total} />
-        </Card>
-      )}
+    <Loaded query={first}>
+      {(indexed) => {
+        const found = (readsBodies && !all.isError && all.data) || indexed;
+        // The bodies may yet fill a page that lies past the end of what the indexes give.
+        const isUnknown = isSearching && request.offset > 0 && found.messages.length === 0;
+
+        return (
+          <>
+            {isSearching && (
+              <p className="notice warn" role="status">
+                Searching the kept bodies…
+              </p>
+            )}
+            <Problem error={readsBodies && !isSearching ? all.error : null}>
+              <span>The bodies were not searched.</span>
+              <button type="button" onClick={() => all.refetch()}>
+                Try again
+              </button>
+            </Problem>
+            {!isUnknown && <FoundCard found={found} params={params} offersBodies={!readsBodies} />}
+          </>
+        );
+      }}
     </Loaded>
+  );
+}
+
+function FoundCard({ found, params, offersBodies }: { found: Found; params: Params; offersBodies: boolean }) {
+  const { total, messages, searchedBodies, unreadable } = found;
+  const isReadOnly = useCaller().data?.isReadOnly;
+
+  return (
+    <>
+      {unreadable > 0 && (
+        <p className="notice warn">Bodies that cannot be unpacked, and were not searched: {number(unreadable)}.</p>
+      )}
+      <Card
+        title={`${total > 0 ? counted(total, 'message') : 'Messages'}${searchedBodies ? '' : ' by id or tracked value'}`}
+        actions={
+          offersBodies &&
+          !searchedBodies && (
+            <a className="button" href={linkTo('find', { value: params.value, bodies: 'yes' })}>
+              Search the bodies too
+            </a>
+          )
+        }
+      >
+        {messages.length > 0 && <Messages messages={messages} />}
+        {messages.length === 0 && (total > 0 ? <PastTheEnd /> : <None searchedBodies={searchedBodies} />)}
+        <Pager page="find" params={params} total={total} />
+      </Card>
+      {isReadOnly && (
+        <p className="muted">The read-only token finds nothing by an id or a value that it is not shown.</p>
+      )}
+    </>
   );
 }
 
@@ -91,9 +130,9 @@ function Messages({ messages }: { messages: readonly FoundRecord[] }) {
   );
 }
 
-function None() {
+function None({ searchedBodies }: Pick<Found, 'searchedBodies'>) {
   return (
-    <Empty title="No message matches">
+    <Empty title={searchedBodies ? 'No message matches' : 'No message has this id or tracked value'}>
       It may still be in its queue, or past its retention. One that has succeeded is found by its content only if its
       type has <code>track</code> or <code>keepBody</code>.
     </Empty>

@@ -1,5 +1,6 @@
 import { UsageError } from '../../errors/usage-error.js';
 import type { StoreAccess } from '../access.js';
+import { DEAD_LETTERS } from '../search/candidates.js';
 import { holds, holdsVisibly, OF_TYPE, prepareSearch, type Reach } from '../search/search.js';
 import { shownOf } from '../search/shown.js';
 
@@ -50,7 +51,7 @@ export const IS_SELECTED = `status = 'dead' and ${OF_TYPE}
   and ($6::timestamptz is null or updated_at < $6)
   and ($7::bigint is null or cause = $7)
   and ($8::text is null or key = $8)
-  and ($9::text is null or ${holds(ID, 9)} or ($11 and ${holds(REASON, 9)}) or ${holds({}, 9)} or ${holdsVisibly({}, 9)})`;
+  and ($9::text[] is null or ${holds(ID, 9)} or ($11 and ${holds(REASON, 9)}) or ${holds({}, 9)} or ${holdsVisibly({}, 9)})`;
 
 export const NEWEST_FIRST = 'order by updated_at desc, type, key';
 
@@ -64,11 +65,10 @@ export async function selectionValues(store: StoreAccess, selection: DeadSelecti
   const { type, ids, key, cause, since, before, limit, reach } = selection;
   const [from, until] = [await momentValue(since), await momentValue(before)];
 
-  const dead = { table: 'message_records', where: "status = 'dead'" };
   const search = await prepareSearch(store, { type, reach, search: selection.search?.trim() }, [
-    { ...dead, ...ID },
-    { ...dead, ...REASON },
-    { ...dead, isViewed: true },
+    { ...DEAD_LETTERS, ...ID },
+    { ...DEAD_LETTERS, ...REASON },
+    { ...DEAD_LETTERS, isViewed: true },
   ]);
   return [
     type,

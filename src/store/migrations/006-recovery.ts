@@ -55,6 +55,21 @@ export function recovery(schema: string): string {
       with (gin_pending_list_limit = 1024) where tracked_values is not null;
     create index on ${schema}.message_records (type, updated_at) where status = 'succeeded' and body is not null;
 
+    -- False only if the id, the reason and the body are plain ASCII, with nothing that any format reads as an escape.
+    -- encode() writes a backslash for a NUL, and for each byte outside ASCII.
+    create function ${schema}.may_need_decoding(key text, reason text, body bytea, envelope jsonb) returns boolean
+    language plpgsql immutable parallel safe as $body$
+    begin
+      if envelope ->> 'contentEncoding' is not null or octet_length(body) > 1048576 then
+        return true;
+      end if;
+      return concat_ws(' ', split_part(key, chr(31), 1), reason, encode(body, 'escape')) collate "C"
+        ~ E'[^\\\\t\\\\n\\\\r -~]|[\\\\\\\\&%]|<!\\\\[|""|\\'\\'';
+    end $body$;
+    -- It spares a search a second reading of every dead letter.
+    create index on ${schema}.message_records (type)
+      where status = 'dead' and ${schema}.may_need_decoding(key, reason, body, envelope);
+
     create table ${schema}.audit_items (
       entry bigint not null,
       type text collate "C" not null,

@@ -56,7 +56,7 @@ function isSelected(schema: string): string {
     and ($3::text is null or split_part(key, chr(31), 1) = $3)
     and ($4::text is null or ${brokeCheck(schema, '$4')})
     and ($5::text[] is null or type = any ($5) or ${holdsVisibly(DATA, 6)})
-    and ($6::text is null or ($8 and ${holds(REASON, 6)}) or ${holds(DATA, 6)} or ${holdsVisibly(DATA, 6)})`;
+    and ($6::text[] is null or ($8 and ${holds(REASON, 6)}) or ${holds(DATA, 6)} or ${holdsVisibly(DATA, 6)})`;
 }
 
 export async function rejectedValues(store: StoreAccess, selection: RejectedSelection): Promise<unknown[]> {

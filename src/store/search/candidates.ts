@@ -12,6 +12,8 @@ export interface Searched {
   readonly where?: string;
   /** It holds bodies or rows, of which a caller with a `Reach` may see a part. */
   readonly isViewed?: boolean;
+  /** It is the id, the reason or the body of dead letters. An index holds those that may need decoding. */
+  readonly isOfDeadLetters?: boolean;
 }
 
 export interface Candidate {
@@ -20,9 +22,11 @@ export interface Candidate {
   readonly envelope: Envelope | null;
 }
 
-interface Sought extends Pick<Spellings, 'escapes' | 'spaced'> {
+interface Sought extends Pick<Spellings, 'escapes'> {
   readonly type: string | undefined;
   readonly isBeyondAscii: boolean;
+  /** Its `like`, if its spacing may differ. Postgres does not know white space outside ASCII for what it is. */
+  readonly spacedLike: string | null;
   /** The types that are read there whatever they hold. */
   readWhole(place: Searched): readonly string[];
 }
@@ -36,6 +40,8 @@ const ZLIB_STARTS = ['7801', '789c', '78da'].map((hex) => `decode('${hex}', 'hex
 
 /** Postgres has no text with a NUL. Any other byte is a character of Latin-1, which leaves ASCII as it is. */
 export const BODY_TEXT = `case when position(E'\\\\x00'::bytea in body) = 0 then convert_from(body, 'LATIN1') end`;
+
+export const DEAD_LETTERS = { table: 'message_records', where: "status = 'dead'", isOfDeadLetters: true };
 
 /** Reads the texts that may hide a value behind an escape, a charset or compression. */
 export class Candidates {
@@ -52,7 +58,7 @@ export class Candidates {
     for (const [rows, own] of groupBy(places, (place) => this.rowsOf(place))) {
       // A cursor runs in one process, and for one place. This finds the rows of them all in one parallel scan.
       const { rows: located } = await this.snapshot.query<{ ctid: string }>(
-        `select ctid from ${rows} and (${own.map(mayHide).join(' or ')}) limit ${MOST_LOCATED}`,
+        `select ctid from ${rows} and ${this.inIndex(own)} and (${own.map(mayHide).join(' or ')}) limit ${MOST_LOCATED}`,
         this.valuesFor(own),
       );
       if (located.length === 0) continue;
@@ -93,17 +99,25 @@ export class Candidates {
     return `${this.schema}.${table} where coalesce(${type} = $1::text, true) and ${where}`;
   }
 
+  private inIndex(places: readonly Searched[]): string {
+    if (!places.every(({ isOfDeadLetters }) => isOfDeadLetters)) return 'true';
+
+    const indexed = `${this.schema}.may_need_decoding(key, reason, body, envelope)`;
+    return places.flatMap(this.sought.readWhole).length > 0 ? `(type = any ($5::text[]) or ${indexed})` : indexed;
+  }
+
   private valuesFor(places: readonly Searched[]): unknown[] {
-    const { type = null, escapes, isBeyondAscii, spaced, readWhole } = this.sought;
-    return [type, escapes, isBeyondAscii, spaced, places.flatMap(readWhole)];
+    const { type = null, escapes, isBeyondAscii, spacedLike, readWhole } = this.sought;
+    return [type, escapes, isBeyondAscii, spacedLike, places.flatMap(readWhole)];
   }
 }
 
 /** A condition over the parameters that `valuesFor` gives. */
 function mayHide({ text, type = 'type' }: Searched): string {
   const read = `(${text ?? BODY_TEXT})`;
-  const hasEscape = `(${read} collate "C" like any ($2) or ($3 and octet_length(${read}) > length(${read}))
-    or ($4::text is not null and lower(${read} collate "C") like $4) or ${type} = any ($5::text[]))`;
+  const mayBeBeyondAscii = `($3 or $4::text is not null) and octet_length(${read}) > length(${read})
+    and ($3 or lower(${read} collate "C") like $4)`;
+  const hasEscape = `(${read} collate "C" like any ($2) or (${mayBeBeyondAscii}) or ${type} = any ($5::text[]))`;
   const isPacked = `envelope ->> 'contentEncoding' is not null or substr(body, 1, 2) in (${ZLIB_STARTS})`;
   // A NUL leaves a body with no text. UTF-16 has them, and so has gzip.
   return text ? hasEscape : `(body is not null and (${isPacked} or coalesce(${hasEscape}, true)))`;

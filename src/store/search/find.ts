@@ -5,6 +5,7 @@ import type { StoreAccess } from '../access.js';
 import { keyFor, keyRange } from '../messages/record-key.js';
 import type { RecordStatus } from '../messages/states.js';
 import { hashedForm, storedForm, TRACKED_VALUES } from '../messages/tracked.js';
+import { DEAD_LETTERS } from './candidates.js';
 import { holds, holdsVisibly, prepareSearch, type Reach, type SearchValues } from './search.js';
 
 export interface FindRequest {
@@ -12,6 +13,8 @@ export interface FindRequest {
   readonly value: string;
   /** Searches the bodies even where an id or a tracked value matches and that would take long. */
   readonly bodies?: boolean | undefined;
+  /** Leaves the bodies out where they would take long, even if nothing else matches. */
+  readonly quick?: boolean | undefined;
   /** Both count from the newest. */
   readonly limit?: number | undefined;
   readonly offset?: number | undefined;
@@ -41,7 +44,11 @@ export interface Found {
   readonly messages: readonly FoundRecord[];
   /** False if they were left out to answer at once. */
   readonly searchedBodies: boolean;
+  /** The bodies that could not be searched, because they are compressed and cannot be unpacked. */
+  readonly unreadable: number;
 }
+
+type Matches = Pick<Found, 'total' | 'messages'>;
 
 /** Kept bodies up to this number and size take a few milliseconds to search. */
 const FEW_BODIES = 1000;
@@ -51,21 +58,26 @@ const TRACKED_SHOWN = 10;
 /** The records that have a body. Each of the two parts has an index. */
 const UNRESOLVED = "status in ('retrying', 'waiting', 'dead')";
 const KEPT_SUCCESS = "status = 'succeeded' and body is not null";
-const BODIES = { table: 'message_records', where: `(${UNRESOLVED} or ${KEPT_SUCCESS})`, isViewed: true };
+const BODIES = [
+  DEAD_LETTERS,
+  { table: 'message_records', where: "status in ('retrying', 'waiting')" },
+  { table: 'message_records', where: KEPT_SUCCESS },
+].map((place) => ({ ...place, isViewed: true }));
 
 /** Ids and tracked values are looked up in indexes. Bodies have to be read, so many of them are read only if need be. */
 export async function findRecords(store: StoreAccess, request: FindRequest): Promise<Found> {
   if (request.value.trim() === '') throw new UsageError('The value to find is empty.');
+  if (request.bodies && request.quick) throw new UsageError('Give "bodies" or "quick", not both.');
   const db = await store.database();
 
-  if (!request.bodies) {
+  if (!request.bodies && (await keepsManyBodies(db))) {
     const exact = await selectMatches(db, request);
-    if (exact.total > 0 && (await keepsManyBodies(db))) return exact;
+    if (exact.total > 0 || request.quick) return { ...exact, searchedBodies: false, unreadable: 0 };
   }
 
   const search = { search: request.value.trim(), reach: request.reach };
-  const { values } = await prepareSearch(store, search, [BODIES]);
-  return selectMatches(db, request, values);
+  const { values, unreadable } = await prepareSearch(store, search, BODIES);
+  return { ...(await selectMatches(db, request, values)), searchedBodies: true, unreadable };
 }
 
 async function keepsManyBodies(db: Database): Promise<boolean> {
@@ -79,7 +91,7 @@ async function keepsManyBodies(db: Database): Promise<boolean> {
   return rows[0]?.many === true;
 }
 
-async function selectMatches(db: Database, request: FindRequest, inBodies?: SearchValues): Promise<Found> {
+async function selectMatches(db: Database, request: FindRequest, inBodies?: SearchValues): Promise<Matches> {
   const { value, reach, limit = 100, offset = 0 } = request;
   const records = `${db.schema}.message_records`;
   const keys = [...new Set([value, value.trim()])].map((id) => keyFor(id, undefined));
@@ -87,7 +99,7 @@ async function selectMatches(db: Database, request: FindRequest, inBodies?: Sear
 
   const isOpen = '($5::text[] is null or type = any ($5))';
   const pairs = `unnest(string_to_array(tracked_names, chr(31)), ${TRACKED_VALUES}) with ordinality as t (name, value, place)`;
-  const byBody = `union all select type, key, updated_at, 3 from ${records} where ${BODIES.where}
+  const byBody = `union all select type, key, updated_at, 3 from ${records} where (${UNRESOLVED} or ${KEPT_SUCCESS})
     and ((${isOpen} and ${holds({}, 9)}) or ${holdsVisibly({}, 9)})`;
 
   // The primary key begins with the type, so an id is looked up under each type that has a record.
@@ -120,7 +132,7 @@ async function selectMatches(db: Database, request: FindRequest, inBodies?: Sear
   const [found] = await db.transaction(async (transaction) => {
     // With no statistics on the elements, the planner expects a tracked value in one record of a hundred.
     await transaction.query(`set local jit = off; ${inBodies ? '' : 'set local max_parallel_workers_per_gather = 0'}`);
-    return selectJson<Found>(transaction, query, [...ids, forms, ...visible, limit, offset, ...(inBodies ?? [])]);
+    return selectJson<Matches>(transaction, query, [...ids, forms, ...visible, limit, offset, ...(inBodies ?? [])]);
   });
-  return { ...(found as Found), searchedBodies: inBodies !== undefined };
+  return found as Matches;
 }

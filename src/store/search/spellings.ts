@@ -23,19 +23,20 @@ export interface Spellings {
   readonly isIn: (text: string) => boolean;
   /** Patterns for LIKE. A text that fits none holds no escape that could hide the value. */
   readonly escapes: readonly string[];
-  /** For LIKE, in lower case: the value with any spacing. Null if it has no place where that may differ. */
+  /** In lower case: the longest part of the value that is the same in any spacing, and as `encode` escapes bytes. */
+  readonly word: string;
+  /** For LIKE, in lower case: the value, with anything where its spacing may differ. */
+  readonly like: string;
+  /** A regular expression for Postgres: the same with only white space there. Null if it has no such place. */
   readonly spaced: string | null;
 }
 
 export function spellingsOf(value: string): Spellings {
   const wanted = fold(value);
-  const words = value.split(/\s+|(?<=":)|(?<=,)(?=")/);
-  const spaced =
-    words.length > 1 ? `%${words.map((word) => lowerAscii(word).replace(/[\\%_]/g, '\\$&')).join('%')}%` : null;
   const tight = tighten(wanted);
+  const patterns = patternsOf(value);
   const isAnySpacingIn = (folded: string) =>
-    folded.includes(wanted) || (spaced !== null && tighten(folded).includes(tight));
-  const escapes = ['%\\\\%', '%&%', '%\\%%', '%<![%', ...(/["']/.test(value) ? ['%""%', "%''%"] : [])];
+    folded.includes(wanted) || (patterns.spaced !== null && tighten(folded).includes(tight));
 
   // The value may itself hold what looks like an escape, so every mixture of layers counts.
   function isIn(text: string): boolean {
@@ -48,7 +49,30 @@ export function spellingsOf(value: string): Spellings {
       latest = unescaped.filter((form) => !forms.has(form) && forms.add(form));
     }
   }
-  return { isIn, escapes, spaced };
+  return { isIn, escapes: escapesOf(value), ...patterns };
+}
+
+function patternsOf(value: string): Pick<Spellings, 'word' | 'like' | 'spaced'> {
+  const escaped = (word: string) => word.replace(/[!-/:-@[-`{-~]/g, '\\$&');
+  const phrases = tighten(lowerAscii(value))
+    .split(' ')
+    .map((phrase) => phrase.split(/(?<=":)|(?<=,)(?=")/));
+  const words = phrases.flat();
+  const isSpaced = words.length > 1 || /\s/.test(value);
+  const plainParts = words.flatMap((word) => word.split(/[^!-~]|\\/));
+
+  return {
+    word: plainParts.reduce((longest, part) => (part.length > longest.length ? part : longest), ''),
+    like: `%${words.map(escaped).join('%')}%`,
+    spaced: isSpaced ? phrases.map((phrase) => phrase.map(escaped).join('\\s*')).join('\\s+') : null,
+  };
+}
+
+/** An escape such as `\n` or `&lt;` hides only a value that has that character. One by number may hide any. */
+function escapesOf(value: string): string[] {
+  const byNumber = ['%\\\\u%', '%&%#%', '%\\%%', '%![%'];
+  if (/["']/.test(value)) return [...byNumber, '%\\\\%', '%&%', '%""%', "%''%"];
+  return /[\s\\/&<>\p{Cc}]/u.test(value) ? [...byNumber, '%\\\\%', '%&%'] : byNumber;
 }
 
 /** A page shows any run of white space as one space, and lays JSON out with more. */
@@ -57,7 +81,7 @@ function tighten(text: string): string {
 }
 
 /** As Postgres's `lower` does under the collation C. */
-export function lowerAscii(text: string): string {
+function lowerAscii(text: string): string {
   return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 

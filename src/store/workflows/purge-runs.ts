@@ -34,7 +34,7 @@ export async function eraseRuns(on: Queryable, criteria: readonly unknown[]): Pr
        select id, parent_id from ${runs} run
        where ($1::text is null or workflow = $1) and ($2::text[] is null or message_id = any($2))
          and ($3::timestamptz is null or coalesce(ended_at, created_at) < $3)
-         and ($4::text is null or ${holds(RUN_PLACES.run, 4)}
+         and ($4::text[] is null or ${holds(RUN_PLACES.run, 4)}
            or exists (select from ${on.schema}.task_records where run_id = run.id and ${holds(RUN_PLACES.task, 4)}))
        union
        select outer_run.id, outer_run.parent_id from ${runs} outer_run join chosen on outer_run.id = chosen.parent_id

@@ -65,6 +65,52 @@ test.each([VALUE, 'o\'neil"&CO/', '@X.example'])('%s is found and purged however
   expect(await rows('select key from rowgate.message_records where body is not null')).toEqual(['other']);
 });
 
+const ASCII_BODIES = {
+  plain: 'to a-1/b',
+  json: 'to \\u0041-1\\/b',
+  xml: 'to &#65;-1/b',
+  'xml in xml': 'to &amp;#65;-1/b',
+  cdata: 'to A<![CDATA[-]]>1/b',
+  url: 'to%20A%2D1%2Fb',
+  lines: 'to\r\n\tA-1/b',
+  'escaped line': 'to\\nA-1/b',
+  'no-break space': 'to\u00a0A-1/b',
+};
+
+test.each(['A-1', 'a-1/B', 'to A-1'])('%s is found in a body whose only oddity is one escape', async (search) => {
+  const bodies = Object.entries({ ...ASCII_BODIES, other: 'to A-2/b, not to A -1' });
+  const { admin } = await withBodies(Object.fromEntries(bodies.map(([key, body]) => [key, [body]])));
+
+  const { deadLetters } = await admin('listDead', { search });
+  const { messages } = await admin('findMessages', { value: search });
+  for (const found of [deadLetters, messages]) {
+    expect(found.map(({ id }) => id).sort()).toEqual(Object.keys(ASCII_BODIES).sort());
+  }
+});
+
+test('no sign in a search is read as part of a pattern', async () => {
+  const signs = [...'!"#$%&\'()*+,-./:;<=>?@[\\]^_`{|}~'];
+  const bodies = [...signs, 'x'].map((sign, index) => [`k${index}`, [`a${sign}b  c`]]);
+  const { admin } = await withBodies(Object.fromEntries(bodies));
+
+  for (const [index, sign] of signs.entries()) {
+    for (const search of [`a${sign}b`, `a${sign}b c`]) {
+      expect((await admin('listDead', { search })).deadLetters, search).toMatchObject([{ id: `k${index}` }]);
+    }
+  }
+});
+
+test('a dead letter is found by an escaped id or reason, though its body is plain', async () => {
+  const { admin, sql } = await withBodies({ 'Z%C3%BCrich': ['{}'], named: ['{}'], other: ['{}'] });
+  await sql(`update rowgate.message_records set reason = 'No shop in ZÜRICH' where key = 'named'`);
+  expect(await admin('listDead', { search: 'zürich' })).toMatchObject({ total: 2 });
+});
+
+test('a search for a message counts the bodies that it cannot unpack', async () => {
+  const { admin } = await withBodies({ cut: [gzipSync('Kim').subarray(0, 12)] });
+  expect(await admin('findMessages', { value: 'kim' })).toMatchObject({ total: 0, unreadable: 1 });
+});
+
 test('the bytes of a letter outside ASCII do not match digits', async () => {
   const { admin } = await withBodies({ umlaut: ['ö'] });
   expect(await admin('listDead', { search: '303' })).toMatchObject({ total: 0 });
