@@ -1,6 +1,7 @@
 import type { MessageType } from '../definition/message-type.js';
 import type { Field, FieldShape } from '../definition/source-definition.js';
 import { rowsPathOf } from '../source/paths.js';
+import { groupBy } from '../util/group-by.js';
 import type { ScalarType } from '../values/convert.js';
 
 const SCALARS: Readonly<Record<ScalarType, string>> = {
@@ -48,8 +49,16 @@ ${entries.join('')}}
 /** More of that module: the columns of each table. */
 export function tableTypesOf(
   tables: readonly { readonly name: string; readonly columns: readonly string[] }[],
+  types: readonly MessageType[],
 ): string {
-  const entries = tables.map(({ name, columns }) => {
+  // A type with `schema` names its tenants' tables without one.
+  const prefixes = types.flatMap(({ tenancy }) => tenancy?.schema?.prefix ?? []);
+  const ofTenants = tables
+    .filter(({ name }) => name.includes('.') && prefixes.some((prefix) => name.startsWith(prefix)))
+    .map(({ name, columns }) => ({ name: name.slice(name.indexOf('.') + 1), columns }));
+
+  const entries = [...groupBy([...tables, ...ofTenants], ({ name }) => name)].map(([name, alike]) => {
+    const columns = [...new Set(alike.flatMap((table) => table.columns))];
     return `  ${JSON.stringify(name)}: ${columns.map((column) => JSON.stringify(column)).join(' | ') || 'never'};\n`;
   });
 

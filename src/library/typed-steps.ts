@@ -15,13 +15,20 @@ type WithColumns<Options, Column extends string> = {
         : Options[Key];
 };
 
+/** The tables of another database are not among those that `rowgate types` writes. */
+type RemoteSeek = (
+  name: string,
+  table: string,
+  options: NonNullable<Parameters<typeof step.seek>[2]> & { connection: string },
+) => StepDefinition;
+
 export type TypedSteps<Tables> = Omit<typeof step, TableKind> & {
   readonly [Kind in TableKind]: <Table extends keyof Tables & string>(
     name: string,
     table: Table,
     options?: WithColumns<NonNullable<Parameters<(typeof step)[Kind]>[2]>, Tables[Table] & string>,
   ) => StepDefinition;
-};
+} & { readonly seek: RemoteSeek };
 
 /**
  * `step`, but a wrong table or column is a compile error.

@@ -16,6 +16,9 @@ const DEFINITIONS = `
     step.seek('find', 'orders', { match: { id: { gt: 1 } }, orderBy: ['Order No desc', 'id'] }),
     step.upsert('save', 'sales.lines', { match: { sku: 'sku' }, setFrom: { object: 'o', except: ['sku'] } }),
     step.sql('other', 'select'),
+    step.seek('ofTenant', 'lines', { match: { sku: 1 } }),
+    // @ts-expect-error
+    step.seek('ofTenantWrong', 'lines', { match: { id: 1 } }),
     // @ts-expect-error
     step.insert('table', 'ordres'),
     // @ts-expect-error
@@ -26,7 +29,8 @@ const DEFINITIONS = `
     step.delete('match', 'orders', { match: { id: 1, sku: 1 } }),
     // @ts-expect-error
     step.seek('order', 'orders', { orderBy: 'sku desc' }),
-  ] });`;
+  ] });
+  step.seek('elsewhere', 'contacts', { connection: 'crm', match: { email: 1 } });`;
 
 const APPLICATION = `
   const { createPublisher, startWorker } = require('rowgate');
@@ -61,7 +65,10 @@ async function project(files) {
 }
 
 test('with the tables from `rowgate types`, a wrong table or column does not compile', async () => {
-  const site = await project({ 'definitions.mts': DEFINITIONS });
+  const site = await project({
+    'definitions.mts': DEFINITIONS,
+    'config/types/sold.yaml': '{ type: sold, schema: "sale{$message.name}", steps: [{ name: find, seek: lines }] }',
+  });
   await site.cli(['migrate']);
   expect((await site.cli(['types', '--out', 'rowgate-types.ts'])).code).toBe(0);
 

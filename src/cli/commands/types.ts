@@ -14,7 +14,7 @@ export function define(command: Command): void {
     .action(async ({ out, tables }: { out?: string; tables: boolean }) => {
       const { types } = withWorkflowTypes(await loadConfig(globalOptions(command).config, process.env));
       const found = tables ? await withAnyDatabase(command, (admin) => admin('listTables')) : undefined;
-      const source = bodyTypesOf(types) + (found ? tableTypesOf(found) : '');
+      const source = bodyTypesOf(types) + (found ? tableTypesOf(found, types) : '');
 
       if (out !== undefined) await writeFile(out, source);
       const lines =
