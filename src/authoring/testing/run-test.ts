@@ -5,6 +5,7 @@ import { DefinitionError, describeLocation } from '../../definition/definition-e
 import { errorText } from '../../errors/error-text.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
+import { hideSecrets } from '../../source/hide-secrets.js';
 import { addRun } from '../../store/workflows/runs.js';
 import { finishRun } from '../../workflow/run-workflow.js';
 import { checkExpectation, unexpectedFailures } from './check-expectations.js';
@@ -47,7 +48,13 @@ export async function runTest(testbed: Testbed, test: TestCase): Promise<Failure
     const problems = error instanceof DefinitionError ? error.problems : [{ location, message: errorText(error) }];
     failures.push(...problems.map((problem) => ({ ...problem, details: [] })));
   }
-  return failures;
+
+  const mask = (text: string) => hideSecrets(text, testbed.config.settings.secrets.values());
+  return failures.map(({ location, message, details }) => ({
+    location,
+    message: mask(message),
+    details: details.map(mask),
+  }));
 }
 
 /** A message that is expected to be retrying at the end is not retried to its death. */
