@@ -330,6 +330,7 @@ describe('publish with a connection', () => {
     expect(await deadOf('connection:partner')).toEqual(['The connection "partner" answered 410.']);
 
     refuses = false;
+    expect((await site.cli(['status'])).stdout).toMatch(/connection:partner +enabled +0 /);
     expect(await site.cli(['dead', 'replay', '--type', 'connection:partner'])).toMatchObject({ code: 0 });
     await until('it is sent again', () => callsTo('events/refused').length === 2);
 

@@ -41,6 +41,8 @@ export interface TypeDescription {
   readonly description: string | null;
   readonly file: string;
   readonly queue: string;
+  /** How the requests to its webhook are verified, if it has one. */
+  readonly webhook: string | null;
   /** Its `schema` and each of its `settings`, as they are written. */
   readonly tenancy: readonly string[];
   readonly commit: CommitLevel;
@@ -62,6 +64,7 @@ export async function describeType(installation: Installation, request: { type: 
     type: name,
     description,
     file: location.file,
+    webhook: type.webhook?.verify ?? null,
     tenancy: tenancyOf(type),
     queue,
     commit,

@@ -1,5 +1,5 @@
 import { withWorkflowTypes } from '../../definition/config.js';
-import { withDeliveryTypes } from '../../definition/delivery-types.js';
+import { deliveryTypesOf } from '../../definition/delivery-types.js';
 import { errorText } from '../../errors/error-text.js';
 import { type RecordedStatus, recordedStatus } from '../../store/messages/counts.js';
 import { countOutbox } from '../../store/outbox.js';
@@ -11,6 +11,8 @@ import { listWorkers } from './activity.js';
 export interface TypeStatus extends RecordedStatus {
   /** Null for a type that only the database knows, and for a connection's deliveries. */
   readonly queue: string | null;
+  /** It is what is published to a connection, which waits in Postgres. */
+  readonly isDelivery: boolean;
   /**
    * Messages in the queue, whichever of its types they are for, and those that held types have taken from it.
    * Null if the broker could not tell.
@@ -35,10 +37,8 @@ export async function status(installation: Installation): Promise<Status> {
   const db = await installation.database();
   const queues = new Map(config.types.map((type) => [type.name, type.queue]));
 
-  const recorded = await recordedStatus(
-    db,
-    withDeliveryTypes(config).types.map(({ name }) => name),
-  );
+  const deliveries = deliveryTypesOf(config).map(({ name }) => name);
+  const recorded = await recordedStatus(db, [...queues.keys(), ...deliveries]);
   const outbox = await countOutbox(db);
   const { depths, brokerProblem } = await askBroker(installation, new Set(queues.values()));
 
@@ -52,7 +52,14 @@ export async function status(installation: Installation): Promise<Status> {
 
   const types = recorded.map((row) => {
     const queue = queues.get(row.type) ?? null;
-    return { ...row, queue, queued: depths.get(queue) ?? null, held: whyHeld(row.type, live) };
+    const isDelivery = deliveries.includes(row.type);
+    return {
+      ...row,
+      queue,
+      isDelivery,
+      queued: isDelivery ? 0 : (depths.get(queue) ?? null),
+      held: whyHeld(row.type, live),
+    };
   });
 
   const workerProblems = [...new Set(live.flatMap(({ problems }) => problems))];

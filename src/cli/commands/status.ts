@@ -20,7 +20,8 @@ export function define(command: Command): void {
   });
 }
 
-function cellsOf({ type, queue, enabled, held, queued, retrying, waiting, dead, reason }: TypeStatus): unknown[] {
+function cellsOf(row: TypeStatus): unknown[] {
+  const { type, queue, isDelivery, enabled, held, queued, retrying, waiting, dead, reason } = row;
   const state = enabled ? (held ? 'held' : 'enabled') : 'disabled';
-  return [type, queue === null ? 'undefined' : state, queued ?? '-', retrying, waiting, dead, reason];
+  return [type, queue === null && !isDelivery ? 'undefined' : state, queued ?? '-', retrying, waiting, dead, reason];
 }

@@ -17,6 +17,11 @@ export function counted(count: number, noun: string): string {
   return `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** An error's code may also be an HTTP status, or a script's own. */
+export function codeText(code: string): string {
+  return `${/^(\d|P0|XX|F0|HV)\w+$/.test(code) && code.length === 5 ? 'SQLSTATE' : 'code'} ${code}`;
+}
+
 /** What to add to the report of a change, if it passed over some that were not on its list. */
 export function newer(count: number): string {
   return count > 0 ? ` Left alone, because they came after this list: ${number(count)}.` : '';

@@ -1,6 +1,6 @@
 import type { DeadCause } from '../../../store/dead-letters/find-dead.js';
 import { useRead } from '../../api/hooks.js';
-import { number, sum } from '../../parts/format.js';
+import { codeText, number, sum } from '../../parts/format.js';
 import { Card, Table } from '../../parts/layout.js';
 import { hasFailed, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
@@ -34,7 +34,7 @@ export function CausesCard({ type: chosen }: { type: string | undefined }) {
                   <Reasons href={linkTo('dead', { type, cause })} reason={reason} reasons={reasons} count={count} />
                   <small>
                     {type} · {step ? `step ${step}` : 'before any step'}
-                    {code && ` · SQLSTATE ${code}`}
+                    {code && ` · ${codeText(code)}`}
                   </small>
                 </th>
                 <td className="one-line">

@@ -1,4 +1,5 @@
 import type { LoggedError } from '../../../store/messages/details.js';
+import { codeText } from '../../parts/format.js';
 import { Card, Table } from '../../parts/layout.js';
 import { When } from '../../parts/when.js';
 
@@ -26,7 +27,7 @@ export function ErrorsCard({ errors, chosen, onChoose }: ErrorsCardProps) {
                   <When at={error.at} />
                   {[
                     error.step && `step ${error.step}`,
-                    error.code && `SQLSTATE ${error.code}`,
+                    error.code && codeText(error.code),
                     error.severity === 'fatal' && 'ended the job',
                   ]
                     .filter(Boolean)

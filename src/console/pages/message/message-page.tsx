@@ -4,7 +4,7 @@ import type { LoggedError } from '../../../store/messages/details.js';
 import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { PathCard } from '../../flow/path-card.js';
 import { Badge, toneOf } from '../../parts/badge.js';
-import { counted } from '../../parts/format.js';
+import { codeText, counted } from '../../parts/format.js';
 import { Card, PageHead, Pairs } from '../../parts/layout.js';
 import { Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
@@ -95,7 +95,7 @@ function Message({ message }: { message: MessageDetail }) {
 /** What became of the message, in a sentence. */
 function Verdict({ message }: { message: MessageDetail }) {
   const { type, status, step, code, reason, cause, dueAt, partlyApplied, duplicates, duplicatedAt } = message;
-  const where = `${step ? `at step ${step}` : 'before any step'}${code ? `, with SQLSTATE ${code}` : ''}`;
+  const where = `${step ? `at step ${step}` : 'before any step'}${code ? `, with ${codeText(code)}` : ''}`;
 
   const headline = {
     dead: `It failed ${where}.`,

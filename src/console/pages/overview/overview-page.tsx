@@ -8,7 +8,7 @@ import { compact, counted, number, sum } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded } from '../../parts/states.js';
 import { linkTo } from '../../shell/location.js';
-import { DisabledNotice, stateOf, TypeSwitch } from '../type/type-state.js';
+import { DisabledNotice, isDefined, stateOf, TypeSwitch } from '../type/type-state.js';
 import { WorkersCard } from './workers-card.js';
 
 interface Overview {
@@ -99,13 +99,13 @@ function Types({ status, workers, activity }: Overview & { readonly activity: Ac
       columns={['Type', 'State', 'Activity', 'Per second#', 'Queued#', 'Waiting#', 'Retrying#', 'Dead#', 'Actions~']}
     >
       {status.types.map((row) => {
-        const { type, queue, queued, waiting, retrying, dead } = row;
+        const { type, queued, waiting, retrying, dead } = row;
         const { state, rate } = stateOf(row, workers);
 
         return (
           <tr key={type}>
             <th scope="row">
-              <a className="lead" href={linkTo(queue === null ? 'dead' : 'type', { type })}>
+              <a className="lead" href={linkTo(isDefined(row) ? 'type' : 'dead', { type })}>
                 {type}
               </a>
             </th>

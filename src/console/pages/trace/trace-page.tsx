@@ -22,6 +22,7 @@ export function TracePage({ type: chosen }: Params) {
   const defined = useRead('describeWorkflows', {});
   const workflows = defined.data?.workflows.filter(({ isType }) => !isType).map(({ name }) => name);
   const first = workflows && status.data?.types.find(({ type, queue }) => queue !== null && !workflows.includes(type));
+  const deliveries = status.data?.types.filter(({ isDelivery }) => isDelivery).map(({ type }) => type) ?? [];
   const type = chosen ?? first?.type;
 
   return (
@@ -32,12 +33,13 @@ export function TracePage({ type: chosen }: Params) {
           <TypeSelect
             value={type}
             none="Choose a type"
-            except={workflows}
+            except={[...(workflows ?? []), ...deliveries]}
             onChange={({ value }) => goTo('trace', { type: value })}
           />
         }
       >
-        Run a message against the real tables, and see each step. Everything is rolled back, but scripts do run.
+        Run a message against the real tables, and see each step. Everything is rolled back, but scripts do run, and
+        services are called.
       </PageHead>
       {type ? (
         <Tracer key={type} type={type} />

@@ -45,9 +45,11 @@ export function TypePage({ type = '' }: Params) {
                 Its runs
               </a>
             ) : (
-              <a className="button" href={linkTo('trace', { type })}>
-                Trace a message
-              </a>
+              !status?.isDelivery && (
+                <a className="button" href={linkTo('trace', { type })}>
+                  Trace a message
+                </a>
+              )
             )}
             {status?.enabled && <TypeSwitch status={status} />}
           </>
@@ -73,7 +75,8 @@ export function TypePage({ type = '' }: Params) {
                   <Pairs
                     pairs={{
                       File: found.file,
-                      Queue: found.queue,
+                      ...(!status?.isDelivery && { Queue: found.queue }),
+                      ...(found.webhook && { Webhook: `POST /hooks/${type}, verified as ${found.webhook}` }),
                       ...(found.tenancy.length > 0 && { Tenants: found.tenancy.join(', ') }),
                       Commits: `after each ${found.commit}`,
                       Retries: `${counted(found.retry.attempts, 'attempt')}, after ${found.retry.delaysMs.map(duration).join(', ')}`,

@@ -7,20 +7,25 @@ import { sum } from '../../parts/format.js';
 import { When } from '../../parts/when.js';
 import { linkTo } from '../../shell/location.js';
 
+export function isDefined({ queue, isDelivery }: TypeStatus): boolean {
+  return queue !== null || isDelivery;
+}
+
 /** @param workers undefined while they are not known */
-export function stateOf({ type, queue, enabled, held }: TypeStatus, workers: readonly LiveWorker[] | undefined) {
+export function stateOf(status: TypeStatus, workers: readonly LiveWorker[] | undefined) {
+  const { type, enabled, held } = status;
   const own = workers?.filter(({ isSilent, rates }) => !isSilent && Object.hasOwn(rates, type));
   const rate = sum(own ?? [], ({ rates }) => rates[type] ?? 0);
 
-  if (queue === null) return { state: 'not defined', rate };
+  if (!isDefined(status)) return { state: 'not defined', rate };
   if (!enabled) return { state: 'disabled', rate };
   if (!own) return { state: 'enabled', rate };
   return { state: own.length === 0 ? 'no worker' : held ? 'held' : 'running', rate };
 }
 
 export function TypeSwitch({ status }: { status: TypeStatus }) {
-  const { type, enabled, queue, reason } = status;
-  if (queue === null) return null;
+  const { type, enabled, reason } = status;
+  if (!isDefined(status)) return null;
 
   async function enable(): Promise<string> {
     await change('enable', { type });
