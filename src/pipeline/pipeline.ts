@@ -16,6 +16,7 @@ import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import type { PostgresError } from '../postgres/error-class.js';
 import { classify, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
+import { BusyPoller } from './busy-poller.js';
 import { type Fault, FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
 import { LockPolicy } from './lock-policy.js';
 import { LockWatch } from './lock-watch.js';
@@ -29,6 +30,7 @@ export class Pipeline {
   readonly lockWatch: LockWatch;
 
   private readonly policy = new FaultPolicy();
+  private readonly poller = new BusyPoller();
   private readonly plans: Plans;
   private readonly lockPolicy: LockPolicy;
 
@@ -132,6 +134,8 @@ export class Pipeline {
       tenant.values,
     );
     const endWatch = this.lockWatch.watch(connection, blocked && SECOND_ROW_WAIT_MS / 2);
+    // Any other type gains more from further connections, and a worker with other work does not sleep for long.
+    if (session.mayTrail && !plan.runsInParallel && this.db.connections.busy === 1) this.poller.noteTransaction();
 
     try {
       if (run.committing) session.inFlight.assume(run.committing.done);

@@ -152,6 +152,22 @@ export function recovery(schema: string): string {
     create index on ${schema}.message_records (type, key)
     where tickets is not null and reported is distinct from version and status in ('succeeded', 'dead', 'discarded');
 
+    -- The same value as before. Postgres compiles a generated column for every statement, which was half of a lone claim.
+    alter table ${schema}.message_records alter cause drop expression;
+    create function ${schema}.set_cause() returns trigger language plpgsql as $body$
+    begin
+      new.cause := case when new.status = 'dead' then hashtextextended(new.type || chr(31) || case
+        when new.step is null
+          then left(regexp_replace(coalesce(new.reason, ''), '^Row [^:]*: |[:;].*|[0-9]+', '', 'g'), 100)
+        when new.code is null then new.step
+        else new.step || new.code || split_part(split_part(coalesce(new.reason, ''), 'constraint "', 2), '"', 1)
+      end, 0) end;
+      return new;
+    end $body$;
+    create trigger set_cause before insert or update of status, reason, step, code on ${schema}.message_records
+    for each row when (new.status = 'dead' or new.cause is not null) execute function ${schema}.set_cause();
+    alter table ${schema}.message_records enable always trigger set_cause;
+
     -- Only a worker knows the type's queue, and it puts that in when it sends the message. The function avoids now(),
     -- which would keep two messages for one row of the caller's table out of one transaction.
     create function ${schema}.publish(type text, body jsonb, id text default null) returns text
