@@ -13,15 +13,15 @@ import type { Workload } from '../workloads/workload.js';
 interface Comparison {
   readonly workload: Workload;
   readonly workers: number;
-  /** For one worker and for all of them, so that both take about as long. */
+  /** For one worker and for all of them, so that both take about as long, and each worker has warmed up in the untimed part. */
   readonly messages: readonly [number, number];
   /** The least ratio of their rate to one worker's. */
   readonly target: number;
 }
 
 const COMPARISONS: readonly Comparison[] = [
-  { workload: { ...orderFlow, name: 'order-flow-workers' }, workers: 3, messages: [60_000, 60_000], target: 0.9 },
-  { workload: { ...hotCounters, name: 'hot-rows-workers' }, workers: 3, messages: [40_000, 40_000], target: 0.9 },
+  { workload: { ...orderFlow, name: 'order-flow-workers' }, workers: 3, messages: [150_000, 150_000], target: 0.9 },
+  { workload: { ...hotCounters, name: 'hot-rows-workers' }, workers: 3, messages: [150_000, 150_000], target: 0.9 },
   {
     workload: { ...onSlowDisk, name: 'slow-disk-workers', connections: 10 },
     workers: 4,

@@ -15,7 +15,8 @@ spec:
   scaleTargetRef: { name: rowgate }
   # Never 0: retries, replays, schedules and the outbox wait in Postgres, where KEDA does not look.
   minReplicaCount: 2
-  maxReplicaCount: 8
+  # One worker keeps about one of Postgres's cores busy. Four stay within its default of 100 connections.
+  maxReplicaCount: 4
   # One for each queue that can fall behind. The number is the backlog for each worker.
   triggers:
     - type: redis
