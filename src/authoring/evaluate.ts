@@ -1,5 +1,5 @@
 import type { MessageType } from '../definition/message-type.js';
-import { TASK_COLUMNS, WORKFLOW_WORDS } from '../definition/workflow/task-names.js';
+import { TASK_COLUMNS, WORKFLOW_WORDS, workflowNames } from '../definition/workflow/task-names.js';
 import type { Variable, Workflow } from '../definition/workflow/workflow.js';
 import { RowRun } from '../engine/row-run.js';
 import { succeeded } from '../engine/step-state.js';
@@ -32,13 +32,10 @@ export function evaluateInWorkflow(
   given: ValueObject,
   { functions }: Surroundings,
 ): Value {
-  const steps = new Map(workflow.tasks.map(({ name, slot }) => [name, { slot, columns: TASK_COLUMNS }]));
-  const isTask = (key: string) => key.startsWith('$') && steps.has(key.slice(1));
+  const names = workflowNames(workflow.tasks, workflow.variables);
+  const isTask = (key: string) => key.startsWith('$') && names.steps.has(key.slice(1));
   const values = givenValues(workflow, Object.fromEntries(Object.entries(given).filter(([key]) => !isTask(key))));
-
-  const variables = new Map(workflow.variables.map(({ name }, slot) => [name, { slot }]));
-  const { timezone } = workflow.type;
-  const formula = compile(text, { timezone, functions, steps, stepsAre: 'task', variables, words: WORKFLOW_WORDS });
+  const formula = compile(text, { ...names, timezone: workflow.type.timezone, functions });
 
   return formula.evaluate(
     scopeWith({

@@ -2,7 +2,7 @@ import { compilePlaceholders } from '../formula/compile.js';
 import type { Formula } from '../formula/formula.js';
 import type { Names } from '../formula/names.js';
 import type { Place } from './document/place.js';
-import { namedAt, reporting, valueAt } from './formula-at.js';
+import { namedAt, refuseStepReads, reporting, valueAt } from './formula-at.js';
 import type { Tenancy } from './message-type.js';
 import type { TypeSpec } from './schema/type-schema.js';
 
@@ -36,9 +36,9 @@ function schemaAt(text: string, place: Place, names: Names): Tenancy['schema'] {
   return { text, prefix, parts };
 }
 
-function requireStable({ reads }: Formula, place: Place): void {
-  if (reads.steps.size > 0) place.report('This is computed before any step runs, so it cannot read one.');
-  if (reads.volatile || reads.perDelivery) {
+function requireStable(formula: Formula, place: Place): void {
+  refuseStepReads([formula], place);
+  if (formula.reads.volatile || formula.reads.perDelivery) {
     place.report('This must always come out the same, so it cannot use UUID, the clock, the attempt or an extension.');
   }
 }

@@ -7,7 +7,7 @@ import type { BuildContext } from './config.js';
 import { checkSchema } from './document/check-schema.js';
 import { type Environment, expandSettings } from './document/environment.js';
 import type { Document, Place } from './document/place.js';
-import { conditionAt, valueAt } from './formula-at.js';
+import { conditionAt, refuseStepReads, valueAt } from './formula-at.js';
 import type { MessageType } from './message-type.js';
 import { reaches, withPublishedSecrets } from './published-secrets.js';
 import { sharedSettings, typeDefaults } from './schema/common.js';
@@ -112,8 +112,7 @@ function identityAt(text: string | undefined, place: Place, names: Names): Formu
   if (text === undefined) return undefined;
 
   const formula = valueAt(text, place, names);
-  if (formula.reads.steps.size > 0) place.report('This is computed before any step runs, so it cannot read one.');
-
+  refuseStepReads([formula], place);
   if (formula.reads.perDelivery) {
     place.report(
       'This must be the same each time a message is delivered, so it cannot use UUID, the clock or the attempt.',

@@ -1,25 +1,16 @@
 import { NotFound } from '../errors/usage-error.js';
-import type { RetryPolicy } from '../util/retry.js';
-import { nearest } from '../values/nearest.js';
+import { nearest, unknownName } from '../values/nearest.js';
 import type { StaticCheck } from './check.js';
 import type { NamedConnection } from './connection-definition.js';
 import type { Problem } from './definition-error.js';
 import type { Environment } from './document/environment.js';
 import type { Extensions } from './extensions.js';
-import type { CommitLevel, MessageType } from './message-type.js';
+import type { MessageType, TypeDefaults } from './message-type.js';
 import type { NotifyRule } from './notify.js';
 import type { Limits, PublishedSecrets } from './source-definition.js';
 import type { PublishStep } from './step.js';
 import type { SharedStepsByName } from './steps/shared-steps.js';
 import type { Workflow } from './workflow/workflow.js';
-
-/** What a type inherits from rowgate.yaml unless it says otherwise. */
-export interface TypeDefaults {
-  readonly commit: CommitLevel;
-  readonly retry: RetryPolicy;
-  readonly statementTimeoutMs: number;
-  readonly rejectedRows: boolean;
-}
 
 /** rowgate.yaml, with every default filled in. */
 export interface Settings {
@@ -77,6 +68,24 @@ export function typeNamed(config: Config, name: string): MessageType {
   const guess = nearest(name, names);
   const hint = guess ? `Did you mean "${guess}"?` : `The types are: ${names.join(', ') || 'none'}.`;
   throw new NotFound(`Unknown type "${name}". ${hint}`);
+}
+
+export function workflowNamed({ workflows }: Config, name: string): Workflow {
+  return oneNamed('workflow', workflows, name);
+}
+
+export function checkNamed({ checks }: Config, name: string): StaticCheck {
+  return oneNamed('static check', checks, name);
+}
+
+function oneNamed<Definition extends { readonly name: string }>(
+  what: string,
+  all: readonly Definition[],
+  name: string,
+) {
+  const names = all.map((each) => each.name);
+  if (!names.includes(name)) throw new NotFound(unknownName(what, name, names));
+  return all[names.indexOf(name)] as Definition;
 }
 
 /** The config as queues see it: a workflow has a queue, dead letters and a switch, just as a type does. */

@@ -95,6 +95,12 @@ export function refuseQuotedField(key: string, place: Place, { fields = [] }: Na
   );
 }
 
+export function refuseStepReads(formulas: readonly (Formula<unknown> | undefined)[], place: Place): void {
+  if (formulas.some((formula) => formula && formula.reads.steps.size > 0)) {
+    place.report('This is computed before any step runs, so it cannot read one.');
+  }
+}
+
 function constantAt(spec: Exclude<FormulaSpec, string>, place: Place): Formula {
   const isWrapped = typeof spec === 'object' && spec !== null;
   return constant(isWrapped ? literalAt(spec.value, place.at('value')) : literalAt(spec, place));

@@ -21,8 +21,17 @@ export interface Tenancy {
   readonly settings: readonly Named[];
 }
 
+/** What a type inherits from rowgate.yaml unless it says otherwise. */
+export interface TypeDefaults {
+  readonly commit: CommitLevel;
+  readonly retry: RetryPolicy;
+  readonly statementTimeoutMs: number;
+  /** False keeps only the error entry of a rejected row. */
+  readonly rejectedRows: boolean;
+}
+
 /** A checked, compiled and immutable definition of a message type. */
-export interface MessageType extends Loading {
+export interface MessageType extends TypeDefaults, Loading {
   readonly name: string;
   readonly description: string | undefined;
   readonly location: Location;
@@ -36,13 +45,8 @@ export interface MessageType extends Loading {
   readonly track: readonly Named[];
   /** How long the body of a success is kept. */
   readonly keepBodyMs: number;
-  readonly commit: CommitLevel;
-  readonly retry: RetryPolicy;
   /** Infinity for `forever`. */
   readonly retentionMs: number;
-  readonly statementTimeoutMs: number;
-  /** False keeps only the error entry of a rejected row. */
-  readonly rejectedRows: boolean;
   /** The most backward jumps that a row may take; undefined where the type allows none. */
   readonly maxLoops: number | undefined;
   /** The most transactions that one worker runs at once. */

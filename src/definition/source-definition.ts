@@ -1,6 +1,7 @@
 import type { ScalarType } from '../values/convert.js';
 import type { Value } from '../values/value.js';
 import type { Decoder } from './extensions.js';
+import type { SourceSpec } from './schema/source-schema.js';
 
 export type FieldShape =
   | { readonly kind: 'scalar'; readonly type: ScalarType; readonly format: string | undefined }
@@ -25,15 +26,7 @@ export function fieldsWithin(shape: FieldShape): readonly Field[] {
 
 export type SourceFormat = 'json' | 'jsonl' | 'csv' | 'xml';
 
-export interface CsvOptions {
-  readonly delimiter?: string | undefined;
-  /** The header's line, from 1; `false` where there is none and the columns are the fields in order. */
-  readonly header?: number | boolean | undefined;
-  readonly decimal?: '.' | ',' | undefined;
-  readonly thousands?: string | undefined;
-  /** What a last row such as `Total,,30` is. */
-  readonly totalRow?: 'skip' | 'data' | undefined;
-}
+export type CsvOptions = Readonly<NonNullable<SourceSpec['csv']>>;
 
 /** Limits on one message. Files and tables have no limit on bytes or rows. */
 export interface Limits {

@@ -245,6 +245,15 @@ export function callSubject(step: HttpStep | PublishStep): string {
   return 'connection' in step.destination ? `${step.type} to ${step.destination.connection}` : step.type;
 }
 
+/** The table, statement, type, script or list that a step acts on. */
+export function subjectOf(step: Step): string {
+  if ('table' in step) return tableTextOf(step);
+  if (step.kind === 'use') return step.sharedName;
+  if (step.kind === 'sql') return step.text;
+  if (step.kind === 'publish' || step.kind === 'http') return callSubject(step);
+  return step.kind === 'script' ? step.scriptName : step.list.text;
+}
+
 /** What a step does, without its name and its flow control. */
 export type StepOperation<Of extends Step = Step> = Of extends Step ? Omit<Of, keyof StepBase> : never;
 

@@ -3,7 +3,7 @@ import type { sharedStepsSchema } from '../definition/schema/shared-steps-schema
 import type { stepSchema } from '../definition/schema/step-schema.js';
 import type { typeSchema } from '../definition/schema/type-schema.js';
 import type { workflowSchema } from '../definition/schema/workflow-schema.js';
-import type { STEP_KEYS, TASK_KEYS } from '../definition/steps/operation-kind.js';
+import { STEP_KEYS, TASK_KEYS } from '../definition/steps/operation-kind.js';
 
 export type TypeDefinition = z.input<typeof typeSchema>;
 export type StepDefinition = z.input<typeof stepSchema>;
@@ -20,53 +20,28 @@ type Options<Definition, Keys extends KeysByKind, Kind extends keyof Keys> = Omi
   'name' | keyof Keys | Exclude<Keys[keyof Keys][number], Keys[Kind][number]>
 >;
 
-function stepOf<Kind extends keyof typeof STEP_KEYS>(kind: Kind) {
-  return (
+type Makers<Definition, Keys extends KeysByKind> = {
+  [Kind in keyof Keys & keyof Definition]: (
     name: string,
-    subject: string,
-    options?: Options<StepDefinition, typeof STEP_KEYS, Kind>,
-  ): StepDefinition => ({
+    subject: NonNullable<Definition[Kind]>,
+    options?: Options<Definition, Keys, Kind>,
+  ) => Definition;
+};
+
+function makersOf(keys: KeysByKind): unknown {
+  const makerOf = (kind: string) => (name: string, subject: unknown, options?: object) => ({
     name,
     [kind]: subject,
     ...options,
   });
-}
-
-function taskOf<Kind extends keyof typeof TASK_KEYS>(kind: Kind) {
-  return (
-    name: string,
-    subject: NonNullable<TaskDefinition[Kind]>,
-    options?: Options<TaskDefinition, typeof TASK_KEYS, Kind>,
-  ): TaskDefinition => ({ name, [kind]: subject, ...options });
+  return Object.fromEntries(Object.keys(keys).map((kind) => [kind, makerOf(kind)]));
 }
 
 /** Makes a step from its name, what would stand under the operation's key, and its other keys. */
-export const step = {
-  seek: stepOf('seek'),
-  insert: stepOf('insert'),
-  update: stepOf('update'),
-  delete: stepOf('delete'),
-  upsert: stepOf('upsert'),
-  sql: stepOf('sql'),
-  publish: stepOf('publish'),
-  script: stepOf('script'),
-  http: stepOf('http'),
-  forEach: stepOf('forEach'),
-  use: stepOf('use'),
-};
+export const step = makersOf(STEP_KEYS) as Makers<StepDefinition, typeof STEP_KEYS>;
 
 /** Makes a task from its name, what would stand under the key of its kind, and its other keys. */
-export const task = {
-  run: taskOf('run'),
-  sql: taskOf('sql'),
-  check: taskOf('check'),
-  recycle: taskOf('recycle'),
-  publish: taskOf('publish'),
-  script: taskOf('script'),
-  http: taskOf('http'),
-  assign: taskOf('assign'),
-  workflow: taskOf('workflow'),
-};
+export const task = makersOf(TASK_KEYS) as Makers<TaskDefinition, typeof TASK_KEYS>;
 
 /** An entry for a task's `after`. */
 export function link(from: TaskDefinition | string, options?: Omit<LinkDefinition, 'task'>): LinkDefinition {

@@ -1,18 +1,15 @@
 import type { Config } from '../definition/config.js';
 import { DefinitionError } from '../definition/definition-error.js';
+import { publishStepsOf } from '../definition/published-secrets.js';
 import type { Transport } from '../transports/transport.js';
 
 /** Throws for a publish to an exchange on a broker that has none. Its message would commit, and could never leave. */
-export function checkDestinations({ types, workflows }: Config, kind: Transport['kind']): void {
+export function checkDestinations(config: Config, kind: Transport['kind']): void {
   if (kind === 'rabbitmq') return;
 
-  const steps = [
-    ...types.flatMap(({ allSteps }) => allSteps),
-    ...workflows.flatMap(({ tasks }) => tasks.flatMap(({ work }) => (work.kind === 'publish' ? [work.step] : []))),
-  ];
   const broker = kind === 'bullmq' ? 'BullMQ' : 'the embedded queue';
-  const problems = steps.flatMap((step) => {
-    if (step.kind !== 'publish' || !('exchange' in step.destination)) return [];
+  const problems = publishStepsOf(config).flatMap((step) => {
+    if (!('exchange' in step.destination)) return [];
 
     const message = `"${step.name}" publishes to the exchange "${step.destination.exchange}", but ${broker} has no exchanges. Name a "queue", or use RabbitMQ.`;
     return [{ location: step.location, message }];

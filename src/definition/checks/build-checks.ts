@@ -3,7 +3,7 @@ import type { Names } from '../../formula/names.js';
 import { NO_READS } from '../../formula/reads.js';
 import { CHECK_KINDS, type Check } from '../check.js';
 import type { Place } from '../document/place.js';
-import { conditionAt, templateAt, valueAt } from '../formula-at.js';
+import { conditionAt, refuseStepReads, templateAt, valueAt } from '../formula-at.js';
 import type { CheckSpec } from '../schema/checks-schema.js';
 import { matchAt, tableAt } from '../steps/table-operations.js';
 
@@ -29,12 +29,6 @@ export function valuesAt(texts: readonly string[], place: Place, names: Names): 
     const evaluate = ({ fields }: Scope) => (Object.hasOwn(fields, text) ? (fields[text] ?? null) : null);
     return { text, reads: NO_READS, evaluate };
   });
-}
-
-export function refuseStepReads(formulas: readonly (Formula<unknown> | undefined)[], place: Place): void {
-  if (formulas.some((formula) => formula && formula.reads.steps.size > 0)) {
-    place.report('This is worked out before any step runs, so it cannot read one.');
-  }
 }
 
 function buildCheck(spec: CheckSpec, place: Place, names: Names): Check | undefined {

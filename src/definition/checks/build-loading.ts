@@ -5,13 +5,13 @@ import { connectionAt } from '../connection.js';
 import type { PostgresConnection } from '../connection-definition.js';
 import { refuseFoldedComments } from '../document/lost-text.js';
 import type { Place } from '../document/place.js';
-import { namedAt, reporting, setValueAt } from '../formula-at.js';
+import { namedAt, refuseStepReads, reporting, setValueAt } from '../formula-at.js';
 import type { SourceSpec } from '../schema/source-schema.js';
 import type { TypeSpec } from '../schema/type-schema.js';
 import { bindStatement } from '../sql-text.js';
 import type { StepBuilder } from '../steps/step-builder.js';
 import { tableAt } from '../steps/table-operations.js';
-import { buildChecks, refuseStepReads, valuesAt } from './build-checks.js';
+import { buildChecks, valuesAt } from './build-checks.js';
 
 export function buildLoading(
   spec: TypeSpec,

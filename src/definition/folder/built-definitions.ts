@@ -2,7 +2,7 @@ import { type Document, isMapping, plainDocument } from '../document/place.js';
 import type { ConfigFolder } from './config-folder.js';
 import { loadModule } from './load-extensions.js';
 
-export interface BuiltDocuments {
+interface BuiltDocuments {
   /** One that cannot be read is undefined. */
   readonly types: readonly (Document | undefined)[];
   readonly workflows: readonly Document[];

@@ -1,5 +1,16 @@
 import { z } from 'zod';
-import { condition, description, duration, name, tableName, template, text, timezone, withRole } from './common.js';
+import {
+  condition,
+  description,
+  duration,
+  name,
+  quantity,
+  tableName,
+  template,
+  text,
+  timezone,
+  withRole,
+} from './common.js';
 import { matchSchema } from './step-schema.js';
 
 const LEAST_INTERVAL_MS = 1000;
@@ -19,14 +30,11 @@ const checkSchema = z.strictObject({
     .describe('The error of a row that breaks the check. It may hold {FORMULA} placeholders.'),
 });
 
-const maxErrors = z.union([z.string(), z.number()]).transform((written, context) => {
-  const [, rows, percent] = /^(?:(\d+)|(\d+(?:\.\d+)?) ?%)$/.exec(String(written)) ?? [];
+const maxErrors = quantity((written) => {
+  const [, rows, percent] = /^(?:(\d+)|(\d+(?:\.\d+)?) ?%)$/.exec(written) ?? [];
   if (rows !== undefined) return { amount: Number(rows), unit: 'rows' } as const;
-  if (Number(percent) <= 100) return { amount: Number(percent), unit: 'percent' } as const;
-
-  context.addIssue(`"${written}" cannot be used here. Write a number of rows, such as 100, or a share, such as 5%.`);
-  return z.NEVER;
-});
+  return Number(percent) <= 100 ? ({ amount: Number(percent), unit: 'percent' } as const) : undefined;
+}, 'Write a number of rows, such as 100, or a share, such as 5%.');
 
 /** The keys of a type. */
 export const checkingKeys = {

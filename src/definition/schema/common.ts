@@ -53,7 +53,7 @@ export const condition = z.union([withRole('formula', z.string()), z.boolean()])
 export type FormulaSpec = z.output<typeof formula>;
 
 /** A text that `read` understands. A number is let through to it, so that a missing unit gets the same advice. */
-export function quantity(read: (written: string) => number | undefined, advice: string) {
+export function quantity<Amount>(read: (written: string) => Amount | undefined, advice: string) {
   return z.union([z.string(), z.number()]).transform((written, context) => {
     const amount = read(String(written));
     if (amount === undefined) context.addIssue(`"${written}" cannot be used here. ${advice}`);
@@ -82,7 +82,7 @@ export const timeout = quantity(
   'Write a duration from 1ms to 24d, such as 30s.',
 ).describe('How long one statement may run. Default: 30s.');
 
-export const retention = quantity(
+const retention = quantity(
   (written) => (written === 'forever' ? Infinity : durationWithin(written, 1, 36_500 * DAY_MS)),
   'Write a duration above zero, such as 12h or 30d, or "forever".',
 ).describe('How long a handled id is remembered: a duration, or "forever". Default: 7d.');
@@ -92,7 +92,7 @@ export const retry = z.strictObject({
   delays: z.array(duration).min(1).optional().describe('The wait before each further try. The last one repeats.'),
 });
 
-export const limits = z
+const limits = z
   .strictObject({
     bodyBytes: quantity(parseBytes, 'Write a size of at most 256MiB, such as 512KiB or 16MiB.')
       .optional()

@@ -14,14 +14,8 @@ import type { StepSpec } from '../schema/step-schema.js';
 import { bindStatement, type ParsedSql } from '../sql-text.js';
 import type { HttpStep, Named, PublishStep, ScriptStep, SqlStep, StepOperation } from '../step.js';
 
-type ParamsSpec = Pick<StepSpec, 'params'>;
-type PublishSpec = Pick<
-  StepSpec,
-  'body' | 'id' | 'headers' | 'queue' | 'exchange' | 'routingKey' | 'connection' | 'path'
->;
-
 /** @param place that of the mapping which holds `sql` and `params` */
-export function buildSql(sql: string, spec: ParamsSpec, place: Place, names: Names): StepOperation<SqlStep> {
+export function buildSql(sql: string, spec: StepSpec, place: Place, names: Names): StepOperation<SqlStep> {
   const params = namedAt(valueAt, place.at('params').withRefused(spec.params, null), place.at('params'), names);
   const declared = params.map((param) => param.name);
   const at = place.at('sql');
@@ -58,7 +52,7 @@ function checkParameters({ parameters }: ParsedSql, declared: readonly string[],
 
 export function buildPublish(
   type: string,
-  spec: PublishSpec,
+  spec: StepSpec,
   place: Place,
   names: Names,
   context: BuildContext,
@@ -81,7 +75,7 @@ export function buildPublish(
 
 function destinationOf(
   type: string,
-  spec: PublishSpec,
+  spec: StepSpec,
   place: Place,
   { env, queues, settings }: BuildContext,
 ): PublishStep['destination'] {
@@ -115,7 +109,7 @@ function destinationOf(
 
 export function buildScript(
   scriptName: string,
-  spec: Pick<StepSpec, 'params' | 'concurrency' | 'rate'>,
+  spec: StepSpec,
   place: Place,
   names: Names,
   { extensions }: BuildContext,

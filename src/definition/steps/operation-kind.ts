@@ -4,10 +4,8 @@ import type { TaskSpec } from '../schema/workflow-schema.js';
 import type { Step } from '../step.js';
 import type { TaskWork } from '../workflow/workflow.js';
 
-type Kind = Exclude<Step['kind'], 'remoteSeek'>;
-type Keys = readonly (keyof StepSpec)[];
-
 const CALLS = ['retry', 'before', 'after', 'independent'] as const;
+const PUBLISHES = ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path'] as const;
 const CHANGES = ['match', 'onlyIf', 'multiple', ...CALLS] as const;
 
 /** The keys that each operation takes, beside those that every step does. */
@@ -18,12 +16,12 @@ export const STEP_KEYS = {
   delete: CHANGES,
   upsert: ['set', 'setFrom', 'setOnInsert', ...CHANGES],
   sql: ['params', ...CALLS],
-  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path', ...CALLS],
+  publish: [...PUBLISHES, ...CALLS],
   script: ['params', 'concurrency', 'rate', ...CALLS],
   http: ['method', 'path', 'query', 'headers', 'body', ...CALLS],
   forEach: ['as', 'index', 'steps'],
   use: ['params'],
-} as const satisfies Record<Kind, Keys>;
+} as const satisfies Record<Exclude<Step['kind'], 'remoteSeek'>, readonly (keyof StepSpec)[]>;
 
 /** The keys that each kind of task takes, beside those that every task does. */
 export const TASK_KEYS = {
@@ -31,18 +29,12 @@ export const TASK_KEYS = {
   sql: ['params'],
   check: ['remove'],
   recycle: [],
-  publish: ['body', 'id', 'headers', 'queue', 'exchange', 'routingKey', 'connection', 'path'],
+  publish: PUBLISHES,
   script: ['params', 'thread', 'concurrency', 'rate'],
   http: ['method', 'path', 'query', 'headers', 'body'],
   assign: [],
   workflow: ['set', 'from'],
 } as const satisfies Record<TaskWork['kind'], readonly (keyof TaskSpec)[]>;
-
-/** The step's one operation, and what stands under its key. */
-export function operationOf(spec: StepSpec, place: Place): { kind: Kind; subject: string } | undefined {
-  const kind = chooseOperation('step', STEP_KEYS, spec, place);
-  return kind && { kind, subject: spec[kind] as string };
-}
 
 /** The one operation of a step or a task. Reports the keys that do not go with it. */
 export function chooseOperation<Spec extends { readonly name: string }, Chosen extends keyof Spec & string>(

@@ -16,7 +16,7 @@ import { STEP_RETRY } from '../settings.js';
 import type { ForEachStep, SharedParam, Step, StepOperation, UseStep } from '../step.js';
 import { buildHttp, buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
 import { outcomesAt, type StepPosition, whenAt } from './flow.js';
-import { operationOf } from './operation-kind.js';
+import { chooseOperation, STEP_KEYS } from './operation-kind.js';
 import { checkParams, paramName } from './shared-params.js';
 import type { SharedSteps } from './shared-steps.js';
 import { nameSteps } from './step-names.js';
@@ -112,10 +112,10 @@ export class StepBuilder {
   }
 
   private operation(spec: StepSpec, place: Place, names: Names): StepOperation | undefined {
-    const operation = operationOf(spec, place);
-    if (operation === undefined) return undefined;
+    const kind = chooseOperation('step', STEP_KEYS, spec, place);
+    if (kind === undefined) return undefined;
 
-    const { kind, subject } = operation;
+    const subject = spec[kind] as string;
     switch (kind) {
       case 'sql':
         return buildSql(subject, spec, place, names);

@@ -123,7 +123,7 @@ function comparisonsAt(wanted: MatchSpec[string], place: Place, names: Names): [
   return terms;
 }
 
-export function orderAt(spec: string | string[] | undefined, place: Place): OrderTerm[] {
+function orderAt(spec: string | string[] | undefined, place: Place): OrderTerm[] {
   return (typeof spec === 'string' ? spec.split(',') : (spec ?? [])).map((term, index) => {
     const direction = /\s(asc|desc)$/i.exec(term.trim());
 

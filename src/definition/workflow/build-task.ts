@@ -104,8 +104,7 @@ function stepWork(
   // Its first row is the task's `Result`.
   const step: Step = { ...built, slot, use: { read: true, columns: 'all', allRows: false } };
 
-  if (step.kind === 'script') return { kind: 'script', step, inThread: spec.thread === 'worker' };
-  if (step.kind === 'http') return { kind: 'http', step };
-  if (step.kind === 'sql') return { kind: 'sql', step };
-  return step.kind === 'publish' ? { kind: 'publish', step } : undefined;
+  return step.kind === 'script'
+    ? { kind: 'script', step, inThread: spec.thread === 'worker' }
+    : ({ kind, step } as TaskWork);
 }

@@ -9,10 +9,12 @@ import { type Environment, expandSettings } from '../document/environment.js';
 import { type Document, isMapping, type Place } from '../document/place.js';
 import { literalAt } from '../formula-at.js';
 import type { MessageType } from '../message-type.js';
+import type { TaskSpec } from '../schema/workflow-schema.js';
 import { type WorkflowSpec, workflowSchema } from '../schema/workflow-schema.js';
+import { nameSteps } from '../steps/step-names.js';
 import { buildTask } from './build-task.js';
 import { findCycle } from './find-cycle.js';
-import { taskNames } from './task-names.js';
+import { workflowNames } from './task-names.js';
 import { START, type Variable, type Workflow } from './workflow.js';
 
 const DEFAULT_CONCURRENT = 4;
@@ -46,8 +48,9 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
     timezone: type.timezone,
     functions: context.extensions.functions,
     secrets: context.settings.secrets,
-    ...taskNames(spec.tasks, place.at('tasks'), marked),
+    ...workflowNames(spec.tasks, marked),
   };
+  checkTaskNames(spec.tasks, place.at('tasks'));
   if (!isType) place.origin.site = { names };
   const tasks = spec.tasks.flatMap(
     (task, index) => buildTask({ timeout: spec.timeout, ...task }, place.at('tasks', index), names, context) ?? [],
@@ -68,6 +71,15 @@ export function buildWorkflow(checked: CheckedWorkflow, context: BuildContext): 
     linksFrom,
     type,
   };
+}
+
+/** A task's name follows the rules for a step's, and is not `start`. */
+function checkTaskNames(specs: readonly TaskSpec[], place: Place): void {
+  const named = specs.map(({ name }) => ({ name }));
+  nameSteps(named, place);
+
+  const index = named.findIndex(({ name }) => name === START);
+  if (index >= 0) place.at(index, 'name').report(`A task cannot be named "${START}": that is where a run begins.`);
 }
 
 function buildVariables(specs: WorkflowSpec['variables'], place: Place): Variable[] {

@@ -1,11 +1,8 @@
 import type { Scope } from '../../formula/formula.js';
-import type { FieldName, Names, StepName } from '../../formula/names.js';
+import type { FieldName, Names } from '../../formula/names.js';
 import { NO_READS } from '../../formula/reads.js';
 import type { Value } from '../../values/value.js';
-import type { Place } from '../document/place.js';
-import type { TaskSpec } from '../schema/workflow-schema.js';
-import { nameSteps } from '../steps/step-names.js';
-import { START, TASK_STATUSES } from './workflow.js';
+import { TASK_STATUSES } from './workflow.js';
 
 export const TASK_COLUMNS = [
   'Status',
@@ -27,25 +24,16 @@ export const WORKFLOW_WORDS = new Map<string, (scope: Scope) => Value>([
 ]);
 
 /** What the formulas of a workflow may name, beside functions. */
-export function taskNames(
-  specs: readonly TaskSpec[],
-  place: Place,
+export function workflowNames(
+  tasks: readonly { readonly name: string }[],
   variables: readonly Pick<FieldName, 'name' | 'sensitive'>[],
-): Pick<Names, 'steps' | 'stepsAre' | 'variables' | 'words'> {
-  const reserved = specs.findIndex(({ name }) => name === START);
-  if (reserved >= 0)
-    place.at(reserved, 'name').report(`A task cannot be named "${START}": that is where a run begins.`);
-
-  const steps = new Map<string, StepName>();
-  const named = specs.map(({ name }) => ({ name }));
-  for (const [name, { slot }] of nameSteps(named, place)) steps.set(name, { slot, columns: TASK_COLUMNS });
-
+) {
   return {
-    steps,
+    steps: new Map(tasks.map(({ name }, slot) => [name, { slot, columns: TASK_COLUMNS }])),
     stepsAre: 'task',
     variables: new Map(
       variables.map(({ name, sensitive = false }, slot) => [name, { slot, reads: { ...NO_READS, sensitive } }]),
     ),
     words: WORKFLOW_WORDS,
-  };
+  } satisfies Partial<Names>;
 }

@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { type Action, callSubject, operationKeyOf, type Step, tableTextOf } from '../../definition/step.js';
+import { type Action, operationKeyOf, type Step, subjectOf } from '../../definition/step.js';
 import { allSecretsOf } from '../../engine/derived-secrets.js';
 import type { RowRun } from '../../engine/row-run.js';
 import type { Outcome } from '../../formula/formula.js';
@@ -77,7 +77,7 @@ function traceOfVisit(type: MessageType, { step, iteration, values, taken, actio
 
   return {
     step: step.name,
-    operation: describeOperation(step),
+    operation: step.kind === 'sql' ? 'sql' : `${operationKeyOf(step)} ${subjectOf(step)}`,
     iteration: iteration.split('/').slice(1).map(Number),
     values: Object.fromEntries(shown),
     outcome: state?.outcome ?? null,
@@ -91,14 +91,6 @@ function traceOfVisit(type: MessageType, { step, iteration, values, taken, actio
 
 function show(values: ValueObject, mask: Mask): ShownValues {
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, mask(stringifyJson(value))]));
-}
-
-function describeOperation(step: Step): string {
-  if ('table' in step) return `${operationKeyOf(step)} ${tableTextOf(step)}`;
-  if (step.kind === 'use') return `use ${step.sharedName}`;
-  if (step.kind === 'publish' || step.kind === 'http') return `${step.kind} ${callSubject(step)}`;
-  if (step.kind === 'script') return `script ${step.scriptName}`;
-  return step.kind === 'forEach' ? `forEach ${step.list.text}` : 'sql';
 }
 
 function describeAction(type: MessageType, step: Step, action: Action = { kind: 'continue' }): string {
