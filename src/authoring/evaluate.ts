@@ -14,11 +14,11 @@ import { Timestamp } from '../values/time/timestamp.js';
 import { isObject, type Value, ValueError, type ValueObject } from '../values/value.js';
 import { givenValues } from '../workflow/run-scope.js';
 
-type Surroundings = Pick<Names, 'timezone' | 'functions'>;
+type FormulaSettings = Pick<Names, 'timezone' | 'functions'>;
 
 /** Evaluates a formula whose fields are the keys of an object. */
-export function evaluateWith(text: string, fields: ValueObject, surroundings: Surroundings): Value {
-  const names = { ...surroundings, words: WORKFLOW_WORDS, fields: Object.keys(fields).map((name) => ({ name })) };
+export function evaluateWith(text: string, fields: ValueObject, settings: FormulaSettings): Value {
+  const names = { ...settings, words: WORKFLOW_WORDS, fields: Object.keys(fields).map((name) => ({ name })) };
   return compile(text, names).evaluate(scopeWith({ fields }));
 }
 
@@ -30,7 +30,7 @@ export function evaluateInWorkflow(
   text: string,
   workflow: Workflow,
   given: ValueObject,
-  { functions }: Surroundings,
+  { functions }: FormulaSettings,
 ): Value {
   const names = workflowNames(workflow.tasks, workflow.variables);
   const isTask = (key: string) => key.startsWith('$') && names.steps.has(key.slice(1));
@@ -63,7 +63,12 @@ function scopeWith(parts: Partial<Scope>): Scope {
 }
 
 /** Evaluates a formula for each row of a message, as the first step of its type would. */
-export function evaluateOn(text: string, type: MessageType, incoming: Incoming, { functions }: Surroundings): Value[] {
+export function evaluateOn(
+  text: string,
+  type: MessageType,
+  incoming: Incoming,
+  { functions }: FormulaSettings,
+): Value[] {
   const variables = new Map(type.variables.map(({ name }, slot) => [name, { slot }]));
   const { timezone, source } = type;
   const formula = compile(text, { timezone, functions, variables, fields: source.fields, message: true, row: true });

@@ -3,6 +3,7 @@ import type { MessageType } from '../definition/message-type.js';
 import { type Action, isTableStep, type OutcomeRule, type Step } from '../definition/step.js';
 import type { SteeringFormula } from '../formula/compile.js';
 import type { Outcome, Reads } from '../formula/formula.js';
+import { memoize } from '../util/memoize.js';
 
 const ENDS_WITH_RETRY = /ENDJOB\s*\(\s*['"]retry/i;
 
@@ -83,37 +84,32 @@ function sameTable(first: Step, second: Step): boolean {
 }
 
 /** A moment in a row's flow: before a step's `when`, or once the step has its outcome. */
-export type Point = `${'before' | 'after'} ${number}`;
+type Point = `${'before' | 'after'} ${number}`;
 
-export interface Edge {
+interface Edge {
   readonly to: Point;
   /** The step whose outcome commits on this way. */
   readonly committer?: Step | undefined;
 }
 
-export const before = (step: Step): Point => `before ${step.slot}`;
-export const after = (step: Step): Point => `after ${step.slot}`;
+const before = (step: Step): Point => `before ${step.slot}`;
+const after = (step: Step): Point => `after ${step.slot}`;
 
 /** Every way that a row could take. It has no way into a loop's next element, which forgets the last one's steps. */
 class FlowGraph {
   private readonly edges = new Map<Point, Edge[]>();
   private readonly committing: (Edge & { readonly from: Point })[] = [];
-  private readonly reached = new Map<Point, Set<Point>>();
 
   constructor(private readonly type: MessageType) {
     this.addList(type.steps, undefined);
   }
 
   /** The points that a row can come to from this one, itself included. */
-  reachedFrom(start: Point): ReadonlySet<Point> {
-    const known = this.reached.get(start);
-    if (known) return known;
-
+  readonly reachedFrom = memoize((start: Point): ReadonlySet<Point> => {
     const reached = new Set([start]);
     for (const point of reached) for (const { to } of this.edgesFrom(point)) reached.add(to);
-    this.reached.set(start, reached);
     return reached;
-  }
+  });
 
   /** The edges that commit, of those that a row can come to from this point. */
   commitsFrom(start: Point): readonly Edge[] {

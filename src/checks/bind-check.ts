@@ -23,23 +23,21 @@ export interface BoundCheck {
  * Throws `DefinitionError`.
  * @param only the name of the one check or constraint to keep
  */
-export function bindCheck(db: Database, check: StaticCheck, only?: string): Promise<BoundCheck> {
-  return readingCatalog(db, (connection) => bind(connection, check, only));
-}
+export function bindCheck(database: Database, check: StaticCheck, only?: string): Promise<BoundCheck> {
+  return readingCatalog(database, async (db) => {
+    const table = await requireTable(db, check.table);
+    const declared = check.checksOver(table.columns.map(({ name }) => name));
+    const unvalidated = await readUnvalidated(db, table);
 
-async function bind(db: Queryable, check: StaticCheck, only: string | undefined): Promise<BoundCheck> {
-  const table = await requireTable(db, check.table);
-  const declared = check.checksOver(table.columns.map(({ name }) => name));
-  const unvalidated = await readUnvalidated(db, table);
+    const names = [...declared, ...unvalidated].map(({ name }) => name);
+    if (only !== undefined && !names.includes(only)) throw new UsageError(unknownName('check', only, names));
 
-  const names = [...declared, ...unvalidated].map(({ name }) => name);
-  if (only !== undefined && !names.includes(only)) throw new UsageError(unknownName('check', only, names));
+    const isChosen = ({ name }: { name: string }): boolean => name === (only ?? name);
+    const checks = declared.filter(isChosen);
+    const referenced = await readReferenced(db, checks);
 
-  const isChosen = ({ name }: { name: string }): boolean => name === (only ?? name);
-  const checks = declared.filter(isChosen);
-  const referenced = await readReferenced(db, checks);
-
-  return { table, checks, referenced, constraints: unvalidated.filter(isChosen) };
+    return { table, checks, referenced, constraints: unvalidated.filter(isChosen) };
+  });
 }
 
 /** Throws `DefinitionError`. */

@@ -19,7 +19,7 @@ export interface RowToCheck {
   readonly isMistyped: boolean;
 }
 
-export interface Examined {
+interface Examined {
   /** All that show in a row by itself. */
   readonly violations: FailedCheck[];
   /** For each `unique` check, the key of each row. Rows with a NULL in it have none. */
@@ -101,7 +101,7 @@ async function lookUpOnce(
 }
 
 /** The values of a match, as Postgres is to get them. */
-export type Reference = readonly string[];
+type Reference = readonly string[];
 
 /** Looks up the references of many rows with one statement. */
 class ReferenceLookup {

@@ -33,7 +33,8 @@ export interface CheckResult {
 /** Checks what a table holds at one moment. Throws `DefinitionError` if the check does not fit the database. */
 export async function runCheck(db: Database, check: StaticCheck, options: CheckOptions = {}): Promise<CheckResult> {
   const bound = await bindCheck(db, check, options.only);
-  if (options.remove) requireRemovable(bound.table);
+  const { name, stored } = bound.table;
+  if (options.remove && !stored) throw new UsageError(`Rows can be removed only from a table, and ${name} is none.`);
 
   // Another run of the check may get there first, or a row change before it can be removed.
   return db.retriedTransaction((connection) => runOnce(connection, db, check, bound, options), 'repeatable read');
@@ -65,10 +66,6 @@ async function runOnce(
   await saveCheckRun(connection, check.name, 'static', summary.counts);
 
   return { check: check.name, table: bound.table.name, rejected: count, removed: remove ? count : 0, counts };
-}
-
-function requireRemovable({ name, stored }: Table): void {
-  if (!stored) throw new UsageError(`Rows can be removed only from a table, and ${name} is none.`);
 }
 
 interface Cascade {

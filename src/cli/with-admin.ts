@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Installation } from '../admin/installation.js';
-import type { Admin } from '../admin/operations.js';
+import type { Admin, OperationName, RequestOf, ResultOf } from '../admin/operations.js';
 import type { Config } from '../definition/config.js';
-import { devAdmin, devFolder, isDevRunning } from '../embedded/dev-client.js';
+import { devAdmin, devFolder, isDevRunning } from '../embedded/dev-socket.js';
 import type { Database } from '../postgres/database.js';
 import type { Transport } from '../transports/transport.js';
 import { readSettings, requireBrokerUrl, requireDatabaseUrl, type WorkerSettings } from '../worker/settings.js';
@@ -16,6 +16,17 @@ export async function withAdmin<Result>(command: Command, use: (admin: Admin) =>
 
   const { createAdmin } = await import('../admin/operations.js');
   return withInstallation(configDir, settings, (installation) => use(createAdmin(installation)));
+}
+
+/** For a command that performs one operation. */
+export function perform<Name extends OperationName>(
+  command: Command,
+  name: Name,
+  request: RequestOf<Name>,
+): Promise<ResultOf<Name>> {
+  return withAdmin(command, (admin) =>
+    (admin as (name: Name, request: unknown) => Promise<ResultOf<Name>>)(name, request),
+  );
 }
 
 /** Lends the operations on `DATABASE_URL`, else on a running `dev`, else on a new database with `schema.sql`. */

@@ -1,20 +1,17 @@
-import type { Logger } from 'pino';
 import type { Installation } from '../admin/installation.js';
 import { type Admin, createAdmin } from '../admin/operations.js';
 import type { Config } from '../definition/config.js';
 import type { Database } from '../postgres/database.js';
 import { checkDestinations } from '../worker/check-destinations.js';
+import type { WorkerSetup } from '../worker/worker.js';
 import { launchWorker, type Worker } from '../worker/worker.js';
 import { applySchema, openProjectDatabase } from './apply-schema.js';
 import { openEmbeddedTransport } from './embedded-transport.js';
 
-export interface SandboxOptions {
-  readonly config: Config;
-  readonly log: Logger;
+interface SandboxOptions extends Pick<WorkerSetup, 'config' | 'log' | 'batchSize'> {
   readonly schema: string;
   /** With none, nothing outlives the process. */
   readonly dataDir?: string;
-  readonly batchSize?: number;
 }
 
 /** A database, a queue and a worker, all in this process. `stop` closes all three. */

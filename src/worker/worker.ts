@@ -18,12 +18,12 @@ import { DroppedWatch } from './background/dropped-watch.js';
 import { Heartbeat } from './background/heartbeat.js';
 import { housekeeping } from './background/housekeeping.js';
 import { Notifier } from './background/notifier.js';
-import { Relay } from './background/outbox-relay.js';
+import { OutboxRelay } from './background/outbox-relay.js';
 import { recycler } from './background/recycler.js';
-import { Reporter } from './background/reporter.js';
+import { ResultReporter } from './background/reporter.js';
 import { retryWatch } from './background/retry-watch.js';
 import { StallWatch } from './background/stall-watch.js';
-import { Workflows } from './background/workflows.js';
+import { WorkflowScheduler } from './background/workflows.js';
 import { chosenWorkflows } from './chosen.js';
 import { Intake } from './consuming/intake.js';
 import { Lane, WITHOUT_QUEUE } from './consuming/lane.js';
@@ -73,7 +73,7 @@ export function launchWorker(options: WorkerSetup): Worker {
   const heartbeat = new Heartbeat(db, namesHere, meters, queues);
   const context: WorkerContext = { db, transport, log, batchSize, stallMs, meters };
 
-  const relay = new Relay(context, config);
+  const relay = new OutboxRelay(context, config);
 
   // What is published to a connection waits in Postgres. Each connection has a lane, and holds up no other.
   const deliveries = deliveryTypes.map((type) => new Lane(type, context, WITHOUT_QUEUE));
@@ -85,14 +85,14 @@ export function launchWorker(options: WorkerSetup): Worker {
   const watches = intakes.map((intake) => new StallWatch(intake, context));
 
   const dropped = queues.filter(({ types }) => types.some(runsHere)).map((queue) => new DroppedWatch(queue, context));
-  const reporter = new Reporter(queues, context);
+  const reporter = new ResultReporter(queues, context);
   const polledTypes = [...namesHere, ...queues.flatMap(unroutedTypesOf)];
 
   const unroutedTypes = queues.map(({ unroutedType, retentionMs }) => ({ name: unroutedType, retentionMs }));
   const retained = [...config.types, ...deliveryTypes, ...unroutedTypes];
 
   const work = new WorkMeter(config, context);
-  const workflows = new Workflows(options.config, chosenWorkflows(config, only), context, (tried) =>
+  const workflows = new WorkflowScheduler(options.config, chosenWorkflows(config, only), context, (tried) =>
     work.countTry(tried),
   );
 

@@ -3,9 +3,10 @@ import { START, type Task, type Workflow } from '../definition/workflow/workflow
 import type { Connection } from '../postgres/connection.js';
 import type { Database } from '../postgres/database.js';
 import { sharedRatesIn } from '../store/call-rates.js';
-import { RunRecorder } from '../store/workflows/run-recorder.js';
 import type { HeldRun, RunEnd } from '../store/workflows/runs.js';
+import { endRun } from '../store/workflows/runs.js';
 import type { TaskOutput, TaskState } from '../store/workflows/task-records.js';
+import { recordStates } from '../store/workflows/task-records.js';
 import type { Value } from '../values/value.js';
 import { RunAborted, RunInterrupted } from './abort.js';
 import { RunScope } from './run-scope.js';
@@ -39,8 +40,6 @@ export interface Host {
 export class RunState {
   readonly scope: RunScope;
   readonly states: TaskStates;
-  readonly recorder: RunRecorder;
-
   readonly tries: RunningTries;
   readonly shared: SharedTransaction;
   /** The tasks that have succeeded in the shared transaction since it began. */
@@ -58,11 +57,10 @@ export class RunState {
   ) {
     const { db } = host;
     this.scope = new RunScope(workflow, run, sharedRatesIn(host.db));
-    this.recorder = new RunRecorder(workflow.name, run);
     this.tries = new RunningTries(db, tag);
     this.shared = new SharedTransaction(db, settingsOf(db, tagWithin(tag, 'shared'), workflow.type.timezone));
     this.states = new TaskStates(workflow, run.states, this.scope, {
-      write: (states) => db.withConnection((connection) => this.recorder.tasks(connection, states)),
+      write: (states) => db.withConnection((connection) => recordStates(connection, run, states)),
       onError: (error) => this.interrupt(error),
     });
   }
@@ -102,7 +100,7 @@ export class RunState {
     const states = new Map([...others, ...settled].map((state) => [state.task, state]));
 
     await this.shared.commit(async (connection) => {
-      await this.recorder.tasks(connection, [...states.values()]);
+      await recordStates(connection, this.run, [...states.values()]);
       await also?.(connection);
     });
     this.pending = [];
@@ -117,7 +115,7 @@ export class RunState {
   /** Records the end of the run, in one transaction with whatever is pending. */
   async recordEnd(end: RunEnd): Promise<void> {
     const kept = end.status === 'SUCCEEDED' ? this.valuesToKeep() : new Map();
-    await this.commitShared(this.states.rest(), (connection) => this.recorder.end(connection, end, kept));
+    await this.commitShared(this.states.rest(), (connection) => endRun(connection, this.run.id, end, kept));
   }
 
   /** The new values of the persistent variables, but for those assigned by a task that was rolled back. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { workflowNamed } from '../definition/config.js';
 import type { Workflow } from '../definition/workflow/workflow.js';
 import { errorText } from '../errors/error-text.js';
 import type { Database } from '../postgres/database.js';
@@ -65,7 +66,7 @@ async function recordedEnd(db: Database, id: number): Promise<RunEnd | undefined
 /** A task has one inner run. Another try of the task resumes it. */
 async function runInner(host: Host, { tag, ...inner }: InnerRun): Promise<void> {
   const { db, config } = host;
-  const workflow = config.workflows.find(({ name }) => name === inner.workflow) as Workflow;
+  const workflow = workflowNamed(config, inner.workflow);
   const variables = givenValues(workflow, inner.variables);
 
   const earlier = await findInnerRun(db, inner.parent.id, inner.parent.task);

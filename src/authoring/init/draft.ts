@@ -182,6 +182,6 @@ function yamlText(text: string): string {
   return /^[A-Za-z_][\w.-]*$/.test(text) && !/^(true|false|null)$/i.test(text) ? text : JSON.stringify(text);
 }
 
-export function linesOf(lines: readonly string[]): string {
+function linesOf(lines: readonly string[]): string {
   return `${lines.join('\n')}\n`;
 }

@@ -7,16 +7,11 @@ import { isList, isObject, unlessValueError, type Value, type ValueObject } from
 
 const MOST_SHOWN = 20;
 
-export interface CompareOptions {
-  readonly ordered: boolean;
-  readonly timezone: string;
-}
-
 /** A line for each way in which the rows are not the expected ones. Only the columns that are expected count. */
 export function compareRows(
   expected: readonly ValueObject[],
   actual: readonly ValueObject[],
-  { ordered, timezone }: CompareOptions,
+  { ordered, timezone }: { readonly ordered: boolean; readonly timezone: string },
 ): string[] {
   const named = [...new Set(expected.flatMap(Object.keys))];
   const unknown = actual[0] ? named.filter((column) => !Object.hasOwn(actual[0] as ValueObject, column)) : [];

@@ -1,8 +1,8 @@
 import { runCheck } from '../../checks/run-check.js';
-import type { StaticCheck } from '../../definition/check.js';
-import { typeNamed } from '../../definition/config.js';
+import { checkNamed, typeNamed } from '../../definition/config.js';
 import { DefinitionError, describeLocation } from '../../definition/definition-error.js';
 import { errorText } from '../../errors/error-text.js';
+import type { LoadSummary } from '../../origins/loads/run-type.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
 import { hideSecrets } from '../../source/hide-secrets.js';
@@ -83,11 +83,6 @@ export function describeFailures(failures: readonly Failure[]): string[] {
   ]);
 }
 
-interface Ending {
-  readonly status: 'success' | 'failed';
-  readonly reason?: string | undefined;
-}
-
 /** Gives what became of the event, if it has a status. */
 async function performEvent(testbed: Testbed, event: TestEvent): Promise<SentMessage | undefined> {
   const { kind, subject } = event;
@@ -103,11 +98,14 @@ async function performEvent(testbed: Testbed, event: TestEvent): Promise<SentMes
   return { type: undefined, status, statuses: [status], reason };
 }
 
-async function runCommand({ db, config }: Testbed, { kind, subject, file, options }: TestEvent): Promise<Ending> {
+async function runCommand(
+  { db, config }: Testbed,
+  { kind, subject, file, options }: TestEvent,
+): Promise<Pick<LoadSummary, 'status' | 'reason'>> {
   if (kind === 'recycle') return recycle(db, typeNamed(config, subject));
 
   if (kind === 'check') {
-    const { counts, rejected } = await runCheck(db, config.checks.find(({ name }) => name === subject) as StaticCheck);
+    const { counts, rejected } = await runCheck(db, checkNamed(config, subject));
     const broken = counts.filter(({ errors }) => errors > 0).map(({ name }) => name);
     return rejected === 0 ? { status: 'success' } : { status: 'failed', reason: `Rows break ${broken.join(', ')}.` };
   }

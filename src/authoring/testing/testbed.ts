@@ -10,6 +10,7 @@ import { incomingOf, type MessageOptions } from '../../origins/messages/incoming
 import type { Database } from '../../postgres/database.js';
 import { setTypeState } from '../../store/message-types.js';
 import { takeStored } from '../../store/messages/stored.js';
+import type { OutboxRow } from '../../store/outbox.js';
 import { oldestInOutbox, removeFromOutbox } from '../../store/outbox.js';
 import { parseJson } from '../../values/json/json.js';
 import { fromNative } from '../../values/json/native.js';
@@ -22,6 +23,7 @@ import { withStandInDatabases } from './stand-in-databases.js';
 import { TableRows } from './table-rows.js';
 
 const MOST_PUBLISHED = 10_000;
+const NO_TARGET = { queue: null, exchange: null, routingKey: null, connection: null };
 
 /** A message that a `publish` step sent. */
 export interface PublishedMessage {
@@ -50,15 +52,12 @@ export class Testbed {
   private opened: Stage | undefined;
   private sentCount = 0;
   private readonly services: Services;
-  private readonly deliveryTypes: readonly MessageType[];
-
   readonly config: Config;
 
   /** The first `reset` starts the database. */
   constructor(config: Config) {
     this.config = withStandInDatabases(config);
     this.services = new Services(config);
-    this.deliveryTypes = deliveryTypesOf(config);
   }
 
   /** What HTTP connections have been given since the last `reset`, in order. None leaves the process. */
@@ -133,33 +132,27 @@ export class Testbed {
   async relay(): Promise<void> {
     for (let rows = await oldestInOutbox(this.db); rows.length > 0; rows = await oldestInOutbox(this.db)) {
       await removeFromOutbox(this.db, rows);
-
-      for (const { destination, id, name, body, headers } of rows.map((row) =>
-        addressed(withWorkflowTypes(this.config), row),
-      )) {
-        if (this.published.length >= MOST_PUBLISHED) {
-          throw new UsageError(
-            `Over ${MOST_PUBLISHED} messages were published. Do types publish to each other in a circle?`,
-          );
-        }
-
-        const target = { queue: null, exchange: null, routingKey: null, connection: null, ...destination };
-        const ours = this.config.types.find(({ queue }) => queue === target.queue);
-        const incoming = incomingOf(body, { id, name, headers, contentType: 'application/json' });
-        const sent = ours && (await this.stage.deliveries.send(ours.queue, incoming));
-        this.published.push({ type: name, id, body: parseJson(body.toString()), headers, ...target, sent });
-      }
+      for (const row of rows) await this.sendPublished(addressed(withWorkflowTypes(this.config), row));
     }
-    for (const type of this.deliveryTypes) await this.deliver(type);
+    for (const type of deliveryTypesOf(this.config)) await this.sendToConnection(type);
   }
 
-  private async deliver(type: MessageType): Promise<void> {
-    const target = {
-      queue: null,
-      exchange: null,
-      routingKey: null,
-      connection: (type.steps[0] as HttpStep).connection.name,
-    };
+  private async sendPublished({ destination, id, name, body, headers }: OutboxRow): Promise<void> {
+    if (this.published.length >= MOST_PUBLISHED) {
+      throw new UsageError(
+        `Over ${MOST_PUBLISHED} messages were published. Do types publish to each other in a circle?`,
+      );
+    }
+
+    const target = { ...NO_TARGET, ...destination };
+    const ours = this.config.types.find(({ queue }) => queue === target.queue);
+    const incoming = incomingOf(body, { id, name, headers, contentType: 'application/json' });
+    const sent = ours && (await this.stage.deliveries.send(ours.queue, incoming));
+    this.published.push({ type: name, id, body: parseJson(body.toString()), headers, ...target, sent });
+  }
+
+  private async sendToConnection(type: MessageType): Promise<void> {
+    const target = { ...NO_TARGET, connection: (type.steps[0] as HttpStep).connection.name };
 
     for (const stored of await takeStored(this.db, type.name, MOST_PUBLISHED)) {
       const { name = '', id = '', body, headers } = stored.incoming;

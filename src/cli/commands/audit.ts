@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { AuditEntry } from '../../store/audit.js';
 import { positiveInteger } from '../options.js';
 import { printResult, table } from '../output.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 export function define(command: Command): void {
   command
@@ -12,7 +12,7 @@ export function define(command: Command): void {
 }
 
 async function listEntries(command: Command, limit: number | undefined): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('listAudit', { limit }));
+  const result = await perform(command, 'listAudit', { limit });
   const rows = result.entries.map((entry) => {
     const { id, at, actor, action, type, affected, detail } = entry;
     return [id, at.replace(/\.\d+/, ''), actor, action, type, affected, touchedBy(entry), JSON.stringify(detail)];
@@ -28,7 +28,7 @@ function touchedBy({ items, affected }: AuditEntry): string {
 }
 
 async function listItems(command: Command, entry: number, limit: number | undefined): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('listAuditItems', { entry, limit }));
+  const result = await perform(command, 'listAuditItems', { entry, limit });
   const rows = result.items.map(({ type, id, row }) => [type, id, row]);
   printResult(command, result, rows.length > 0 ? table(['TYPE', 'ID', 'ROW'], rows) : ['This entry names no message.']);
 }

@@ -6,7 +6,7 @@ import { cleanText } from '../../values/clean-text.js';
 import { positiveInteger, positiveNumber, SHOWN_OPTION, shownHint, unlistedLines } from '../options.js';
 import { counted, printResult, table } from '../output.js';
 import { ProgressBar } from '../progress-bar.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 const NONE = 'No dead letter matches.';
 const LISTED_REASON_LENGTH = 120;
@@ -56,7 +56,7 @@ function choosing(
 }
 
 async function list(command: Command, choice: DeadChange): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('listDead', choice));
+  const result = await perform(command, 'listDead', choice);
   const { total, deadLetters } = result;
 
   const lines = total === 0 ? [NONE] : table(['DIED', 'TYPE', 'ID', 'ATTEMPTS', 'REASON'], deadLetters.map(cellsOf));
@@ -66,12 +66,12 @@ async function list(command: Command, choice: DeadChange): Promise<void> {
 }
 
 async function show(command: Command, choice: DeadChange): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('showDead', choice));
+  const result = await perform(command, 'showDead', choice);
   printOutcome(command, result, result.deadLetters.length, result.deadLetters.flatMap(describe));
 }
 
 async function replay(command: Command, choice: DeadChange): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('replayDead', choice));
+  const result = await perform(command, 'replayDead', choice);
   const pace = choice.rate ? `, ${choice.rate} a second` : '';
   const line = `Handed ${counted(result.replayed, 'dead letter')} back to the workers${pace}.`;
   const mended = `Left alone, because "rowgate recycle" is to run their mended rows: ${result.mended}.`;
@@ -88,9 +88,7 @@ async function discard(command: Command, choice: DeadChange): Promise<void> {
   const bar = new ProgressBar();
   const onProgress = (done: number, total: number) => bar.draw(`discarding: ${done} of ${total}`, done / total);
 
-  const result = await withAdmin(command, (admin) => admin('discardDead', { ...choice, onProgress })).finally(() =>
-    bar.clear(),
-  );
+  const result = await perform(command, 'discardDead', { ...choice, onProgress }).finally(() => bar.clear());
   printOutcome(
     command,
     result,

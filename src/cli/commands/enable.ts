@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { printResult } from '../output.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 export function define(command: Command): void {
   command.argument('<type>').action(async (type: string) => {
-    const result = await withAdmin(command, (admin) => admin('enable', { type }));
+    const result = await perform(command, 'enable', { type });
     printResult(command, result, [`${type} is enabled.`]);
   });
 }

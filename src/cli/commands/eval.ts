@@ -1,14 +1,13 @@
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { evaluateInWorkflow, evaluateOn, evaluateWith } from '../../authoring/evaluate.js';
-import { typeNamed } from '../../definition/config.js';
+import { typeNamed, workflowNamed } from '../../definition/config.js';
 import { loadConfig } from '../../definition/load.js';
 import { errorText } from '../../errors/error-text.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { contentTypeOf, incomingOf } from '../../origins/messages/incoming.js';
 import { parseJson, stringifyJson } from '../../values/json/json.js';
 import { describeJsonFault } from '../../values/json/json-fault.js';
-import { unknownName } from '../../values/nearest.js';
 import { isObject, type Value, type ValueObject } from '../../values/value.js';
 import { globalOptions } from '../options.js';
 import { printLines } from '../output.js';
@@ -45,24 +44,14 @@ async function evaluate(command: Command, formula: string, options: EvalOptions)
   const needsConfig =
     (type ?? workflow) !== undefined || existsSync(dir) || command.getOptionValueSourceWithGlobals('config') === 'cli';
   const config = needsConfig ? await loadConfig(dir, process.env) : undefined;
-  const surroundings = { timezone: config?.settings.timezone ?? 'UTC', functions: config?.extensions.functions };
+  const settings = { timezone: config?.settings.timezone ?? 'UTC', functions: config?.extensions.functions };
   if (config && workflow !== undefined) {
-    const named = config.workflows.find(({ name }) => name === workflow);
-    if (!named)
-      throw new UsageError(
-        unknownName(
-          'workflow',
-          workflow,
-          config.workflows.map(({ name }) => name),
-        ),
-      );
-    return [evaluateInWorkflow(formula, named, options.with ?? {}, surroundings)];
+    return [evaluateInWorkflow(formula, workflowNamed(config, workflow), options.with ?? {}, settings)];
   }
-  if (!config || type === undefined || file === undefined)
-    return [evaluateWith(formula, options.with ?? {}, surroundings)];
+  if (!config || type === undefined || file === undefined) return [evaluateWith(formula, options.with ?? {}, settings)];
 
   const incoming = incomingOf(await readInput(file), { name: type, contentType: contentTypeOf(file) });
-  return evaluateOn(formula, typeNamed(config, type), incoming, surroundings);
+  return evaluateOn(formula, typeNamed(config, type), incoming, settings);
 }
 
 function objectIn(text: string): ValueObject {

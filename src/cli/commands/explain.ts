@@ -5,7 +5,7 @@ import { explanationText } from '../../plan/explain/explanation-text.js';
 import { mermaidOf, mermaidOfWorkflow } from '../../plan/explain/mermaid.js';
 import { globalOptions } from '../options.js';
 import { printResult } from '../output.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 export function define(command: Command): void {
   command
@@ -19,7 +19,7 @@ export function define(command: Command): void {
         return printResult(command, { mermaid: lines.join('\n') }, lines);
       }
 
-      const explanation = await withAdmin(command, (admin) => admin('explainType', { type }));
+      const explanation = await perform(command, 'explainType', { type });
       printResult(command, explanation, explanationText(explanation));
     });
 }

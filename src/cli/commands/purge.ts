@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { PurgeRequest } from '../../store/purge.js';
 import { counted, printResult } from '../output.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 export function define(command: Command): void {
   command
@@ -12,7 +12,7 @@ export function define(command: Command): void {
     .option('--shown <token>', 'only if the choice is still the one that was counted')
     .option('--yes', 'erase; without it, only count')
     .action(async ({ id, yes, ...choice }: PurgeRequest & { id?: string[]; yes?: boolean }) => {
-      const result = await withAdmin(command, (admin) => admin('purge', { ...choice, ids: id, dryRun: !yes }));
+      const result = await perform(command, 'purge', { ...choice, ids: id, dryRun: !yes });
       const { messages, rejectedRows, errors, runs, mentions, underWay, outOfReach, shown } = result;
 
       const parts = [counted(messages, 'message'), counted(rejectedRows, 'rejected row'), counted(errors, 'error')];

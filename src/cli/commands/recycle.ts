@@ -3,7 +3,7 @@ import type { RejectedChange } from '../../store/rejections/selection.js';
 import { describeRecycling } from '../load-reports.js';
 import { SHOWN_OPTION, unlistedLines } from '../options.js';
 import { printResult } from '../output.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 export function define(command: Command): void {
   command
@@ -13,7 +13,7 @@ export function define(command: Command): void {
     .option('--search <text>', 'only those with this text in the reason or the row')
     .option(...SHOWN_OPTION)
     .action(async (type: string, { id, ...choice }: RejectedChange & { id?: string[] }) => {
-      const summary = await withAdmin(command, (admin) => admin('recycleRejected', { ...choice, type, ids: id }));
+      const summary = await perform(command, 'recycleRejected', { ...choice, type, ids: id });
 
       printResult(command, summary, [...describeRecycling(summary), ...unlistedLines(summary)]);
       if (summary.status === 'failed') process.exitCode = 1;

@@ -9,7 +9,7 @@ import { cleanText } from '../../values/clean-text.js';
 import { namedValues, positiveInteger, SHOWN_OPTION, shownHint, unlistedLines } from '../options.js';
 import { counted, printResult, table } from '../output.js';
 import { type ExportFormat, editPagesIn, exportText } from '../rejected-files.js';
-import { withAdmin } from '../with-admin.js';
+import { perform, withAdmin } from '../with-admin.js';
 
 const NONE = 'No rejected row matches.';
 const LISTED_LENGTH = 80;
@@ -63,21 +63,12 @@ function choosing<Options>(
 }
 
 async function list(command: Command, choice: RejectedSelection): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('listRejected', choice));
+  const result = await perform(command, 'listRejected', choice);
   const { total, rows } = result;
 
   const cells = rows.map(({ id, version, type, messageId, source, row, line, reason, data }) => {
-    return [
-      id,
-      version,
-      type,
-      messageId,
-      source,
-      row,
-      line,
-      cleanText(reason, LISTED_LENGTH),
-      cleanText(data, LISTED_LENGTH),
-    ];
+    const texts = [reason, data].map((text) => cleanText(text, LISTED_LENGTH));
+    return [id, version, type, messageId, source, row, line, ...texts];
   });
   const lines =
     total === 0
@@ -158,7 +149,7 @@ async function edit(
 }
 
 async function discard(command: Command, choice: RejectedSelection): Promise<void> {
-  const result = await withAdmin(command, (admin) => admin('discardRejected', choice));
+  const result = await perform(command, 'discardRejected', choice);
 
   printResult(command, result, [
     result.discarded > 0 ? `Discarded ${counted(result.discarded, 'rejected row')}.` : NONE,

@@ -5,7 +5,7 @@ import { followRun } from '../follow-run.js';
 import { namedValues, positiveInteger } from '../options.js';
 import { printResult } from '../output.js';
 import { describeWholeRun, listOfRuns } from '../run-reports.js';
-import { withAdmin } from '../with-admin.js';
+import { perform, withAdmin } from '../with-admin.js';
 
 export function define(runs: Command): void {
   runs
@@ -15,7 +15,7 @@ export function define(runs: Command): void {
     .addOption(new Option('--status <status>', 'in this state').choices(['waiting', 'running', 'succeeded', 'failed']))
     .option('--limit <n>', 'at most this many', positiveInteger)
     .action(async (choice: RunChoice, command: Command) => {
-      const result = await withAdmin(command, (admin) => admin('listRuns', choice));
+      const result = await perform(command, 'listRuns', choice);
       printResult(command, result, listOfRuns(result.runs));
     });
 
@@ -24,7 +24,7 @@ export function define(runs: Command): void {
     .description("Show a run's tasks with their times, and what each link gave")
     .argument('<run>', 'its number', positiveInteger)
     .action(async (id: number, _options: unknown, command: Command) => {
-      const run = await withAdmin(command, (admin) => admin('showRun', { id }));
+      const run = await perform(command, 'showRun', { id });
       printResult(command, run, describeWholeRun(run));
     });
 
@@ -35,7 +35,7 @@ export function define(runs: Command): void {
     .option('--from <task>', 'start the workflow at this task')
     .option('--set <name=value>', "sets a workflow's variable; may be repeated", namedValues('NAME=VALUE'))
     .action(async (workflow: string, options: Pick<StartRequest, 'from' | 'set'>, command: Command) => {
-      const run = await withAdmin(command, (admin) => admin('startRun', { ...options, workflow }));
+      const run = await perform(command, 'startRun', { ...options, workflow });
       printResult(command, run, [`Run ${run.id} is waiting for a worker. To see it: rowgate runs show ${run.id}`]);
     });
 
@@ -44,7 +44,7 @@ export function define(runs: Command): void {
     .description('Abort a run and cancel its statements, wherever it runs')
     .argument('<run>', 'its number', positiveInteger)
     .action(async (id: number, _options: unknown, command: Command) => {
-      const run = await withAdmin(command, (admin) => admin('cancelRun', { id }));
+      const run = await perform(command, 'cancelRun', { id });
       printResult(command, run, [`Run ${id} is cancelled. To go on with it: rowgate runs resume ${id}`]);
     });
 

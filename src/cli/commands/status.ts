@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import type { TypeStatus } from '../../admin/types/status.js';
 import { counted, printResult, table } from '../output.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 const HEADER = ['TYPE', 'STATE', 'QUEUED', 'RETRYING', 'WAITING', 'DEAD', 'REASON'];
 
 export function define(command: Command): void {
   command.action(async () => {
-    const status = await withAdmin(command, (admin) => admin('status'));
+    const status = await perform(command, 'status', {});
     const lines = table(HEADER, status.types.map(cellsOf));
 
     if (status.outbox > 0) lines.push('', `The outbox holds ${counted(status.outbox, 'message')}.`);

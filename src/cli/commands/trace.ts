@@ -23,14 +23,14 @@ export function define(command: Command): void {
     .option('--routing-key <key>', 'what $message.routingKey reads')
     .option('--header <name=value>', 'a header; may be repeated', namedValues('name=value'))
     .option('--content-type <type>', "default: what the file's extension names")
-    .action((type: string, file: string, options: TraceOptions) => trace(command, type, file, options));
+    .action(trace);
 }
 
 async function trace(
-  command: Command,
   type: string,
   file: string,
   { header, ...options }: TraceOptions,
+  command: Command,
 ): Promise<void> {
   const body = (await readInput(file)).toString('base64');
   const message = { contentType: contentTypeOf(file), ...options, headers: header };

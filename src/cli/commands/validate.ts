@@ -6,11 +6,11 @@ import { DefinitionError, describeLocation, type Problem } from '../../definitio
 import { Problems } from '../../definition/document/place.js';
 import { ConfigFolder } from '../../definition/folder/config-folder.js';
 import { buildConfig } from '../../definition/load.js';
-import { devAdmin, devFolder, isDevRunning } from '../../embedded/dev-client.js';
+import { devAdmin, devFolder, isDevRunning } from '../../embedded/dev-socket.js';
 import { readSettings } from '../../worker/settings.js';
 import { globalOptions } from '../options.js';
 import { counted, printResult } from '../output.js';
-import { withAdmin } from '../with-admin.js';
+import { perform } from '../with-admin.js';
 
 export function define(command: Command): void {
   command.option('--strict', 'exit 1 if there is a warning').action(async ({ strict }: { strict?: boolean }) => {
@@ -54,7 +54,7 @@ async function checkTables(command: Command, configDir: string): Promise<Problem
   if (!settings.databaseUrl && !(await isDevRunning(folder))) return undefined;
 
   const { problems, warnings } = await (settings.databaseUrl
-    ? withAdmin(command, (admin) => admin('checkCatalog'))
+    ? perform(command, 'checkCatalog', {})
     : devAdmin(folder)('checkCatalog'));
 
   if (problems.length > 0) throw new DefinitionError(problems);

@@ -60,16 +60,7 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
   }
   const address = await listen(server, settings);
 
-  worker = launchWorker({
-    config,
-    db,
-    transport,
-    log,
-    only,
-    address,
-    batchSize: settings.batchSize,
-    stallMs: settings.stallMs,
-  });
+  worker = launchWorker({ ...settings, config, db, transport, log, only, address });
   log.info({ address, types: types.map((type) => type.name) }, 'Started');
 
   await whenAborted(shutdown);

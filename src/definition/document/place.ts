@@ -129,25 +129,25 @@ export class Problems {
   readonly formulaPlaces: Place[] = [];
 
   // Keyed, because a mistake in an anchored block is met once for each of its aliases.
-  private readonly found = new Map<string, Problem>();
-  private readonly doubts = new Map<string, Problem>();
+  private readonly foundErrors = new Map<string, Problem>();
+  private readonly foundWarnings = new Map<string, Problem>();
 
   /** What is allowed, and is almost surely not what its writer meant. */
   get warnings(): Problem[] {
-    return [...this.doubts.values()].sort(byPlace);
+    return [...this.foundWarnings.values()].sort(byPlace);
   }
 
   get errors(): Problem[] {
-    return [...this.found.values()].sort(byPlace);
+    return [...this.foundErrors.values()].sort(byPlace);
   }
 
   warn(location: Location, message: string): void {
-    this.doubts.set(`${describeLocation(location)} ${message}`, { location, message });
+    this.foundWarnings.set(`${describeLocation(location)} ${message}`, { location, message });
   }
 
   add(location: Location, message: string): void {
     const oneLine = message.replace(/\s*[\r\n]\s*/g, ' ');
-    this.found.set(`${describeLocation(location)} ${oneLine}`, { location, message: oneLine });
+    this.foundErrors.set(`${describeLocation(location)} ${oneLine}`, { location, message: oneLine });
   }
 
   addToFile(file: string, message: string): void {
@@ -156,7 +156,7 @@ export class Problems {
 
   /** Gives back the result of work that found no problem. Work may give no result only if it reported one. */
   orThrow<Result>(result: Result | undefined): Result {
-    if (this.found.size > 0 || result === undefined) throw new DefinitionError(this.errors);
+    if (this.foundErrors.size > 0 || result === undefined) throw new DefinitionError(this.errors);
     return result;
   }
 }

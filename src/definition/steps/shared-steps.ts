@@ -1,7 +1,11 @@
+import type { VariableName } from '../../formula/names.js';
+import { mergeReads, NO_READS } from '../../formula/reads.js';
+import { unknownName } from '../../values/nearest.js';
 import { checkSchema } from '../document/check-schema.js';
 import type { Document, Place } from '../document/place.js';
 import { type SharedStepsSpec, sharedStepsSchema } from '../schema/shared-steps-schema.js';
 import type { StepSpec } from '../schema/step-schema.js';
+import type { SharedParam } from '../step.js';
 
 /** A few files that each use the next twice would otherwise stand for millions of steps. */
 const MOST_STEPS = 1000;
@@ -63,4 +67,30 @@ function usesIn(specs: readonly StepSpec[], place: Place): [name: string, place:
 /** How many slots some steps take. */
 function sizeOf(specs: readonly StepSpec[], shared: SharedStepsByName): number {
   return specs.reduce((sum, { use = '', steps = [] }) => sum + 1 + (shared.get(use)?.size ?? sizeOf(steps, shared)), 0);
+}
+
+/** Reports the parameters that a `use` lacks, or gives in vain. */
+export function checkParams(wanted: readonly string[], given: readonly SharedParam[], place: Place): void {
+  for (const { name } of given) {
+    if (!wanted.includes(name)) place.at('params', name).reportKey(unknownName('parameter', name, wanted));
+  }
+
+  const missing = wanted.filter((name) => !given.some((param) => param.name === name));
+  if (missing.length > 0 && !place.at('params').origin.incomplete) {
+    place.reportMissing(`"params" needs a value for ${missing.join(', ')}. For none, write null.`);
+  }
+}
+
+/**
+ * How shared steps read a parameter. Its formula stands in for it where that always gives the same, so that the plan
+ * can tell the keys of their rows from a message, as it can for steps that are written in place.
+ */
+export function paramName(param: SharedParam | undefined): VariableName {
+  if (!param) return { slot: -1, evaluate: () => null };
+
+  const { slot, formula } = param;
+  if (!formula.reads.volatile) return { slot, reads: formula.reads, evaluate: formula.evaluate };
+
+  const reads = mergeReads(formula.reads, { ...NO_READS, locals: new Map([[slot, 'all']]) });
+  return { slot, reads, evaluate: (scope) => scope.locals[slot] ?? null };
 }

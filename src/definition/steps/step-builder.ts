@@ -17,8 +17,8 @@ import type { ForEachStep, SharedParam, Step, StepOperation, UseStep } from '../
 import { buildHttp, buildPublish, buildScript, buildSql, extensionAt } from './call-operations.js';
 import { outcomesAt, type StepPosition, whenAt } from './flow.js';
 import { chooseOperation, STEP_KEYS } from './operation-kind.js';
-import { checkParams, paramName } from './shared-params.js';
 import type { SharedSteps } from './shared-steps.js';
+import { checkParams, paramName } from './shared-steps.js';
 import { nameSteps } from './step-names.js';
 import { StepUses } from './step-uses.js';
 import { buildTableOperation } from './table-operations.js';

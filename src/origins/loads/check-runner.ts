@@ -6,18 +6,11 @@ import { NO_TENANT } from '../../engine/tenant.js';
 import type { Session } from '../../executor/session.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Plan } from '../../plan/plan.js';
-import type { Database } from '../../postgres/database.js';
 import { UnreadableSource } from '../../source/source-row.js';
 import { StoredViolations } from '../../store/loads/violations.js';
 import { calling, targetSettingCalls } from '../../target/settings.js';
 import { actAsTenant } from '../../target/tenant-settings.js';
 import type { RowSource } from './row-source.js';
-
-export interface PreScanResult {
-  readonly total: number;
-  /** Those that break a check or do not fit their fields. */
-  readonly broken: number;
-}
 
 /** The flow checks of a job whose rows come in parts. */
 export class CheckRunner {
@@ -25,11 +18,8 @@ export class CheckRunner {
 
   /** The tenant that the pre-scan looks rows up as. */
   tenant = NO_TENANT;
-  private readonly db: Database;
 
-  constructor(private readonly pipeline: Pipeline) {
-    this.db = pipeline.db;
-  }
+  constructor(private readonly pipeline: Pipeline) {}
 
   /** The plan for a pre-scan. With tenants, it is that of the first row that has one. Throws `UnreadableSource`. */
   async planFor(source: RowSource): Promise<Plan> {
@@ -37,7 +27,7 @@ export class CheckRunner {
     const { tenancy, checks, maxErrors } = pipeline.type;
     if (!tenancy || (checks.length === 0 && !maxErrors)) return pipeline.plan();
 
-    for await (const inputs of source.read(this.db)) {
+    for await (const inputs of source.read(pipeline.db)) {
       this.tenant = inputs.map((input) => pipeline.tenantOf(input)).find(({ values }) => values) ?? NO_TENANT;
       if (this.tenant.values) break;
     }
@@ -54,9 +44,13 @@ export class CheckRunner {
     return hasUniqueCheck(plan.type) || plan.effectOnReferences !== 'none';
   }
 
-  /** Checks all the rows before any runs. */
-  async preScan(plan: Plan, source: RowSource, onPart?: (rows: number) => void): Promise<PreScanResult> {
-    const { db } = this;
+  /** Checks all the rows before any runs. A row is `broken` if it breaks a check or does not fit its fields. */
+  async preScan(
+    plan: Plan,
+    source: RowSource,
+    onPart?: (rows: number) => void,
+  ): Promise<{ total: number; broken: number }> {
+    const { db } = this.pipeline;
     const stored = new StoredViolations();
 
     const scanned = await db.transaction(async (connection) => {
@@ -117,6 +111,6 @@ export class CheckRunner {
 
   /** Never rejects: a later load deletes what this one leaves. */
   async close(): Promise<void> {
-    await this.stored?.drop(this.db).catch(() => {});
+    await this.stored?.drop(this.pipeline.db).catch(() => {});
   }
 }

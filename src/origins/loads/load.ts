@@ -65,12 +65,11 @@ export class Load {
 
   /** Why nothing is to be loaded, if the checks say so. */
   private async preScan(): Promise<string | undefined> {
-    const plan = await this.context.checks.planFor(this.source);
+    const { checks } = this.context;
+    const plan = await checks.planFor(this.source);
     if (!CheckRunner.needsPreScan(plan)) return undefined;
 
-    const { total, broken } = await this.context.checks.preScan(plan, this.source, (rows) => {
-      this.cursor.report('checking', rows);
-    });
+    const { total, broken } = await checks.preScan(plan, this.source, (rows) => this.cursor.report('checking', rows));
     return this.cursor.state.reached === 0 ? refusalOf(this.type, broken, total) : undefined;
   }
 

@@ -32,13 +32,8 @@ export async function holdMessages(
   const name = typeof type === 'string' ? type : type.name;
   const store = new Records(db.schema, name);
   const records = await store.lock(db, keys);
-  const bodies =
-    typeof type === 'string'
-      ? undefined
-      : await store.bodies(
-          db,
-          records.map(({ key }) => key),
-        );
+  const found = records.map(({ key }) => key);
+  const bodies = typeof type === 'string' ? undefined : await store.bodies(db, found);
 
   return records.map((record) => {
     const kept = bodies?.get(record.key);

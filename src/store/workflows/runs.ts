@@ -85,13 +85,10 @@ async function firstValues(on: Queryable, workflow: Workflow, given: ValueObject
   );
 }
 
-interface RunRow {
-  readonly holder: number;
-  readonly takeovers: number;
-  readonly from: string | null;
+type RunRow = Pick<HeldRun, 'holder' | 'takeovers' | 'from'> & {
   readonly startedMs: number;
   readonly variables: unknown;
-}
+};
 
 /**
  * Takes a run that has not ended. Undefined if another process has it, or its workflow has persistent
@@ -149,6 +146,33 @@ export async function releaseRun(db: Database, { id, holder }: HeldRun): Promise
     `update ${db.schema}.workflow_runs set held_until = '-infinity', holder = holder + 1, takeovers = takeovers - 1
      where id = $1 and holder = $2 and ended_at is null`,
     [id, holder],
+  );
+}
+
+/**
+ * Call it after `recordStates` in the same transaction, since that fences off a former holder.
+ * @param kept the new values of persistent variables
+ */
+export async function endRun(
+  on: Queryable,
+  id: number,
+  { status, reason }: RunEnd,
+  kept: ReadonlyMap<string, Value>,
+): Promise<void> {
+  await on.query(
+    `update ${on.schema}.workflow_runs set status = $2, reason = $3, ended_at = clock_timestamp()
+     where (id = $1 or parent_id = $1) and ended_at is null`,
+    [id, status, reason],
+  );
+  if (kept.size === 0) return;
+
+  // A resumed run must not take a value back from a run that started after it.
+  await on.query(
+    `insert into ${on.schema}.workflow_variables as saved
+     select workflow, given.*, turn from unnest($2::text[], $3::jsonb[]) given, ${on.schema}.workflow_runs where id = $1
+     on conflict (workflow, name) do update set value = excluded.value, turn = excluded.turn
+     where saved.turn <= excluded.turn`,
+    [id, [...kept.keys()], [...kept.values()].map(storedJson)],
   );
 }
 

@@ -1,5 +1,6 @@
 import type { Link, TaskStatus } from '../../definition/workflow/workflow.js';
 import type { Queryable } from '../../postgres/connection.js';
+import { type Connection, statement } from '../../postgres/connection.js';
 
 /** One evaluation of a link. */
 export interface LinkResult {
@@ -57,4 +58,16 @@ export async function readStates(on: Queryable, id: number): Promise<TaskState[]
   const query = `select state from ${on.schema}.task_records where run_id = $1`;
   const { rows } = await on.query<{ state: TaskState }>(query, [id]);
   return rows.map(({ state }) => state);
+}
+
+/** It fails, and with it its transaction, once the run has another holder. */
+export function recordStates(
+  connection: Connection,
+  run: { id: number; holder: number },
+  states: readonly TaskState[],
+): Promise<unknown> {
+  // In one order, so that two transactions cannot each hold a record that the other wants.
+  const sorted = states.toSorted((a, b) => (a.task < b.task ? -1 : 1));
+  const record = statement(`select ${connection.schema}.record_tasks($1, $2, $3)`);
+  return connection.execute(record, [`${run.id}`, `${run.holder}`, JSON.stringify(sorted)]);
 }

@@ -27,11 +27,10 @@ interface NotifierSetup {
 
 /** Carries out one rule of `notify`. Every worker looks for incidents, and the one that claims one in Postgres sends it. */
 export class Notifier {
-  private readonly task = new CoalescedTask(() => this.work());
+  private readonly task = new CoalescedTask((signal) => this.work(signal));
   private readonly notifications: Notifications;
   private readonly receiver: string;
   private heldSince = new Map<string, Date>();
-  private isStopping = false;
   /** The last post, which may still be waiting for its connection's `rate` or `concurrency`. */
   private call: Call | undefined;
 
@@ -50,14 +49,13 @@ export class Notifier {
     this.task.requestIfRested(PAUSE_MS);
   }
 
-  async stop(): Promise<void> {
-    this.isStopping = true;
+  stop(): Promise<void> {
     this.call?.withdraw();
-    await this.task.idle();
+    return this.task.stop();
   }
 
   /** A failure makes no worker unready, since messages still move. */
-  private async work(): Promise<void> {
+  private async work(signal: AbortSignal): Promise<void> {
     const { on, to } = this.rule;
     const holds = this.setup.holds().filter(([, ms]) => ms >= SHORTEST_HOLD_MS);
     this.heldSince = new Map(holds.map(([type, ms]) => [type, this.heldSince.get(type) ?? new Date(Date.now() - ms)]));
@@ -65,7 +63,7 @@ export class Notifier {
     try {
       // A notification that becomes a dead letter must not lead to another.
       for (const incident of await this.notifications.due(on, this.heldSince, 'type' in to ? to.type : undefined)) {
-        if (this.isStopping) return;
+        if (signal.aborted) return;
 
         const id = hash('sha256', `${this.receiver} ${incident.cause} ${incident.at}`).slice(0, 32);
         const json = JSON.stringify(notificationOf(incident, this.setup.consoleUrl));

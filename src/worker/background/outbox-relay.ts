@@ -18,7 +18,7 @@ const REST_MS = 1000;
 const SET_ASIDE_MS = 10 * 60_000;
 
 /** Sends what committed transactions have published. */
-export class Relay {
+export class OutboxRelay {
   readonly health: Health;
   private readonly task = new CoalescedTask(() => this.work());
   /** The destinations that refuse their messages. They hold up nothing else, so the worker stays ready. */

@@ -8,7 +8,7 @@ import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
 
 /** Completes or fails the broker's jobs whose messages have ended in Postgres. */
-export class Reporter {
+export class ResultReporter {
   readonly health: Health;
   private readonly task = new CoalescedTask((signal) => this.work(signal));
   private types: ReadonlySet<string> = new Set();

@@ -19,7 +19,7 @@ const PURGE_EVERY_MS = 60_000;
 const LONGEST_SLEEP_MS = 60_000;
 
 /** Fires schedules, and goes on with the runs that nobody holds: one at a time for each workflow. */
-export class Workflows {
+export class WorkflowScheduler {
   readonly health: Health;
   private readonly task = new CoalescedTask(() => this.work());
   private readonly held = new Map<Workflow, Promise<void>>();

@@ -1,8 +1,10 @@
 import { runCheck } from '../../checks/run-check.js';
 import type { Config } from '../../definition/config.js';
+import { checkNamed, typeNamed } from '../../definition/config.js';
 import type { Task, TaskWork } from '../../definition/workflow/workflow.js';
 import type { RowRun } from '../../engine/row-run.js';
 import { OtherFile } from '../../origins/loads/load-cursor.js';
+import type { LoadSummary } from '../../origins/loads/run-type.js';
 import { runType } from '../../origins/loads/run-type.js';
 import { recycle } from '../../origins/rejected/recycle.js';
 import type { Database } from '../../postgres/database.js';
@@ -24,18 +26,11 @@ export interface JobTry {
   readonly signal: AbortSignal;
 }
 
-interface JobSummary {
-  readonly status: 'success' | 'failed';
-  readonly loaded: number;
-  readonly rejected: number;
-  readonly reason?: string | undefined;
-  readonly code?: string | undefined;
-}
+type JobSummary = Pick<LoadSummary, 'status' | 'loaded' | 'rejected' | 'reason' | 'code'>;
 
 /** A task that does what the command of the same name does, and fails where that exits with 1. */
 export async function tryJob(context: JobTry, work: JobWork): Promise<TaskOutput> {
-  const summary = await runJob(context, work);
-  const { status, loaded, rejected, reason = 'It failed.', code } = summary;
+  const { status, loaded, rejected, reason = 'It failed.', code } = await runJob(context, work);
   const counts = { successRows: loaded, failedRows: rejected };
 
   // A job that is stopped only says so in its summary.
@@ -45,12 +40,12 @@ export async function tryJob(context: JobTry, work: JobWork): Promise<TaskOutput
 
 async function runJob({ db, config, row, runId, task, signal }: JobTry, work: JobWork): Promise<JobSummary> {
   if (work.kind === 'check') {
-    const { rejected, table } = await runCheck(db, named(config.checks, work), { remove: work.remove });
+    const { rejected, table } = await runCheck(db, checkNamed(config, work.name), { remove: work.remove });
     const reason = `The check "${work.name}" rejected ${rejected} of the rows of ${table}.`;
     return { status: rejected > 0 ? 'failed' : 'success', loaded: 0, rejected, reason };
   }
 
-  const type = named(config.types, work);
+  const type = typeNamed(config, work.name);
   if (work.kind === 'recycle') return recycle(db, type, { signal });
 
   // With the same id, every try of the task goes on with one load.
@@ -64,9 +59,4 @@ async function runJob({ db, config, row, runId, task, signal }: JobTry, work: Jo
 
 export function loadIdOf(runId: number, task: Task): string {
   return `run ${runId} ${task.name}`;
-}
-
-/** The name was checked when the definitions were loaded. */
-function named<Definition extends { readonly name: string }>(all: readonly Definition[], work: JobWork): Definition {
-  return all.find(({ name }) => name === work.name) as Definition;
 }

@@ -15,11 +15,13 @@ import { encodeParams } from '../../executor/encode.js';
 import type { Connection } from '../../postgres/connection.js';
 import { pastContention } from '../../postgres/database.js';
 import { addPublications } from '../../store/outbox.js';
+import type { NewRun } from '../../store/workflows/runs.js';
 import type { TaskOutput, TaskState } from '../../store/workflows/task-records.js';
+import { recordStates } from '../../store/workflows/task-records.js';
 import { readDataTypes } from '../../target/catalog.js';
 import { readParameterWriters } from '../../target/codecs/parameter-codec.js';
 import { toStored } from '../../values/json/stored.js';
-import { ValueError, type ValueObject } from '../../values/value.js';
+import { ValueError } from '../../values/value.js';
 import { unlessAborted } from '../abort.js';
 import type { Host, RunState } from '../run-state.js';
 import { settingsOf } from '../sessions.js';
@@ -27,13 +29,9 @@ import { inThread } from './script-thread.js';
 import { successOf } from './task-states.js';
 import { type JobTry, tryJob } from './try-job.js';
 
-export interface InnerRun {
-  readonly workflow: string;
-  readonly from: string | undefined;
-  readonly variables: ValueObject;
-  readonly parent: { readonly id: number; readonly task: string };
-  readonly tag: string;
-}
+/** The run that a `workflow` task starts. Its transactions carry the tag of that task. */
+export type InnerRun = Pick<NewRun, 'workflow' | 'from'> &
+  Required<Pick<NewRun, 'variables' | 'parent'>> & { readonly tag: string };
 
 interface Try extends JobTry {
   readonly tag: string;
@@ -77,12 +75,14 @@ export class TaskTries {
       if (['script', 'http', 'assign'].includes(task.work.kind)) return this.perform(context());
 
       // A deadlock is no fault of the task, so it spends no try.
-      return pastContention(() => (task.transaction ? this.joined(context()) : this.apart(context())));
+      return pastContention(() =>
+        task.transaction ? this.inSharedTransaction(context()) : this.inOwnTransaction(context()),
+      );
     });
   }
 
-  private async apart(context: Try): Promise<TaskState | TaskOutput> {
-    const { states, recorder } = this.state;
+  private async inOwnTransaction(context: Try): Promise<TaskState | TaskOutput> {
+    const { states, run } = this.state;
     const { db, task, signal, settings } = context;
     let recorded: TaskState | undefined;
 
@@ -96,13 +96,13 @@ export class TaskTries {
       ),
       record(connection, result) {
         recorded = states.draft(task.name, successOf(result));
-        return recorder.tasks(connection, [recorded]);
+        return recordStates(connection, run, [recorded]);
       },
     });
     return recorded ?? output;
   }
 
-  private joined(context: Try): Promise<TaskOutput> {
+  private inSharedTransaction(context: Try): Promise<TaskOutput> {
     const { states, shared } = this.state;
     const { task, signal, settings } = context;
 
@@ -158,14 +158,11 @@ export class TaskTries {
         return { assigned: toStored(toObject(evaluateNamed(row, work.values))) };
       case 'workflow': {
         const variables = toObject(evaluateNamed(row, work.set));
-        const inner = {
-          workflow: work.name,
-          from: work.from,
-          variables,
-          parent: { id: context.runId, task: task.name },
-          tag,
-        };
-        await this.runInner({ ...this.state.host, signal }, inner);
+        const parent = { id: context.runId, task: task.name };
+        await this.runInner(
+          { ...this.state.host, signal },
+          { workflow: work.name, from: work.from, variables, parent, tag },
+        );
         return {};
       }
       default:
