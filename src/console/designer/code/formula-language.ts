@@ -8,6 +8,7 @@ import {
   closeBracketsKeymap,
   snippetCompletion,
 } from '@codemirror/autocomplete';
+import { insertNewline } from '@codemirror/commands';
 import type { EditorState, Extension } from '@codemirror/state';
 import { Decoration, EditorView, keymap, showTooltip, type Tooltip } from '@codemirror/view';
 import type { FunctionHelp, RouteResult, ScopeName } from '../../../designer/protocol.js';
@@ -29,6 +30,8 @@ export function formulaLanguage(setting: FormulaSetting): Extension {
     showTooltip.compute(['doc', 'selection'], (state) => helpAtCursor(state, setting)),
     setting.isTemplate ? [] : [closeBrackets(), keymap.of(closeBracketsKeymap)],
     completing((context) => completeFormula(context, 0, setting)),
+    // People end a field with Enter, and do not mean a second line.
+    keymap.of([{ key: 'Enter', run: () => true, shift: insertNewline }]),
   ];
 }
 
