@@ -194,9 +194,15 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await choose('Row', 'Row 1');
       await card('keep').getByText('price = 3.5').waitFor();
 
+      await tab('Variables');
+      await rename('Add to Variables', 'twice');
+      await type('price * 2');
       await tab('Fields');
       await rename('Name of price', 'rise');
-      expect(parse(await yaml()).checks).toEqual([{ name: 'condition', condition: 'rise > 0' }]);
+      expect(parse(await yaml())).toMatchObject({
+        checks: [{ condition: 'rise > 0' }],
+        variables: { twice: 'rise * 2' },
+      });
 
       await card('keep').click();
       const defaults = () =>

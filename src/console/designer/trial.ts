@@ -1,4 +1,5 @@
 import { useMemo, useState } from 'react';
+import { parseText } from '../../designer/edits/yaml-text.js';
 import type { Analysis, Draft, FormulaValues, Sample, SampleMessage } from '../../designer/protocol.js';
 import type { RowTrace } from '../../origins/trace/row-trace.js';
 import type { Trace } from '../../origins/trace/trace-message.js';
@@ -32,15 +33,14 @@ const NONE: readonly never[] = [];
  * @param analysis of that very draft
  */
 export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: string): Trial {
-  const [first] = useState(draft);
-  const samples = useDesigner('samples', first).data?.samples;
+  const isSound = !analysis.findings.some(({ severity }) => severity === 'error');
+  const samples = useSamples(isSound ? draft : undefined, edition);
   const [typed, setTyped] = useState(draft && typedMessages.get(draft.path));
   const message = typed ?? samples?.[0];
   const settled = useSettled(message);
 
   const [asked, setAsked] = useState({ draft, message, times: 0 });
-  const isAsked = asked.times > 0 && asked.draft === draft && asked.message === settled;
-  const isSound = !analysis.findings.some(({ severity }) => severity === 'error');
+  const isAsked = asked.times > 0 && asked.draft === draft && asked.message?.body === settled?.body;
   const mayRun = isSound && (isAsked || !analysis.callsOut);
   const request =
     draft && mayRun && settled ? { ...draft, body: settled.body, contentType: settled.contentType } : undefined;
@@ -74,4 +74,14 @@ export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: 
       showRow,
     };
   }, [draft, samples, message, data, error, isRunning, isStale, rowNumber]);
+}
+
+/** They depend on the type's fields and on the other files, but not on its steps. */
+function useSamples(draft: Draft | undefined, edition: string): readonly Sample[] | undefined {
+  const source = useMemo(() => draft && JSON.stringify([parseText(draft.text).valueAt(['source'])]), [draft]);
+  const [asked, setAsked] = useState({ draft, source });
+  if (draft && source !== asked.source) setAsked({ draft, source });
+
+  const samples = useDesigner('samples', asked.draft, edition).data?.samples;
+  return useLast(samples?.length ? samples : undefined);
 }

@@ -1,5 +1,5 @@
 import { Annotation, EditorState, type Extension } from '@codemirror/state';
-import { EditorView } from '@codemirror/view';
+import { EditorView, repositionTooltips } from '@codemirror/view';
 import { useEffect, useEffectEvent, useLayoutEffect, useRef } from 'react';
 import type { Finding } from '../../../designer/protocol.js';
 import { changeBetween, createView } from './create-view.js';
@@ -52,6 +52,8 @@ export function CodeInput(props: CodeInputProps) {
   }, [value]);
   useEffect(() => {
     isTyping.current = false;
+    // A message that appears above moves the editor, and its completions must follow.
+    if (editor.current?.hasFocus) repositionTooltips(editor.current);
   });
 
   const underlines = findings.map(({ offset, message }) => `${offset} ${message}`).join();

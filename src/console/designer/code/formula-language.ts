@@ -82,7 +82,8 @@ export async function completeFormula(context: CompletionContext, start: number,
 }
 
 function nameOption({ text, kind, detail }: ScopeName): Completion {
-  return { label: text, detail: detail || kind, boost: kind === 'builtIn' ? 1 : 2 };
+  const isOwn = kind === 'field' || kind === 'local';
+  return { label: text, detail: detail || (kind === 'builtIn' ? '' : kind), boost: isOwn ? 2 : 1 };
 }
 
 function functionOption(help: FunctionHelp): Completion {

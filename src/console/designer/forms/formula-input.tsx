@@ -49,15 +49,16 @@ export function formulaSetting({ draft, reference }: Design, at: Path, isTemplat
 }
 
 function SampleValues({ at }: { at: Path }) {
-  const { formulas, row } = useDesign().trial;
+  const { formulas, row, trace } = useDesign().trial;
   const all = thoseAt(formulas, at)[0]?.results ?? [];
   const results = all.filter((result) => result.row === row?.number).slice(0, MOST_VALUES);
-  if (results.length === 0) return null;
+  // The line stays while there is no value, so that the form does not jump as a formula is typed.
+  if (!trace) return null;
 
   const text = results.map((result) => result.text).join(', then ');
   return (
     <small className={results.some(({ isError }) => isError) ? 'value alarm' : 'value'} title={text}>
-      = {text}
+      {text && `= ${text}`}
     </small>
   );
 }

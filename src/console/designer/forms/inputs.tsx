@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from 'react';
+import { type KeyboardEvent, type ReactNode, useState } from 'react';
 import { Bare } from '../../../designer/edits/write-value.js';
 import { startsWith } from '../../../designer/paths.js';
 import type { Finding, Path } from '../../../designer/protocol.js';
@@ -119,6 +119,13 @@ export function CommitInput({ label, value, isFixed, onCommit, ...others }: Comm
     if (typed?.trim() && typed.trim() !== value) onCommit(typed.trim());
   }
 
+  function commitByKey(event: KeyboardEvent): void {
+    if (event.key !== 'Enter') return;
+    // The focus may move to a new field, which must not get this key.
+    event.preventDefault();
+    commit();
+  }
+
   return (
     <input
       {...others}
@@ -128,7 +135,7 @@ export function CommitInput({ label, value, isFixed, onCommit, ...others }: Comm
       spellCheck={false}
       onChange={({ target }) => setTyped(target.value)}
       onBlur={commit}
-      onKeyDown={({ key }) => key === 'Enter' && commit()}
+      onKeyDown={commitByKey}
     />
   );
 }

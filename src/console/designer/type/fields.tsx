@@ -27,8 +27,9 @@ export function Fields() {
         owner="the message"
         samples={rowsIn(trial.message.body, asMapping(yaml.valueAt(['source'])))}
       />
-      <Findings at={['source']} />
-      <SchemaForm at={['source']} except={['fields']} />
+      <SchemaForm at={['source']} except={['fields']}>
+        <Findings at={['source']} />
+      </SchemaForm>
     </>
   );
 }

@@ -26,7 +26,7 @@ export function TryIt() {
     <div className="try-it">
       <div className="sample" data-own-history>
         <div className="dock-actions">
-          <b className="grow">Sample</b>
+          <b className="grow one-line">Sample</b>
           <select
             aria-label="Take the sample from"
             value={samples.findIndex((sample) => sample.body === body)}
