@@ -39,7 +39,7 @@ export async function keepTest(
 
   return withTestbed(dir, async (testbed, config) => {
     const type = typeNamed(config, request.type);
-    const path = `tests/${type.name.replace(/[^\w.-]+|^\./g, '_')}.yaml`;
+    const path = fileFor(dir, type);
     const { text: old = '', version = null } = findDefinition(dir, path) ?? {};
     const index = listAt(parseText(old).data, ['tests']).length;
 
@@ -82,6 +82,13 @@ export async function keepTest(
     saveDefinition(dir, path, text, version);
     return { path };
   });
+}
+
+/** Rows that a file gives to all its tests would clash with those of `dev`, so such a file gets a second beside it. */
+function fileFor(dir: string, { name }: MessageType): string {
+  const stem = `tests/${name.replace(/[^\w.-]+|^\./g, '_')}`;
+  const givesRows = parseText(findDefinition(dir, `${stem}.yaml`)?.text ?? '').valueAt(['given']) !== undefined;
+  return givesRows ? `${stem}.kept.yaml` : `${stem}.yaml`;
 }
 
 /** The rows that `dev` has, beyond those of schema.sql, in the tables that the type looks in. Parents come first. */

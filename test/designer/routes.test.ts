@@ -259,7 +259,10 @@ test('a new type has its sample in its test, a kept test is given what the sampl
   const created = await call('createType', { table: 'departments', sample });
   expect((await call('samples', { path: created.path, text: read(created.path) })).samples[0]?.body).toBe(sample);
 
+  // This file gives its tests the very products that `dev` has.
+  writeFileSync(join(dir, 'tests/order.placed.yaml'), read('tests/orders.yaml'));
   const kept = await call('keepTest', { type: 'order.placed', name: 'an order', body });
+  expect(kept.path).toBe('tests/order.placed.kept.yaml');
   expect(read(kept.path)).toMatch(/given:\n +products:\n +- sku: BEANS-1KG[\s\S]*total: 67\.5\n/);
   writeFileSync(join(dir, kept.path), read(kept.path).replace('total: 67.5', 'total: 1'));
 

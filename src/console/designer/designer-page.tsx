@@ -53,7 +53,7 @@ function OpenFile({ path, files, list }: OpenFileProps) {
       const { text, version, isWritable, analysis } = await callDesigner('open', { path }, signal);
       const draft = drafts.get(path) ?? new FileDraft(path, { text, version }, isWritable);
       drafts.set(path, draft);
-      return { draft, analyzed: { text, analysis } };
+      return { draft, analyzed: { text, edition, analysis } };
     },
     gcTime: 0,
     staleTime: Infinity,

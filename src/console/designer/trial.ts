@@ -31,6 +31,7 @@ const NONE: readonly never[] = [];
 /**
  * @param draft undefined for a file that cannot be traced
  * @param analysis of that very draft
+ * @param edition that of the files when the analysis was made, since a change to shared steps can make a type call out
  */
 export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: string): Trial {
   const isSound = !analysis.findings.some(({ severity }) => severity === 'error');

@@ -7,7 +7,7 @@ export function takes({ type }: JsonSchema, wanted: string): boolean {
 
 /** `Only if` for `onlyIf`. */
 export function titleOf(key: string): string {
-  if (key === 'sql' || key === 'http') return key.toUpperCase();
+  if (['sql', 'http', 'csv', 'url'].includes(key)) return key.toUpperCase();
   return key.charAt(0).toUpperCase() + key.slice(1).replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 }
 

@@ -74,7 +74,9 @@ export function FindingList() {
               Line {finding.line}
             </button>
           ) : (
-            <a href={linkTo('designer', { file: finding.path })}>{`${finding.path}:${finding.line}`}</a>
+            <a
+              href={linkTo('designer', { file: finding.path, line: String(finding.line) })}
+            >{`${finding.path}:${finding.line}`}</a>
           )}
           <span className="grow text">{finding.message}</span>
         </li>
@@ -122,7 +124,7 @@ function Tests() {
               {name}
               {failures.length > 0 && <pre>{failures.join('\n')}</pre>}
             </div>
-            <a href={linkTo('designer', { file: path })}>{`${path}:${line}`}</a>
+            <a href={linkTo('designer', { file: path, line: String(line) })}>{`${path}:${line}`}</a>
           </li>
         ))}
       </ul>

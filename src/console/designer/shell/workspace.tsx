@@ -1,11 +1,11 @@
 import { useQuery } from '@tanstack/react-query';
-import { useMemo, useState, useSyncExternalStore } from 'react';
+import { useEffect, useMemo, useState, useSyncExternalStore } from 'react';
 import { applyEdits } from '../../../designer/edits/apply-edits.js';
 import { EditRefused } from '../../../designer/edits/edit-refused.js';
 import type { Analysis, Edit, FileEntry, JsonSchema, Path, Reference } from '../../../designer/protocol.js';
 import { callDesigner } from '../../api/designer.js';
-
 import { Problem } from '../../parts/states.js';
+import { useLocation } from '../../shell/location.js';
 import { announce } from '../../shell/toasts.js';
 import { type Design, DesignContext } from '../design.js';
 import { type FileDraft, onDraftChange } from '../draft.js';
@@ -20,6 +20,8 @@ import { YamlPane } from './yaml-pane.js';
 
 interface Analyzed {
   readonly text: string;
+  /** That of the other files when it was made. */
+  readonly edition: string;
   readonly analysis: Analysis;
 }
 
@@ -47,7 +49,7 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
 
   const isTraced = file.kind === 'type' && !isReadOnly;
   const traced = useMemo(() => (isTraced ? { path: draft.path, text } : undefined), [isTraced, draft, text]);
-  const trial = useTrial(traced, analysis, edition);
+  const trial = useTrial(traced, analysis, analyzed.edition);
 
   const [firstError] = useState(() =>
     state.isChanged
@@ -57,6 +59,12 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
   const [view, setView] = useState<View>(firstError ? 'YAML' : preferredView);
   const [selection, select] = useState<Path>([]);
   const schema = reference.schemas[file.kind];
+
+  const { line } = useLocation().params;
+  useEffect(() => {
+    const { yaml } = draft.state;
+    if (line) select(yaml.pathAt(yaml.offsetOf(Number(line) + 1, 1) - 1));
+  }, [draft, line]);
 
   const design: Design = useMemo(
     () => ({
@@ -130,7 +138,7 @@ function useAnalysis({ path, state, isWritable }: FileDraft, opened: Analyzed, e
 
   const { data, error } = useQuery({
     queryKey: ['designer', 'analyze', path, text, edition],
-    queryFn: async ({ signal }) => ({ text, analysis: await callDesigner('analyze', { path, text }, signal) }),
+    queryFn: async ({ signal }) => ({ text, edition, analysis: await callDesigner('analyze', { path, text }, signal) }),
     enabled: isWritable,
     gcTime: 0,
   });

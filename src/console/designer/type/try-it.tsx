@@ -87,7 +87,7 @@ function Result() {
   return (
     <div aria-busy={isRunning}>
       <div className="dock-actions">
-        <span className="grow" role="status">
+        <span className={trace ? 'grow clipped' : 'grow'} role="status">
           {trace && (
             <>
               <Badge status={trace.status} /> <span className="muted">rolled back</span>
