@@ -46,7 +46,6 @@ export async function analyze(dir: string, draft: Draft, db?: Database): Promise
       ...errors.map((each) => findingOf('error', each)),
       ...warnings.map((each) => findingOf('warning', each)),
     ],
-
     callsOut: type !== undefined && callsOut(type),
     schedule: scheduleOf(
       loaded.workflow ?? config?.workflows.find(({ name, isType }) => isType && name === type?.name),

@@ -11,6 +11,7 @@ import type { MessageType } from '../definition/message-type.js';
 import { isTableStep, tableTextOf } from '../definition/step.js';
 import { Conflict } from '../errors/usage-error.js';
 import { quoteTable } from '../postgres/quote.js';
+import { asUtf8 } from '../source/formats.js';
 import { stringifyJson } from '../values/json/json.js';
 import { isTime } from '../values/time/convert-time.js';
 import type { Value, ValueObject } from '../values/value.js';
@@ -23,6 +24,7 @@ import { listAt } from './paths.js';
 import type { RouteRequest, RouteResult } from './protocol.js';
 import { schemaOf } from './reference.js';
 import { withTestbed } from './run-tests.js';
+import { asTestText } from './samples.js';
 
 const MOST_ROWS = 50;
 const DAY_MS = 86_400_000;
@@ -35,10 +37,11 @@ export async function keepTest(
   request: RouteRequest<'keepTest'>,
 ): Promise<RouteResult<'keepTest'>> {
   const { dir } = await installation.config();
-  const { contentType } = request;
+  const body = asTestText(request.body);
 
   return withTestbed(dir, async (testbed, config) => {
     const type = typeNamed(config, request.type);
+    const contentType = type.source.encoding ? asUtf8(request.contentType) : request.contentType;
     const path = fileFor(dir, type);
     const { text: old = '', version = null } = findDefinition(dir, path) ?? {};
     const index = listAt(parseText(old).data, ['tests']).length;
@@ -46,7 +49,7 @@ export async function keepTest(
     await testbed.reset();
     const given = await givenRows(installation, testbed, type);
     const withTest = (event: object, expect: object) => {
-      const when = [{ send: type.name, text: request.body, contentType, ...event }];
+      const when = [{ send: type.name, text: body, contentType, ...event }];
       const value = { name: request.name, given: unlessEmpty(written(given)), when, expect: unlessEmpty(expect) };
       return applyEdits(old, [{ kind: 'insert', at: ['tests', index], value }], schemaOf('test'));
     };
@@ -63,13 +66,13 @@ export async function keepTest(
     const plain = withTest({}, {});
     await run(plain, false);
     const before = await allRows(testbed);
-    const { status } = await testbed.send(type.name, Buffer.from(request.body), { contentType });
+    const { status } = await testbed.send(type.name, Buffer.from(body), { contentType });
     const first = await allRows(testbed);
     const published = testbed.published.map(({ type, sent }) => ({ type, status: sent?.status }));
 
     // What differs in a second run, such as a UUID, cannot be expected.
     await run(plain, false);
-    await testbed.send(type.name, Buffer.from(request.body), { contentType });
+    await testbed.send(type.name, Buffer.from(body), { contentType });
     const rows = written(expectedRows(before, first, await allRows(testbed), type));
 
     const text = withTest(

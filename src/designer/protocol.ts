@@ -1,5 +1,4 @@
 import type { ColumnFacts, TableFacts } from '../admin/types/describe-table.js';
-
 import type { Key } from '../definition/document/place.js';
 import type { SchemaKind } from '../definition/json-schema.js';
 import type { Role } from '../definition/schema/common.js';
@@ -81,7 +80,6 @@ export interface Finding {
 
 export interface Analysis {
   readonly findings: readonly Finding[];
-
   /** It has an http step, a script or a hook, whose effects a trace cannot roll back. Trace it only on request. */
   readonly callsOut: boolean;
   /** The next five times of its `schedule`. */
@@ -120,6 +118,12 @@ export interface SampleMessage {
 export interface Sample extends SampleMessage {
   /** The file or test that it comes from. */
   readonly name: string;
+}
+
+/** A field as a file declares it. */
+export type DraftedField = string | { readonly list: DraftedField } | { readonly fields: DraftedFields };
+export interface DraftedFields {
+  readonly [name: string]: DraftedField;
 }
 
 /** What one formula gave for the sample, the first few times that it was evaluated. */
@@ -171,6 +175,10 @@ export interface DesignerActions {
   };
   /** From samples/ and tests/. The last has every declared field and no values. */
   samples(request: Draft): { readonly samples: readonly Sample[] };
+  /** A field for all that the sample's rows hold, declared or not. Null if the draft is too broken to read it. */
+  sampleFields(request: Draft & SampleMessage): { readonly fields: DraftedFields | null };
+  /** What a workflow's formulas give, with the variables of its next run and the tasks of its latest. */
+  evaluateWorkflow(request: Draft): { readonly formulas: readonly FormulaValues[] };
   /** Runs a message through the draft, and rolls it back. 409 if the draft has errors. */
   trace(request: Draft & SampleMessage): { readonly trace: Trace; readonly formulas: readonly FormulaValues[] };
   /** Adds a test to tests/TYPE.yaml that expects what the message now does. Save the type first. */

@@ -1,16 +1,16 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-
 import { checked } from '../admin/http/read-request.js';
 import { shortText } from '../admin/http/routes.js';
 import type { Installation } from '../admin/installation.js';
 import { describeTable, listTables } from '../admin/types/describe-table.js';
-
 import { analyze } from './analyze.js';
+import { evaluateWorkflow } from './evaluate-workflow.js';
 import { deleteDefinition, readDefinition, saveDefinition } from './files.js';
 import { keepTest } from './keep-test.js';
 import type { DesignerActions, RouteRequest, RouteResult } from './protocol.js';
 import { runTests } from './run-tests.js';
+import { sampleFields } from './sample-fields.js';
 import { createType, samplesOf } from './samples.js';
 import { scopeAt, suggest } from './scope.js';
 import { traceDraft } from './trace-draft.js';
@@ -47,6 +47,8 @@ export function serveDesigner(api: FastifyInstance, installation: Installation, 
       (request) => createType(installation, request),
     ],
     samples: [draft, async (request) => samplesOf(await dir(), request)],
+    sampleFields: [draft.extend(message), async (request) => sampleFields(await dir(), request)],
+    evaluateWorkflow: [draft, (request) => evaluateWorkflow(installation, request)],
     trace: [draft.extend(message), (request) => traceDraft(installation, request)],
     keepTest: [
       z.object({ type: shortText, name: shortText, ...message }),

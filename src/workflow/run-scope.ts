@@ -28,7 +28,7 @@ export class RunScope {
 
   constructor(
     private readonly workflow: Workflow,
-    run: HeldRun,
+    run: Pick<HeldRun, 'id' | 'startedAt' | 'variables'>,
     sharedRates: SharedRates | undefined,
   ) {
     this.slots = new Map(workflow.tasks.map(({ name, slot }) => [name, slot]));

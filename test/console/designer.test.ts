@@ -221,8 +221,8 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
     });
 
     test('the diagram, the forms and the text share one history, and a change touches only its lines', async () => {
-      const original = await openCopy('history', PRICE.replaceAll('\n', '\r\n'));
-      const shown = original.replaceAll('\r\n', '\n');
+      const original = await openCopy('history', `\uFEFF${PRICE.replaceAll('\n', '\r\n')}`);
+      const shown = original.slice(1).replaceAll('\r\n', '\n');
 
       await card('find').click();
       await rename('Name of the step', 'lookUp');

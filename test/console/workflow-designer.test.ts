@@ -78,6 +78,9 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium, the workflow designer', () => {
     await card('warn').getByText('skipped').waitFor();
     expect(read('workflows/nightly.yaml')).toBe(BUILT);
 
+    await link('stock', 'order').click();
+    await analyst.field('If').getByText('= true with the tasks of run #1').waitFor();
+
     await control('$$least').fill('5');
     await page().locator('.start-run').getByRole('button', { name: 'Start' }).click();
     await card('order').getByText('skipped').waitFor();
@@ -88,6 +91,28 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium, the workflow designer', () => {
         'axe.run().then(({ violations }) => violations.map(({ id, nodes }) => id + nodes[0].html))',
       ),
     ).toEqual([]);
+  });
+
+  test('a large workflow has no card or label on top of another', async () => {
+    const tasks = Array.from({ length: 70 }, (_, n) => ({
+      name: `t${n}`,
+      sql: 'select 1',
+      after: n < 7 ? ['start'] : [`t${n - 7}`, ...(n % 4 === 0 ? [{ task: `t${n % 6}`, if: 'TRUE' }] : [])],
+    }));
+    write('workflows/large.yaml', JSON.stringify({ workflow: 'large', tasks }));
+    await openFile('workflows/large.yaml');
+    await card('t0').waitFor();
+    await page().locator('.react-flow__controls-fitview').click();
+    await card('t69').waitFor();
+
+    const boxes = await page().evaluate<Record<'left' | 'right' | 'top' | 'bottom', number>[]>(
+      `[...document.querySelectorAll('.step-card, .link-label')].map((each) => each.getBoundingClientRect().toJSON())`,
+    );
+    const overlapping = boxes.filter((a) =>
+      boxes.some((b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom),
+    );
+    expect(boxes.length).toBeGreaterThan(tasks.length);
+    expect(overlapping).toEqual([]);
   });
 
   test('offers no link that would close a circle, and a link with no options is just a name', async () => {

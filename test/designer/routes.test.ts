@@ -246,6 +246,42 @@ describe('a draft', () => {
   });
 });
 
+describe('a sample', () => {
+  const draft = { path: 'types/menu.yaml', text: 'type: menu\nsteps: [{ name: a, sql: select 1 }]' };
+
+  test.each([
+    [
+      'json',
+      '\uFEFF{ "n": 2, "price": 20.00, "lines": [{ "on": "2026-01-31" }] }',
+      { n: 'integer', price: 'decimal', lines: { list: { fields: { on: 'date' } } } },
+    ],
+    ['csv', 'zip;since\r\n01234;\r\n99999;2026-01-31\r\n', { zip: 'text', since: 'date' }],
+    ['xml', '<order><no>1</no><sku>A</sku><sku>B</sku></order>', { no: 'text', sku: { list: 'text' } }],
+    ['json', '{ "half', {}],
+  ])('in %s offers its fields: %j', async (format, body, fields) => {
+    expect(await call('sampleFields', { ...draft, body, contentType: `application/${format}` })).toEqual({ fields });
+  });
+
+  test("in a file is read in the type's encoding", async () => {
+    writeFileSync(join(dir, 'samples/menu.csv'), Buffer.from('name\ncafé\n', 'latin1'));
+    const { samples } = await call('samples', { ...draft, text: `${draft.text}\nsource: { encoding: windows-1252 }` });
+    expect(samples[0]?.body).toBe('name\ncafé\n');
+  });
+
+  test('that is pasted keeps its letters, whatever encoding it declares', async () => {
+    const sample = '<?xml version="1.0" encoding="ISO-8859-1"?><d><code>C</code><name>Café</name></d>';
+    await call('createType', { table: 'departments', type: 'pasted', sample });
+    expect(read('tests/pasted.yaml')).toContain('name: "Café"');
+  });
+});
+
+test("a workflow's formulas have values before it has run", async () => {
+  const path = 'workflows/nightly.yaml';
+  const { formulas } = await call('evaluateWorkflow', { path, text: read(path).replace('2000-01-01', '1999-12-31') });
+  const value = (key: string) => formulas.find(({ at }) => at.at(-1) === key)?.results[0]?.text;
+  expect([value('if'), value('since')]).toEqual(['false', '"1999-12-31"']);
+});
+
 test('every function has its help', async () => {
   const { functions } = await get('designer/reference');
   expect(functions.filter(({ help }) => help.length < 10)).toEqual([]);

@@ -7,14 +7,14 @@ import { parseText, type YamlText } from '../../designer/edits/yaml-text.js';
 import type { FileText } from '../../designer/protocol.js';
 import { ApiError } from '../api/client.js';
 import { readDefinition, saveDefinition } from '../api/designer.js';
-import { withLineEndsOf } from '../parts/body-text.js';
 import { changeBetween, createView } from './code/create-view.js';
 import { completing } from './code/formula-language.js';
 import { MARK_LAYERS } from './code/marks.js';
 import { YAML_EDITING } from './code/yaml-language.js';
+import { asEdited, asSaved } from './file-text.js';
 
 export interface DraftState {
-  /** Its lines end in LF, whatever the file has. */
+  /** As `asEdited` gives it. */
   readonly text: string;
   /** The last text that was YAML, so that the diagram stays while a line is half typed. */
   readonly yaml: YamlText;
@@ -40,8 +40,6 @@ addEventListener('beforeunload', (event) => {
   if ([...drafts.values()].some(({ state }) => state.isChanged)) event.preventDefault();
 });
 
-const withLineFeeds = (text: string) => text.replace(/\r\n?/g, '\n');
-
 /** A file being edited. Its text lives in the YAML editor, so forms, diagram and text share that editor's history. */
 export class FileDraft {
   readonly view: EditorView;
@@ -49,7 +47,6 @@ export class FileDraft {
   state: DraftState;
   /** Hears where the user puts the cursor in the text. */
   onCursor: (offset: number) => void = () => {};
-
   complete: CompletionSource = () => null;
 
   private conflict: FileText | undefined;
@@ -75,7 +72,7 @@ export class FileDraft {
       listener,
     ];
 
-    ({ view: this.view, host: this.host } = createView('YAML', withLineFeeds(saved.text), extensions));
+    ({ view: this.view, host: this.host } = createView('YAML', asEdited(saved.text), extensions));
     this.state = this.stateAfter(undefined);
   }
 
@@ -118,7 +115,7 @@ export class FileDraft {
   settle(disk: FileText, merged: string): void {
     this.saved = disk;
     this.conflict = undefined;
-    this.write(withLineFeeds(disk.text));
+    this.write(asEdited(disk.text));
     this.write(merged);
     this.publish();
   }
@@ -126,7 +123,7 @@ export class FileDraft {
   private async put(version: string | null): Promise<void> {
     if (this.conflict) return;
 
-    this.saved = await saveDefinition(this.path, withLineEndsOf(this.saved.text, this.state.text), version);
+    this.saved = await saveDefinition(this.path, asSaved(this.saved.text, this.state.text), version);
     this.publish();
   }
 
@@ -144,7 +141,7 @@ export class FileDraft {
 
   /** In a conflict, `a` has the draft's lines and `b` those on disk. */
   mergeWith(disk: FileText): MergeRegion<string>[] {
-    const linesOf = (text: string) => withLineFeeds(text).split('\n');
+    const linesOf = (text: string) => asEdited(text).split('\n');
     if (!this.state.isChanged) return [{ ok: linesOf(disk.text) }];
     return diff3Merge(linesOf(this.state.text), linesOf(this.saved.text), linesOf(disk.text));
   }
@@ -171,7 +168,7 @@ export class FileDraft {
       text,
       yaml: isReadable ? yaml : (before?.yaml ?? yaml),
       isReadable,
-      isChanged: text !== withLineFeeds(this.saved.text),
+      isChanged: text !== asEdited(this.saved.text),
       canUndo: this.isWritable && undoDepth(state) > 0,
       canRedo: this.isWritable && redoDepth(state) > 0,
       conflict: this.conflict,

@@ -2,7 +2,6 @@ import { keepPreviousData, skipToken, useQuery } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import type { RouteName, RouteRequest, RouteResult } from '../../designer/protocol.js';
 import { callDesigner } from '../api/designer.js';
-
 import { queryClient } from '../api/hooks.js';
 
 const POLL_MS = 1000;

@@ -29,7 +29,6 @@ export function rename(file: Splicer, at: Path, name: string): Splicer {
   const before = referencesIn(yaml.data, schema);
   const changes = before
     .filter(({ target, isNumbered }) => target && isSamePath(target, at) && !isNumbered)
-
     .map((reference): Change => [reference, name]);
 
   const result = file.after([

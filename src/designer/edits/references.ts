@@ -1,3 +1,4 @@
+import { isMapping } from '../../definition/document/place.js';
 import { declaredName, findLocal } from '../../formula/access.js';
 import { parse, splitTemplate } from '../../formula/parse.js';
 import { readToken, spellName } from '../../formula/tokens.js';
@@ -24,8 +25,19 @@ export interface Reference {
 /** The loop names in scope: where each is declared, and where its element's fields are. */
 type Locals = ReadonlyMap<string, { readonly declared: Path; readonly shape?: Path | undefined }>;
 
+const known = new WeakMap<object, readonly Reference[]>();
+
 /** Works on the data alone, so that a file with errors has its references too. A formula that does not parse has none. */
-export function referencesIn(data: unknown, schema: JsonSchema): Reference[] {
+export function referencesIn(data: unknown, schema: JsonSchema): readonly Reference[] {
+  if (!isMapping(data)) return [];
+
+  // One edit may ask several times, and finding them parses every formula.
+  const references = known.get(data) ?? findReferences(data, schema);
+  known.set(data, references);
+  return references;
+}
+
+function findReferences(data: unknown, schema: JsonSchema): Reference[] {
   const named = [...namedIn(data, ['steps']), ...namedIn(data, ['tasks'])];
   const steps = new Map(named.toReversed().map(({ name, at }) => [name, at]));
   const keysAt = (path: Path) => Object.keys(Object(valueAt(data, path)));

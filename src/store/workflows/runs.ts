@@ -69,7 +69,7 @@ export async function freeRuns(db: Database, workflows: readonly string[]): Prom
 }
 
 /** Gives the run its first values: those given, else the persistent ones, else the defaults. */
-async function firstValues(on: Queryable, workflow: Workflow, given: ValueObject) {
+export async function firstValues(on: Queryable, workflow: Workflow, given: ValueObject): Promise<ValueObject> {
   const { rows } = await on.query<{ name: string; value: unknown }>(
     `select name, value from ${on.schema}.workflow_variables where workflow = $1`,
     [workflow.name],

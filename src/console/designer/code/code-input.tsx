@@ -2,6 +2,7 @@ import { Annotation, EditorState, type Extension } from '@codemirror/state';
 import { EditorView, repositionTooltips } from '@codemirror/view';
 import { useEffect, useEffectEvent, useLayoutEffect, useRef } from 'react';
 import type { Finding } from '../../../designer/protocol.js';
+import { asEdited } from '../file-text.js';
 import { changeBetween, createView } from './create-view.js';
 import { MARK_LAYERS, markWithinValue } from './marks.js';
 
@@ -22,7 +23,8 @@ const fromOutside = Annotation.define<true>();
 
 /** A small editor that stands in a form as a text field does. */
 export function CodeInput(props: CodeInputProps) {
-  const { label, value, isReadOnly = false, findings = [], onBlur } = props;
+  const { label, isReadOnly = false, findings = [], onBlur } = props;
+  const value = asEdited(props.value);
   const element = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
   const isTyping = useRef(false);
@@ -36,7 +38,7 @@ export function CodeInput(props: CodeInputProps) {
     });
 
     const extensions = [latest().language(), EditorState.readOnly.of(isReadOnly), EditorView.lineWrapping];
-    const { view, host } = createView(label, latest().value, [extensions, MARK_LAYERS, listener]);
+    const { view, host } = createView(label, asEdited(latest().value), [extensions, MARK_LAYERS, listener]);
     element.current?.replaceChildren(host);
     editor.current = view;
     latest().onReady?.(view);

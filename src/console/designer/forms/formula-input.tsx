@@ -5,10 +5,8 @@ import { callDesigner } from '../../api/designer.js';
 import { CodeInput } from '../code/code-input.js';
 import { type FormulaSetting, formulaLanguage } from '../code/formula-language.js';
 import { type Design, useDesign } from '../design.js';
-import { thoseAt } from '../paths.js';
+import { SampleValues, WorkflowValues } from './formula-values.js';
 import { takeFocus, useFindings, useValue, type ValueProps } from './inputs.js';
-
-const MOST_VALUES = 3;
 
 /** The editor of every formula, and of every text with placeholders. */
 export function FormulaInput(props: ValueProps & { readonly isTemplate?: boolean }) {
@@ -16,6 +14,7 @@ export function FormulaInput(props: ValueProps & { readonly isTemplate?: boolean
   const design = useDesign();
   const { written, isFixed, removeIfEmpty } = useValue(props);
   const findings = useFindings(at);
+  const Values = design.file.kind === 'workflow' ? WorkflowValues : SampleValues;
 
   function write(text: string): void {
     design.type(isTemplate ? { kind: 'set', at, value: text } : { kind: 'setFormula', at, formula: text });
@@ -38,7 +37,7 @@ export function FormulaInput(props: ValueProps & { readonly isTemplate?: boolean
         onBlur={removeIfEmpty}
         onReady={(view) => takeFocus(at, { focus: () => offerNames(view) })}
       />
-      {findings.length === 0 && <SampleValues at={at} />}
+      {findings.length === 0 && <Values at={at} />}
     </div>
   );
 }
@@ -46,19 +45,4 @@ export function FormulaInput(props: ValueProps & { readonly isTemplate?: boolean
 export function formulaSetting({ draft, reference }: Design, at: Path, isTemplate: boolean): FormulaSetting {
   const scope = () => callDesigner('scope', { path: draft.path, text: draft.state.text, at });
   return { isTemplate, functions: reference.functions, scope };
-}
-
-function SampleValues({ at }: { at: Path }) {
-  const { formulas, row, trace } = useDesign().trial;
-  const all = thoseAt(formulas, at)[0]?.results ?? [];
-  const results = all.filter((result) => result.row === row?.number).slice(0, MOST_VALUES);
-  // The line stays while there is no value, so that the form does not jump as a formula is typed.
-  if (!trace) return null;
-
-  const text = results.map((result) => result.text).join(', then ');
-  return (
-    <small className={results.some(({ isError }) => isError) ? 'value alarm' : 'value'} title={text}>
-      {text && `= ${text}`}
-    </small>
-  );
 }

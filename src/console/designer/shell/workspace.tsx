@@ -110,7 +110,7 @@ export function Workspace({ file, draft, analyzed: opened, reference, edition, i
           </span>
         </p>
       )}
-      <div className="panes" data-shows={shown.filter(Boolean).join(' ')}>
+      <div className="panes" data-kind={file.kind} data-shows={shown.filter(Boolean).join(' ')}>
         {hasDesign && Board && (
           <section className="board" aria-label="Diagram" inert={!state.isReadable}>
             <Guarded text={state.text}>

@@ -9,6 +9,7 @@ import { pathOf } from '../../flow/marks.js';
 import { counted } from '../../parts/format.js';
 import { asMapping } from '../paths.js';
 import { ColumnLayout, type Rectangle, WIDTH } from './column-layout.js';
+import { actionInWords } from './rule-words.js';
 import { type DraftStep, draftSteps, stepAround } from './steps.js';
 
 // These agree with board.css.
@@ -113,7 +114,7 @@ function valuesOf(visit: StepTrace | undefined): string {
       .join(', ');
   const { result, ...given } = visit.values;
   const sent = listed(Object.assign({}, ...Object.values(given)));
-  if (!visit.outcome) return visit.error ?? (visit.action === 'continue' ? 'skipped' : visit.action);
+  if (!visit.outcome) return visit.error ?? (visit.action === 'continue' ? 'skipped' : actionInWords(visit.action));
 
   return [sent, visit.error ?? `→ ${result ? listed(result) : counted(visit.rowCount, 'row')}`]
     .filter(Boolean)

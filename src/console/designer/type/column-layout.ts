@@ -1,13 +1,13 @@
 import type { Path } from '../../../designer/protocol.js';
 import type { GraphEdge } from '../../diagram/graph.js';
 import type { Point } from '../../diagram/layout.js';
+import { withTightCorners } from '../corners.js';
 import type { DraftStep } from './steps.js';
 
 export const WIDTH = 330;
 const INDENT = 12;
 const GAP = 40;
 const LANE = 14;
-const BEND = 10;
 
 /** `x` and `y` are its top left corner. */
 export interface Rectangle extends Point {
@@ -65,19 +65,13 @@ export class ColumnLayout {
 
     const [start, end] = [source.y + source.height - 12, target.y + 14];
     const x = WIDTH / 2 + (this.freeLane(Math.min(start, end), Math.max(start, end)) + 1.5) * LANE;
-    const bend = Math.sign(end - start) * BEND;
 
-    // A path rounds each point as far as halfway to the next, so a corner needs a point on either side.
-    return [
+    return withTightCorners([
       { x: source.x + source.width, y: start },
-      { x: x - 2 * BEND, y: start },
       { x, y: start },
-      { x, y: start + 2 * bend },
-      { x, y: end - 2 * bend },
       { x, y: end },
-      { x: x - 2 * BEND, y: end },
       { x: target.x + target.width, y: end },
-    ];
+    ]);
   }
 
   private addSlot(at: Path, place: string): void {

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { isMapping } from '../../../definition/document/place.js';
-import type { Edit, Path } from '../../../designer/protocol.js';
+import type { DraftedField, DraftedFields, Edit, Path } from '../../../designer/protocol.js';
 import { schemasAt } from '../../../designer/schema-paths.js';
 import { normalName } from '../../../values/json/loose-keys.js';
 import { DesignContext, useDesign } from '../design.js';
@@ -8,7 +8,7 @@ import { AnchorNote, Chip, CommitInput, Findings, NameInput, useValue } from '..
 import { SchemaForm } from '../forms/schema-form.js';
 import { IconButton } from '../icons.js';
 import { asMapping, thoseAt } from '../paths.js';
-import { fieldFor, memberOf, rowsIn } from './sample-fields.js';
+import { useDesigner, useLast, useSettled } from '../queries.js';
 
 const FIELDS = ['source', 'fields'];
 const SHAPE_KEYS = ['type', 'fields', 'list'];
@@ -17,16 +17,14 @@ const LIST_OF = 'list of ';
 
 /** A type's source: its fields as a tree, and then how a body is read. */
 export function Fields() {
-  const { yaml, trial } = useDesign();
+  const { draft, yaml, trial, isReadOnly } = useDesign();
+  const request = { path: draft.path, text: useSettled(yaml.text), ...useSettled(trial.message) };
+  const found = useLast(useDesigner('sampleFields', isReadOnly ? undefined : request).data?.fields ?? undefined);
 
   return (
     <>
       <p className="muted">What each row of a message holds. Formulas read a field by its name.</p>
-      <FieldList
-        at={FIELDS}
-        owner="the message"
-        samples={rowsIn(trial.message.body, asMapping(yaml.valueAt(['source'])))}
-      />
+      <FieldList at={FIELDS} owner="the message" found={found ?? {}} />
       <SchemaForm at={['source']} except={['fields']}>
         <Findings at={['source']} />
       </SchemaForm>
@@ -34,26 +32,26 @@ export function Fields() {
   );
 }
 
-/** @param samples the objects of the sample that these fields are read from */
-function FieldList({ at, owner, samples }: { at: Path; owner: string; samples: readonly unknown[] }) {
+/** @param found the fields that the sample has at this place */
+function FieldList({ at, owner, found }: { at: Path; owner: string; found: DraftedFields }) {
   const { edit } = useDesign();
   const { value, isFixed } = useValue({ at });
   const fields = asMapping(value);
 
-  const read = Object.entries(fields).map(([name, field]) => normalName(String(asMapping(field).from ?? name)));
-  const undeclared = [...new Set(samples.flatMap((each) => Object.keys(asMapping(each))))].filter(
-    (key) => !read.includes(normalName(key)) && !Object.hasOwn(fields, key),
-  );
+  const keyFor = (name: string) => normalName(String(asMapping(fields[name]).from ?? name));
+  const foundFor = (name: string) => Object.entries(found).find(([key]) => normalName(key) === keyFor(name))?.[1];
+  const read = Object.keys(fields).map(keyFor);
+  const undeclared = Object.keys(found).filter((key) => !read.includes(normalName(key)) && !Object.hasOwn(fields, key));
 
-  function add(name: string): void {
-    if (!Object.hasOwn(fields, name))
-      edit({ kind: 'set', at: [...at, name], value: fieldFor(memberOf(samples, name)) });
+  function add(...names: string[]): void {
+    const added = names.filter((name) => !Object.hasOwn(fields, name));
+    edit(...added.map((name): Edit => ({ kind: 'set', at: [...at, name], value: foundFor(name) ?? 'text' })));
   }
 
   return (
     <div className="control">
       {Object.keys(fields).map((name) => (
-        <FieldRow key={name} at={[...at, name]} name={name} samples={memberOf(samples, name).flat()} />
+        <FieldRow key={name} at={[...at, name]} name={name} found={fieldsWithin(foundFor(name))} />
       ))}
       <AnchorNote at={at} />
       <Findings at={at} />
@@ -69,13 +67,23 @@ function FieldList({ at, owner, samples }: { at: Path; owner: string; samples: r
           {undeclared.map((name) => (
             <Chip key={name} label={name} title="The sample has it" onClick={() => add(name)} />
           ))}
+          {undeclared.length > 1 && (
+            <button type="button" className="link" onClick={() => add(...undeclared)}>
+              Add all {undeclared.length}
+            </button>
+          )}
         </div>
       )}
     </div>
   );
 }
 
-function FieldRow({ at, name, samples }: { at: Path; name: string; samples: readonly unknown[] }) {
+function fieldsWithin(field: DraftedField = 'text'): DraftedFields {
+  if (typeof field === 'string') return {};
+  return 'list' in field ? fieldsWithin(field.list) : field.fields;
+}
+
+function FieldRow({ at, name, found }: { at: Path; name: string; found: DraftedFields }) {
   const design = useDesign();
   const { value, isFixed } = useValue({ at });
   const options = asMapping(value);
@@ -153,7 +161,7 @@ function FieldRow({ at, name, samples }: { at: Path; name: string; samples: read
       )}
       {inner && (
         <div className="nested">
-          <FieldList at={inner} owner={name} samples={samples} />
+          <FieldList at={inner} owner={name} found={found} />
         </div>
       )}
     </>

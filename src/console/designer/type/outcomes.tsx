@@ -6,8 +6,9 @@ import { schemasAt } from '../../../designer/schema-paths.js';
 import { useDesign } from '../design.js';
 import { FormulaInput } from '../forms/formula-input.js';
 import { AnchorNote, Findings, focusNext, useValue } from '../forms/inputs.js';
-import { descriptionOf, titleOf } from '../forms/schema.js';
+import { descriptionOf } from '../forms/schema.js';
 import { asMapping } from '../paths.js';
+import { wordsFor } from './rule-words.js';
 import { rulesOf } from './steps.js';
 
 type Outcome = RuleDescription['outcome'];
@@ -147,12 +148,4 @@ function OutcomeRow({ step: stepAt, outcome }: { step: Path; outcome: Outcome })
       </tr>
     </tbody>
   );
-}
-
-/** For one key of a rule. */
-function wordsFor({ then, goto, endJob, log, transaction }: Mapping): string {
-  if (goto !== undefined) return `go to ${goto}`;
-  if (endJob !== undefined) return `end job: ${endJob}`;
-  if (log !== undefined) return typeof log === 'string' ? 'text' : log ? 'yes' : 'no';
-  return titleOf(String(then ?? transaction)).toLowerCase();
 }

@@ -14,6 +14,7 @@ import { YAML_COLOURS } from '../code/yaml-language.js';
 import { useDesign } from '../design.js';
 import { refreshFiles } from '../queries.js';
 import { FindingList } from '../shell/dock.js';
+import { actionInWords } from './rule-words.js';
 
 const MOST_VISITS = 100;
 
@@ -135,8 +136,8 @@ function Visits({ row }: { row: RowTrace }) {
             {step}
           </button>
           {iteration.length > 0 && <span className="muted one-line">element {iteration.join('.')}</span>}
-          <Badge status={outcome ?? (action === 'continue' ? 'skipped' : 'no outcome')} />
-          <span className="grow text">{error ?? (action === 'continue' ? '' : action)}</span>
+          {(outcome || action === 'continue') && <Badge status={outcome ?? 'skipped'} />}
+          <span className="grow text">{error ?? (action === 'continue' ? '' : actionInWords(action))}</span>
         </li>
       ))}
       {row.steps.length > MOST_VISITS && <li className="muted">And {row.steps.length - MOST_VISITS} more.</li>}

@@ -2,7 +2,7 @@ import { listAt } from '../../../designer/paths.js';
 import type { Path } from '../../../designer/protocol.js';
 import { useDesign } from '../design.js';
 import { Field, SchemaForm } from '../forms/schema-form.js';
-import { Tabs } from '../shell/tabs.js';
+import { PanelTabs } from '../shell/panel-tabs.js';
 import { Checks } from './checks.js';
 import { Fields } from './fields.js';
 import { StepForm } from './step-form.js';
@@ -15,25 +15,18 @@ const NAMES = Object.keys(TABS) as Tab[];
 const ELSEWHERE = ['source', 'checks', 'variables', 'steps', 'anchors'];
 
 export function TypePanel() {
-  const { file, yaml, analysis, selection, select } = useDesign();
+  const { file, yaml, selection } = useDesign();
   const names = file.kind === 'type' ? NAMES : (['Step', 'Settings'] as const);
   const tabOf = ([key = 'source']: Path) => names.find((name) => TABS[name] === key) ?? 'Settings';
   const step = stepAround(yaml.data, selection);
   const tab = tabOf(selection);
 
-  const wrong = analysis.findings.flatMap(({ severity, at }) => (severity === 'error' && at?.length ? tabOf(at) : []));
-  const tabs = names.map(
-    (name) =>
-      [name, wrong.includes(name) && <span key="" className="dot" role="img" aria-label="has errors" />] as const,
-  );
-
   return (
     <>
-      <Tabs<Tab>
-        label="Parts"
-        tabs={tabs}
-        current={tab}
-        onChoose={(name) => select(name === 'Step' ? (step ?? ['steps', 0]) : [TABS[name]])}
+      <PanelTabs<Tab>
+        names={names}
+        tabOf={tabOf}
+        pathOf={(name) => (name === 'Step' ? (step ?? ['steps', 0]) : [TABS[name]])}
       />
       <div className="form" key={step?.join() ?? tab}>
         {tab === 'Fields' && <Fields />}

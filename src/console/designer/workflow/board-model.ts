@@ -1,10 +1,10 @@
-import type { Edge, Node } from '@xyflow/react';
+import { type Edge, type Node, Position } from '@xyflow/react';
 import type { RunDetail, RunTask } from '../../../admin/runs/find-runs.js';
 import { START } from '../../../definition/workflow/workflow.js';
 import { startsWith } from '../../../designer/paths.js';
 import type { Finding } from '../../../designer/protocol.js';
 import { edgesOf, placed } from '../../diagram/canvas.js';
-import type { Graph, GraphEdge } from '../../diagram/graph.js';
+import type { Graph, GraphEdge, Size } from '../../diagram/graph.js';
 import type { Layout } from '../../diagram/layout.js';
 import { stateOf } from '../../pages/workflows/run-graph.js';
 import { layOutTasks } from './task-layout.js';
@@ -25,7 +25,7 @@ export type TaskCard = {
 };
 export type LinkLabel = { readonly link: DraftLink; readonly hasError: boolean };
 
-/** Laying out is slow for a large workflow, and most edits leave its shape as it was. */
+/** Most edits leave a workflow's shape as it was, and need no new layout. */
 let last: { readonly shape: string; readonly layout: Layout } | undefined;
 
 export function boardOf(tasks: readonly DraftTask[], findings: readonly Finding[], run: RunDetail | undefined) {
@@ -65,6 +65,7 @@ export function boardOf(tasks: readonly DraftTask[], findings: readonly Finding[
       type: 'card',
       data: { task: tasks[Number(id)], ran: ranTasks.get(name), errorCount },
       ...placed(layout.boxOf(id)),
+      handles: handlesOf(layout.boxOf(id)),
     };
   });
 
@@ -74,6 +75,14 @@ export function boardOf(tasks: readonly DraftTask[], findings: readonly Finding[
     return { ...edge, data: { ...edge.data, ...label } };
   });
   return { nodes, edges, layout };
+}
+
+/** With its handles given, a card that is out of sight need not be drawn to be measured. */
+function handlesOf({ width, height }: Size): NonNullable<Node['handles']> {
+  return [
+    { type: 'target', position: Position.Top, x: width / 2, y: 0 },
+    { type: 'source', position: Position.Bottom, x: width / 2, y: height },
+  ];
 }
 
 function keyOf({

@@ -57,12 +57,7 @@ export function LinkForm({ task, link }: { task: DraftTask; link: DraftLink }) {
   );
 }
 
-export function LinkFindings({
-  link: { at },
-  keys = ['task', 'on', 'if'],
-}: {
-  link: DraftLink;
-  keys?: readonly string[];
-}) {
+export function LinkFindings({ link, keys = ['task', 'on', 'if'] }: { link: DraftLink; keys?: readonly string[] }) {
+  const { at } = link;
   return [at, ...keys.map((key) => [...at, key])].map((path) => <Findings key={path.join()} at={path} />);
 }

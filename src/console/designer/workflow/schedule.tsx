@@ -5,7 +5,6 @@ import { Field } from '../forms/schema-form.js';
 
 const USUAL = {
   Never: undefined,
-
   Hourly: '0 * * * *',
   Nightly: '0 2 * * *',
   Weekdays: '0 7 * * MON-FRI',

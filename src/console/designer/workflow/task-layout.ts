@@ -1,46 +1,30 @@
 import { groupBy } from '../../../util/group-by.js';
 import type { Graph, GraphEdge } from '../../diagram/graph.js';
-import { type Layout, layOut, type Route } from '../../diagram/layout.js';
+import { type Layout, layOut } from '../../diagram/layout.js';
+import { layOutInGrid } from './grid-layout.js';
 
-/** Dagre keeps room for a link in each row that it passes. With more than these in all, it takes too long. */
-const MOST_ROWS_PASSED = 60;
-const BOW = 48;
+/** Dagre's time grows with the tasks, and with each row that a link passes. Above this many, an edit would lag. */
+const MOST_FOR_DAGRE = 60;
 
-/** In a large workflow, links that pass rows are left out of the layout, and are drawn behind the tasks. */
+/** A small workflow gets a balanced layout with few crossings, and a large one a grid. */
 export function layOutTasks(graph: Graph): Layout {
-  const rows = rowsOf(graph.edges);
-  const passed = ({ from, to }: GraphEdge) => Math.max((rows.get(to) ?? 0) - (rows.get(from) ?? 0) - 1, 0);
-  if (graph.edges.reduce((sum, edge) => sum + passed(edge), 0) <= MOST_ROWS_PASSED) return layOut(graph);
+  const rowOf = rowsOf(graph.edges);
+  const rowsPassed = graph.edges.reduce((sum, { from, to }) => sum + Math.max(rowOf(to) - rowOf(from) - 1, 0), 0);
 
-  const short = graph.edges.filter((edge) => passed(edge) === 0);
-  const layout = layOut({ ...graph, edges: short });
-  const routes = new Map(short.map((edge, index) => [edge, layout.routes[index]]));
-  return { ...layout, routes: graph.edges.map((edge) => routes.get(edge) ?? sideRoute(edge, layout)) };
+  return graph.nodes.length + rowsPassed <= MOST_FOR_DAGRE ? layOut(graph) : layOutInGrid(graph, rowOf);
 }
 
-/** How many links the longest way to each task has. */
-function rowsOf(edges: readonly GraphEdge[]): Map<string, number> {
+/** A task's row is the number of links on the longest way to it. */
+function rowsOf(edges: readonly GraphEdge[]): (id: string) => number {
   const leadingTo = groupBy(edges, ({ to }) => to);
   const rows = new Map<string, number>();
 
-  function rowOf(id: string): number {
+  return function rowOf(id: string): number {
     if (!rows.has(id)) {
       // A draft may have a circle.
       rows.set(id, 0);
       rows.set(id, Math.max(-1, ...(leadingTo.get(id) ?? []).map(({ from }) => rowOf(from))) + 1);
     }
     return rows.get(id) as number;
-  }
-
-  for (const id of leadingTo.keys()) rowOf(id);
-  return rows;
-}
-
-/** From the right side of one task to that of the other, with the label beside the first. */
-function sideRoute({ from, to, size }: GraphEdge, { boxOf }: Layout): Route {
-  const [start, end] = [boxOf(from), boxOf(to)];
-  const side = ({ x, y, width }: typeof start, distance: number) => ({ x: x + width / 2 + distance, y });
-  const label = { x: side(start, BOW).x, y: start.y + start.height };
-
-  return { ...size, ...label, points: [side(start, 0), side(start, BOW), label, side(end, BOW), side(end, 0)] };
+  };
 }

@@ -1,5 +1,4 @@
 import { TASK_KEYS } from '../../../definition/steps/operation-kind.js';
-
 import { START } from '../../../definition/workflow/workflow.js';
 import { listAt } from '../../../designer/paths.js';
 import type { Edit, Path } from '../../../designer/protocol.js';
@@ -47,7 +46,7 @@ export function draftTasks(data: unknown): DraftTask[] {
   });
 }
 
-/** The tasks, and the start, that a link to a task may come from: all but those that wait for it, as they then would for each other. */
+/** Where a link to a task may come from: the start, and any task that does not itself wait for that task. */
 export function originsFor(tasks: readonly DraftTask[], to: string): string[] {
   const byOrigin = groupBy(
     tasks.flatMap(({ links }) => links),

@@ -1,7 +1,7 @@
 import type { Path } from '../../../designer/protocol.js';
 import { useDesign } from '../design.js';
 import { SchemaForm } from '../forms/schema-form.js';
-import { Tabs } from '../shell/tabs.js';
+import { PanelTabs } from '../shell/panel-tabs.js';
 import { LinkForm } from './link-form.js';
 import { Schedule } from './schedule.js';
 import { TaskForm } from './task-form.js';
@@ -15,26 +15,19 @@ const NAMES = Object.keys(TABS) as Tab[];
 const ELSEWHERE = ['tasks', 'variables', 'schedule', 'timezone', 'anchors'];
 
 export function WorkflowPanel() {
-  const { yaml, analysis, selection, select, isReadOnly } = useDesign();
+  const { yaml, selection, isReadOnly } = useDesign();
   const tasks = draftTasks(yaml.data);
   const { task, link } = chosenIn(tasks, selection);
   const tabOf = ([key = 'tasks']: Path) =>
     key === 'timezone' ? 'Schedule' : (NAMES.find((name) => TABS[name] === key) ?? 'Settings');
   const tab = tabOf(selection);
 
-  const wrong = analysis.findings.flatMap(({ severity, at }) => (severity === 'error' && at?.length ? tabOf(at) : []));
-  const tabs = NAMES.map(
-    (name) =>
-      [name, wrong.includes(name) && <span key="" className="dot" role="img" aria-label="has errors" />] as const,
-  );
-
   return (
     <>
-      <Tabs<Tab>
-        label="Parts"
-        tabs={tabs}
-        current={tab}
-        onChoose={(name) => select(name === 'Task' ? (task?.at ?? ['tasks', 0]) : [TABS[name]])}
+      <PanelTabs<Tab>
+        names={NAMES}
+        tabOf={tabOf}
+        pathOf={(name) => (name === 'Task' ? (task?.at ?? ['tasks', 0]) : [TABS[name]])}
       />
       <div className="form" key={(link ?? task)?.at.join() ?? tab}>
         {tab === 'Variables' && <Variables />}
