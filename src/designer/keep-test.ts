@@ -66,17 +66,17 @@ export async function keepTest(
     const plain = withTest({}, {});
     await run(plain, false);
     const before = await allRows(testbed);
-    const { status } = await testbed.send(type.name, Buffer.from(body), { contentType });
+    const { status, reason } = await testbed.send(type.name, Buffer.from(body), { contentType });
     const first = await allRows(testbed);
     const published = testbed.published.map(({ type, sent }) => ({ type, status: sent?.status }));
 
     // What differs in a second run, such as a UUID, cannot be expected.
     await run(plain, false);
-    await testbed.send(type.name, Buffer.from(body), { contentType });
+    const again = await testbed.send(type.name, Buffer.from(body), { contentType });
     const rows = written(expectedRows(before, first, await allRows(testbed), type));
 
     const text = withTest(
-      { status: status === 'success' ? undefined : status },
+      status === 'success' ? {} : { status, reason: reason === again.reason ? reason : undefined },
       { rows: unlessEmpty(rows), published: unlessEmpty(published) },
     );
     const failures = await run(text);

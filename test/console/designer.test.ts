@@ -317,7 +317,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
 
     test("a definition's text stays text, and axe-core finds no serious fault in either theme", async () => {
       const steps = [{ name: 'say', description: MARKUP, when: `'${MARKUP}' <> sku`, sql: `select '${MARKUP}'` }];
-      const source = { fields: { sku: 'text', [MARKUP]: 'text' } };
+      const source = { fields: { sku: 'text', 'Unit price': 'text', [MARKUP]: 'text' } };
       await openCopy('markup', JSON.stringify({ type: 'markup', source, steps, variables: { [MARKUP]: 'sku' } }));
       await overtype('Sample', JSON.stringify({ sku: MARKUP.repeat(2) }));
       await page().setViewportSize({ width: 1280, height: 800 });
@@ -340,8 +340,9 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
 
       await card('say').click();
       await overtype('When', '');
-      await type('sk');
-      await complete('sku');
+      await type('U');
+      await complete('Unit price');
+      expect(await control('When').textContent()).toBe('`Unit price`');
       await overtype('When', `\`${MARKUP}!\``);
       await field('When').locator('.finding').getByText(MARKUP).waitFor();
       await inspect();

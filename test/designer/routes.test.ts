@@ -290,6 +290,11 @@ test('every function has its help', async () => {
   );
 });
 
+test('a kept test of a failure expects its reason', async () => {
+  const kept = await call('keepTest', { type: 'product.updated', name: 'no sku', body: '{ "name": "Tea" }' });
+  expect(read(kept.path)).toMatch(/status: failed\n +reason: .*sku/);
+});
+
 test('a new type has its sample in its test, a kept test is given what the sample met, and a run names the one that fails', async () => {
   const sample = 'code,name\nTEA,"Tea, loose"\n';
   const created = await call('createType', { table: 'departments', sample });

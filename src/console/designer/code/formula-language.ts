@@ -83,7 +83,13 @@ export async function completeFormula(context: CompletionContext, start: number,
 
 function nameOption({ text, kind, detail }: ScopeName): Completion {
   const isOwn = kind === 'field' || kind === 'local';
-  return { label: text, detail: detail || (kind === 'builtIn' ? '' : kind), boost: isOwn ? 2 : 1 };
+  // A name is found by its letters, with no need to type the backticks that it takes.
+  return {
+    label: text.replaceAll('`', ''),
+    apply: text,
+    detail: detail || (kind === 'builtIn' ? '' : kind),
+    boost: isOwn ? 2 : 1,
+  };
 }
 
 function functionOption(help: FunctionHelp): Completion {

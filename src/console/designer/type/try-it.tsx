@@ -112,20 +112,21 @@ function Result() {
       </div>
       <Problem error={error} />
       {trace?.reason && <p className={`notice text ${toneOf(trace.status)}`}>{trace.reason}</p>}
-      {row && <Visits row={row} />}
+      {row && <Visits row={row} reason={trace?.reason ?? ''} />}
     </div>
   );
 }
 
-/** The row's way, a line for each step that it took. */
-function Visits({ row }: { row: RowTrace }) {
+/** The row's way, a line for each step that it took, after any error that the job's `reason` does not give. */
+function Visits({ row, reason }: { row: RowTrace; reason: string }) {
   const { yaml, select } = useDesign();
+  const earlyErrors = row.errors.filter(({ step, message }) => step === null && !reason.includes(message));
   const choose = (step: string) =>
     select(namedIn(yaml.data, ['steps']).find(({ name }) => name === step)?.at ?? ['steps']);
 
   return (
     <ul className="results">
-      {[...row.errors.filter(({ step }) => step === null).entries()].map(([index, { message }]) => (
+      {[...earlyErrors.entries()].map(([index, { message }]) => (
         <li key={index} className="alarm text">
           {message}
         </li>

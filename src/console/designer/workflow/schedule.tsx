@@ -32,7 +32,6 @@ export function Schedule() {
         </div>
       )}
       <Field at={['schedule']} />
-      <Field at={['timezone']} />
       <section className="field" aria-label="Next times">
         <div className="field-head">
           <b>Next times</b>
@@ -49,6 +48,7 @@ export function Schedule() {
           ))}
         </ol>
       </section>
+      <Field at={['timezone']} />
     </>
   );
 }
