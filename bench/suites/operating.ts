@@ -60,7 +60,7 @@ export async function timePages(site: Site, records: number): Promise<Finding[]>
   const [group] = (await get<{ causes: { cause: string }[] }>('dead-letters/causes')).causes;
   const [letter] = (await get<{ deadLetters: { id: string }[] }>('dead-letters')).deadLetters;
   const pages = {
-    overview: ['workers', 'activity?hours=24'],
+    overview: ['workers', 'workflows', 'activity?hours=24'],
     type: ['workers', 'activity', `types/${TYPE}`, `types/${TYPE}/retrying`],
     'dead letters': ['dead-letters', 'dead-letters/causes', 'replays'],
     'one cause': [`dead-letters?type=${TYPE}&cause=${group?.cause}`, 'replays'],

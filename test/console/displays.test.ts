@@ -13,6 +13,11 @@ const TYPES = [
   { type: 'imported', source, steps, checks },
   { type: 'strict', source, steps, checks, maxErrors: 1 },
   { type: 'early', source, retry: { attempts: 2, delays: ['1h'] }, steps: seeking({ endJob: 'retry' }) },
+  {
+    type: 'lenient',
+    source,
+    steps: [{ name: 'divide', sql: 'select 1 / 0', on: { failure: { endJob: 'success', log: true } } }],
+  },
   { type: 'picked', source, steps: seeking({ endJob: 'failed', log: 'Warehouse {sku} is unknown' }) },
 ];
 
@@ -32,7 +37,20 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await site().cli(['run', type, file, '--id', `load-of-${type}`]);
     }
 
+    test('the overview is not green while the last run of a workflow has failed', async () => {
+      await shows('Every type is running');
+      await site().cli(['run', 'nightly']);
+
+      await refresh();
+      await shows(/The last run of nightly, begun .* failed/);
+      expect(await page().locator('.notice.good').count()).toBe(0);
+      await link('See the run').press('Enter');
+      await heading('nightly #1 failed');
+    });
+
     test('the overview is not green while a message is retrying', async () => {
+      await site().cli(['run', 'nightly', '--from', 'report']);
+      await open('');
       await shows('Every type is running');
       await api('/messages/early', { sku: 'none' }, { 'idempotency-key': 'E-1' });
       await reaches('early', 'E-1', 'retrying');
@@ -186,6 +204,27 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await confirm('Discard');
       await shows('No rejected row matches');
       expect((await api('/rejected-rows?type=strict')).body.total).toBe(2);
+    });
+
+    test('a success that has left a rejected row says so wherever it is found, and leads to that row', async () => {
+      for (const key of ['short', 'other']) {
+        await api('/messages/lenient', { sku: key, quantity: 1 }, { 'idempotency-key': key });
+        await reaches('lenient', key, 'succeeded');
+      }
+      expect((await site().cli(['find', 'short'])).stdout).toMatch(/succeeded .*Rows still rejected: 1/);
+
+      await open('find?value=short');
+      await row(/^short succeeded .*1 row still rejected/)
+        .getByRole('link')
+        .press('Enter');
+      await page().locator('.notice.warn').getByText('It has succeeded, but with 1 row still rejected').waitFor();
+      await link('Its rejected rows').press('Enter');
+      await heading('1 row of short');
+
+      await button('Discard').press('Enter');
+      await confirm('Discard');
+      await shows('No rejected row matches');
+      expect((await api('/rejected-rows?type=lenient')).body.rows).toMatchObject([{ messageId: 'other' }]);
     });
 
     test('a reader finds the text on the screen, however it is escaped, and is told no withheld reason', async () => {

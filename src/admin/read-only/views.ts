@@ -95,7 +95,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
     async findMessages(request) {
       const found = await admin('findMessages', { ...request, reach: reachOf(viewOfBody, request.value) });
       const messages = found.messages.map((message) => ({
-        ...pick(message, 'type', 'status', 'updatedAt', 'attempts', 'foundBy', 'tracked'),
+        ...pick(message, 'type', 'status', 'updatedAt', 'attempts', 'rejectedRows', 'foundBy', 'tracked'),
         ...filter.identity(message.type, message),
         ...filter.failure(message.type, message),
       }));
@@ -132,7 +132,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
       const message = await showMessage(installation, { type, key }, isOpen ? undefined : filter.body);
       return {
         ...pick(message, 'type', 'status', 'version', 'shown', 'updatedAt', 'dueAt', 'attempts', 'partlyApplied'),
-        ...pick(message, 'duplicates', 'duplicatedAt', 'body', 'bodyEncoding', 'bodyForm'),
+        ...pick(message, 'rejectedRows', 'duplicates', 'duplicatedAt', 'body', 'bodyEncoding', 'bodyForm'),
         ...filter.identity(type, message),
         ...filter.failure(type, message),
         cause: message.cause && filter.cause(type, message.cause),

@@ -34,9 +34,10 @@ async function printAsFound(admin: Admin, { bodies, ...request }: FindRequest): 
 }
 
 function listOf({ total, messages }: Found): string[] {
-  const rows = messages.map(({ updatedAt, type, id, status, foundBy, tracked, reason }) => {
+  const rows = messages.map(({ updatedAt, type, id, status, foundBy, tracked, reason, rejectedRows }) => {
     const keys = tracked.map((each) => `${each.name}=${each.value}`).join(' ');
-    return [updatedAt.replace(/\.\d+/, ''), type, id, status, foundBy, keys, reason];
+    const why = status === 'succeeded' && rejectedRows > 0 ? `Rows still rejected: ${rejectedRows}` : reason;
+    return [updatedAt.replace(/\.\d+/, ''), type, id, status, foundBy, keys, why];
   });
 
   const lines = table(['WHEN', 'TYPE', 'ID', 'STATUS', 'FOUND BY', 'TRACKED', 'REASON'], rows);

@@ -89,6 +89,7 @@ function FoundCard({ found, params, offersBodies }: { found: Found; params: Para
           )
         }
       >
+        {total > PAGE_SIZE && <p className="padded muted">The first page has the latest. Each is in time order.</p>}
         {messages.length > 0 && <Messages messages={messages} />}
         {messages.length === 0 && (total > 0 ? <PastTheEnd /> : <None searchedBodies={searchedBodies} />)}
         <Pager page="find" params={params} total={total} />
@@ -103,7 +104,7 @@ function FoundCard({ found, params, offersBodies }: { found: Found; params: Para
 function Messages({ messages }: { messages: readonly FoundRecord[] }) {
   return (
     <Table columns={['Id', 'Status', 'Type', 'Tracked', 'Reason', 'Found by', 'When#']}>
-      {messages.map(({ type, key, id, status, tracked, reason, foundBy, updatedAt }) => (
+      {messages.map(({ type, key, id, status, tracked, reason, rejectedRows, foundBy, updatedAt }) => (
         <tr key={`${type} ${key}`}>
           <th scope="row">
             <a className="lead code id" href={linkTo('message', { type, record: key })}>
@@ -118,7 +119,11 @@ function Messages({ messages }: { messages: readonly FoundRecord[] }) {
             <span className="text two-lines">{tracked.map(({ name, value }) => `${name}: ${value}`).join(', ')}</span>
           </td>
           <td className="wide">
-            <span className="text two-lines">{reason}</span>
+            {status === 'succeeded' && rejectedRows > 0 ? (
+              <span className="alarm">{counted(rejectedRows, 'row')} still rejected</span>
+            ) : (
+              <span className="text two-lines">{reason}</span>
+            )}
           </td>
           <td className="one-line">{FOUND_BY[foundBy]}</td>
           <td className="number">

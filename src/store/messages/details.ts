@@ -59,6 +59,8 @@ export interface StoredDetail {
   readonly reason: string | null;
   /** It is unresolved, but some of its work has committed and will not run again. */
   readonly partlyApplied: boolean;
+  /** Its rows that are on the list of rejected rows. Even a success may have some. */
+  readonly rejectedRows: number;
   /** How often it has come again and been dropped, and when it last did. */
   readonly duplicates: number;
   readonly duplicatedAt: string | null;
@@ -97,6 +99,7 @@ function selectDetails(db: Database, condition: string, values: unknown[]): Prom
            or count(*) filter (where entries <> '${EMPTY_JOURNAL}') > 0
          from ${db.schema}.journal j where j.type = letter.type and j.key = letter.key
        ) as "partlyApplied",
+       (select count(*) from ${db.schema}.rejections r where r.type = letter.type and r.key = letter.key) as "rejectedRows",
        array(
          select json_build_object('at', logged_at, 'attempt', attempt, 'row', row_number, 'step', step,
            'severity', severity, 'code', code, 'message', message, 'path', path)

@@ -32,6 +32,8 @@ export interface FoundRecord {
   readonly step: string | null;
   readonly code: string | null;
   readonly reason: string | null;
+  /** Even a success may have some. */
+  readonly rejectedRows: number;
   readonly foundBy: 'id' | 'tracked' | 'body';
   /** Those that match come first, in case there are more than are given. */
   readonly tracked: readonly { readonly name: string; readonly value: string }[];
@@ -119,6 +121,7 @@ async function selectMatches(db: Database, request: FindRequest, inBodies?: Sear
     select (select count(*) from found) as total, array(
       select json_build_object('type', type, 'id', split_part(key, chr(31), 1), 'key', key, 'status', status,
         'updatedAt', updated_at, 'attempts', attempts, 'step', step, 'code', code, 'reason', reason,
+        'rejectedRows', (select count(*) from ${db.schema}.rejections r where r.type = page.type and r.key = page.key),
         'foundBy', (array['id', 'tracked', 'body'])[way],
         'tracked', array(select json_build_object('name', name, 'value', value) from ${pairs}
           where ${isOpen} or $6::jsonb -> type ? name order by value <> all ($4), place limit ${TRACKED_SHOWN}))

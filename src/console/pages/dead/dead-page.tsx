@@ -86,7 +86,7 @@ function Letters({ letters }: { letters: readonly DeadLetter[] }) {
 }
 
 function None({ isNarrowed }: { isNarrowed: boolean }) {
-  if (!isNarrowed) return <Empty title="No dead letters">Every message has succeeded, or is still on its way.</Empty>;
+  if (!isNarrowed) return <Empty title="No dead letters">No message is waiting for a decision.</Empty>;
 
   return (
     <Empty title="No dead letter matches">

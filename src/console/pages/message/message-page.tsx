@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import type { MessageDetail } from '../../../admin/messages/show-message.js';
 import type { LoggedError } from '../../../store/messages/details.js';
-import { REFRESH_MS, useRead } from '../../api/hooks.js';
+import { REFRESH_MS, useCaller, useRead } from '../../api/hooks.js';
 import { PathCard } from '../../flow/path-card.js';
 import { Badge, toneOf } from '../../parts/badge.js';
 import { codeText, counted } from '../../parts/format.js';
@@ -96,17 +96,20 @@ function Message({ message }: { message: MessageDetail }) {
 function Verdict({ message }: { message: MessageDetail }) {
   const { type, status, step, code, reason, cause, dueAt, partlyApplied, duplicates, duplicatedAt } = message;
   const where = `${step ? `at step ${step}` : 'before any step'}${code ? `, with ${codeText(code)}` : ''}`;
+  const lacksRows = status === 'succeeded' && message.rejectedRows > 0;
 
   const headline = {
     dead: `It failed ${where}.`,
     retrying: `It stopped ${where}, and will be tried again.`,
     waiting: 'It is waiting for a worker.',
-    succeeded: 'It has succeeded, and its work is committed.',
+    succeeded: lacksRows
+      ? `It has succeeded, but with ${counted(message.rejectedRows, 'row')} still rejected.`
+      : 'It has succeeded, and its work is committed.',
     discarded: 'It was discarded, and will not run. Any work that it had committed stays.',
   }[status];
 
   return (
-    <div className={`notice ${toneOf(status)}`} role="status">
+    <div className={`notice ${lacksRows ? 'warn' : toneOf(status)}`} role="status">
       <div className="grow">
         <b>{headline}</b>{' '}
         {status === 'retrying' && dueAt && (
@@ -122,10 +125,22 @@ function Verdict({ message }: { message: MessageDetail }) {
           </p>
         )}
       </div>
+      {message.rejectedRows > 0 && <RejectedRowsLink message={message} />}
       <a className="button" href={linkTo('dead', cause ? { type, cause } : {})}>
         {cause ? 'All with this cause' : 'Back to dead letters'}
       </a>
     </div>
+  );
+}
+
+/** The read-only token may not be shown the id, and cannot choose by it then. */
+function RejectedRowsLink({ message: { type, id } }: { message: MessageDetail }) {
+  const isReadOnly = useCaller().data?.isReadOnly;
+
+  return (
+    <a className="button" href={linkTo('rejected', { type, message: isReadOnly ? undefined : id })}>
+      {isReadOnly ? "Its type's rejected rows" : 'Its rejected rows'}
+    </a>
   );
 }
 

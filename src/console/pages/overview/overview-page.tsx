@@ -7,6 +7,7 @@ import { Badge } from '../../parts/badge.js';
 import { compact, counted, number, sum } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
 import { Empty, Loaded } from '../../parts/states.js';
+import { When } from '../../parts/when.js';
 import { linkTo } from '../../shell/location.js';
 import { DisabledNotice, isDefined, stateOf, TypeSwitch } from '../type/type-state.js';
 import { WorkersCard } from './workers-card.js';
@@ -46,6 +47,10 @@ export function OverviewPage() {
 /** What needs a person, worst first. */
 function Attention({ status, workers }: Overview) {
   const { types, brokerProblem } = status;
+  const workflows = useRead('describeWorkflows', {}).data?.workflows;
+  const failed = workflows?.flatMap(({ name, lastRun }) =>
+    lastRun?.status === 'FAILED' ? [{ name, ...lastRun }] : [],
+  );
   const live = workers?.filter(({ isSilent }) => !isSilent);
   const dead = sum(types, (type) => type.dead);
   const retried = types.filter(({ retrying }) => retrying > 0);
@@ -54,7 +59,11 @@ function Attention({ status, workers }: Overview) {
   const problems = new Set(live?.flatMap((worker) => worker.problems));
   if (brokerProblem) problems.add(`The broker could not be asked: ${brokerProblem}`);
   if (unattended.length > 0) problems.add(`No live worker runs ${unattended.join(', ')}.`);
-  const isWell = live && problems.size + retried.length + dead === 0 && types.every(({ enabled }) => enabled);
+  const isWell =
+    live &&
+    failed &&
+    problems.size + failed.length + retried.length + dead === 0 &&
+    types.every(({ enabled }) => enabled);
 
   return (
     <div className="stack tight">
@@ -66,6 +75,16 @@ function Attention({ status, workers }: Overview) {
       ))}
       {types.map((type) => (
         <DisabledNotice key={type.type} status={type} />
+      ))}
+      {failed?.map(({ name, id, at }) => (
+        <p key={name} className="notice bad">
+          <span className="grow text">
+            The last run of <b>{name}</b>, begun <When at={at} />, failed.
+          </span>
+          <a className="button" href={linkTo('run', { id: String(id) })}>
+            See the run
+          </a>
+        </p>
       ))}
       {retried.map(({ type, retrying }) => (
         <p key={type} className="notice warn">

@@ -10,8 +10,8 @@ import { Discard, Recycle } from './rejected-actions.js';
 import { RejectedLine } from './rejected-line.js';
 
 export function RejectedPage(params: Params) {
-  const { type, check, search } = params;
-  const selection = { type, check, search };
+  const { type, check, message, search } = params;
+  const selection = { type, check, messageId: message, search };
   const after = cursorOf(params);
   const types = useRead('status', {}).data?.types ?? [];
   const query = useRead('listRejected', { ...selection, after, limit: PAGE_SIZE + 1 }, () =>
@@ -21,6 +21,7 @@ export function RejectedPage(params: Params) {
   const { total = 0, rows = [], shown } = query.data ?? {};
   const isType = (name: string) => types.some((each) => each.type === name && each.queue !== null);
   const chosen = { selection, count: total, shown };
+  const of = message ? ` of ${message}` : '';
   const broke = check ? ` that ${NO_CHECK.get(check)?.predicate ?? `broke ${check}`}` : '';
 
   const actions = total > 1 && (
@@ -43,10 +44,10 @@ export function RejectedPage(params: Params) {
         page="rejected"
         params={params}
         placeholder="Text in the reason or the row"
-        paramsFor={(values) => ({ check: values.type === type ? check : undefined })}
+        paramsFor={(values) => (values.type === type ? { check, message } : {})}
       />
 
-      <Card title={total > 0 ? `${counted(total, 'row')}${broke}` : 'Rows'} actions={actions}>
+      <Card title={total > 0 ? `${counted(total, 'row')}${of}${broke}` : 'Rows'} actions={actions}>
         <Loaded query={query}>
           {() =>
             rows.length > 0 ? (
@@ -58,7 +59,7 @@ export function RejectedPage(params: Params) {
             ) : after ? (
               <PastTheEnd />
             ) : (
-              <Empty title={type || check || search ? 'No rejected row matches' : 'No rejected rows'}>
+              <Empty title={type || check || message || search ? 'No rejected row matches' : 'No rejected rows'}>
                 A row leaves this list once it has loaded.
               </Empty>
             )
