@@ -21,7 +21,7 @@ export const SAFEGUARDS = {
   ],
   locking: [
     { file: 'executor/locks.js', from: /function (lock|reserving)Calls\(.*\{/g, to: `$& return ['true'];` },
-    { file: 'executor/lock-keys.js', from: /pg_try_advisory_xact_lock\(/g, to: 'pg_try_advisory_xact_lock_shared(' },
+    { file: 'executor/lock-keys.js', from: /pg_try_advisory_xact_lock\b/g, to: 'pg_try_advisory_xact_lock_shared' },
     { file: 'target/statements.js', from: /for no key update( of \w+)?/g, to: '' },
   ],
   journal: [{ file: 'origins/messages/job.js', from: /new RowJournal\(entries\)/, to: 'undefined' }],
