@@ -55,18 +55,11 @@ async function startProject(source: string): Promise<string> {
   return project;
 }
 
-test('installed from a git URL, it starts a project whose tests pass and whose console is served', {
+// For a git URL npm builds and packs the project as `npm pack` does, so this covers the published tarball too.
+test("installed from git, it starts a project that works, and the manual's TypeScript compiles against it", {
   timeout: HANG_MS,
 }, async () => {
-  await startProject(`git+${pathToFileURL(clone)}`);
-});
-
-test("installed from `npm pack`, it does the same, and the manual's TypeScript compiles against it", {
-  timeout: HANG_MS,
-}, async () => {
-  symlinkSync(join(REPOSITORY, 'node_modules'), join(clone, 'node_modules'));
-  const tarball = (await run(clone, 'npm', 'pack', '--silent')).trim().split('\n').at(-1) as string;
-  const project = await startProject(join(clone, tarball));
+  const project = await startProject(`git+${pathToFileURL(clone)}`);
 
   const schema = /\$schema=(.*)/.exec(readFileSync(join(project, 'config/types/customer.saved.yaml'), 'utf8'))?.[1];
   expect(JSON.parse(readFileSync(resolve(project, 'config/types', schema ?? ''), 'utf8')).required).toContain('steps');

@@ -43,6 +43,8 @@ export interface RunningWorker {
 
 const SETTING = /^(ROWGATE_|OTEL_|(DATABASE_URL|BROKER_URL|HOST|PORT|LOG_LEVEL)(_FILE)?$)/;
 const HANG_MS = 150_000;
+/** A test's process ends too soon to gain from optimised WebAssembly, and making that is a seventh of a worker's start. */
+const UNDER_TEST = process.env.VITEST ? ['--liftoff-only'] : [];
 
 /** Runs a command to its end. An exit code other than 0 is a result, not an error. */
 export function runCli(args: readonly string[], launch: Launch & { input?: string | Buffer }): Promise<CliResult> {
@@ -86,7 +88,7 @@ export async function spawnWorker(args: readonly string[], launch: Launch): Prom
 }
 
 function nodeArguments(args: readonly string[], launch: Launch): string[] {
-  return [...(launch.nodeArgs ?? []), launch.cliPath ?? CLI_PATH, ...args];
+  return [...UNDER_TEST, ...(launch.nodeArgs ?? []), launch.cliPath ?? CLI_PATH, ...args];
 }
 
 /** A developer's own DATABASE_URL must never reach a process under test. */
