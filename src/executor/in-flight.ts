@@ -18,11 +18,12 @@ export class InFlight {
 
   constructor(private readonly connection: Connection) {}
 
-  post(statement: Statement, values?: readonly string[]): void {
-    this.follow(this.connection.execute(statement, values));
+  send(statement: Statement, values?: readonly string[]): void {
+    this.track(this.connection.execute(statement, values));
   }
 
-  follow(sent: Promise<unknown>, onDone?: () => void): void {
+  /** Keeps the error of a statement that nobody waits for. */
+  track(sent: Promise<unknown>, onDone?: () => void): void {
     sent.then(onDone, (error: unknown) => {
       // Behind a step's statement that failed, everything fails until the next rollback.
       if ((error as { code?: string }).code !== IN_FAILED_TRANSACTION) this.fault ??= error;
@@ -32,7 +33,7 @@ export class InFlight {
   /** For an answer that can end the transaction though no statement has failed. */
   require(condition: Promise<unknown>): void {
     this.conditions.push(condition);
-    this.follow(condition, () => {
+    this.track(condition, () => {
       this.conditions = this.conditions.filter((each) => each !== condition);
     });
   }
@@ -57,16 +58,17 @@ export class InFlight {
   }
 
   /** Gives a step's answers once the conditions that were sent before them hold. */
-  whenSure<Result>(answers: Promise<Result>): Promise<Result> {
+  onceConditionsHold<Result>(answers: Promise<Result>): Promise<Result> {
     return this.checked(this.conditions.length > 0 ? this.afterConditions(answers) : answers);
   }
 
   /** Call it before the transaction is recorded. Undefined if there is nothing to wait for. */
-  makeSure(): Promise<unknown> | undefined {
+  awaitConditions(): Promise<unknown> | undefined {
     this.sendPostponed();
     return this.conditions.length > 0 ? this.checked(Promise.all(this.conditions)) : undefined;
   }
 
+  /** If the result fails because an earlier statement did, it throws that error instead. */
   async checked<Result>(result: Promise<Result>): Promise<Result> {
     try {
       return await result;

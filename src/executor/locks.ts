@@ -3,17 +3,17 @@ import type { Plan, TableLock } from '../plan/plan.js';
 
 // Transactions share a table in groups: those that lock keys of one kind, or those that only append. Readers go with any
 // group that only reads, and with writers whose kind of key they lock too. Each lock is an advisory one on the table's
-// oid and a number. Those of keys are negative.
+// oid and a positive number. The negative numbers are for the locks on keys (lock-keys.ts).
 
 /** Shared by all who use the table. Whoever holds it exclusively has the table to itself, as in release 0.1.0. */
-const USERS = 0x526f7700;
-/** Held, by the session, only while a transaction looks at who is there and joins them. Those who wait queue here. */
-const ENTRANCE = USERS - 2;
-const WRITERS = USERS - 3;
+const TABLE = 0x526f7700;
+/** A session lock, held only while a transaction checks the table's other locks and takes its own. Waiters queue on it. */
+const MUTEX = TABLE - 2;
+const WRITERS = TABLE - 3;
 /** Held by each reader of the whole table. */
-const SCANNERS = USERS - 4;
+const SCANNERS = TABLE - 4;
 /** Held by each who only appends. */
-const APPENDERS = USERS - 5;
+const APPENDERS = TABLE - 5;
 /** Those who lock one kind of key share five of these, chosen by a hash. That tells 24 million kinds apart. */
 const KIND_LOCKS = Array.from({ length: 80 }, (_, number) => number);
 const LOCKS_PER_KIND = 5;
@@ -25,7 +25,7 @@ export type LockScope = 'keys' | 'tables' | 'exclusive';
 export function lockCalls({ locks }: Plan, scope: LockScope): string[] {
   return locks.flatMap((lock) => {
     const table = new TableCalls(lock, scope);
-    return table.isExclusive ? [table.call('xact_lock', USERS)] : [...table.waiting(), ...table.joining()];
+    return table.isExclusive ? [table.call('xact_lock', TABLE)] : [...table.waiting(), ...table.joining()];
   });
 }
 
@@ -33,7 +33,7 @@ export function lockCalls({ locks }: Plan, scope: LockScope): string[] {
 export function reservingCalls({ locks }: Plan, scope: LockScope): string[] {
   return locks.flatMap((lock) => {
     const table = new TableCalls(lock, scope);
-    return table.isExclusive ? [table.call('lock', USERS)] : [...table.waiting(), table.call('lock_shared', USERS)];
+    return table.isExclusive ? [table.call('lock', TABLE)] : [...table.waiting(), table.call('lock_shared', TABLE)];
   });
 }
 
@@ -56,10 +56,10 @@ class TableCalls {
   }
 
   waiting(): string[] {
-    const awaited = this.lock.mode === 'read' ? WRITERS : USERS;
+    const awaited = this.lock.mode === 'read' ? WRITERS : TABLE;
     const awaiting = `${this.call('lock', awaited)} is not null and ${this.call('unlock', awaited)}`;
     return [
-      this.call('lock', ENTRANCE),
+      this.call('lock', MUTEX),
       `case when ${this.isFree(awaited)} then true when ${this.isOfOwnKind()} then true else ${awaiting} end`,
     ];
   }
@@ -69,13 +69,16 @@ class TableCalls {
 
     return [
       ...(this.lock.mode === 'read' ? [] : [share(WRITERS)]),
-      share(USERS),
+      share(TABLE),
       ...this.kind.map(share),
-      this.call('unlock', ENTRANCE),
+      this.call('unlock', MUTEX),
     ];
   }
 
-  /** It looks for other kinds, since a user of its own proves nothing: that one may be halfway through releasing its locks. */
+  /**
+   * True if no transaction of another kind uses the table. Finding this kind's locks held would not show that, since
+   * Postgres releases a transaction's locks one by one, and their holder may already have let another kind in.
+   */
   private isOfOwnKind(): string {
     if (this.kind.includes(SCANNERS)) return 'false';
 

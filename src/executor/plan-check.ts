@@ -61,13 +61,13 @@ export class PlanCheck {
       throw isGuardError(error) ? new PlanOutdated() : error;
     });
     if (series) await inFlight.checked(guarding);
-    else inFlight.follow(guarding);
+    else inFlight.track(guarding);
   }
 
   /** For a steady series. Fails the transaction with `WrongAssumption` if the catalog may have changed. */
   assume(): void {
     const checking = this.connection.execute(this.preamble.changeMark, [this.series?.changeMark ?? '']);
-    this.inFlight.follow(checking.catch((error) => (isGuardError(error) ? wrongAssumption() : Promise.reject(error))));
+    this.inFlight.track(checking.catch((error) => (isGuardError(error) ? wrongAssumption() : Promise.reject(error))));
   }
 }
 

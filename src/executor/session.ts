@@ -109,17 +109,17 @@ export class Session {
     this.planCheck.noteStatement();
     this.isTrailing = false;
 
-    this.inFlight.follow(connection.begin());
+    this.inFlight.track(connection.begin());
     if (reservation) {
       // All this goes out at once, so that the session's locks are never left to a worker that may freeze.
       this.awaitTables(reservation);
-      this.inFlight.follow(connection.commit());
-      this.inFlight.follow(connection.begin());
+      this.inFlight.track(connection.commit());
+      this.inFlight.track(connection.begin());
     }
-    this.inFlight.post(this.preamble.settings);
+    this.inFlight.send(this.preamble.settings);
     if (reservation) {
       this.lock();
-      this.inFlight.post(UNLOCK_SESSION);
+      this.inFlight.send(UNLOCK_SESSION);
     }
     this.tenant.begin();
   }
@@ -136,7 +136,7 @@ export class Session {
     this.awaitTables(this.preamble.locks[scope]);
     const trying = keys.length > 0 ? this.connection.execute(this.preamble.tryKeys, [`{${keys}}`]) : undefined;
     this.missedKeys = trying?.then(({ rows }) => new Set(rows.map(([key]) => Number(key)))) ?? NO_KEYS;
-    this.inFlight.follow(this.missedKeys);
+    this.inFlight.track(this.missedKeys);
     return this.missedKeys;
   }
 
@@ -156,7 +156,7 @@ export class Session {
   /** Leaves the steps' last statements unanswered. It must be rejected if one of them fails. */
   trail(succeeding: Promise<unknown>): void {
     this.isTrailing = true;
-    this.inFlight.follow(succeeding);
+    this.inFlight.track(succeeding);
   }
 
   /** Fails the transaction if the catalog has changed. */
@@ -171,10 +171,10 @@ export class Session {
   endSteps(isRowDone: boolean): void {
     if (!this.hasLimits) return;
 
-    if (!this.plan.leavesState) this.inFlight.post(NO_LIMITS);
+    if (!this.plan.leavesState) this.inFlight.send(NO_LIMITS);
     else {
       const resets = isRowDone && !this.connection.isNested ? SESSION_RESETS : [...OWN_ROLE, NO_LIMITS];
-      for (const each of [...resets, this.preamble.settings]) this.inFlight.post(each);
+      for (const each of [...resets, this.preamble.settings]) this.inFlight.send(each);
       if (resets !== SESSION_RESETS) return;
 
       // Deferred triggers have yet to run.
@@ -192,7 +192,7 @@ export class Session {
     const { rows } = await this.checked(connection.query<{ session_user: string; role: string }>(taken));
     const { session_user = '', role = '' } = rows[0] ?? {};
 
-    for (const each of OWN_ROLE) this.inFlight.post(each);
+    for (const each of OWN_ROLE) this.inFlight.send(each);
     const result = await this.checked(work());
     await connection.query(calling(settingCalls({ session_authorization: session_user, role })));
     return result;
@@ -200,7 +200,7 @@ export class Session {
 
   /** @param isDurable false does not wait for the disk, so that a crash of Postgres may yet undo the transaction */
   async commit(isDurable = true): Promise<void> {
-    if (!isDurable) this.inFlight.post(NO_FLUSH);
+    if (!isDurable) this.inFlight.send(NO_FLUSH);
     await this.checked(this.connection.commit(isDurable && !this.isTrailing));
     if (this.connection.isNested) await this.checked(this.tenant.leave());
   }
@@ -229,7 +229,7 @@ export class Session {
     if (this.hasLimits) return;
 
     this.lock();
-    this.inFlight.post(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]);
+    this.inFlight.send(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]);
     this.tenant.enterSchema();
     this.hasLimits = true;
     this.waiter.hasStatements = true;
@@ -239,27 +239,27 @@ export class Session {
   save(name: string): void {
     this.inFlight.sendPostponed();
     this.beginSteps();
-    this.inFlight.post(commandOf(`savepoint ${name}`));
+    this.inFlight.send(commandOf(`savepoint ${name}`));
   }
 
   release(name: string): void {
     this.keptSavepoints++;
-    this.inFlight.post(commandOf(`release ${name}`));
+    this.inFlight.send(commandOf(`release ${name}`));
   }
 
   /** Undoes all since the savepoint, and keeps it. */
   restore(name: string): void {
-    this.inFlight.follow(this.connection.query(`rollback to ${name}`));
+    this.inFlight.track(this.connection.query(`rollback to ${name}`));
   }
 
   /** Undoes all since the savepoint, and drops it. */
   discard(name: string): void {
-    this.inFlight.follow(this.connection.query(`rollback to ${name}; release ${name}`));
+    this.inFlight.track(this.connection.query(`rollback to ${name}; release ${name}`));
   }
 
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
     this.planCheck.noteStatement();
-    return this.inFlight.whenSure(send(this.connection, operations));
+    return this.inFlight.onceConditionsHold(send(this.connection, operations));
   }
 
   /**
@@ -270,13 +270,13 @@ export class Session {
     if (then === 'undo') this.save('deferred');
     const checking = this.connection.execute(CHECK_AT_ONCE);
     if (then === 'undo') this.discard('deferred');
-    else if (then === 'goOn') this.inFlight.post(DEFER);
+    else if (then === 'goOn') this.inFlight.send(DEFER);
     await this.checked(checking);
   }
 
   /** While this is on, a statement that would break a deferred constraint fails at once. A rollback turns it off. */
   setStrict(on: boolean): void {
-    if (this.plan.defers && !this.plan.isolatesRows) this.inFlight.post(on ? CHECK_AT_ONCE : DEFER);
+    if (this.plan.defers && !this.plan.isolatesRows) this.inFlight.send(on ? CHECK_AT_ONCE : DEFER);
   }
 
   /** Where some bookkeeping has failed, that is the cause of whatever fails after it. */
@@ -290,20 +290,20 @@ export class Session {
     if (tableWaitMs > 0) {
       // Giving up leaves a lock of the session behind. Should the worker freeze just then, only the limit on idle time
       // frees that lock, and a failure outside any savepoint would undo the limit.
-      this.inFlight.post(commandOf('savepoint tables'));
-      this.inFlight.post(LIMIT_WAIT, [`${tableWaitMs}`]);
+      this.inFlight.send(commandOf('savepoint tables'));
+      this.inFlight.send(LIMIT_WAIT, [`${tableWaitMs}`]);
     }
 
     const waiting = this.connection.execute(locks).catch((error: { code?: string }) => {
       this.mayHoldSessionLocks ||= error.code !== IN_FAILED_TRANSACTION;
       throw error.code === LOCK_NOT_AVAILABLE && tableWaitMs > 0 ? new TableBusy() : error;
     });
-    this.inFlight.follow(waiting, () => {
+    this.inFlight.track(waiting, () => {
       this.tableWaitedMs += performance.now() - askedAt;
     });
     if (tableWaitMs > 0) {
-      this.inFlight.post(LIMIT_WAIT, ['0']);
-      this.inFlight.post(commandOf('release tables'));
+      this.inFlight.send(LIMIT_WAIT, ['0']);
+      this.inFlight.send(commandOf('release tables'));
     }
   }
 }

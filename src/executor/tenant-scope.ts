@@ -27,7 +27,7 @@ export class TenantScope {
     if (!schema || this.isInSchema) return;
 
     this.isInSchema = true;
-    this.inFlight.follow(enterSchema(this.connection, schema));
+    this.inFlight.track(enterSchema(this.connection, schema));
   }
 
   /** For a nested transaction: the one around it goes on, and with it whatever was set until its end. */
@@ -38,6 +38,6 @@ export class TenantScope {
 
   private set(values: readonly string[] | undefined): void {
     const { tenancy } = this.plan.type;
-    if (tenancy && values) this.inFlight.follow(setTenantSettings(this.connection, tenancy, values));
+    if (tenancy && values) this.inFlight.track(setTenantSettings(this.connection, tenancy, values));
   }
 }

@@ -190,7 +190,7 @@ export class Pipeline {
         progress = await execution.next();
       }
 
-      await session.inFlight.makeSure();
+      await session.inFlight.awaitConditions();
       run.workMs = performance.now() - session.waitedMs - startedAt;
 
       // By now the transaction holds its tables' locks, so no migration can come between this check and the commit.

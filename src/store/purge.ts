@@ -2,7 +2,7 @@ import { UsageError } from '../errors/usage-error.js';
 import type { StoreAccess } from './access.js';
 import { audit } from './audit.js';
 import { momentValue } from './dead-letters/dead-selection.js';
-import { eraseText } from './messages/states.js';
+import { eraseSql } from './messages/states.js';
 import { hashedForm } from './messages/tracked.js';
 import type { Searched } from './search/candidates.js';
 import { holds, OF_TYPE, prepareSearch } from './search/search.js';
@@ -183,7 +183,7 @@ function purgeStatement(schema: string): string {
       update ${schema}.load_records
       set reason = case when reason is not null then 'Purged' end, source = case when $4 is null then source else 'Purged' end
       where ($4 is not null or reason <> 'Purged') and ${matches('updated_at', has('load'))} returning 1),
-    ${eraseText(schema)},
+    ${eraseSql(schema)},
     disabled as (update ${schema}.message_types set reason = 'Purged' where ${OF_TYPE} and ${has('disabled')} returning 1),
     old_items as (update ${schema}.audit_items set key = ${schema}.erased_key(key) where ${OF_TYPE} and ${has('item')}
       returning entry),

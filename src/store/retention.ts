@@ -6,14 +6,14 @@ import { forgetOldLoads } from './loads/load-record.js';
 import { KeyQueues } from './messages/key-queues.js';
 import { expireBodies, expireRecords } from './messages/states.js';
 import { purgeNotifications } from './notifications.js';
-import { purgeStarts } from './starts.js';
+import { expireStartCounts } from './starts.js';
 import { purgeUnacknowledged } from './unacknowledged.js';
 
-/** Each piece is a transaction of its own, short enough that no message waits for it. */
-const PIECE = 1000;
-/** After a piece it rests this many times as long, so that a large backlog of old ids leaves the database to messages. */
-const REST = 4;
-const LONGEST_REST_MS = 500;
+/** Each batch is a transaction of its own, short enough that no message waits for it. */
+const BATCH_SIZE = 1000;
+/** After a batch it pauses this many times as long, so that a large backlog of old ids leaves the database to messages. */
+const PAUSE_FACTOR = 4;
+const LONGEST_PAUSE_MS = 500;
 
 export interface Retained {
   readonly name: string;
@@ -39,18 +39,19 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
       if (!isForever) await forgetOldLoads(db, { name, retentionMs });
 
       for (const expire of isForever ? [expireBodies] : [expireRecords, expireErrors, expireBodies]) {
-        for (let count = PIECE; count === PIECE; purged += count) {
+        for (let count = BATCH_SIZE; count === BATCH_SIZE; purged += count) {
           if (signal?.aborted || !(await renew())) return;
 
           const startedAt = performance.now();
-          count = await expire(db, name, expire === expireBodies ? keepBodyMs : retentionMs, PIECE);
-          if (count === PIECE) await sleep(Math.min((performance.now() - startedAt) * REST, LONGEST_REST_MS));
+          count = await expire(db, name, expire === expireBodies ? keepBodyMs : retentionMs, BATCH_SIZE);
+          if (count === BATCH_SIZE)
+            await sleep(Math.min((performance.now() - startedAt) * PAUSE_FACTOR, LONGEST_PAUSE_MS));
         }
       }
     }
 
     await purgeUnacknowledged(db);
-    await purgeStarts(db);
+    await expireStartCounts(db);
     await purgeNotifications(db);
   });
   return purged;

@@ -48,6 +48,6 @@ export class Starts {
 }
 
 /** Deletes the marks of messages that a worker settled just before it died. */
-export async function purgeStarts(db: Database): Promise<void> {
+export async function expireStartCounts(db: Database): Promise<void> {
   await db.query(`delete from ${db.schema}.starts where started_at < now() - interval '7 days'`);
 }

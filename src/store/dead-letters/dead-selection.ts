@@ -26,7 +26,7 @@ export interface DeadChange extends DeadSelection {
   readonly all?: boolean | undefined;
   /** Messages a second. */
   readonly rate?: number | undefined;
-  /** As the list gave it. The change then touches only letters of that list, and none if it has lost or gained one. */
+  /** The fingerprint of the list that the operator saw. The change touches only its letters, and none if it has changed. */
   readonly shown?: string | undefined;
 }
 
@@ -55,7 +55,7 @@ export const IS_SELECTED = `status = 'dead' and ${OF_TYPE}
 
 export const NEWEST_FIRST = 'order by updated_at desc, type, key';
 
-/** Each death has its own time, to the microsecond, and the indexes that count dead letters hold it. */
+/** Stands for one letter in a list's fingerprint. Its time is unique to it and, unlike its key, is in the indexes. */
 export const DEATH_HASH = `hashfloat8(date_part('epoch', updated_at))`;
 
 /** An aggregate over the letters of a list. */
@@ -84,7 +84,7 @@ export async function selectionValues(store: StoreAccess, selection: DeadSelecti
   ].map((value) => value ?? null);
 }
 
-/** The readers of times take longer to load than most lists take to answer. */
+/** Imports the parser of times only when it is needed: loading it takes longer than most lists do. */
 export async function momentValue(when: string | undefined): Promise<string | undefined> {
   return when === undefined ? undefined : (await import('../search/moment.js')).momentOf(when);
 }

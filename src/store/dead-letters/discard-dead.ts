@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pastContention, type Queryable } from '../../postgres/database.js';
 import type { StoreAccess } from '../access.js';
 import { audit } from '../audit.js';
-import { discardText } from '../messages/states.js';
+import { discardSql } from '../messages/states.js';
 import { checksumOf, listChanged } from '../search/shown.js';
 import { audited, auditText, type Choice, choose, WAS_LISTED } from './change-dead.js';
 import { auditDetail, DEATH_HASH, type DeadChange, IS_SELECTED } from './dead-selection.js';
@@ -41,7 +41,7 @@ export async function discardDead(store: StoreAccess, request: DeadDiscard): Pro
 
 export async function discardIn(store: StoreAccess, transaction: Queryable, choice: Choice) {
   const { schema } = await store.database();
-  return audited(store, transaction, 'discard', choice, { statements: discardText(schema) });
+  return audited(store, transaction, 'discard', choice, { statements: discardSql(schema) });
 }
 
 /** Discards, in parts that each commit, the letters that match at the start. One that changes meanwhile stays. */
@@ -75,7 +75,7 @@ async function discardPaced(
            select type, key from ${schema}.message_records
            join json_to_recordset($1) as given (type text, key text, version int) using (type, key, version)
            where status = 'dead' order by updated_at, key for update of message_records
-         ), ${discardText(schema)}, ${auditText(schema, '$2')},
+         ), ${discardSql(schema)}, ${auditText(schema, '$2')},
          counted as (update ${schema}.audit_log set affected = affected + (select count(*) from chosen) where id = $2)
          select count(*)::int from chosen`,
         [JSON.stringify(part), entry],

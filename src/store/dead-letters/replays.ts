@@ -3,7 +3,7 @@ import { selectJson } from '../../postgres/select-json.js';
 import type { StoreAccess } from '../access.js';
 import { audit } from '../audit.js';
 import { addReplayRate } from '../messages/replay-rates.js';
-import { hasMendedRow, replayText, takeBackReplay } from '../messages/states.js';
+import { hasMendedRow, replaySql, takeBackReplay } from '../messages/states.js';
 import { listChanged } from '../search/shown.js';
 import { audited, type Choice, changeChosen, choose, type DeadAction } from './change-dead.js';
 import type { DeadChange } from './dead-selection.js';
@@ -124,6 +124,6 @@ async function replayMore(transaction: Queryable, rest: Choice, part: { entry: n
 }
 
 function replayAction(schema: string, rate?: number): DeadAction {
-  const statements = replayText(schema, { entry: '$14', order: 'updated_at, key', hasRate: Boolean(rate) });
+  const statements = replaySql(schema, { entry: '$14', order: 'updated_at, key', hasRate: Boolean(rate) });
   return { statements, except: hasMendedRow(schema) };
 }

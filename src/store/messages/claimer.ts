@@ -16,6 +16,7 @@ export interface Claimed {
 
 export interface Claim {
   readonly bodyHash: string;
+  /** A hash of the delivery, by which a worker with another id formula finds the record. 0 where no formula gave the key. */
   readonly origin: number;
   readonly tracked?: Tracked | undefined;
 }

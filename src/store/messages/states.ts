@@ -15,11 +15,11 @@ import type { Tracked } from './tracked.js';
  * | retry      | claimed, open        | retrying             | `Records.write`                                 |
  * | wait       | claimed, open        | waiting              | `Records.write`                                 |
  * | deadLetter | claimed, open        | dead                 | `Records.write`, `deadLetterAgain`              |
- * | replay     | dead                 | waiting              | `replayText`                                    |
+ * | replay     | dead                 | waiting              | `replaySql`                                     |
  * | stopReplay | waiting              | dead                 | `takeBackReplay`                                |
- * | discard    | dead                 | discarded            | `discardText`                                   |
+ * | discard    | dead                 | discarded            | `discardSql`                                    |
  * | resolve    | dead                 | succeeded, discarded | `resolveRows`                                   |
- * | erase      | any but open         | the same, discarded  | `eraseText`                                     |
+ * | erase      | any but open         | the same, discarded  | `eraseSql`                                      |
  * | move       | waiting, dead        | no record            | `removeMoved`, once another type has the record |
  * | expire     | succeeded, discarded | no record            | `expireRecords`                                 |
  *
@@ -40,7 +40,7 @@ export function hasMendedRow(schema: string): string {
  * Follows `with chosen as (…),`, which locks dead letters. They become due a microsecond apart, in the `order` given,
  * unless the replay has a rate. Each keeps the time of its death, so that a stop can put it back in its place.
  */
-export function replayText(schema: string, replay: { entry: string; order: string; hasRate?: boolean }): string {
+export function replaySql(schema: string, replay: { entry: string; order: string; hasRate?: boolean }): string {
   return `placed as (select *, row_number() over (order by ${replay.order}) - 1 as place from chosen),
     replayed as (
       update ${schema}.message_records letter
@@ -101,7 +101,7 @@ export async function editBody(
 }
 
 /** Follows `with chosen as (…),`, which locks dead letters. */
-export function discardText(schema: string): string {
+export function discardSql(schema: string): string {
   return `rejections as (delete from ${schema}.rejections where (type, key) in (select type, key from chosen)),
     journal as (delete from ${schema}.journal where (type, key) in (select type, key from chosen)),
     discarded as (
@@ -114,7 +114,7 @@ export function discardText(schema: string): string {
 export interface RowProgress {
   readonly type: string;
   readonly key: string;
-  /** What `reached` was. */
+  /** The number of the last row that its record had reached, before this change and after. */
   readonly before: number;
   readonly reached: number;
   /** The rows that have now ended. */
@@ -171,7 +171,7 @@ export async function resolveRows(
  * Follows `with settled as (…),`, which locks records and gives each its `new_key`. Where that key has a record already,
  * because the id was erased before and has come again, the newer record is deleted.
  */
-export function eraseText(schema: string): string {
+export function eraseSql(schema: string): string {
   return `twins as (delete from ${schema}.message_records r using settled
       where r.type = settled.type and r.key = settled.key and new_key <> r.key
         and exists (select from ${schema}.message_records twin where twin.type = r.type and twin.key = new_key)

@@ -1,6 +1,6 @@
 import type { Queryable } from '../../postgres/connection.js';
 import type { RecordStatus } from './states.js';
-import { hasMendedRow, replayText } from './states.js';
+import { hasMendedRow, replaySql } from './states.js';
 
 /** Of a record that has ended since its broker was last told. An index has the same condition. */
 export const IS_UNREPORTED = `tickets is not null and reported is distinct from version
@@ -64,7 +64,7 @@ export class Tickets {
          insert into ${db.schema}.audit_log (actor, action, type, affected, detail)
          select 'BullMQ', 'replay', $1, count(*), '{}' from chosen having count(*) > 0 returning id),
        items as (insert into ${db.schema}.audit_items select id, type, key from entry, chosen),
-       ${replayText(db.schema, { entry: '(table entry)', order: 'position' })}
+       ${replaySql(db.schema, { entry: '(table entry)', order: 'position' })}
        select unnest($2) as key except select key from chosen`,
       [this.type, keys],
     );

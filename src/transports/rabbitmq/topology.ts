@@ -12,7 +12,7 @@ const NO_DELIVERY_LIMIT = 2 ** 31 - 1;
 /** RabbitMQ refuses a time to live of more than ten years. */
 export const LONGEST_TTL_MS = 315_360_000_000;
 
-/** In hundredths of a power of ten. Delays are rounded up to these, since each different one makes a queue. */
+/** Each different delay makes a queue, so delays are rounded up to these, times a power of ten: 1.3 s becomes 1.5 s. */
 const DELAY_STEPS = [100, 120, 150, 200, 250, 300, 400, 500, 600, 800, 1000];
 
 const QUORUM = { 'x-queue-type': 'quorum', 'x-delivery-limit': NO_DELIVERY_LIMIT };
