@@ -11,11 +11,16 @@ const ROW_WAIT_MS = 25;
 export const SECOND_ROW_WAIT_MS = 100;
 const DISK_FULL = '53100';
 
+/** `disconnect` is an `unavailable` that has ended the session. */
+type ErrorKind = ErrorClass | 'disconnect';
+
 /** How often an error may meet a batch before that is halved, and an item that is alone before it is blamed. */
-const TOLERATED: Readonly<Record<ErrorClass, { readonly inBatch: number; readonly alone: number }>> = {
+const TOLERATED: Readonly<Record<ErrorKind, { readonly inBatch: number; readonly alone: number }>> = {
   contention: { inBatch: 3, alone: 25 },
   stale: { inBatch: 25, alone: 25 },
   unavailable: { inBatch: 1, alone: 2 },
+  // A bad network ends several sessions in a row, and looks just like a message that ends its own.
+  disconnect: { inBatch: 1, alone: 8 },
   timeout: { inBatch: 0, alone: 1 },
   limit: { inBatch: 0, alone: 1 },
   mismatch: { inBatch: 0, alone: 1 },
@@ -34,8 +39,10 @@ interface Treatment {
   /** It runs alone, and a statement that times out is its own affair. */
   withSavepoints: boolean;
   fault: Fault | undefined;
-  /** The errors of transactions that it led, and of those that it had to itself. */
-  readonly errors: { inBatch: number; alone: number };
+  /** The errors of transactions that it led. */
+  errorsInBatch: number;
+  /** Those of transactions that it had to itself. */
+  readonly errorsAlone: Map<ErrorKind, number>;
   /** Set once it has given up, alone, on a row that another program has locked. */
   blocked: { readonly since: number; readonly workMs: number } | undefined;
 }
@@ -44,7 +51,8 @@ const USUAL: Readonly<Treatment> = {
   withSavepoints: false,
   fault: undefined,
   blocked: undefined,
-  errors: { inBatch: 0, alone: 0 },
+  errorsInBatch: 0,
+  errorsAlone: new Map(),
 };
 
 /**
@@ -61,8 +69,8 @@ export class FaultPolicy {
   }
 
   sizeFor(items: readonly object[], mayBeSlow: boolean): number {
-    const { errors, blocked } = this.treatmentOf(items[0] as object);
-    return blocked || errors.alone > 0 ? 1 : this.size.next(mayBeSlow);
+    const { errorsAlone, blocked } = this.treatmentOf(items[0] as object);
+    return blocked || errorsAlone.size > 0 ? 1 : this.size.next(mayBeSlow);
   }
 
   /** How long the transaction may wait for a row. The more work there would be to do again, the longer. */
@@ -102,14 +110,18 @@ export class FaultPolicy {
       throw error;
     }
 
-    const tolerated = TOLERATED[errorClass];
+    const isDisconnect = errorClass === 'unavailable' && !(isPostgresError(error) && error.severity === 'ERROR');
+    const kind = isDisconnect ? 'disconnect' : errorClass;
+    const tolerated = TOLERATED[kind];
+    const timesAlone = (first.errorsAlone.get(kind) ?? 0) + 1;
+    if (items.length === 1) first.errorsAlone.set(kind, timesAlone);
+
     if (items.length > 1) {
-      if (++first.errors.inBatch > tolerated.inBatch)
+      if (++first.errorsInBatch > tolerated.inBatch)
         this.size.noteFailed(items.length, errorClass === 'timeout' ? errorClass : 'other');
     } else if (errorClass === 'timeout' && !first.withSavepoints) {
       first.withSavepoints = true;
-      first.errors.alone++;
-    } else if (++first.errors.alone > tolerated.alone) {
+    } else if (timesAlone > tolerated.alone) {
       if (isRace && !isInSteps) {
         this.treatments.delete(items[0] as object);
         throw new DatabaseFault('unavailable', (error as Error).message, { cause: error });
@@ -118,11 +130,11 @@ export class FaultPolicy {
     }
 
     // With a broken link nobody knows whether the transaction has committed, so the caller starts afresh.
-    if (errorClass === 'unavailable' && !(isPostgresError(error) && error.severity === 'ERROR')) throw error;
+    if (isDisconnect) throw error;
   }
 
   private treat(item: object): Treatment {
-    const treatment = this.treatments.get(item) ?? { ...USUAL, errors: { ...USUAL.errors } };
+    const treatment = this.treatments.get(item) ?? { ...USUAL, errorsAlone: new Map() };
     this.treatments.set(item, treatment);
     return treatment;
   }

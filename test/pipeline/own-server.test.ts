@@ -65,6 +65,19 @@ describeWith(['postgres'], 'on a server of its own', () => {
     expect(await work(times(4, (v) => ({ v })))).toEqual(['succeeded', 'succeeded', 'retry', 'succeeded']);
   });
 
+  test('a message that meets some passing errors, and then loses its connection several times, spends no attempt', async () => {
+    const fail = `case nextval('tries')
+      when 1, 2, 3 then execute 'execute no_such_statement';
+      when 4, 5, 6, 7, 8 then perform pg_terminate_backend(pg_backend_pid()), pg_sleep(5);
+      else null; end case`;
+    const schema = `${TRAIL} create sequence tries;
+      ${trigger('quit', 'before insert', 'trail', fail)}`;
+    const { work, rows } = await setUp(schema, [ADD]);
+
+    expect(await work([{ v: 1 }])).toEqual(['succeeded']);
+    expect(await rows('select attempts, last_value from rowgate.messages, tries')).toEqual([['1', '9']]);
+  });
+
   test("a transaction's time limit makes batches smaller, and is a retry of a message that passes it alone", async ({
     skip,
   }) => {
