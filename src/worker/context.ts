@@ -6,7 +6,7 @@ import type { Database } from '../postgres/database.js';
 import { classify } from '../postgres/error-class.js';
 import type { Meter } from '../telemetry/meter.js';
 import type { Tracing } from '../telemetry/tracing.js';
-import type { Transport } from '../transports/transport.js';
+import { BrokerError, type Transport } from '../transports/transport.js';
 
 /** What the parts of one worker share. */
 export interface WorkerContext {
@@ -24,7 +24,7 @@ export interface WorkerContext {
 
 /** For an error from work on messages. Only the kinds of error that cannot quote a message keep their text. */
 export function discreetErrorText(error: unknown): string {
-  const isOwn = error instanceof DefinitionError || error instanceof RemoteOutage;
+  const isOwn = [DefinitionError, RemoteOutage, BrokerError].some((kind) => error instanceof kind);
   if (isOwn || ['unavailable', 'mismatch'].includes(classify(error))) {
     return errorText(error);
   }

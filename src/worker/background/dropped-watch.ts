@@ -3,7 +3,7 @@ import { deadLetterJobs } from '../../origins/messages/store-jobs.js';
 import { withLease } from '../../store/lease.js';
 import { Starts } from '../../store/starts.js';
 import type { Meter } from '../../telemetry/meter.js';
-import { BrokerError, type DroppedMessage } from '../../transports/transport.js';
+import type { DroppedMessage } from '../../transports/transport.js';
 import { bestEffort } from '../../transports/waiting.js';
 import { CoalescedTask } from '../../util/coalesced-task.js';
 import { groupBy } from '../../util/group-by.js';
@@ -65,7 +65,7 @@ export class DroppedWatch {
       this.health.clear();
     } catch (error) {
       this.restMs = 0;
-      this.health.report(error instanceof BrokerError ? error.message : discreetErrorText(error));
+      this.health.report(discreetErrorText(error));
     }
   }
 
