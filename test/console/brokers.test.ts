@@ -107,6 +107,7 @@ describe.skipIf(HAS_NO_BROWSER).each(BROKERS)('on %s', (broker) => {
 
       await open('message?type=parked&record=p1');
       await shows('It may still be in its queue');
+      expect(await page().title()).toBe('A message of parked · Rowgate');
     });
   });
 });

@@ -39,6 +39,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
 
     test('the overview is not green while the last run of a workflow has failed', async () => {
       await shows('Every type is running');
+      await row(/^nightly ready/).waitFor();
       await site().cli(['run', 'nightly']);
 
       await refresh();
@@ -82,6 +83,17 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await heading('3 dead letters');
       const attempts = page().getByRole('region', { name: '3 dead letters' }).locator('tbody td:nth-of-type(4)');
       expect(await attempts.allTextContents()).toEqual(['1', '1', '1']);
+    });
+
+    test('a replay whose letter died again does not turn green when that letter is discarded', async () => {
+      await deadLetter('picked', 'again', { sku: 'EAST' });
+      await api('/dead-letters/replay', { ids: ['again'] });
+      await reaches('picked', 'again', 'dead');
+      await api('/dead-letters/discard', { ids: ['again'] });
+
+      await open('dead');
+      const line = row(/^1 message .*Since replayed again or discarded: 1/);
+      expect(await line.locator('progress').getAttribute('class')).toBe('warn');
     });
 
     test('a message is said to have committed in part only if one of its rows has', async () => {

@@ -70,6 +70,7 @@ function viewsOf(installation: Installation, admin: Admin, filter: Filter, seale
       const types = status.types.map((row) => ({
         ...pick(row, 'type', 'enabled', 'changedAt', 'retrying', 'waiting', 'dead', 'queue', 'queued', 'held'),
         isDelivery: row.isDelivery,
+        isWorkflow: row.isWorkflow,
         reason: filter.text(row.type, row.reason),
       }));
       return { ...pick(status, 'outbox', 'brokerProblem', 'workerProblems'), types };

@@ -13,6 +13,8 @@ export interface TypeStatus extends RecordedStatus {
   readonly queue: string | null;
   /** It is what is published to a connection, which waits in Postgres. */
   readonly isDelivery: boolean;
+  /** Its messages start the workflow of this name. */
+  readonly isWorkflow: boolean;
   /**
    * Messages in the queue, whichever of its types they are for, and those that held types have taken from it.
    * Null if the broker could not tell.
@@ -57,6 +59,7 @@ export async function status(installation: Installation): Promise<Status> {
       ...row,
       queue,
       isDelivery,
+      isWorkflow: config.workflows.some(({ name, isType }) => name === row.type && !isType),
       queued: isDelivery ? 0 : (depths.get(queue) ?? null),
       held: whyHeld(row.type, live),
     };

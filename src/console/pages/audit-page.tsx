@@ -7,6 +7,9 @@ import { Empty, Loaded } from '../parts/states.js';
 import { When } from '../parts/when.js';
 import { linkTo, type Params } from '../shell/location.js';
 
+/** Details that the log already gives as a count, as links to messages, or in the line of a stop. */
+const SAID_OTHERWISE = ['all', 'ids', 'replay', 'stopped'];
+
 export function AuditPage(params: Params) {
   const before = Number(cursorOf(params)) || undefined;
   const query = useRead('listAudit', { limit: PAGE_SIZE + 1, before });
@@ -39,7 +42,7 @@ export function AuditPage(params: Params) {
 }
 
 function Entry({ id, at, actor, action, type, affected, detail, items, stoppedReplay }: AuditEntry) {
-  const { key, run, cause, causeStep, causeCode, replay: _replay, all: _all, ...others } = detail;
+  const { key, run, cause, causeStep, causeCode, ...others } = detail;
   const named = typeof key === 'string' && type ? [{ type, key, id: key.split('\u001f')[0] ?? '', row: null }] : [];
 
   return (
@@ -73,7 +76,7 @@ function Entry({ id, at, actor, action, type, affected, detail, items, stoppedRe
             .join(' ')}{' '}
         <span className="muted">
           {Object.entries(others)
-            .filter(([, value]) => String(value) !== '')
+            .filter(([name, value]) => !SAID_OTHERWISE.includes(name) && String(value) !== '')
             .map(([name, value]) => `${name}: ${value}`)
             .join(', ')}
         </span>

@@ -89,7 +89,9 @@ function FoundCard({ found, params, offersBodies }: { found: Found; params: Para
           )
         }
       >
-        {total > PAGE_SIZE && <p className="padded muted">The first page has the latest. Each is in time order.</p>}
+        {total > PAGE_SIZE && (
+          <p className="padded muted">The first page has the latest messages, and each page is in time order.</p>
+        )}
         {messages.length > 0 && <Messages messages={messages} />}
         {messages.length === 0 && (total > 0 ? <PastTheEnd /> : <None searchedBodies={searchedBodies} />)}
         <Pager page="find" params={params} total={total} />
@@ -116,7 +118,7 @@ function Messages({ messages }: { messages: readonly FoundRecord[] }) {
           </td>
           <td className="named">{type}</td>
           <td className="named">
-            <span className="text two-lines">{tracked.map(({ name, value }) => `${name}: ${value}`).join(', ')}</span>
+            <Tracked tracked={tracked} />
           </td>
           <td className="wide">
             {status === 'succeeded' && rejectedRows > 0 ? (
@@ -132,6 +134,17 @@ function Messages({ messages }: { messages: readonly FoundRecord[] }) {
         </tr>
       ))}
     </Table>
+  );
+}
+
+/** Each value stands before its name, so that a long name is what gets cut. */
+function Tracked({ tracked }: Pick<FoundRecord, 'tracked'>) {
+  const text = tracked.map(({ name, value }) => `${value} (${name})`).join(', ');
+
+  return (
+    <span className="text two-lines" title={text}>
+      {text}
+    </span>
   );
 }
 

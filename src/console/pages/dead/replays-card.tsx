@@ -29,6 +29,9 @@ export function ReplaysCard() {
 }
 
 function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succeeded, dead, stopped }: Replay) {
+  // A later replay or a discard has taken these over, so what came of them in this one is no longer known.
+  const movedOn = total - pending - succeeded - dead - stopped;
+
   async function stop(): Promise<string> {
     const result = await change('stopReplay', { replay });
     return `Took back ${counted(result.stopped, 'message')}.`;
@@ -45,11 +48,12 @@ function ReplayLine({ replay, startedAt, actor, type, rate, total, pending, succ
       <td className="bar">
         <progress
           aria-label="Progress"
-          className={dead + stopped > 0 ? 'warn' : 'good'}
+          className={pending + succeeded < total ? 'warn' : 'good'}
           max={total}
           value={total - pending - stopped}
         />
         {stopped > 0 && <small>Stopped: {counted(stopped, 'message')} did not run.</small>}
+        {movedOn > 0 && <small>Since replayed again or discarded: {number(movedOn)}.</small>}
       </td>
       <td className="number">{number(pending)}</td>
       <td className="number">{number(succeeded)}</td>

@@ -6,7 +6,7 @@ import { PathCard } from '../../flow/path-card.js';
 import { Badge, toneOf } from '../../parts/badge.js';
 import { codeText, counted } from '../../parts/format.js';
 import { Card, PageHead, Pairs } from '../../parts/layout.js';
-import { Loaded } from '../../parts/states.js';
+import { hasFailed, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo, type Params } from '../../shell/location.js';
 import { DeadActions } from '../dead/dead-actions.js';
@@ -17,7 +17,12 @@ export function MessagePage({ type = '', record = '' }: Params) {
   const refreshMs = (found?: MessageDetail) => (found?.status === 'waiting' ? 500 : REFRESH_MS);
   const query = useRead('showMessage', { type, key: record }, refreshMs);
 
-  return <Loaded query={query}>{(message) => <Message key={`${type} ${record}`} message={message} />}</Loaded>;
+  return (
+    <>
+      {!query.data && hasFailed(query) && <PageHead title={`A message of ${type}`} />}
+      <Loaded query={query}>{(message) => <Message key={`${type} ${record}`} message={message} />}</Loaded>
+    </>
+  );
 }
 
 function Message({ message }: { message: MessageDetail }) {
@@ -97,6 +102,7 @@ function Verdict({ message }: { message: MessageDetail }) {
   const { type, status, step, code, reason, cause, dueAt, partlyApplied, duplicates, duplicatedAt } = message;
   const where = `${step ? `at step ${step}` : 'before any step'}${code ? `, with ${codeText(code)}` : ''}`;
   const lacksRows = status === 'succeeded' && message.rejectedRows > 0;
+  const onceFailed = status === 'discarded' || message.errors.length > 0;
 
   const headline = {
     dead: `It failed ${where}.`,
@@ -126,9 +132,11 @@ function Verdict({ message }: { message: MessageDetail }) {
         )}
       </div>
       {message.rejectedRows > 0 && <RejectedRowsLink message={message} />}
-      <a className="button" href={linkTo('dead', cause ? { type, cause } : {})}>
-        {cause ? 'All with this cause' : 'Back to dead letters'}
-      </a>
+      {(cause || onceFailed) && (
+        <a className="button" href={linkTo('dead', cause ? { type, cause } : {})}>
+          {cause ? 'All with this cause' : 'Back to dead letters'}
+        </a>
+      )}
     </div>
   );
 }

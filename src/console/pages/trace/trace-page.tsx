@@ -19,11 +19,9 @@ const MOST_LISTED = 500;
 
 export function TracePage({ type: chosen }: Params) {
   const status = useRead('status', {});
-  const defined = useRead('describeWorkflows', {});
-  const workflows = defined.data?.workflows.filter(({ isType }) => !isType).map(({ name }) => name);
-  const first = workflows && status.data?.types.find(({ type, queue }) => queue !== null && !workflows.includes(type));
-  const deliveries = status.data?.types.filter(({ isDelivery }) => isDelivery).map(({ type }) => type) ?? [];
-  const type = chosen ?? first?.type;
+  const types = status.data?.types ?? [];
+  const untraceable = types.filter(({ queue, isWorkflow }) => queue === null || isWorkflow).map(({ type }) => type);
+  const type = chosen ?? types.find((each) => !untraceable.includes(each.type))?.type;
 
   return (
     <>
@@ -33,7 +31,7 @@ export function TracePage({ type: chosen }: Params) {
           <TypeSelect
             value={type}
             none="Choose a type"
-            except={[...(workflows ?? []), ...deliveries]}
+            except={untraceable}
             onChange={({ value }) => goTo('trace', { type: value })}
           />
         }
@@ -44,9 +42,7 @@ export function TracePage({ type: chosen }: Params) {
       {type ? (
         <Tracer key={type} type={type} />
       ) : (
-        <Loaded query={status}>
-          {() => <Loaded query={defined}>{() => <Empty title="No types to trace" />}</Loaded>}
-        </Loaded>
+        <Loaded query={status}>{() => <Empty title="No types to trace" />}</Loaded>
       )}
     </>
   );
@@ -123,17 +119,19 @@ function Errors({ rows }: { rows: readonly RowTrace[] }) {
 
   return (
     <Card title={counted(errors.length, 'error')} actions={errors.length > MOST_LISTED && `The first ${MOST_LISTED}`}>
-      <Table columns={['Row#', 'Step', 'Error']}>
-        {[...errors.slice(0, MOST_LISTED).entries()].map(([index, { number, step, code, message }]) => (
-          <tr key={index}>
-            <td className="number">{number}</td>
-            <td className="named">{step}</td>
-            <td className="wide text">
-              {message} <span className="muted">{code}</span>
-            </td>
-          </tr>
-        ))}
-      </Table>
+      <div className="limited">
+        <Table columns={['Row#', 'Step', 'Error']}>
+          {[...errors.slice(0, MOST_LISTED).entries()].map(([index, { number, step, code, message }]) => (
+            <tr key={index}>
+              <td className="number">{number}</td>
+              <td className="named">{step}</td>
+              <td className="wide text">
+                {message} <span className="muted">{code}</span>
+              </td>
+            </tr>
+          ))}
+        </Table>
+      </div>
     </Card>
   );
 }

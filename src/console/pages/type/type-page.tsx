@@ -78,7 +78,7 @@ export function TypePage({ type = '' }: Params) {
                       ...(!status?.isDelivery && { Queue: found.queue }),
                       ...(found.webhook && { Webhook: `POST /hooks/${type}, verified as ${found.webhook}` }),
                       ...(found.tenancy.length > 0 && { Tenants: found.tenancy.join(', ') }),
-                      Commits: `after each ${found.commit}`,
+                      ...(!isWorkflow && { Commits: `after each ${found.commit}` }),
                       Retries: `${counted(found.retry.attempts, 'attempt')}, after ${found.retry.delaysMs.map(duration).join(', ')}`,
                       Backlog:
                         status &&

@@ -13,14 +13,17 @@ export function isDefined({ queue, isDelivery }: TypeStatus): boolean {
 
 /** @param workers undefined while they are not known */
 export function stateOf(status: TypeStatus, workers: readonly LiveWorker[] | undefined) {
-  const { type, enabled, held } = status;
+  const { type, enabled, held, isWorkflow } = status;
   const own = workers?.filter(({ isSilent, rates }) => !isSilent && Object.hasOwn(rates, type));
   const rate = sum(own ?? [], ({ rates }) => rates[type] ?? 0);
 
   if (!isDefined(status)) return { state: 'not defined', rate };
   if (!enabled) return { state: 'disabled', rate };
   if (!own) return { state: 'enabled', rate };
-  return { state: own.length === 0 ? 'no worker' : held ? 'held' : 'running', rate };
+  if (own.length === 0) return { state: 'no worker', rate };
+  if (held) return { state: 'held', rate };
+  // Said of a workflow, "running" would mean that a run is under way.
+  return { state: isWorkflow ? 'ready' : 'running', rate };
 }
 
 export function TypeSwitch({ status }: { status: TypeStatus }) {

@@ -3,7 +3,7 @@ import { REFRESH_MS, useRead } from '../../api/hooks.js';
 import { Badge } from '../../parts/badge.js';
 import { elapsed } from '../../parts/format.js';
 import { Card, PageHead, Table } from '../../parts/layout.js';
-import { Loaded } from '../../parts/states.js';
+import { hasFailed, Loaded } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo, type Params } from '../../shell/location.js';
 import { RunActions } from './run-actions.js';
@@ -12,7 +12,13 @@ import { RunGraph, shownStatus } from './run-graph.js';
 export function RunPage({ id }: Params) {
   // A run that has ended may be resumed.
   const query = useRead('showRun', { id: Number(id) }, (run) => (run?.endedAt === null ? 1000 : REFRESH_MS));
-  return <Loaded query={query}>{(run) => <Run run={run} />}</Loaded>;
+
+  return (
+    <>
+      {!query.data && hasFailed(query) && <PageHead title={`Run #${id}`} />}
+      <Loaded query={query}>{(run) => <Run run={run} />}</Loaded>
+    </>
+  );
 }
 
 function Run({ run }: { run: RunDetail }) {
