@@ -11,6 +11,7 @@ const fields = { no: 'text', n: 'integer', note: 'text' };
 const types = [
   { type: 'placed', track: { order: 'no', share: '1 / n' }, source: { fields }, steps },
   { type: 'shipped', keepBody: '1h', source: { fields }, steps },
+  { type: 'fleeting', retention: '1s', track: { order: 'no' }, source: { fields }, steps },
   { type: 'brief', keepBody: '1s', source: { fields }, steps },
   {
     type: 'paid',
@@ -81,9 +82,9 @@ describeWith(['postgres', 'redis'], 'find', () => {
     expect(await idsOf('C-1')).toEqual([]);
   });
 
-  test('a kept body goes after its time, and its record stays', async () => {
-    await send('brief', 'b-1', { no: 'D-1', n: 1 });
-    await until('the body has gone', async () => (await idsOf('D-1')).length === 0);
+  test('a kept body goes after its time, though its record stays, and a tracked value with its record', async () => {
+    await Promise.all(['brief', 'fleeting'].map((type) => send(type, 'b-1', { no: 'D-1', n: 1 })));
+    await until('both have gone', async () => (await idsOf('D-1')).length === 0);
     expect([await idsOf('b-1'), await idsOf('zürich')]).toEqual([['b-1'], ['x-shipped']]);
   });
 

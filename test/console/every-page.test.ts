@@ -14,6 +14,7 @@ const TASKS = Array.from({ length: 12 }, (_, index) => `load_the_daily_sales_of_
 const DELIVERY = {
   type: LONG,
   source: { format: 'csv', fields: { shop: 'text', amounts: 'json' } },
+  track: { [LONG]: 'shop' },
   variables: { twice: 'shop || shop' },
   steps: [
     { name: 'never', when: "shop = 'none'", sql: 'select 1' },
@@ -71,15 +72,15 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       types: [JSON.stringify({ ...DELIVERY, queue: 'deliveries' })],
       files: FILES,
     });
-    const { page, faults, open, shows, button, node, confirm } = useOperator(worker);
+    const { page, faults, open, shows, button, row, node, confirm } = useOperator(worker);
 
     beforeAll(async () => {
       site().queue('sales');
       await page().evaluate(axe.source);
     });
 
-    const deliver = (key: string, row: string) =>
-      api(`/messages/${LONG}`, `shop,amounts\n${row}`, { 'idempotency-key': key, 'content-type': 'text/csv' });
+    const deliver = (key: string, line: string) =>
+      api(`/messages/${LONG}`, `shop,amounts\n${line}`, { 'idempotency-key': key, 'content-type': 'text/csv' });
 
     /** Adds to the faults whatever is wrong with what is on show: light on a desktop, and dark on a phone. */
     async function inspect(name: string): Promise<void> {
@@ -110,12 +111,14 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
     async function tabThrough(name: string): Promise<void> {
       await page().evaluate(WATCH_FOCUS);
       const unreached = () => page().evaluate<string[]>('unreached()');
-      const presses = (await unreached()).length + SPARE_TABS;
+      let left = await unreached();
 
-      for (let pressed = 0; pressed < presses && (await unreached()).length > 0; pressed++) {
-        await page().keyboard.press('Tab');
+      // A press reaches one control at most, so there is no need to look before that many.
+      for (let presses = left.length + SPARE_TABS; presses > 0 && left.length > 0; left = await unreached()) {
+        for (const _ of left) await page().keyboard.press('Tab');
+        presses -= left.length;
       }
-      faults.push(...(await unreached()).map((control) => `${name}: Tab does not reach ${control}`));
+      faults.push(...left.map((control) => `${name}: Tab does not reach ${control}`));
     }
 
     test('a workflow that has never run is started once by two quick clicks, and cancelled', async () => {
@@ -188,6 +191,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await editor.fill('shop,amounts\nA,"[0, 5, -1]"\nB,[-2]');
       await button('Run and roll back').click();
       await page().getByRole('heading', { name: '2 errors' }).waitFor();
+      await shows('shop = "A"');
       await shows('twice = "AA"');
       await page()
         .getByRole('row', { name: /^never .*skipped/ })
@@ -225,6 +229,9 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
         .waitFor();
       await shows('One cause at step add with code 23514');
       await shows(/The replay of 1 message that .* began/);
+      for (const action of ['start run', 'cancel run', 'resume run', 'run check']) {
+        await row(new RegExp(`Night shift .*${action}`)).waitFor();
+      }
 
       await open(`dead?search=${LONG_ID}`);
       for (const name of ['Replays', '1 dead letter']) await page().getByRole('heading', { name }).waitFor();
@@ -249,6 +256,12 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
         await inspect(address);
         await tabThrough(address);
       }
+
+      await button('Sign out').press('Enter');
+      await page().getByLabel('Your name').waitFor();
+      await page().evaluate(axe.source);
+      await inspect('sign-in');
+      await tabThrough('sign-in');
     }, 200_000);
   });
 });
