@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto';
 import type { Plan, TableLock } from '../plan/plan.js';
 
-// Transactions share a table in groups: those that lock keys of one kind, or those that only append. Readers go with any
-// group that only reads, and with writers whose kind of key they lock too. Each lock is an advisory one on the table's
-// oid and a positive number. The negative numbers are for the locks on keys (lock-keys.ts).
+// A key space is the set of columns by which a type finds a table's rows. Locks on keys keep two transactions apart only
+// if both use the same key space, so the locks here let just one group use a table at a time: transactions with one key
+// space, or those that only append. Readers may join other readers, and writers of their own key space.
+//
+// Each is an advisory lock on the table's oid and a positive number. Locks on keys have negative ones (lock-keys.ts).
 
 /** Shared by all who use the table. Whoever holds it exclusively has the table to itself, as in release 0.1.0. */
 const TABLE = 0x526f7700;
@@ -14,9 +16,12 @@ const WRITERS = TABLE - 3;
 const SCANNERS = TABLE - 4;
 /** Held by each who only appends. */
 const APPENDERS = TABLE - 5;
-/** Those who lock one kind of key share five of these, chosen by a hash. That tells 24 million kinds apart. */
-const KIND_LOCKS = Array.from({ length: 80 }, (_, number) => number);
-const LOCKS_PER_KIND = 5;
+/**
+ * Others can only probe locks whose numbers they know, so a key space is shown by holding five from this short list,
+ * chosen by its hash. Two key spaces get the same five once in 24 million.
+ */
+const GROUP_LOCKS = Array.from({ length: 80 }, (_, number) => number);
+const LOCKS_PER_GROUP = 5;
 
 /** `keys` locks keys wherever the plan can tell them. `exclusive` is the only way to keep out a worker of release 0.1.0. */
 export type LockScope = 'keys' | 'tables' | 'exclusive';
@@ -25,7 +30,7 @@ export type LockScope = 'keys' | 'tables' | 'exclusive';
 export function lockCalls({ locks }: Plan, scope: LockScope): string[] {
   return locks.flatMap((lock) => {
     const table = new TableCalls(lock, scope);
-    return table.isExclusive ? [table.call('xact_lock', TABLE)] : [...table.waiting(), ...table.joining()];
+    return table.isExclusive ? [table.call('xact_lock', TABLE)] : [...table.waitCalls(), ...table.joinCalls()];
   });
 }
 
@@ -33,21 +38,21 @@ export function lockCalls({ locks }: Plan, scope: LockScope): string[] {
 export function reservingCalls({ locks }: Plan, scope: LockScope): string[] {
   return locks.flatMap((lock) => {
     const table = new TableCalls(lock, scope);
-    return table.isExclusive ? [table.call('lock', TABLE)] : [...table.waiting(), table.call('lock_shared', TABLE)];
+    return table.isExclusive ? [table.call('lock', TABLE)] : [...table.waitCalls(), table.call('lock_shared', TABLE)];
   });
 }
 
 class TableCalls {
   readonly isExclusive: boolean;
-  /** The locks that show what kind of user it is. */
-  private readonly kind: readonly number[];
+  /** The locks that show which group the transaction belongs to. */
+  private readonly group: readonly number[];
 
   constructor(
     private readonly lock: TableLock,
     scope: LockScope,
   ) {
     const space = scope === 'keys' ? lock.keys?.space : undefined;
-    this.kind = lock.mode === 'append' ? [APPENDERS] : space === undefined ? [SCANNERS] : kindLocksOf(space);
+    this.group = lock.mode === 'append' ? [APPENDERS] : space === undefined ? [SCANNERS] : groupLocksOf(space);
     this.isExclusive = scope === 'exclusive' || (lock.mode === 'write' && space === undefined);
   }
 
@@ -55,34 +60,36 @@ class TableCalls {
     return `pg_advisory_${verb}(${this.lock.oid | 0}, ${number})`;
   }
 
-  waiting(): string[] {
+  /** Takes the mutex, and waits until no other group uses the table. */
+  waitCalls(): string[] {
     const awaited = this.lock.mode === 'read' ? WRITERS : TABLE;
     const awaiting = `${this.call('lock', awaited)} is not null and ${this.call('unlock', awaited)}`;
     return [
       this.call('lock', MUTEX),
-      `case when ${this.isFree(awaited)} then true when ${this.isOfOwnKind()} then true else ${awaiting} end`,
+      `case when ${this.isFree(awaited)} then true when ${this.hasNoOtherGroup()} then true else ${awaiting} end`,
     ];
   }
 
-  joining(): string[] {
+  /** Takes the group's locks, and releases the mutex. */
+  joinCalls(): string[] {
     const share = (number: number) => this.call('xact_lock_shared', number);
 
     return [
       ...(this.lock.mode === 'read' ? [] : [share(WRITERS)]),
       share(TABLE),
-      ...this.kind.map(share),
+      ...this.group.map(share),
       this.call('unlock', MUTEX),
     ];
   }
 
   /**
-   * True if no transaction of another kind uses the table. Finding this kind's locks held would not show that, since
-   * Postgres releases a transaction's locks one by one, and their holder may already have let another kind in.
+   * True if no transaction of another group uses the table. Finding this group's locks held would not show that, since
+   * Postgres releases a transaction's locks one by one, and their holder may already have let another group in.
    */
-  private isOfOwnKind(): string {
-    if (this.kind.includes(SCANNERS)) return 'false';
+  private hasNoOtherGroup(): string {
+    if (this.group.includes(SCANNERS)) return 'false';
 
-    const others = [SCANNERS, APPENDERS, ...KIND_LOCKS].filter((number) => !this.kind.includes(number));
+    const others = [SCANNERS, APPENDERS, ...GROUP_LOCKS].filter((number) => !this.group.includes(number));
     // As a subquery it costs nothing until it is needed. Postgres would set up each call of a list for every transaction.
     return `not exists (select from unnest('{${others}}'::int[]) other where not ${this.isFree('other')})`;
   }
@@ -92,7 +99,7 @@ class TableCalls {
   }
 }
 
-function kindLocksOf(space: string): number[] {
-  const drawn = new Set(hash('sha512', space, 'buffer').map((byte) => byte % KIND_LOCKS.length));
-  return [...drawn].slice(0, LOCKS_PER_KIND);
+function groupLocksOf(space: string): number[] {
+  const drawn = new Set(hash('sha512', space, 'buffer').map((byte) => byte % GROUP_LOCKS.length));
+  return [...drawn].slice(0, LOCKS_PER_GROUP);
 }

@@ -24,7 +24,7 @@ export interface Preamble {
   readonly reservations: Readonly<Record<LockScope, Statement>> | undefined;
   /** Fails if the catalog is no longer what the plan rests on. */
   readonly guard: Statement;
-  /** While its value stays the same on one connection, the guard would still hold. Given a value, it fails on any other. */
+  /** Gives a mark that stays the same, on one connection, while the guard would hold. Given a mark, it fails if that is old. */
   readonly changeMark: Statement;
 }
 
@@ -52,6 +52,7 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
     locks: byScope(lockCalls),
     tryKeys: statement(tryKeysQuery(plan)),
     reservations: seesTime ? byScope(reservingCalls) : undefined,
+    // SQL cannot raise an error, so both cast their message to a number. `left` keeps the planner from doing that early.
     changeMark: statement(`
       select case when mark <> $1 then (${mayHaveChanged} || left(mark, 0))::int::text else mark end
       from (select ${changeMark} as mark offset 0) current`),

@@ -87,7 +87,7 @@ export const UNIQUE_VIOLATION = '23505';
 export const IN_FAILED_TRANSACTION = '25P02';
 export const LOCK_NOT_AVAILABLE = '55P03';
 
-/** The code of any error that names none: a passing one within Postgres, or an extension's refusal of a value. */
+/** The code of any error that names none: a transient one within Postgres, or an extension's refusal of a value. */
 export const UNNAMED_ERROR = 'XX000';
 
 export function isPostgresError(error: unknown): error is PostgresError {

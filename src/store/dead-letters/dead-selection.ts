@@ -18,6 +18,7 @@ export interface DeadSelection {
   readonly since?: string | undefined;
   readonly before?: string | undefined;
   readonly limit?: number | undefined;
+  /** What the read-only token may search. Undefined for the full one. */
   readonly reach?: Reach | undefined;
 }
 
@@ -42,20 +43,24 @@ export function auditDetail(change: DeadChange) {
 
 const ID = { text: 'split_part(key, chr(31), 1)' };
 const REASON = { text: 'reason' };
+const BODY = {};
+/** The first of the two parameters that hold the search. */
+const SEARCH = 9;
 
-/** A condition on `message_records`, over the eleven parameters that `selectionValues` gives. `$5` is the limit. */
+/** A condition on `message_records`, over the parameters that `selectionValues` lists in order. `$5` is the limit. */
 export const IS_SELECTED = `status = 'dead' and ${OF_TYPE}
   and ($2::text[] is null or ${ID.text} = any($2))
-  and ($3::text[] is null or type = any($3) or ${holdsVisibly({}, 9)})
+  and ($3::text[] is null or type = any($3) or ${holdsVisibly(BODY, SEARCH)})
   and ($4::timestamptz is null or updated_at >= $4)
   and ($6::timestamptz is null or updated_at < $6)
   and ($7::bigint is null or cause = $7)
   and ($8::text is null or key = $8)
-  and ($9::text[] is null or ${holds(ID, 9)} or ($11 and ${holds(REASON, 9)}) or ${holds({}, 9)} or ${holdsVisibly({}, 9)})`;
+  and ($9::text[] is null or ${holds(ID, SEARCH)} or ($11 and ${holds(REASON, SEARCH)})
+    or ${holds(BODY, SEARCH)} or ${holdsVisibly(BODY, SEARCH)})`;
 
 export const NEWEST_FIRST = 'order by updated_at desc, type, key';
 
-/** Stands for one letter in a list's fingerprint. Its time is unique to it and, unlike its key, is in the indexes. */
+/** Stands for one letter in a list's fingerprint. It hashes the time of death and not the key, which the indexes lack. */
 export const DEATH_HASH = `hashfloat8(date_part('epoch', updated_at))`;
 
 /** An aggregate over the letters of a list. */

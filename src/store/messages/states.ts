@@ -25,7 +25,8 @@ import type { Tracked } from './tracked.js';
  *
  * "Open" is retrying or waiting. "Claimed" is a record that its transaction has just inserted: it says succeeded, which
  * is true of most messages by the commit, and is overwritten for the others. An open record that is `stored` runs from
- * Postgres (stored.ts); any other is still with its broker, or is a handover (handovers.ts).
+ * Postgres (stored.ts); any other is still with its broker, or is a handover (handovers.ts). It is `taken`
+ * while a worker holds its lease. `tickets` names the broker's jobs that wait to hear of its end (tickets.ts).
  */
 export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'discarded';
 
@@ -141,7 +142,7 @@ export async function resolveRows(
   const has = (table: string): string =>
     `exists (select from ${db.schema}.${table} t where t.type = r.type and t.key = r.key offset 0)`;
 
-  // A row up to "reached" counts as finished unless it has a journal.
+  // A row up to "reached" counts as finished unless it has a journal, so each row that is skipped gets an empty one.
   await db.query(
     `insert into ${db.schema}.journal (type, key, row_number, entries)
      select type, key, number, $2

@@ -6,7 +6,7 @@ const BACKOFF = { delaysMs: [200, 400, 800, 1600, 3200, 5000] };
 /** Each side gives up on a silent link after two to three of these. RabbitMQ's own default is a minute. */
 const HEARTBEAT_SECONDS = 3;
 
-/** Such a broker leaves new connections waiting, and tells a client nothing. */
+/** A broker that is out of open files leaves new connections waiting, and tells a client nothing. */
 const OUT_OF_FILES =
   'If RabbitMQ is running, it may be out of open files, of which each queue takes some. ' +
   'See `rabbitmq-diagnostics status`, and raise its limit or let types share a queue';
