@@ -14,7 +14,7 @@ export class PlanOutdated extends DatabaseFault {
 export interface Series {
   /** Its value when the plan was last found current. */
   changeMark?: string | null | undefined;
-  /** It was the same the time before, as it never is behind a pooler. */
+  /** The mark was unchanged at the last check. Behind a pooler it never is. */
   isSteady?: boolean;
 }
 

@@ -24,7 +24,10 @@ export interface Preamble {
   readonly reservations: Readonly<Record<LockScope, Statement>> | undefined;
   /** Fails if the catalog is no longer what the plan rests on. */
   readonly guard: Statement;
-  /** Gives a mark that stays the same, on one connection, while the guard would hold. Given a mark, it fails if that is old. */
+  /**
+   * A cheaper check than `guard`. With NULL it gives a mark, which changes whenever the plan's tables or functions do. With
+   * an earlier mark of the same connection, it fails if that has changed.
+   */
   readonly changeMark: Statement;
 }
 

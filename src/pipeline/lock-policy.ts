@@ -6,8 +6,12 @@ import { hasOldWorkers } from '../store/workers.js';
 
 /** How long one way of locking is kept to, once the other has gone badly. */
 const SETTLED_MS = 5000;
-/** Where more of a batch than this steps aside, queueing for the table is quicker. */
+/** Where more of a batch than this is postponed, and more than a few items, queueing for the table is quicker. */
 const MOST_MISSED = 0.3;
+const FEW_MISSED = 4;
+/** A transaction may take the room for locks of this many connections, however busy or large the pool is. */
+const LOCK_ROOM = { least: 2, most: 12 };
+const OLD_WORKERS_CHECK_MS = 5000;
 /** An item that has missed its keys this often queues for the table, so that it is not passed over for ever. */
 const MISSES_BEFORE_QUEUEING = 8;
 
@@ -22,8 +26,8 @@ export interface LockChoice<Item> {
 
 /**
  * Decides whether a transaction locks keys or whole tables. Keys let others work beside it, but Postgres has room for
- * only some thousands of locks in all. A batch with more keys than its share is a quick one, since batches are sized by
- * time, and so takes its tables for that short while.
+ * only some thousands of locks in all. A batch with too many keys takes its tables instead. It holds them only briefly,
+ * since batches are sized by time.
  */
 export class LockPolicy {
   /** Workers of release 0.1.0, which know nothing of locks on keys, may be at work. */
@@ -39,8 +43,8 @@ export class LockPolicy {
   /** No such worker can start on this release's schema, so once they are gone they stay gone. */
   async lookForOldWorkers(): Promise<void> {
     const now = performance.now();
-    const isSettled = !this.isExclusive && this.lookedAt - this.startedAt > SETTLED_MS;
-    if (isSettled || now - this.lookedAt < SETTLED_MS) return;
+    const isSettled = !this.isExclusive && this.lookedAt - this.startedAt > OLD_WORKERS_CHECK_MS;
+    if (isSettled || now - this.lookedAt < OLD_WORKERS_CHECK_MS) return;
 
     this.isExclusive = await hasOldWorkers(this.db);
     this.lookedAt = now;
@@ -81,7 +85,7 @@ export class LockPolicy {
 
   noteMissed(missed: readonly object[], tried: number): void {
     for (const item of missed) this.misses.set(item, (this.misses.get(item) ?? 0) + 1);
-    if (missed.length > Math.max(tried * MOST_MISSED, 4)) this.tablesUntil = performance.now() + SETTLED_MS;
+    if (missed.length > Math.max(tried * MOST_MISSED, FEW_MISSED)) this.tablesUntil = performance.now() + SETTLED_MS;
   }
 
   /** Somebody slow is using a table, so that waiting for it would hold up all who come later. */
@@ -92,6 +96,6 @@ export class LockPolicy {
   /** Postgres keeps room for some locks for each connection that it allows. Those of the idle part of the pool are free. */
   private budget({ locksPerConnection }: Plan): number {
     const { size, busy } = this.db.connections;
-    return locksPerConnection * Math.max(2, Math.min(size, 12) / busy);
+    return locksPerConnection * Math.max(LOCK_ROOM.least, Math.min(size, LOCK_ROOM.most) / busy);
   }
 }

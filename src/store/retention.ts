@@ -31,7 +31,7 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
 
   await withLease(db, 'retention', async (renew) => {
     for (const { name, retentionMs, keepBodyMs = 0 } of types) {
-      await new KeyQueues(name).mend(db);
+      await new KeyQueues(name).advanceStuck(db);
       await forgetLoadedKeys(db, name);
 
       // Postgres has no date that far back, and nothing is that old.

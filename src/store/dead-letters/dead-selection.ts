@@ -43,6 +43,7 @@ export function auditDetail(change: DeadChange) {
 
 const ID = { text: 'split_part(key, chr(31), 1)' };
 const REASON = { text: 'reason' };
+/** With no `text`, the body is searched. */
 const BODY = {};
 /** The first of the two parameters that hold the search. */
 const SEARCH = 9;

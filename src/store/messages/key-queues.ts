@@ -29,7 +29,7 @@ export class KeyQueues {
   }
 
   /** Advances the queues whose head has gone by other means than running, as when an operator has erased it. */
-  async mend(db: Database): Promise<void> {
+  async advanceStuck(db: Database): Promise<void> {
     const { rows } = await db.query<{ key: string }>(
       `select order_key as key from ${db.schema}.message_records
        where type = $1 and order_key is not null group by order_key having count(due_at) = 0`,

@@ -32,7 +32,7 @@ export type RecordStatus = 'succeeded' | 'retrying' | 'waiting' | 'dead' | 'disc
 
 const TO_DEAD = "status = 'dead', stored = false, taken = false, due_at = null, version = version + 1";
 
-/** A condition on the record `letter`. Such a letter is never replayed, which would run the original row again. */
+/** A condition: an operator has edited a rejected row of `letter`. It is then never replayed, which would run the original row again. */
 export function hasMendedRow(schema: string): string {
   return `exists (select from ${schema}.rejections r where r.type = letter.type and r.key = letter.key and edited)`;
 }

@@ -18,7 +18,7 @@ export function checksumOf(hash: string): string {
   return `coalesce(sum(${hash} + 4294967296), 0)`;
 }
 
-/** An aggregate that gives the `shown` of a list. */
+/** An aggregate that gives a list's fingerprint. */
 export function shownOf(last: string, hash: string): string {
   return `coalesce(${last}, 0) || '-' || ${checksumOf(hash)}`;
 }

@@ -33,7 +33,7 @@ export interface QueueDeclaration {
 
 export function mainQueue(queue: string): QueueDeclaration {
   // A policy can still impose a delivery limit or a time to live. What it removes is then kept.
-  return { name: queue, arguments: { ...QUORUM, ...surelyDeadLetteringTo(deadQueue(queue).name) } };
+  return { name: queue, arguments: { ...QUORUM, ...deadLetteringAtLeastOnceTo(deadQueue(queue).name) } };
 }
 
 export function deadQueue(queue: string): QueueDeclaration {
@@ -48,7 +48,7 @@ export function delayQueue(queue: string, delayMs: number): QueueDeclaration {
 
   return {
     name: `${queue}.delay.${ttl}`,
-    arguments: { ...QUORUM, ...surelyDeadLetteringTo(queue), 'x-message-ttl': ttl },
+    arguments: { ...QUORUM, ...deadLetteringAtLeastOnceTo(queue), 'x-message-ttl': ttl },
     // A crash can lose a message on its way out of a classic queue. The retry then runs from Postgres, a little late.
     classicArguments: { ...CLASSIC, ...deadLetteringTo(queue), 'x-message-ttl': ttl },
   };
@@ -58,7 +58,7 @@ function deadLetteringTo(queue: string) {
   return { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': queue };
 }
 
-function surelyDeadLetteringTo(queue: string) {
+function deadLetteringAtLeastOnceTo(queue: string) {
   return {
     ...deadLetteringTo(queue),
     'x-dead-letter-strategy': 'at-least-once',
