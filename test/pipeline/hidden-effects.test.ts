@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { csv, workshops } from '../checks/workshop.js';
 import { tally, times, trigger } from './support.js';
 
@@ -71,9 +71,14 @@ describe('sql steps whose parameters are their keys', () => {
         ],
       },
     });
+    // Batches are sized by how long earlier ones took, so the first is small, and a busy machine would shrink the rest.
+    const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+    onTestFinished(() => clock.mockRestore());
+    await send([{ k: 'first', v: 1 }]);
+
     await send([1, 2, 3].flatMap((v) => times(20, (n) => ({ k: `t${n}`, v }))));
-    expect(await rows('select total, count(*) from tills group by 1')).toEqual(['123|20']);
-    expect(Number(await rows(TRANSACTIONS))).toBeLessThan(20);
+    expect(await rows(`select total, count(*) from tills where k <> 'first' group by 1`)).toEqual(['123|20']);
+    expect(await rows(`${TRANSACTIONS} where key <> 'm0'`)).toEqual(['1']);
   });
 });
 

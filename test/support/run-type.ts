@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { setTimeout } from 'node:timers/promises';
 import type { MessageType } from '../../src/definition/message-type.js';
 import { type Job, prepareJob } from '../../src/origins/messages/job.js';
@@ -21,8 +22,15 @@ export function jobsOf(type: MessageType, bodies: readonly unknown[], first = 0)
   );
 }
 
+/** Has it take the next ids for new without waiting to hear, as it does after hundreds that were. */
+export function expectNewIds(runner: TypeRunner): void {
+  const { claimer } = (runner as any).records;
+  claimer.streak = Number.POSITIVE_INFINITY;
+  assert(claimer.expectsNew);
+}
+
 /** Gives the kind of each job's settlement. */
-export async function runToTheEnd(runner: TypeRunner, jobs: readonly Job[]) {
+export async function runToTheEnd(runner: Pick<TypeRunner, 'run'>, jobs: readonly Job[]) {
   const kinds = new Map();
 
   for (let left = jobs; left.length > 0; left = left.filter((job) => kinds.get(job) === 'postponed')) {

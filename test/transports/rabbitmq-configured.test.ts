@@ -113,10 +113,12 @@ describeWith(['postgres', 'rabbitmq'], 'a RabbitMQ with users, policies and time
     );
     const slow = (type: string, keys = {}) => {
       const steps = [
+        // Order is promised among messages that look up the same row.
+        { name: 'meet', upsert: 'parent', match: { k: { value: type } }, set: { k: { value: type } } },
         { name: 'wait', sql: 'select pg_sleep(0.1)' },
         { name: 'mark', insert: 'trail', set: { what: 'k' } },
       ];
-      return trailType(type, { steps, concurrency: 1, ...keys });
+      return trailType(type, { steps, ...keys });
     };
     const site = await trailSite({
       broker: 'rabbitmq',

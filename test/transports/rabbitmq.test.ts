@@ -4,6 +4,7 @@ import { type Channel, type ConfirmChannel, connect, type Message } from 'amqpli
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { envelopeText, messageFrom } from '../../src/store/messages/envelope.js';
 import { headersOf } from '../../src/transports/header-fields.js';
+import { receivedMessageOf } from '../../src/transports/rabbitmq/envelope.js';
 import { delayQueue } from '../../src/transports/rabbitmq/topology.js';
 import type { DroppedMessage } from '../../src/transports/transport.js';
 import { Exact } from '../../src/values/numbers/number.js';
@@ -264,9 +265,9 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     const first = await inbox.next();
     first.retry(100, 'mark');
     const second = await inbox.next();
-    const { id, body, contentType, name, routingKey, timestampMs } = first;
-    expect(second).toMatchObject({ id, body, contentType, name, routingKey, timestampMs, mark: 'mark' });
-    expect(second.headers).toEqual(headers);
+    const fields = Object.keys(receivedMessageOf({ fields: {}, properties: {} } as Message));
+    const received = (delivery) => Object.fromEntries(fields.map((field) => [field, delivery[field]]));
+    expect(received(second)).toEqual({ ...received(first), headers, mark: 'mark' });
 
     second.dead('bad');
     await untilDepth(transport, queue, 0, 1);

@@ -62,7 +62,8 @@ test.skipIf(!PGBOUNCER)('two workers share two server connections behind PgBounc
   const types = [trailType('t'), trailType('ordered', { key: "'all'", ifOrphan: 'retry', retry })];
   const site = await trailSite({ broker: 'rabbitmq', types });
   const env = { DATABASE_URL: await behindPgBouncer(site.database.url, 2), ROWGATE_BATCH_SIZE: '5' };
-  const workers = await Promise.all([site.startWorker({ env }), site.startWorker({ env })]);
+  // RabbitMQ may drop a connection when two workers declare a new queue at once.
+  const workers = [await site.startWorker({ env }), await site.startWorker({ env })];
 
   await site.publish('ordered', messages(['a', 'b']));
   await site.publish('t', messages(Array.from({ length: 200 }, (_, n) => `m${n}`)));
@@ -70,8 +71,7 @@ test.skipIf(!PGBOUNCER)('two workers share two server connections behind PgBounc
   await site.sql("insert into parent values ('a'), ('b')");
   await untilRows(site, "select what from trail where what < 'm' order by n", ['a', 'b']);
 
-  // RabbitMQ may drop a connection when two workers declare a new queue at once, which has no bearing on the pooler.
-  expect(workers.map(({ output }) => output).join('')).not.toMatch(/(database|Type \S+) is on hold/);
+  expect(workers.map(({ output }) => output).join('')).not.toContain('on hold');
 });
 
 test('bodies past each limit are dead letters that name it, in a worker with a small heap', async () => {

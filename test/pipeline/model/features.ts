@@ -31,6 +31,8 @@ export interface Feature {
   readonly schema?: string;
   /** Changes the schema after the first delivery, once Rowgate has made its plan. */
   readonly migration?: string;
+  /** Keeps every message from running, from the same moment until Rowgate has held the type. */
+  readonly misfit?: { readonly start: string; readonly end: string };
   readonly steps: object[];
   readonly checks?: object[];
   /** It has a foreign key, which the first rows must keep, and whose actions change rows in nobody's name. */
@@ -123,6 +125,12 @@ const watchesCascade = ({ table, other }: Place, action: string, change: object)
   schema: foreignKey(table, 'k', other, action),
   steps: [seek(table), insert('trail', { v: COUNT }), change],
   references: true,
+});
+
+const stopsUpdates = ({ table, other }: Place, start: string, end: string): Feature => ({
+  misfit: { start, end },
+  seesCommits: true,
+  steps: [insert(other), update(table)],
 });
 
 export const FEATURES: Record<string, (place: Place) => Feature> = {
@@ -503,6 +511,20 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     migration: `alter table ${table} alter ${own} type numeric(12, 2);`,
     steps: [insert(table, { [own]: { value: 1234567.89 } })],
   }),
+
+  'a table that is published with no replica identity': (place) =>
+    stopsUpdates(
+      place,
+      `drop publication if exists feed; create publication feed for table ${place.table}`,
+      'drop publication feed',
+    ),
+
+  'a privilege that goes for a while': (place) =>
+    stopsUpdates(
+      place,
+      `revoke update on ${place.table} from current_user`,
+      `grant update on ${place.table} to current_user`,
+    ),
 
   "a view with the name of one of Rowgate's tables": ({ table, other, pick }) => ({
     schema: `create or replace view schedules as select * from ${table};`,

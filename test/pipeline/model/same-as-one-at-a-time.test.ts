@@ -24,7 +24,9 @@ const SHRINKS = process.env.MODEL_SHRINK !== undefined;
 
 function withScenario({ errorInstance: error, counterexample: [scenario], numRuns }: any) {
   const bodies = scenario.messages.map((rows) => JSON.stringify(rows)).join('\n');
-  error.message += `\nIn run ${numRuns}:${scenario.schema}\n${scenario.migration}\n${definitionOf(scenario)}\n${bodies}`;
+  const { schema, migration, misfit, expectsNewIds, deliveries } = scenario;
+  const setting = JSON.stringify({ misfit, expectsNewIds, deliveries });
+  error.message += `\nIn run ${numRuns}: ${setting}${schema}\n${migration}\n${definitionOf(scenario)}\n${bodies}`;
   return error;
 }
 
@@ -68,7 +70,11 @@ describeWith(['postgres'], 'generated types and schemas', () => {
     const size = Math.ceil(messages.length / scenario.deliveries);
     for (let start = 0; start < messages.length; start += size) {
       if (start === size) await sides.migrate(scenario);
-      await worker.deliver(scenario.messages.slice(start, start + size));
+      const delivery = scenario.messages.slice(start, start + size);
+      // A message that has been settled comes again, amid new ones.
+      const settled = messages.find(({ status }) => status === 'succeeded' || status === 'dead');
+      if (settled) delivery.splice(-1, 0, settled.rows);
+      await worker.deliver(delivery);
       await follow(messages.slice(start, start + size));
     }
     const committed = await sides.rowgate.committed();

@@ -126,6 +126,8 @@ const COMMON = {
   stops: seldom(2),
   /** How many parts the messages arrive in. */
   deliveries: fc.constantFrom(1, 1, 2, 3),
+  /** The worker goes ahead of its claims, as in a long backlog. */
+  expectsNewIds: fc.boolean(),
   /** Where the random steps go among those of the features. */
   places: choices(6),
   groups: fc.constant(1),
@@ -228,6 +230,7 @@ function assemble(given) {
   const commit = seesCommits && given.commit === 'step' ? 'row' : given.commit;
   const references = features.some((feature) => feature.references);
   const migration = features.map((feature) => feature.migration ?? '').join('');
+  const misfit = features.find((feature) => feature.misfit)?.misfit;
   const stops = given.stops && !given.ordered;
   // A last step that never runs, so that an attempt can also end after all the others.
   if (stops || loose.length === 0) loose.push(make.seek('three', { when: { never: true } }));
@@ -241,13 +244,15 @@ function assemble(given) {
   return {
     schema: [tablesOf(given, references), ...features.map(({ schema }) => schema ?? '')].join('\n'),
     migration,
+    misfit,
+    expectsNewIds: given.expectsNewIds,
     commit: outlivesTransaction ? 'message' : commit,
     checks: features.flatMap(({ checks }) => checks ?? []),
     messages: given.messages.map((rows, index) =>
       rows.map((row) => bodyOf(row, `m${index}`, given.groups, stops ? steps : [])),
     ),
     ordered: given.ordered,
-    deliveries: Math.max(given.deliveries, migration ? 2 : 1),
+    deliveries: Math.max(given.deliveries, migration || misfit ? 2 : 1),
     steps,
     stops,
     references,

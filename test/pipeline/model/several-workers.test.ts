@@ -6,7 +6,7 @@ import { TypeRunner } from '../../../src/origins/messages/type-runner.js';
 import { openDatabase } from '../../../src/postgres/database.js';
 import { migrate } from '../../../src/store/migrate.js';
 import { createDatabase } from '../../support/database.js';
-import { jobsOf, runToTheEnd } from '../../support/run-type.js';
+import { expectNewIds, jobsOf, runToTheEnd } from '../../support/run-type.js';
 import { describeWith } from '../../support/servers.js';
 import { type Action, anomalies, type Outcome } from './serial-order.js';
 import { definitionOf, type Mix, scenarios, schemaOf, WORKERS } from './shared-table.js';
@@ -68,13 +68,14 @@ describeWith(['postgres'], 'several workers and an application leave what some s
   }
 
   /** Gives the ids of the messages that have succeeded here. */
-  async function consume(db, type, messages, deliverySize: number): Promise<string[]> {
+  async function consume(db, type, messages, { deliverySize, expectsNewIds }): Promise<string[]> {
     const runner = new TypeRunner(db, type);
     const kinds: string[] = [];
     for (let start = 0; start < messages.length; start += deliverySize) {
       const jobs = messages
         .slice(start, start + deliverySize)
         .flatMap((each) => jobsOf(type, [each.body], each.number));
+      if (expectsNewIds) expectNewIds(runner);
       kinds.push(...(await runToTheEnd(runner, jobs)));
     }
     return messages.filter((_, index) => kinds[index] === 'succeeded').map(({ id }) => id);
@@ -132,7 +133,7 @@ describeWith(['postgres'], 'several workers and an application leave what some s
       types.map((type, index) => {
         const isHere = (each) => each.worker === worker || (each.isRepeated && (each.worker + 1) % WORKERS === worker);
         const own = messages.filter((each) => each.type === index && isHere(each));
-        return consume(db, type, own, scenario.deliverySize);
+        return consume(db, type, own, scenario);
       }),
     );
     const writing = runApplication(application, scenario).finally(() => application.end());

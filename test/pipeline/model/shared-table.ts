@@ -15,7 +15,10 @@ const STAMP = `
   create or replace function stamp() returns trigger language plpgsql as $$ begin new.at = now(); return new; end $$;
   create trigger stamp before insert or update on cells for each row execute function stamp();`;
 
-export function schemaOf({ index, isSlow, pausesAfterReads, isStamped, ignoresCase, keys, present }) {
+/** It gives each message a transaction of its own. */
+const LEAVE_SETTING = `perform set_config('app.ended', 'yes', true);`;
+
+export function schemaOf({ index, isSlow, pausesAfterReads, isStamped, isSingle, ignoresCase, keys, present }) {
   const key = ignoresCase ? 'citext' : 'text';
   return `
     drop table if exists cells, names, seen, endings;
@@ -27,7 +30,7 @@ export function schemaOf({ index, isSlow, pausesAfterReads, isStamped, ignoresCa
     create table seen (message text, k text, ids text ${pausesAfterReads ? 'check (pause() and pause() and pause())' : ''});
     create table endings (fails boolean);
     create or replace function refuse() returns trigger language plpgsql
-      as $$ begin if new.fails then raise 'Refused'; end if; return new; end $$;
+      as $$ begin ${isSingle ? LEAVE_SETTING : ''} if new.fails then raise 'Refused'; end if; return new; end $$;
     create trigger refuse before insert on endings for each row execute function refuse();
     ${INDEXES[index]}
     ${isStamped ? STAMP : ''}
@@ -132,6 +135,9 @@ export function scenarios({ types, columns, isCrowded, isBacklog, isRaced }: Mix
     isSlow: oneIn(3),
     pausesAfterReads: fc.constant(false),
     isStamped: oneIn(4),
+    isSingle: isBacklog ? fc.constant(false) : oneIn(4),
+    /** The workers go ahead of their claims, as in a long backlog. */
+    expectsNewIds: fc.boolean(),
     ignoresCase: oneIn(3),
     keys: fc.constantFrom(3, 12, 60),
     /** The share of the keys that have a row at the start. */

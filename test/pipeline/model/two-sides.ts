@@ -7,14 +7,14 @@ import { openDatabase } from '../../../src/postgres/database.js';
 import { takeStored } from '../../../src/store/messages/stored.js';
 import { migrate } from '../../../src/store/migrate.js';
 import { createDatabase } from '../../support/database.js';
-import { jobsOf, runToTheEnd } from '../../support/run-type.js';
+import { expectNewIds, jobsOf, runToTheEnd } from '../../support/run-type.js';
 import { serverUrl } from '../../support/servers.js';
 import { uniqueName } from '../../support/unique-name.js';
 import { definitionOf } from './definition.js';
 import type { Times } from './promised-order.js';
 import { TABLES } from './scenario.js';
 
-/** Notes the transaction that last wrote each message's record. A record's `xmin` may be that of a savepoint. */
+/** Notes the transaction that last set each message's status. A record's `xmin` may be that of a savepoint. */
 const NOTE_COMMITS = `
   create table public.commits (key text primary key, transaction xid8);
   create function public.note_commit() returns trigger language plpgsql as $$ begin
@@ -22,7 +22,7 @@ const NOTE_COMMITS = `
       on conflict (key) do update set transaction = excluded.transaction;
     return null;
   end $$;
-  create trigger note_commit after insert or update on rowgate.message_records
+  create trigger note_commit after insert or update of status on rowgate.message_records
     for each row execute function public.note_commit()`;
 
 const FORGET = ['message_records', 'journal', 'error_log', 'rejections']
@@ -85,21 +85,45 @@ class Side {
 class RowgateSide extends Side {
   readonly db = openDatabase(withOptions(this.url, AWKWARD_DEFAULTS), { schema: 'rowgate' });
 
+  /** Ends the misfit that is in force. */
+  private mend: string | undefined;
+
   override remake(statements: string) {
+    this.mend = undefined;
     return super.remake(`${FORGET} delete from public.commits; ${statements}`);
+  }
+
+  async startMisfit({ start, end }) {
+    await this.client.query(start);
+    this.mend = end;
+  }
+
+  /** A type that does not fit is held, and so throws. Its messages run again once that is mended. */
+  private async runHolding(runner: TypeRunner, jobs) {
+    try {
+      return await runner.run(jobs);
+    } catch (error) {
+      if (!this.mend) throw error;
+      await this.client.query(this.mend);
+      this.mend = undefined;
+      return runner.run(jobs);
+    }
   }
 
   /** Runs messages of the scenario's type, as one worker would. */
   worker(scenario, stopWith?: 'retry' | 'failed') {
     const type = parseType(definitionOf(scenario, stopWith));
     const runner = new TypeRunner(this.db, type);
+    const holding = { run: (jobs) => this.runHolding(runner, jobs) };
 
     return {
-      deliver: (messages) =>
-        runToTheEnd(
-          runner,
+      deliver: (messages) => {
+        if (scenario.expectsNewIds) expectNewIds(runner);
+        return runToTheEnd(
+          holding,
           messages.flatMap((rows) => jobsOf(type, [rows], Number(rows[0].m.slice(1)))),
-        ),
+        );
+      },
       replay: async (id: string) => {
         await this.client.query(
           `update rowgate.message_records set status = 'waiting', stored = true, attempts = 0, version = version + 1, due_at = now()
@@ -108,7 +132,7 @@ class RowgateSide extends Side {
         );
         const stored = (await takeStored(this.db, type.name, 100)).filter(({ key }) => key === id);
         await runToTheEnd(
-          runner,
+          holding,
           stored.map((message) => storedJob(type, message)),
         );
       },
@@ -141,8 +165,10 @@ export function useTwoSides() {
     rowgate: undefined as unknown as RowgateSide,
     reference: undefined as unknown as Side,
     remake: ({ schema }) => Promise.all([sides.rowgate.remake(schema), sides.reference.remake(schema)]),
-    migrate: ({ migration }) =>
-      Promise.all([sides.rowgate, sides.reference].map(({ client }) => client.query(migration))),
+    async migrate({ migration, misfit }) {
+      await Promise.all([sides.rowgate, sides.reference].map(({ client }) => client.query(migration)));
+      if (misfit) await sides.rowgate.startMisfit(misfit);
+    },
   };
 
   const urlFor = (schema: string): string =>
