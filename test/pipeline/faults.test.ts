@@ -35,6 +35,19 @@ describe('no message holds its type', () => {
   );
 });
 
+test('the search for a failing row writes nothing once another error has ended its transaction', async () => {
+  // The search goes by pairs. The second pair ends it, while the third is yet to fail and be searched in turn.
+  const guard = `if new.v = 3 then perform from nowhere; end if;
+    if new.v = 6 then perform pg_sleep(0.05); end if;
+    if new.v in (1, 6) then raise 'No'; end if`;
+  const { send, rows } = await setUp(TRAIL + trigger('guard', 'before insert', 'trail', guard), {
+    type: { source, steps: [{ ...ADD, independent: true }] },
+  });
+  await send(BODIES);
+
+  expect(await rows('select v from trail order by v')).toEqual(['2', '4', '5', '7', '8']);
+});
+
 test('a table that is published with no replica identity holds the type, until it has one', async () => {
   const steps = [{ name: 'mark', update: 'trail', match: { v: 'v' }, set: { note: "'seen'" } }];
   const { send, sql, rows } = await setUp(`${TRAIL} insert into trail values (1), (2)`, { type: { source, steps } });

@@ -55,9 +55,10 @@ async function search(session: Session, members: readonly GroupRow[]): Promise<G
     members.slice(index * size, (index + 1) * size),
   );
 
-  const found = await Promise.all(
-    parts.map(async (part) => ((await fails(session, part)) ? search(session, part) : [])),
-  );
+  const searches = parts.map(async (part) => ((await fails(session, part)) ? search(session, part) : []));
+  // An error ends the transaction. A search that went on after that would have its tries commit by themselves.
+  await Promise.allSettled(searches);
+  const found = await Promise.all(searches);
   // Where no part fails, two rows clash with each other. Taking out the middle one halves the group.
   return found.some((failing) => failing.length > 0) ? found.flat() : [members[members.length >> 1] as GroupRow];
 }
