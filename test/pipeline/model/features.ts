@@ -1,5 +1,6 @@
 import {
   AMOUNT,
+  CONTINUE,
   COUNT,
   insert,
   KEY,
@@ -47,6 +48,9 @@ export interface Feature {
 const ODD_CODES = ['42501', '40001', '55000', '40P01', '57014', '53200', '08006', '25006', '42P01', '55P03', 'XX000'];
 
 const TAG = `nullif(current_setting('app.tag', true), '')`;
+
+const READ_BY_SETTINGS = `interval '-1 day 2 hours', timestamptz '2024-03-04 00:00+00', ('{null}'::text[])[1],
+  length('\\n'), current_setting('xmloption')`;
 
 const plpgsql = (signature, body) =>
   `create or replace function ${signature} language plpgsql as $$ begin ${body}; end $$;`;
@@ -127,6 +131,11 @@ const watchesCascade = ({ table, other }: Place, action: string, change: object)
   references: true,
 });
 
+const readsOnInsert = (place: Place, use: string): Feature => ({
+  schema: `${reader(place, countIn(place.table))} ${use}`,
+  steps: [insert(place.table)],
+});
+
 const stopsUpdates = ({ table, other }: Place, start: string, end: string): Feature => ({
   misfit: { start, end },
   seesCommits: true,
@@ -170,9 +179,14 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     steps: [insert(table), upsert(other, undefined, { match: { k: { field: 'y' } } })],
   }),
 
-  'a view that SQL reads': ({ table, own }) => ({
+  'a view that SQL reads': ({ table, other, own }) => ({
     schema: `create view ${own} as select * from ${table};`,
-    steps: addOrChange(query(`select k, v from ${own} where k = :k order by k, v`), table),
+    // No formula reads the lookup, so only its table shows that a retry must not repeat it.
+    steps: [
+      query(`select k, v from ${own} where k = :k order by k, v`, { on: { zero: { ...CONTINUE, action: 'skipOne' } } }),
+      insert(other),
+      insert(table),
+    ],
   }),
 
   'a view that steps write through': ({ table, own, pick }) => ({
@@ -214,22 +228,14 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
       create procedure ${own}_call(text) language sql as $$ ${changeOf(other, '$1')} $$;`,
     steps: [
       seek(other),
-      sql(pick(`select ${own}(:k)`, `call ${own}_call(:k)`, `select from ${own}(:k) where random() > 2`)),
+      sql(pick(`select ${own}(:k)`, `call ${own}_call(:k)`)),
+      sql(`select from ${own}(:k) where random() > 2`),
       insert(table, { v: SEEN }),
     ],
   }),
 
-  'a default, constraint or domain that reads': (place) => {
-    const { table, own, pick } = place;
-    return {
-      schema: `${reader(place, countIn(table))} ${pick(
-        `alter table ${table} alter tag set default ${own}('a');`,
-        `alter table ${table} add check (creator is null or writer <> creator or ${own}(k) < 3) not valid;`,
-        `create domain ${own} as text check (value is null or ${own}(value) < 3); alter table ${table} add ${own} ${own} default 'a';`,
-      )}`,
-      steps: [insert(table)],
-    };
-  },
+  'a default that reads': (place) =>
+    readsOnInsert(place, `alter table ${place.table} alter tag set default ${place.own}('a');`),
 
   'a policy that counts rows': (place) => ({
     schema: `${reader(place, countIn(place.table))} ${policy(place.own, place.table, `for insert with check (${place.own}(k) < 2)`)}`,
@@ -240,7 +246,11 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     schema:
       policy(own, table, `for update using (k > 'c') with check (true)`) +
       policy(`${own}_d`, table, `for delete using (k > 'c')`),
-    steps: [pick(upsert(table), upsert(table), update(table), remove(table)), ...lookThenAdd(seek(table), other)],
+    steps: [
+      upsert(table, { v: AMOUNT }),
+      pick(upsert(table), update(table), remove(table)),
+      ...lookThenAdd(seek(table), other),
+    ],
   }),
 
   'a policy that reads another table': ({ table, other, own }) => ({
@@ -301,7 +311,7 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
       own,
       table,
       'before insert',
-      `new.v = (select (count(*) + max(v)) % 7 from ${pick(table, other)} where k = new.k)`,
+      `new.v = (select (max(v) + ${pick('0', `(${countIn(table).replace('$1', 'new.k')})`)}) % 7 from ${other} where k = new.k)`,
     ),
     steps: [insert(table), update(other)],
   }),
@@ -368,7 +378,8 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
 
   'a trigger that raises an odd code': (place) => {
     const { table, own, pick } = place;
-    const raise = `if new.v = 2 then raise 'Refused' using errcode = '${pick(...ODD_CODES)}'; end if`;
+    const code = `('{${ODD_CODES}}'::text[])[1 + coalesce(substr(new.writer, 2)::int, 0) % ${ODD_CODES.length}]`;
+    const raise = `if new.v in (2, 3) then raise 'Refused' using errcode = ${code}; end if`;
     return {
       schema: trigger(own, table, `${pick('before', 'after')} insert or update`, raise),
       steps: [anyWrite(place)],
@@ -531,7 +542,7 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     steps: lookThenAdd(pick(seek('schedules'), query('select k, v from schedules where k = :k order by k, v')), other),
   }),
 
-  'values that settings would print otherwise': ({ table, other, own }) => {
+  'values that settings would read or print otherwise': ({ table, other, own }) => {
     const columns = {
       bytes: `bytea default '\\x00ff41'`,
       ratio: 'float8 default 0.1::float8 + 0.2',
@@ -541,7 +552,11 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     const copies = Object.keys(columns).map((name) => [`${own}_${name}`, { seen: `${own}_${name}`, isOfSeek: true }]);
     return {
       schema: ['one', 'two', 'three'].map((each) => `alter table ${each} ${added.join(', ')};`).join(''),
-      steps: [seek(table), insert(other, Object.fromEntries(copies))],
+      steps: [
+        seek(table),
+        insert(other, Object.fromEntries(copies)),
+        sql(`insert into three (k, tag, creator, writer) values (:k, concat(${READ_BY_SETTINGS}), :m, :m)`),
+      ],
     };
   },
 
@@ -552,6 +567,21 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
       insert(other, { tag: MESSAGE }),
     ],
   }),
+
+  'a constraint that reads': (place) =>
+    readsOnInsert(
+      place,
+      `alter table ${place.table} add check (creator is null or writer <> creator or ${place.own}(k) < 2) not valid;`,
+    ),
+
+  'a domain that reads': (place) => {
+    const { table, own } = place;
+    return readsOnInsert(
+      place,
+      `create domain ${own} as text check (value is null or ${own}(value) < 2); alter table ${table} add ${own} ${own};
+       alter table ${table} alter ${own} set default 'a';`,
+    );
+  },
 };
 
 /** What leaves the elements of a loop independent of each other, so that the order in which they are done is free. */

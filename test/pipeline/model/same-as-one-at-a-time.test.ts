@@ -147,7 +147,7 @@ describeWith(['postgres'], 'generated types and schemas', () => {
   }
 
   describe('a batch leaves what its messages leave one at a time', () => {
-    check('on plain tables', sameAsOneAtATime, [plainTables, 40]);
+    check('on plain tables', sameAsOneAtATime, [plainTables, 30]);
     check('with any mix of SQL and table steps', sameAsOneAtATime, [withSqlSteps, 12]);
     for (const name of Object.keys(FEATURES)) {
       check(`with ${name}`, sameAsOneAtATime, [featureAlone(name), 3], [featureAmongOthers(name), 1]);

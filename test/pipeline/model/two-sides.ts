@@ -30,11 +30,21 @@ const FORGET = ['message_records', 'journal', 'error_log', 'rejections']
   .join('');
 
 /** What a role or a database may have set. Rowgate's own schema comes first in the path, as for a role of its name. */
-const AWKWARD_DEFAULTS =
-  '-c search_path=rowgate,actual,public -c bytea_output=escape -c extra_float_digits=0 -c datestyle=SQL,DMY';
+const AWKWARD_DEFAULTS = [
+  'search_path=rowgate,actual,public',
+  'bytea_output=escape',
+  'extra_float_digits=0',
+  'datestyle=SQL,DMY',
+  'intervalstyle=sql_standard',
+  'timezone=Asia/Tokyo',
+  'array_nulls=off',
+  'standard_conforming_strings=off',
+  'xmloption=document',
+];
 
-function withOptions(given: string, options: string): string {
+function withOptions(given: string, settings: string[]): string {
   const url = new URL(given);
+  const options = settings.map((setting) => `-c ${setting}`).join(' ');
   url.searchParams.set('options', `${url.searchParams.get('options') ?? ''} ${options}`.trim());
   return url.href;
 }
@@ -172,7 +182,13 @@ export function useTwoSides() {
   };
 
   const urlFor = (schema: string): string =>
-    withOptions(database.url, `-c role=${role} -c search_path=${schema},public -c synchronous_commit=off -c jit=off`);
+    withOptions(database.url, [
+      `role=${role}`,
+      `search_path=${schema},public`,
+      'timezone=UTC',
+      'synchronous_commit=off',
+      'jit=off',
+    ]);
 
   beforeAll(async () => {
     database = await createDatabase(
