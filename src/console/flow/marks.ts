@@ -1,6 +1,7 @@
 import type { StepDescription } from '../../admin/types/describe-type.js';
 
 import type { RowTrace } from '../../origins/trace/row-trace.js';
+import { groupBy } from '../../util/group-by.js';
 
 /** A step in the order of the file, in which those of a loop follow the loop. */
 export interface ListedStep {
@@ -31,11 +32,12 @@ export interface Mark {
 
 /** A mark for each step, and one more for the end. A path has no entry for a step that its `when` skipped. */
 export function marksOf(listed: readonly ListedStep[], path: Path | undefined): Mark[] {
-  const outcomesOf = (name: string) =>
-    path?.steps.filter(({ step }) => step === name).map(({ outcome }) => outcome) ?? [];
+  const visits = groupBy(path?.steps ?? [], ({ step }) => step);
+  const outcomesOf = (name: string) => visits.get(name)?.map(({ outcome }) => outcome) ?? [];
   const isVisited = ({ name, steps }: StepDescription): boolean =>
     name === path?.failedAt || outcomesOf(name).length > 0 || steps.some(isVisited);
 
+  const lastVisited = listed.findLastIndex(({ step }) => isVisited(step));
   const marks: Mark[] = [];
   let isEntered = path !== undefined && (path.steps.length > 0 || path.failedAt !== null);
 
@@ -45,7 +47,7 @@ export function marksOf(listed: readonly ListedStep[], path: Path | undefined): 
 
     const next = listed[index + 1];
     const continues = step.rules.some((rule) => rule.action === 'continue' && outcomes.includes(rule.outcome));
-    const isAhead = listed.slice(index + 1).some((later) => isVisited(later.step));
+    const isAhead = index < lastVisited;
 
     if (step.steps.length > 0 && isVisited(step)) isEntered = true;
     else if (!isAhead && path?.failedAt) isEntered = false;

@@ -1,4 +1,3 @@
-import { isMapping } from '../../definition/document/place.js';
 import { declaredName, findLocal } from '../../formula/access.js';
 import { parse, splitTemplate } from '../../formula/parse.js';
 import { readToken, spellName } from '../../formula/tokens.js';
@@ -25,19 +24,8 @@ export interface Reference {
 /** The loop names in scope: where each is declared, and where its element's fields are. */
 type Locals = ReadonlyMap<string, { readonly declared: Path; readonly shape?: Path | undefined }>;
 
-const known = new WeakMap<object, readonly Reference[]>();
-
 /** Works on the data alone, so that a file with errors has its references too. A formula that does not parse has none. */
-export function referencesIn(data: unknown, schema: JsonSchema): readonly Reference[] {
-  if (!isMapping(data)) return [];
-
-  // One edit may ask several times, and finding them parses every formula.
-  const references = known.get(data) ?? findReferences(data, schema);
-  known.set(data, references);
-  return references;
-}
-
-function findReferences(data: unknown, schema: JsonSchema): Reference[] {
+export function referencesIn(data: unknown, schema: JsonSchema): Reference[] {
   const named = [...namedIn(data, ['steps']), ...namedIn(data, ['tasks'])];
   const steps = new Map(named.toReversed().map(({ name, at }) => [name, at]));
   const keysAt = (path: Path) => Object.keys(Object(valueAt(data, path)));
@@ -148,7 +136,18 @@ function findReferences(data: unknown, schema: JsonSchema): Reference[] {
   return [...inTexts, ...others];
 }
 
+const FORMULAS_REMEMBERED = 5000;
+const parsed = new Map<string, Node[]>();
+
+/** An edit leaves nearly every formula of a file as it was, so their trees are kept. */
 function treesOf(text: string, role: string): Node[] {
+  const key = `${role} ${text}`;
+  if (parsed.size > FORMULAS_REMEMBERED) parsed.clear();
+  if (!parsed.has(key)) parsed.set(key, parseTrees(text, role));
+  return parsed.get(key) as Node[];
+}
+
+function parseTrees(text: string, role: string): Node[] {
   try {
     if (role === 'template') return splitTemplate(text);
     return role === 'formula' || role === 'fieldOrFormula' ? [parse(text)] : [];

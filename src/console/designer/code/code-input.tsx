@@ -61,7 +61,11 @@ export function CodeInput(props: CodeInputProps) {
   const underlines = findings.map(({ offset, message }) => `${offset} ${message}`).join();
   useEffect(() => {
     const view = editor.current;
-    view?.dispatch({ effects: markWithinValue(view.state, underlines ? (latest().findings ?? []) : []) });
+    // Every update of an editor makes the browser lay the page out, and most editors have nothing to underline.
+    if (!view || !underlines) return;
+
+    view.dispatch({ effects: markWithinValue(view.state, latest().findings ?? []) });
+    return () => view.dispatch({ effects: markWithinValue(view.state, []) });
   }, [underlines]);
 
   // biome-ignore lint/a11y/noStaticElementInteractions: the event is that of the editor within
