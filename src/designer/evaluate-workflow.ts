@@ -2,6 +2,7 @@ import type { Installation } from '../admin/installation.js';
 import { findRuns } from '../store/workflows/find-runs.js';
 import { firstValues } from '../store/workflows/runs.js';
 import { readStates } from '../store/workflows/task-records.js';
+import { stringifyJson } from '../values/json/json.js';
 import { unlessValueError } from '../values/value.js';
 import { RunScope } from '../workflow/run-scope.js';
 import { blockingErrors, loadDraft } from './load-draft.js';
@@ -16,7 +17,7 @@ export async function evaluateWorkflow(
   const { dir } = await installation.config();
   const loaded = await loadDraft(dir, draft);
   const { workflow } = loaded;
-  if (!workflow || blockingErrors(dir, loaded).length > 0) return { formulas: [] };
+  if (!workflow || blockingErrors(dir, loaded).length > 0) return { formulas: [], variables: {} };
 
   const db = await installation.database();
   const [latest] = await findRuns(db, { workflow: workflow.name, limit: 1 });
@@ -30,5 +31,9 @@ export async function evaluateWorkflow(
   const row = scope.row();
   const watched = watchFormulas(loaded.document);
   for (const { formula } of watched) unlessValueError(() => formula.evaluate(row));
-  return { formulas: watched.map(({ at, results }) => ({ at, results })) };
+  const texts = Object.entries(variables).map(([name, value]) => [
+    name,
+    typeof value === 'string' ? value : stringifyJson(value),
+  ]);
+  return { formulas: watched.map(({ at, results }) => ({ at, results })), variables: Object.fromEntries(texts) };
 }

@@ -126,7 +126,7 @@ export interface DraftedFields {
   readonly [name: string]: DraftedField;
 }
 
-/** What one formula gave for the sample, the first few times that it was evaluated. */
+/** What one formula gave for the sample, the first few times that it was evaluated for each row. */
 export interface FormulaValues {
   readonly at: Path;
   /** None where the sample's rows did not reach it and it depends on a step. */
@@ -178,7 +178,11 @@ export interface DesignerActions {
   /** A field for all that the sample's rows hold, declared or not. Null if the draft is too broken to read it. */
   sampleFields(request: Draft & SampleMessage): { readonly fields: DraftedFields | null };
   /** What a workflow's formulas give, with the variables of its next run and the tasks of its latest. */
-  evaluateWorkflow(request: Draft): { readonly formulas: readonly FormulaValues[] };
+  evaluateWorkflow(request: Draft): {
+    readonly formulas: readonly FormulaValues[];
+    /** What the next run would begin with. */
+    readonly variables: Readonly<Record<string, string>>;
+  };
   /** Runs a message through the draft, and rolls it back. 409 if the draft has errors. */
   trace(request: Draft & SampleMessage): { readonly trace: Trace; readonly formulas: readonly FormulaValues[] };
   /** Adds a test to tests/TYPE.yaml that expects what the message now does. Save the type first. */

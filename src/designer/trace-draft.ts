@@ -20,12 +20,14 @@ export async function traceDraft(
   const watched = watchFormulas(loaded.document);
   const trace = await traceMessage(await installation.database(), type, body, options);
 
-  // A formula that no row reached still has a value, if it reads only the message.
-  const [row] = unlessValueError(() => rowsOf(type, incomingOf(body, options))) ?? [];
+  // A formula that a row did not reach still has a value, if it reads only the message.
+  const rows = unlessValueError(() => rowsOf(type, incomingOf(body, options))) ?? [];
   for (const { formula, results } of watched) {
     const { steps, locals, target, volatile } = formula.reads;
-    if (results.length > 0 || steps.size + locals.size > 0 || target === 'all' || target.size > 0 || volatile) continue;
-    if (row) unlessValueError(() => formula.evaluate(row));
+    if (steps.size + locals.size > 0 || target === 'all' || target.size > 0 || volatile) continue;
+
+    const reached = new Set(results.map(({ row }) => row));
+    for (const row of rows) if (!reached.has(row.rowNumber)) unlessValueError(() => formula.evaluate(row));
   }
   return { trace, formulas: watched.map(({ at, results }) => ({ at, results })) };
 }

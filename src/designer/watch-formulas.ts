@@ -7,7 +7,7 @@ import { stringifyJson } from '../values/json/json.js';
 import { type Value, ValueError } from '../values/value.js';
 import type { FormulaValues, Path } from './protocol.js';
 
-const RESULTS_KEPT = 5;
+const RESULTS_PER_ROW = 3;
 const LONGEST_RESULT = 500;
 
 type Result = FormulaValues['results'][number];
@@ -29,21 +29,23 @@ function formulasIn(
 /** Has a formula note what it gives. The draft was compiled for this one request, so nothing else is affected. */
 function watch(formula: Formula<unknown>): Result[] {
   const results: Result[] = [];
+  const textsByRow = new Map<number, string[]>();
   const { evaluate } = formula;
 
   function note(scope: Scope, text: string, isError: boolean): void {
     const secrets = 'program' in scope ? allSecretsOf(scope as RowRun) : [];
     const shown = formula.reads.sensitive && !isError ? MASK : hideSecrets(text, secrets).slice(0, LONGEST_RESULT);
-    const result = { row: scope.rowNumber, text: shown, isError };
+    const known = textsByRow.get(scope.rowNumber) ?? [];
 
     // Keys are worked out ahead of their steps, so one value can be met twice.
-    const isKnown = results.some(({ row, text }) => row === result.row && text === shown);
-    if (!isKnown) results.push(result);
+    if (known.includes(shown)) return;
+    textsByRow.set(scope.rowNumber, [...known, shown]);
+    results.push({ row: scope.rowNumber, text: shown, isError });
   }
 
   Object.assign(formula, {
     evaluate(scope: Scope) {
-      if (results.length >= RESULTS_KEPT) return evaluate(scope);
+      if (textsByRow.get(scope.rowNumber)?.length === RESULTS_PER_ROW) return evaluate(scope);
       try {
         const value = evaluate(scope);
         note(scope, describeResult(value, 'jumps' in formula), false);

@@ -93,6 +93,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await type('emial');
       await control('email').locator('.underlined').getByText('emial').waitFor();
       await field('Match').getByText('Did you mean "email"?').waitFor();
+      await shows('seekCustomers › match › email');
       await overtype('email', 'LOWER(email)');
       await field('Match').getByText('= "ann@mill.example"').waitFor();
 

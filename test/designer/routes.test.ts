@@ -244,6 +244,19 @@ describe('a draft', () => {
       /^409.*lanes/,
     );
   });
+
+  test('has values for every row of its sample, also where a row does not reach the formula', async () => {
+    const text = `type: doubled
+source: { fields: { n: integer } }
+steps: [{ name: a, when: n < 8, sql: "select :n::int", params: { n: n * 2 } }]`;
+    const body = JSON.stringify([1, 2, 3, 4, 5, 6, 7, 8].map((n) => ({ n })));
+    const { formulas } = await call('trace', { path: 'types/doubled.yaml', text, body });
+
+    expect(formulas.find(({ at }) => at.at(-1) === 'n')?.results.slice(-2)).toEqual([
+      { row: 7, text: '14', isError: false },
+      { row: 8, text: '16', isError: false },
+    ]);
+  });
 });
 
 describe('a sample', () => {

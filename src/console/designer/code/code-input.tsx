@@ -39,7 +39,8 @@ export function CodeInput(props: CodeInputProps) {
 
     const extensions = [latest().language(), EditorState.readOnly.of(isReadOnly), EditorView.lineWrapping];
     const { view, host } = createView(label, asEdited(latest().value), [extensions, MARK_LAYERS, listener]);
-    element.current?.replaceChildren(host);
+    // Making an editor has the browser lay out whatever has changed, so a form's editors enter the page together.
+    queueMicrotask(() => element.current?.replaceChildren(host));
     editor.current = view;
     latest().onReady?.(view);
     return () => view.destroy();

@@ -4,8 +4,6 @@ import { thoseAt } from '../paths.js';
 import { useDesigner, useSettled } from '../queries.js';
 import { useLatestRun } from '../workflow/latest-run.js';
 
-const MOST_VALUES = 3;
-
 /** What the formula at a path gave for the row of the sample that is on show. */
 export function SampleValues({ at }: { at: Path }) {
   const { formulas, row, trace } = useDesign().trial;
@@ -14,24 +12,29 @@ export function SampleValues({ at }: { at: Path }) {
 }
 
 /** A workflow has no sample. Its latest run stands in for one. */
-export function WorkflowValues({ at }: { at: Path }) {
+export function useWorkflowValues() {
   const { draft, yaml, isReadOnly } = useDesign();
   const run = useLatestRun();
   const request = { path: draft.path, text: useSettled(yaml.text) };
-  const { data } = useDesigner('evaluateWorkflow', isReadOnly ? undefined : request, `${run?.id} ${run?.endedAt}`);
+  return useDesigner('evaluateWorkflow', isReadOnly ? undefined : request, `${run?.id} ${run?.endedAt}`).data;
+}
+
+export function WorkflowValues({ at }: { at: Path }) {
+  const { isReadOnly } = useDesign();
+  const run = useLatestRun();
+  const formulas = useWorkflowValues()?.formulas ?? [];
   if (isReadOnly) return null;
 
-  const note = run ? `with the tasks of run #${run.id}` : 'before any run';
-  return <ValueLine results={thoseAt(data?.formulas ?? [], at)[0]?.results ?? []} note={note} />;
+  const note = run ? `after run #${run.id}` : 'before any run';
+  return <ValueLine results={thoseAt(formulas, at)[0]?.results ?? []} note={note} />;
 }
 
 /** It keeps its height while there is no value, so that the form does not jump as a formula is typed. */
 function ValueLine({ results, note }: { results: FormulaValues['results']; note?: string }) {
-  const shown = results.slice(0, MOST_VALUES);
-  const text = shown.map((result) => result.text).join(', then ');
+  const text = results.map((result) => result.text).join(', then ');
 
   return (
-    <small className={shown.some(({ isError }) => isError) ? 'value alarm' : 'value'} title={text}>
+    <small className={results.some(({ isError }) => isError) ? 'value alarm' : 'value'} title={text}>
       {text && `= ${text}`} {text && note && <i>{note}</i>}
     </small>
   );

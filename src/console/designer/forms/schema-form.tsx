@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { isMapping } from '../../../definition/document/place.js';
+import { valueAt } from '../../../designer/paths.js';
 import type { JsonSchema, Path, Role } from '../../../designer/protocol.js';
 import { schemasAt } from '../../../designer/schema-paths.js';
 import { CodeInput } from '../code/code-input.js';
@@ -297,7 +298,7 @@ function List({ at, label }: ValueProps) {
           <Value at={element} label={`${label} ${index + 1}`} isKept />
           {!isFixed && (
             <IconButton
-              icon="close"
+              icon={isMapping(valueAt(value, [index])) ? 'delete' : 'close'}
               label={`Remove ${label} ${index + 1}`}
               onClick={() => edit({ kind: 'remove', at: element })}
             />

@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ComponentType, useState } from 'react';
-import type { Finding } from '../../../designer/protocol.js';
+import { valueAt } from '../../../designer/paths.js';
+import type { Finding, Path } from '../../../designer/protocol.js';
 import { callDesigner } from '../../api/designer.js';
 import { Badge } from '../../parts/badge.js';
 import { counted } from '../../parts/format.js';
@@ -9,6 +10,7 @@ import { linkTo } from '../../shell/location.js';
 import { offsetOf } from '../code/marks.js';
 import { useDesign } from '../design.js';
 import { IconButton } from '../icons.js';
+import { stepAround } from '../type/steps.js';
 import { Tabs } from './tabs.js';
 
 type Tab = 'Try it' | 'Problems' | 'Tests';
@@ -54,7 +56,7 @@ export function Dock({ TryIt, opensWithProblems }: { TryIt: ComponentType | unde
 }
 
 export function FindingList() {
-  const { draft, analysis, select } = useDesign();
+  const { draft, yaml, analysis, select } = useDesign();
   if (analysis.findings.length === 0) return <p className="padded muted">No problems.</p>;
 
   function goToFinding(finding: Finding): void {
@@ -78,11 +80,21 @@ export function FindingList() {
               href={linkTo('designer', { file: finding.path, line: String(finding.line) })}
             >{`${finding.path}:${finding.line}`}</a>
           )}
-          <span className="grow text">{finding.message}</span>
+          <span className="grow text">
+            {finding.at && <b className="place">{placeInWords(yaml.data, finding.at)}</b>}
+            {finding.message}
+          </span>
         </li>
       ))}
     </ul>
   );
+}
+
+/** Such as `addOrder › set › total`, for a reader who has only the diagram and the forms on show. */
+function placeInWords(data: unknown, at: Path): string {
+  const step = stepAround(data, at);
+  const keys = at.slice(step?.length).filter((key) => typeof key === 'string' && key !== 'name');
+  return [step && valueAt(data, [...step, 'name']), ...keys].filter(Boolean).join(' › ');
 }
 
 function Tests() {

@@ -59,7 +59,7 @@ export function Toolbar({ state, view, onView, list, isGone }: ToolbarProps) {
         <>
           <IconButton icon="undo" label="Undo" disabled={!state.canUndo} onClick={() => draft.undo()} />
           <IconButton icon="redo" label="Redo" disabled={!state.canRedo} onClick={() => draft.redo()} />
-          <Ask label="Delete" title={`Delete ${file.path}?`} tone="danger" onConfirm={remove}>
+          <Ask label="Delete file" verb="Delete" title={`Delete ${file.path}?`} tone="danger" onConfirm={remove}>
             <p>The file is removed from the config folder. Undo does not bring it back.</p>
           </Ask>
           <button type="button" className={isUnsaved ? 'save primary' : 'save'} disabled={!isUnsaved} onClick={save}>

@@ -41,7 +41,7 @@ export function Checks() {
             </div>
             {!isFixed && (
               <IconButton
-                icon="close"
+                icon="delete"
                 label={`Remove the check ${check.name}`}
                 onClick={() => edit({ kind: 'remove', at })}
               />

@@ -24,7 +24,7 @@ export function Outcomes({ at }: { at: Path }) {
     <fieldset className="field" aria-label="Flow control">
       <div className="field-head">
         <b>Flow control</b>
-        <small>What follows each outcome. Defaults are in italics.</small>
+        <small>What follows if it finds or writes so many rows, or fails.</small>
       </div>
       <table className="outcomes">
         <thead>
@@ -40,6 +40,7 @@ export function Outcomes({ at }: { at: Path }) {
           <OutcomeRow key={outcome} step={at} outcome={outcome} />
         ))}
       </table>
+      <small>Defaults are in italics. Logging rejects the row, unless the job is to run it again.</small>
       <AnchorNote at={[...at, 'on']} />
       <Findings at={[...at, 'on']} />
     </fieldset>

@@ -88,7 +88,7 @@ function Result() {
   return (
     <div aria-busy={isRunning}>
       <div className="dock-actions">
-        <span className={trace ? 'grow clipped' : 'grow'} role="status">
+        <span className={trace ? 'grow one-line' : 'grow'} role="status">
           {trace && (
             <>
               <Badge status={trace.status} /> <span className="muted">rolled back</span>
@@ -96,7 +96,6 @@ function Result() {
           )}
           {!trace && analysis.callsOut && 'Its calls and scripts cannot be rolled back, so it runs only when you ask.'}
         </span>
-        {trace && row && <RowSelect rows={trace.rows} row={row} onChoose={trial.showRow} />}
         <button type="button" onClick={trial.run}>
           {trace ? 'Run again' : 'Run'}
         </button>
@@ -109,6 +108,7 @@ function Result() {
             </label>
           </Ask>
         )}
+        {trace && row && <RowSelect rows={trace.rows} row={row} onChoose={trial.showRow} />}
       </div>
       <Problem error={error} />
       {trace?.reason && <p className={`notice text ${toneOf(trace.status)}`}>{trace.reason}</p>}

@@ -12,7 +12,7 @@ import type { DraftLink, DraftTask } from './tasks.js';
 
 // These agree with workflow.css. No size depends on a text, so that nothing moves while one is typed.
 const SIZES = {
-  start: { width: 132, height: 36 },
+  start: { width: 208, height: 36 },
   task: { width: 208, height: 72 },
   label: { width: 84, height: 20 },
   condition: { width: 190, height: 52 },

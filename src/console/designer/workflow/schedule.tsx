@@ -1,3 +1,4 @@
+import type { Analysis } from '../../../designer/protocol.js';
 import { When } from '../../parts/when.js';
 import { useDesign } from '../design.js';
 import { useValue } from '../forms/inputs.js';
@@ -10,6 +11,14 @@ const USUAL = {
   Weekdays: '0 7 * * MON-FRI',
   Monthly: '0 2 1 * *',
 };
+
+/** Such as `Jan 4, 02:00`, in the schedule's zone. Empty if there is no schedule. */
+export function nextStartOf(schedule: Analysis['schedule']): string {
+  if (!schedule?.times[0]) return '';
+
+  const parts = { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
+  return new Date(schedule.times[0]).toLocaleString(undefined, { ...parts, timeZone: schedule.timezone });
+}
 
 export function Schedule() {
   const { schedule } = useDesign().analysis;

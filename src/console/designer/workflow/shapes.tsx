@@ -26,13 +26,14 @@ export const EDGE_TYPES = { routed: memo(LinkShape) };
 export const Board = createContext({
   chosen: '',
   isReadOnly: true,
-  schedule: '',
+  /** When its schedule next starts it, if it has one. */
+  nextStart: '',
   select: (_at: Path) => {},
   addAfter: (_task: string) => {},
 });
 
 function CardShape({ data: { task, ran, errorCount } }: NodeProps<Node<TaskCard>>) {
-  const { chosen, isReadOnly, schedule, select, addAfter } = use(Board);
+  const { chosen, isReadOnly, nextStart, select, addAfter } = use(Board);
   const { at = ['schedule'], name = START, work, spec = {} } = task ?? {};
   const status = ran && ran.status !== 'NOTSTARTED' ? shownStatus(ran) : undefined;
   const tone = errorCount > 0 ? 'bad' : status && toneOf(status);
@@ -57,9 +58,9 @@ function CardShape({ data: { task, ran, errorCount } }: NodeProps<Node<TaskCard>
         onClick={() => select(at)}
       >
         <span className="head">
-          <Icon name={task ? (work ?? '') : schedule ? 'schedule' : 'run'} />
+          <Icon name={task ? (work ?? '') : nextStart ? 'schedule' : 'run'} />
           <b className="grow clipped" title={name}>
-            {task ? name : schedule || 'Start'}
+            {task ? name : nextStart ? `Starts ${nextStart}` : 'Start'}
           </b>
           {errorCount > 0 ? (
             <span className="badge bad">{errorCount} to mend</span>

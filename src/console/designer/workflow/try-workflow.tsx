@@ -10,6 +10,7 @@ import { Problem } from '../../parts/states.js';
 import { When } from '../../parts/when.js';
 import { linkTo } from '../../shell/location.js';
 import { useDesign } from '../design.js';
+import { useWorkflowValues } from '../forms/formula-values.js';
 import { asMapping } from '../paths.js';
 import { useLatestRun } from './latest-run.js';
 import { draftTasks } from './tasks.js';
@@ -19,6 +20,7 @@ export function TryWorkflow() {
   const { draft, yaml, analysis, save } = useDesign();
   const run = useLatestRun();
   const variables = Object.keys(asMapping(yaml.valueAt(['variables'])));
+  const firstValues = useWorkflowValues()?.variables;
   const hasErrors = analysis.findings.some(({ severity }) => severity === 'error');
 
   const { mutate, isPending, error } = useSubmission(async (values) => {
@@ -41,10 +43,10 @@ export function TryWorkflow() {
             {draft.state.isChanged ? 'Save and start' : 'Start'}
           </button>
           <select name="from" aria-label="Begin at">
-            <option value="">at the start</option>
+            <option value="">from the beginning</option>
             {[...new Set(draftTasks(yaml.data).map(({ name }) => name))].map((name) => (
               <option key={name} value={name}>
-                at {name}
+                from {name}
               </option>
             ))}
           </select>
@@ -54,7 +56,7 @@ export function TryWorkflow() {
         {variables.map((name) => (
           <label key={name}>
             <code className="clipped">$${name}</code>
-            <input name={`set ${name}`} placeholder="Its saved value, or its default" />
+            <input name={`set ${name}`} placeholder={firstValues?.[name]} />
           </label>
         ))}
       </Form>

@@ -30,13 +30,7 @@ export function Variables() {
       <AnchorNote at={VARIABLES} />
       <Findings at={VARIABLES} />
       {!isFixed && (
-        <CommitInput
-          className="adder"
-          label="Add a variable"
-          placeholder="Type a name to add"
-          value=""
-          onCommit={add}
-        />
+        <CommitInput className="adder" label="Add a variable" placeholder="+ New variable" value="" onCommit={add} />
       )}
     </fieldset>
   );

@@ -15,6 +15,7 @@ import { useDesign } from '../design.js';
 import { AddStep } from '../type/add-step.js';
 import { boardOf, type LinkLabel } from './board-model.js';
 import { useLatestRun } from './latest-run.js';
+import { nextStartOf } from './schedule.js';
 import { Board, EDGE_TYPES, NODE_TYPES } from './shapes.js';
 import { addLink, chosenIn, draftTasks, originsFor, WORKS } from './tasks.js';
 import './workflow.css';
@@ -43,10 +44,10 @@ function Tasks() {
   const [isLinking, setLinking] = useState(false);
   const { task, link } = chosenIn(tasks, selection);
   const chosen = (link ?? task)?.at.join() ?? String(selection[0]);
-  const schedule = yaml.writtenAt(['schedule']) ?? '';
+  const nextStart = nextStartOf(analysis.schedule);
   const board = useMemo(
-    () => ({ chosen, isReadOnly, schedule, select, addAfter }),
-    [chosen, isReadOnly, schedule, select],
+    () => ({ chosen, isReadOnly, nextStart, select, addAfter }),
+    [chosen, isReadOnly, nextStart, select],
   );
 
   const { getViewport, setViewport } = useReactFlow();
