@@ -18,15 +18,15 @@ const TIMES_SHOWN = 5;
 export async function analyze(dir: string, draft: Draft, db?: Database): Promise<Analysis> {
   const loaded = await loadDraft(dir, draft);
   const { config, type, file, preview } = loaded;
-  const isSound = blockingErrors(dir, loaded).length === 0;
+  const isLoaded = blockingErrors(dir, loaded).length === 0;
 
   checkConstantFormulas(loaded.problems);
   const { errors } = loaded.problems;
   const warnings = loaded.problems.warnings.filter(({ location }) => location.file === file);
-  if (type && isSound) warnings.push(...warningsOf(type));
+  if (type && isLoaded) warnings.push(...warningsOf(type));
 
   try {
-    if (type && isSound && db) await loadSamplePlan(db, type);
+    if (type && isLoaded && db) await loadSamplePlan(db, type);
     if (config && errors.length === 0 && kindOf(draft.path) === 'test') await loadTests(config, preview);
   } catch (error) {
     if (error instanceof DefinitionError) errors.push(...error.problems);
@@ -46,6 +46,7 @@ export async function analyze(dir: string, draft: Draft, db?: Database): Promise
       ...errors.map((each) => findingOf('error', each)),
       ...warnings.map((each) => findingOf('warning', each)),
     ],
+    isSound: blockingErrors(dir, { ...loaded, errors }).length === 0,
     callsOut: type !== undefined && callsOut(type),
     schedule: scheduleOf(
       loaded.workflow ?? config?.workflows.find(({ name, isType }) => isType && name === type?.name),

@@ -42,9 +42,13 @@ export function pathWithin(dir: string, file: string): string {
 }
 
 /** With no text, the folder is loaded as it is saved. */
-export async function loadDraft(dir: string, { path = '', text }: Partial<Draft> = {}): Promise<LoadedDraft> {
+export async function loadDraft(
+  dir: string,
+  { path = '', text }: Partial<Draft> = {},
+  skipped: readonly string[] = [],
+): Promise<LoadedDraft> {
   const file = join(dir, path);
-  const preview = { drafts: new Map(text === undefined || kindOf(path) === undefined ? [] : [[file, text]]) };
+  const preview = { drafts: new Map(text === undefined || kindOf(path) === undefined ? [] : [[file, text]]), skipped };
   const folder = await ConfigFolder.open(dir, new Problems(), preview);
   const config = await buildConfig(folder, process.env);
 
@@ -58,6 +62,14 @@ export async function loadDraft(dir: string, { path = '', text }: Partial<Draft>
     type: config?.types.find(({ location }) => location.file === file),
     workflow: config?.workflows.find(({ type, isType }) => type.location.file === file && !isType),
   };
+}
+
+/**
+ * Leaves a type's fellow definitions unread, which takes the same time in a folder of any size. That gives its fields and
+ * names, but not its problems, nor which values other types hand it as secrets.
+ */
+export function loadNames(dir: string, draft: Draft): Promise<LoadedDraft> {
+  return loadDraft(dir, draft, kindOf(draft.path) === 'type' ? ['types', 'workflows', 'checks'] : []);
 }
 
 /** The errors that keep the draft itself from running. Those of other types, workflows and checks do not. */

@@ -79,6 +79,8 @@ export interface Finding {
 }
 
 export interface Analysis {
+  /** No error keeps the draft from being traced. That of another type or workflow does not. */
+  readonly isSound: boolean;
   readonly findings: readonly Finding[];
   /** It has an http step, a script or a hook, whose effects a trace cannot roll back. Trace it only on request. */
   readonly callsOut: boolean;

@@ -3,7 +3,7 @@ import { asUtf8 } from '../source/formats.js';
 import { UnreadableSource } from '../source/source-row.js';
 import { isNumeric, isWhole } from '../values/numbers/number.js';
 import { isList, isObject, type Value } from '../values/value.js';
-import { loadDraft } from './load-draft.js';
+import { loadNames } from './load-draft.js';
 import type { DraftedField, RouteRequest, RouteResult } from './protocol.js';
 
 const MOST_ROWS = 100;
@@ -18,7 +18,7 @@ export async function sampleFields(
   dir: string,
   request: RouteRequest<'sampleFields'>,
 ): Promise<RouteResult<'sampleFields'>> {
-  const { type } = await loadDraft(dir, request);
+  const { type } = await loadNames(dir, request);
   if (!type) return { fields: null };
 
   try {

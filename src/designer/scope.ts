@@ -14,7 +14,7 @@ import { applyEdits } from './edits/apply-edits.js';
 import { EditRefused } from './edits/edit-refused.js';
 import { parseText } from './edits/yaml-text.js';
 import { foreignKeys } from './foreign-keys.js';
-import { kindOf, loadDraft } from './load-draft.js';
+import { kindOf, loadNames } from './load-draft.js';
 import { isSamePath, isStepPath, namedIn, valueAt } from './paths.js';
 import type { Draft, Path, RouteRequest, RouteResult, ScopeName, Suggestion } from './protocol.js';
 import { schemaOf } from './reference.js';
@@ -114,7 +114,7 @@ async function siteAt(installation: Installation, request: Draft & { at: Path })
 
   // A formula by itself may leave its mapping so incomplete that the loader gives up.
   for (const text of new Set([withFormula(request), request.text])) {
-    const { document } = await loadDraft(dir, { path, text });
+    const { document } = await loadNames(dir, { path, text });
     const sites = [...at.keys(), at.length].map((length) => document?.place.at(...at.slice(0, length)).origin.site);
     if (sites.some(Boolean)) return sites.findLast(Boolean);
   }

@@ -294,10 +294,14 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       expect(await button('Add a step at the end').count()).toBe(0);
     });
 
-    test('a file with an error opens as text, with the error at its line', async () => {
+    test('a file with an error opens as text, with the error at its line, and other types still run', async () => {
       await openCopy('broken', PRICE.replace('seek: products', 'seek: [products'));
       await control('YAML').locator('.finding').waitFor();
       expect(await page().locator('.step-card').count()).toBe(0);
+
+      await openFile('types/price.yaml');
+      await card('find').locator('.outcome').waitFor();
+      await openFile('types/broken.yaml');
 
       await control('YAML')
         .getByText('[')
@@ -320,6 +324,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       const steps = [{ name: 'say', description: MARKUP, when: `'${MARKUP}' <> sku`, sql: `select '${MARKUP}'` }];
       const source = { fields: { sku: 'text', 'Unit price': 'text', [MARKUP]: 'text' } };
       await openCopy('markup', JSON.stringify({ type: 'markup', source, steps, variables: { [MARKUP]: 'sku' } }));
+      await control('Sample').getByText('Unit price').waitFor();
       await overtype('Sample', JSON.stringify({ sku: MARKUP.repeat(2) }));
       await page().setViewportSize({ width: 1280, height: 800 });
       await page().evaluate(axe.source);

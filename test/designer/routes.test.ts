@@ -220,6 +220,10 @@ describe('a draft', () => {
     const inWhen = await scope('steps', 1, 'when');
     expect(inWhen).toContain('GOTOSTEP');
     for (const absent of ['line', '$target', 'KEEP']) expect(inWhen).not.toContain(absent);
+
+    const publishing = `${text}  - { name: tell, publish: order.paid, body: { orderNo: orderNo } }\n`;
+    const { names } = await call('scope', { path, text: publishing, at: ['steps', 3, 'body', 'orderNo'] });
+    expect(names.map(({ text }) => text)).toContain('$addOrder');
   });
 
   test('has suggestions by name and by foreign key', async () => {

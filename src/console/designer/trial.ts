@@ -34,7 +34,7 @@ const NONE: readonly never[] = [];
  * @param edition that of the files when the analysis was made, since a change to shared steps can make a type call out
  */
 export function useTrial(draft: Draft | undefined, analysis: Analysis, edition: string): Trial {
-  const isSound = !analysis.findings.some(({ severity }) => severity === 'error');
+  const { isSound } = analysis;
   const samples = useSamples(isSound ? draft : undefined, edition);
   const [typed, setTyped] = useState(draft && typedMessages.get(draft.path));
   const message = typed ?? samples?.[0];

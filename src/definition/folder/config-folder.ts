@@ -17,6 +17,8 @@ export function isYamlFile(path: string): boolean {
 export interface Preview {
   /** Texts to read in place of files, by their paths. The files need not exist. */
   readonly drafts: ReadonlyMap<string, string>;
+  /** Subfolders of which only the drafts are read. */
+  readonly skipped?: readonly string[];
 }
 
 /** The files of a config folder. What cannot be read is reported as a problem. */
@@ -83,7 +85,8 @@ export class ConfigFolder {
   /** Their paths from the subfolder, in order. */
   async yamlFiles(subfolder: string): Promise<string[]> {
     const path = join(this.dir, subfolder);
-    const saved = this.find(subfolder) ? await this.attempt(path, readdir(path, { recursive: true })) : [];
+    const isRead = this.find(subfolder) && !this.preview?.skipped?.includes(subfolder);
+    const saved = isRead ? await this.attempt(path, readdir(path, { recursive: true })) : [];
     const drafts = [...(this.preview?.drafts.keys() ?? [])].map((draft) => relative(path, draft));
 
     return [...new Set([...(saved ?? []), ...drafts])].filter(isYamlFile).sort();

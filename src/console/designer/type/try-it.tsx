@@ -76,7 +76,7 @@ function Result() {
     return `Added the test to ${path}.`;
   }
 
-  if (analysis.findings.some(({ severity }) => severity === 'error')) {
+  if (!analysis.isSound) {
     return (
       <div>
         <p className="dock-actions muted">The sample runs again once this is mended:</p>
