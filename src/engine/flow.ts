@@ -18,7 +18,7 @@ import { maskDerived, noteDerivedBy } from './derived-secrets.js';
 import { attemptStep } from './operations.js';
 import type { PendingWork } from './pending-work.js';
 import { type Flow, TimedOut } from './requests.js';
-import type { RowRun } from './row-run.js';
+import type { RowRun, StepVisit } from './row-run.js';
 import { passParams } from './shared-params.js';
 import { isPlain, performedBy, requestOf } from './single-request.js';
 import { failed, type Performed, succeeded } from './step-state.js';
@@ -141,11 +141,13 @@ export class RowFlow {
 
   /** A step that an earlier attempt committed, or that fed one, gives its recorded result. */
   private replay(step: Step): StepDecision | undefined {
-    const state = this.row.input.recorded?.next(this.row, step);
+    const { row } = this;
+    const earlier = row.input.earlierVisit?.(row, step);
+    const state = earlier?.state ?? row.input.recorded?.next(row, step);
     if (!state) return undefined;
 
-    noteDerivedBy(this.row, step);
-    return this.conclude(step, { state, wrote: false, publication: undefined }, true);
+    noteDerivedBy(row, step);
+    return this.conclude(step, { state, wrote: false, publication: undefined }, earlier?.effect ?? 'recorded');
   }
 
   private fail(step: Step, error: unknown): StepDecision {
@@ -158,9 +160,9 @@ export class RowFlow {
     });
   }
 
-  private conclude(step: Step, { state, wrote, publication }: Performed, recorded = false): StepDecision {
+  private conclude(step: Step, { state, wrote, publication }: Performed, replayed?: StepVisit['effect']): StepDecision {
     const { row } = this;
-    const effect = recorded ? 'recorded' : wrote ? 'write' : 'none';
+    const effect = replayed ?? (wrote ? 'write' : 'none');
 
     row.steps[step.slot] = state;
     row.trail.push({ step, iteration: row.iteration, loopCount: row.backwardJumps, state, effect, publication });

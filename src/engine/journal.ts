@@ -92,10 +92,27 @@ function rowsOf(stored: StoredStep): ValueObject[] {
   return fromStored(stored.rows) as ValueObject[];
 }
 
-/** The input for another run of a row within the same attempt, which repeats nothing that this run has committed. */
+/**
+ * The input for another run of a row within the same attempt, which repeats nothing that this run has committed. Nor does
+ * it try a step again that failed or was undone before such a commit: that step would now meet the row's own later work.
+ */
 export function rerunOf(row: RowRun): RowInput {
   const journal = journalOf(row);
-  return { ...row.input, recorded: journal ? new RowJournal(journal) : undefined, earlierRun: row };
+  const keyOf = (step: Step, iteration: string, loopCount: number): string => `${step.slot}@${iteration}#${loopCount}`;
+  const lastWrite = row.writes().at(-1);
+  const visits = new Map(
+    row.trail
+      .slice(0, lastWrite ? row.trail.indexOf(lastWrite) : 0)
+      .filter(({ effect, state }) => effect === 'undone' || (effect === 'none' && state.outcome === 'failure'))
+      .map((visit) => [keyOf(visit.step, visit.iteration, visit.loopCount), visit]),
+  );
+
+  return {
+    ...row.input,
+    recorded: journal ? new RowJournal(journal) : undefined,
+    earlierRun: row,
+    earlierVisit: ({ iteration, backwardJumps }, step) => visits.get(keyOf(step, iteration, backwardJumps)),
+  };
 }
 
 /** What must be kept so that another run of the row repeats no committed write. Undefined if there is nothing. */

@@ -41,7 +41,7 @@ export class PendingWork {
 
 function undo(row: RowRun): void {
   for (const taken of row.trail.slice(row.settled)) {
-    if (taken.effect !== 'write') continue;
+    if (taken.effect !== 'write' && taken.effect !== 'undone') continue;
 
     taken.effect = 'undone';
     if (row.steps[taken.step.slot] === taken.state) row.steps[taken.step.slot] = { ...taken.state, rows: [] };

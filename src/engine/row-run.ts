@@ -61,6 +61,8 @@ export interface RowInput {
   readonly recorded?: Journal | undefined;
   /** A run in this attempt that was given up. What it committed, and published, stands. */
   readonly earlierRun?: RowRun | undefined;
+  /** How that run took a step that failed or was undone, if it went on to commit a write. */
+  readonly earlierVisit?: ((row: RowRun, step: Step) => StepVisit | undefined) | undefined;
   readonly violations?: readonly Violation[] | undefined;
   readonly watcher?: Watcher | undefined;
   /** What its transaction keeps failing with, outside any step's Failure. The job then ends before any step. */

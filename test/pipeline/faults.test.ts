@@ -97,6 +97,23 @@ test('an upsert that loses a race with another program changes that row', async 
   expect(await rows('select note from trail')).toEqual(['ours']);
 });
 
+test('a row that runs again after a duplicate key does not take a failed step a second time', async () => {
+  const taken = { failure: { then: 'continue', log: false, transaction: 'none' } };
+  const steps = [
+    // This fails while the parent is missing, and would succeed on the row's own later commit.
+    { name: 'early', insert: 'child', set: { v: 'v' }, on: taken },
+    { name: 'parent', insert: 'parent', set: { v: 'v' } },
+    { name: 'save', upsert: 'trail', match: { v: 'v' }, set: { note: "'taken'" }, on: taken },
+  ];
+  const schema = `${TRAIL} create unique index on trail (note); insert into trail values (0, 'taken');
+    create table parent (v int primary key); create table child (v int references parent);
+    ${trigger('idle', 'before update', 'trail', "execute 'select'")}`;
+  const { send, rows } = await setUp(schema, { type: { source, steps, commit: 'step' } });
+
+  expect(await send([{ v: 1 }])).toEqual(['succeeded']);
+  expect(await rows('select (select count(*) from parent), (select count(*) from child)')).toEqual(['1|0']);
+});
+
 describe('a plan does not outlive', () => {
   const HARMLESS = `create function label() returns text language plpgsql as $$ begin return 'old'; end $$;
     ${trigger('fill', 'before insert', 'trail', 'new.note = label()')}`;
