@@ -173,5 +173,10 @@ describeWith(['postgres'], 'generated types and schemas', () => {
     check('with several of these', sameAsOneRun, stopped(featureAmongOthers(), 8));
 
     check('once the element that it missed has come', sameAsNeverMissed, [missingElements, 5]);
+    // Only about half of these scenarios stop a message after such a write.
+    check('after a write that counted no row', sameAsOneRun, [
+      { ...featureAlone('a trigger that drops rows'), ...eachStep },
+      6,
+    ]);
   });
 });
