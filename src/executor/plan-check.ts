@@ -41,8 +41,8 @@ export class PlanCheck {
     this.changeMark.catch(() => {});
   }
 
-  /** A further statement may reach a further table. */
-  noteStatement(): void {
+  /** A further statement may reach a further table. And what a rollback undoes may have made the asking fail. */
+  forgetMark(): void {
     this.changeMark = undefined;
   }
 

@@ -106,7 +106,7 @@ export class Session {
     this.hasLimits = false;
     this.waiter.noteBegin();
     this.keptSavepoints = 0;
-    this.planCheck.noteStatement();
+    this.planCheck.forgetMark();
     this.isTrailing = false;
 
     this.inFlight.track(connection.begin());
@@ -254,11 +254,12 @@ export class Session {
 
   /** Undoes all since the savepoint, and drops it. */
   discard(name: string): void {
+    this.planCheck.forgetMark();
     this.inFlight.track(this.connection.query(`rollback to ${name}; release ${name}`));
   }
 
   send(operations: readonly (readonly Element[])[]): Promise<Answer[]> {
-    this.planCheck.noteStatement();
+    this.planCheck.forgetMark();
     return this.inFlight.onceConditionsHold(send(this.connection, operations));
   }
 

@@ -114,6 +114,23 @@ test('a row that runs again after a duplicate key does not take a failed step a 
   expect(await rows('select (select count(*) from parent), (select count(*) from child)')).toEqual(['1|0']);
 });
 
+test('a last row with a duplicate key is rejected, though a clock in another key has the rows before it commit first', async () => {
+  const steps = [
+    { name: 'mark', update: 'trail', match: { v: 'v' }, set: { note: "'seen'" }, when: 'v = 1' },
+    { name: 'again', update: 'trail', match: { v: 'v' }, set: { note: "'twice'" }, when: 'v = 1' },
+    { name: 'copy', insert: 'copies', set: { v: 'v' } },
+  ];
+  const schema = `${TRAIL} insert into trail values (1); create table copies (v int);
+    create table seen (v int primary key); insert into seen values (2);
+    create table history (v int, at timestamptz default now(), primary key (v, at));
+    ${trigger('keep', 'after update', 'trail', 'insert into history values (new.v)')}
+    ${trigger('note', 'after insert', 'copies', 'insert into seen values (new.v)')}`;
+  const { send, rows } = await setUp(schema, { type: { source, steps } });
+
+  expect(tally(await send(times(3, () => [{ v: 1 }, { v: 2 }])))).toEqual({ dead: 3 });
+  expect(await rows('select code, count(*) from rowgate.error_log group by 1')).toEqual(['23505|6']);
+});
+
 describe('a plan does not outlive', () => {
   const HARMLESS = `create function label() returns text language plpgsql as $$ begin return 'old'; end $$;
     ${trigger('fill', 'before insert', 'trail', 'new.note = label()')}`;

@@ -538,7 +538,7 @@ export const FEATURES: Record<string, (place: Place) => Feature> = {
     ),
 
   "a view with the name of one of Rowgate's tables": ({ table, other, pick }) => ({
-    schema: `create or replace view schedules as select * from ${table};`,
+    schema: `create or replace view schedules as select id, k, creator, writer, tag, stamp, at, c, n, v from ${table};`,
     steps: lookThenAdd(pick(seek('schedules'), query('select k, v from schedules where k = :k order by k, v')), other),
   }),
 
