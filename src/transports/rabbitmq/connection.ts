@@ -5,6 +5,7 @@ import { bestEffort } from '../waiting.js';
 
 import type { Dialer } from './dialer.js';
 import { keepHeadersExact } from './exact-headers.js';
+import { joinWrites } from './join-writes.js';
 
 const CONNECT_TIMEOUT_MS = 4000;
 
@@ -63,6 +64,7 @@ export class RabbitConnection {
     };
     const model = await connect(url.href, options);
     keepHeadersExact(model);
+    joinWrites(model);
 
     // An error is followed by 'close', and whatever was under way rejects.
     model.on('error', () => {});

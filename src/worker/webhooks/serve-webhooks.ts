@@ -9,8 +9,8 @@ import { errorText } from '../../errors/error-text.js';
 import { DECODED } from '../../source/decoder.js';
 import { type OutgoingMessage, PROVIDER_HEADER, type Transport } from '../../transports/transport.js';
 import { Health } from '../../util/health.js';
-import { within } from '../../util/within.js';
 import { queueNamed } from '../consuming/queues.js';
+import { HookPublisher } from './hook-publisher.js';
 import { PROVIDERS, verificationFailure } from './providers.js';
 
 export interface WebhookOptions {
@@ -24,22 +24,21 @@ interface Refusal {
   readonly error: string;
 }
 
-/** GitHub waits ten seconds for its answer. */
-const CONFIRM_MS = 9000;
 /** AMQP holds an id or a content type in 255 bytes. */
 const SHORT_TEXT = /^[ -~]{1,255}$/;
 
 /** Adds `POST /hooks/TYPE`. Close the server before the transport, so that the requests under way get their answers. */
 export function serveWebhooks(server: FastifyInstance, options: WebhookOptions, log: Logger): void {
   const health = new Health('Taking webhooks', log);
-  const declared = new WeakMap<MessageType, Promise<void>>();
+  const publishers = new WeakMap<MessageType, HookPublisher>();
   const publishing = new Set<Promise<void>>();
 
-  async function publish(config: Config, type: MessageType, message: OutgoingMessage): Promise<void> {
-    const transport = await options.transport();
-    if (!declared.has(type)) declared.set(type, transport.declare(queueNamed(withWorkflowTypes(config), type.queue)));
-    await declared.get(type);
-    await transport.publish([message]);
+  function publisherOf(config: Config, type: MessageType): HookPublisher {
+    const publisher =
+      publishers.get(type) ??
+      new HookPublisher(queueNamed(withWorkflowTypes(config), type.queue), options.transport, publishing);
+    publishers.set(type, publisher);
+    return publisher;
   }
 
   async function take(name: string, request: IncomingMessage): Promise<Refusal | { id: string }> {
@@ -50,19 +49,13 @@ export function serveWebhooks(server: FastifyInstance, options: WebhookOptions, 
     const message = await messageOf(type, type.webhook, request);
     if ('error' in message) return message;
 
-    const confirmed = within(CONFIRM_MS, publish(config, type, message));
-    publishing.add(confirmed);
     try {
-      await confirmed;
+      await publisherOf(config, type).publish(message);
       health.clear();
       return { id: message.id };
     } catch (error) {
-      // The queue may have been deleted.
-      declared.delete(type);
       health.report(errorText(error));
       return { status: 503, error: 'The broker did not confirm the message. Send it again.' };
-    } finally {
-      publishing.delete(confirmed);
     }
   }
 
