@@ -62,7 +62,7 @@ export class Execution {
     // A lone row has nothing to share. The user's statement may be too slow to try twice, and a failure may come again.
     const lone = jobs.length === 1 && jobs[0]?.length === 1 ? jobs[0][0] : undefined;
     const isRisky =
-      lone !== undefined && (history.failedOnce.has(lone.source) || plan.steps.some((step) => step?.kind === 'sql'));
+      lone !== undefined && (history.suspects.has(lone.source) || plan.steps.some((step) => step?.kind === 'sql'));
     const needsSavepoints = Boolean(work.withSavepoints) || this.commitsMidRow || plan.needsSavepoints || isRisky;
 
     for (const [job, rows] of jobs.entries()) {

@@ -42,7 +42,7 @@ export class Group {
 
   /** @param failure what its statement met, if it got that far */
   blame(member: GroupRow, failure?: unknown): void {
-    if (failure) this.session.history.failedOnce.add(member.row.input.source);
+    if (failure) this.session.history.suspects.add(member.row.input.source);
     if (failure instanceof ConstraintBroken && failure.check.kind === 'unique') {
       // The key may hold the transaction's time, which an earlier row has used.
       member.unit.startsTransaction ||= this.session.plan.clock.kind !== 'shared';

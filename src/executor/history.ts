@@ -30,8 +30,10 @@ export class History {
   private lastPath: readonly Step[] = [];
   /** The keys that the last batches looked up. Their rows are probably there by now. */
   readonly recentKeys = new Set<string>();
-  /** Rows whose statement has failed once, which may have been a lost race. */
-  readonly failedOnce = new WeakSet<SourceRow>();
+  /** Rows that a failed statement was put down to. Where they shared it, that is only a guess. */
+  readonly suspects = new WeakSet<SourceRow>();
+  /** The first rows of the units that have failed by themselves, in what may have been a lost race. */
+  readonly ranAgain = new WeakSet<SourceRow>();
   /** When each step last failed in a shared statement. */
   readonly failedAt = new Map<Step, number>();
   /** These two by step slot and constraint. */

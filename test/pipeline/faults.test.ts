@@ -97,6 +97,19 @@ test('an upsert that loses a race with another program changes that row', async 
   expect(await rows('select note from trail')).toEqual(['ours']);
 });
 
+test('a message with many duplicate keys that it passes over succeeds, and in one attempt', async () => {
+  const passOver = { failure: { then: 'continue', log: false, transaction: 'none' } };
+  const steps = [
+    { name: 'save', upsert: 'trail', match: { v: 'v' }, set: { note: "'ours'" } },
+    { name: 'note', insert: 'seen', set: { v: 'MOD(v, 2)' }, on: passOver },
+  ];
+  const schema = `${TRAIL} create table seen (v int primary key);`;
+  const { send, rows } = await setUp(schema, { type: { source, steps, commit: 'message' } });
+
+  expect(await send([times(60, (v) => ({ v }))])).toEqual(['succeeded']);
+  expect(await rows('select (select count(*) from trail), (select count(*) from seen)')).toEqual(['60|2']);
+});
+
 test('a row that runs again after a duplicate key does not take a failed step a second time', async () => {
   const taken = { failure: { then: 'continue', log: false, transaction: 'none' } };
   const steps = [

@@ -45,10 +45,7 @@ export async function precheck(session: Session, units: readonly Unit[]): Promis
 
     session.tenant.enterSchema();
     const warned = await likelyRefused(session, refuser, units);
-    for (const unit of warned ?? []) {
-      unit.needsSavepoints = true;
-      if (refuser.check.kind === 'unique') for (const { source } of unit.inputs) session.history.failedOnce.add(source);
-    }
+    for (const unit of warned ?? []) unit.needsSavepoints = true;
     refuser.credit -= warned?.length ?? 0;
     refuser.isUnpredictable = !warned;
   }

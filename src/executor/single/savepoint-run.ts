@@ -33,26 +33,32 @@ export class SavepointRun {
   /** Adds each row to `rows` as it starts. It yields where the transaction is to commit, and goes on in the next. */
   async *run(rows: RowRun[]): AsyncGenerator<void> {
     const { inputs } = this.unit;
+    const start = rows.length;
+    if (yield* this.runRows(inputs, rows)) return;
 
-    for (const [index, given] of inputs.entries()) {
-      const closes = index === inputs.length - 1;
-      const first = new RowRun(this.session.plan, given);
-      rows.push(first);
-
-      if (!(yield* this.runRow(first, closes))) {
-        // Earlier rows of the unit are pending too, so only the whole transaction can start again.
-        if (inputs.length > 1) throw new DatabaseFault('stale', 'A row may have lost a race with another transaction.');
-
-        this.undoPending();
-        this.work = new PendingWork();
-        rows[rows.length - 1] = new RowRun(this.session.plan, rerunOf(first));
-        yield* this.runRow(rows.at(-1) as RowRun, closes);
-      }
-      if (rows.at(-1)?.jobEnd) break;
+    const givenUp = rows.splice(start);
+    // An earlier row would meet what a later one has committed, so only the whole transaction can start again.
+    if (givenUp.length > 1 && givenUp.some((row) => row.writes().length > 0)) {
+      throw new DatabaseFault('stale', 'A row may have lost a race with another transaction.');
     }
+
+    this.undoPending();
+    this.work = new PendingWork();
+    yield* this.runRows([...givenUp.map(rerunOf), ...inputs.slice(givenUp.length)], rows);
   }
 
-  /** False if the row is to run again, because it may have lost a race. */
+  /** False if they are to run again, because one may have lost a race. */
+  private async *runRows(inputs: readonly RowInput[], rows: RowRun[]): AsyncGenerator<void, boolean> {
+    for (const [index, input] of inputs.entries()) {
+      const row = new RowRun(this.session.plan, input);
+      rows.push(row);
+
+      if (!(yield* this.runRow(row, index === inputs.length - 1))) return false;
+      if (row.jobEnd) break;
+    }
+    return true;
+  }
+
   private async *runRow(row: RowRun, closes: boolean): AsyncGenerator<void, boolean> {
     const flow = new RowFlow(row, this.work, closes).run();
 
@@ -63,7 +69,7 @@ export class SavepointRun {
         reply = await this.answer(request);
       } catch (error) {
         if (!(error instanceof ValueError || error instanceof TimedOut)) throw error;
-        if (error instanceof ValueError && this.mayBeRace(row.input, error.code)) return false;
+        if (error instanceof ValueError && this.mayBeRace(error.code)) return false;
         next = flow.throw(error);
         continue;
       }
@@ -118,13 +124,14 @@ export class SavepointRun {
   }
 
   /** Only a second run can tell whether, say, another program has inserted a key since the row looked for it. */
-  private mayBeRace({ source }: RowInput, code: string | undefined): boolean {
+  private mayBeRace(code: string | undefined): boolean {
     const { plan, history } = this.session;
     const looksFirst = plan.leavesState || plan.locks.some(({ mode }) => mode === 'write');
     const isRacy = code === UNNAMED_ERROR || (code === UNIQUE_VIOLATION && looksFirst);
-    if (!isRacy || history.failedOnce.has(source)) return false;
+    const { source } = this.unit.inputs[0] as RowInput;
+    if (!isRacy || history.ranAgain.has(source)) return false;
 
-    history.failedOnce.add(source);
+    history.ranAgain.add(source);
     return true;
   }
 
