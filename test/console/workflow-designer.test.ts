@@ -79,7 +79,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium, the workflow designer', () => {
     expect(read('workflows/nightly.yaml')).toBe(BUILT);
 
     await link('stock', 'order').click();
-    await analyst.field('If').getByText('= true after run #1').waitFor();
+    await analyst.field('If').getByText('= true with the tasks of run #1').waitFor();
     await card('start')
       .getByText(/^Starts .*02:00/)
       .waitFor();

@@ -25,7 +25,7 @@ export function WorkflowValues({ at }: { at: Path }) {
   const formulas = useWorkflowValues()?.formulas ?? [];
   if (isReadOnly) return null;
 
-  const note = run ? `after run #${run.id}` : 'before any run';
+  const note = run ? `with the tasks of run #${run.id} and the variables of the next` : 'before any run';
   return <ValueLine results={thoseAt(formulas, at)[0]?.results ?? []} note={note} />;
 }
 
