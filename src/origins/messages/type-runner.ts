@@ -21,8 +21,6 @@ import type { Settlement } from './settlement.js';
 
 /** A call gives back the jobs that it has not reached by then, so that the others can be acknowledged. */
 const CALL_BUDGET_MS = 500;
-/** Jobs that take longer than this each are waiting for something, such as the disk. */
-const WAITING_JOB_MS = 0.2;
 const POSTPONED: Settlement = { kind: 'postponed' };
 
 export interface RunnerEvents {
@@ -102,10 +100,9 @@ export class TypeRunner {
       results,
     );
     const ms = performance.now() - startedAt;
-    // Each further connection would plan and open all the partitions again, which pays only while Postgres waits.
-    const mayGrow =
-      !this.spansPartitions || plan.type.concurrency !== undefined || ms > settlements.size * WAITING_JOB_MS;
-    this.concurrency.note(settlements.size, ms, performance.eventLoopUtilization(load).active, mayGrow ? most : 1);
+    // Each further connection would plan and open all the partitions again.
+    const isCostly = this.spansPartitions && plan.type.concurrency === undefined;
+    this.concurrency.note(settlements.size, ms, performance.eventLoopUtilization(load).active, most, isCostly);
 
     if (results.hasPublished) this.events.onPublished?.();
     if (!(await this.records.confirm(this.db, results.unconfirmed))) {

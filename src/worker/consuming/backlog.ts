@@ -4,7 +4,7 @@ import { BATCH_BYTES } from '../../store/messages/stored.js';
 import { decodeEarly, type Entry } from './entry.js';
 
 const FILL_PAUSE_MS = 10;
-const MOST_FILL_PAUSES = 5;
+const MOST_FILL_PAUSES = 8;
 
 /** The messages of one type that this worker holds and has not run, in order. */
 export class Backlog {
@@ -61,12 +61,14 @@ export class Backlog {
     this.entries.push(entry);
   }
 
-  /** Waits briefly, and only while messages keep arriving, until it has this many. */
+  /** Waits briefly until it has this many, or until messages have begun to arrive and stopped again. */
   async fill(count: number): Promise<void> {
+    const atFirst = this.entries.length;
+
     for (let pauses = 0; pauses < MOST_FILL_PAUSES && this.entries.length < count; pauses++) {
       const before = this.entries.length;
       await sleep(FILL_PAUSE_MS);
-      if (this.entries.length === before) return;
+      if (this.entries.length === before && before > atFirst) return;
     }
   }
 
