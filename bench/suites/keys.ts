@@ -7,7 +7,8 @@ import { type Context, type Measurement, ratioAtMost, type Suite } from '../suit
 import { everyPartition, inetKey, partitions, plainKey } from '../workloads/meters.js';
 import type { Workload } from '../workloads/workload.js';
 
-const MESSAGES = 40_000;
+/** Enough that opening and planning the partitions, which a connection does once, is a small part. */
+const MESSAGES = 160_000;
 
 /** What an update costs Postgres by the kind of its key, against integers in one table. */
 export const keys: Suite = {

@@ -45,7 +45,7 @@ const COMPARISONS: readonly Comparison[] = [
   { workload: orderFlow, messages: 40_000, target: 9, peers: PEERS },
   { workload: variants.onBullmq, messages: 40_000, target: 7 },
   { workload: wideUpsert, messages: 50_000, target: 5 },
-  { workload: orderLines, messages: 10_000, target: 5 },
+  { workload: orderLines, messages: 40_000, target: 5 },
   { workload: hotCounters, messages: 10_000, target: 2.5 },
   { workload: variants.withFailures, messages: 20_000, target: 3 },
   { workload: variants.withLateFailures, messages: 20_000, target: 3 },
