@@ -31,7 +31,7 @@ async function open() {
   return { transport: await connectTo(serverUrl('rabbitmq')), queue, channel };
 }
 
-function spyOnChannels(method: 'consume' | 'publish', anyChannel: ConfirmChannel) {
+function spyOnChannels(method: 'assertQueue' | 'consume' | 'publish', anyChannel: ConfirmChannel) {
   const spy = vi.spyOn(Object.getPrototypeOf(Object.getPrototypeOf(anyChannel)), method);
   onTestFinished(() => spy.mockRestore());
   return spy;
@@ -53,6 +53,15 @@ describeWith(['rabbitmq'], 'RabbitMQ', () => {
     expect(delivery).toMatchObject({ id: undefined, timestampMs: 1_700_000_000_000 });
     delivery.dead('bad');
     await untilDepth(transport, queue, 0, 1);
+  });
+
+  // A busy RabbitMQ would answer the second before the queue can be read.
+  it('shares a declaration that is still under way', async () => {
+    const { transport, queue, channel } = await open();
+    const assertQueue = spyOnChannels('assertQueue', channel);
+
+    await Promise.all([transport.declare(specOf(queue)), transport.declare(specOf(queue))]);
+    expect(assertQueue.mock.calls.map(([name]) => name)).toEqual([queue, `${queue}.dead`]);
   });
 
   it('loses nothing to the delivery limit of a queue that it found', async () => {

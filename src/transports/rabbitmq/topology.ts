@@ -68,6 +68,8 @@ function deadLetteringAtLeastOnceTo(queue: string) {
 }
 
 export class Topology {
+  private readonly declaring = new Map<string, Promise<boolean>>();
+
   /** @param isCluster a classic queue lives on one node, so none is made where there are known to be several */
   constructor(
     private readonly connection: RabbitConnection,
@@ -99,7 +101,15 @@ export class Topology {
   }
 
   /** Resolves to false for a queue that was there with other arguments, or that this user may not configure. */
-  ensure({ name, arguments: args }: QueueDeclaration): Promise<boolean> {
+  ensure(queue: QueueDeclaration): Promise<boolean> {
+    // RabbitMQ answers a second declaration before the first has started the queue, and drops whoever then reads it.
+    const declared =
+      this.declaring.get(queue.name) ?? this.declareOne(queue).finally(() => this.declaring.delete(queue.name));
+    this.declaring.set(queue.name, declared);
+    return declared;
+  }
+
+  private declareOne({ name, arguments: args }: QueueDeclaration): Promise<boolean> {
     return attempt(`declare the queue "${name}"`, async () => {
       try {
         await this.connection.withChannel((channel) => channel.assertQueue(name, { durable: true, arguments: args }));
