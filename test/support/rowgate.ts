@@ -43,8 +43,8 @@ export interface RunningWorker {
 
 const SETTING = /^(ROWGATE_|OTEL_|(DATABASE_URL|BROKER_URL|HOST|PORT|LOG_LEVEL)(_FILE)?$)/;
 const HANG_MS = 150_000;
-/** A test's process ends too soon to gain from optimised WebAssembly, and making that is a seventh of a worker's start. */
-const UNDER_TEST = process.env.VITEST ? ['--liftoff-only'] : [];
+/** A test's process ends too soon to gain from optimised code, and making that is a quarter of a worker's start. */
+const UNDER_TEST = process.env.VITEST ? ['--liftoff-only', '--no-opt'] : [];
 
 /** Runs a command to its end. An exit code other than 0 is a result, not an error. */
 export function runCli(args: readonly string[], launch: Launch & { input?: string | Buffer }): Promise<CliResult> {
