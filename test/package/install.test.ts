@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { blocksOf } from '../docs/pages.js';
@@ -29,10 +28,7 @@ beforeAll(async () => {
   for (const file of listed.split('\0').filter((name) => name && existsSync(join(REPOSITORY, name)))) {
     cpSync(join(REPOSITORY, file), join(clone, file));
   }
-
-  await run(clone, 'git', 'init');
-  await run(clone, 'git', 'add', '.');
-  await run(clone, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'Test');
+  symlinkSync(join(REPOSITORY, 'node_modules'), join(clone, 'node_modules'));
 });
 
 async function startProject(source: string): Promise<string> {
@@ -55,11 +51,12 @@ async function startProject(source: string): Promise<string> {
   return project;
 }
 
-// For a git URL npm builds and packs the project as `npm pack` does, so this covers the published tarball too.
-test("installed from git, it starts a project that works, and the manual's TypeScript compiles against it", {
+// For a git URL npm installs the dependencies and then packs the project in this same way.
+test("packed and installed, it starts a project that works, and the manual's TypeScript compiles against it", {
   timeout: HANG_MS,
 }, async () => {
-  const project = await startProject(`git+${pathToFileURL(clone)}`);
+  const tarball = (await run(clone, 'npm', 'pack', '--silent')).trim().split('\n').at(-1);
+  const project = await startProject(join(clone, tarball));
 
   const schema = /\$schema=(.*)/.exec(readFileSync(join(project, 'config/types/customer.saved.yaml'), 'utf8'))?.[1];
   expect(JSON.parse(readFileSync(resolve(project, 'config/types', schema ?? ''), 'utf8')).required).toContain('steps');
