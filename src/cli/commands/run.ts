@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import type { Admin } from '../../admin/operations.js';
 import { UsageError } from '../../errors/usage-error.js';
 import { followRun } from '../follow-run.js';
+import { limitHeapGrowth } from '../heap.js';
 import { describeRun, howToGoOn } from '../load-reports.js';
 import { namedValues } from '../options.js';
 import { printLines, printResult } from '../output.js';
@@ -47,10 +48,9 @@ function runWorkflow(command: Command, admin: Admin, workflow: string, file: str
 async function runType(command: Command, admin: Admin, type: string, file: string | undefined, options: Options) {
   if (options.set) throw new UsageError(`--set is for workflows, and "${type}" is none.`);
 
-  // A load keeps little. V8 would collect while a whole part waits for Postgres, and so take its rows for long-lived. It
-  // would then let such garbage grow to several times what is alive.
+  // A load keeps little. V8 would collect while a whole part waits for Postgres, and so take its rows for long-lived.
   setFlagsFromString('--no-minor-gc-task');
-  setFlagsFromString('--heap-growing-percent=75');
+  limitHeapGrowth();
 
   const bar = new ProgressBar();
   let begunAs: string | undefined;

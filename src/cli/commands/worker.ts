@@ -8,6 +8,7 @@ import { createHttpServer, listen } from '../../worker/http.js';
 import { connectionsFor, readSettings, requireBrokerUrl, requireDatabaseUrl } from '../../worker/settings.js';
 import { serveWebhooks } from '../../worker/webhooks/serve-webhooks.js';
 import { launchWorker, type Worker } from '../../worker/worker.js';
+import { limitHeapGrowth } from '../heap.js';
 import { jsonLog } from '../logs.js';
 import { globalOptions } from '../options.js';
 import { shutdownSignal, whenAborted } from '../shutdown.js';
@@ -29,6 +30,8 @@ async function work(configDir: string, only: string[] | undefined): Promise<void
 
   const config = await loadConfig(configDir, process.env);
   const types = chosenTypes(config, only);
+  // A type with tenants holds more messages, and may have a plan for each tenant.
+  if (types.some(({ tenancy }) => tenancy)) limitHeapGrowth();
 
   const connections = connectionsFor(settings, types, workflowConnections(config, only));
   const db = openDatabase(databaseUrl, { schema: settings.schema, connections });
