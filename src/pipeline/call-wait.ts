@@ -89,9 +89,10 @@ export class CallWait<Item extends object> {
     for (const item of items) for (const row of this.rowsOf(item)) dropWaitingCalls(row);
   }
 
-  /** Two more transactions like the last would see it through. */
+  /** Two more transactions like the last would see its calls through. Items behind those start theirs in the next run. */
   private isNearlyDone(left: readonly Item[]): boolean {
-    return this.reruns?.item !== left[0] && left.length <= 2 * (this.lastReady ?? 0);
+    const calling = left.findLastIndex((item) => this.callsOf(item).length > 0) + 1 || left.length;
+    return this.reruns?.item !== left[0] && calling <= 2 * (this.lastReady ?? 0);
   }
 
   /** Items that have not called yet are left for the next transaction, which they would have to give up. */
