@@ -1,6 +1,9 @@
 import { FlowProducer, Queue, QueueEvents } from 'bullmq';
 import { Redis } from 'ioredis';
-import { expect, it, onTestFinished } from 'vitest';
+import { pino } from 'pino';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { BullQueue } from '../../src/transports/bullmq/bull-queue.js';
+import { RedisConnection } from '../../src/transports/bullmq/connection.js';
 import { describeWith, serverUrl } from '../support/servers.js';
 import { uniqueName } from '../support/unique-name.js';
 import { until } from '../support/wait.js';
@@ -39,6 +42,38 @@ describeWith(['redis'], 'BullMQ', () => {
     const deliveries = await (await listen(transport, queue)).take(2);
     expect(deliveries.map(({ body }) => body.toString())).toEqual(texts);
     expect(deliveries[0]).toMatchObject({ id: '1', idScope: '1700000000000', name: 'order', redelivered: false });
+  });
+
+  it("keeps an ordered queue's order for the next reader, after only the older jobs' locks have run out", async () => {
+    const { transport, queue, redis, addAll } = await open();
+    await addAll(numbered(4));
+    const first = await listen(transport, queue, 100, true);
+    await first.take(4);
+
+    await redis.del(`bull:${queue}:m0:lock`, `bull:${queue}:m1:lock`);
+    await first.take(2);
+    await first.consumer.close();
+
+    expect(idsOf(await (await listen(transport, queue, 100, true)).take(4))).toEqual(numbered(4));
+  });
+
+  it('gives nothing to a take that reaches Redis after its consumer has given it up', async () => {
+    const { queue, bull, addAll } = await open();
+    await addAll(numbered(2));
+    const commands = new RedisConnection(serverUrl('redis'));
+    onTestFinished(() => commands.close());
+
+    let arrive;
+    vi.spyOn(commands, 'run').mockImplementationOnce(async (...args) => {
+      arrive = () => commands.run(...args);
+      throw new Error('No answer');
+    });
+    const reader = new BullQueue({ commands, waiting: commands, log: pino({ enabled: false }) }, specOf(queue));
+    await expect(reader.take(1, 1000)).rejects.toThrow('No answer');
+    await reader.take(1, 1000);
+    await arrive();
+
+    expect(await bull.getJobState('m1')).toBe('waiting');
   });
 
   it('takes data that is one string for the text of the body', async () => {

@@ -44,7 +44,7 @@ export class BullQueue implements PullQueue<Lock> {
 
   /** Gives back the jobs of workers that have died. */
   async reclaim(token = ''): Promise<void> {
-    await this.links.commands.run(RECLAIM, this.spec.name, [token]);
+    await this.links.commands.run(RECLAIM, this.spec.name, [token, this.leaderName]);
   }
 
   async take(limit: number, bytes: number): Promise<Pulled<Lock>[]> {
@@ -108,7 +108,7 @@ export class BullQueue implements PullQueue<Lock> {
   async upkeep(held: readonly Lock[]): Promise<void> {
     const { name, retentionMs } = this.spec;
     const expiredBefore = Math.max(Date.now() - retentionMs, 0);
-    const args = [JSON.stringify(held), LOCK_MS, expiredBefore, this.keptFailures];
+    const args = [JSON.stringify(held), LOCK_MS, expiredBefore, this.keptFailures, this.leaderName];
 
     this.keptFailures = await this.links.commands.run(UPKEEP, name, args);
   }

@@ -1,16 +1,6 @@
-import { defineScript, GIVE_BACK } from './script.js';
+import { defineScript, GIVE_BACK_ALL } from './script.js';
 
-const GIVE_BACK_ALL = `
-${GIVE_BACK}
-
--- Newest first, so that the oldest ends up at the head of the queue.
-local function giveBackAll()
-  for _, id in ipairs(call('LRANGE', active, 0, -1)) do
-    call('DEL', prefix .. id .. ':lock')
-    giveBack(id, '0')
-  end
-end
-
+const FIND_HOLDER = `
 trimEvents()
 local holder = call('GET', leader)
 `;
@@ -19,6 +9,7 @@ local holder = call('GET', leader)
 export const LEAD = defineScript(
   'rowgateLead',
   GIVE_BACK_ALL,
+  FIND_HOLDER,
   `
 if holder and holder ~= ARGV[3] then return 0 end
 if not holder then giveBackAll() end
@@ -32,6 +23,7 @@ return 1
 export const RESIGN = defineScript(
   'rowgateResign',
   GIVE_BACK_ALL,
+  FIND_HOLDER,
   `
 if holder == ARGV[3] then
   giveBackAll()

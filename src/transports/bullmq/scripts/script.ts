@@ -105,3 +105,16 @@ local function giveBack(id, token)
     { active, wait, stalled, paused, meta, limiter, prioritized, marker, events }, { id, token, prefix .. id })
 end
 `;
+
+/** For a queue with one reader. It includes `GIVE_BACK`. */
+export const GIVE_BACK_ALL = `
+${GIVE_BACK}
+
+-- Newest first, so that the oldest ends up at the head of the queue.
+local function giveBackAll()
+  for _, id in ipairs(call('LRANGE', active, 0, -1)) do
+    call('DEL', prefix .. id .. ':lock')
+    giveBack(id, '0')
+  end
+end
+`;

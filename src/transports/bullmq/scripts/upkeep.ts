@@ -1,4 +1,7 @@
-import { DELETE_JOBS, defineScript, GIVE_BACK, REMOVAL_RULE } from './script.js';
+import { DELETE_JOBS, defineScript, GIVE_BACK_ALL, REMOVAL_RULE } from './script.js';
+
+/** Longer than TCP goes on sending what a closed socket still holds. */
+const CANCELLED_MS = 600_000;
 
 const RENEW_LOCKS = `
 local function renewLocks(jobs, lockMs)
@@ -14,15 +17,18 @@ end
  * order, takes two rounds, and fails a job that stalls twice.
  */
 const RECLAIM_JOBS = `
-${GIVE_BACK}
+${GIVE_BACK_ALL}
 
-local function reclaimJobs(token)
+local function reclaimJobs(token, leaderName)
   -- Newest first, so that the oldest ends up at the head of the queue.
   for _, id in ipairs(call('LRANGE', active, 0, -1)) do
     local holder = call('GET', prefix .. id .. ':lock')
     if holder == token then
       giveBack(id, holder)
       call('HINCRBY', prefix .. id, 'ats', -1)
+    elseif not holder and leaderName ~= '' then
+      -- Given back alone, it would be taken again behind the later jobs, and the next reader would get those first.
+      return giveBackAll()
     elseif not holder then
       giveBack(id, '0')
       call('XADD', events, '*', 'event', 'stalled', 'jobId', id)
@@ -68,12 +74,23 @@ local function guardPaused()
 end
 `;
 
-/** The argument is a token whose jobs go back too, or empty. */
-export const RECLAIM = defineScript('rowgateReclaim', RECLAIM_JOBS, 'reclaimJobs(ARGV[3])');
+/**
+ * Arguments: the token of a take that got no answer, and the caller's name if it leads the queue. Either may be empty.
+ * That take's jobs go back too, and it gets none if it has yet to arrive.
+ */
+export const RECLAIM = defineScript(
+  'rowgateReclaim',
+  RECLAIM_JOBS,
+  `
+trimEvents()
+if ARGV[3] ~= '' then call('SET', prefix .. 'rowgate:cancelled:' .. ARGV[3], 1, 'PX', ${CANCELLED_MS}) end
+reclaimJobs(ARGV[3], ARGV[4])
+`,
+);
 
 /**
  * One call, since calls are most of what an idle queue costs. Arguments: `{ id, token }` for each held job as JSON, the
- * lock duration, and those of `expireDead`, whose result it returns.
+ * lock duration, those of `expireDead`, whose result it returns, and the caller's name if it leads the queue.
  */
 export const UPKEEP = defineScript(
   'rowgateUpkeep',
@@ -83,7 +100,7 @@ export const UPKEEP = defineScript(
   EXPIRE_DEAD,
   `
 renewLocks(cjson.decode(ARGV[3]), ARGV[4])
-reclaimJobs('')
+reclaimJobs('', ARGV[7])
 guardPaused()
 return expireDead(ARGV[5], tonumber(ARGV[6]))
 `,
