@@ -38,6 +38,11 @@ local call = redis.call
 local prefix, now = ARGV[1], ARGV[2]
 local ${Object.keys(DECLARED).join(', ')} = unpack(KEYS)
 
+-- Set for a take that its consumer has given up.
+local function cancelledKey(token)
+  return prefix .. 'rowgate:cancelled:' .. token
+end
+
 local function trimEvents()
   call('XTRIM', events, 'MAXLEN', '~', call('HGET', meta, 'opts.maxLenEvents') or 10000)
 end

@@ -29,7 +29,7 @@ export const TAKE = defineScript(
   FINISH,
   `
 if ARGV[6] ~= '' and call('GET', leader) ~= ARGV[6] then return { 500, 0 } end
-if call('EXISTS', prefix .. 'rowgate:cancelled:' .. ARGV[4]) == 1 then return { 0, 0 } end
+if call('EXISTS', cancelledKey(ARGV[4])) == 1 then return { 0, 0 } end
 
 local limit, token, lockMs = tonumber(ARGV[3]), ARGV[4], ARGV[5]
 local bullKeys = { wait, active, prioritized, events, stalled, limiter, delayed, paused, meta, counter, marker }

@@ -83,7 +83,7 @@ export const RECLAIM = defineScript(
   RECLAIM_JOBS,
   `
 trimEvents()
-if ARGV[3] ~= '' then call('SET', prefix .. 'rowgate:cancelled:' .. ARGV[3], 1, 'PX', ${CANCELLED_MS}) end
+if ARGV[3] ~= '' then call('SET', cancelledKey(ARGV[3]), 1, 'PX', ${CANCELLED_MS}) end
 reclaimJobs(ARGV[3], ARGV[4])
 `,
 );
