@@ -6,10 +6,13 @@ export const SHARED_STATEMENT_MS = 5 * TARGET_MS;
 const CAUTIOUS = 16;
 /** Where items go one at a time, every so often two go together, to show whether that takes any longer. */
 const PROBE_EVERY = 8;
+const QUICK_ITEM_MS = 1;
 
 /** How many items go in a transaction. */
 export class BatchSize {
   value = Number.POSITIVE_INFINITY;
+  /** False until a transaction has shown otherwise. */
+  hasQuickItems = false;
 
   /** What a transaction takes however small it is, as over a slow link. A smaller batch would not shorten that. */
   private fixedMs = 0;
@@ -30,6 +33,7 @@ export class BatchSize {
     this.estimateFixed(done, ms);
     const itemMs = Math.max(ms - this.fixedMs, ms / 10, 0.01) / done;
     const fitting = Math.max(Math.floor(Math.max(TARGET_MS, this.fixedMs) / itemMs), 1);
+    this.hasQuickItems = itemMs < QUICK_ITEM_MS;
 
     if (fitting === 1) this.value = ++this.lone % PROBE_EVERY === 0 ? 2 : 1;
     else if (fitting < done || !this.isMeasured) this.value = fitting;

@@ -6,9 +6,9 @@ import { hasOldWorkers } from '../store/workers.js';
 
 /** How long one way of locking is kept to, once the other has gone badly. */
 const SETTLED_MS = 5000;
-/** Where more of a batch than this is postponed, and more than a few items, queueing for the table is quicker. */
+/** Where more than this share of a sample of items misses a key at its first try, the keys are contended. */
 const MOST_MISSED = 0.3;
-const FEW_MISSED = 4;
+const SAMPLE_ITEMS = 100;
 /** A transaction may take the room for locks of this many connections, however busy or large the pool is. */
 const LOCK_ROOM = { least: 2, most: 12 };
 const OLD_WORKERS_CHECK_MS = 5000;
@@ -36,6 +36,7 @@ export class LockPolicy {
   private readonly startedAt = performance.now();
   private keysUntil = 0;
   private tablesUntil = 0;
+  private sample = { tried: 0, missed: 0 };
   private readonly misses = new WeakMap<object, number>();
 
   constructor(private readonly db: Database) {}
@@ -60,12 +61,11 @@ export class LockPolicy {
     if (this.isExclusive) return { items, scope: 'exclusive' };
     if (!keysOf || !plan.locks.some(({ keys }) => keys)) return { items, scope: 'tables' };
 
-    const now = performance.now();
-    const mustShare = plan.callsAmidSteps || now < this.keysUntil;
+    const mustShare = this.mustShare(plan);
     const isPassedOver =
       (this.misses.get(items[0] as Item) ?? 0) % MISSES_BEFORE_QUEUEING === MISSES_BEFORE_QUEUEING - 1;
     const wholeTables: LockChoice<Item> = { items, scope: 'tables', hasChoice: true };
-    if (!mustShare && (now < this.tablesUntil || isPassedOver)) return wholeTables;
+    if (this.queuesForTables(plan) || (!mustShare && isPassedOver)) return wholeTables;
 
     let room = this.budget(plan);
     if (!mustShare && !prefersKeys && items.length > room) return wholeTables;
@@ -83,14 +83,38 @@ export class LockPolicy {
     return { items: items.slice(0, keys.length), scope: 'keys', keys };
   }
 
-  noteMissed(missed: readonly object[], tried: number): void {
+  /** The keys are contended, so that its transactions take whole tables, one after another. */
+  queuesForTables(plan: Plan): boolean {
+    return performance.now() < this.tablesUntil && !this.mustShare(plan);
+  }
+
+  /**
+   * Call it before `noteMissed`, and only for quick items. Slow ones gain more from running side by side, however few do,
+   * than they lose by trying again.
+   */
+  judgeContention(tried: readonly object[], missed: readonly object[]): void {
+    const { sample } = this;
+    // An item that has missed a key once is likely to miss it again, which says nothing of the other keys.
+    const countFirstTries = (items: readonly object[]) => items.filter((item) => !this.misses.has(item)).length;
+    sample.tried += countFirstTries(tried);
+    sample.missed += countFirstTries(missed);
+    if (sample.tried < SAMPLE_ITEMS) return;
+
+    if (sample.missed > sample.tried * MOST_MISSED) this.tablesUntil = performance.now() + SETTLED_MS;
+    this.sample = { tried: 0, missed: 0 };
+  }
+
+  noteMissed(missed: readonly object[]): void {
     for (const item of missed) this.misses.set(item, (this.misses.get(item) ?? 0) + 1);
-    if (missed.length > Math.max(tried * MOST_MISSED, FEW_MISSED)) this.tablesUntil = performance.now() + SETTLED_MS;
   }
 
   /** Somebody slow is using a table, so that waiting for it would hold up all who come later. */
   noteTableBusy(): void {
     this.keysUntil = performance.now() + SETTLED_MS;
+  }
+
+  private mustShare(plan: Plan): boolean {
+    return plan.callsAmidSteps || performance.now() < this.keysUntil;
   }
 
   /** Postgres keeps room for some locks for each connection that it allows. Those of the idle part of the pool are free. */

@@ -28,11 +28,11 @@ import { Tenants } from './tenants.js';
 /** The one way in which the rows of a type reach Postgres: claim, check, execute, record, commit. */
 export class Pipeline {
   readonly lockWatch: LockWatch;
+  readonly lockPolicy: LockPolicy;
 
   private readonly policy = new FaultPolicy();
   private readonly poller = new BusyPoller();
   private readonly plans: Plans;
-  private readonly lockPolicy: LockPolicy;
 
   /** The type's own steps change the catalog, so only the start of a transaction shows whether the plan is current. */
   private changesCatalog = false;

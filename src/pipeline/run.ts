@@ -95,16 +95,18 @@ export class Run<Item extends object> {
   async lockKeys(session: Session, { items, keys }: LockChoice<Item>): Promise<void> {
     const missed = await session.checked(session.lock());
     session.goesWithoutMissed = true;
-    if (missed.size === 0) return;
 
-    const waiting = items.filter((_, index) => keys?.[index]?.some((key) => missed.has(key)));
+    const waiting = missed.size > 0 ? items.filter((_, index) => keys?.[index]?.some((key) => missed.has(key))) : [];
+    if (this.policy.size.hasQuickItems) this.lockPolicy.judgeContention(items, waiting);
+    if (waiting.length === 0) return;
+
     this.park(session.plan, waiting, 'key');
     const left = new Set(this.left);
     this.items = items.filter((item) => left.has(item));
   }
 
   park(plan: Plan, items: readonly Item[], cause: 'key' | 'row'): void {
-    if (cause === 'key') this.lockPolicy.noteMissed(items, this.items.length);
+    if (cause === 'key') this.lockPolicy.noteMissed(items);
     this.left = this.origin.parking?.park(items, cause, this.left, plan) ?? this.left;
   }
 

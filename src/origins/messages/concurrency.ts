@@ -3,7 +3,7 @@ const SAMPLE_MS = 150;
 /** Calls with fewer jobs than this have no backlog behind them, unless they are slow. */
 const BACKLOG_JOBS = 100;
 const SLOW_CALL_MS = 100;
-const STEP = 3;
+const LEAST_STEP = 3;
 const WORTH_IT = 1.2;
 /** With its thread busier than this, a worker has no use for more connections. */
 const BUSY = 0.65;
@@ -13,17 +13,25 @@ const WAITING_JOB_MS = 0.2;
 const WAITING_CALLS = 3;
 const FIRST_REST_MS = 2000;
 const LONGEST_REST_MS = 60_000;
+const NO_SAMPLE = { jobs: 0, ms: 0, activeMs: 0 };
 
 /** How many transactions of one type a worker runs at once. It tries more while it mostly waits, and keeps what pays. */
 export class Concurrency {
   value = 1;
 
-  private sample = { jobs: 0, ms: 0, activeMs: 0 };
+  private sample = NO_SAMPLE;
   /** What it had before the number that is now on trial. */
   private before: { readonly value: number; readonly rate: number } | undefined;
   private waitingCalls = 0;
   private restUntil = 0;
   private restMs = FIRST_REST_MS;
+
+  /** Its transactions could only wait for each other. */
+  giveUp(): void {
+    if (this.value > 1) this.fallBack(1);
+    this.before = undefined;
+    this.sample = NO_SAMPLE;
+  }
 
   /**
    * @param activeMs how much of the time this thread was at work
@@ -39,24 +47,29 @@ export class Concurrency {
       ms: this.sample.ms + ms,
       activeMs: this.sample.activeMs + activeMs,
     };
-    this.sample = sample.ms < SAMPLE_MS ? sample : { jobs: 0, ms: 0, activeMs: 0 };
+    this.sample = sample.ms < SAMPLE_MS ? sample : NO_SAMPLE;
     if (sample.ms < SAMPLE_MS) return;
 
     const { before, value } = this;
     const rate = sample.jobs / sample.ms;
     const load = sample.activeMs / sample.ms;
-    const now = performance.now();
     const mayGrow = value < most && (!isCostly || this.waitingCalls >= WAITING_CALLS);
     this.before = undefined;
 
     if (before && rate < before.rate * Math.min(WORTH_IT, Math.sqrt(value / before.value))) {
-      this.value = before.value;
-      this.restUntil = now + this.restMs;
-      this.restMs = Math.min(this.restMs * 2, LONGEST_REST_MS);
-    } else if (load < BUSY && mayGrow && now >= this.restUntil) {
+      this.fallBack(before.value);
+    } else if (load < BUSY && mayGrow && performance.now() >= this.restUntil) {
       if (before) this.restMs = FIRST_REST_MS;
       this.before = { value, rate };
-      this.value = value * STEP * 1.5 > most ? most : value * STEP;
+      // A thread that is all but idle has room for many more at once.
+      const next = value * Math.max(LEAST_STEP, Math.floor(BUSY / load));
+      this.value = next * 1.5 > most ? most : next;
     } else if (load > 0.9) this.value = Math.ceil(value / 2);
+  }
+
+  private fallBack(value: number): void {
+    this.value = value;
+    this.restUntil = performance.now() + this.restMs;
+    this.restMs = Math.min(this.restMs * 2, LONGEST_REST_MS);
   }
 }

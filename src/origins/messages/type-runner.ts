@@ -90,6 +90,7 @@ export class TypeRunner {
     // Each further connection must prepare the statements of every schema anew, and keep them in Postgres's memory.
     const allowed = plan.type.concurrency ?? (tenancy?.schema ? 1 : available);
     const most = mayPart ? Math.min(available, allowed) : 1;
+    if (this.pipeline.lockPolicy.queuesForTables(plan)) this.concurrency.giveUp();
     const startedAt = performance.now();
     const load = performance.eventLoopUtilization();
     const isAskedFor = plan.leavesState && plan.type.concurrency !== undefined;
