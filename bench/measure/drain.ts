@@ -43,7 +43,7 @@ export async function drain(
       ([name, process]) => (process ? [[name, cpuWatch(process.pid)] as const] : []),
     );
     if (whenWarm) await untilSucceeded(trial, worker, successes * WARM_UP);
-    await Promise.all([whenWarm?.(), untilSucceeded(trial, worker, successes)]);
+    await Promise.all([whenWarm?.(), untilSucceeded(trial, worker, successes, true)]);
     const cpuSeconds = Object.fromEntries(watches.map(([name, read]) => [name, read()]));
 
     const peak = process.platform === 'linux' ? peakMebibytes(worker.pid) : undefined;

@@ -64,8 +64,16 @@ export async function withTrial<T>(
   }
 }
 
-/** Waits until this many messages have succeeded. It asks seldom while the end is far off, since asking takes CPU. */
-export async function untilSucceeded({ site, side }: Trial, worker: Worker, count: number): Promise<void> {
+/**
+ * Waits until this many messages have succeeded. It asks seldom while the end is far off, since counting takes CPU.
+ * @param mayBeLate nothing is timed by its return, so it asks as seldom as it can
+ */
+export async function untilSucceeded(
+  { site, side }: Trial,
+  worker: Worker,
+  count: number,
+  mayBeLate = false,
+): Promise<void> {
   let last = { done: 0, at: performance.now() };
 
   for (;;) {
@@ -79,6 +87,6 @@ export async function untilSucceeded({ site, side }: Trial, worker: Worker, coun
 
     const msLeft = now.done > last.done ? ((count - now.done) * (now.at - last.at)) / (now.done - last.done) : 0;
     if (now.done > last.done) last = now;
-    await sleep(Math.min(Math.max(msLeft / 2, 20), 500));
+    await sleep(mayBeLate ? Math.min(Math.max(msLeft, 200), 3000) : Math.min(Math.max(msLeft / 2, 20), 500));
   }
 }

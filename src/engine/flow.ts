@@ -43,7 +43,11 @@ export class RowFlow {
     else if (row.errors.length === 0) yield* this.runSteps(row.program.type.steps, row.program.firstStep ?? 0);
 
     row.stage = 'ended';
-    if (!abortsJob(row) && (this.closes || row.jobEnd)) yield* this.commit(undefined, true);
+    try {
+      if (!abortsJob(row) && (this.closes || row.jobEnd)) yield this.work.commitRequest(true);
+    } catch (error) {
+      yield* this.afterRefusedCommit(undefined, error);
+    }
     if (abortsJob(row)) yield* this.work.rollback();
     if (row.errors.length > 0 || row.jobEnd) maskDerived(row);
   }
@@ -57,18 +61,23 @@ export class RowFlow {
       const step = steps[index] as Step;
       let action: Action;
 
-      // Most steps are plain, and a flow for each would be the worker's largest source of garbage.
-      if (isPlain(step) && !watcher) {
+      if (watcher || step.kind === 'use' || step.kind === 'forEach') {
+        const flow = this.runStep(step, steps);
+        action = yield* watcher?.step(row, step, flow) ?? flow;
+      } else {
+        // The same as `runStep`. A flow for each step would be the worker's largest source of garbage.
         let decision: StepDecision;
         try {
-          decision = this.steer(step, steps) ?? this.conclude(step, performedBy(step, yield requestOf(row, step)));
+          decision =
+            this.steer(step, steps) ??
+            this.conclude(
+              step,
+              isPlain(step) ? performedBy(step, yield requestOf(row, step)) : yield* attemptStep(row, step),
+            );
         } catch (error) {
           decision = this.fail(step, error);
         }
         action = this.settles(decision) ? yield* this.settle(step, decision) : decision.action;
-      } else {
-        const flow = this.runStep(step, steps);
-        action = yield* watcher?.step(row, step, flow) ?? flow;
       }
 
       if (action.kind !== 'continue' && action.kind !== 'goto') return action;
@@ -176,29 +185,31 @@ export class RowFlow {
 
   /** Rolls back if the decision says so, and commits otherwise. */
   private *settle(step: Step, { action, transaction }: StepDecision): Flow<Action> {
-    if (transaction !== 'rollback') return (yield* this.commit(step, false)) ? action : NEXT_ROW;
-
-    yield* this.work.rollback();
-    return action;
-  }
-
-  /** False if a deferred constraint refused the work. That rejects the row. */
-  private *commit(step: Step | undefined, closing: boolean): Flow<boolean> {
-    const { row } = this;
+    if (transaction === 'rollback') {
+      yield* this.work.rollback();
+      return action;
+    }
 
     try {
-      yield this.work.commitRequest(closing);
-      return true;
+      yield this.work.commitRequest(false);
+      return action;
     } catch (error) {
-      if (error instanceof TimedOut) afterTimeout(row, step, error);
-      else if (error instanceof ValueError)
-        row.errors.push({ ...failed(error).error, step: step?.name, message: error.message });
-      else throw error;
+      yield* this.afterRefusedCommit(step, error);
+      return NEXT_ROW;
     }
+  }
+
+  /** A deferred constraint has refused the work, which rejects the row, or its check has timed out. */
+  private *afterRefusedCommit(step: Step | undefined, error: unknown): Flow {
+    const { row } = this;
+
+    if (error instanceof TimedOut) afterTimeout(row, step, error);
+    else if (error instanceof ValueError)
+      row.errors.push({ ...failed(error).error, step: step?.name, message: error.message });
+    else throw error;
 
     if (row.jobEnd?.status === 'success') row.jobEnd = undefined;
     yield* this.work.rollback();
-    return false;
   }
 }
 

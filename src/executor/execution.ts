@@ -8,7 +8,7 @@ import { Group } from './group.js';
 import type { Session } from './session.js';
 import { SavepointRun } from './single/savepoint-run.js';
 import { SequentialRun } from './single/sequential-run.js';
-import type { Unit } from './unit.js';
+import { type Unit, unitOf } from './unit.js';
 
 /** Rows that run one after another share a savepoint in groups of this many, which bounds what a failure undoes. */
 const SEQUENTIAL_GROUP = 50;
@@ -65,22 +65,13 @@ export class Execution {
       lone !== undefined && (history.suspects.has(lone.source) || plan.steps.some((step) => step?.kind === 'sql'));
     const needsSavepoints = Boolean(work.withSavepoints) || this.commitsMidRow || plan.needsSavepoints || isRisky;
 
-    for (const [job, rows] of jobs.entries()) {
-      const add = (inputs: readonly RowInput[]): unknown =>
-        this.units.push({
-          job,
-          inputs,
-          rows: undefined,
-          place: 0,
-          needsSavepoints,
-          startsGroup: false,
-          startsTransaction: false,
-        });
+    jobs.forEach((rows, job) => {
+      if (refused?.[job]) return;
 
-      if (refused?.[job]) continue;
-      if (rows.length === 1 || (plan.type.commit === 'message' && rows.length > 0)) add(rows);
-      else for (const row of rows) add([row]);
-    }
+      const isOneUnit = rows.length === 1 || (plan.type.commit === 'message' && rows.length > 0);
+      if (isOneUnit) this.units.push(unitOf(job, rows, needsSavepoints));
+      else for (const row of rows) this.units.push(unitOf(job, [row], needsSavepoints));
+    });
     if (plan.clock.kind !== 'shared' && !plan.isolatesRows && this.units.length > 1) this.separateByKey();
   }
 
@@ -125,10 +116,7 @@ export class Execution {
         }
         next++;
       } else {
-        for (const { job, rows } of await this.runGroup(next)) {
-          for (const row of rows ?? []) this.rowsOf(job).push(row);
-          next++;
-        }
+        next += await this.runGroup(next);
       }
     }
 
@@ -144,6 +132,12 @@ export class Execution {
   private rowsOf(job: number): RowRun[] {
     while (this.ran.length <= job) this.ran.push(this.work.refused?.[this.ran.length] ?? []);
     return this.ran[job] as RowRun[];
+  }
+
+  private addRow(job: number, row: RowRun): void {
+    // Most jobs have one row, and a list that starts empty makes room for seventeen.
+    if (job === this.ran.length) this.ran.push([row]);
+    else this.rowsOf(job).push(row);
   }
 
   private hasDisabled(): boolean {
@@ -184,8 +178,8 @@ export class Execution {
     spacing.remember();
   }
 
-  /** Gives the units that it ran, or none if it has instead learnt how to split them. */
-  private async runGroup(first: number): Promise<Unit[]> {
+  /** Gives the number of units that it ran: none if it has instead learnt how to split them. */
+  private async runGroup(first: number): Promise<number> {
     const { session } = this;
     const { plan, history } = session;
     const { meter } = session.connection;
@@ -216,10 +210,12 @@ export class Execution {
     history.bytesPerUnit = (meter.bytes - bytesBefore) / units.length;
     if (!group.close()) {
       meter.bytes = bytesBefore;
-      return [];
+      return 0;
     }
+
+    for (const { unit, row } of group.members) this.addRow(unit.job, row);
     this.window = Math.max(this.window * 2, WORTH_SHARING);
-    return units;
+    return units.length;
   }
 
   private groupFrom(first: number, most: number): Unit[] {

@@ -18,7 +18,7 @@ export class Group {
   /** @param trails it is all that its transaction runs, and so needs no savepoint, nor to hear of its last statements */
   constructor(
     readonly session: Session,
-    private readonly units: readonly Unit[],
+    units: readonly Unit[],
     readonly trails: boolean,
   ) {
     for (const unit of units) {
@@ -64,7 +64,7 @@ export class Group {
     this.aborted = true;
   }
 
-  /** Keeps the group's work and hands each unit its rows, or undoes it all. */
+  /** Keeps the group's work, or undoes it all. */
   close(): boolean {
     if (this.aborted) {
       if (this.hasStatements && this.trails) throw new WrongAssumption();
@@ -78,8 +78,6 @@ export class Group {
       this.session.release(GROUP_SAVEPOINT);
     }
     for (const work of this.works) work.markCommitted();
-    for (const unit of this.units) unit.rows = [];
-    for (const { unit, row } of this.members) unit.rows?.push(row);
     return true;
   }
 }

@@ -25,8 +25,13 @@ export class KeyPredictor {
     });
   }
 
+  /** No step has a key to predict. */
+  get isEmpty(): boolean {
+    return this.steps.size === 0;
+  }
+
   visit(input: RowInput, visit: Visit): void {
-    if (this.steps.size === 0) return;
+    if (this.isEmpty) return;
     const row = new RowRun(this.plan, input);
 
     visitSteps(row, this.steps, ({ slot }) => {

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import type { MessageType } from '../definition/message-type.js';
 import { forgetCalls } from '../engine/call-memory.js';
 import type { RowInput } from '../engine/row-run.js';
@@ -18,6 +17,7 @@ import type { PostgresError } from '../postgres/error-class.js';
 import { classify, isPostgresError, LOCK_NOT_AVAILABLE } from '../postgres/error-class.js';
 import { BusyPoller } from './busy-poller.js';
 import { type Fault, FaultPolicy, SECOND_ROW_WAIT_MS, withFault } from './fault-policy.js';
+import { tuneCollector } from './garbage.js';
 import { LockPolicy } from './lock-policy.js';
 import { LockWatch } from './lock-watch.js';
 import type { Origin, Part } from './origin.js';
@@ -46,10 +46,7 @@ export class Pipeline {
     this.plans = new Plans(db, type, firstStep);
     this.lockPolicy = new LockPolicy(db);
     this.lockWatch = new LockWatch(db);
-
-    // A batch's objects outlive one collection and then all die. V8 would take them for long-lived and make later ones in
-    // the old generation, which costs a busy process a fifth of its CPU.
-    setFlagsFromString('--no-allocation-site-pretenuring');
+    tuneCollector();
   }
 
   /** Reads the catalog anew. Throws `DefinitionError` if the type does not fit the database. */

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { Admin } from '../../admin/operations.js';
 import { UsageError } from '../../errors/usage-error.js';
@@ -48,8 +47,6 @@ function runWorkflow(command: Command, admin: Admin, workflow: string, file: str
 async function runType(command: Command, admin: Admin, type: string, file: string | undefined, options: Options) {
   if (options.set) throw new UsageError(`--set is for workflows, and "${type}" is none.`);
 
-  // A load keeps little. V8 would collect while a whole part waits for Postgres, and so take its rows for long-lived.
-  setFlagsFromString('--no-minor-gc-task');
   limitHeapGrowth();
 
   const bar = new ProgressBar();

@@ -5,7 +5,7 @@ import type { GroupRow } from '../group-row.js';
 import { CallsPending } from '../waiter.js';
 import { KeyScheduler } from './key-scheduler.js';
 import { hasFailingStep, type SharedStatement, share } from './shared-statement.js';
-import { byArrival, SLICE_ROWS, Slice } from './slice.js';
+import { inOrder, SLICE_ROWS, Slice } from './slice.js';
 
 const MOST_SLICES = 2;
 
@@ -104,7 +104,7 @@ export class BatchedRun {
     }
     if (ready.length + waits.length === 0) return;
 
-    const statement = ready.length > 0 ? share(this.group, ready.sort(byArrival), this.slices.length === 1) : undefined;
+    const statement = ready.length > 0 ? share(this.group, inOrder(ready), this.slices.length === 1) : undefined;
     slice.busyAt = slot;
     this.rounds.push({ slice, slot, statement, waits });
   }

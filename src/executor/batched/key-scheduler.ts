@@ -40,6 +40,7 @@ export class KeyScheduler {
 
   claimAhead(members: readonly GroupRow[]): void {
     const predictor = new KeyPredictor(this.plan, ({ claimsAhead }) => claimsAhead);
+    if (predictor.isEmpty) return;
 
     for (const member of members) {
       predictor.visit(member.row.input, (order, key) => {

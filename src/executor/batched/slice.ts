@@ -36,7 +36,7 @@ export class Slice {
   take(slot: number): GroupRow[] {
     const members = this.waiting[slot] as GroupRow[];
     this.waiting[slot] = [];
-    return members.sort(byArrival);
+    return inOrder(members);
   }
 
   /** Whether any of its rows has yet to claim its key at this step. */
@@ -45,6 +45,8 @@ export class Slice {
   }
 }
 
-export function byArrival(a: GroupRow, b: GroupRow): number {
-  return a.index - b.index;
+/** Sorts rows by arrival. They seldom need it, and sorting would copy them all the same. */
+export function inOrder(members: GroupRow[]): GroupRow[] {
+  const isSorted = members.every(({ index }, place) => place === 0 || (members[place - 1] as GroupRow).index < index);
+  return isSorted ? members : members.sort((one, other) => one.index - other.index);
 }

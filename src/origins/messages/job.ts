@@ -88,7 +88,7 @@ export function prepareJob(type: MessageType, incoming: Incoming): Job {
 
   const job = identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
   if (type.track.length > 0) {
-    job.tracked = trackedOf(type, decoded.rows, new ReceivedInfo(type.name, incoming, job.id, 1, () => decoded.body));
+    job.tracked = trackedOf(type, decoded.rows, new ReceivedInfo(type.name, incoming, job.id, 1, decoded));
   }
   return job;
 }
@@ -108,10 +108,10 @@ function textOf(
   type: MessageType,
   formula: Formula,
   incoming: Incoming,
-  { body, rows }: DecodedBody,
+  decoded: DecodedBody,
 ): string | undefined {
-  const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => body);
-  const row = new RowRun({ type, facts: [] }, { source: rows[0] ?? NO_ROW, message });
+  const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, decoded);
+  const row = new RowRun({ type, facts: [] }, { source: decoded.rows[0] ?? NO_ROW, message });
 
   try {
     return toText(formula.evaluate(row), type.timezone) || undefined;
@@ -181,9 +181,11 @@ export function messageInfoOf(
 ): MessageInfo {
   let body: Value | undefined;
 
-  return new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, () => {
-    if (body === undefined) body = jsonOrNull(type.source, incoming, onUnreadable);
-    return body;
+  return new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, {
+    get body() {
+      if (body === undefined) body = jsonOrNull(type.source, incoming, onUnreadable);
+      return body;
+    },
   });
 }
 
@@ -221,20 +223,12 @@ export function storedJob(type: MessageType, stored: StoredMessage, job = prepar
 export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | undefined): RowInput[] | string {
   if (job.refusal !== undefined) return job.refusal;
 
-  const { body, rows } = job.decoded;
-  const message = new ReceivedInfo(
-    type.name,
-    job.incoming,
-    job.id,
-    (record?.attempts ?? 0) + 1,
-    () => body,
-    job.traceHeaders,
-    job.key,
-  );
-  if (!record) return rows.map((source) => ({ source, message }));
+  const { incoming, id, decoded, traceHeaders, key } = job;
+  const message = new ReceivedInfo(type.name, incoming, id, (record?.attempts ?? 0) + 1, decoded, traceHeaders, key);
+  if (!record) return decoded.rows.map((source) => ({ source, message }));
 
   const inputs: RowInput[] = [];
-  for (const source of rows) {
+  for (const source of decoded.rows) {
     const entries = record.journal?.[source.number];
     if (entries === undefined && source.number <= record.reached) continue;
 

@@ -13,7 +13,7 @@ export class ReceivedInfo implements MessageInfo {
     private readonly received: ReceivedMessage,
     readonly id: string | null,
     readonly attempt: number,
-    private readonly readBody: () => Value,
+    private readonly decoded: { readonly body: Value },
     readonly traceHeaders?: ValueObject,
     readonly recordKey?: string,
   ) {}
@@ -37,6 +37,6 @@ export class ReceivedInfo implements MessageInfo {
   }
 
   get body(): Value {
-    return this.readBody();
+    return this.decoded.body;
   }
 }

@@ -203,7 +203,7 @@ function scopeOf(
   body: Value,
   inBody = new Set<Input>(),
 ): RowScope {
-  const message = new ReceivedInfo(type.name, messageFrom(null, Buffer.alloc(0)), null, 1, () => body);
+  const message = new ReceivedInfo(type.name, messageFrom(null, Buffer.alloc(0)), null, 1, { body });
   const variables = new Map<number, Value>();
 
   const scope: RowScope = {

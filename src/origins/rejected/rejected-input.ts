@@ -24,7 +24,7 @@ import { clashOfMend } from './committed-work.js';
 
 /** What `$message` reads in a job with no broker. Its name is that of its source. */
 export function loadInfo(type: MessageType, id: string | null, name?: string, attempt = 1): MessageInfo {
-  return new ReceivedInfo(type.name, messageFrom({ name: name ?? null }, Buffer.alloc(0)), id, attempt, () => null);
+  return new ReceivedInfo(type.name, messageFrom({ name: name ?? null }, Buffer.alloc(0)), id, attempt, { body: null });
 }
 
 export function inputOf(type: MessageType, rejection: Rejection, message: MessageInfo): RowInput {

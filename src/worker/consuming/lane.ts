@@ -4,6 +4,7 @@ import type { Job } from '../../origins/messages/job.js';
 import { settleFromRecords } from '../../origins/messages/job-results.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
 import { storeJobs } from '../../origins/messages/store-jobs.js';
+import { collectAfterBatch } from '../../pipeline/garbage.js';
 import { classify } from '../../postgres/error-class.js';
 import { BATCH_BYTES } from '../../store/messages/stored.js';
 import type { PollResult } from '../../store/poll.js';
@@ -212,6 +213,7 @@ export class Lane {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
       await this.run(batch);
     });
+    collectAfterBatch(this.backlog.lastLent);
 
     // Each crash uses up one of the deliveries that RabbitMQ allows, and a fresh copy would lose its place.
     if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
