@@ -104,12 +104,7 @@ export function refusedJob(incoming: Incoming, reason: string): Job {
 }
 
 /** A formula of the type over the message's first row, as text. Undefined for NULL. Throws `ValueError`. */
-function textOf(
-  type: MessageType,
-  formula: Formula,
-  incoming: Incoming,
-  decoded: DecodedBody,
-): string | undefined {
+function textOf(type: MessageType, formula: Formula, incoming: Incoming, decoded: DecodedBody): string | undefined {
   const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, decoded);
   const row = new RowRun({ type, facts: [] }, { source: decoded.rows[0] ?? NO_ROW, message });
 
