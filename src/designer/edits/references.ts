@@ -24,8 +24,17 @@ export interface Reference {
 /** The loop names in scope: where each is declared, and where its element's fields are. */
 type Locals = ReadonlyMap<string, { readonly declared: Path; readonly shape?: Path | undefined }>;
 
+let last: { readonly data: unknown; readonly schema: JsonSchema; readonly references: Reference[] } | undefined;
+
 /** Works on the data alone, so that a file with errors has its references too. A formula that does not parse has none. */
-export function referencesIn(data: unknown, schema: JsonSchema): Reference[] {
+export function referencesIn(data: unknown, schema: JsonSchema): readonly Reference[] {
+  // One edit may ask several times.
+  if (!last || last.data !== data || last.schema !== schema)
+    last = { data, schema, references: findReferences(data, schema) };
+  return last.references;
+}
+
+function findReferences(data: unknown, schema: JsonSchema): Reference[] {
   const named = [...namedIn(data, ['steps']), ...namedIn(data, ['tasks'])];
   const steps = new Map(named.toReversed().map(({ name, at }) => [name, at]));
   const keysAt = (path: Path) => Object.keys(Object(valueAt(data, path)));
