@@ -7,6 +7,8 @@ const LEAST_STEP = 3;
 const WORTH_IT = 1.2;
 /** With its thread busier than this, a worker has no use for more connections. */
 const BUSY = 0.65;
+/** Going from one connection to several takes more room, since jobs must then be dealt out and lock their keys. */
+const BUSY_WITH_ONE = 0.45;
 /** Where each job is waited for longer than this, Postgres waits too, as for the disk. */
 const WAITING_JOB_MS = 0.2;
 /** Fewer such calls in a row prove nothing: a connection's first is slow, and a small one is slow for its size. */
@@ -58,7 +60,7 @@ export class Concurrency {
 
     if (before && rate < before.rate * Math.min(WORTH_IT, Math.sqrt(value / before.value))) {
       this.fallBack(before.value);
-    } else if (load < BUSY && mayGrow && performance.now() >= this.restUntil) {
+    } else if (load < (value === 1 ? BUSY_WITH_ONE : BUSY) && mayGrow && performance.now() >= this.restUntil) {
       if (before) this.restMs = FIRST_REST_MS;
       this.before = { value, rate };
       // A thread that is all but idle has room for many more at once.
