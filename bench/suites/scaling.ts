@@ -25,7 +25,7 @@ const COMPARISONS: readonly Comparison[] = [
   {
     workload: { ...onSlowDisk, name: 'slow-disk-workers', connections: 10 },
     workers: 4,
-    messages: [15_000, 60_000],
+    messages: [50_000, 200_000],
     target: 3,
   },
 ];
