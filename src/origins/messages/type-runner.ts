@@ -198,8 +198,11 @@ export class TypeRunner {
             return scheduler.free(plan, left, (job) => parked.has(job));
           },
         },
-        goesOn: ({ length }) =>
-          length === jobs.length || (performance.now() < deadline && !(isSpaced && 4 * length < jobs.length)),
+        goesOn({ length }) {
+          // They would make a small transaction here, and can share a full one in the next call.
+          const areFew = (isSpaced || hasCompany) && 4 * length < jobs.length;
+          return length === jobs.length || (performance.now() < deadline && !areFew);
+        },
         faultOf,
       },
       jobs,
