@@ -33,7 +33,8 @@ export class BatchSize {
     this.estimateFixed(done, ms);
     const itemMs = Math.max(ms - this.fixedMs, ms / 10, 0.01) / done;
     const fitting = Math.max(Math.floor(Math.max(TARGET_MS, this.fixedMs) / itemMs), 1);
-    this.hasQuickItems = itemMs < QUICK_ITEM_MS;
+    // The time of a few items is mostly that of their transaction, so it cannot show them to be slow.
+    this.hasQuickItems = itemMs < QUICK_ITEM_MS || (this.hasQuickItems && ms < TARGET_MS / 4);
 
     if (fitting === 1) this.value = ++this.lone % PROBE_EVERY === 0 ? 2 : 1;
     else if (fitting < done || !this.isMeasured) this.value = fitting;

@@ -20,11 +20,14 @@ export function tuneCollector(): void {
 export function collectAfterBatch(size: number): void {
   if (size < LARGE_BATCH) return;
 
-  if (!collect) {
-    // Only a context that is made while this flag is on gets the function.
-    setFlagsFromString('--expose-gc');
-    collect = runInNewContext('gc');
-    setFlagsFromString('--no-expose-gc');
-  }
+  collect ??= globalThis.gc ?? exposedCollector();
   collect?.({ type: 'minor' });
+}
+
+/** Only a context that is made while the flag is on gets the function. Undefined if another thread has turned it off. */
+function exposedCollector(): typeof collect {
+  setFlagsFromString('--expose-gc');
+  const exposed = runInNewContext('globalThis.gc');
+  setFlagsFromString('--no-expose-gc');
+  return exposed;
 }

@@ -54,4 +54,9 @@ test('items count as quick only once a transaction has shown it', () => {
   quick.noteDone(1000, 1000, 40);
   slow.noteDone(40, 40, 90);
   expect([quick.hasQuickItems, slow.hasQuickItems]).toEqual([true, false]);
+
+  quick.noteDone(2, 2, 10);
+  expect(quick.hasQuickItems).toBe(true);
+  quick.noteDone(40, 40, 200);
+  expect(quick.hasQuickItems).toBe(false);
 });

@@ -28,7 +28,7 @@ export class Concurrency {
   private restUntil = 0;
   private restMs = FIRST_REST_MS;
 
-  /** Its transactions could only wait for each other. */
+  /** Goes back to one connection, and rests before it tries more. For transactions that could only wait for each other. */
   giveUp(): void {
     if (this.value > 1) this.fallBack(1);
     this.before = undefined;
@@ -60,11 +60,15 @@ export class Concurrency {
 
     if (before && rate < before.rate * Math.min(WORTH_IT, Math.sqrt(value / before.value))) {
       this.fallBack(before.value);
-    } else if (load < (value === 1 ? BUSY_WITH_ONE : BUSY) && mayGrow && performance.now() >= this.restUntil) {
-      if (before) this.restMs = FIRST_REST_MS;
+      return;
+    }
+
+    if (before) this.restMs = FIRST_REST_MS;
+    if (load < (value === 1 ? BUSY_WITH_ONE : BUSY) && mayGrow && performance.now() >= this.restUntil) {
       this.before = { value, rate };
-      // A thread that is all but idle has room for many more at once.
-      const next = value * Math.max(LEAST_STEP, Math.floor(BUSY / load));
+      // A thread that is all but idle has room for many more at once. After a trial has failed, fewer may still pay.
+      const room = this.restMs === FIRST_REST_MS ? Math.floor(BUSY / load) : 0;
+      const next = value * Math.max(LEAST_STEP, room);
       this.value = next * 1.5 > most ? most : next;
     } else if (load > 0.9) this.value = Math.ceil(value / 2);
   }

@@ -89,8 +89,9 @@ export class TypeRunner {
     const mayPart = plan.runsInParallel && (!tenancy || plan.sharedLocks !== undefined);
     // Each further connection must prepare the statements of every schema anew, and keep them in Postgres's memory.
     const allowed = plan.type.concurrency ?? (tenancy?.schema ? 1 : available);
-    const most = mayPart ? Math.min(available, allowed) : 1;
-    if (this.pipeline.lockPolicy.queuesForTables(plan)) this.concurrency.giveUp();
+    const isQueueing = this.pipeline.lockPolicy.queuesForTables(plan);
+    if (isQueueing) this.concurrency.giveUp();
+    const most = mayPart && !isQueueing ? Math.min(available, allowed) : 1;
     const startedAt = performance.now();
     const load = performance.eventLoopUtilization();
     const isAskedFor = plan.leavesState && plan.type.concurrency !== undefined;
@@ -199,7 +200,7 @@ export class TypeRunner {
           },
         },
         goesOn({ length }) {
-          // They would make a small transaction here, and can share a full one in the next call.
+          // The last few jobs would make a small transaction here. In the next call they join any backlog.
           const areFew = (isSpaced || hasCompany) && 4 * length < jobs.length;
           return length === jobs.length || (performance.now() < deadline && !areFew);
         },

@@ -14,7 +14,7 @@ function call(concurrency: Concurrency, jobs: number, load: number) {
 }
 
 test('a worker that is busy keeps to one connection', () => {
-  expect(call(new Concurrency(), 5000, 0.8)).toBe(1);
+  expect(call(new Concurrency(), 5000, 0.55)).toBe(1);
 });
 
 test('one that is half idle tries three, and keeps them only if the rate rises', () => {
@@ -26,6 +26,14 @@ test('one that is half idle tries three, and keeps them only if the rate rises',
 test('one that is all but idle tries as many as its thread has room for', () => {
   expect(call(new Concurrency(), 100, 0.08)).toBe(8);
   expect(call(new Concurrency(), 100, 0)).toBe(MOST);
+});
+
+test('after so large a step has failed, it tries a small one', () => {
+  const concurrency = new Concurrency();
+  expect([call(concurrency, 100, 0.02), call(concurrency, 100, 0.02)]).toEqual([MOST, 1]);
+
+  vi.advanceTimersByTime(2000);
+  expect(call(concurrency, 100, 0.02)).toBe(3);
 });
 
 test('it gives up its connections where they only queue for a table, and rests before it tries again', () => {
