@@ -101,15 +101,15 @@ describeWith(['postgres', 'redis'], 'the admin API', () => {
   });
 
   test('no reply shows a sensitive value, and a reader cannot search for one', async () => {
-    const body = { no: 'secret', quantity: 0, card: '4111-2222' };
+    const body = { no: 'secret', quantity: 0, card: 'mastercard-2222' };
     const shown = await deadLetter('order', 'secret', body);
     const traced = await api('/types/order/trace', { body: JSON.stringify(body) });
-    const listed = await api('/dead-letters?search=4111-2');
+    const listed = await api('/dead-letters?search=mastercard-2');
     const printed = await site().cli(['dead', 'show', '--id', 'secret']);
 
     expect([traced.body.status, listed.body.total, printed.code]).toEqual(['failed', 1, 0]);
-    expect(JSON.stringify([shown, traced, listed, printed, worker().output])).not.toContain('4111');
-    expect((await api('/dead-letters?search=4111-2', undefined, AS_READER)).body.total).toBe(0);
+    expect(JSON.stringify([shown, traced, listed, printed, worker().output])).not.toContain('mastercard');
+    expect((await api('/dead-letters?search=mastercard-2', undefined, AS_READER)).body.total).toBe(0);
   });
 
   test('purge erases all that is kept of the chosen messages, once it is confirmed', async () => {

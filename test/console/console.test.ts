@@ -39,7 +39,7 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
     }
 
     test('leads from a failure to its cause, through an edit and a replay, to the row in its table', async () => {
-      await deadLetter('order', 'A-1', { no: 'A-1', quantity: 0, card: '4111-2222' });
+      await deadLetter('order', 'A-1', { no: 'A-1', quantity: 0, card: 'mastercard-2222' });
       await open('');
 
       await page().getByRole('link', { name: 'See why' }).click();
@@ -53,14 +53,14 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await shows('It failed at step addOrder, with SQLSTATE 23514');
       await page().getByRole('application', { name: 'findOrder: zero, addOrder: failure' }).waitFor();
       expect(await page().locator('.node.bad.on').getAttribute('data-name')).toBe('addOrder');
-      expect(await page().content()).not.toContain('4111');
+      expect(await page().content()).not.toContain('mastercard');
 
       await page().keyboard.press('e');
       await retype('Edited body', '"quantity": 0', '"quantity": 3');
       await page().keyboard.press('Control+Enter');
 
       await shows('It has succeeded');
-      expect(await site().rows('select no, quantity, card from orders')).toEqual([['A-1', '3', '4111-2222']]);
+      expect(await site().rows('select no, quantity, card from orders')).toEqual([['A-1', '3', 'mastercard-2222']]);
 
       await page().getByRole('link', { name: 'Audit' }).click();
       await row(/Night shift .* edit order 1 A-1/).waitFor();
