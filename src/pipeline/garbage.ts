@@ -1,5 +1,6 @@
 // A batch's objects all live until its commit, and then all die. V8's collector for young objects takes as long as there
 // are survivors, so it is several times cheaper between two batches than within one.
+import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
@@ -17,9 +18,12 @@ export function tuneCollector(): void {
 }
 
 /** Call it once nothing refers to the rows of the last batch. */
-export function collectAfterBatch(size: number): void {
+export async function collectAfterBatch(size: number): Promise<void> {
   if (size < LARGE_BATCH) return;
 
+  // amqplib takes two turns to send the acknowledgements. The broker then works on them while this thread collects.
+  await setImmediate();
+  await setImmediate();
   collect ??= globalThis.gc ?? exposedCollector();
   collect?.({ type: 'minor' });
 }

@@ -4,10 +4,6 @@ import { INVALID_URL, isValidUrl, urlsByHost } from '../postgres/database-url.js
 import { addressesIn } from '../transports/rabbitmq/dialer.js';
 
 export const DEFAULT_BATCH_SIZE = 1000;
-/** A consumer holds one batch that runs, one that is being decoded, and one on its way from the broker. */
-export const BATCHES_HELD = 3;
-/** Each tenant has transactions of its own, which fill up only if they can draw on many messages. */
-const BATCHES_HELD_FOR_TENANTS = 10;
 export const DEFAULT_STALL_MS = 60_000;
 
 const SHORTEST_TOKEN = 16;
@@ -41,7 +37,7 @@ export function readSettings(env: NodeJS.ProcessEnv): WorkerSettings {
     host: env.HOST || '127.0.0.1',
     port: readInteger(env, 'PORT', 0, 65_535) ?? 8080,
     logLevel: readLogLevel(env),
-    // AMQP counts the prefetch, which is three times this, in 16 bits.
+    // AMQP counts the prefetch, which is up to three times this, in 16 bits.
     batchSize: readInteger(env, 'ROWGATE_BATCH_SIZE', 1, 20_000) ?? DEFAULT_BATCH_SIZE,
     connections: readInteger(env, 'ROWGATE_CONNECTIONS', 1, 1000),
     drainMs: (readInteger(env, 'ROWGATE_DRAIN_SECONDS', 1, 86_400) ?? 25) * 1000,
@@ -49,10 +45,6 @@ export function readSettings(env: NodeJS.ProcessEnv): WorkerSettings {
     devDir: env.ROWGATE_DEV_DIR || undefined,
     ...readTokens(env),
   };
-}
-
-export function batchesHeldFor(types: readonly { readonly tenancy?: object | undefined }[]): number {
-  return types.some(({ tenancy }) => tenancy) ? BATCHES_HELD_FOR_TENANTS : BATCHES_HELD;
 }
 
 /** What each type can use, so that none waits for another, and one each for the poll and the outbox. */

@@ -7,10 +7,9 @@ import type { RowInput } from '../../engine/row-run.js';
 import { RowRun } from '../../engine/row-run.js';
 import type { Formula, MessageInfo } from '../../formula/formula.js';
 import { unpackBody } from '../../source/compression.js';
-import { decodeBody } from '../../source/decode-body.js';
 import { DECODED, decodeWith } from '../../source/decoder.js';
 import { charsetOf } from '../../source/formats.js';
-import { type DecodedBody, type SourceRow, UnreadableSource } from '../../source/source-row.js';
+import type { SourceRow } from '../../source/source-row.js';
 import { encodingOf } from '../../source/text-decoding.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import { keyFor, suffixed, unnamedPrefix } from '../../store/messages/record-key.js';
@@ -21,12 +20,13 @@ import { PROVIDER_HEADER, type ReceivedMessage } from '../../transports/transpor
 import { parseJson } from '../../values/json/json.js';
 import { toText } from '../../values/text.js';
 import { type Value, ValueError } from '../../values/value.js';
+import { LazyBody, type MessageBody, NO_BODY } from './message-body.js';
 import { ReceivedInfo } from './message-info.js';
 import { trackedOf } from './tracking.js';
 
 export type Incoming = ReceivedMessage;
 
-/** A message of a known type, decoded and ready to run. */
+/** A message of a known type, ready to run. */
 export interface Job {
   readonly incoming: Incoming;
   /** The key of its record. The claim changes it if it finds the message on record under another. */
@@ -41,9 +41,9 @@ export interface Job {
   readonly id: string | null;
   readonly idFrom: 'formula' | 'broker' | 'mark' | 'nowhere';
   readonly bodyHash: string;
-  readonly decoded: DecodedBody;
+  readonly decoded: MessageBody;
   tracked: Tracked | undefined;
-  /** Why it is a dead letter at once. */
+  /** Why it is a dead letter at once, whatever its body holds. */
   readonly refusal: string | undefined;
   /** What the type's `key` gave. Jobs that share one run in order. */
   readonly orderKey?: string | undefined;
@@ -63,27 +63,23 @@ export interface Job {
   traceHeaders?: MessageInfo['traceHeaders'];
 }
 
-const NO_BODY: DecodedBody = { body: null, rows: [] };
 const NO_ROW: SourceRow = { number: 0, fields: {}, data: null, error: undefined, line: undefined };
 
 export function prepareJob(type: MessageType, incoming: Incoming): Job {
-  let decoded = NO_BODY;
+  const decoded = new LazyBody(type.source, incoming);
   let ownId: string | undefined;
   let orderKey: string | undefined;
   let refusal: string | undefined;
   let formula = 'id';
 
   try {
-    decoded = decodeBody(type.source, incoming.body, incoming.contentType, incoming.contentEncoding);
     if (type.id) ownId = textOf(type, type.id, incoming, decoded);
-    else if (isProvidersEvent(incoming)) ownId = incoming.id;
+    else if (isProvidersEvent(incoming) && decoded.fault === undefined) ownId = incoming.id;
 
     formula = 'key';
     if (type.key) orderKey = textOf(type, type.key, incoming, decoded);
   } catch (error) {
-    if (error instanceof UnreadableSource) refusal = error.message;
-    else if (!(error instanceof ValueError)) refusal = `The body cannot be read: ${String(error)}`;
-    else refusal = `The formula of "${formula}" failed: ${error.message}`;
+    refusal = `The formula of "${formula}" failed: ${error instanceof ValueError ? error.message : String(error)}`;
   }
 
   const job = identify(incoming, ownId, decoded, refusal, orderKey && keyFor(orderKey, undefined));
@@ -103,8 +99,10 @@ export function refusedJob(incoming: Incoming, reason: string): Job {
   return identify(incoming, undefined, NO_BODY, reason);
 }
 
-/** A formula of the type over the message's first row, as text. Undefined for NULL. Throws `ValueError`. */
-function textOf(type: MessageType, formula: Formula, incoming: Incoming, decoded: DecodedBody): string | undefined {
+/** A formula of the type over the message's first row, as text. Undefined for NULL or an unreadable body. Throws `ValueError`. */
+function textOf(type: MessageType, formula: Formula, incoming: Incoming, decoded: MessageBody): string | undefined {
+  if (decoded.fault !== undefined) return undefined;
+
   const message = new ReceivedInfo(type.name, incoming, incoming.id ?? null, 1, decoded);
   const row = new RowRun({ type, facts: [] }, { source: decoded.rows[0] ?? NO_ROW, message });
 
@@ -118,7 +116,7 @@ function textOf(type: MessageType, formula: Formula, incoming: Incoming, decoded
 function identify(
   incoming: Incoming,
   ownId: string | undefined,
-  decoded: DecodedBody,
+  decoded: MessageBody,
   refusal: string | undefined,
   orderKey?: string,
 ): Job {
@@ -214,9 +212,15 @@ export function storedJob(type: MessageType, stored: StoredMessage, job = prepar
   };
 }
 
+/** Why it is a dead letter without running. */
+export function refusalOf({ refusal, decoded }: Job): string | undefined {
+  return refusal ?? decoded.fault;
+}
+
 /** The rows that this attempt runs, or why the job cannot go on from its record. */
 export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | undefined): RowInput[] | string {
-  if (job.refusal !== undefined) return job.refusal;
+  const refusal = refusalOf(job);
+  if (refusal !== undefined) return refusal;
 
   const { incoming, id, decoded, traceHeaders, key } = job;
   const message = new ReceivedInfo(type.name, incoming, id, (record?.attempts ?? 0) + 1, decoded, traceHeaders, key);

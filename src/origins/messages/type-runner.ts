@@ -58,6 +58,7 @@ export class TypeRunner {
   /** Checks the type against the catalog. Throws `DefinitionError`. */
   async prepare(): Promise<void> {
     await this.pipeline.prepare();
+    if (!this.pipeline.type.tenancy) this.spansPartitions = spansPartitions(await this.pipeline.plan());
   }
 
   /** Gives a settlement for each job. If it throws, the fault is no message's, and the same jobs can be run again. */
@@ -83,7 +84,7 @@ export class TypeRunner {
     const plan = await this.pipeline.plan(tenancy && jobs[0] && scheduler.tenantOf(jobs[0]));
     const results = new Results(this.events.onRows ?? (() => {}));
     const { settlements } = results;
-    this.spansPartitions = plan.steps.some((step) => step?.kind === 'table' && step.routing);
+    this.spansPartitions = spansPartitions(plan);
 
     const available = Math.max(this.events.connections?.() ?? this.db.connections.size - 2, 1);
     const mayPart = plan.runsInParallel && (!tenancy || plan.sharedLocks !== undefined);
@@ -209,6 +210,10 @@ export class TypeRunner {
       jobs,
     );
   }
+}
+
+function spansPartitions({ steps }: Plan): boolean {
+  return steps.some((step) => step?.kind === 'table' && step.routing);
 }
 
 /** The jobs that may share the transaction's time. Others step aside, as long as no later job can then overtake one. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { BATCH_BYTES } from '../../store/messages/stored.js';
-import { decodeEarly, type Entry } from './entry.js';
+import type { Entry } from './entry.js';
 
 const FILL_PAUSE_MS = 10;
 const MOST_FILL_PAUSES = 8;
@@ -70,11 +70,6 @@ export class Backlog {
       await sleep(FILL_PAUSE_MS);
       if (this.entries.length === before && before > atFirst) return;
     }
-  }
-
-  /** Decodes what `take` would give. Decoded bodies take several times their size, so the rest wait. */
-  decodeNext(limit: number): void {
-    decodeEarly(this.entries.slice(0, this.countNext(limit)));
   }
 
   putFirst(entries: readonly Entry[]): void {

@@ -2,10 +2,10 @@ import type { MessageType } from '../../definition/message-type.js';
 import { hashOf, type Incoming, type Job, prepareJob, refusedJob, storedJob } from '../../origins/messages/job.js';
 import { unpackIfPossible } from '../../source/compression.js';
 import { keyFor } from '../../store/messages/record-key.js';
-import type { StoredMessage } from '../../store/messages/stored.js';
+import { BATCH_BYTES, type StoredMessage } from '../../store/messages/stored.js';
 import type { Delivery } from '../../transports/transport.js';
 
-/** A message that this worker holds. It is decoded only when its job is asked for, since that too can kill a worker. */
+/** A message that this worker holds. It is not decoded before its job is asked for, since that too can kill a worker. */
 export class Entry {
   readonly incoming: Incoming;
   /** Undefined if it was taken from Postgres, and no broker waits to hear of it. */
@@ -14,7 +14,7 @@ export class Entry {
   readonly receivedAt = performance.now();
   waitsForLock = false;
   private readonly stored: StoredMessage | undefined;
-  private decoded: Job | undefined;
+  private knownJob: Job | undefined;
   private knownStartKey: string | undefined;
   private unpackedBytes: number | undefined;
 
@@ -28,7 +28,8 @@ export class Entry {
   }
 
   get job(): Job {
-    return this.decode();
+    this.knownJob ??= this.asHeld(this.prepareJob());
+    return this.knownJob;
   }
 
   /** The size of its body once unpacked, which is what decoding it will cost. */
@@ -51,22 +52,24 @@ export class Entry {
     return this.knownStartKey;
   }
 
-  decode(): Job {
-    this.decoded ??= this.asHeld(prepareJob(this.type, this.incoming));
-    return this.decoded;
+  /** Call it once the message is settled. Having waited, an entry is among V8's old objects, and would keep its rows alive. */
+  forgetJob(): void {
+    this.knownJob = undefined;
   }
 
   /** Makes it a dead letter when it is run. `unread` skips decoding, so the broker's id is used, not the type's formula. */
   refuse(reason: string, how: 'read' | 'unread'): void {
-    this.decoded = how === 'read' ? { ...this.job, refusal: reason } : this.asHeld(refusedJob(this.incoming, reason));
+    this.knownJob = how === 'read' ? { ...this.job, refusal: reason } : this.asHeld(refusedJob(this.incoming, reason));
+  }
+
+  private prepareJob(): Job {
+    const job = prepareJob(this.type, this.incoming);
+    // No transaction must stand idle while the user's decoder runs, or while a very large body is read.
+    if (this.type.source.decoder || this.bytes > BATCH_BYTES) void job.decoded.rows;
+    return job;
   }
 
   private asHeld(job: Job): Job {
     return this.stored ? storedJob(this.type, this.stored, job) : job;
   }
-}
-
-/** A redelivered message may be what killed a worker, so it waits until its start has been counted. */
-export function decodeEarly(entries: readonly Entry[]): void {
-  for (const entry of entries) if (!entry.incoming.redelivered) entry.decode();
 }

@@ -7,7 +7,7 @@ import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
 import { within } from '../../util/within.js';
 import type { WorkerContext } from '../context.js';
-import { BATCHES_HELD, batchesHeldFor, DEFAULT_BATCH_SIZE } from '../settings.js';
+import { ORDERED_PREFETCH } from './batches-held.js';
 import { Lane } from './lane.js';
 import type { Queue } from './queues.js';
 import { route } from './route.js';
@@ -160,14 +160,12 @@ export class Intake {
   private async attach(): Promise<void> {
     if (this.isStopping) return;
 
-    // RabbitMQ keeps an ordered queue's order across two crashes only if each consumer can take all that the one before
-    // it left unacknowledged. So all use the same prefetch.
     const { transport, batchSize } = this.context;
     const isSameForAll = this.queue.isOrdered && transport.kind === 'rabbitmq';
+    const batches = Math.max(...this.lanes.map(({ batchesHeld }) => batchesHeld));
 
     const consumer = await transport.consume(this.queue, {
-      // One batch runs while the next arrives and is decoded.
-      prefetch: isSameForAll ? DEFAULT_BATCH_SIZE * BATCHES_HELD : batchSize * batchesHeldFor(this.queue.types),
+      prefetch: isSameForAll ? ORDERED_PREFETCH : batchSize * batches,
       exclusive: this.queue.isOrdered,
       onDelivery: (delivery) => {
         if (this.consumer || !this.isStopping) this.receive(delivery);

@@ -6,7 +6,6 @@ import type { Settlement } from '../../origins/messages/settlement.js';
 import { storeJobs } from '../../origins/messages/store-jobs.js';
 import { collectAfterBatch } from '../../pipeline/garbage.js';
 import { classify } from '../../postgres/error-class.js';
-import { BATCH_BYTES } from '../../store/messages/stored.js';
 import type { PollResult } from '../../store/poll.js';
 import type { Hold } from '../../store/workers.js';
 import type { Delivery } from '../../transports/transport.js';
@@ -14,9 +13,9 @@ import { CoalescedTask } from '../../util/coalesced-task.js';
 import { Health } from '../../util/health.js';
 import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
-import { BATCHES_HELD, batchesHeldFor } from '../settings.js';
 import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
+import { BATCHES_HELD, batchBytesOf, largeCallOf } from './batches-held.js';
 import { Entry } from './entry.js';
 import { MeteredRunner } from './metered-runner.js';
 import { POISON, PoisonDetector } from './poison-detector.js';
@@ -81,7 +80,7 @@ export class Lane {
     private readonly options: LaneOptions,
   ) {
     this.log = context.log.child({ type: type.name });
-    this.backlog = new Backlog((BATCH_BYTES * batchesHeldFor([type])) / BATCHES_HELD);
+    this.backlog = new Backlog(batchBytesOf(type));
     this.switch = new TypeSwitch(type.name, this.log);
     this.runner = new MeteredRunner(type, context, {
       onPublished: options.onPublished,
@@ -95,6 +94,11 @@ export class Lane {
 
   get wantsDeliveries(): boolean {
     return this.mayRun && this.isPrepared && !this.isBehind && this.health.ageMs < LONGEST_HOLD_MS;
+  }
+
+  /** How many batches the worker should hold for it. Known once it wants deliveries. */
+  get batchesHeld(): number {
+    return this.runner.wantsLargeCalls || this.options.sharesQueue ? largeCallOf(this.type) : BATCHES_HELD;
   }
 
   get oldest(): Entry | undefined {
@@ -205,7 +209,7 @@ export class Lane {
     if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
     const { batchSize } = this.context;
-    const limit = batchSize * (this.runner.wantsLargeCalls ? batchesHeldFor([this.type]) : 1);
+    const limit = batchSize * (this.runner.wantsLargeCalls ? largeCallOf(this.type) : 1);
     // The last batch held all that the broker would hand over, so the next is only now on its way.
     if (this.backlog.lastLent > batchSize) await this.backlog.fill(limit);
 
@@ -213,7 +217,7 @@ export class Lane {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
       await this.run(batch);
     });
-    collectAfterBatch(this.backlog.lastLent);
+    await collectAfterBatch(this.backlog.lastLent);
 
     // Each crash uses up one of the deliveries that RabbitMQ allows, and a fresh copy would lose its place.
     if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
@@ -226,7 +230,7 @@ export class Lane {
     const { backlog } = this;
     if (!this.stored.hasMore || this.isDraining) return false;
     if (backlog.some(({ delivery, waitsForLock }) => !delivery && !waitsForLock)) return false;
-    return backlog.count(({ delivery }) => !delivery) < this.context.batchSize * BATCHES_HELD;
+    return backlog.count(({ delivery }) => !delivery) < this.context.batchSize * this.batchesHeld;
   }
 
   private wakeForLocks(settlements: readonly Settlement[]): void {
@@ -237,11 +241,11 @@ export class Lane {
 
   private async run(batch: Entry[]): Promise<void> {
     try {
-      const settlements = await this.poisonDetector.watch(batch, () => this.runAndDecodeNext(batch));
+      const settlements = await this.poisonDetector.watch(batch, () => this.runJobs(batch));
       await settleFromRecords(this.context.db, this.type.name, withTickets(batch, settlements));
+      this.hasMetPoison ||= batch[0]?.job.refusal === POISON;
       this.backlog.putFirst(settle(batch, settlements, this.log));
       this.wakeForLocks(settlements);
-      this.hasMetPoison ||= batch[0]?.job.refusal === POISON;
 
       if (settlements.some(({ kind }) => kind === 'disabled')) this.switch.noteDisabled();
       await this.poisonDetector.forget(batch.filter((_, index) => settlements[index]?.kind !== 'postponed'));
@@ -251,11 +255,8 @@ export class Lane {
     }
   }
 
-  private async runAndDecodeNext(batch: readonly Entry[]): Promise<Settlement[]> {
+  private async runJobs(batch: readonly Entry[]): Promise<Settlement[]> {
     await this.prepareClaim(batch.map((entry) => entry.job));
-
-    // Postgres begins by recording the batch's ids, which leaves this thread free.
-    if (!this.backlog.isEmpty) setImmediate(() => this.backlog.decodeNext(this.context.batchSize));
     if (!this.isDraining) this.stored.getAhead();
     return this.runner.run(batch);
   }

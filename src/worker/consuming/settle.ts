@@ -30,7 +30,9 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
       case 'postponed':
         entry.waitsForLock = 'waitMs' in settlement;
         unfinished.push(entry);
+        return;
     }
+    entry.forgetJob();
   });
 
   if (log.isLevelEnabled('debug')) log.debug(countKinds(settlements), 'Ran a batch');

@@ -1,12 +1,11 @@
-import { setImmediate } from 'node:timers/promises';
 import type { MessageType } from '../../definition/message-type.js';
 import { takeStored } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
-import { decodeEarly, Entry } from './entry.js';
+import { Entry } from './entry.js';
 
 /** Batches that take longer could let the leases of those behind them run out. */
 const QUICK_MS = 1000;
-/** One that is being decoded, and one on its way. */
+/** One that is ready, and one on its way. */
 const BATCHES_AHEAD = 2;
 
 /** Hands a lane the messages of its type that wait in Postgres. */
@@ -39,7 +38,6 @@ export class StoredFeed {
     while (ahead.length < BATCHES_AHEAD) {
       ahead.push(Promise.resolve(ahead.at(-1)).then(() => this.take().catch(() => [])));
     }
-    ahead[0]?.then((entries) => setImmediate(entries)).then(decodeEarly);
   }
 
   private async take(): Promise<Entry[]> {

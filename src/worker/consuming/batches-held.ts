@@ -1,0 +1,25 @@
+// How many messages a worker holds for a queue.
+import type { MessageType } from '../../definition/message-type.js';
+import { BATCH_BYTES } from '../../store/messages/stored.js';
+
+/** One that runs, and one that arrives meanwhile. A third would wait long enough to reach V8's old generation. */
+export const BATCHES_HELD = 2;
+
+/**
+ * RabbitMQ keeps an ordered queue's order across two crashes only if each consumer can take all that the one before it
+ * left unacknowledged. So it is the same for all, whatever their settings or their release.
+ */
+export const ORDERED_PREFETCH = 3000;
+
+const LARGE_CALL = 3;
+/** Each tenant has transactions of its own, which fill up only if they can draw on many messages. */
+const LARGE_CALL_FOR_TENANTS = 10;
+
+/** In batches. */
+export function largeCallOf({ tenancy }: MessageType): number {
+  return tenancy ? LARGE_CALL_FOR_TENANTS : LARGE_CALL;
+}
+
+export function batchBytesOf(type: MessageType): number {
+  return (BATCH_BYTES * largeCallOf(type)) / LARGE_CALL;
+}
