@@ -39,6 +39,8 @@ export class History {
   /** These two by step slot and constraint. */
   readonly refusers = new Map<string, Refuser>();
   readonly violationQueries = new Map<string, ViolationQuery | undefined>();
+  /** By link to Postgres: the change mark that it had before the plan was last found current there. */
+  readonly changeMarks = new WeakMap<object, string>();
 
   /** One row that takes another way does not change what is usual. */
   notePath(path: readonly Step[]): void {

@@ -1,7 +1,11 @@
-import type { Connection, TextResult } from '../postgres/connection.js';
+import type { Connection, Statement, TextResult } from '../postgres/connection.js';
 import { DatabaseFault, isPostgresError } from '../postgres/error-class.js';
+import type { History } from './history.js';
 import { type InFlight, wrongAssumption } from './in-flight.js';
 import type { Preamble } from './preamble.js';
+
+/** ANALYZE too changes the mark, and a transaction that relies on it then runs again. So only a short one does. */
+const SHORT_MS = 20;
 
 /** The catalog is no longer what the plan rests on. */
 export class PlanOutdated extends DatabaseFault {
@@ -14,24 +18,50 @@ export class PlanOutdated extends DatabaseFault {
 export interface Series {
   /** Its value when the plan was last found current. */
   changeMark?: string | null | undefined;
-  /** The mark was unchanged at the last check. Behind a pooler it never is. */
+  /** The mark was unchanged at the last check. */
   isSteady?: boolean;
+}
+
+/** A pooler has the mark parsed anew every time. Within one outer transaction, parsing it anew gives the same value. */
+export function showsChanges({ prepares, isNested }: Connection): boolean {
+  return prepares && !isNested;
 }
 
 /** Keeps a transaction from committing by a plan that the catalog no longer fits. */
 export class PlanCheck {
   /** Asked for since the last statement of a step. */
   private changeMark: Promise<TextResult> | undefined;
+  /** Outside a series: the mark before the steps, once Postgres has given it, and when it was asked for. */
+  private first: { mark?: string | null | undefined; readonly at: number } | undefined;
 
   constructor(
     private readonly connection: Connection,
     private readonly inFlight: InFlight,
     private readonly preamble: Preamble,
+    private readonly history: History,
     private readonly series: Series | undefined,
   ) {}
 
   get isSteady(): boolean {
     return this.series?.isSteady === true;
+  }
+
+  noteBegin(): void {
+    this.forgetMark();
+    this.first = undefined;
+  }
+
+  /** Call it just before the steps, unless these may change the role or the search path, on which the mark depends too. */
+  takeFirstMark(): void {
+    const { connection } = this;
+    if (this.series || !showsChanges(connection)) return;
+
+    const first: PlanCheck['first'] = { at: performance.now() };
+    const asking = connection.execute(this.preamble.changeMark, [null]).then(({ rows }) => {
+      first.mark = rows[0]?.[0];
+    });
+    this.inFlight.track(asking);
+    this.first = first;
   }
 
   /** Call it before waiting for what may be the last statement of the steps, to save `require` a round trip. */
@@ -49,25 +79,40 @@ export class PlanCheck {
   /** Fails the transaction with `PlanOutdated` if the catalog has changed. */
   async require(): Promise<void> {
     const { series, inFlight } = this;
-    if (series) {
-      if (!this.changeMark) this.expectEnd();
-      const { rows } = await inFlight.checked(this.changeMark as Promise<TextResult>);
-      series.isSteady = rows[0]?.[0] === series.changeMark;
-      if (series.isSteady) return;
-      series.changeMark = rows[0]?.[0];
-    }
+    if (!series) return this.sendCheck();
 
-    const guarding = this.connection.execute(this.preamble.guard).catch((error: unknown) => {
-      throw isGuardError(error) ? new PlanOutdated() : error;
-    });
-    if (series) await inFlight.checked(guarding);
-    else inFlight.track(guarding);
+    if (!this.changeMark) this.expectEnd();
+    const { rows } = await inFlight.checked(this.changeMark as Promise<TextResult>);
+    series.isSteady = rows[0]?.[0] === series.changeMark;
+    if (series.isSteady) return;
+
+    series.changeMark = rows[0]?.[0];
+    await inFlight.checked(this.guard(this.preamble.guard));
   }
 
   /** For a steady series. Fails the transaction with `WrongAssumption` if the catalog may have changed. */
-  assume(): void {
-    const checking = this.connection.execute(this.preamble.changeMark, [this.series?.changeMark ?? '']);
+  assume(mark = this.series?.changeMark ?? ''): void {
+    const checking = this.connection.execute(this.preamble.changeMark, [mark]);
     this.inFlight.track(checking.catch((error) => (isGuardError(error) ? wrongAssumption() : Promise.reject(error))));
+  }
+
+  /** The whole guard would be a fifth of a lone message's time, so most of it is left out while the mark stays the same. */
+  private sendCheck(): void {
+    const { inFlight, preamble } = this;
+    const { changeMarks } = this.history;
+    const { identity } = this.connection;
+    const { mark, at = 0 } = this.first ?? {};
+
+    if (mark && mark === changeMarks.get(identity) && performance.now() - at < SHORT_MS) {
+      this.assume(mark);
+      inFlight.track(this.guard(preamble.unmarkedGuard));
+    } else inFlight.track(this.guard(preamble.guard), () => mark && changeMarks.set(identity, mark));
+  }
+
+  private guard(statement: Statement): Promise<unknown> {
+    return this.connection.execute(statement).catch((error: unknown) => {
+      throw isGuardError(error) ? new PlanOutdated() : error;
+    });
   }
 }
 

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import type { Plan } from '../plan/plan.js';
 import { type Statement, statement } from '../postgres/connection.js';
+import type { Checksum } from '../target/effects/fingerprint.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import { tryKeysQuery } from './lock-keys.js';
 import type { LockScope } from './locks.js';
@@ -29,6 +30,8 @@ export interface Preamble {
    * an earlier mark of the same connection, it fails if that has changed.
    */
   readonly changeMark: Statement;
+  /** The part of `guard` that the mark does not stand in for. */
+  readonly unmarkedGuard: Statement;
 }
 
 export function preambleOf(plan: Plan, ownSchema: string): Preamble {
@@ -46,19 +49,22 @@ export function preambleOf(plan: Plan, ownSchema: string): Preamble {
   };
   const seesTime = plan.clock.kind !== 'shared' && plan.locks.some(({ mode }) => mode === 'write');
 
-  const { expression, value, changeMark } = plan.fingerprint;
+  const { changeMark, unmarked } = plan.fingerprint;
   const changed = pg.escapeLiteral(`The tables of ${plan.type.name} have changed, so Rowgate plans it again`);
   const mayHaveChanged = pg.escapeLiteral(`The tables of ${plan.type.name} may have changed, so Rowgate looks again`);
+  const guardOf = ({ expression, value }: Checksum) =>
+    statement(`select (case when ${expression} = ${pg.escapeLiteral(value)} then '0' else ${changed} end)::int`);
 
   return {
     settings: statement(calling([...targetSettingCalls(ownSchema, timezone), ...settings])),
     locks: byScope(lockCalls),
     tryKeys: statement(tryKeysQuery(plan)),
     reservations: seesTime ? byScope(reservingCalls) : undefined,
-    // SQL cannot raise an error, so both cast their message to a number. `left` keeps the planner from doing that early.
+    // SQL cannot raise an error, so these cast their message to a number. `left` keeps the planner from doing that early.
     changeMark: statement(`
       select case when mark <> $1 then (${mayHaveChanged} || left(mark, 0))::int::text else mark end
       from (select ${changeMark} as mark offset 0) current`),
-    guard: statement(`select (case when ${expression} = ${pg.escapeLiteral(value)} then '0' else ${changed} end)::int`),
+    guard: guardOf(plan.fingerprint),
+    unmarkedGuard: guardOf(unmarked),
   };
 }

@@ -83,7 +83,7 @@ export class Session {
     settingValues?: readonly string[],
   ) {
     this.inFlight = new InFlight(connection);
-    this.planCheck = new PlanCheck(connection, this.inFlight, preamble, series);
+    this.planCheck = new PlanCheck(connection, this.inFlight, preamble, history, series);
     this.waiter = new Waiter(connection, plan, locking.callWaitMs);
     this.tenant = new TenantScope(connection, plan, settingValues, this.inFlight);
   }
@@ -106,7 +106,7 @@ export class Session {
     this.hasLimits = false;
     this.waiter.noteBegin();
     this.keptSavepoints = 0;
-    this.planCheck.forgetMark();
+    this.planCheck.noteBegin();
     this.isTrailing = false;
 
     this.inFlight.track(connection.begin());
@@ -231,6 +231,7 @@ export class Session {
     this.lock();
     this.inFlight.send(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]);
     this.tenant.enterSchema();
+    if (!this.plan.leavesState) this.planCheck.takeFirstMark();
     this.hasLimits = true;
     this.waiter.hasStatements = true;
     if (this.locking.keys.length > 0 && !this.goesWithoutMissed) this.inFlight.require(this.requireLocks());

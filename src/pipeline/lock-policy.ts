@@ -68,7 +68,11 @@ export class LockPolicy {
     if (this.queuesForTables(plan) || (!mustShare && isPassedOver)) return wholeTables;
 
     let room = this.budget(plan);
-    if (!mustShare && !prefersKeys && items.length > room) return wholeTables;
+    // The first item's keys show roughly how many all have, which saves telling those of a batch that cannot fit.
+    const mayTakeTables = !mustShare && !prefersKeys;
+    if (mayTakeTables && (items.length > room || items.length * (keysOf(items[0] as Item)?.length ?? 0) > room)) {
+      return wholeTables;
+    }
 
     const keys: (readonly LockKey[])[] = [];
     for (const item of items) {
@@ -79,7 +83,7 @@ export class LockPolicy {
     }
 
     if (keys.length === 0) return { items: items.slice(0, 1), scope: 'tables' };
-    if (keys.length < items.length && !mustShare && !prefersKeys) return wholeTables;
+    if (keys.length < items.length && mayTakeTables) return wholeTables;
     return { items: items.slice(0, keys.length), scope: 'keys', keys };
   }
 

@@ -5,7 +5,7 @@ import type { RowInput } from '../engine/row-run.js';
 import { NO_TENANT, type Tenant, tenantOf } from '../engine/tenant.js';
 import { Execution, type Progress, type Work } from '../executor/execution.js';
 import { WrongAssumption } from '../executor/in-flight.js';
-import { PlanOutdated, type Series } from '../executor/plan-check.js';
+import { PlanOutdated, type Series, showsChanges } from '../executor/plan-check.js';
 import { KeysBusy, Session, TableBusy } from '../executor/session.js';
 import { CallsPending } from '../executor/waiter.js';
 import { isMisfit } from '../plan/load-plan.js';
@@ -119,7 +119,7 @@ export class Pipeline {
     const startedAt = performance.now();
     Object.assign(run, { items: choice.items, isInSteps: false });
 
-    const isSmall = choice.items.length === 1 && run.left.length > 1;
+    const isSmall = choice.items.length === 1 && run.left.length > 1 && showsChanges(connection);
     const locking = run.lockingFor(plan, choice, connection);
     const session = new Session(
       connection,

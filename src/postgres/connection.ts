@@ -213,6 +213,11 @@ export class Connection implements Queryable {
     await resetting.catch(() => this.cut());
   }
 
+  /** The same object for every loan of one link. */
+  get identity(): object {
+    return this.link;
+  }
+
   /** Its server process. Undefined behind a pooler. */
   get pid(): number | undefined {
     return this.prepares ? (this.client as unknown as { processID: number }).processID : undefined;

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { csv, workshops } from '../checks/workshop.js';
 import { tally, times, trigger, untilBlocked } from './support.js';
 
@@ -182,6 +182,16 @@ describe('a plan does not outlive', () => {
     });
   });
 
+  test('the table that a name stands for', async () => {
+    const { send, sql, rows } = await setUp(`${TRAIL} create schema authorization current_user`, { type });
+    onTestFinished(() => sql(`do $$ begin execute format('drop schema %I cascade', current_user); end $$`));
+    for (const v of [1, 2]) await send([{ v }]);
+
+    await sql(TRAIL);
+    await send([{ v: 3 }]);
+    expect(await rows('select count(*), (select max(v) from trail) from public.trail')).toEqual(['2|3']);
+  });
+
   test("a column's type", async () => {
     const { send, sql, rows } = await setUp('create table trail (v real)', { type });
     await send([{ v: 0 }]);
@@ -189,6 +199,15 @@ describe('a plan does not outlive', () => {
     await send([{ v: 123456789 }]);
     expect(await rows('select max(v) from trail')).toEqual(['123456789']);
   });
+});
+
+test('an ANALYZE between two messages has neither of them run twice', async () => {
+  const { send, sql, rows } = await setUp('create table trail (n serial, v int)', { type });
+  for (const v of [1, 2, 3, 4]) {
+    await send([{ v }]);
+    if (v === 2) await sql('analyze trail');
+  }
+  expect(await rows('select n from trail order by v')).toEqual(['1', '2', '3', '4']);
 });
 
 describe('concurrency', () => {

@@ -138,8 +138,8 @@ export class MessagePart implements Part<Job> {
 
     return (claim) => {
       session.inFlight.assume(claim());
-      // Postgres records a batch's ids while this thread starts its rows.
-      if (this.jobs.length > 1) session.connection.flush();
+      // Postgres records the ids while this thread starts the rows.
+      session.connection.flush();
     };
   }
 

@@ -3,7 +3,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import type { WriteKind } from '../table.js';
 import { CatalogCache } from './catalog-cache.js';
 import type { Effects } from './effects.js';
-import { changeMarkExpression, fingerprintExpression } from './fingerprint.js';
+import { type Fingerprint, fingerprintOf } from './fingerprint.js';
 import { type Context, Walk } from './walk.js';
 import { walkCasts } from './walk-routines.js';
 import { parseStatements, walkStatement } from './walk-sql.js';
@@ -26,8 +26,7 @@ export type Subject =
 export interface Analysis {
   /** In the order of the subjects. */
   readonly effects: readonly Effects[];
-  /** A scalar SQL expression whose text changes with all that the analysis rests on, and its value at the time. */
-  readonly fingerprint: { readonly expression: string; readonly value: string; readonly changeMark: string };
+  readonly fingerprint: Fingerprint;
 }
 
 /**
@@ -55,12 +54,7 @@ export async function analyze(db: Queryable, subjects: readonly Subject[]): Prom
     });
   }
 
-  const expression = fingerprintExpression(catalog);
-  const { rows } = await db.query<{ value: string }>(`select ${expression} as value`);
-  return {
-    effects,
-    fingerprint: { expression, value: rows[0]?.value ?? '', changeMark: changeMarkExpression(catalog) },
-  };
+  return { effects, fingerprint: await fingerprintOf(db, catalog) };
 }
 
 function walkSubject(walk: Walk, subject: Subject): Effects {

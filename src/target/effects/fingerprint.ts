@@ -1,4 +1,5 @@
 import pg from 'pg';
+import type { Queryable } from '../../postgres/connection.js';
 import { arrayLiteral } from '../../postgres/quote.js';
 import { type CatalogCache, schemasOf } from './catalog-cache.js';
 import type { NameKind, Relation } from './catalog-rows.js';
@@ -13,17 +14,39 @@ const CLASS =
   'row(relname, relnamespace, relowner, relacl, relrowsecurity, relforcerowsecurity, relreplident, reloptions)';
 const INDEX = 'row(indisvalid, indisreplident)';
 
-/**
- * An expression whose value changes with any catalog row that an analysis, or a plan for the same tables, rests on. It
- * is a sum of hashes, so that the order in which Postgres finds the rows does not matter.
- */
-export function fingerprintExpression(catalog: CatalogCache): string {
-  const parts = [...relationRows(catalog), ...codeRows(catalog), ...nameRows(catalog)].filter(
-    (part) => part !== undefined,
-  );
-  return `(select pg_catalog.sum(hash)::pg_catalog.text from (${parts.join(' union all ')}) found(hash))`;
+/** A scalar SQL expression, and its value at the time of an analysis. */
+export interface Checksum {
+  readonly expression: string;
+  readonly value: string;
 }
 
+/** It changes with any catalog row that an analysis, or a plan for the same tables, rests on. */
+export interface Fingerprint extends Checksum {
+  readonly changeMark: string;
+  /** Of those rows whose changes the mark may miss. The two together show as much as the whole, at a third of the cost. */
+  readonly unmarked: Checksum;
+}
+
+export async function fingerprintOf(db: Queryable, catalog: CatalogCache): Promise<Fingerprint> {
+  const unmarkedParts = [incomingKeyRows(catalog), ...codeRows(catalog), ...nameRows(catalog)];
+  const [whole, unmarked] = [sumOf([...relationRows(catalog), ...unmarkedParts]), sumOf(unmarkedParts)];
+  const { rows } = await db.query<Record<string, string>>(`select ${whole} as whole, ${unmarked} as unmarked`);
+
+  return {
+    expression: whole,
+    value: rows[0]?.whole ?? '',
+    changeMark: changeMarkExpression(catalog),
+    unmarked: { expression: unmarked, value: rows[0]?.unmarked ?? '' },
+  };
+}
+
+/** A sum of hashes, so that the order in which Postgres finds the rows does not matter. */
+function sumOf(parts: readonly Part[]): string {
+  const union = parts.filter((part) => part !== undefined).join(' union all ');
+  return `(select pg_catalog.sum(hash)::pg_catalog.text from (${union}) found(hash))`;
+}
+
+/** Postgres treats a change to any of these as one to the table, which the mark shows. */
 function relationRows(catalog: CatalogCache): Part[] {
   const relations = catalog.relations.all();
   const descendants = (wanted: (relation: Relation, kind: string) => boolean): number[] =>
@@ -36,16 +59,12 @@ function relationRows(catalog: CatalogCache): Part[] {
   const tables = [...named, ...descendants((relation) => relation.kind !== 'p')];
   const parents = [...tables, ...descendants((_, kind) => kind === 'p')];
   const generating = descendants(({ expressions }) => expressions.some(({ generates }) => generates !== null));
-  const rowTypes = catalog.types.all().flatMap((type) => type.relation || []);
-  const incomingKeys = relations.flatMap(({ keyTriggers }) => keyTriggers.filter(({ action }) => action !== 'check'));
 
   return [
     rows('pg_class', among('oid', above), 'oid', CLASS),
-    rows('pg_attribute', among('attrelid', [...tables, ...rowTypes])?.concat(' and attnum > 0'), 'attnum'),
+    rows('pg_attribute', among('attrelid', [...tables, ...rowTypesOf(catalog)])?.concat(' and attnum > 0'), 'attnum'),
     rows('pg_attrdef', among('adrelid', [...named, ...generating])),
     rows('pg_constraint', among('conrelid', below)),
-    // No index finds the keys that point at a table. A new one shows in the triggers that it puts on that table.
-    rows('pg_constraint', among('oid', oidsOf(incomingKeys))),
     rows('pg_trigger', among('tgrelid', below)),
     rows('pg_index', among('indrelid', below), 'indexrelid', INDEX),
     rows('pg_rewrite', among('ev_class', named)),
@@ -56,6 +75,16 @@ function relationRows(catalog: CatalogCache): Part[] {
     rows('pg_publication_rel', among('prrelid', [...above, ...below])),
     rows('pg_publication_namespace', catalog.session.version >= 150000 ? 'true' : undefined),
   ];
+}
+
+/** No index finds the keys that point at a table. A new one shows in the triggers that it puts on that table. */
+function incomingKeyRows({ relations }: CatalogCache): Part {
+  const keys = relations.all().flatMap(({ keyTriggers }) => keyTriggers.filter(({ action }) => action !== 'check'));
+  return rows('pg_constraint', among('oid', oidsOf(keys)));
+}
+
+function rowTypesOf({ types }: CatalogCache): number[] {
+  return types.all().flatMap((type) => type.relation || []);
 }
 
 function codeRows(catalog: CatalogCache): Part[] {
@@ -101,9 +130,11 @@ function nameRows(catalog: CatalogCache): Part[] {
  * and at some other times. It is many times cheaper than the fingerprint. Postgres reads the constant `'now'` when it
  * parses a statement, and parses one again after any change to a table that it names as a `regclass`.
  */
-export function changeMarkExpression(catalog: CatalogCache): string {
-  const tables = catalog.relations.all().flatMap(({ oid, descendants }) => [oid, ...oidsOf(descendants)]);
-  const named = tables.map((oid) => `'${oid}'::pg_catalog.regclass`);
+function changeMarkExpression(catalog: CatalogCache): string {
+  const tables = catalog.relations
+    .all()
+    .flatMap(({ oid, ancestors, descendants }) => [oid, ...ancestors, ...oidsOf(descendants)]);
+  const named = [...tables, ...rowTypesOf(catalog)].map((oid) => `'${oid}'::pg_catalog.regclass`);
   const routines = rows('pg_proc', among('oid', oidsOf(catalog.routines.all())));
 
   const parsedAt = `case when true or array[${named}]::pg_catalog.regclass[] is null then 'now'::pg_catalog.timestamptz end`;

@@ -4,6 +4,7 @@ import { openEmbeddedDatabase } from '../../../src/embedded/embedded-database.js
 import type { Queryable } from '../../../src/postgres/connection.js';
 import { analyze, type Subject } from '../../../src/target/effects/analyze.js';
 import type { Effects } from '../../../src/target/effects/effects.js';
+import type { Checksum, Fingerprint } from '../../../src/target/effects/fingerprint.js';
 import { createDatabase, type TestDatabase } from '../../support/database.js';
 import { uniqueName } from '../../support/unique-name.js';
 import { BASE, SHAPES, type Shape, type TableStep } from './shapes.js';
@@ -158,8 +159,13 @@ test('plain tables run none of the SQL of users', async () => {
 });
 
 describe('the fingerprint', () => {
-  let fingerprint: { expression: string; value: string };
-  const current = async () => (await client.query(`select ${fingerprint.expression} as value`)).rows[0].value;
+  let fingerprint: Fingerprint;
+  const current = async ({ expression }: Checksum = fingerprint) =>
+    (await client.query(`select ${expression} as value`)).rows[0].value;
+  const markAndRest = async () => [
+    (await client.query({ name: 'mark', text: `select ${fingerprint.changeMark} as mark` })).rows[0].mark,
+    await current(fingerprint.unmarked),
+  ];
 
   beforeAll(async () => {
     await client.query(`
@@ -169,6 +175,7 @@ describe('the fingerprint', () => {
       create table "it's" (id int primary key, m mood, a amount default 1, p pair, parent int references parents);
       create table kids (t int constraint up references "it's");
       create table parts (k int) partition by list (k); create table part partition of parts for values in (1);
+      create table elder (n int); alter table log inherit elder;
       create table loose (k int); create view shown as select n from log where n + 1 > 0;
       alter table log enable row level security; create policy p on log using (true);
       create function helper(int) returns int language sql as 'select abs($1)';
@@ -216,6 +223,10 @@ describe('the fingerprint', () => {
     'alter table parts detach partition part',
     'create table heir () inherits (log)',
     'alter table log inherit other',
+    'alter table elder rename to eldest',
+    'alter table elder inherit other',
+    'create publication above for table elder',
+    'create publication whole for tables in schema f',
     'alter domain amount add check (value > 0)',
     'alter domain amount set default 3',
     "alter type mood add value 'b'",
@@ -230,8 +241,12 @@ describe('the fingerprint', () => {
     "create function m(int) returns mood language sql as 'select null::mood'; create cast (int as mood) with function m(int)",
   ])('changes on: %s', async (change) => {
     expect(await current()).toBe(fingerprint.value);
+    const before = await markAndRest();
+    expect(await markAndRest()).toEqual(before);
+
     await begin(change);
     expect(await current()).not.toBe(fingerprint.value);
+    expect(await markAndRest()).not.toEqual(before);
   });
 
   test.each([
