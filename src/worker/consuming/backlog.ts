@@ -72,6 +72,17 @@ export class Backlog {
     }
   }
 
+  /** Makes the jobs of what `take` would give. Decoded bodies take several times their size, so the rest wait. */
+  prepareNext(limit: number): void {
+    for (const entry of this.entries.slice(0, this.countNext(limit))) entry.prepareEarly();
+  }
+
+  /** Does the same for the entry that has just been added, if a batch is under way and the next has room for it. */
+  prepareLast(limit: number): void {
+    const entry = this.entries.at(-1) as Entry;
+    if (this.lent && this.entries.length <= limit && entry.bytes * limit <= this.batchBytes) entry.prepareEarly();
+  }
+
   putFirst(entries: readonly Entry[]): void {
     if (entries.length > 0) this.entries = entries.concat(this.entries);
   }
