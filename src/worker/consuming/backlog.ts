@@ -72,15 +72,15 @@ export class Backlog {
     }
   }
 
-  /** Makes the jobs of what `take` would give. Decoded bodies take several times their size, so the rest wait. */
-  prepareNext(limit: number): void {
-    for (const entry of this.entries.slice(0, this.countNext(limit))) entry.prepareEarly();
+  /** Decodes what `take` would give, where that helps. Decoded bodies take several times their size, so the rest wait. */
+  decodeNext(limit: number): void {
+    for (const entry of this.entries.slice(0, this.countNext(limit))) entry.decodeEarly();
   }
 
   /** Does the same for the entry that has just been added, if a batch is under way and the next has room for it. */
-  prepareLast(limit: number): void {
+  decodeLast(limit: number): void {
     const entry = this.entries.at(-1) as Entry;
-    if (this.lent && this.entries.length <= limit && entry.bytes * limit <= this.batchBytes) entry.prepareEarly();
+    if (this.lent && this.entries.length <= limit && entry.bytes * limit <= this.batchBytes) entry.decodeEarly();
   }
 
   putFirst(entries: readonly Entry[]): void {

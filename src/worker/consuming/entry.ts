@@ -52,9 +52,10 @@ export class Entry {
     return this.knownStartKey;
   }
 
-  /** Makes its job before it is asked for. A redelivered message may be what killed a worker, and waits its turn. */
-  prepareEarly(): void {
-    if (!this.incoming.redelivered) void this.job;
+  /** Decodes it now, if its claim will need that. A redelivered message may be what killed a worker, and waits its turn. */
+  decodeEarly(): void {
+    const { id, key, track } = this.type;
+    if ((id || key || track.length > 0) && !this.incoming.redelivered) void this.job;
   }
 
   /** Call it once the message is settled. Having waited, an entry is among V8's old objects, and would keep its rows alive. */

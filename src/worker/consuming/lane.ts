@@ -133,7 +133,7 @@ export class Lane {
 
   add(delivery: Delivery): void {
     this.backlog.add(new Entry(this.type, delivery));
-    this.backlog.prepareLast(this.context.batchSize);
+    this.backlog.decodeLast(this.context.batchSize);
     if (!this.health.isFailing) this.task.request();
   }
 
@@ -260,7 +260,7 @@ export class Lane {
     await this.prepareClaim(batch.map((entry) => entry.job));
 
     // Postgres begins by recording the batch's ids, which leaves this thread free.
-    if (!this.backlog.isEmpty) setImmediate(() => this.backlog.prepareNext(this.context.batchSize));
+    if (!this.backlog.isEmpty) setImmediate(() => this.backlog.decodeNext(this.context.batchSize));
     if (!this.isDraining) this.stored.getAhead();
     return this.runner.run(batch);
   }
