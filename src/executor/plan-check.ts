@@ -51,7 +51,7 @@ export class PlanCheck {
     this.first = undefined;
   }
 
-  /** Call it just before the steps, unless these may change the role or the search path, on which the mark depends too. */
+  /** Call it just before the steps. A transaction that has not called it gets the whole guard. */
   takeFirstMark(): void {
     const { connection } = this;
     if (this.series || !showsChanges(connection)) return;
@@ -90,7 +90,7 @@ export class PlanCheck {
     await inFlight.checked(this.guard(this.preamble.guard));
   }
 
-  /** For a steady series. Fails the transaction with `WrongAssumption` if the catalog may have changed. */
+  /** Fails the transaction with `WrongAssumption` unless the mark is still this one, by default that of a steady series. */
   assume(mark = this.series?.changeMark ?? ''): void {
     const checking = this.connection.execute(this.preamble.changeMark, [mark]);
     this.inFlight.track(checking.catch((error) => (isGuardError(error) ? wrongAssumption() : Promise.reject(error))));
@@ -102,11 +102,13 @@ export class PlanCheck {
     const { changeMarks } = this.history;
     const { identity } = this.connection;
     const { mark, at = 0 } = this.first ?? {};
+    const isKnown = mark && mark === changeMarks.get(identity) && performance.now() - at < SHORT_MS;
 
-    if (mark && mark === changeMarks.get(identity) && performance.now() - at < SHORT_MS) {
-      this.assume(mark);
-      inFlight.track(this.guard(preamble.unmarkedGuard));
-    } else inFlight.track(this.guard(preamble.guard), () => mark && changeMarks.set(identity, mark));
+    // Should this check fail, the next is the whole guard.
+    changeMarks.delete(identity);
+    if (isKnown) this.assume(mark);
+    const guarding = this.guard(isKnown ? preamble.unmarkedGuard : preamble.guard);
+    inFlight.track(guarding, () => mark && changeMarks.set(identity, mark));
   }
 
   private guard(statement: Statement): Promise<unknown> {

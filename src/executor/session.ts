@@ -231,7 +231,8 @@ export class Session {
     this.lock();
     this.inFlight.send(LIMITS, [`${this.locking.rowWaitMs}`, `${this.locking.statementMs}`]);
     this.tenant.enterSchema();
-    if (!this.plan.leavesState) this.planCheck.takeFirstMark();
+    // The mark changes with the role and the search path too. And a mere ANALYZE must not have a call made again.
+    if (!this.plan.leavesState && !this.plan.makesCalls) this.planCheck.takeFirstMark();
     this.hasLimits = true;
     this.waiter.hasStatements = true;
     if (this.locking.keys.length > 0 && !this.goesWithoutMissed) this.inFlight.require(this.requireLocks());

@@ -3,7 +3,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import type { WriteKind } from '../table.js';
 import { CatalogCache } from './catalog-cache.js';
 import type { Effects } from './effects.js';
-import { type Fingerprint, fingerprintOf } from './fingerprint.js';
+import { type Fingerprint, takeFingerprint } from './fingerprint.js';
 import { type Context, Walk } from './walk.js';
 import { walkCasts } from './walk-routines.js';
 import { parseStatements, walkStatement } from './walk-sql.js';
@@ -54,7 +54,7 @@ export async function analyze(db: Queryable, subjects: readonly Subject[]): Prom
     });
   }
 
-  return { effects, fingerprint: await fingerprintOf(db, catalog) };
+  return { effects, fingerprint: await takeFingerprint(db, catalog) };
 }
 
 function walkSubject(walk: Walk, subject: Subject): Effects {

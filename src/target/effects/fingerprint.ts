@@ -27,7 +27,7 @@ export interface Fingerprint extends Checksum {
   readonly unmarked: Checksum;
 }
 
-export async function fingerprintOf(db: Queryable, catalog: CatalogCache): Promise<Fingerprint> {
+export async function takeFingerprint(db: Queryable, catalog: CatalogCache): Promise<Fingerprint> {
   const unmarkedParts = [incomingKeyRows(catalog), ...codeRows(catalog), ...nameRows(catalog)];
   const [whole, unmarked] = [sumOf([...relationRows(catalog), ...unmarkedParts]), sumOf(unmarkedParts)];
   const { rows } = await db.query<Record<string, string>>(`select ${whole} as whole, ${unmarked} as unmarked`);
@@ -35,7 +35,7 @@ export async function fingerprintOf(db: Queryable, catalog: CatalogCache): Promi
   return {
     expression: whole,
     value: rows[0]?.whole ?? '',
-    changeMark: changeMarkExpression(catalog),
+    changeMark: await changeMarkExpression(db, catalog),
     unmarked: { expression: unmarked, value: rows[0]?.unmarked ?? '' },
   };
 }
@@ -46,7 +46,7 @@ function sumOf(parts: readonly Part[]): string {
   return `(select pg_catalog.sum(hash)::pg_catalog.text from (${union}) found(hash))`;
 }
 
-/** Postgres treats a change to any of these as one to the table, which the mark shows. */
+/** Postgres treats a change to any of these as one to a table or an index, which the mark shows. */
 function relationRows(catalog: CatalogCache): Part[] {
   const relations = catalog.relations.all();
   const descendants = (wanted: (relation: Relation, kind: string) => boolean): number[] =>
@@ -130,11 +130,17 @@ function nameRows(catalog: CatalogCache): Part[] {
  * and at some other times. It is many times cheaper than the fingerprint. Postgres reads the constant `'now'` when it
  * parses a statement, and parses one again after any change to a table that it names as a `regclass`.
  */
-function changeMarkExpression(catalog: CatalogCache): string {
+async function changeMarkExpression(db: Queryable, catalog: CatalogCache): Promise<string> {
   const tables = catalog.relations
     .all()
     .flatMap(({ oid, ancestors, descendants }) => [oid, ...ancestors, ...oidsOf(descendants)]);
-  const named = [...tables, ...rowTypesOf(catalog)].map((oid) => `'${oid}'::pg_catalog.regclass`);
+  const indexes = await db.query<{ oid: number }>(
+    'select indexrelid as oid from pg_catalog.pg_index where indrelid = any($1) order by 1',
+    [tables],
+  );
+  const named = [...tables, ...oidsOf(indexes.rows), ...rowTypesOf(catalog)].map(
+    (oid) => `'${oid}'::pg_catalog.regclass`,
+  );
   const routines = rows('pg_proc', among('oid', oidsOf(catalog.routines.all())));
 
   const parsedAt = `case when true or array[${named}]::pg_catalog.regclass[] is null then 'now'::pg_catalog.timestamptz end`;

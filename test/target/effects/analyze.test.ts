@@ -175,6 +175,7 @@ describe('the fingerprint', () => {
       create table "it's" (id int primary key, m mood, a amount default 1, p pair, parent int references parents);
       create table kids (t int constraint up references "it's");
       create table parts (k int) partition by list (k); create table part partition of parts for values in (1);
+      create unique index unfinished on only parts (k); create unique index finishing on part (k);
       create table elder (n int); alter table log inherit elder;
       create table loose (k int); create view shown as select n from log where n + 1 > 0;
       alter table log enable row level security; create policy p on log using (true);
@@ -214,6 +215,8 @@ describe('the fingerprint', () => {
     'drop table kids',
     'create unique index on log (n)',
     'create index on part (k)',
+    `alter index "it's_pkey" rename to renamed`,
+    'alter index unfinished attach partition finishing',
     `alter table "it's" disable trigger fire`,
     'create trigger fire after insert on part for each row execute function fire()',
     'create rule r as on insert to log do instead nothing',
