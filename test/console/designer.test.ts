@@ -277,6 +277,17 @@ describe.skipIf(HAS_NO_BROWSER)('in Chromium', () => {
       await save();
     });
 
+    test('in a long type, a jump can be chosen to the last step too', async () => {
+      const more = Array.from({ length: 40 }, (_, n) => `  - { name: s${n}, sql: select 1 }\n`).join('');
+      await openCopy('long', PRICE + more);
+      await card('find').click();
+      await control('Action on zero').focus();
+      await choose('Action on zero', 'go to s39');
+      await save();
+
+      expect(parse(read('types/long.yaml')).steps[0].on).toEqual({ zero: { goto: 's39' } });
+    });
+
     test('a part that is written elsewhere says where to change it', async () => {
       await openFile('types/price.yaml');
       await card('keep').click();

@@ -1,3 +1,4 @@
+import { useState } from 'react';
 import type { RuleDescription } from '../../../admin/types/describe-type.js';
 import { jumpTargets } from '../../../designer/jump-targets.js';
 import { listAt } from '../../../designer/paths.js';
@@ -17,6 +18,8 @@ type Mapping = Readonly<Record<string, unknown>>;
 const ORDER: readonly Outcome[] = ['zero', 'one', 'many', 'failure'];
 const ACTION_KEYS = ['then', 'goto', 'endJob'];
 const COLUMNS = ['Outcome', 'Then', 'Log', 'Transaction'];
+/** Until a list is about to open. Hundreds of options in each would take a quarter of the time to show a step. */
+const JUMPS_AT_FIRST = 30;
 
 /** What follows each of a step's four outcomes. */
 export function Outcomes({ at }: { at: Path }) {
@@ -49,6 +52,8 @@ export function Outcomes({ at }: { at: Path }) {
 
 function OutcomeRow({ step: stepAt, outcome }: { step: Path; outcome: Outcome }) {
   const { yaml, schema, trial, edit } = useDesign();
+  const [jumpCount, setJumpCount] = useState(JUMPS_AT_FIRST);
+  const listAllJumps = () => setJumpCount(Number.POSITIVE_INFINITY);
   const step = asMapping(yaml.valueAt(stepAt));
   const on = asMapping(step.on);
   const siblings = listAt(yaml.data, stepAt.slice(0, -1)).map((each) => String(asMapping(each).name));
@@ -82,7 +87,9 @@ function OutcomeRow({ step: stepAt, outcome }: { step: Path; outcome: Outcome })
   const isInLoop = stepAt.length > 2;
   const actions = [
     ...valuesOf('then').flatMap((then) => (then === 'nextItem' && !isInLoop ? [] : { then })),
-    ...jumpTargets(yaml.data, stepAt).map((goto) => ({ goto })),
+    ...jumpTargets(yaml.data, stepAt)
+      .slice(0, jumpCount)
+      .map((goto) => ({ goto })),
     ...valuesOf('endJob').map((endJob) => ({ endJob })),
   ];
   const logs = [{ log: true }, { log: false }, { log: typeof spec.log === 'string' ? spec.log : '' }];
@@ -106,6 +113,8 @@ function OutcomeRow({ step: stepAt, outcome }: { step: Path; outcome: Outcome })
           title={current || `${wordsFor(byDefault)}, by default`}
           value={current}
           disabled={isFixed}
+          onFocus={listAllJumps}
+          onPointerDown={listAllJumps}
           onChange={({ target }) => choose(target.value)}
         >
           <optgroup label="By default">
