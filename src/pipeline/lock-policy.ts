@@ -68,11 +68,10 @@ export class LockPolicy {
     if (this.queuesForTables(plan) || (!mustShare && isPassedOver)) return wholeTables;
 
     let room = this.budget(plan);
-    // The first item's keys show roughly how many all have, which saves telling those of a batch that cannot fit.
     const mayTakeTables = !mustShare && !prefersKeys;
-    if (mayTakeTables && (items.length > room || items.length * (keysOf(items[0] as Item)?.length ?? 0) > room)) {
-      return wholeTables;
-    }
+    // The first item shows roughly how many keys each has, which saves telling those of a batch that cannot fit.
+    const keysEach = () => Math.max(keysOf(items[0] as Item)?.length ?? 0, 1);
+    if (mayTakeTables && items.length > 1 && items.length * keysEach() > room) return wholeTables;
 
     const keys: (readonly LockKey[])[] = [];
     for (const item of items) {

@@ -37,7 +37,7 @@ export function readSettings(env: NodeJS.ProcessEnv): WorkerSettings {
     host: env.HOST || '127.0.0.1',
     port: readInteger(env, 'PORT', 0, 65_535) ?? 8080,
     logLevel: readLogLevel(env),
-    // AMQP counts the prefetch, which is up to three times this, in 16 bits.
+    // AMQP counts the prefetch, which is mostly two or three times this, in 16 bits.
     batchSize: readInteger(env, 'ROWGATE_BATCH_SIZE', 1, 20_000) ?? DEFAULT_BATCH_SIZE,
     connections: readInteger(env, 'ROWGATE_CONNECTIONS', 1, 1000),
     drainMs: (readInteger(env, 'ROWGATE_DRAIN_SECONDS', 1, 86_400) ?? 25) * 1000,

@@ -3,7 +3,7 @@ import { withDeliveryTypes } from '../../definition/delivery-types.js';
 import type { MessageType } from '../../definition/message-type.js';
 import { Conflict, NotFound, UsageError } from '../../errors/usage-error.js';
 import { deadRecord } from '../../origins/messages/admission.js';
-import { prepareJob, refusalOf, rowsToRun } from '../../origins/messages/job.js';
+import { prepareJob, rowsToRun, whyRefused } from '../../origins/messages/job.js';
 import { clashWithCommitted } from '../../origins/rejected/committed-work.js';
 import { checkAgainstLoaded } from '../../origins/rejected/rejected-input.js';
 import { DECODED } from '../../source/decoder.js';
@@ -48,11 +48,11 @@ export async function editDead(installation: Installation, edit: DeadEdit): Prom
     const edited = editedBody(type, kept, edit.body);
     const before = prepareJob(type, messageFrom(kept.envelope, kept.body));
     const after = prepareJob(type, messageFrom(edited.envelope, edited.body));
-    const refusal = refusalOf(after);
+    const refusal = whyRefused(after);
     if (refusal !== undefined) throw new UsageError(refusal);
 
     const hasCommitted = record.reached > 0 || record.journal !== null;
-    if (hasCommitted && refusalOf(before) !== undefined) {
+    if (hasCommitted && whyRefused(before) !== undefined) {
       throw new Conflict('Some of this message has been applied, and the type can no longer read which part.');
     }
     const clash = clashWithCommitted(type, record, before, after);

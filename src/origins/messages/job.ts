@@ -43,7 +43,7 @@ export interface Job {
   readonly bodyHash: string;
   readonly decoded: MessageBody;
   tracked: Tracked | undefined;
-  /** Why it is a dead letter at once, whatever its body holds. */
+  /** Why it is a dead letter at once, other than that its body cannot be read. `whyRefused` gives both. */
   readonly refusal: string | undefined;
   /** What the type's `key` gave. Jobs that share one run in order. */
   readonly orderKey?: string | undefined;
@@ -213,13 +213,13 @@ export function storedJob(type: MessageType, stored: StoredMessage, job = prepar
 }
 
 /** Why it is a dead letter without running. */
-export function refusalOf({ refusal, decoded }: Job): string | undefined {
+export function whyRefused({ refusal, decoded }: Job): string | undefined {
   return refusal ?? decoded.fault;
 }
 
 /** The rows that this attempt runs, or why the job cannot go on from its record. */
 export function rowsToRun(type: MessageType, job: Job, record: MessageRecord | undefined): RowInput[] | string {
-  const refusal = refusalOf(job);
+  const refusal = whyRefused(job);
   if (refusal !== undefined) return refusal;
 
   const { incoming, id, decoded, traceHeaders, key } = job;

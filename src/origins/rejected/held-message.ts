@@ -3,7 +3,7 @@ import type { Queryable } from '../../postgres/connection.js';
 import { messageFrom } from '../../store/messages/envelope.js';
 import { type MessageRecord, Records } from '../../store/messages/records.js';
 import { resolveRows } from '../../store/messages/states.js';
-import { type Incoming, type Job, prepareJob, refusalOf } from '../messages/job.js';
+import { type Incoming, type Job, prepareJob, whyRefused } from '../messages/job.js';
 
 /** A message with rejected rows, locked against a replay. Whoever changes those rows takes this lock first. */
 export interface HeldMessage {
@@ -64,6 +64,6 @@ export async function closeRows(
 
 function progressOf({ message: { type, record, job, keepsBody }, numbers, endsJob = false }: ClosedRows) {
   const reached = numbers.reduce((most, number) => Math.max(most, number), record.reached);
-  const isAtEnd = job !== undefined && refusalOf(job) === undefined && reached >= job.decoded.rows.length;
+  const isAtEnd = job !== undefined && whyRefused(job) === undefined && reached >= job.decoded.rows.length;
   return { type, key: record.key, before: record.reached, reached, numbers, isAtEnd, endsJob, keepsBody };
 }

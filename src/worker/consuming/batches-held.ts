@@ -5,6 +5,9 @@ import { BATCH_BYTES } from '../../store/messages/stored.js';
 /** One that runs, and one that arrives meanwhile. A third would wait long enough to reach V8's old generation. */
 export const BATCHES_HELD = 2;
 
+/** Of messages from Postgres, those that wait for a lock included. */
+export const STORED_BATCHES_HELD = 3;
+
 /**
  * RabbitMQ keeps an ordered queue's order across two crashes only if each consumer can take all that the one before it
  * left unacknowledged. So it is the same for all, whatever their settings or their release.

@@ -28,7 +28,7 @@ export class Entry {
   }
 
   get job(): Job {
-    this.knownJob ??= this.asHeld(this.prepareJob());
+    this.knownJob ??= this.asHeld(this.newJob());
     return this.knownJob;
   }
 
@@ -52,7 +52,7 @@ export class Entry {
     return this.knownStartKey;
   }
 
-  /** Decodes it now, if its claim will need that. A redelivered message may be what killed a worker, and waits its turn. */
+  /** Decodes it now, if its id, key or tracked values come from its body. A redelivered message may be what killed a worker, and waits its turn. */
   decodeEarly(): void {
     const { id, key, track } = this.type;
     if ((id || key || track.length > 0) && !this.incoming.redelivered) void this.job;
@@ -68,7 +68,7 @@ export class Entry {
     this.knownJob = how === 'read' ? { ...this.job, refusal: reason } : this.asHeld(refusedJob(this.incoming, reason));
   }
 
-  private prepareJob(): Job {
+  private newJob(): Job {
     const job = prepareJob(this.type, this.incoming);
     // No transaction must stand idle while the user's decoder runs, or while a very large body is read.
     if (this.type.source.decoder || this.bytes > BATCH_BYTES) void job.decoded.rows;

@@ -15,7 +15,7 @@ import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
 import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
-import { BATCHES_HELD, batchBytesOf, largeCallOf } from './batches-held.js';
+import { BATCHES_HELD, batchBytesOf, largeCallOf, STORED_BATCHES_HELD } from './batches-held.js';
 import { Entry } from './entry.js';
 import { MeteredRunner } from './metered-runner.js';
 import { POISON, PoisonDetector } from './poison-detector.js';
@@ -231,7 +231,7 @@ export class Lane {
     const { backlog } = this;
     if (!this.stored.hasMore || this.isDraining) return false;
     if (backlog.some(({ delivery, waitsForLock }) => !delivery && !waitsForLock)) return false;
-    return backlog.count(({ delivery }) => !delivery) < this.context.batchSize * this.batchesHeld;
+    return backlog.count(({ delivery }) => !delivery) < this.context.batchSize * STORED_BATCHES_HELD;
   }
 
   private wakeForLocks(settlements: readonly Settlement[]): void {
