@@ -52,11 +52,11 @@ test('a message counts once, though it came again after a broken link or a lapse
   expect(backlog.deliveries).toBe(2);
 });
 
-/** Whether the body had been decoded by the time that `act` ended. It is overwritten then, and read again. */
-function isDecodedBy(act: (entry: Entry) => unknown, { changes = {}, size = 0, redelivered = false } = {}): boolean {
+/** Whether the body had been decoded when its job was made. It is overwritten then, and read again. */
+function isDecodedAtOnce({ changes = {}, size = 0 } = {}): boolean {
   const body = Buffer.from('{"k":"v"}'.padEnd(size));
-  const entry = new Entry({ ...type, ...changes }, { id: 'a', body, headers: {}, redelivered } as Delivery);
-  act(entry);
+  const entry = new Entry({ ...type, ...changes }, { id: 'a', body, headers: {} } as Delivery);
+  void entry.job;
   body.write('{"k":"w"}');
   return entry.job.decoded.rows[0]?.fields.k === 'v';
 }
@@ -64,15 +64,7 @@ function isDecodedBy(act: (entry: Entry) => unknown, { changes = {}, size = 0, r
 test('a body is left for its transaction to decode, unless that could keep the transaction idle for long', () => {
   const decoder = { name: 'own', decode: (bytes: Buffer) => JSON.parse(bytes.toString()) };
 
-  expect(isDecodedBy(({ job }) => job)).toBe(false);
-  expect(isDecodedBy(({ job }) => job, { size: BATCH_BYTES + 1 })).toBe(true);
-  expect(isDecodedBy(({ job }) => job, { changes: { source: { ...type.source, decoder } } })).toBe(true);
-});
-
-test('a body that gives the id is decoded ahead, unless it may be what killed a worker', () => {
-  const { id } = parseType('{ type: t, id: k, source: { fields: { k: text } }, steps: [{ name: s, sql: select 1 }] }');
-  const early = (entry: Entry) => entry.decodeEarly();
-
-  expect(isDecodedBy(early, { changes: { id } })).toBe(true);
-  expect(isDecodedBy(early, { changes: { id }, redelivered: true })).toBe(false);
+  expect(isDecodedAtOnce()).toBe(false);
+  expect(isDecodedAtOnce({ size: BATCH_BYTES + 1 })).toBe(true);
+  expect(isDecodedAtOnce({ changes: { source: { ...type.source, decoder } } })).toBe(true);
 });

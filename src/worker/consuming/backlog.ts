@@ -72,17 +72,6 @@ export class Backlog {
     }
   }
 
-  /** Decodes what `take` would give, where that helps. Decoded bodies take several times their size, so the rest wait. */
-  decodeNext(limit: number): void {
-    for (const entry of this.entries.slice(0, this.countNext(limit))) entry.decodeEarly();
-  }
-
-  /** Does the same for the entry that has just been added, if a batch is under way and the next has room for it. */
-  decodeLast(limit: number): void {
-    const entry = this.entries.at(-1) as Entry;
-    if (this.lent && this.entries.length <= limit && entry.bytes * limit <= this.batchBytes) entry.decodeEarly();
-  }
-
   putFirst(entries: readonly Entry[]): void {
     if (entries.length > 0) this.entries = entries.concat(this.entries);
   }

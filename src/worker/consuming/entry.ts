@@ -52,12 +52,6 @@ export class Entry {
     return this.knownStartKey;
   }
 
-  /** Decodes it now, if its id, key or tracked values come from its body. A redelivered message may be what killed a worker, and waits its turn. */
-  decodeEarly(): void {
-    const { id, key, track } = this.type;
-    if ((id || key || track.length > 0) && !this.incoming.redelivered) void this.job;
-  }
-
   /** Call it once the message is settled. Having waited, an entry is among V8's old objects, and would keep its rows alive. */
   forgetJob(): void {
     this.knownJob = undefined;

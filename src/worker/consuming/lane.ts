@@ -4,7 +4,7 @@ import type { Job } from '../../origins/messages/job.js';
 import { settleFromRecords } from '../../origins/messages/job-results.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
 import { storeJobs } from '../../origins/messages/store-jobs.js';
-import { collectAfterBatch } from '../../pipeline/garbage.js';
+import { YoungGeneration } from '../../pipeline/garbage.js';
 import { classify } from '../../postgres/error-class.js';
 import type { PollResult } from '../../store/poll.js';
 import type { Hold } from '../../store/workers.js';
@@ -62,6 +62,7 @@ export class Lane {
   private readonly poisonDetector: PoisonDetector;
   private readonly acks: AckRecorder;
   readonly health: Health;
+  private readonly young = new YoungGeneration();
   private readonly switch: TypeSwitch;
   private readonly task = new CoalescedTask(() => this.work());
 
@@ -133,7 +134,6 @@ export class Lane {
 
   add(delivery: Delivery): void {
     this.backlog.add(new Entry(this.type, delivery));
-    this.backlog.decodeLast(this.context.batchSize);
     if (!this.health.isFailing) this.task.request();
   }
 
@@ -210,15 +210,18 @@ export class Lane {
     if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
     const { batchSize } = this.context;
-    const limit = batchSize * (this.runner.wantsLargeCalls ? largeCallOf(this.type) : 1);
+    const limit = this.runner.wantsLargeCalls
+      ? batchSize * largeCallOf(this.type)
+      : Math.min(batchSize, this.young.fitting);
     // The last batch held all that the broker would hand over, so the next is only now on its way.
     if (this.backlog.lastLent > batchSize) await this.backlog.fill(limit);
 
+    const startedAt = performance.now();
     await this.backlog.lend(limit, async (batch) => {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
       await this.run(batch);
     });
-    await collectAfterBatch(this.backlog.lastLent);
+    await this.young.collectAfterBatch(this.backlog.lastLent, startedAt);
 
     // Each crash uses up one of the deliveries that RabbitMQ allows, and a fresh copy would lose its place.
     if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
@@ -258,9 +261,6 @@ export class Lane {
 
   private async runJobs(batch: readonly Entry[]): Promise<Settlement[]> {
     await this.prepareClaim(batch.map((entry) => entry.job));
-
-    // Postgres begins by recording the batch's ids, which leaves this thread free.
-    if (!this.backlog.isEmpty) setImmediate(() => this.backlog.decodeNext(this.context.batchSize));
     if (!this.isDraining) this.stored.getAhead();
     return this.runner.run(batch);
   }
