@@ -148,9 +148,13 @@ export class Session {
     if (missed.size > 0 && !this.goesWithoutMissed) throw new KeysBusy(missed);
   }
 
-  /** The commit may go out right behind the steps' last statements, since nothing needs to hear of the catalog first. */
+  /**
+   * The commit may go out right behind the steps' last statements, since nothing needs to hear of the catalog first. A
+   * mere ANALYZE then has the steps run again, which must not happen to a hook.
+   */
   get mayTrail(): boolean {
-    return this.planCheck.isSteady && (this.plan.singleReasons.length > 0 || this.plan.isolatesRows);
+    const { singleReasons, isolatesRows, makesCalls } = this.plan;
+    return this.planCheck.isSteady && !makesCalls && (singleReasons.length > 0 || isolatesRows);
   }
 
   /** Leaves the steps' last statements unanswered. It must be rejected if one of them fails. */

@@ -123,6 +123,17 @@ describeWith(['postgres'], 'on a server of its own', () => {
     expect(await site.rows(COUNT)).toEqual([['6', '6']]);
   });
 
+  test('an ANALYZE amid messages that each have a transaction does not have a hook called again', async () => {
+    const called = [];
+    const hooks = { note: ({ v }) => void called.push(Number(v)) };
+    const analyze = `execute 'select'; if new.v = 10 then analyze trail; end if`;
+    const schema = TRAIL + trigger('unread', 'before insert', 'trail', analyze);
+    const { send } = await setUp(schema, [{ ...ADD, before: 'note' }], { hooks });
+
+    expect(tally(await send(times(20, (v) => ({ v }))))).toEqual({ succeeded: 20 });
+    expect(called).toEqual(times(20, (v) => v));
+  });
+
   test("the database's output settings do not change what is copied", async () => {
     const settings = [
       'bytea_output = escape',
