@@ -1,5 +1,5 @@
 /** Long enough to share statements, and short enough that nobody waits long for a batch's locks. */
-const TARGET_MS = 100;
+export const TARGET_MS = 100;
 /** For a statement that several items share. It ends a batch that has turned out far slower than the last. */
 export const SHARED_STATEMENT_MS = 5 * TARGET_MS;
 /** Few enough for items that may be slow, since a statement of the user's is not cut short once it is sent. */

@@ -4,13 +4,12 @@ import { PerformanceObserver } from 'node:perf_hooks';
 import { setImmediate } from 'node:timers/promises';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { TARGET_MS } from './batch-size.js';
 
 /** Smaller batches fill the young generation too slowly to be worth a collection each. */
 const LARGE_BATCH = 400;
 /** Below this, the round trips of a batch would cost more than a collection within it. */
 const LEAST_FITTING = 600;
-/** A batch that takes longer mostly waits, or has far too much garbage to fit. */
-const QUICK_BATCH_MS = 100;
 const AIMED_FULLNESS = 0.9;
 const SHRINKING = 0.8;
 
@@ -43,8 +42,10 @@ export class YoungGeneration {
     await setImmediate();
     await setImmediate();
 
-    const fitting = collectedAt > startedAt ? size * SHRINKING : (size * AIMED_FULLNESS) / fullness();
-    const isQuick = performance.now() - startedAt < QUICK_BATCH_MS;
+    const hasOverflowed = collectedAt > startedAt;
+    const fitting = hasOverflowed ? size * SHRINKING : (size * AIMED_FULLNESS) / fullness();
+    // A batch that takes longer mostly waits, or has far too much garbage to fit.
+    const isQuick = performance.now() - startedAt < TARGET_MS;
     this.fitting = isQuick ? Math.max(Math.floor(fitting), LEAST_FITTING) : Number.POSITIVE_INFINITY;
 
     collect ??= globalThis.gc ?? exposedCollector();

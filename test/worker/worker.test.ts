@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { BATCH_BYTES } from '../../src/store/messages/stored.js';
+import { trigger } from '../pipeline/support.js';
 import { BROKERS } from '../support/site.js';
 import { eventually, messages, TRAIL, trailSite, trailType, untilRows } from './trail-site.js';
 
@@ -90,6 +92,32 @@ describe.each(BROKERS)('on %s', (broker) => {
 
     await site.sql('update rowgate.message_types set enabled = true');
     await untilRows(site, TRAIL, ['y', 'x']);
+  });
+
+  test('a new delivery does not overtake messages that wait in Postgres, though they take several batches', async () => {
+    const accepting = (type: string) => trailType(type, { queue: 'shared', accept: `$message.name = '${type}'` });
+    const site = await trailSite({ broker, types: [accepting('x'), accepting('y')] });
+    const untilOpen = `perform nextval('entered'); while not exists (select from parent) loop perform pg_sleep(0.01); end loop`;
+    await site.sql(`create sequence entered; ${trigger('held', 'before insert', 'trail', untilOpen)}`);
+    await site.cli(['disable', 'x']);
+    await site.startWorker();
+
+    const old = [...'abcdefghijkl'];
+    const padding = ' '.repeat(BATCH_BYTES * 0.4);
+    await site.publish(
+      'shared',
+      messages(old, 'x').map((message) => ({ ...message, body: { ...message.body, padding } })),
+    );
+    await untilRows(site, `select count(*) from rowgate.messages where status = 'waiting'`, ['12']);
+
+    await site.sql('update rowgate.message_types set enabled = true');
+    await untilRows(site, 'select is_called from entered', ['t']);
+    await site.publish('shared', messages(['new'], 'x'));
+    await eventually(() => site.waiting('shared')).toBe(0);
+    await site.sql(`insert into parent values ('open')`);
+
+    await untilRows(site, 'select count(*) from trail', ['13']);
+    expect((await site.rows(TRAIL)).flat()).toEqual([...old, 'new']);
   });
 });
 

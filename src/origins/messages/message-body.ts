@@ -6,6 +6,8 @@ import type { ReceivedMessage } from '../../transports/transport.js';
 export interface MessageBody extends DecodedBody {
   /** Why the body cannot be read. It then has no rows. */
   readonly fault?: string | undefined;
+  /** Set if it would otherwise be decoded when it is first read. */
+  decodeNow?(): void;
 }
 
 export const NO_BODY: MessageBody = { body: null, rows: [] };
@@ -20,18 +22,18 @@ export class LazyBody implements MessageBody {
   ) {}
 
   get body(): MessageBody['body'] {
-    return this.decode().body;
+    return this.decodeNow().body;
   }
 
   get rows(): MessageBody['rows'] {
-    return this.decode().rows;
+    return this.decodeNow().rows;
   }
 
   get fault(): string | undefined {
-    return this.decode().fault;
+    return this.decodeNow().fault;
   }
 
-  private decode(): MessageBody {
+  decodeNow(): MessageBody {
     try {
       const { body, contentType, contentEncoding } = this.message;
       this.content ??= decodeBody(this.source, body, contentType, contentEncoding);

@@ -68,8 +68,8 @@ export class TypeRunner {
     return running;
   }
 
-  /** A call pays for each tenant or partition that its jobs reach, however few they are, so the more jobs the better. */
-  get wantsLargeCalls(): boolean {
+  /** A batch pays for each tenant or partition that its jobs reach, however few they are, so the more jobs the better. */
+  get wantsLargeBatches(): boolean {
     return this.pipeline.type.tenancy !== undefined || this.spansPartitions;
   }
 

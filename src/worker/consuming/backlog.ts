@@ -8,9 +8,6 @@ const MOST_FILL_PAUSES = 8;
 
 /** The messages of one type that this worker holds and has not run, in order. */
 export class Backlog {
-  /** The size of the last batch, without the messages that were waiting for a lock. */
-  lastLent = 0;
-
   private entries: Entry[] = [];
   private lent:
     | { readonly batch: readonly Entry[]; readonly first: Entry | undefined; readonly at: number }
@@ -98,7 +95,6 @@ export class Backlog {
   /** Lends out what `take` gives, if anything, and takes it back if the work fails. */
   async lend(limit: number, work: (batch: Entry[]) => Promise<void>): Promise<void> {
     const batch = this.take(limit);
-    this.lastLent = batch.filter(({ waitsForLock }) => !waitsForLock).length;
     this.lent = { batch, first: batch[0], at: performance.now() };
 
     try {

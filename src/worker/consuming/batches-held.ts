@@ -14,15 +14,15 @@ export const STORED_BATCHES_HELD = 3;
  */
 export const ORDERED_PREFETCH = 3000;
 
-const LARGE_CALL = 3;
+const LARGE_BATCH = 3;
 /** Each tenant has transactions of its own, which fill up only if they can draw on many messages. */
-const LARGE_CALL_FOR_TENANTS = 10;
+const LARGE_BATCH_FOR_TENANTS = 10;
 
-/** In batches. */
-export function largeCallOf({ tenancy }: MessageType): number {
-  return tenancy ? LARGE_CALL_FOR_TENANTS : LARGE_CALL;
+/** As a multiple of the batch size. */
+export function largeBatchOf({ tenancy }: MessageType): number {
+  return tenancy ? LARGE_BATCH_FOR_TENANTS : LARGE_BATCH;
 }
 
 export function batchBytesOf(type: MessageType): number {
-  return (BATCH_BYTES * largeCallOf(type)) / LARGE_CALL;
+  return (BATCH_BYTES * largeBatchOf(type)) / LARGE_BATCH;
 }

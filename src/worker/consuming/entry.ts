@@ -65,11 +65,16 @@ export class Entry {
   private newJob(): Job {
     const job = prepareJob(this.type, this.incoming);
     // No transaction must stand idle while the user's decoder runs, or while a very large body is read.
-    if (this.type.source.decoder || this.bytes > BATCH_BYTES) void job.decoded.rows;
+    if (this.type.source.decoder || this.bytes > BATCH_BYTES) job.decoded.decodeNow?.();
     return job;
   }
 
   private asHeld(job: Job): Job {
     return this.stored ? storedJob(this.type, this.stored, job) : job;
   }
+}
+
+/** It was taken from Postgres, and waits for no lock. */
+export function isReadyStored({ delivery, waitsForLock }: Entry): boolean {
+  return !delivery && !waitsForLock;
 }

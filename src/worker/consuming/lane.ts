@@ -4,7 +4,6 @@ import type { Job } from '../../origins/messages/job.js';
 import { settleFromRecords } from '../../origins/messages/job-results.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
 import { storeJobs } from '../../origins/messages/store-jobs.js';
-import { YoungGeneration } from '../../pipeline/garbage.js';
 import { classify } from '../../postgres/error-class.js';
 import type { PollResult } from '../../store/poll.js';
 import type { Hold } from '../../store/workers.js';
@@ -15,8 +14,9 @@ import type { WorkerContext } from '../context.js';
 import { discreetErrorText } from '../context.js';
 import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
-import { BATCHES_HELD, batchBytesOf, largeCallOf, STORED_BATCHES_HELD } from './batches-held.js';
-import { Entry } from './entry.js';
+import { Batcher } from './batcher.js';
+import { BATCHES_HELD, batchBytesOf, largeBatchOf, STORED_BATCHES_HELD } from './batches-held.js';
+import { Entry, isReadyStored } from './entry.js';
 import { MeteredRunner } from './metered-runner.js';
 import { POISON, PoisonDetector } from './poison-detector.js';
 import { settle, withTickets } from './settle.js';
@@ -59,10 +59,10 @@ export class Lane {
   private readonly runner: MeteredRunner;
   private readonly backlog: Backlog;
   private readonly stored: StoredFeed;
+  private readonly batcher: Batcher;
   private readonly poisonDetector: PoisonDetector;
   private readonly acks: AckRecorder;
   readonly health: Health;
-  private readonly young = new YoungGeneration();
   private readonly switch: TypeSwitch;
   private readonly task = new CoalescedTask(() => this.work());
 
@@ -88,6 +88,7 @@ export class Lane {
       hasMore: () => !this.isPaused && !this.backlog.isAtRest,
     });
     this.stored = new StoredFeed(type, context);
+    this.batcher = new Batcher(this.backlog, context.batchSize, largeBatchOf(type));
     this.poisonDetector = new PoisonDetector(context.db, type.name);
     this.acks = new AckRecorder(context.db, type.name, type.queue);
     this.health = new Health(`Type ${type.name}`, this.log);
@@ -99,7 +100,7 @@ export class Lane {
 
   /** How many batches the worker should hold for it. Known once it wants deliveries. */
   get batchesHeld(): number {
-    return this.runner.wantsLargeCalls || this.options.sharesQueue ? largeCallOf(this.type) : BATCHES_HELD;
+    return this.runner.wantsLargeBatches || this.options.sharesQueue ? largeBatchOf(this.type) : BATCHES_HELD;
   }
 
   get oldest(): Entry | undefined {
@@ -152,7 +153,7 @@ export class Lane {
     if (!this.health.isFailing) this.task.request();
   }
 
-  /** Runs what the broker has handed over, unless the type is held or `giveBack` cuts it short. */
+  /** Runs what the broker has handed over, unless the type is held, older messages wait, or `giveBack` cuts it short. */
   async drain(): Promise<void> {
     this.isDraining = true;
     await this.task.idle();
@@ -209,19 +210,14 @@ export class Lane {
     // Stored messages are older than any that the broker hands over now.
     if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
-    const { batchSize } = this.context;
-    const limit = this.runner.wantsLargeCalls
-      ? batchSize * largeCallOf(this.type)
-      : Math.min(batchSize, this.young.fitting);
-    // The last batch held all that the broker would hand over, so the next is only now on its way.
-    if (this.backlog.lastLent > batchSize) await this.backlog.fill(limit);
+    const isStoredOnly = this.stored.hasOlder && this.backlog.some(isReadyStored);
+    if (this.stored.hasOlder && !isStoredOnly && this.isDraining) return;
 
-    const startedAt = performance.now();
-    await this.backlog.lend(limit, async (batch) => {
+    const kind = isStoredOnly ? 'stored' : this.runner.wantsLargeBatches ? 'large' : 'usual';
+    await this.batcher.lendNext(kind, async (batch) => {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
       await this.run(batch);
     });
-    await this.young.collectAfterBatch(this.backlog.lastLent, startedAt);
 
     // Each crash uses up one of the deliveries that RabbitMQ allows, and a fresh copy would lose its place.
     if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
@@ -233,7 +229,7 @@ export class Lane {
   private get wantsStored(): boolean {
     const { backlog } = this;
     if (!this.stored.hasMore || this.isDraining) return false;
-    if (backlog.some(({ delivery, waitsForLock }) => !delivery && !waitsForLock)) return false;
+    if (backlog.some(isReadyStored)) return false;
     return backlog.count(({ delivery }) => !delivery) < this.context.batchSize * STORED_BATCHES_HELD;
   }
 
@@ -300,6 +296,6 @@ export class Lane {
 
     for (const entry of entries) entry.delivery?.ack();
     await this.poisonDetector.forget(entries);
-    this.stored.hasMore = true;
+    this.stored.noteStored();
   }
 }

@@ -35,8 +35,8 @@ export class MeteredRunner {
     return this.runner.lockWait;
   }
 
-  get wantsLargeCalls(): boolean {
-    return this.runner.wantsLargeCalls;
+  get wantsLargeBatches(): boolean {
+    return this.runner.wantsLargeBatches;
   }
 
   prepare(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { takeStored } from '../../store/messages/stored.js';
+import { BATCH_BYTES, takeStored } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { Entry } from './entry.js';
 
@@ -12,6 +12,8 @@ const BATCHES_AHEAD = 2;
 export class StoredFeed {
   /** Some may be due. */
   hasMore = false;
+  /** Some that it has yet to hand over may be older than the deliveries that the lane holds. */
+  hasOlder = false;
   private readonly ahead: Promise<Entry[]>[] = [];
   private fullAt = Number.NEGATIVE_INFINITY;
 
@@ -23,11 +25,20 @@ export class StoredFeed {
   async next(): Promise<Entry[]> {
     let entries: Entry[] = [];
     while (entries.length === 0 && this.ahead.length > 0) entries = (await this.ahead.shift()) ?? [];
-    if (entries.length === 0) entries = await this.take();
+    if (entries.length === 0) {
+      entries = await this.take();
+      this.hasOlder = this.isCutShort(entries);
+    }
 
     this.hasMore = entries.length > 0;
     this.fullAt = entries.length >= this.context.batchSize ? performance.now() : Number.NEGATIVE_INFINITY;
     return entries;
+  }
+
+  /** The lane has put some of its deliveries in Postgres. */
+  noteStored(): void {
+    this.hasMore = true;
+    this.hasOlder = true;
   }
 
   /** Call it as a batch begins, so that the next are there when it ends. A fault will show again in `next`. */
@@ -38,6 +49,11 @@ export class StoredFeed {
     while (ahead.length < BATCHES_AHEAD) {
       ahead.push(Promise.resolve(ahead.at(-1)).then(() => this.take().catch(() => [])));
     }
+  }
+
+  private isCutShort(entries: readonly Entry[]): boolean {
+    const bytes = entries.reduce((sum, { incoming }) => sum + incoming.body.length, 0);
+    return entries.length >= this.context.batchSize || bytes >= BATCH_BYTES;
   }
 
   private async take(): Promise<Entry[]> {
