@@ -5,8 +5,6 @@ import { Entry } from './entry.js';
 
 /** Batches that take longer could let the leases of those behind them run out. */
 const QUICK_MS = 1000;
-/** One that is ready, and one on its way. */
-const BATCHES_AHEAD = 2;
 
 /** Hands a lane the messages of its type that wait in Postgres. */
 export class StoredFeed {
@@ -14,7 +12,7 @@ export class StoredFeed {
   hasMore = false;
   /** Some that it has yet to hand over may be older than the deliveries that the lane holds. */
   hasOlder = false;
-  private readonly ahead: Promise<Entry[]>[] = [];
+  private ahead: Promise<Entry[]> | undefined;
   private fullAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -23,8 +21,8 @@ export class StoredFeed {
   ) {}
 
   async next(): Promise<Entry[]> {
-    let entries: Entry[] = [];
-    while (entries.length === 0 && this.ahead.length > 0) entries = (await this.ahead.shift()) ?? [];
+    let entries = (await this.ahead) ?? [];
+    this.ahead = undefined;
     if (entries.length === 0) {
       entries = await this.take();
       this.hasOlder = this.isCutShort(entries);
@@ -41,14 +39,9 @@ export class StoredFeed {
     this.hasOlder = true;
   }
 
-  /** Call it as a batch begins, so that the next are there when it ends. A fault will show again in `next`. */
+  /** Call it as a batch begins, so that the next is there when it ends. A fault will show again in `next`. */
   getAhead(): void {
-    if (performance.now() - this.fullAt > QUICK_MS) return;
-
-    const ahead = this.ahead;
-    while (ahead.length < BATCHES_AHEAD) {
-      ahead.push(Promise.resolve(ahead.at(-1)).then(() => this.take().catch(() => [])));
-    }
+    if (performance.now() - this.fullAt <= QUICK_MS) this.ahead ??= this.take().catch(() => []);
   }
 
   private isCutShort(entries: readonly Entry[]): boolean {
