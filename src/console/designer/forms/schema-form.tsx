@@ -1,30 +1,15 @@
 import { type ReactNode, useState } from 'react';
 import { isMapping } from '../../../definition/document/place.js';
 import { valueAt } from '../../../designer/paths.js';
-import type { JsonSchema, Path, Role } from '../../../designer/protocol.js';
+import type { Path } from '../../../designer/protocol.js';
 import { schemasAt } from '../../../designer/schema-paths.js';
-import { CodeInput } from '../code/code-input.js';
 import { useDesign } from '../design.js';
 import { IconButton } from '../icons.js';
 import { asMapping } from '../paths.js';
-import { useTableNames } from '../queries.js';
 import { UnmappedColumns, useColumns } from './columns.js';
 import { FormulaInput } from './formula-input.js';
-import {
-  AnchorNote,
-  Chip,
-  ChoiceInput,
-  CommitInput,
-  Findings,
-  focusNext,
-  NameInput,
-  NamePicker,
-  TextInput,
-  takeFocus,
-  useFindings,
-  useValue,
-  type ValueProps,
-} from './inputs.js';
+import { AnchorNote, Chip, CommitInput, Findings, focusNext, NameInput, useValue, type ValueProps } from './inputs.js';
+import { DataInput, Scalar } from './scalar-controls.js';
 import { descriptionOf, emptyValueOf, takes, titleOf } from './schema.js';
 
 /** The whole file as a form. */
@@ -176,63 +161,6 @@ function Control(props: ControlProps) {
         </button>
       )}
     </>
-  );
-}
-
-function Scalar({ forms, ...props }: ValueProps & { readonly forms: readonly JsonSchema[] }) {
-  const role = forms.find((form) => form.role)?.role;
-  const choices = forms.map((form) => form.enum ?? (form.type === 'boolean' ? [true, false] : undefined));
-
-  if (role === 'formula' || role === 'fieldOrFormula') return <FormulaInput {...props} />;
-  if (role === 'template') return <FormulaInput {...props} isTemplate />;
-  if (role === 'sql') return <SqlInput {...props} />;
-  if (role) return <RoleInput {...props} named={role} />;
-  if (choices.every(Boolean)) return <ChoiceInput {...props} choices={choices.flat()} />;
-
-  const isTaken = (form: JsonSchema, type: string) =>
-    takes(form, type) || (type === 'number' && takes(form, 'integer'));
-  return <TextInput {...props} takes={(read) => forms.some((form) => isTaken(form, typeof read))} />;
-}
-
-function RoleInput({ named, ...props }: ValueProps & { readonly named: Role }) {
-  const { reference, isReadOnly } = useDesign();
-  const tables = useTableNames(named === 'table' && !isReadOnly);
-  const names = named === 'table' ? (tables ?? []) : reference.names[named];
-  return names ? <NamePicker {...props} names={names} /> : <TextInput {...props} />;
-}
-
-function SqlInput(props: ValueProps) {
-  const { at, label } = props;
-  const { type } = useDesign();
-  const { written, isFixed, removeIfEmpty } = useValue(props);
-
-  return (
-    <div className="sql">
-      <CodeInput
-        label={label}
-        value={written}
-        isReadOnly={isFixed}
-        findings={useFindings(at)}
-        language={() => []}
-        onChange={(value) => type({ kind: 'set', at, value })}
-        onBlur={removeIfEmpty}
-        onReady={(view) => takeFocus(at, view)}
-      />
-    </div>
-  );
-}
-
-/** Any data. A list or a mapping is left to the YAML, which keeps every digit of its numbers. */
-export function DataInput(props: ValueProps) {
-  const { reveal } = useDesign();
-  const { value } = useValue(props);
-  if (typeof value !== 'object' || value === null)
-    return <TextInput {...props} takes={(read) => typeof read !== 'object' || read === null} />;
-
-  return (
-    <button type="button" className="link clipped code" title="Show it in the YAML" onClick={() => reveal(props.at)}>
-      {JSON.stringify(value)}
-    </button>
   );
 }
 

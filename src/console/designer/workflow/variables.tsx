@@ -3,8 +3,8 @@ import { writtenValue } from '../../../designer/edits/splicer.js';
 import type { Path } from '../../../designer/protocol.js';
 import { useDesign } from '../design.js';
 import { AnchorNote, CommitInput, Findings, focusNext, NameInput, useValue } from '../forms/inputs.js';
+import { DataInput } from '../forms/scalar-controls.js';
 import { descriptionOf } from '../forms/schema.js';
-import { DataInput } from '../forms/schema-form.js';
 import { IconButton } from '../icons.js';
 import { asMapping } from '../paths.js';
 
