@@ -11,6 +11,8 @@ import { pacedText } from './replay-rates.js';
  */
 export const BATCH_BYTES = 2 * 1024 * 1024;
 
+const MICROSECOND = "interval '1 microsecond'";
+
 /** A message taken from Postgres. It counts as redelivered if a worker has taken it before and not finished it. */
 export interface StoredMessage {
   readonly incoming: ReceivedMessage;
@@ -53,7 +55,7 @@ export async function takeStored(db: Database, typeName: string, limit: number):
        where coalesce(bytes_before, 0) < ${BATCH_BYTES}
      ), leased as (
        update ${records} r
-       set version = version + 1, taken = true, due_at = ${LEASE_END} + place * interval '1 microsecond'
+       set version = version + 1, taken = true, due_at = ${LEASE_END} + place * ${MICROSECOND}
        from placed where r.type = $1 and r.key = placed.key and placed.key = head
        returning place, r.key, version, order_key, sequence, body, envelope, placed.taken
      )
@@ -76,17 +78,29 @@ export async function takeStored(db: Database, typeName: string, limit: number):
   }));
 }
 
+type Taken = Pick<StoredMessage, 'key' | 'version'>;
+
 /** For messages that this worker has taken, and that wait for something outside a transaction. */
-export async function renewStored(
-  db: Database,
-  type: string,
-  taken: readonly { key: string; version: number }[],
-): Promise<void> {
+export function renewStored(db: Database, type: string, taken: readonly Taken[]): Promise<void> {
+  return setDue(db, type, taken, LEASE_END);
+}
+
+/** Ends the leases of messages that this worker will not run. They go first among those that are due, in this order. */
+export function releaseStored(db: Database, type: string, taken: readonly Taken[]): Promise<void> {
+  const earliest = `(select min(due_at) from ${db.schema}.message_records where type = $1 and stored)`;
+  return setDue(db, type, taken, `least(now(), ${earliest}) - (cardinality($2) + 1) * ${MICROSECOND}`);
+}
+
+/** Makes them due a microsecond apart, from the time that the SQL gives. One that has changed hands is left alone. */
+async function setDue(db: Database, type: string, taken: readonly Taken[], time: string): Promise<void> {
+  const records = `${db.schema}.message_records`;
   await db.query(
-    `update ${db.schema}.message_records set due_at = ${LEASE_END} where ctid = any (array(
-       select r.ctid from unnest($2::text[], $3::int[]) given (key, version)
-       join ${db.schema}.message_records r on r.type = $1 and r.key = given.key and r.version = given.version
-       where stored and due_at is not null for update of r skip locked))`,
+    `with held as materialized (
+       select r.ctid as address, place from unnest($2::text[], $3::int[]) with ordinality given (key, version, place)
+       join ${records} r on r.type = $1 and r.key = given.key and r.version = given.version
+       where stored and due_at is not null for update of r skip locked)
+     update ${records} set due_at = ${time} + place * ${MICROSECOND} from held
+     where ctid = any (array(select address from held)) and ctid = address`,
     [type, taken.map(({ key }) => key), taken.map(({ version }) => version)],
   );
 }

@@ -80,9 +80,9 @@ export class Backlog {
     this.entries = [...new Set([...stored, ...entries]), ...this.entries.filter(({ delivery }) => delivery)];
   }
 
-  /** Removes the entries that a broker waits to hear of, once the work on them has succeeded. */
-  async handOverDeliveries(work: (entries: readonly Entry[]) => Promise<void>): Promise<void> {
-    const entries = new Set(this.entries.filter((entry) => entry.delivery));
+  /** Removes its deliveries, or else its stored messages, once the work on them has succeeded. */
+  async handOver(kind: 'delivery' | 'stored', work: (entries: readonly Entry[]) => Promise<void>): Promise<void> {
+    const entries = new Set(this.entries.filter((entry) => entry[kind]));
     await work([...entries]);
     this.entries = this.entries.filter((entry) => !entries.has(entry));
   }

@@ -10,10 +10,10 @@ export class Entry {
   readonly incoming: Incoming;
   /** Undefined if it was taken from Postgres, and no broker waits to hear of it. */
   readonly delivery: Delivery | undefined;
+  readonly stored: StoredMessage | undefined;
   /** By `performance.now()`. */
   readonly receivedAt = performance.now();
   waitsForLock = false;
-  private readonly stored: StoredMessage | undefined;
   private knownJob: Job | undefined;
   private knownStartKey: string | undefined;
   private unpackedBytes: number | undefined;

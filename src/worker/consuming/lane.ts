@@ -85,7 +85,7 @@ export class Lane {
     this.switch = new TypeSwitch(type.name, this.log);
     this.runner = new MeteredRunner(type, context, {
       onPublished: options.onPublished,
-      hasMore: () => !this.isPaused && !this.backlog.isAtRest,
+      hasMore: () => !this.isPaused && this.hasReady,
     });
     this.stored = new StoredFeed(type, context);
     this.batcher = new Batcher(this.backlog, context.batchSize, largeBatchOf(type));
@@ -174,6 +174,7 @@ export class Lane {
     // A message with no id would come back as redelivered, and could not be matched to what it has committed.
     const hasUnnamed = this.backlog.some(({ delivery }) => delivery !== undefined && delivery.id === undefined);
     if (hasUnnamed || this.isBehind) await this.storeBacklog().catch(() => {});
+    else if (!this.isDatabaseDown) await this.releaseStored().catch(() => {});
 
     while (!this.backlog.isEmpty) {
       const entries = this.backlog.take(Infinity);
@@ -210,10 +211,7 @@ export class Lane {
     // Stored messages are older than any that the broker hands over now.
     if (this.wantsStored) this.backlog.addStored(await this.stored.next());
 
-    const isStoredOnly = this.stored.hasOlder && this.backlog.some(isReadyStored);
-    if (this.stored.hasOlder && !isStoredOnly && this.isDraining) return;
-
-    const kind = isStoredOnly ? 'stored' : this.runner.wantsLargeBatches ? 'large' : 'usual';
+    const kind = this.stored.hasOlder ? 'stored' : this.runner.wantsLargeBatches ? 'large' : 'usual';
     await this.batcher.lendNext(kind, async (batch) => {
       this.backlog.putFirst(batch.splice(await this.poisonDetector.admit(batch)));
       await this.run(batch);
@@ -223,7 +221,11 @@ export class Lane {
     if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
     this.hasMetPoison = false;
 
-    if (!this.backlog.isAtRest || this.wantsStored) this.task.request();
+    if (this.hasReady || this.wantsStored) this.task.request();
+  }
+
+  private get hasReady(): boolean {
+    return this.stored.hasOlder ? this.backlog.some(isReadyStored) : !this.backlog.isAtRest;
   }
 
   private get wantsStored(): boolean {
@@ -273,7 +275,7 @@ export class Lane {
 
     // The other types of a shared queue go on, and so its messages keep coming.
     if (isClogged || (isOverdue && this.options.sharesQueue)) {
-      await backlog.handOverDeliveries((entries) => this.store(entries));
+      await backlog.handOver('delivery', (entries) => this.store(entries));
       this.task.request();
     } else if (isOverdue) this.isBehind = true;
     else if (backlog.isAtRest && !this.stored.hasMore) this.isBehind = false;
@@ -284,12 +286,17 @@ export class Lane {
     await this.acks.prepare(jobs);
   }
 
+  private releaseStored(): Promise<void> {
+    return this.backlog.handOver('stored', (entries) => this.stored.giveBack(entries));
+  }
+
   private async storeBacklog(): Promise<void> {
+    await this.releaseStored();
     while (!this.backlog.isEmpty) await this.backlog.lend(this.context.batchSize, (batch) => this.store(batch));
   }
 
   private async store(entries: readonly Entry[]): Promise<void> {
-    const jobs = entries.filter((entry) => entry.delivery).map((entry) => entry.job);
+    const jobs = entries.map((entry) => entry.job);
     await this.prepareClaim(jobs);
     if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
     await settleFromRecords(this.context.db, this.type.name, withTickets(entries));

@@ -1,5 +1,5 @@
 import type { MessageType } from '../../definition/message-type.js';
-import { BATCH_BYTES, takeStored } from '../../store/messages/stored.js';
+import { BATCH_BYTES, releaseStored, takeStored } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { Entry } from './entry.js';
 
@@ -33,10 +33,18 @@ export class StoredFeed {
     return entries;
   }
 
-  /** The lane has put some of its deliveries in Postgres. */
+  /** The lane has put some of its messages in Postgres. */
   noteStored(): void {
     this.hasMore = true;
     this.hasOlder = true;
+  }
+
+  /** Puts those of the entries that it has handed over back in their place, with all that it has fetched ahead. */
+  async giveBack(entries: readonly Entry[]): Promise<void> {
+    const taken = [...entries, ...((await this.ahead) ?? [])].flatMap(({ stored }) => stored ?? []);
+    if (taken.length > 0) await releaseStored(this.context.db, this.type.name, taken);
+    this.ahead = undefined;
+    if (taken.length > 0) this.noteStored();
   }
 
   /** Call it as a batch begins, so that the next is there when it ends. A fault will show again in `next`. */
