@@ -89,6 +89,7 @@ export function makePlan(type: MessageType, catalog: Catalog, remote: Plan['remo
     leavesState: isUnknown || all.some(({ state }) => state.length > 0),
     clock,
     predictsKeys: arePredictable(steps, type.steps),
+    spansPartitions: steps.some((step) => step?.kind === 'table' && step.routing),
     runsUserSql: all.some(({ runsUserSql }) => runsUserSql),
     defers,
     // A group checks an isolated row's constraints only at its end.

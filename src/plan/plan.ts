@@ -38,6 +38,8 @@ export interface Plan extends Program {
   readonly clock: ClockPolicy;
   /** The keys of all its lookups in tables that it writes can be told from a message before it runs. */
   readonly predictsKeys: boolean;
+  /** Some step's rows are dealt out by partition, and each statement pays for the partitions that it opens. */
+  readonly spansPartitions: boolean;
   /** It runs SQL of the user's, so the planner's settings are left alone. */
   readonly runsUserSql: boolean;
   /** Some check or trigger may wait for the commit. */

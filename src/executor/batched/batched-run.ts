@@ -34,8 +34,9 @@ export class BatchedRun {
     this.plan = session.plan;
     this.keys = new KeyScheduler(group);
 
-    // The search for a failing row needs the connection to itself.
-    const count = hasFailingStep(session) ? 1 : Math.min(Math.ceil(members.length / SLICE_ROWS), MOST_SLICES);
+    // The search for a failing row needs the connection to itself. And each slice would open the partitions again.
+    const isWhole = hasFailingStep(session) || this.plan.spansPartitions;
+    const count = isWhole ? 1 : Math.min(Math.ceil(members.length / SLICE_ROWS), MOST_SLICES);
     this.sliceRows = Math.ceil(members.length / count);
     for (let first = 0; first < members.length; first += this.sliceRows) {
       this.slices.push(new Slice(members.slice(first, first + this.sliceRows), this.plan.type.allSteps.length));

@@ -40,6 +40,7 @@ export class TypeRunner {
   private readonly records: Records;
   private readonly scheduler: Scheduler;
   private readonly concurrency = new Concurrency();
+  /** As the last plan did. */
   private spansPartitions = false;
   /** Some job may be waiting for a lock. */
   private hasWaiting = false;
@@ -58,7 +59,7 @@ export class TypeRunner {
   /** Checks the type against the catalog. Throws `DefinitionError`. */
   async prepare(): Promise<void> {
     await this.pipeline.prepare();
-    if (!this.pipeline.type.tenancy) this.spansPartitions = spansPartitions(await this.pipeline.plan());
+    if (!this.pipeline.type.tenancy) this.spansPartitions = (await this.pipeline.plan()).spansPartitions;
   }
 
   /** Gives a settlement for each job. If it throws, the fault is no message's, and the same jobs can be run again. */
@@ -84,7 +85,7 @@ export class TypeRunner {
     const plan = await this.pipeline.plan(tenancy && jobs[0] && scheduler.tenantOf(jobs[0]));
     const results = new Results(this.events.onRows ?? (() => {}));
     const { settlements } = results;
-    this.spansPartitions = spansPartitions(plan);
+    this.spansPartitions = plan.spansPartitions;
 
     const available = Math.max(this.events.connections?.() ?? this.db.connections.size - 2, 1);
     const mayPart = plan.runsInParallel && (!tenancy || plan.sharedLocks !== undefined);
@@ -104,7 +105,7 @@ export class TypeRunner {
     );
     const ms = performance.now() - startedAt;
     // Each further connection would plan and open all the partitions again.
-    const isCostly = this.spansPartitions && plan.type.concurrency === undefined;
+    const isCostly = plan.spansPartitions && plan.type.concurrency === undefined;
     this.concurrency.note(settlements.size, ms, performance.eventLoopUtilization(load).active, most, isCostly);
 
     if (results.hasPublished) this.events.onPublished?.();
@@ -210,10 +211,6 @@ export class TypeRunner {
       jobs,
     );
   }
-}
-
-function spansPartitions({ steps }: Plan): boolean {
-  return steps.some((step) => step?.kind === 'table' && step.routing);
 }
 
 /** The jobs that may share the transaction's time. Others step aside, as long as no later job can then overtake one. */
