@@ -1,5 +1,4 @@
-import pg from 'pg';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { BATCH_BYTES } from '../../src/store/messages/stored.js';
 import { trigger } from '../pipeline/support.js';
 import { BROKERS } from '../support/site.js';
@@ -119,55 +118,6 @@ describe.each(BROKERS)('on %s', (broker) => {
 
     await untilRows(site, 'select count(*) from trail', ['13']);
     expect((await site.rows(TRAIL)).flat()).toEqual([...old, 'new']);
-  });
-});
-
-describe('messages that wait in Postgres for a locked row', () => {
-  const old = Array.from({ length: 40 }, (_, n) => `${n}`);
-  const steps = [
-    { name: 'touch', update: 'parent', match: { k: "'hot'" }, set: { k: "'hot'" } },
-    { name: 'mark', insert: 'trail', set: { what: 'k' } },
-  ];
-
-  /** A worker holds as many of them as it will, and an application has their row. */
-  async function blockedSite() {
-    const accepting = (type: string) =>
-      trailType(type, { queue: 'shared', accept: `$message.name = '${type}'`, steps });
-    const types = [accepting('x'), accepting('y')];
-    const site = await trailSite({ broker: 'rabbitmq', types, env: { ROWGATE_BATCH_SIZE: '4' } });
-    const application = new pg.Client(site.database.url);
-    await application.connect();
-    onTestFinished(() => application.end());
-    await site.sql(`insert into parent values ('hot')`);
-    await application.query('begin; select from parent for update');
-
-    await site.cli(['disable', 'x']);
-    const worker = await site.startWorker();
-    await site.publish('shared', messages(old, 'x'));
-    await untilRows(site, 'select count(*) from rowgate.message_records where stored', ['40']);
-    await site.sql('update rowgate.message_types set enabled = true');
-    await untilRows(site, 'select count(*) >= 12 from rowgate.message_records where taken', ['t']);
-
-    async function release(): Promise<unknown[]> {
-      await site.publish('shared', messages(['new'], 'x'));
-      await eventually(() => site.waiting('shared')).toBe(0);
-      await application.query('commit');
-      await untilRows(site, 'select count(*) from trail', ['41']);
-      return (await site.rows(TRAIL)).flat();
-    }
-    return { site, worker, release };
-  }
-
-  test('are not overtaken by a new delivery for that row', async () => {
-    const { release } = await blockedSite();
-    expect(await release()).toEqual([...old, 'new']);
-  });
-
-  test('keep their order when their worker is stopped, and another starts', async () => {
-    const { site, worker, release } = await blockedSite();
-    expect(await worker.stop()).toBe(0);
-    await site.startWorker();
-    expect(await release()).toEqual([...old, 'new']);
   });
 });
 

@@ -159,10 +159,10 @@ export class Lane {
     await this.task.idle();
   }
 
-  /** For a lane that has no deliveries. Its leases run out by themselves. */
+  /** For a lane that has no deliveries. */
   async stop(): Promise<void> {
+    await this.giveBack();
     this.isPaused = true;
-    await this.task.idle();
   }
 
   /** Finishes the batch under way and releases the rest. The consumer must have stopped, or they would come back. */
@@ -176,10 +176,10 @@ export class Lane {
     if (hasUnnamed || this.isBehind) await this.storeBacklog().catch(() => {});
     else if (!this.isDatabaseDown) await this.releaseStored().catch(() => {});
 
-    while (!this.backlog.isEmpty) {
-      const entries = this.backlog.take(Infinity);
+    // Stored messages that could not be released stay, or those behind them in Postgres would run first.
+    await this.backlog.handOver('delivery', async (entries) => {
       if (!this.options.keepsOrder) for (const { delivery } of entries) delivery?.release();
-    }
+    });
     this.isPaused = false;
   }
 
@@ -196,6 +196,7 @@ export class Lane {
       if (this.options.sharesQueue && (!this.mayRun || isUnfit)) await this.storeBacklog();
       if (this.mayRun) await this.runBatch();
       await this.keepUp();
+      this.isDatabaseDown = false;
       this.health.clear();
     } catch (error) {
       this.isDatabaseDown = classify(error) === 'unavailable';
@@ -259,7 +260,7 @@ export class Lane {
 
   private async runJobs(batch: readonly Entry[]): Promise<Settlement[]> {
     await this.prepareClaim(batch.map((entry) => entry.job));
-    if (!this.isDraining) this.stored.getAhead();
+    if (!this.isDraining) this.stored.getAhead(batch);
     return this.runner.run(batch);
   }
 
@@ -287,7 +288,10 @@ export class Lane {
   }
 
   private releaseStored(): Promise<void> {
-    return this.backlog.handOver('stored', (entries) => this.stored.giveBack(entries));
+    return this.backlog.handOver('stored', async (entries) => {
+      await this.poisonDetector.forget(entries);
+      await this.stored.giveBack(entries);
+    });
   }
 
   private async storeBacklog(): Promise<void> {

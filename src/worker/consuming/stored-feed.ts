@@ -3,7 +3,7 @@ import { BATCH_BYTES, releaseStored, takeStored } from '../../store/messages/sto
 import type { WorkerContext } from '../context.js';
 import { Entry } from './entry.js';
 
-/** Batches that take longer could let the leases of those behind them run out. */
+/** Messages that have been held for longer could lose their leases, and be fetched again from behind later ones. */
 const QUICK_MS = 1000;
 
 /** Hands a lane the messages of its type that wait in Postgres. */
@@ -13,7 +13,7 @@ export class StoredFeed {
   /** Some that it has yet to hand over may be older than the deliveries that the lane holds. */
   hasOlder = false;
   private ahead: Promise<Entry[]> | undefined;
-  private fullAt = Number.NEGATIVE_INFINITY;
+  private wasFull = false;
 
   constructor(
     private readonly type: MessageType,
@@ -29,7 +29,7 @@ export class StoredFeed {
     }
 
     this.hasMore = entries.length > 0;
-    this.fullAt = entries.length >= this.context.batchSize ? performance.now() : Number.NEGATIVE_INFINITY;
+    this.wasFull = entries.length >= this.context.batchSize;
     return entries;
   }
 
@@ -48,8 +48,10 @@ export class StoredFeed {
   }
 
   /** Call it as a batch begins, so that the next is there when it ends. A fault will show again in `next`. */
-  getAhead(): void {
-    if (performance.now() - this.fullAt <= QUICK_MS) this.ahead ??= this.take().catch(() => []);
+  getAhead(batch: readonly Entry[]): void {
+    const since = performance.now() - QUICK_MS;
+    const isFresh = batch.every(({ receivedAt }) => receivedAt >= since);
+    if (this.wasFull && isFresh) this.ahead ??= this.take().catch(() => []);
   }
 
   private isCutShort(entries: readonly Entry[]): boolean {
