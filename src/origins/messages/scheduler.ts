@@ -11,11 +11,13 @@ const LONGEST_KEY_WAIT_MS = 200;
 /** Of the messages that have met a row which another program has locked, one tries again this often. */
 const ROW_WAIT_MS = 300;
 
+/** Two jobs with one of these in common keep their order. Undefined for one that keeps its order with every job. */
+export type OrderKeys = readonly (LockKey | string)[] | undefined;
+
 interface Keys {
   readonly plan: Plan;
   readonly locks: readonly LockKey[] | undefined;
-  /** Two jobs with one of these in common keep their order. Undefined if it must keep its order with every job. */
-  readonly order: readonly (LockKey | string)[] | undefined;
+  readonly order: OrderKeys;
 }
 
 interface Wait {
@@ -145,7 +147,7 @@ export class Scheduler {
     return shares.filter(({ length }) => length > 0);
   }
 
-  private orderOf(job: Job, plan: Plan): Keys['order'] {
+  orderOf(job: Job, plan: Plan): OrderKeys {
     const { type, sharedLocks } = plan;
     if (!type.tenancy) return this.keysOf(job, plan).order;
 

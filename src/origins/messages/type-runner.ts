@@ -16,7 +16,7 @@ import type { Job } from './job.js';
 import { rowsToRun } from './job.js';
 import { notBehind } from './key-order.js';
 import { MessagePart, Results } from './message-part.js';
-import { Scheduler } from './scheduler.js';
+import { type OrderKeys, Scheduler } from './scheduler.js';
 import type { Settlement } from './settlement.js';
 
 /** A call gives back the jobs that it has not reached by then, so that the others can be acknowledged. */
@@ -32,6 +32,12 @@ export interface RunnerEvents {
   readonly onPublished?: (() => void) | undefined;
   /** The rows that each job of a transaction ran, after its commit. */
   readonly onRows?: ((jobs: readonly RowRun[][]) => void) | undefined;
+}
+
+/** Tells which jobs may overtake each other. Keys from two plans cannot be compared. */
+export interface JobOrder {
+  readonly plan: Plan;
+  keysOf(job: Job): OrderKeys;
 }
 
 /** Runs the jobs of one type, exactly once each and in the order given. */
@@ -78,11 +84,21 @@ export class TypeRunner {
     return this.pipeline.lockWatch.current;
   }
 
+  /** As a call that begins with this job would see it. */
+  async orderFrom(first: Job): Promise<JobOrder> {
+    const plan = await this.planFrom(first);
+    return { plan, keysOf: (job) => this.scheduler.orderOf(job, plan) };
+  }
+
+  /** The first tenant's plan stands for all in deciding what may overtake, and what may run side by side. */
+  private planFrom(first: Job | undefined): Promise<Plan> {
+    return this.pipeline.plan(this.pipeline.type.tenancy && first && this.scheduler.tenantOf(first));
+  }
+
   private async runAll(jobs: readonly Job[]): Promise<Settlement[]> {
     const { scheduler } = this;
     const { tenancy } = this.pipeline.type;
-    // The first tenant's plan stands for all in deciding what may overtake, and what may run side by side.
-    const plan = await this.pipeline.plan(tenancy && jobs[0] && scheduler.tenantOf(jobs[0]));
+    const plan = await this.planFrom(jobs[0]);
     const results = new Results(this.events.onRows ?? (() => {}));
     const { settlements } = results;
     this.spansPartitions = plan.spansPartitions;

@@ -28,16 +28,49 @@ interface TakenRow extends Omit<StoredMessage, 'incoming'> {
   readonly taken: boolean;
 }
 
+/** Where a message stands among those that are due. */
+export interface DuePlace {
+  readonly dueAt: string;
+  readonly key: string;
+}
+
+/** The stored messages that are due and come after a place, oldest first. They stay for any worker to take. */
+export async function peekStored(
+  db: Database,
+  typeName: string,
+  limit: number,
+  after: DuePlace | undefined,
+): Promise<(StoredMessage & DuePlace)[]> {
+  const { rows } = await db.query<TakenRow & DuePlace>(
+    `select key, version, order_key as "orderKey", sequence::text, body, envelope, taken, to_json(due_at) as "dueAt"
+     from (
+       select *, sum(octet_length(body)) over (order by due_at, key) - octet_length(body) as bytes_before from (
+         select * from ${db.schema}.message_records
+         where type = $1 and stored and due_at between $3 and now() and (due_at, key) > ($3, $4)
+         order by due_at, key limit $2) due) counted
+     where coalesce(bytes_before, 0) < ${BATCH_BYTES} order by due_at, key`,
+    [typeName, limit, after?.dueAt ?? '-infinity', after?.key ?? ''],
+  );
+  return rows.map((row) => ({ ...storedMessageOf(row), dueAt: row.dueAt }));
+}
+
 /**
  * Takes the stored messages that are due, oldest first, each with some of the key queue behind it. If this worker does not
  * run them soon, another will.
+ * @param among the only ones to take, if they are still in these places
  */
-export async function takeStored(db: Database, typeName: string, limit: number): Promise<StoredMessage[]> {
+export async function takeStored(
+  db: Database,
+  typeName: string,
+  limit: number,
+  among?: readonly DuePlace[],
+): Promise<StoredMessage[]> {
   const records = `${db.schema}.message_records`;
+  const isWanted = among ? 'key = any ($3) and due_at = any ($4)' : 'due_at <= now()';
   const { rows } = await db.query<TakenRow>(
     `with ${pacedText(db.schema)}, due as (
        select key, due_at, order_key, sequence, taken, octet_length(body) as bytes from ${records}
-       where type = $1 and stored and due_at <= now() order by due_at
+       where type = $1 and stored and ${isWanted} order by due_at
        limit greatest($2 - (select count(*) from paced), 0) for update skip locked
      ), candidates as (
        select key, key as head, due_at, sequence, taken, bytes from due
@@ -66,16 +99,13 @@ export async function takeStored(db: Database, typeName: string, limit: number):
          select version, order_key, sequence, body, envelope from ${records} where type = $1 and key = placed.key limit 1) r
        where key <> head) messages
      order by place`,
-    [typeName, limit],
+    [typeName, limit, ...(among ? [among.map(({ key }) => key), among.map(({ dueAt }) => dueAt)] : [])],
   );
+  return rows.map(storedMessageOf);
+}
 
-  return rows.map(({ key, version, orderKey, sequence, body, envelope, taken }) => ({
-    key,
-    version,
-    orderKey,
-    sequence,
-    incoming: messageFrom(envelope, body ?? Buffer.alloc(0), taken),
-  }));
+function storedMessageOf({ key, version, orderKey, sequence, body, envelope, taken }: TakenRow): StoredMessage {
+  return { key, version, orderKey, sequence, incoming: messageFrom(envelope, body ?? Buffer.alloc(0), taken) };
 }
 
 type Taken = Pick<StoredMessage, 'key' | 'version'>;

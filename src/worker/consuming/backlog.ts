@@ -54,6 +54,10 @@ export class Backlog {
     return this.entries.some(test);
   }
 
+  filter(test: (entry: Entry) => boolean): Entry[] {
+    return this.entries.filter(test);
+  }
+
   add(entry: Entry): void {
     this.entries.push(entry);
   }

@@ -8,6 +8,9 @@ export const BATCHES_HELD = 2;
 /** Of messages from Postgres, those that wait for a lock included. */
 export const STORED_BATCHES_HELD = 3;
 
+/** With those that were let past the waiting ones, and then met a lock of their own. */
+export const MOST_STORED_BATCHES_HELD = 6;
+
 /**
  * RabbitMQ keeps an ordered queue's order across two crashes only if each consumer can take all that the one before it
  * left unacknowledged. So it is the same for all, whatever their settings or their release.

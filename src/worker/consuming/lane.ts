@@ -15,7 +15,13 @@ import { discreetErrorText } from '../context.js';
 import { AckRecorder } from './ack-recorder.js';
 import { Backlog } from './backlog.js';
 import { Batcher } from './batcher.js';
-import { BATCHES_HELD, batchBytesOf, largeBatchOf, STORED_BATCHES_HELD } from './batches-held.js';
+import {
+  BATCHES_HELD,
+  batchBytesOf,
+  largeBatchOf,
+  MOST_STORED_BATCHES_HELD,
+  STORED_BATCHES_HELD,
+} from './batches-held.js';
 import { Entry, isReadyStored } from './entry.js';
 import { MeteredRunner } from './metered-runner.js';
 import { POISON, PoisonDetector } from './poison-detector.js';
@@ -210,7 +216,7 @@ export class Lane {
     this.isPrepared = true;
 
     // Stored messages are older than any that the broker hands over now.
-    if (this.wantsStored) this.backlog.addStored(await this.stored.next());
+    await this.fetchStored();
 
     const kind = this.stored.hasOlder ? 'stored' : this.runner.wantsLargeBatches ? 'large' : 'usual';
     await this.batcher.lendNext(kind, async (batch) => {
@@ -222,18 +228,31 @@ export class Lane {
     if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
     this.hasMetPoison = false;
 
-    if (this.hasReady || this.wantsStored) this.task.request();
+    const isReadingOn = this.fetching === 'past' && (this.stored.bypassState ?? 'reading') === 'reading';
+    if (this.hasReady || this.fetching === 'next' || isReadingOn) this.task.request();
+  }
+
+  private async fetchStored(): Promise<void> {
+    const { backlog, stored, fetching } = this;
+    if (fetching === 'next') backlog.addStored(await stored.next());
+    if (fetching !== 'past') return;
+
+    const waiting = backlog.filter(({ waitsForLock }) => waitsForLock);
+    backlog.addStored(await stored.nextPast(waiting, await this.runner.orderFrom(waiting[0] as Entry)));
   }
 
   private get hasReady(): boolean {
     return this.stored.hasOlder ? this.backlog.some(isReadyStored) : !this.backlog.isAtRest;
   }
 
-  private get wantsStored(): boolean {
+  /** Which stored messages it wants now: the next in line, or those that can go past the ones that wait for a lock. */
+  private get fetching(): 'next' | 'past' | undefined {
     const { backlog } = this;
-    if (!this.stored.hasMore || this.isDraining) return false;
-    if (backlog.some(isReadyStored)) return false;
-    return backlog.count(({ delivery }) => !delivery) < this.context.batchSize * STORED_BATCHES_HELD;
+    if (!this.stored.hasMore || this.isDraining || backlog.some(isReadyStored)) return undefined;
+
+    const batches = backlog.count(({ delivery }) => !delivery) / this.context.batchSize;
+    if (batches < STORED_BATCHES_HELD) return 'next';
+    return batches < MOST_STORED_BATCHES_HELD ? 'past' : undefined;
   }
 
   private wakeForLocks(settlements: readonly Settlement[]): void {
@@ -273,9 +292,12 @@ export class Lane {
     const isClogged =
       backlog.unsettledForMs(true) > limitMs ||
       backlog.count(({ delivery, waitsForLock }) => waitsForLock && delivery !== undefined) > batchSize;
+    // Deliveries find their way past the waiting messages by joining them in Postgres.
+    const isBypassing = this.stored.hasOlder && this.fetching === 'past' && this.stored.bypassState === 'caughtUp';
+    if (isBypassing) this.isBehind = false;
 
     // The other types of a shared queue go on, and so its messages keep coming.
-    if (isClogged || (isOverdue && this.options.sharesQueue)) {
+    if (isClogged || (isOverdue && this.options.sharesQueue) || (isBypassing && backlog.deliveries > 0)) {
       await backlog.handOver('delivery', (entries) => this.store(entries));
       this.task.request();
     } else if (isOverdue) this.isBehind = true;

@@ -1,6 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
-import { type RunnerEvents, TypeRunner } from '../../origins/messages/type-runner.js';
+import { type JobOrder, type RunnerEvents, TypeRunner } from '../../origins/messages/type-runner.js';
 import type { LockWait } from '../../pipeline/lock-watch.js';
 import type { Meter } from '../../telemetry/meter.js';
 import type { WorkerContext } from '../context.js';
@@ -41,6 +41,10 @@ export class MeteredRunner {
 
   prepare(): Promise<void> {
     return this.runner.prepare();
+  }
+
+  orderFrom(first: Entry): Promise<JobOrder> {
+    return this.runner.orderFrom(first.job);
   }
 
   async run(batch: readonly Entry[]): Promise<Settlement[]> {

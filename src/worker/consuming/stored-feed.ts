@@ -1,6 +1,8 @@
 import type { MessageType } from '../../definition/message-type.js';
+import type { JobOrder } from '../../origins/messages/type-runner.js';
 import { BATCH_BYTES, releaseStored, takeStored } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
+import { Bypass } from './bypass.js';
 import { Entry } from './entry.js';
 
 /** Messages that have been held for longer could lose their leases, and be fetched again from behind later ones. */
@@ -14,15 +16,21 @@ export class StoredFeed {
   hasOlder = false;
   private ahead: Promise<Entry[]> | undefined;
   private wasFull = false;
+  private bypass: Bypass | undefined;
 
   constructor(
     private readonly type: MessageType,
     private readonly context: WorkerContext,
   ) {}
 
+  /** Undefined unless the lane last asked for `nextPast`. */
+  get bypassState(): Bypass['state'] | undefined {
+    return this.bypass?.state;
+  }
+
   async next(): Promise<Entry[]> {
-    let entries = (await this.ahead) ?? [];
-    this.ahead = undefined;
+    this.bypass = undefined;
+    let entries = await this.fetchedAhead();
     if (entries.length === 0) {
       entries = await this.take();
       this.hasOlder = this.isCutShort(entries);
@@ -31,6 +39,15 @@ export class StoredFeed {
     this.hasMore = entries.length > 0;
     this.wasFull = entries.length >= this.context.batchSize;
     return entries;
+  }
+
+  /** For a lane that is full of these messages, which wait for locks: the next that need none of their rows. */
+  async nextPast(waiting: readonly Entry[], order: JobOrder): Promise<Entry[]> {
+    if (!this.bypass?.holdsFor(waiting, order)) this.bypass = new Bypass(this.type, this.context, order);
+    this.wasFull = false;
+
+    const entries = await this.fetchedAhead();
+    return entries.length > 0 ? entries : this.bypass.next(waiting);
   }
 
   /** The lane has put some of its messages in Postgres. */
@@ -52,6 +69,12 @@ export class StoredFeed {
     const since = performance.now() - QUICK_MS;
     const isFresh = batch.every(({ receivedAt }) => receivedAt >= since);
     if (this.wasFull && isFresh) this.ahead ??= this.take().catch(() => []);
+  }
+
+  private async fetchedAhead(): Promise<Entry[]> {
+    const entries = (await this.ahead) ?? [];
+    this.ahead = undefined;
+    return entries;
   }
 
   private isCutShort(entries: readonly Entry[]): boolean {
