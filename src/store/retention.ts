@@ -3,16 +3,18 @@ import type { Database } from '../postgres/database.js';
 import { withLease } from './lease.js';
 import { forgetLoadedKeys } from './loaded-keys.js';
 import { forgetOldLoads } from './loads/load-record.js';
+import { type Expired, type Expiring, expireBodies, expireRecords } from './messages/expiry.js';
 import { KeyQueues } from './messages/key-queues.js';
-import { expireBodies, expireRecords } from './messages/states.js';
 import { purgeNotifications } from './notifications.js';
 import { expireStartCounts } from './starts.js';
 import { purgeUnacknowledged } from './unacknowledged.js';
 
 /** Each batch is a transaction of its own, short enough that no message waits for it. */
 const BATCH_SIZE = 1000;
-/** After a batch it pauses this many times as long, so that a large backlog of old ids leaves the database to messages. */
+/** After a batch it pauses at least this many times as long, so that old ids leave the database to messages. */
 const PAUSE_FACTOR = 4;
+/** Nor does it delete records more than this many times as fast as they came, which is enough to catch up. */
+const CATCH_UP = 10;
 const LONGEST_PAUSE_MS = 500;
 
 export interface Retained {
@@ -39,13 +41,14 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
       if (!isForever) await forgetOldLoads(db, { name, retentionMs });
 
       for (const expire of isForever ? [expireBodies] : [expireRecords, expireErrors, expireBodies]) {
-        for (let count = BATCH_SIZE; count === BATCH_SIZE; purged += count) {
+        const ageMs = expire === expireBodies ? keepBodyMs : retentionMs;
+
+        for (let batch: Expired = { count: BATCH_SIZE }; batch.count === BATCH_SIZE; purged += batch.count) {
           if (signal?.aborted || !(await renew())) return;
 
           const startedAt = performance.now();
-          count = await expire(db, name, expire === expireBodies ? keepBodyMs : retentionMs, BATCH_SIZE);
-          if (count === BATCH_SIZE)
-            await sleep(Math.min((performance.now() - startedAt) * PAUSE_FACTOR, LONGEST_PAUSE_MS));
+          batch = await expire(db, { type: name, ageMs, limit: BATCH_SIZE, from: batch.last });
+          if (batch.count === BATCH_SIZE) await sleep(pauseAfter(batch, performance.now() - startedAt, types.length));
         }
       }
     }
@@ -57,12 +60,17 @@ export async function purgeExpired(db: Database, types: readonly Retained[], sig
   return purged;
 }
 
+/** The types take turns, so each must go that much faster in its own. */
+export function pauseAfter({ spanMs = 0 }: Expired, tookMs: number, types: number): number {
+  return Math.min(Math.max(tookMs * PAUSE_FACTOR, spanMs / (CATCH_UP * types)), LONGEST_PAUSE_MS);
+}
+
 /** Only the errors that belong to no record. The others go with theirs. */
-async function expireErrors(db: Database, type: string, retentionMs: number, limit: number): Promise<number> {
+async function expireErrors(db: Database, { type, ageMs, limit }: Expiring): Promise<Expired> {
   const { rowCount } = await db.query(
     `delete from ${db.schema}.error_log where id = any (array(select id from ${db.schema}.error_log
        where type = $1 and key is null and logged_at < now() - $2 * interval '1 ms' limit ${limit}))`,
-    [type, retentionMs],
+    [type, ageMs],
   );
-  return rowCount;
+  return { count: rowCount };
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { storeJobs } from '../../src/origins/messages/store-jobs.js';
 import { withLease } from '../../src/store/lease.js';
-import { purgeExpired } from '../../src/store/retention.js';
+import { expireRecords } from '../../src/store/messages/expiry.js';
+import { pauseAfter, purgeExpired } from '../../src/store/retention.js';
 import { NOTE, type Subject, useJobs } from '../origins/messages/jobs-site.js';
 
 const site = useJobs();
@@ -59,4 +60,33 @@ test('many records go in several transactions, and none if the retention is for 
 
   expect(await purgeExpired(site.db, [t.type])).toBe(2500);
   expect(await site.database.rows('select count(distinct transaction) from pieces')).toEqual([['3']]);
+});
+
+test('a batch begins where the last ended, and says how long its records took to come', async () => {
+  const t = await site.subject();
+  await t.run(...['1', '2', '3', '4', '5'].map((what) => t.job({ what })));
+  const setDays = (days: string) =>
+    site.database.sql(
+      `update rowgate.message_records set updated_at = timestamptz '2020-01-10 00:00:00.000001Z' + ${days} * interval '24 h'
+       where type = $1`,
+      [t.type.name],
+    );
+  const batch = { type: t.type.name, ageMs: 1000, limit: 3 };
+
+  await setDays('key::int');
+  const first = await expireRecords(site.db, { ...batch, from: undefined });
+  expect(first).toMatchObject({ count: 3, spanMs: 2 * 86_400_000 });
+
+  await setDays('(key::int - 2)');
+  await expireRecords(site.db, { ...batch, from: first.last });
+  expect(await t.own('messages', 'message_id')).toEqual(['4']);
+});
+
+test.each([
+  ['came slowly, it pauses for half a second', 60_000, 1, 500],
+  ['came quickly, it goes ten times as fast', 1000, 1, 100],
+  ['came quickly, it makes up for the turns of other types', 1000, 4, 25],
+  ['came all at once, it still leaves most of the time to messages', 0, 1, 20],
+])('where old records %s', (_, spanMs, types, pauseMs) => {
+  expect(pauseAfter({ count: 1000, spanMs }, 5, types)).toBe(pauseMs);
 });

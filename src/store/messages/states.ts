@@ -185,39 +185,3 @@ export function eraseSql(schema: string): string {
       from settled where r.type = settled.type and r.key = settled.key
         and not exists (select from twins where twins.type = r.type and twins.key = r.key))`;
 }
-
-/** Drops up to `limit` bodies of successes that are older than `keepMs` and have no rejected row, and gives their number. */
-export async function expireBodies(db: Database, type: string, keepMs: number, limit: number): Promise<number> {
-  const { rowCount } = await db.query(
-    `update ${db.schema}.message_records set body = null, envelope = null where ctid = any (array(
-       select ctid from ${db.schema}.message_records r
-       where type = $1 and status = 'succeeded' and body is not null and updated_at < now() - $2 * interval '1 ms'
-         and not exists (select from ${db.schema}.rejections where type = $1 and key = r.key)
-       order by updated_at limit ${limit} for update skip locked))`,
-    [type, keepMs],
-  );
-  return rowCount;
-}
-
-/**
- * Deletes up to `limit` records that are past their retention, and gives their number. One with a rejected row stays,
- * since the row may yet be recycled. They are deleted by `ctid`, as old keys lie all over an index that is mostly on disk.
- */
-export async function expireRecords(db: Database, type: string, retentionMs: number, limit: number): Promise<number> {
-  const { schema } = db;
-  const deleteFrom = (table: string): string =>
-    `delete from ${schema}.${table} where type = $1 and key = any (array(select key from expired))`;
-
-  const { rowCount } = await db.query(
-    `with expired as (
-       select ctid, key from ${schema}.message_records r
-       where type = $1 and status in ('succeeded', 'discarded') and updated_at < now() - $2 * interval '1 ms'
-         and tickets is null and not exists (select from ${schema}.rejections where type = $1 and key = r.key)
-       order by updated_at limit ${limit} for update skip locked),
-     errors as (${deleteFrom('error_log')}),
-     journal as (${deleteFrom('journal')})
-     delete from ${schema}.message_records where ctid = any (array(select ctid from expired))`,
-    [type, retentionMs],
-  );
-  return rowCount;
-}
