@@ -126,4 +126,32 @@ describe('behind more messages for a locked row than a worker holds', () => {
     await release();
     await untilRun([...blocked, ...free].map(({ id }) => id));
   });
+
+  test('with a key, the messages behind a free one do not fill the worker', async () => {
+    const { publish, untilRun } = await lockedSite('bullmq', { key: 'from' });
+    const blocked = Array.from({ length: 20 }, (_, id) => ({ id, from: `a${id + 100}`, to: LOCKED }));
+    await publish(blocked);
+
+    const free: number[] = [];
+    for (let key = 1; key <= 8; key++) {
+      const queue = repeated(BATCH_SIZE, key * 100, `a${key}`);
+      free.push(key * 100);
+      await publish(queue.map((each, place) => (place === 0 ? each : { ...each, to: LOCKED })));
+      await untilRun(free);
+    }
+  });
+
+  test('one that turns up among those already skipped still runs', async () => {
+    const { site, publish, untilRun } = await lockedSite('rabbitmq');
+    await publish([...repeated(40, 0, LOCKED), ...repeated(1, 40, 'a1')]);
+    await untilRun([40]);
+
+    // As a worker that stops puts back what it has not run.
+    await site.sql(
+      `insert into rowgate.message_records (type, key, status, attempts, stored, due_at, body)
+       values ('transfer', 'put-back', 'waiting', 0, true, now() - interval '1 h', $1)`,
+      [Buffer.from(JSON.stringify(repeated(1, 41, 'a2')[0]))],
+    );
+    await untilRun([40, 41]);
+  });
 });

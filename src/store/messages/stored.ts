@@ -28,49 +28,16 @@ interface TakenRow extends Omit<StoredMessage, 'incoming'> {
   readonly taken: boolean;
 }
 
-/** Where a message stands among those that are due. */
-export interface DuePlace {
-  readonly dueAt: string;
-  readonly key: string;
-}
-
-/** The stored messages that are due and come after a place, oldest first. They stay for any worker to take. */
-export async function peekStored(
-  db: Database,
-  typeName: string,
-  limit: number,
-  after: DuePlace | undefined,
-): Promise<(StoredMessage & DuePlace)[]> {
-  const { rows } = await db.query<TakenRow & DuePlace>(
-    `select key, version, order_key as "orderKey", sequence::text, body, envelope, taken, to_json(due_at) as "dueAt"
-     from (
-       select *, sum(octet_length(body)) over (order by due_at, key) - octet_length(body) as bytes_before from (
-         select * from ${db.schema}.message_records
-         where type = $1 and stored and due_at between $3 and now() and (due_at, key) > ($3, $4)
-         order by due_at, key limit $2) due) counted
-     where coalesce(bytes_before, 0) < ${BATCH_BYTES} order by due_at, key`,
-    [typeName, limit, after?.dueAt ?? '-infinity', after?.key ?? ''],
-  );
-  return rows.map((row) => ({ ...storedMessageOf(row), dueAt: row.dueAt }));
-}
-
 /**
  * Takes the stored messages that are due, oldest first, each with some of the key queue behind it. If this worker does not
  * run them soon, another will.
- * @param among the only ones to take, if they are still in these places
  */
-export async function takeStored(
-  db: Database,
-  typeName: string,
-  limit: number,
-  among?: readonly DuePlace[],
-): Promise<StoredMessage[]> {
+export async function takeStored(db: Database, typeName: string, limit: number): Promise<StoredMessage[]> {
   const records = `${db.schema}.message_records`;
-  const isWanted = among ? 'key = any ($3) and due_at = any ($4)' : 'due_at <= now()';
   const { rows } = await db.query<TakenRow>(
     `with ${pacedText(db.schema)}, due as (
        select key, due_at, order_key, sequence, taken, octet_length(body) as bytes from ${records}
-       where type = $1 and stored and ${isWanted} order by due_at
+       where type = $1 and stored and due_at <= now() order by due_at
        limit greatest($2 - (select count(*) from paced), 0) for update skip locked
      ), candidates as (
        select key, key as head, due_at, sequence, taken, bytes from due
@@ -99,9 +66,41 @@ export async function takeStored(
          select version, order_key, sequence, body, envelope from ${records} where type = $1 and key = placed.key limit 1) r
        where key <> head) messages
      order by place`,
-    [typeName, limit, ...(among ? [among.map(({ key }) => key), among.map(({ dueAt }) => dueAt)] : [])],
+    [typeName, limit],
   );
   return rows.map(storedMessageOf);
+}
+
+/** Where a message stands among those that are due. */
+export interface DuePlace {
+  readonly dueAt: string;
+  readonly key: string;
+}
+
+export interface DueMessage extends StoredMessage, DuePlace {
+  readonly isReplay: boolean;
+}
+
+/** The stored messages that are due and come after a place, oldest first. They stay for any worker to take. */
+export async function peekStored(db: Database, type: string, limit: number, after?: DuePlace): Promise<DueMessage[]> {
+  const { rows } = await db.query<TakenRow & Omit<DueMessage, 'incoming'>>(
+    `select key, version, order_key as "orderKey", sequence::text, body, envelope, taken, to_json(due_at) as "dueAt",
+       replay is not null as "isReplay"
+     from (
+       select *, sum(octet_length(body)) over (order by due_at, key) - octet_length(body) as bytes_before from (
+         select * from ${db.schema}.message_records
+         where type = $1 and stored and due_at between $3 and now() and (due_at, key) > ($3, $4)
+         order by due_at, key limit $2) due) counted
+     where coalesce(bytes_before, 0) < ${BATCH_BYTES} order by due_at, key`,
+    [type, limit, after?.dueAt ?? '-infinity', after?.key ?? ''],
+  );
+  return rows.map((row) => ({ ...storedMessageOf(row), dueAt: row.dueAt, isReplay: row.isReplay }));
+}
+
+/** Takes these messages and no others. One that has changed since it was seen is left out. */
+export async function takePeeked(db: Database, type: string, seen: readonly StoredMessage[]): Promise<StoredMessage[]> {
+  const keys = new Set(await setDue(db, type, seen, LEASE_END, 'version = version + 1, taken = true,'));
+  return seen.filter(({ key }) => keys.has(key)).map((message) => ({ ...message, version: message.version + 1 }));
 }
 
 function storedMessageOf({ key, version, orderKey, sequence, body, envelope, taken }: TakenRow): StoredMessage {
@@ -111,28 +110,33 @@ function storedMessageOf({ key, version, orderKey, sequence, body, envelope, tak
 type Taken = Pick<StoredMessage, 'key' | 'version'>;
 
 /** For messages that this worker has taken, and that wait for something outside a transaction. */
-export function renewStored(db: Database, type: string, taken: readonly Taken[]): Promise<void> {
-  return setDue(db, type, taken, LEASE_END);
+export async function renewStored(db: Database, type: string, taken: readonly Taken[]): Promise<void> {
+  await setDue(db, type, taken, LEASE_END);
 }
 
 /** Ends the leases of messages that this worker will not run. They go first among those that are due, in this order. */
-export function releaseStored(db: Database, type: string, taken: readonly Taken[]): Promise<void> {
+export async function releaseStored(db: Database, type: string, taken: readonly Taken[]): Promise<void> {
   const earliest = `(select min(due_at) from ${db.schema}.message_records where type = $1 and stored)`;
-  return setDue(db, type, taken, `least(now(), ${earliest}) - (cardinality($2) + 1) * ${MICROSECOND}`);
+  await setDue(db, type, taken, `least(now(), ${earliest}) - (cardinality($2) + 1) * ${MICROSECOND}`);
 }
 
-/** Makes them due a microsecond apart, from the time that the SQL gives. One that has changed hands is left alone. */
-async function setDue(db: Database, type: string, taken: readonly Taken[], time: string): Promise<void> {
+/**
+ * Makes them due a microsecond apart, from the time that the SQL gives, and gives their keys. One that has changed hands
+ * is left alone.
+ * @param also further assignments, each with a comma after it
+ */
+async function setDue(db: Database, type: string, taken: readonly Taken[], time: string, also = ''): Promise<string[]> {
   const records = `${db.schema}.message_records`;
-  await db.query(
+  const { rows } = await db.query<{ key: string }>(
     `with held as materialized (
        select r.ctid as address, place from unnest($2::text[], $3::int[]) with ordinality given (key, version, place)
        join ${records} r on r.type = $1 and r.key = given.key and r.version = given.version
        where stored and due_at is not null for update of r skip locked)
-     update ${records} set due_at = ${time} + place * ${MICROSECOND} from held
-     where ctid = any (array(select address from held)) and ctid = address`,
+     update ${records} set ${also} due_at = ${time} + place * ${MICROSECOND} from held
+     where ctid = any (array(select address from held)) and ctid = address returning key`,
     [type, taken.map(({ key }) => key), taken.map(({ version }) => version)],
   );
+  return rows.map(({ key }) => key);
 }
 
 const GRACE = "interval '5 s'";

@@ -1,27 +1,33 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { OrderKeys } from '../../origins/messages/scheduler.js';
 import type { JobOrder } from '../../origins/messages/type-runner.js';
-import { type DuePlace, peekStored, takeStored } from '../../store/messages/stored.js';
+import { type DueMessage, type DuePlace, peekStored, takePeeked } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { Entry } from './entry.js';
 
-/** Remembering this many takes about 50 MiB. */
+/** Bounds the memory that it takes to know what the skipped messages need. */
 const MOST_KEYS = 1_000_000;
+
+// Another worker may put messages back among those that it has read. So it starts over now and then: after this long,
+// or this many times as long as it took to read them all, whichever is later.
+const SHORTEST_LIFE_MS = 3000;
+const LIFE_FACTOR = 20;
 
 type OrderKey = NonNullable<OrderKeys>[number];
 
 /**
  * For a lane that can hold no more messages that wait for a lock. It reads on through those in Postgres, takes the ones
- * that need none of the same rows, and leaves the rest in their places.
+ * that need none of the same rows, and skips the rest, which keep their places.
  */
 export class Bypass {
-  /** `closed` once it has left a message that no other may overtake. */
+  /** `closed` once it has skipped a message that no other may overtake. */
   state: 'reading' | 'caughtUp' | 'closed' = 'reading';
   private place: DuePlace | undefined;
-  /** Of the messages that it has left. */
-  private readonly keys = new Set<OrderKey>();
-  /** The lane's messages for which it has left others. */
+  private readonly skippedKeys = new Set<OrderKey>();
+  /** The lane's messages behind which it has skipped others. */
   private readonly blockers = new Set<Entry>();
+  private readonly startedAt = performance.now();
+  private endsAt: number | undefined;
 
   constructor(
     private readonly type: MessageType,
@@ -29,11 +35,14 @@ export class Bypass {
     private readonly order: JobOrder,
   ) {}
 
-  /** False once a message that it has left may be free to run. */
+  /** False once a message that lies behind it may be free to run. */
   holdsFor(waiting: readonly Entry[], { plan }: JobOrder): boolean {
-    return (
-      plan === this.order.plan && waiting.filter((entry) => this.blockers.has(entry)).length === this.blockers.size
-    );
+    const now = performance.now();
+    if (this.state !== 'reading')
+      this.endsAt ??= now + Math.max((now - this.startedAt) * LIFE_FACTOR, SHORTEST_LIFE_MS);
+
+    const stillBlocking = waiting.filter((entry) => this.blockers.has(entry));
+    return plan === this.order.plan && stillBlocking.length === this.blockers.size && now <= (this.endsAt ?? now);
   }
 
   /** Reads one batch further, and gives those that may overtake all that waits. */
@@ -45,17 +54,14 @@ export class Bypass {
     const seen = await peekStored(db, this.type.name, batchSize, this.place);
     this.state = seen.length > 0 ? 'reading' : 'caughtUp';
 
-    const free = seen.filter((stored) => this.admits(new Entry(this.type, stored), holders));
-    const taken = free.length > 0 ? await takeStored(db, this.type.name, batchSize, free) : [];
+    const free = seen.filter((message) => this.admits(message, holders));
+    const taken = free.length > 0 ? await takePeeked(db, this.type.name, free) : [];
 
-    // Key queues behind the first few may have left no room for the rest, which are then read again.
-    const isCutShort = taken.length > 0 && !taken.some(({ key }) => key === free.at(-1)?.key);
-    const last = seen.at(-1);
-    if (last && !isCutShort) this.place = { dueAt: last.dueAt, key: last.key };
+    this.place = seen.at(-1) ?? this.place;
     return taken.map((stored) => new Entry(this.type, stored));
   }
 
-  /** The last of them with each key. */
+  /** For each key, the last waiting message that has it. */
   private holdersAmong(waiting: readonly Entry[]): Map<OrderKey, Entry> {
     const holders = new Map<OrderKey, Entry>();
 
@@ -70,18 +76,22 @@ export class Bypass {
     return holders;
   }
 
-  private admits({ job }: Entry, holders: ReadonlyMap<OrderKey, Entry>): boolean {
-    const keys = this.order.keysOf(job);
-    if (!keys || this.keys.size > MOST_KEYS) this.state = 'closed';
-    if (!keys || this.state === 'closed') return false;
-    if (!keys.some((key) => holders.has(key) || this.keys.has(key))) return true;
+  private admits(message: DueMessage, holders: ReadonlyMap<OrderKey, Entry>): boolean {
+    // One that the lane holds is due again once its lease has run out.
+    if (this.state === 'closed' || holders.has(message.key)) return false;
+    // A replay has no order to keep. Reading it may kill the worker, which only the lane would find out.
+    if (message.isReplay) return true;
 
-    for (const key of keys) {
+    const keys = this.order.keysOf(new Entry(this.type, message).job);
+    if (keys && !keys.some((key) => holders.has(key) || this.skippedKeys.has(key))) return true;
+
+    for (const key of keys ?? []) {
       const holder = holders.get(key);
       if (holder) this.blockers.add(holder);
       // No other stored message has the key of its record.
-      if (key !== job.key) this.keys.add(key);
+      if (key !== message.key) this.skippedKeys.add(key);
     }
+    if (!keys || this.skippedKeys.size > MOST_KEYS) this.state = 'closed';
     return false;
   }
 }
