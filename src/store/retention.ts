@@ -13,9 +13,10 @@ import { purgeUnacknowledged } from './unacknowledged.js';
 const BATCH_SIZE = 1000;
 /** After a batch it pauses at least this many times as long, so that old ids leave the database to messages. */
 const PAUSE_FACTOR = 4;
-/** Nor does it delete records more than this many times as fast as they came, which is enough to catch up. */
+/** Deleting records this many times as fast as they came is enough to catch up, so it pauses longer where it can. */
 const CATCH_UP = 10;
 const LONGEST_PAUSE_MS = 500;
+const TURN_MS = 10_000;
 
 export interface Retained {
   readonly name: string;
@@ -27,35 +28,57 @@ export interface Retained {
 /**
  * Deletes what is resolved and older than its type's retention, on one worker at a time. Gives the number of records,
  * errors and bodies that went.
+ * @param turnMs how long one type's backlog may keep the other types waiting
  */
-export async function purgeExpired(db: Database, types: readonly Retained[], signal?: AbortSignal): Promise<number> {
+export async function purgeExpired(
+  db: Database,
+  types: readonly Retained[],
+  signal?: AbortSignal,
+  turnMs = TURN_MS,
+): Promise<number> {
   let purged = 0;
 
   await withLease(db, 'retention', async (renew) => {
-    for (const { name, retentionMs, keepBodyMs = 0 } of types) {
-      await new KeyQueues(name).advanceStuck(db);
-      await forgetLoadedKeys(db, name);
+    const mayGoOn = async () => !signal?.aborted && (await renew());
 
-      // Postgres has no date that far back, and nothing is that old.
-      const isForever = retentionMs > Date.now();
-      if (!isForever) await forgetOldLoads(db, { name, retentionMs });
+    /** Gives whether more may be left. */
+    async function takeTurn(expire: typeof expireRecords, type: string, ageMs: number): Promise<boolean> {
+      const endsAt = performance.now() + turnMs;
 
-      for (const expire of isForever ? [expireBodies] : [expireRecords, expireErrors, expireBodies]) {
-        const ageMs = expire === expireBodies ? keepBodyMs : retentionMs;
+      for (let from: string | undefined; await mayGoOn(); ) {
+        const startedAt = performance.now();
+        const batch = await expire(db, { type, ageMs, limit: BATCH_SIZE, from });
+        purged += batch.count;
+        if (batch.count < BATCH_SIZE) return false;
 
-        for (let batch: Expired = { count: BATCH_SIZE }; batch.count === BATCH_SIZE; purged += batch.count) {
-          if (signal?.aborted || !(await renew())) return;
-
-          const startedAt = performance.now();
-          batch = await expire(db, { type: name, ageMs, limit: BATCH_SIZE, from: batch.last });
-          if (batch.count === BATCH_SIZE) await sleep(pauseAfter(batch, performance.now() - startedAt, types.length));
-        }
+        await sleep(pauseAfter(batch, performance.now() - startedAt, types.length));
+        if (performance.now() > endsAt) break;
+        from = batch.last;
       }
+      return true;
     }
 
-    await purgeUnacknowledged(db);
-    await expireStartCounts(db);
-    await purgeNotifications(db);
+    for (let hasMore = true; hasMore; ) {
+      hasMore = false;
+
+      for (const { name, retentionMs, keepBodyMs = 0 } of types) {
+        if (!(await mayGoOn())) return;
+        await new KeyQueues(name).advanceStuck(db);
+        await forgetLoadedKeys(db, name);
+
+        // Postgres has no date that far back, and nothing is that old.
+        const isForever = retentionMs > Date.now();
+        if (!isForever) await forgetOldLoads(db, { name, retentionMs });
+
+        for (const expire of isForever ? [expireBodies] : [expireRecords, expireErrors, expireBodies]) {
+          if (await takeTurn(expire, name, expire === expireBodies ? keepBodyMs : retentionMs)) hasMore = true;
+        }
+      }
+
+      await purgeUnacknowledged(db);
+      await expireStartCounts(db);
+      await purgeNotifications(db);
+    }
   });
   return purged;
 }

@@ -90,3 +90,20 @@ test.each([
 ])('where old records %s', (_, spanMs, types, pauseMs) => {
   expect(pauseAfter({ count: 1000, spanMs }, 5, types)).toBe(pauseMs);
 });
+
+test('the backlog of one type does not keep the others waiting', async () => {
+  const [large, small] = [await site.subject(), await site.subject()];
+  await large.run(...Array.from({ length: 2500 }, (_, n) => large.job({ what: `m${n}` })));
+  await small.run(small.job({ what: 'one' }));
+  await Promise.all([age(large, 8), age(small, 8)]);
+  await site.database.sql(`
+    create table turns (n serial, type text);
+    create function note_turn() returns trigger language plpgsql as
+      'begin insert into turns (type) select distinct type from gone; return null; end';
+    create trigger turn after delete on rowgate.message_records referencing old table as gone execute function note_turn()`);
+
+  expect(await purgeExpired(site.db, [large.type, small.type], undefined, 0)).toBe(2501);
+  expect((await site.database.rows('select type from turns order by n')).flat()).toEqual(
+    [large, small, large, large].map(({ type }) => type.name),
+  );
+});
