@@ -6,15 +6,11 @@ export function quoteTable(table: { readonly schema: string | undefined; readonl
   return table.schema === undefined ? quoteName(table.name) : `${quoteName(table.schema)}.${quoteName(table.name)}`;
 }
 
-const NEEDS_ESCAPE = /["\\]/;
-
-function isSimple(element: string | null): boolean {
-  return element !== null && !NEEDS_ESCAPE.test(element);
-}
-
 /** A one-dimensional array as Postgres reads it. Several times quicker than pg's own, which handles every type. */
 export function arrayLiteral(elements: readonly (string | null)[]): string {
-  if (elements.length > 0 && elements.every(isSimple)) return `{"${elements.join('","')}"}`;
+  // Where nothing is escaped, JSON differs only in its brackets.
+  const json = JSON.stringify(elements);
+  if (!json.includes('\\')) return `{${json.slice(1, -1)}}`;
 
   const quoted = elements.map((element) => (element === null ? 'NULL' : `"${element.replace(/["\\]/g, '\\$&')}"`));
   return `{${quoted.join()}}`;

@@ -4,7 +4,7 @@ import { convert } from '../values/convert.js';
 import { DEFAULTED, isList, isObject, type Value, ValueError, type ValueObject } from '../values/value.js';
 import { type DecimalMark, respellerOf } from './csv/respell.js';
 import { readJson } from './json/read-json.js';
-import { compilePath, Matches, rowIsTop, setKey } from './paths.js';
+import { compileName, compilePath, Matches, rowIsTop, setKey } from './paths.js';
 import { MONTH_FIRST, RAW_TEXT, SEVERAL, type Spelling, UnreadableSource } from './source-row.js';
 
 type FieldReader = (object: ValueObject, typing: RowTyping) => Value | Matches | undefined;
@@ -51,7 +51,7 @@ export function compileFields(source: SourceDefinition, fields: readonly Field[]
 }
 
 function compileRead(source: SourceDefinition, { name, from = name }: Field): FieldReader {
-  if (!from.startsWith('/')) return compilePath(from.split('.'));
+  if (!from.startsWith('/')) return from.includes('.') ? compilePath(from.split('.')) : compileName(from);
 
   if (rowIsTop(source)) {
     const read = compilePath(from.slice(1).split('.'));

@@ -52,7 +52,8 @@ function valuesOf(found: Value | Matches | undefined): readonly Value[] {
   return found === undefined ? [] : [found];
 }
 
-function compileName(name: string): PathStep['read'] {
+/** Reads one key, by its exact name or else a loose match. */
+export function compileName(name: string): PathStep['read'] {
   const wanted = normalName(name);
 
   return (object) => {

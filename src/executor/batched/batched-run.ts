@@ -7,7 +7,7 @@ import { KeyScheduler } from './key-scheduler.js';
 import { hasFailingStep, type SharedStatement, share } from './shared-statement.js';
 import { inOrder, SLICE_ROWS, Slice } from './slice.js';
 
-const MOST_SLICES = 2;
+const MOST_SLICES = 3;
 
 /** What one slice waits for. */
 interface Round {

@@ -46,8 +46,10 @@ export class KeyWaitQueue {
   /** Gives up the tables that the row has left behind, and wakes whoever is next for each key. */
   release(member: GroupRow, wake: (next: GroupRow) => void): void {
     const slot = member.request?.step.slot ?? Number.POSITIVE_INFINITY;
+    const own = this.holdings[member.index];
 
-    for (const holding of this.holdings[member.index] ?? []) {
+    for (let table = 0; own && table < own.length; table++) {
+      const holding = own[table];
       if (!holding || holding.done || slot <= holding.lastSlot) continue;
       holding.done = true;
 
