@@ -28,7 +28,7 @@ export interface Retained {
 /**
  * Deletes what is resolved and older than its type's retention, on one worker at a time. Gives the number of records,
  * errors and bodies that went.
- * @param turnMs how long one type's backlog may keep the other types waiting
+ * @param turnMs how long one backlog, of a type's records, errors or bodies, may keep the others waiting
  */
 export async function purgeExpired(
   db: Database,

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BROKERS, type BrokerKind } from '../support/site.js';
-import { eventually, trailSite } from './trail-site.js';
+import { eventually, trailSite, untilRows } from './trail-site.js';
 
 const BATCH_SIZE = 4;
 const SCHEMA = `
@@ -153,5 +153,24 @@ describe('behind more messages for a locked row than a worker holds', () => {
       [Buffer.from(JSON.stringify(repeated(1, 41, 'a2')[0]))],
     );
     await untilRun([40, 41]);
+  });
+
+  test('a replay of messages for that row does not fill the worker', async () => {
+    const { site, publish, lock, release, untilRun } = await lockedSite('rabbitmq');
+    await release();
+    await site.sql('alter table trail add constraint refused check (false)');
+    await publish(repeated(30, 0, LOCKED));
+    await untilRows(site, 'select count(*) from rowgate.dead_letters', ['30']);
+    await site.sql('alter table trail drop constraint refused');
+
+    const releaseAgain = await lock(LOCKED);
+    await publish([...repeated(40, 30, LOCKED), ...repeated(1, 70, 'a1')]);
+    await untilRun([70]);
+    await site.cli(['dead', 'replay', '--all']);
+    await publish(repeated(1, 71, 'a2'));
+    await untilRun([70, 71]);
+
+    await releaseAgain();
+    await untilRun(Array.from({ length: 72 }, (_, id) => id));
   });
 });

@@ -3,8 +3,11 @@ import type { Site } from '../support/site.js';
 import { until } from '../support/wait.js';
 import { messages, TRAIL, trailSite, trailType, untilRows } from './trail-site.js';
 
-const EXTENSIONS = `export default {
-  scripts: { look: ({ k }) => void (k === 'poison' && process.kill(process.pid, 'SIGKILL')) },
+const EXTENSIONS = `
+const look = ({ k }) => void (k === 'poison' && process.kill(process.pid, 'SIGKILL'));
+export default {
+  scripts: { look },
+  decoders: { look: (bytes) => look(JSON.parse(bytes)) ?? JSON.parse(bytes) },
 };`;
 
 /** Seven workers start in turn, which is slow on a busy machine. */
@@ -20,11 +23,11 @@ function poisonSite(types: object[]): Promise<Site> {
 }
 
 /** Starts a worker whenever the last has died, as a supervisor would. Gives the number of deaths. */
-async function superviseUntilDead(site: Site, afterDeath?: () => Promise<unknown>): Promise<number> {
+async function superviseUntilDead(site: Site, afterDeath?: () => Promise<unknown>, args: string[] = []) {
   const isDead = async () => (await site.rows('select from rowgate.dead_letters')).length > 0;
 
   for (let deaths = 0; ; deaths++) {
-    const worker = await site.startWorker({ ready: false });
+    const worker = await site.startWorker({ ready: false, args });
     await until('the worker dies or gives the message up', () => worker.exit !== undefined || isDead());
     if (worker.exit === undefined) return deaths;
     await afterDeath?.();
@@ -66,4 +69,19 @@ test('so does one that waits in Postgres', LIMIT, async () => {
   const endLeases = () => site.sql("update rowgate.message_records set due_at = due_at - interval '1 minute'");
   expect(await superviseUntilDead(site, endLeases)).toBe(6);
   await expectOnlyPoisonDead(site);
+});
+
+test('so does one whose decoder kills a worker that only stores it', LIMIT, async () => {
+  const source = { decode: 'look', fields: { k: 'text' } };
+  const site = await poisonSite([
+    trailType('t', { source, queue: 'q', accept: 'TRUE' }),
+    trailType('u', { queue: 'q', accept: 'FALSE' }),
+  ]);
+  await site.cli(['migrate']);
+  await site.publish('q', messages(['a', 'poison', 'b', 'c']));
+
+  expect(await superviseUntilDead(site, undefined, ['--only', 'u'])).toBe(7);
+  await site.startWorker();
+  await untilRows(site, TRAIL, ['a', 'b', 'c']);
+  await untilRows(site, "select message_id, reason like 'A worker died%' from rowgate.dead_letters", ['id-poison t']);
 });

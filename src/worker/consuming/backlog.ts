@@ -84,11 +84,16 @@ export class Backlog {
     this.entries = [...new Set([...stored, ...entries]), ...this.entries.filter(({ delivery }) => delivery)];
   }
 
-  /** Removes its deliveries, or else its stored messages, once the work on them has succeeded. */
-  async handOver(kind: 'delivery' | 'stored', work: (entries: readonly Entry[]) => Promise<void>): Promise<void> {
-    const entries = new Set(this.entries.filter((entry) => entry[kind]));
-    await work([...entries]);
-    this.entries = this.entries.filter((entry) => !entries.has(entry));
+  /**
+   * Removes its deliveries, or else its stored messages, once the work on them has succeeded.
+   * @param work may leave the last of them here, by cutting them off the array
+   */
+  async handOver(kind: 'delivery' | 'stored', work: (entries: Entry[]) => Promise<void>): Promise<void> {
+    const entries = this.entries.filter((entry) => entry[kind]);
+    await work(entries);
+
+    const gone = new Set(entries);
+    this.entries = this.entries.filter((entry) => !gone.has(entry));
   }
 
   /** Up to `limit` entries, fewer if their bodies are large, but one of any size. Those that wait for a lock are extra. */

@@ -8,8 +8,8 @@ import { Entry } from './entry.js';
 /** Bounds the memory that it takes to know what the skipped messages need. */
 const MOST_KEYS = 1_000_000;
 
-// Another worker may put messages back among those that it has read. So it starts over now and then: after this long,
-// or this many times as long as it took to read them all, whichever is later.
+// Another worker may put messages back among the skipped ones. So a bypass ends, and a new one reads from the start:
+// after this long, or after this many times as long as the reading took, whichever is later.
 const SHORTEST_LIFE_MS = 3000;
 const LIFE_FACTOR = 20;
 
@@ -26,8 +26,9 @@ export class Bypass {
   private readonly skippedKeys = new Set<OrderKey>();
   /** The lane's messages behind which it has skipped others. */
   private readonly blockers = new Set<Entry>();
-  private readonly startedAt = performance.now();
-  private endsAt: number | undefined;
+  /** How long it took to reach the end for the first time, and when that was. */
+  private readMs = 0;
+  private readAt: number | undefined;
 
   constructor(
     private readonly type: MessageType,
@@ -35,14 +36,14 @@ export class Bypass {
     private readonly order: JobOrder,
   ) {}
 
-  /** False once a message that lies behind it may be free to run. */
+  /** False once it is time to see whether a skipped message is free to run. Rereading takes at most half of all time. */
   holdsFor(waiting: readonly Entry[], { plan }: JobOrder): boolean {
     const now = performance.now();
-    if (this.state !== 'reading')
-      this.endsAt ??= now + Math.max((now - this.startedAt) * LIFE_FACTOR, SHORTEST_LIFE_MS);
+    if (this.state !== 'reading') this.readAt ??= now;
 
-    const stillBlocking = waiting.filter((entry) => this.blockers.has(entry));
-    return plan === this.order.plan && stillBlocking.length === this.blockers.size && now <= (this.endsAt ?? now);
+    const hasLostBlocker = waiting.filter((entry) => this.blockers.has(entry)).length < this.blockers.size;
+    const lifeMs = hasLostBlocker ? this.readMs : Math.max(this.readMs * LIFE_FACTOR, SHORTEST_LIFE_MS);
+    return plan === this.order.plan && now - (this.readAt ?? now) <= lifeMs;
   }
 
   /** Reads one batch further, and gives those that may overtake all that waits. */
@@ -51,6 +52,7 @@ export class Bypass {
     if (this.state === 'closed') return [];
 
     const { db, batchSize } = this.context;
+    const startedAt = performance.now();
     const seen = await peekStored(db, this.type.name, batchSize, this.place);
     this.state = seen.length > 0 ? 'reading' : 'caughtUp';
 
@@ -58,6 +60,7 @@ export class Bypass {
     const taken = free.length > 0 ? await takePeeked(db, this.type.name, free) : [];
 
     this.place = seen.at(-1) ?? this.place;
+    if (this.readAt === undefined) this.readMs += performance.now() - startedAt;
     return taken.map((stored) => new Entry(this.type, stored));
   }
 
@@ -79,8 +82,8 @@ export class Bypass {
   private admits(message: DueMessage, holders: ReadonlyMap<OrderKey, Entry>): boolean {
     // One that the lane holds is due again once its lease has run out.
     if (this.state === 'closed' || holders.has(message.key)) return false;
-    // A replay has no order to keep. Reading it may kill the worker, which only the lane would find out.
-    if (message.isReplay) return true;
+    // Any message may overtake a replay. Reading one may kill the worker, which only the lane would find out.
+    if (message.isReplay) return false;
 
     const keys = this.order.keysOf(new Entry(this.type, message).job);
     if (keys && !keys.some((key) => holders.has(key) || this.skippedKeys.has(key))) return true;

@@ -3,7 +3,6 @@ import type { MessageType } from '../../definition/message-type.js';
 import type { Job } from '../../origins/messages/job.js';
 import { settleFromRecords } from '../../origins/messages/job-results.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
-import { storeJobs } from '../../origins/messages/store-jobs.js';
 import { classify } from '../../postgres/error-class.js';
 import type { PollResult } from '../../store/poll.js';
 import type { Hold } from '../../store/workers.js';
@@ -27,6 +26,7 @@ import { MeteredRunner } from './metered-runner.js';
 import { POISON, PoisonDetector } from './poison-detector.js';
 import { settle, withTickets } from './settle.js';
 import { StoredFeed } from './stored-feed.js';
+import { Storer } from './storer.js';
 import { TypeSwitch } from './type-switch.js';
 
 /** RabbitMQ closes a channel that leaves a delivery unsettled for its `consumer_timeout`, which can be a minute. */
@@ -67,6 +67,7 @@ export class Lane {
   private readonly stored: StoredFeed;
   private readonly batcher: Batcher;
   private readonly poisonDetector: PoisonDetector;
+  private readonly storer: Storer;
   private readonly acks: AckRecorder;
   readonly health: Health;
   private readonly switch: TypeSwitch;
@@ -96,6 +97,12 @@ export class Lane {
     this.stored = new StoredFeed(type, context);
     this.batcher = new Batcher(this.backlog, context.batchSize, largeBatchOf(type));
     this.poisonDetector = new PoisonDetector(context.db, type.name);
+    this.storer = new Storer(type, context, {
+      backlog: this.backlog,
+      stored: this.stored,
+      poisonDetector: this.poisonDetector,
+      prepareClaim: (jobs) => this.prepareClaim(jobs),
+    });
     this.acks = new AckRecorder(context.db, type.name, type.queue);
     this.health = new Health(`Type ${type.name}`, this.log);
   }
@@ -179,8 +186,8 @@ export class Lane {
 
     // A message with no id would come back as redelivered, and could not be matched to what it has committed.
     const hasUnnamed = this.backlog.some(({ delivery }) => delivery !== undefined && delivery.id === undefined);
-    if (hasUnnamed || this.isBehind) await this.storeBacklog().catch(() => {});
-    else if (!this.isDatabaseDown) await this.releaseStored().catch(() => {});
+    if (hasUnnamed || this.isBehind) await this.storer.storeAll().catch(() => {});
+    else if (!this.isDatabaseDown) await this.storer.releaseStored().catch(() => {});
 
     // Stored messages that could not be released stay, or those behind them in Postgres would run first.
     await this.backlog.handOver('delivery', async (entries) => {
@@ -199,7 +206,7 @@ export class Lane {
 
     try {
       const isUnfit = this.health.isFailing && !this.isDatabaseDown;
-      if (this.options.sharesQueue && (!this.mayRun || isUnfit)) await this.storeBacklog();
+      if (this.options.sharesQueue && (!this.mayRun || isUnfit)) await this.storer.storeAll();
       if (this.mayRun) await this.runBatch();
       await this.keepUp();
       this.isDatabaseDown = false;
@@ -225,7 +232,7 @@ export class Lane {
     });
 
     // Each crash uses up one of the deliveries that RabbitMQ allows, and a fresh copy would lose its place.
-    if (this.hasMetPoison && this.options.keepsOrder) await this.storeBacklog();
+    if (this.hasMetPoison && this.options.keepsOrder) await this.storer.storeAll();
     this.hasMetPoison = false;
 
     const isReadingOn = this.fetching === 'past' && (this.stored.bypassState ?? 'reading') === 'reading';
@@ -292,13 +299,14 @@ export class Lane {
     const isClogged =
       backlog.unsettledForMs(true) > limitMs ||
       backlog.count(({ delivery, waitsForLock }) => waitsForLock && delivery !== undefined) > batchSize;
+    const hasCaughtUp = this.fetching === 'past' && this.stored.bypassState === 'caughtUp';
+    if (hasCaughtUp) this.isBehind = false;
     // Deliveries find their way past the waiting messages by joining them in Postgres.
-    const isBypassing = this.stored.hasOlder && this.fetching === 'past' && this.stored.bypassState === 'caughtUp';
-    if (isBypassing) this.isBehind = false;
+    const isBypassing = hasCaughtUp && this.stored.hasOlder && backlog.deliveries > 0;
 
     // The other types of a shared queue go on, and so its messages keep coming.
-    if (isClogged || (isOverdue && this.options.sharesQueue) || (isBypassing && backlog.deliveries > 0)) {
-      await backlog.handOver('delivery', (entries) => this.store(entries));
+    if (isClogged || (isOverdue && this.options.sharesQueue) || isBypassing) {
+      await this.storer.storeDeliveries();
       this.task.request();
     } else if (isOverdue) this.isBehind = true;
     else if (backlog.isAtRest && !this.stored.hasMore) this.isBehind = false;
@@ -307,28 +315,5 @@ export class Lane {
   private async prepareClaim(jobs: readonly Job[]): Promise<void> {
     if (this.options.keepsOrder) await this.options.catchUp();
     await this.acks.prepare(jobs);
-  }
-
-  private releaseStored(): Promise<void> {
-    return this.backlog.handOver('stored', async (entries) => {
-      await this.poisonDetector.forget(entries);
-      await this.stored.giveBack(entries);
-    });
-  }
-
-  private async storeBacklog(): Promise<void> {
-    await this.releaseStored();
-    while (!this.backlog.isEmpty) await this.backlog.lend(this.context.batchSize, (batch) => this.store(batch));
-  }
-
-  private async store(entries: readonly Entry[]): Promise<void> {
-    const jobs = entries.map((entry) => entry.job);
-    await this.prepareClaim(jobs);
-    if (jobs.length > 0) await storeJobs(this.context.db, this.type, jobs);
-    await settleFromRecords(this.context.db, this.type.name, withTickets(entries));
-
-    for (const entry of entries) entry.delivery?.ack();
-    await this.poisonDetector.forget(entries);
-    this.stored.noteStored();
   }
 }
