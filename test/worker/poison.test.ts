@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { Site } from '../support/site.js';
 import { until } from '../support/wait.js';
-import { messages, TRAIL, trailSite, trailType, untilRows } from './trail-site.js';
+import { eventually, messages, TRAIL, trailSite, trailType, untilRows } from './trail-site.js';
 
 const EXTENSIONS = `
 const look = ({ k }) => void (k === 'poison' && process.kill(process.pid, 'SIGKILL'));
@@ -81,6 +81,7 @@ test('so does one whose decoder kills a worker that only stores it', LIMIT, asyn
   await site.publish('q', messages(['a', 'poison', 'b', 'c']));
 
   expect(await superviseUntilDead(site, undefined, ['--only', 'u'])).toBe(7);
+  await eventually(() => site.dead('q')).toBe(1);
   await site.startWorker();
   await untilRows(site, TRAIL, ['a', 'b', 'c']);
   await untilRows(site, "select message_id, reason like 'A worker died%' from rowgate.dead_letters", ['id-poison t']);

@@ -103,6 +103,12 @@ export async function takePeeked(db: Database, type: string, seen: readonly Stor
   return seen.filter(({ key }) => keys.has(key)).map((message) => ({ ...message, version: message.version + 1 }));
 }
 
+/** Whether more may have been due than were taken or peeked at. */
+export function isFullBatch(messages: readonly Pick<StoredMessage, 'incoming'>[], limit: number): boolean {
+  const bytes = messages.reduce((sum, { incoming }) => sum + incoming.body.length, 0);
+  return messages.length >= limit || bytes >= BATCH_BYTES;
+}
+
 function storedMessageOf({ key, version, orderKey, sequence, body, envelope, taken }: TakenRow): StoredMessage {
   return { key, version, orderKey, sequence, incoming: messageFrom(envelope, body ?? Buffer.alloc(0), taken) };
 }
@@ -121,8 +127,8 @@ export async function releaseStored(db: Database, type: string, taken: readonly 
 }
 
 /**
- * Makes them due a microsecond apart, from the time that the SQL gives, and gives their keys. One that has changed hands
- * is left alone.
+ * Makes them due a microsecond apart, from the time that the SQL gives, and returns their keys. One that has changed
+ * hands is left alone.
  * @param also further assignments, each with a comma after it
  */
 async function setDue(db: Database, type: string, taken: readonly Taken[], time: string, also = ''): Promise<string[]> {

@@ -1,7 +1,7 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { OrderKeys } from '../../origins/messages/scheduler.js';
 import type { JobOrder } from '../../origins/messages/type-runner.js';
-import { type DueMessage, type DuePlace, peekStored, takePeeked } from '../../store/messages/stored.js';
+import { type DueMessage, type DuePlace, isFullBatch, peekStored, takePeeked } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { Entry } from './entry.js';
 
@@ -36,10 +36,10 @@ export class Bypass {
     private readonly order: JobOrder,
   ) {}
 
-  /** False once it is time to see whether a skipped message is free to run. Rereading takes at most half of all time. */
+  /** False once it is time to read the skipped messages again, which is no sooner than the reading took. */
   holdsFor(waiting: readonly Entry[], { plan }: JobOrder): boolean {
     const now = performance.now();
-    if (this.state !== 'reading') this.readAt ??= now;
+    if (this.state === 'closed') this.readAt ??= now;
 
     const hasLostBlocker = waiting.filter((entry) => this.blockers.has(entry)).length < this.blockers.size;
     const lifeMs = hasLostBlocker ? this.readMs : Math.max(this.readMs * LIFE_FACTOR, SHORTEST_LIFE_MS);
@@ -61,6 +61,7 @@ export class Bypass {
 
     this.place = seen.at(-1) ?? this.place;
     if (this.readAt === undefined) this.readMs += performance.now() - startedAt;
+    if (!isFullBatch(seen, batchSize)) this.readAt ??= performance.now();
     return taken.map((stored) => new Entry(this.type, stored));
   }
 

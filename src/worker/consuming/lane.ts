@@ -98,6 +98,7 @@ export class Lane {
     this.batcher = new Batcher(this.backlog, context.batchSize, largeBatchOf(type));
     this.poisonDetector = new PoisonDetector(context.db, type.name);
     this.storer = new Storer(type, context, {
+      log: this.log,
       backlog: this.backlog,
       stored: this.stored,
       poisonDetector: this.poisonDetector,

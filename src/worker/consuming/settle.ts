@@ -3,8 +3,6 @@ import type { Recorded } from '../../origins/messages/job-results.js';
 import type { Settlement } from '../../origins/messages/settlement.js';
 import type { Entry } from './entry.js';
 
-const STORED: Settlement = { kind: 'stored' };
-
 /** Tells the broker what became of a committed batch. Returns the entries that have yet to run. */
 export function settle(batch: readonly Entry[], settlements: readonly Settlement[], log: Logger): Entry[] {
   const unfinished: Entry[] = [];
@@ -39,12 +37,12 @@ export function settle(batch: readonly Entry[], settlements: readonly Settlement
   return unfinished;
 }
 
-/** The entries for `settleFromRecords`, which goes before `settle`. With no settlements, all have been stored. */
-export function withTickets(batch: readonly Entry[], settlements?: readonly Settlement[]): Recorded[] {
+/** The entries for `settleFromRecords`, which goes before `settle`. */
+export function withTickets(batch: readonly Entry[], settlements: readonly Settlement[]): Recorded[] {
   const recorded: Recorded[] = [];
 
   batch.forEach((entry, index) => {
-    const settlement = settlements?.[index] ?? STORED;
+    const settlement = settlements[index] as Settlement;
     const { kind } = settlement;
     const isLeftToRecord =
       kind === 'retry' ? settlement.stored : kind === 'duplicate' || kind === 'stored' || kind === 'dead';

@@ -1,6 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { JobOrder } from '../../origins/messages/type-runner.js';
-import { BATCH_BYTES, releaseStored, takeStored } from '../../store/messages/stored.js';
+import { isFullBatch, releaseStored, takeStored } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { Bypass } from './bypass.js';
 import { Entry } from './entry.js';
@@ -33,7 +33,7 @@ export class StoredFeed {
     let entries = await this.fetchedAhead();
     if (entries.length === 0) {
       entries = await this.take();
-      this.hasOlder = this.isCutShort(entries);
+      this.hasOlder = isFullBatch(entries, this.context.batchSize);
     }
 
     this.hasMore = entries.length > 0;
@@ -75,11 +75,6 @@ export class StoredFeed {
     const entries = (await this.ahead) ?? [];
     this.ahead = undefined;
     return entries;
-  }
-
-  private isCutShort(entries: readonly Entry[]): boolean {
-    const bytes = entries.reduce((sum, { incoming }) => sum + incoming.body.length, 0);
-    return entries.length >= this.context.batchSize || bytes >= BATCH_BYTES;
   }
 
   private async take(): Promise<Entry[]> {

@@ -1,15 +1,19 @@
+import type { Logger } from 'pino';
 import type { MessageType } from '../../definition/message-type.js';
 import type { Job } from '../../origins/messages/job.js';
 import { settleFromRecords } from '../../origins/messages/job-results.js';
+import type { Settlement } from '../../origins/messages/settlement.js';
 import { deadLetterJobs, storeJobs } from '../../origins/messages/store-jobs.js';
+import type { Meter } from '../../telemetry/meter.js';
 import type { WorkerContext } from '../context.js';
 import type { Backlog } from './backlog.js';
 import type { Entry } from './entry.js';
 import { POISON, type PoisonDetector } from './poison-detector.js';
-import { withTickets } from './settle.js';
+import { settle, withTickets } from './settle.js';
 import type { StoredFeed } from './stored-feed.js';
 
 interface LaneParts {
+  readonly log: Logger;
   readonly backlog: Backlog;
   readonly stored: StoredFeed;
   readonly poisonDetector: PoisonDetector;
@@ -62,23 +66,28 @@ export class Storer {
 
   /** This decodes them, which can kill the worker just as running them can. */
   private async store(entries: readonly Entry[]): Promise<void> {
-    const { poisonDetector, stored } = this.lane;
+    const { poisonDetector, stored, log } = this.lane;
 
     try {
-      await poisonDetector.watch(entries, () => this.writeRecords(entries.map((entry) => entry.job)));
-      await settleFromRecords(this.context.db, this.type.name, withTickets(entries));
-      for (const entry of entries) entry.delivery?.ack();
+      const settlements = await poisonDetector.watch(entries, () => this.writeRecords(entries.map(({ job }) => job)));
+      await settleFromRecords(this.context.db, this.type.name, withTickets(entries, settlements));
+      settle(entries, settlements, log);
     } finally {
       await poisonDetector.forget(entries);
     }
     stored.noteStored();
   }
 
-  private async writeRecords(jobs: readonly Job[]): Promise<void> {
-    const { db } = this.context;
+  /** A message that has killed workers comes alone. */
+  private async writeRecords(jobs: readonly Job[]): Promise<Settlement[]> {
+    const { db, meters } = this.context;
     await this.lane.prepareClaim(jobs);
 
-    if (jobs[0]?.refusal === POISON) await deadLetterJobs(db, this.type.name, jobs);
-    else await storeJobs(db, this.type, jobs);
+    if (jobs[0]?.refusal !== POISON) await storeJobs(db, this.type, jobs);
+    else if ((await deadLetterJobs(db, this.type.name, jobs)).length > 0) {
+      (meters.get(this.type.name) as Meter).statuses.dead++;
+      return [{ kind: 'dead', reason: POISON }];
+    }
+    return jobs.map(() => ({ kind: 'stored' }));
   }
 }
