@@ -32,9 +32,14 @@ interface TakenRow extends Omit<StoredMessage, 'incoming'> {
  * Takes the stored messages that are due, oldest first, each with some of the key queue behind it. If this worker does not
  * run them soon, another will.
  */
-export async function takeStored(db: Database, typeName: string, limit: number): Promise<StoredMessage[]> {
+export async function takeStored(
+  db: Database,
+  typeName: string,
+  limit: number,
+  connection: Queryable = db,
+): Promise<StoredMessage[]> {
   const records = `${db.schema}.message_records`;
-  const { rows } = await db.query<TakenRow>(
+  const { rows } = await connection.query<TakenRow>(
     `with ${pacedText(db.schema)}, due as (
        select key, due_at, order_key, sequence, taken, octet_length(body) as bytes from ${records}
        where type = $1 and stored and due_at <= now() order by due_at
@@ -97,10 +102,15 @@ export async function peekStored(db: Database, type: string, limit: number, afte
   return rows.map((row) => ({ ...storedMessageOf(row), dueAt: row.dueAt, isReplay: row.isReplay }));
 }
 
+/** A message that was peeked at, as it will be once it is taken. */
+export function asTaken(message: StoredMessage): StoredMessage {
+  return { ...message, version: message.version + 1 };
+}
+
 /** Takes these messages and no others. One that has changed since it was seen is left out. */
 export async function takePeeked(db: Database, type: string, seen: readonly StoredMessage[]): Promise<StoredMessage[]> {
   const keys = new Set(await setDue(db, type, seen, LEASE_END, 'version = version + 1, taken = true,'));
-  return seen.filter(({ key }) => keys.has(key)).map((message) => ({ ...message, version: message.version + 1 }));
+  return seen.filter(({ key }) => keys.has(key)).map(asTaken);
 }
 
 /** Whether more may have been due than were taken or peeked at. */

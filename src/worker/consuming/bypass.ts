@@ -1,7 +1,7 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { OrderKeys } from '../../origins/messages/scheduler.js';
 import type { JobOrder } from '../../origins/messages/type-runner.js';
-import { type DueMessage, type DuePlace, isFullBatch, peekStored, takePeeked } from '../../store/messages/stored.js';
+import { type DueMessage, type DuePlace, isFullBatch, peekStored } from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { Entry } from './entry.js';
 
@@ -16,7 +16,7 @@ const LIFE_FACTOR = 20;
 type OrderKey = NonNullable<OrderKeys>[number];
 
 /**
- * For a lane that can hold no more messages that wait for a lock. It reads on through those in Postgres, takes the ones
+ * For a lane that can hold no more messages that wait for a lock. It reads on through those in Postgres, picks the ones
  * that need none of the same rows, and skips the rest, which keep their places.
  */
 export class Bypass {
@@ -47,7 +47,7 @@ export class Bypass {
   }
 
   /** Reads one batch further, and gives those that may overtake all that waits. */
-  async next(waiting: readonly Entry[]): Promise<Entry[]> {
+  async next(waiting: readonly Entry[]): Promise<DueMessage[]> {
     const holders = this.holdersAmong(waiting);
     if (this.state === 'closed') return [];
 
@@ -57,12 +57,11 @@ export class Bypass {
     this.state = seen.length > 0 ? 'reading' : 'caughtUp';
 
     const free = seen.filter((message) => this.admits(message, holders));
-    const taken = free.length > 0 ? await takePeeked(db, this.type.name, free) : [];
 
     this.place = seen.at(-1) ?? this.place;
     if (this.readAt === undefined) this.readMs += performance.now() - startedAt;
     if (!isFullBatch(seen, batchSize)) this.readAt ??= performance.now();
-    return taken.map((stored) => new Entry(this.type, stored));
+    return free;
   }
 
   /** For each key, the last waiting message that has it. */

@@ -1,6 +1,13 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { JobOrder } from '../../origins/messages/type-runner.js';
-import { isFullBatch, releaseStored, takeStored } from '../../store/messages/stored.js';
+import {
+  asTaken,
+  isFullBatch,
+  releaseStored,
+  type StoredMessage,
+  takePeeked,
+  takeStored,
+} from '../../store/messages/stored.js';
 import type { WorkerContext } from '../context.js';
 import { Bypass } from './bypass.js';
 import { Entry } from './entry.js';
@@ -15,6 +22,8 @@ export class StoredFeed {
   /** Some that it has yet to hand over may be older than the deliveries that the lane holds. */
   hasOlder = false;
   private ahead: Promise<Entry[]> | undefined;
+  /** Those of a take that may have committed though it failed. Left to their leases, they would lose their places. */
+  private unconfirmed: readonly StoredMessage[] = [];
   private wasFull = false;
   private bypass: Bypass | undefined;
 
@@ -43,11 +52,16 @@ export class StoredFeed {
 
   /** For a lane that is full of these messages, which wait for locks: the next that need none of their rows. */
   async nextPast(waiting: readonly Entry[], order: JobOrder): Promise<Entry[]> {
-    if (!this.bypass?.holdsFor(waiting, order)) this.bypass = new Bypass(this.type, this.context, order);
     this.wasFull = false;
-
     const entries = await this.fetchedAhead();
-    return entries.length > 0 ? entries : this.bypass.next(waiting);
+    if (!this.bypass?.holdsFor(waiting, order)) this.bypass = new Bypass(this.type, this.context, order);
+    if (entries.length > 0) return entries;
+
+    const free = await this.bypass.next(waiting);
+    if (free.length === 0) return [];
+
+    this.unconfirmed = free.map(asTaken);
+    return this.confirm(await takePeeked(this.context.db, this.type.name, free));
   }
 
   /** The lane has put some of its messages in Postgres. */
@@ -58,27 +72,45 @@ export class StoredFeed {
 
   /** Puts those of the entries that it has handed over back in their place, with all that it has fetched ahead. */
   async giveBack(entries: readonly Entry[]): Promise<void> {
-    const taken = [...entries, ...((await this.ahead) ?? [])].flatMap(({ stored }) => stored ?? []);
+    const held = [...entries, ...((await this.ahead) ?? [])].flatMap(({ stored }) => stored ?? []);
+    const taken = [...held, ...this.unconfirmed];
     if (taken.length > 0) await releaseStored(this.context.db, this.type.name, taken);
     this.ahead = undefined;
-    if (taken.length > 0) this.noteStored();
+    this.unconfirmed = [];
+    if (taken.length === 0) return;
+
+    this.bypass = undefined;
+    this.noteStored();
   }
 
   /** Call it as a batch begins, so that the next is there when it ends. A fault will show again in `next`. */
   getAhead(batch: readonly Entry[]): void {
     const since = performance.now() - QUICK_MS;
     const isFresh = batch.every(({ receivedAt }) => receivedAt >= since);
-    if (this.wasFull && isFresh) this.ahead ??= this.take().catch(() => []);
+    if (this.wasFull && isFresh && this.unconfirmed.length === 0) this.ahead ??= this.take().catch(() => []);
   }
 
   private async fetchedAhead(): Promise<Entry[]> {
     const entries = (await this.ahead) ?? [];
     this.ahead = undefined;
+    if (this.unconfirmed.length > 0) await this.giveBack([]);
     return entries;
   }
 
   private async take(): Promise<Entry[]> {
-    const taken = await takeStored(this.context.db, this.type.name, this.context.batchSize);
+    const { db, batchSize } = this.context;
+
+    // In a transaction, so that it knows which messages they are before they are taken for good.
+    await db.transaction(async (transaction) => {
+      // A worker that freezes here must not keep them from the next.
+      await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
+      this.unconfirmed = await takeStored(db, this.type.name, batchSize, transaction);
+    });
+    return this.confirm(this.unconfirmed);
+  }
+
+  private confirm(taken: readonly StoredMessage[]): Entry[] {
+    this.unconfirmed = [];
     return taken.map((stored) => new Entry(this.type, stored));
   }
 }
