@@ -1,14 +1,12 @@
 import pg from 'pg';
 import type { Plan } from '../plan/plan.js';
 import { type Statement, statement } from '../postgres/connection.js';
+import { IDLE_LIMIT_MS } from '../postgres/idle-limit.js';
 import type { Checksum } from '../target/effects/fingerprint.js';
 import { calling, settingCalls, targetSettingCalls } from '../target/settings.js';
 import { tryKeysQuery } from './lock-keys.js';
 import type { LockScope } from './locks.js';
 import { lockCalls, reservingCalls } from './locks.js';
-
-/** Postgres ends the transaction of a worker that has frozen or lost its link, and so frees its locks. */
-const IDLE_LIMIT_MS = 10_000;
 
 /** Every statement looks rows up by key. A plan made while a table was empty must not scan it once it is full. */
 const LOOKUP_PLANS = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mergejoin: 'off', jit: 'off' };

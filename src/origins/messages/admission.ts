@@ -1,4 +1,5 @@
 import type { Connection } from '../../postgres/connection.js';
+import { limitIdleTime } from '../../postgres/idle-limit.js';
 import { envelopeText } from '../../store/messages/envelope.js';
 import type { KeyQueues } from '../../store/messages/key-queues.js';
 import { suffixed } from '../../store/messages/record-key.js';
@@ -70,8 +71,7 @@ export class Admission {
   async store(transaction: Connection, jobs: readonly Job[], recordFor: (job: Job) => RecordChange): Promise<Job[]> {
     const { records, settlements } = this;
 
-    // A worker that freezes here must not keep these messages from the next.
-    await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
+    await limitIdleTime(transaction);
     const { known, doubts } = await claimJobs(transaction, records, jobs);
     this.sort(jobs, known, doubts);
 

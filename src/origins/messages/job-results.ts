@@ -1,4 +1,5 @@
 import type { Database } from '../../postgres/database.js';
+import { limitIdleTime } from '../../postgres/idle-limit.js';
 import { suffixed } from '../../store/messages/record-key.js';
 import { type TicketedRecord, Tickets } from '../../store/messages/tickets.js';
 import { brokerReason } from '../../transports/settling-delivery.js';
@@ -84,7 +85,7 @@ export async function reportResults(
     const from: string = afterKey;
 
     afterKey = await db.transaction(async (transaction) => {
-      await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
+      await limitIdleTime(transaction);
       const records = await tickets.lockUnreported(transaction, from, REPORTED_AT_ONCE);
       const results = records.flatMap((record) =>
         record.tickets.map((ticket) => ({ ticket, failure: failureReasonOf(record) })),

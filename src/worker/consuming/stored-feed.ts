@@ -1,5 +1,6 @@
 import type { MessageType } from '../../definition/message-type.js';
 import type { JobOrder } from '../../origins/messages/type-runner.js';
+import { limitIdleTime } from '../../postgres/idle-limit.js';
 import {
   asTaken,
   isFullBatch,
@@ -102,8 +103,7 @@ export class StoredFeed {
 
     // In a transaction, so that it knows which messages they are before they are taken for good.
     await db.transaction(async (transaction) => {
-      // A worker that freezes here must not keep them from the next.
-      await transaction.query("set local idle_in_transaction_session_timeout = '10s'");
+      await limitIdleTime(transaction);
       this.unconfirmed = await takeStored(db, this.type.name, batchSize, transaction);
     });
     return this.confirm(this.unconfirmed);
